@@ -1,0 +1,63 @@
+AM_CPPFLAGS = -I$(srcdir)/include -include config.h -D_GNU_SOURCE \
+	-D_FILE_OFFSET_BITS=64 -DPCRE2_CODE_UNIT_WIDTH=8 \
+	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' $(CORE_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wconversion -Wshadow \
+	-Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
+	$(WERROR) $(HARDEN_CFLAGS)
+AM_LDFLAGS = -pie $(HARDEN_LDFLAGS)
+ARFLAGS = cr
+LDADD = $(replay_library) libatlas.a $(CORE_LIBS)
+
+bin_PROGRAMS = atlas
+pkglibexec_PROGRAMS =
+noinst_LIBRARIES = libatlas.a
+dist_man_MANS =
+EXTRA_DIST = include tests/e2e tests/fuzz/corpus tests/fuzz/fuzz.h tests/unit/unit.h
+
+atlas_SOURCES = \
+	src/cli/command.c \
+	src/cli/main.c
+
+libatlas_a_SOURCES = \
+	src/base/alloc.c \
+	src/base/buf.c \
+	src/base/clock.c \
+	src/base/error.c \
+	src/base/io.c \
+	src/base/json.c \
+	src/base/libexec.c \
+	src/base/proc.c \
+	src/base/rawjson.c \
+	src/base/span.c \
+	src/base/utf8.c \
+	src/logs/line.c \
+	src/project/files.c \
+	src/project/names.c \
+	src/project/project.c \
+	src/project/status.c \
+	src/project/wire.c
+
+# A unit test or a fuzz target is one source file, named as its program.
+unit_tests =
+fuzz_targets =
+
+# Fuzz targets take main() from here unless libFuzzer brings its own.
+check_LIBRARIES = libatlas-replay.a
+libatlas_replay_a_SOURCES = tests/fuzz/replay.c
+$(fuzz_targets): replay_library = libatlas-replay.a
+$(fuzz_targets): libatlas-replay.a
+
+check_PROGRAMS = $(fuzz_targets)
+if HAVE_CMOCKA
+check_PROGRAMS += $(unit_tests)
+LDADD += $(CMOCKA_LIBS)
+endif
+TESTS = $(check_PROGRAMS)
+
+include src/config/local.mk
+include src/dashboard/local.mk
+include src/engine/local.mk
+include src/front/local.mk
+include src/logs/local.mk
+include src/reader/local.mk
+include src/runner/local.mk

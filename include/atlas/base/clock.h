@@ -1,0 +1,20 @@
+/* Time, in milliseconds. */
+#ifndef ATLAS_BASE_CLOCK_H
+#define ATLAS_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <sys/time.h>
+
+/* For durations and deadlines: never jumps. */
+int64_t clock_steady_ms(void);
+
+/* Since the epoch. */
+int64_t clock_wall_ms(void);
+
+/* Since boot, time asleep included: the clock of /proc/PID/stat. */
+int64_t clock_boot_ms(void);
+
+/* For libevent's timers. A negative duration is zero. */
+struct timeval clock_timeval(int64_t ms);
+
+#endif

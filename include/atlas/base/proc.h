@@ -1,0 +1,25 @@
+/* What /proc/PID/stat says of a process. */
+#ifndef ATLAS_BASE_PROC_H
+#define ATLAS_BASE_PROC_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct proc_stat {
+	bool zombie;
+	pid_t parent;
+	int64_t cpu_ms;     /* its own and its reaped children's */
+	int64_t started_ms; /* on clock_boot_ms() */
+	uint64_t rss_bytes;
+};
+
+/* From an open stat file. False if the process has gone. */
+bool proc_stat_read(int fd, struct proc_stat *stat);
+
+bool proc_stat_of(pid_t pid, struct proc_stat *stat);
+
+/* When it started, on clock_wall_ms(). */
+int64_t proc_started_wall_ms(const struct proc_stat *stat);
+
+#endif

@@ -1,0 +1,74 @@
+#include "atlas/base/io.h"
+#include "atlas/base/alloc.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+bool
+io_read_all(int fd, size_t max, struct buf *out)
+{
+	size_t start = out->len;
+
+	for (;;) {
+		char *end = buf_room(out, 4096);
+		ssize_t count = read(fd, end, out->cap - out->len - 1);
+
+		if (count == 0)
+			return true;
+		if (count < 0 && errno != EINTR)
+			return false;
+		out->len += count > 0 ? (size_t)count : 0;
+		if (out->len - start > max) {
+			errno = EFBIG;
+			return false;
+		}
+	}
+}
+
+bool
+io_read_file(int dir, const char *path, size_t max, struct buf *out)
+{
+	auto_close int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	return fd >= 0 && io_read_all(fd, max, out);
+}
+
+bool
+io_write_all(int fd, struct span bytes)
+{
+	while (bytes.len > 0) {
+		ssize_t count = write(fd, bytes.data, bytes.len);
+
+		if (count < 0 && errno != EINTR)
+			return false;
+		bytes = span_skip(bytes, count > 0 ? (size_t)count : 0);
+	}
+	return true;
+}
+
+void
+io_close_others(const int *keep, size_t count)
+{
+	for (unsigned first = STDERR_FILENO + 1;;) {
+		unsigned kept = UINT_MAX;
+
+		for (size_t i = 0; i < count; i++)
+			if (keep[i] >= (int)first && (unsigned)keep[i] < kept)
+				kept = (unsigned)keep[i];
+		if (kept > first && close_range(first, kept - 1, 0) < 0)
+			fatal("cannot close descriptors: %s", strerror(errno));
+		if (kept == UINT_MAX)
+			return;
+		first = kept + 1;
+	}
+}
+
+struct fd_path
+io_fd_path(int fd)
+{
+	struct fd_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}

@@ -1,0 +1,74 @@
+#include "atlas/base/proc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+/* Field numbers, as in proc(5). */
+enum {
+	STATE = 3,
+	PPID = 4,
+	UTIME = 14,
+	STIME = 15,
+	CUTIME = 16,
+	CSTIME = 17,
+	THREADS = 20,
+	STARTTIME = 22,
+	RSS = 24,
+};
+
+static int64_t
+ticks_to_ms(uint64_t ticks)
+{
+	return (int64_t)ticks * 1000 / sysconf(_SC_CLK_TCK);
+}
+
+bool
+proc_stat_read(int fd, struct proc_stat *stat)
+{
+	char text[1024];
+	ssize_t len = read(fd, text, sizeof(text));
+
+	/* The command's name may hold anything, parentheses too. */
+	const char *name_end = len > 0 ? memrchr(text, ')', (size_t)len) : NULL;
+	if (name_end == NULL)
+		return false;
+
+	struct span rest = span_skip(span_between(name_end, text + len), 2);
+	bool ended = span_starts(rest, "Z") || span_starts(rest, "X");
+	uint64_t fields[RSS + 1];
+
+	for (int i = STATE; i <= RSS; i++) {
+		struct span field;
+
+		if (!span_split(&rest, ' ', &field))
+			return false;
+		span_to_u64(field, &fields[i]);
+	}
+	*stat = (struct proc_stat){
+		.zombie = ended && fields[THREADS] <= 1,
+		.parent = (pid_t)fields[PPID],
+		.cpu_ms = ticks_to_ms(fields[UTIME] + fields[STIME] +
+	                              fields[CUTIME] + fields[CSTIME]),
+		.started_ms = ticks_to_ms(fields[STARTTIME]),
+		.rss_bytes = fields[RSS] * (uint64_t)sysconf(_SC_PAGESIZE),
+	};
+	return true;
+}
+
+bool
+proc_stat_of(pid_t pid, struct proc_stat *stat)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", (int)pid);
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd >= 0 && proc_stat_read(fd, stat);
+}
+
+int64_t
+proc_started_wall_ms(const struct proc_stat *stat)
+{
+	return clock_wall_ms() - (clock_boot_ms() - stat->started_ms);
+}

@@ -1,0 +1,80 @@
+#include "atlas/base/utf8.h"
+
+size_t
+utf8_decode(struct span text, uint32_t *point)
+{
+	static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+	const unsigned char *bytes = (const unsigned char *)text.data;
+
+	if (text.len == 0)
+		return 0;
+	*point = bytes[0];
+	if (*point < 0x80)
+		return 1;
+
+	size_t len = *point >= 0xf0 ? 4 : *point >= 0xe0 ? 3 : 2;
+	if (*point < 0xc2 || *point > 0xf4 || len > text.len)
+		return 0;
+	*point &= 0x7fU >> len;
+	for (size_t i = 1; i < len; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*point = *point << 6 | (bytes[i] & 0x3fU);
+	}
+	bool surrogate = *point >= 0xd800 && *point <= 0xdfff;
+	return *point < least[len] || *point > 0x10ffff || surrogate ? 0 : len;
+}
+
+struct span
+utf8_prefix(struct span text, size_t count)
+{
+	if (text.len <= count)
+		return text;
+
+	struct span rest = text;
+	for (uint32_t point; count > 0 && rest.len > 0; count--) {
+		size_t len = utf8_decode(rest, &point);
+
+		rest = span_skip(rest, len > 0 ? len : 1);
+	}
+	return span_between(text.data, rest.data);
+}
+
+static bool
+is_control(uint32_t point)
+{
+	return (point < ' ' && point != '\t' && point != '\n') ||
+	       (point >= 0x7f && point <= 0x9f);
+}
+
+static void
+add_replacing(struct buf *out, struct span text, bool controls_too)
+{
+	const char *kept = text.data;
+
+	while (text.len > 0) {
+		uint32_t point;
+		size_t len = utf8_decode(text, &point);
+		struct span rest = span_skip(text, len > 0 ? len : 1);
+
+		if (len == 0 || (controls_too && is_control(point))) {
+			buf_add(out, span_between(kept, text.data));
+			buf_puts(out, UTF8_REPLACEMENT);
+			kept = rest.data;
+		}
+		text = rest;
+	}
+	buf_add(out, span_between(kept, text.data));
+}
+
+void
+utf8_repair(struct buf *out, struct span text)
+{
+	add_replacing(out, text, false);
+}
+
+void
+utf8_printable(struct buf *out, struct span text)
+{
+	add_replacing(out, text, true);
+}

@@ -1,0 +1,89 @@
+#include "atlas/base/json.h"
+#include "atlas/cli/commands.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#pragma weak cmd_config
+#pragma weak cmd_dev
+#pragma weak cmd_doctor
+#pragma weak cmd_down
+#pragma weak cmd_errors
+#pragma weak cmd_init
+#pragma weak cmd_logs
+#pragma weak cmd_mcp
+#pragma weak cmd_restart
+#pragma weak cmd_run
+#pragma weak cmd_setup
+#pragma weak cmd_start
+#pragma weak cmd_status
+#pragma weak cmd_stop
+
+static const struct command *const commands[] = {
+	&cmd_mcp,    &cmd_dev,    &cmd_down,  &cmd_status,  &cmd_logs,
+	&cmd_errors, &cmd_start,  &cmd_stop,  &cmd_restart, &cmd_run,
+	&cmd_init,   &cmd_config, &cmd_setup, &cmd_doctor,
+};
+
+static void
+print_usage(FILE *to)
+{
+	fputs("usage: atlas COMMAND [options]\n\ncommands:\n", to);
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		if (commands[i] != NULL)
+			fprintf(to, "  %-9s %.*s\n", commands[i]->name,
+			        (int)strcspn(commands[i]->summary, "\n"),
+			        commands[i]->summary);
+	fputs("\nSee 'atlas COMMAND --help' and 'man atlas'.\n", to);
+}
+
+/* A file opened later must not become a standard stream by accident. */
+static void
+fill_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			_exit(EXIT_FAILURE);
+}
+
+static int
+dispatch(int argc, char **argv)
+{
+	struct span word = span_of(argv[0]);
+
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		if (commands[i] != NULL && span_is(word, commands[i]->name))
+			return command_run(commands[i], argc, argv);
+	if (span_is(word, "--version") || span_is(word, "-V")) {
+		puts(PACKAGE_STRING);
+		return EXIT_SUCCESS;
+	}
+	if (span_is(word, "help") && argc > 1 && strcmp(argv[1], "help") != 0)
+		return dispatch(2, (char *[]){argv[1], "--help", NULL});
+	if (span_is(word, "--help") || span_is(word, "-h") ||
+	    span_is(word, "help")) {
+		print_usage(stdout);
+		return EXIT_SUCCESS;
+	}
+	fprintf(stderr, "error: unknown command '%s'; see 'atlas --help'\n",
+	        argv[0]);
+	return EXIT_USAGE;
+}
+
+int
+main(int argc, char **argv)
+{
+	fill_standard_streams();
+	json_init();
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+
+	int status = dispatch(argc - 1, argv + 1);
+	if (fflush(stdout) != 0 && status == EXIT_SUCCESS) {
+		perror("error: cannot write the output");
+		return EXIT_FAILURE;
+	}
+	return status;
+}

@@ -1,0 +1,286 @@
+#include "atlas/project/files.h"
+#include "atlas/base/io.h"
+#include "atlas/project/names.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/inotify.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/un.h>
+
+/* O_NONBLOCK keeps a FIFO from holding the open. */
+#define OPEN_FLAGS (O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+
+bool
+files_trusted_owner(uid_t owner)
+{
+	return owner == geteuid() || owner == 0;
+}
+
+static bool
+examine(int fd, struct statx *stat)
+{
+	return statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME,
+	             stat) == 0;
+}
+
+static int64_t
+to_ns(struct statx_timestamp time)
+{
+	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static bool
+check_regular(int fd, const char *name, bool one_link, struct file_info *info,
+              struct error *err)
+{
+	struct statx stat;
+
+	if (!examine(fd, &stat))
+		return error_sys(err, "cannot examine %s", name);
+	if (!S_ISREG(stat.stx_mode))
+		return error_set(err, "%s is not a regular file", name);
+	/* No link at all is a file that was replaced since it was opened. */
+	if (one_link && stat.stx_nlink > 1)
+		return error_set(err, "%s has more than one hard link", name);
+	if (info != NULL)
+		*info = (struct file_info){
+			.device =
+				makedev(stat.stx_dev_major, stat.stx_dev_minor),
+			.inode = stat.stx_ino,
+			.size = stat.stx_size,
+			.modified_ns = to_ns(stat.stx_mtime),
+			.born_ns = stat.stx_mask & STATX_BTIME
+		                           ? to_ns(stat.stx_btime)
+		                           : 0,
+		};
+	return true;
+}
+
+static bool
+is_users(int dir, const char *name, int flags)
+{
+	struct statx stat;
+
+	return statx(dir, name, flags, STATX_UID, &stat) == 0 &&
+	       stat.stx_uid == geteuid();
+}
+
+int
+files_open_logs(const struct project *project, bool create, struct error *err)
+{
+	const int flags = O_RDONLY | O_DIRECTORY | OPEN_FLAGS;
+
+	if (create && mkdirat(project->fd, NAME_LOGS, 0700) < 0 &&
+	    errno != EEXIST) {
+		error_sys(err, "cannot create %s/" NAME_LOGS, project->root);
+		return -1;
+	}
+
+	auto_close int fd = openat(project->fd, NAME_LOGS, flags | O_NOFOLLOW);
+	bool linked = fd < 0 && (errno == ENOTDIR || errno == ELOOP);
+
+	if (linked)
+		fd = openat(project->fd, NAME_LOGS, flags);
+	if (fd < 0) {
+		error_sys(err, "cannot open %s/" NAME_LOGS, project->root);
+		return -1;
+	}
+	if (linked && !(is_users(project->fd, NAME_LOGS, AT_SYMLINK_NOFOLLOW) &&
+	                is_users(fd, "", AT_EMPTY_PATH))) {
+		error_set(err,
+		          "%s/" NAME_LOGS " is a symbolic link, and it or its "
+		          "target belongs to another user",
+		          project->root);
+		return -1;
+	}
+	return steal_fd(&fd);
+}
+
+int
+files_open_in_logs(int logs, const char *name, int flags,
+                   struct file_info *info, struct error *err)
+{
+	if (strchr(name, '/') != NULL) {
+		error_set(err, "%s is not a name inside " NAME_LOGS, name);
+		return -1;
+	}
+
+	auto_close int fd = openat(
+		logs, name, (flags & ~O_TRUNC) | O_NOFOLLOW | OPEN_FLAGS, 0600);
+	if (fd < 0) {
+		if (errno == ELOOP)
+			error_set(err, "%s is a symbolic link", name);
+		else
+			error_sys(err, "cannot open %s", name);
+		return -1;
+	}
+	if (!check_regular(fd, name, true, info, err))
+		return -1;
+	if ((flags & O_TRUNC) != 0 && ftruncate(fd, 0) < 0) {
+		error_sys(err, "cannot empty %s", name);
+		return -1;
+	}
+	return steal_fd(&fd);
+}
+
+static bool
+is_yaml_file(int fd)
+{
+	char path[PATH_MAX];
+	ssize_t len = readlink(io_fd_path(fd).text, path, sizeof(path));
+	struct span target = {path, len > 0 ? (size_t)len : 0};
+
+	return span_ends(target, ".yaml") || span_ends(target, ".yml");
+}
+
+static int
+open_config(const struct project *project, const char *name,
+            struct file_info *info, struct error *err)
+{
+	auto_close int fd = openat(project->fd, name, O_NOFOLLOW | OPEN_FLAGS);
+	bool linked = fd < 0 && errno == ELOOP;
+
+	if (linked)
+		fd = openat(project->fd, name, OPEN_FLAGS);
+	if (fd < 0) {
+		error_sys(err, "cannot open %s/%s", project->root, name);
+		return -1;
+	}
+	if (linked && !is_yaml_file(fd)) {
+		error_set(err, "%s links to a file that is not .yaml or .yml",
+		          name);
+		return -1;
+	}
+	return check_regular(fd, name, false, info, err) ? steal_fd(&fd) : -1;
+}
+
+static int
+open_process(const char *pid, struct error *err)
+{
+	char path[48];
+	uint64_t number;
+
+	if (!span_to_u64(span_of(pid), &number)) {
+		error_set(err, "not a process id");
+		return -1;
+	}
+	snprintf(path, sizeof(path), "/proc/%ju/stat", (uintmax_t)number);
+
+	int fd = open(path, OPEN_FLAGS);
+	if (fd < 0)
+		error_sys(err, "cannot open %s", path);
+	return fd;
+}
+
+static int
+watch_logs(int logs, struct error *err)
+{
+	auto_close int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+
+	if (fd >= 0 && inotify_add_watch(fd, io_fd_path(logs).text,
+	                                 IN_MODIFY | IN_MOVED_TO | IN_CREATE |
+	                                         IN_MOVE_SELF) >= 0)
+		return steal_fd(&fd);
+	error_sys(err, "cannot watch " NAME_LOGS);
+	return -1;
+}
+
+bool
+files_peer_is_user(int socket)
+{
+	struct ucred peer;
+	socklen_t len = sizeof(peer);
+
+	return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 &&
+	       peer.uid == geteuid();
+}
+
+/*
+ * Connecting by descriptor reaches the very inode that was checked, and needs
+ * no path that fits sun_path. The connection does not block.
+ */
+static int
+connect_runner(int logs, struct error *err)
+{
+	auto_close int node =
+		openat(logs, NAME_SOCKET, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct statx stat;
+
+	if (node < 0 || !examine(node, &stat)) {
+		error_sys(err, "cannot open " NAME_SOCKET);
+		return -1;
+	}
+	if (!S_ISSOCK(stat.stx_mode) || stat.stx_nlink != 1 ||
+	    stat.stx_uid != geteuid()) {
+		error_set(err, NAME_SOCKET " is not a socket of this user's");
+		return -1;
+	}
+
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	struct fd_path path = io_fd_path(node);
+	auto_close int fd =
+		socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	memcpy(address.sun_path, path.text, strlen(path.text));
+	if (fd < 0 ||
+	    connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0) {
+		error_sys(err, "cannot connect to " NAME_SOCKET);
+		return -1;
+	}
+	if (!files_peer_is_user(fd)) {
+		error_set(err, "another user listens on " NAME_SOCKET);
+		return -1;
+	}
+	return steal_fd(&fd);
+}
+
+static int
+open_in_logs(const struct project *project, enum project_file file,
+             const char *name, struct file_info *info, struct error *err)
+{
+	auto_close int logs = files_open_logs(project, false, err);
+
+	if (logs < 0)
+		return -1;
+	if (file == FILE_CHANGES)
+		return watch_logs(logs, err);
+	if (file == FILE_SOCKET)
+		return connect_runner(logs, err);
+	return files_open_in_logs(logs, name, O_RDONLY, info, err);
+}
+
+int
+files_open(const struct project *project, enum project_file file,
+           const char *name, struct file_info *info, struct error *err)
+{
+	*info = (struct file_info){0};
+	switch (file) {
+	case FILE_CONFIG:
+		return open_config(project, NAME_CONFIG, info, err);
+	case FILE_LOCAL_CONFIG:
+		return open_config(project, NAME_LOCAL_CONFIG, info, err);
+	case FILE_LOGS_DIR:
+		return files_open_logs(project, false, err);
+	case FILE_LOG:
+		if (!span_ends(span_of(name), SUFFIX_LOG))
+			break;
+		return open_in_logs(project, file, name, info, err);
+	case FILE_STATUS:
+		return open_in_logs(project, file, NAME_STATUS, info, err);
+	case FILE_METRICS:
+		return open_in_logs(project, file, NAME_METRICS, info, err);
+	case FILE_SETUP:
+		return open_in_logs(project, file, NAME_SETUP, info, err);
+	case FILE_CHANGES:
+	case FILE_SOCKET:
+		return open_in_logs(project, file, NULL, info, err);
+	case FILE_PROCESS:
+		return open_process(name, err);
+	}
+	error_set(err, "not one of the project's files");
+	return -1;
+}

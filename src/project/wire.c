@@ -1,0 +1,101 @@
+#include "atlas/project/wire.h"
+#include "atlas/base/clock.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+/* An error can list every service and action. */
+#define REPLY_MAX (1 << 20)
+
+#define CLOSED "atlas dev closed the connection"
+
+int
+wire_connect(const struct project *project, struct error *err)
+{
+	int fd = project_open(project, FILE_SOCKET, NULL, NULL, err);
+
+	if (fd >= 0 || err->code == EMFILE || err->code == ENFILE)
+		return fd;
+	if (err->code == EAGAIN) {
+		error_set(err, WIRE_BUSY);
+		return -1;
+	}
+	error_set(err, WIRE_NOT_RUNNING);
+	err->code = ENOENT;
+	return -1;
+}
+
+bool
+wire_send(int fd, const char *cmd, json_t *args, json_t *caller,
+          struct error *err)
+{
+	json_auto_t *request = json_pack("{s:s, s:O*, s:O*}", "cmd", cmd,
+	                                 "args", args, "caller", caller);
+	auto_buf struct buf line = {0};
+
+	json_write(&line, request, JSON_COMPACT);
+	buf_putc(&line, '\n');
+	if (line.len > WIRE_LINE_MAX)
+		return error_set(err, "request too large");
+	/*
+	 * A line fits an empty socket's buffer. A runner that has hung up may
+	 * have said why first, so that is left for the read to find.
+	 */
+	if (send(fd, line.data, line.len, MSG_NOSIGNAL) < 0 && errno != EPIPE)
+		return error_sys(err, "cannot write to atlas dev");
+	return true;
+}
+
+json_t *
+wire_parse_reply(struct span line, struct error *err)
+{
+	json_auto_t *reply = json_loadb(line.data, line.len, 0, NULL);
+	json_t *data = json_object_get(reply, "data");
+	const char *why = json_get_string(reply, "error");
+
+	if (json_get_bool(reply, "ok"))
+		return data != NULL ? json_incref(data) : json_null();
+	error_set(err, "%s",
+	          why != NULL ? why : "atlas dev sent an invalid reply");
+	return NULL;
+}
+
+static bool
+read_line(int fd, struct buf *line, struct error *err)
+{
+	int64_t deadline = clock_steady_ms() + WIRE_CLIENT_WAIT_MS;
+	struct pollfd waiting = {.fd = fd, .events = POLLIN};
+
+	while (line->len <= REPLY_MAX) {
+		int64_t left = deadline - clock_steady_ms();
+
+		if (left <= 0 || poll(&waiting, 1, (int)left) == 0)
+			return error_set(err, WIRE_TIMED_OUT);
+
+		char *end = buf_room(line, 4096);
+		ssize_t count = read(fd, end, 4096);
+		if (count < 0 && (errno == EINTR || errno == EAGAIN))
+			continue;
+		if (count <= 0)
+			return error_set(err, CLOSED);
+
+		const char *newline = memchr(end, '\n', (size_t)count);
+		line->len += (size_t)(newline != NULL ? newline - end : count);
+		if (newline != NULL)
+			return true;
+	}
+	return error_set(err, "atlas dev sent a reply that is too large");
+}
+
+json_t *
+wire_call(const struct project *project, const char *cmd, json_t *args,
+          json_t *caller, struct error *err)
+{
+	auto_close int fd = wire_connect(project, err);
+	auto_buf struct buf line = {0};
+
+	if (fd < 0 || !wire_send(fd, cmd, args, caller, err) ||
+	    !read_line(fd, &line, err))
+		return NULL;
+	return wire_parse_reply(buf_span(&line), err);
+}
