@@ -1,0 +1,32 @@
+import pytest
+from client import Client
+from harness import Project
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty project, whose runner is stopped after the test."""
+    made = Project(tmp_path / "shop")
+    yield made
+    if (made.logs / ".tui.lock").exists():
+        made.atlas("down", check=False)
+
+
+@pytest.fixture
+def serve(project):
+    """Start `atlas mcp ARGS` in the project, as often as the test likes."""
+    clients = []
+
+    def start(*args, **options):
+        options.setdefault("cwd", project.root)
+        clients.append(Client(*args, **options))
+        return clients[-1]
+
+    yield start
+    for client in clients:
+        client.close()
+
+
+@pytest.fixture
+def mcp(serve):
+    return serve()

@@ -1,0 +1,131 @@
+"""Real atlas processes, and the project directories that they serve."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ATLAS_BUILD_DIR", SOURCE / "build")).resolve()
+ATLAS = str(BUILD / "atlas")
+
+# A system call that a policy does not list kills the process and names itself.
+os.environ["ATLAS_SANDBOX_TRAP"] = "1"
+
+
+def until(condition, timeout=20):
+    """Return the first true value of condition()."""
+    deadline = time.monotonic() + timeout
+    pause = 0.002
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still {value!r} after {timeout} s"
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.05)
+    return value
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def process_state(pid):
+    """The state letter in /proc, or None if there is no such process."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
+def alive(pid):
+    return process_state(pid) not in (None, "Z", "X")
+
+
+def children(pid):
+    try:
+        tasks = list(Path(f"/proc/{pid}/task").iterdir())
+        return [int(child) for task in tasks for child in (task / "children").read_text().split()]
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+
+
+def descendants(pid):
+    return [found for child in children(pid) for found in (child, *descendants(child))]
+
+
+class Project:
+    """A project directory, with the commands and files that a user has."""
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.logs = self.root / ".logs"
+        self.root.mkdir(parents=True, exist_ok=True)
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def configure(self, services, **top):
+        """Write atlas.yaml. A service may be given as just its command."""
+        rows = {k: {"command": v} if isinstance(v, str) else v for k, v in services.items()}
+        config = {"name": "shop", "services": rows, **top}
+        self.write("atlas.yaml", json.dumps(config, indent=2, ensure_ascii=False))
+
+    def atlas(self, *args, check=True, env=None, timeout=60, **options):
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run(
+            [ATLAS, *args],
+            cwd=self.root,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            **options,
+        )
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def up(self, *args, **options):
+        return self.atlas("dev", "--detach", *args, **options)
+
+    def down(self):
+        return self.atlas("down")
+
+    def status(self):
+        return json.loads((self.logs / ".tui-status.json").read_text())
+
+    def row(self, service):
+        return self.status()["services"][service]
+
+    def reach(self, service, state, timeout=20):
+        """Wait for a service's state, and return its row."""
+        return until(lambda: (row := self.row(service))["state"] == state and row, timeout)
+
+    def log(self, stem):
+        """The text of each line of a log, without its prefix."""
+        path = self.logs / f"{stem}.log"
+        text = path.read_text() if path.exists() else ""
+        return [line[len("00:00:00 [stdout] ") :] for line in text.split("\n")[:-1]]
+
+    def connect(self):
+        """A connection to the control socket, however long its path."""
+        logs = os.open(self.logs, os.O_RDONLY)
+        try:
+            connection = socket.socket(socket.AF_UNIX)
+            connection.connect(f"/proc/self/fd/{logs}/atlas.sock")
+            connection.settimeout(30)
+            return connection
+        finally:
+            os.close(logs)
+
+    def request(self, cmd, caller=None, **args):
+        request = {"cmd": cmd, "args": args} | ({"caller": caller} if caller else {})
+        with self.connect() as connection:
+            connection.sendall(json.dumps(request).encode() + b"\n")
+            return json.loads(connection.makefile().readline())
