@@ -1,0 +1,37 @@
+/* How serious one line of output is, judged alone. */
+#ifndef ATLAS_LOGS_LEVEL_H
+#define ATLAS_LOGS_LEVEL_H
+
+#include "atlas/base/span.h"
+
+/* In rising order. */
+enum level {
+	LEVEL_NONE,
+	LEVEL_DEBUG,
+	LEVEL_INFO,
+	LEVEL_WARN,
+	LEVEL_ERROR,
+};
+
+/* text is what follows the log's own prefix: line_parse().text. */
+enum level level_of(struct span text);
+
+/* "debug", "info", "warn", "error" or "none". */
+const char *level_name(enum level level);
+
+/* A literal of 3 to 12 bytes. */
+struct level_hint {
+	const char *text;
+	bool any_case; /* then text is in lower case; ASCII only */
+};
+
+#define LEVEL_HINTS_MAX 64
+
+/*
+ * For a quick first pass over a file: the text of every line at the threshold
+ * (LEVEL_WARN or LEVEL_ERROR) or above holds one of these. None of them is in
+ * the log's own prefix. Returns how many there are.
+ */
+size_t level_hints(enum level threshold, const struct level_hint **hints);
+
+#endif
