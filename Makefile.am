@@ -26,11 +26,25 @@ libatlas_a_SOURCES = \
 	src/base/io.c \
 	src/base/json.c \
 	src/base/libexec.c \
+	src/base/loop.c \
 	src/base/proc.c \
 	src/base/rawjson.c \
 	src/base/span.c \
+	src/base/thread.c \
 	src/base/utf8.c \
 	src/logs/line.c \
+	src/privsep/broker.c \
+	src/privsep/channel.c \
+	src/privsep/landlock.c \
+	src/privsep/message.c \
+	src/privsep/packet.c \
+	src/privsep/policy.c \
+	src/privsep/policy_control.c \
+	src/privsep/policy_front.c \
+	src/privsep/policy_reader.c \
+	src/privsep/role.c \
+	src/privsep/sandbox.c \
+	src/privsep/worker.c \
 	src/project/files.c \
 	src/project/names.c \
 	src/project/project.c \

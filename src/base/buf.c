@@ -70,6 +70,13 @@ buf_drop(struct buf *buf, size_t count)
 		memmove(buf->data, buf->data + count, buf->len);
 }
 
+void
+buf_relax(struct buf *buf)
+{
+	if (buf->len == 0 && buf->cap > (1 << 20))
+		buf_free(buf);
+}
+
 const char *
 buf_string(struct buf *buf)
 {

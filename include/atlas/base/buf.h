@@ -65,6 +65,9 @@ void buf_join(struct buf *buf, const char *separator, const char *item);
 /* Removes the first count bytes. */
 void buf_drop(struct buf *buf, size_t count);
 
+/* Gives back the memory of a long-lived buffer that is empty and once grew. */
+void buf_relax(struct buf *buf);
+
 /* The contents as a string, valid until the buffer changes. */
 const char *buf_string(struct buf *buf);
 

@@ -19,7 +19,7 @@ struct call {
 
 /*
  * Appends the reply's text, or fails with the text of a tool error. Several
- * may run at once, each in a thread with a small stack (WORKER_STACK_BYTES).
+ * may run at once, each in a thread with a small stack (THREAD_STACK_BYTES).
  */
 typedef bool call_fn(struct call *call, struct buf *out, struct error *err);
 

@@ -1,0 +1,13 @@
+/* Event loops. */
+#ifndef ATLAS_BASE_LOOP_H
+#define ATLAS_BASE_LOOP_H
+
+#include <event2/event.h>
+
+/*
+ * One on poll(), which takes any descriptor: epoll refuses a regular file or
+ * /dev/null as standard input.
+ */
+struct event_base *loop_new_polling(void);
+
+#endif

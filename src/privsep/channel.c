@@ -1,0 +1,137 @@
+#include "atlas/privsep/channel.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+
+#include <event2/event.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#define READ_BYTES (64 << 10)
+
+struct channel {
+	int fd;
+	struct event *readable;
+	struct event *writable;
+	struct buf in;
+	struct buf out;
+	const struct channel_handlers *handlers;
+	void *arg;
+};
+
+static bool
+deliver(struct channel *channel)
+{
+	struct span rest = buf_span(&channel->in);
+	struct message message;
+	enum message_parse parsed;
+
+	while ((parsed = message_take(&rest, &message)) == MESSAGE_WHOLE)
+		if (!channel->handlers->message(channel->arg, message))
+			return false;
+	buf_drop(&channel->in, channel->in.len - rest.len);
+	buf_relax(&channel->in);
+	return parsed == MESSAGE_PARTIAL;
+}
+
+static void
+on_readable(evutil_socket_t fd, short what, void *arg)
+{
+	struct channel *channel = arg;
+	struct buf *in = &channel->in;
+	char *end = buf_room(in, READ_BYTES);
+	ssize_t count = read(fd, end, in->cap - in->len - 1);
+
+	(void)what;
+	if (count < 0 && (errno == EINTR || errno == EAGAIN))
+		return;
+	if (count > 0)
+		in->len += (size_t)count;
+	if (count <= 0 || !deliver(channel))
+		channel->handlers->ended(channel->arg, count > 0);
+}
+
+static bool
+flush(struct channel *channel)
+{
+	struct buf *out = &channel->out;
+	ssize_t count = send(channel->fd, out->data, out->len,
+	                     MSG_DONTWAIT | MSG_NOSIGNAL);
+	bool gone = count < 0 && errno != EAGAIN && errno != EINTR;
+
+	buf_drop(out, gone ? out->len : count > 0 ? (size_t)count : 0);
+	if (out->len > 0)
+		event_add(channel->writable, NULL);
+	buf_relax(out);
+	return !gone;
+}
+
+static void
+on_writable(evutil_socket_t fd, short what, void *channel)
+{
+	(void)fd, (void)what;
+	flush(channel);
+}
+
+struct channel *
+channel_new(struct event_base *base, int fd,
+            const struct channel_handlers *handlers, void *arg)
+{
+	struct channel *channel = xmalloc(sizeof(*channel));
+
+	*channel = (struct channel){
+		.fd = fd,
+		.readable = xcheck(event_new(base, fd, EV_READ | EV_PERSIST,
+	                                     on_readable, channel)),
+		.writable = xcheck(
+			event_new(base, fd, EV_WRITE, on_writable, channel)),
+		.handlers = handlers,
+		.arg = arg,
+	};
+	event_add(channel->readable, NULL);
+	return channel;
+}
+
+void
+channel_free(struct channel *channel)
+{
+	if (channel == NULL)
+		return;
+	event_free(channel->readable);
+	event_free(channel->writable);
+	close(channel->fd);
+	buf_free(&channel->in);
+	buf_free(&channel->out);
+	free(channel);
+}
+
+bool
+channel_send(struct channel *channel, struct message message)
+{
+	struct message_header header = message_header(message);
+	bool waiting = channel->out.len > 0;
+
+	buf_add(&channel->out, (struct span){(char *)&header, sizeof(header)});
+	buf_add(&channel->out, message.body);
+	return waiting || flush(channel);
+}
+
+bool
+channel_write(int fd, struct message message)
+{
+	struct message_header header = message_header(message);
+	struct span head = {(char *)&header, sizeof(header)};
+	struct iovec parts[] = {{&header, head.len},
+	                        {(char *)message.body.data, message.body.len}};
+	ssize_t count = TEMP_FAILURE_RETRY(writev(fd, parts, ARRAY_LEN(parts)));
+
+	if (count < 0)
+		return false;
+
+	size_t sent = (size_t)count;
+	if (sent == head.len + message.body.len)
+		return true;
+	return io_write_all(fd, span_skip(head, sent)) &&
+	       io_write_all(fd,
+	                    span_skip(message.body,
+	                              sent > head.len ? sent - head.len : 0));
+}

@@ -1,0 +1,107 @@
+/* The rules that several policies share. */
+#include "atlas/privsep/policy.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#ifdef __s390__
+#define CLONE_FLAGS_ARG 1
+#else
+#define CLONE_FLAGS_ARG 0
+#endif
+
+#define FORK_FLAGS (CLONE_CHILD_CLEARTID | CLONE_CHILD_SETTID | SIGCHLD)
+
+/* Every process: memory, time, and the descriptors that it already has. */
+static const struct rule common[] = {
+	ALLOW(brk),
+	ALLOW_IF(mmap, ARG_WITHOUT(2, PROT_EXEC)),
+	ALLOW_IF(mmap2, ARG_WITHOUT(2, PROT_EXEC)),
+	ALLOW(mremap),
+	ALLOW(munmap),
+	ALLOW(clock_gettime), /* where the vDSO has no clock */
+	ALLOW(clock_gettime64),
+	ALLOW(gettimeofday),
+	ALLOW(read),
+	ALLOW(write),
+	ALLOW(close),
+	ALLOW(poll),
+	ALLOW(ppoll), /* poll() on newer architectures */
+	ALLOW(ppoll_time64),
+	ALLOW(recvmsg),
+	ALLOW(send),
+	/* An address, or a fast open with one, would be a new peer. */
+	ALLOW_IF(sendto, {4, SCMP_CMP_EQ, 0, 0}),
+	ALLOW(restart_syscall), /* after SIGSTOP and SIGCONT */
+	ALLOW(exit_group),
+};
+
+const struct rules common_rules = RULES(common);
+
+static const struct rule worker[] = {
+	ALLOW(writev), /* a header and its body */
+};
+
+const struct rules worker_rules = RULES(worker);
+
+static const struct rule thread[] = {
+	REFUSE(clone3, ENOSYS), /* a filter cannot read its flags */
+	ALLOW_IF(clone, ARG_WITH(CLONE_FLAGS_ARG, CLONE_THREAD)),
+	ALLOW_IF(mprotect, ARG_WITHOUT(2, PROT_EXEC)), /* stack guards */
+	ALLOW_IF(madvise, ARG_EQ(2, MADV_DONTNEED)),   /* a stack let go */
+	ALLOW(futex),
+	ALLOW(futex_time64),
+	ALLOW(rseq),            /* glibc, in each new thread */
+	ALLOW(set_robust_list), /* likewise */
+	ALLOW(rt_sigaction),    /* likewise, before the first */
+	ALLOW(rt_sigprocmask),
+	ALLOW(exit),
+};
+
+const struct rules thread_rules = RULES(thread);
+
+static const struct rule broker[] = {
+	ALLOW(sendmsg), /* descriptors */
+	ALLOW_IF(socketpair, ARG_EQ(0, AF_UNIX),
+                 ARG_EQ(1, SOCK_STREAM | SOCK_CLOEXEC)),
+	ALLOW_IF(socketpair, ARG_EQ(0, AF_UNIX),
+                 ARG_EQ(1, SOCK_SEQPACKET | SOCK_CLOEXEC)),
+	ALLOW_IF(clone, ARG_EQ(CLONE_FLAGS_ARG, FORK_FLAGS)),
+	ALLOW_IF(kill, ARG_EQ(1, SIGKILL)), /* a worker to replace */
+	ALLOW(wait4),
+
+	/* A new worker, on its way to being confined. */
+	ALLOW(set_robust_list), /* fork() */
+	ALLOW(getpid),
+	ALLOW(getppid),
+	ALLOW(close_range),
+	ALLOW_IF(prctl, ARG_EQ(0, PR_SET_PDEATHSIG)),
+	ALLOW_IF(prctl, ARG_EQ(0, PR_SET_NAME)),
+	ALLOW_IF(prctl, ARG_EQ(0, PR_SET_NO_NEW_PRIVS)),
+	ALLOW(landlock_create_ruleset),
+	ALLOW(landlock_restrict_self),
+	ALLOW(seccomp),
+	ALLOW(pipe2),  /* libevent's signal pipe */
+	ALLOW(getuid), /* libevent, before it reads its variables */
+	ALLOW(getuid32),
+	ALLOW(geteuid),
+	ALLOW(geteuid32),
+	ALLOW(getgid),
+	ALLOW(getgid32),
+	ALLOW(getegid),
+	ALLOW(getegid32),
+};
+
+const struct rules broker_rules = RULES(broker);
+
+/* A broker that opens a project's files, never to write. */
+static const struct rule project[] = {
+	ALLOW_IF(openat, ARG_WITHOUT(2, O_ACCMODE | O_CREAT | O_TRUNC)),
+	ALLOW(statx),
+};
+
+const struct rules project_rules = RULES(project);
