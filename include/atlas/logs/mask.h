@@ -11,6 +11,7 @@
 #include "atlas/base/buf.h"
 
 #define MASK_MARK "[masked]"
+#define MASK_CONTEXT 8192
 
 /*
  * Masks one line of a log, as it is in the file but without its ending. The
@@ -19,6 +20,14 @@
  * which replaces what scratch held. Mask before clipping.
  */
 struct span mask_line(struct span raw, struct buf *scratch);
+
+/*
+ * The same for a line that lies inside a window of whole lines. The
+ * MASK_CONTEXT bytes before it can show that it is part of a private key even
+ * if it is too short to tell by itself.
+ */
+struct span mask_line_in(struct span window, struct span raw,
+                         struct buf *scratch);
 
 /* Appends any text, of any number of lines, masked. */
 void mask_text(struct buf *out, struct span text);

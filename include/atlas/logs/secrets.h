@@ -23,4 +23,14 @@ void secrets_free(struct secrets *secrets);
 struct span secrets_mask(const struct secrets *secrets, struct span text,
                          struct buf *scratch);
 
+/* The same, but leaving out the first bytes, which are only context. */
+struct span secrets_mask_after(const struct secrets *secrets, struct span text,
+                               size_t context, struct buf *scratch);
+
+/*
+ * The length of the longest end of text that more text could make a secret.
+ * Text can be split before that end without splitting any secret.
+ */
+size_t secrets_unfinished(const struct secrets *secrets, struct span text);
+
 #endif

@@ -1,0 +1,19 @@
+/* Which names of variables, keys and flags go with a secret. */
+#ifndef ATLAS_LOGS_SECRET_NAME_H
+#define ATLAS_LOGS_SECRET_NAME_H
+
+#include "atlas/base/span.h"
+
+enum secret_kind {
+	SECRET_NONE,
+	SECRET_DOUBTFUL, /* also a common word, as "pass" and "auth" are */
+	SECRET_TOKEN,
+	SECRET_PASSWORD,
+	SECRET_AUTHORIZATION, /* a scheme may come before the secret */
+	SECRET_COOKIE,        /* a list of secrets */
+};
+
+/* The words of a name may be joined as in a_b, a-b, a.b or aB. */
+enum secret_kind secret_name(struct span name);
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * The shapes that secrets take in a line. Each function returns the bytes to
+ * hide, or none.
+ */
+#ifndef ATLAS_LOGS_SHAPES_H
+#define ATLAS_LOGS_SHAPES_H
+
+#include "atlas/base/span.h"
+
+/* The shortest word that shape_token() can find anything in. */
+#define SHAPE_TOKEN_MIN 15
+
+/* In these three, word is a whole run of ASCII_NAME bytes in the line. */
+
+/* A JWT, or a token with a well-known prefix, that starts in the word. */
+struct span shape_token(struct span line, struct span word);
+
+/* The value, if the word is a secret's name or "Bearer". */
+struct span shape_pair(struct span line, struct span word);
+
+/* The password, if the word is the scheme of a URL. */
+struct span shape_url(struct span line, struct span word);
+
+/* What follows the first line of a private key, if the word starts that. */
+struct span shape_inline_key(struct span line, struct span word);
+
+/* A line of a private key's body. before is the text ahead of this line. */
+struct span shape_key_line(struct span before, struct span line);
+
+#endif

@@ -1,0 +1,157 @@
+#include "atlas/logs/secret_name.h"
+
+#include "atlas/base/cleanup.h"
+#include "atlas/logs/ascii.h"
+
+/* These also count at the end of a longer word, as in PGPASSWORD. */
+static const struct {
+	const char *word;
+	enum secret_kind kind;
+} endings[] = {
+	{"password", SECRET_PASSWORD},
+	{"passwd", SECRET_PASSWORD},
+	{"passphrase", SECRET_PASSWORD},
+	{"passcode", SECRET_PASSWORD},
+	{"requirepass", SECRET_PASSWORD},
+	{"sshpass", SECRET_PASSWORD},
+	{"dbpass", SECRET_PASSWORD},
+	{"storepass", SECRET_PASSWORD},
+	{"secret", SECRET_TOKEN},
+	{"token", SECRET_TOKEN},
+	{"apikey", SECRET_TOKEN},
+	{"accesskey", SECRET_TOKEN},
+	{"secretkey", SECRET_TOKEN},
+	{"privatekey", SECRET_TOKEN},
+	{"authkey", SECRET_TOKEN},
+	{"masterkey", SECRET_TOKEN},
+	{"credential", SECRET_TOKEN},
+	{"credentials", SECRET_TOKEN},
+	{"authorization", SECRET_AUTHORIZATION},
+	{"cookie", SECRET_COOKIE},
+};
+
+static const char doubtful_words[] =
+	"auth creds jwt pass pat pepper pw pwd salt secrets sig signature ";
+
+/* Before "key" or "token", these make it an index or a piece of syntax. */
+static const char harmless_before[] =
+	"bad by cache column config dedupe duplicate first foreign group hot "
+	"idempotency index invalid last lock lookup map meta missing next no "
+	"object open page partition per primary pub public publishable query "
+	"routing row s3 shard sort storage translation unexpected unique "
+	"unknown ";
+
+/* After the secret word, in a name of any case, these still mean a secret. */
+static const char secret_after[] =
+	"b64 base base64 confirm confirmation data digest hash hex key pem "
+	"plain raw string value ";
+
+/* At the end of a variable's name, these make it a fact about a secret. */
+static const char harmless_after[] =
+	"age algorithm arn audience count days dir directory domain enabled "
+	"endpoint expiration expires expiry file format header host hours id "
+	"in issuer len length lifetime limit max method min minutes mode ms "
+	"name path policy port prefix provider region required seconds size "
+	"sock store timeout ttl type uri url user username version ";
+
+#define TRIGRAM(a, b, c) ((a) << 16 | (b) << 8 | (c))
+
+/* Nearly every name is harmless, and this says so in one quick pass. */
+static bool
+may_be_secret(struct span name)
+{
+	uint32_t last = 0;
+
+	for (size_t i = 0; i < name.len; i++) {
+		last = (last << 8 | (uint8_t)name.data[i] | 0x20) & 0xffffff;
+		if ((last & 0xffff) == TRIGRAM(0, 'p', 'w'))
+			return true;
+		switch (last) {
+		case TRIGRAM('a', 'u', 't'):
+		case TRIGRAM('c', 'r', 'e'):
+		case TRIGRAM('j', 'w', 't'):
+		case TRIGRAM('k', 'e', 'y'):
+		case TRIGRAM('o', 'k', 'e'):
+		case TRIGRAM('o', 'k', 'i'):
+		case TRIGRAM('p', 'a', 's'):
+		case TRIGRAM('p', 'e', 'p'):
+		case TRIGRAM('s', 'a', 'l'):
+		case TRIGRAM('s', 'i', 'g'):
+			return true;
+		default:
+			break;
+		}
+	}
+	return last == TRIGRAM('p', 'a', 't');
+}
+
+/* Takes the next word off a name; an empty one when there are no more. */
+static struct span
+next_word(struct span *rest)
+{
+	*rest = ascii_skip(*rest, ASCII_NAME & ~(unsigned)ASCII_ALNUM);
+
+	size_t len = ascii_take(*rest, ASCII_UPPER).len;
+	if (len > 1 && ascii_is(ascii_at(*rest, len), ASCII_LOWER))
+		len--; /* the "API" of "APIToken" */
+	else
+		len += ascii_take(span_skip(*rest, len),
+		                  ASCII_LOWER | ASCII_DIGIT)
+		               .len;
+
+	struct span word = {rest->data, len};
+	*rest = span_skip(*rest, len);
+	return word;
+}
+
+static enum secret_kind
+word_kind(struct span word, struct span before)
+{
+	word.len -= ascii_take_last(word, ASCII_DIGIT).len;
+	if (ascii_listed(word, "key token ") &&
+	    ascii_listed(before, harmless_before))
+		return SECRET_NONE;
+	if (ascii_listed(word, "key "))
+		return before.len > 0 ? SECRET_TOKEN : SECRET_NONE;
+	if (ascii_listed(word, doubtful_words))
+		return SECRET_DOUBTFUL;
+	for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
+		size_t len = strlen(endings[i].word);
+
+		if (word.len >= len &&
+		    ascii_starts(span_skip(word, word.len - len),
+		                 endings[i].word))
+			return endings[i].kind;
+	}
+	return SECRET_NONE;
+}
+
+enum secret_kind
+secret_name(struct span name)
+{
+	/* The shell's working directory, not a password. */
+	if (!may_be_secret(name) || span_is(name, "PWD"))
+		return SECRET_NONE;
+
+	bool variable = ascii_count(name, ASCII_LOWER) == 0;
+	enum secret_kind kind = SECRET_NONE;
+	struct span before = SPAN("");
+
+	for (struct span word; (word = next_word(&name)).len > 0;
+	     before = word) {
+		enum secret_kind own = word_kind(word, before);
+
+		if (own == SECRET_DOUBTFUL && before.len > 0 &&
+		    ascii_listed(word, "pass pw pwd "))
+			kind = name.len == 0 ? SECRET_PASSWORD : own;
+		else if (own != SECRET_NONE)
+			kind = own;
+		else if (kind == SECRET_NONE || ascii_all(word, ASCII_DIGIT) ||
+		         ascii_listed(word, secret_after))
+			continue;
+		else if (!variable || kind == SECRET_DOUBTFUL ||
+		         (name.len == 0 && ascii_listed(word, harmless_after)))
+			kind = SECRET_NONE;
+	}
+	return kind;
+}

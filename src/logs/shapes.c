@@ -1,0 +1,283 @@
+/* Secrets that are known by their own form: tokens, URLs and private keys. */
+#include "atlas/logs/shapes.h"
+
+#include "atlas/base/cleanup.h"
+#include "atlas/logs/ascii.h"
+
+#define NOTHING ((struct span){"", 0})
+#define URL_SAFE (ASCII_IDENT | ASCII_DASH)
+#define KEY_LABEL "PRIVATE KEY"
+
+/* No user name is this long; a token that stands in for one is. */
+#define URL_TOKEN_MIN 20
+
+struct token {
+	const char *prefix;
+	unsigned body; /* the classes of what follows */
+	size_t least;  /* its least length */
+};
+
+static const struct token tokens[] = {
+	{"AGE-SECRET-KEY-", ASCII_ALNUM, 20},
+	{"AIza", URL_SAFE, 30},                  /* Google */
+	{"AKIA", ASCII_UPPER | ASCII_DIGIT, 16}, /* AWS */
+	{"ASIA", ASCII_UPPER | ASCII_DIGIT, 16},
+	{"GOCSPX-", URL_SAFE, 20},
+	{"SG.", ASCII_NAME, 30}, /* SendGrid */
+	{"dckr_pat_", URL_SAFE, 16},
+	{"dop_v1_", ASCII_ALNUM, 20}, /* DigitalOcean */
+	{"gho_", ASCII_IDENT, 16},
+	{"ghp_", ASCII_IDENT, 16},
+	{"ghr_", ASCII_IDENT, 16},
+	{"ghs_", ASCII_IDENT, 16},
+	{"ghu_", ASCII_IDENT, 16},
+	{"github_pat_", ASCII_IDENT, 16},
+	{"glpat-", ASCII_NAME, 16},
+	{"glrt-", ASCII_NAME, 16},
+	{"glsa_", ASCII_IDENT, 20}, /* Grafana */
+	{"gsk_", ASCII_ALNUM, 30},  /* Groq */
+	{"hf_", ASCII_ALNUM, 30},
+	{"hooks.slack.com/services/", ASCII_BASE64, 20},
+	{"hvs.", URL_SAFE, 20}, /* Vault */
+	{"lin_api_", ASCII_ALNUM, 20},
+	{"npm_", ASCII_ALNUM, 30},
+	{"pypi-", URL_SAFE, 40},
+	{"rk_live_", ASCII_IDENT, 10}, /* Stripe */
+	{"rk_test_", ASCII_IDENT, 10},
+	{"sb_secret_", URL_SAFE, 16}, /* Supabase */
+	{"shpat_", ASCII_ALNUM, 20},  /* Shopify */
+	{"shpss_", ASCII_ALNUM, 20},
+	{"sk-", URL_SAFE, 20}, /* OpenAI, Anthropic and others */
+	{"sk_live_", ASCII_IDENT, 10},
+	{"sk_test_", ASCII_IDENT, 10},
+	{"whsec_", ASCII_BASE64, 16},
+	{"xapp-", URL_SAFE, 16}, /* Slack */
+	{"xoxa-", URL_SAFE, 10},
+	{"xoxb-", URL_SAFE, 10},
+	{"xoxp-", URL_SAFE, 10},
+	{"xoxr-", URL_SAFE, 10},
+	{"xoxs-", URL_SAFE, 10},
+	{"ya29.", ASCII_NAME, 20}, /* Google */
+};
+
+/* The index of the first token that does not sort before a byte. */
+static size_t
+first_token(char initial)
+{
+	size_t low = 0, high = ARRAY_LEN(tokens);
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (tokens[middle].prefix[0] < initial)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Words joined by dashes, as in "sk-learn-model-selection", are no token. */
+static bool
+is_phrase(struct span body)
+{
+	const size_t enough = 48;
+	size_t run = 0;
+
+	for (size_t i = 0; i < body.len && i < enough; i++) {
+		run = ascii_is(body.data[i], ASCII_LOWER) ? run + 1 : 0;
+		if (run > 14 ||
+		    ascii_is(body.data[i], ASCII_UPPER | ASCII_DIGIT))
+			return false;
+	}
+	return true;
+}
+
+static struct span
+prefixed_token(struct span text)
+{
+	for (size_t i = first_token(text.data[0]);
+	     i < ARRAY_LEN(tokens) && tokens[i].prefix[0] == text.data[0];
+	     i++) {
+		const struct token *token = &tokens[i];
+
+		if (token->prefix[1] != ascii_at(text, 1) ||
+		    !span_starts(text, token->prefix))
+			continue;
+
+		struct span rest = span_skip(text, strlen(token->prefix));
+		if (is_phrase(rest))
+			continue;
+
+		struct span body = ascii_take(rest, token->body);
+		body.len -= ascii_take_last(body, ASCII_DOT).len;
+		if (body.len >= token->least)
+			return span_between(text.data, span_end(body));
+	}
+	return NOTHING;
+}
+
+/* Whether a token could start here, also right after "\n" or "%3D". */
+static bool
+starts_token(struct span line, size_t at)
+{
+	return !ascii_is(ascii_at(line, at - 1), ASCII_ALNUM) ||
+	       ascii_at(line, at - 2) == '\\' || ascii_at(line, at - 3) == '%';
+}
+
+struct span
+shape_token(struct span line, struct span word)
+{
+	word.len -= ascii_take_last(word, ASCII_DOT).len;
+
+	const char *dot = memrchr(word.data, '.', word.len);
+	for (; word.len >= SHAPE_TOKEN_MIN; word = span_skip(word, 1)) {
+		if (!starts_token(line, (size_t)(word.data - line.data)))
+			continue;
+		/* A JWT starts with a JSON object in base64, and a dot. */
+		if (span_starts(word, "eyJ") && dot != NULL && dot > word.data)
+			return word;
+
+		struct span token =
+			prefixed_token(span_between(word.data, span_end(line)));
+		if (token.len > 0)
+			return token;
+	}
+	return NOTHING;
+}
+
+/* As far as a URL can reach. Stopping at the next one keeps this linear. */
+static struct span
+url_rest(struct span text)
+{
+	size_t len = 0;
+
+	while (len < text.len && !ascii_among(text.data[len], " \t\"") &&
+	       !span_starts(span_skip(text, len), "://"))
+		len++;
+	return (struct span){text.data, len};
+}
+
+static struct span
+until_any(struct span text, const char *stops)
+{
+	size_t len = 0;
+
+	while (len < text.len && !ascii_among(text.data[len], stops))
+		len++;
+	return (struct span){text.data, len};
+}
+
+/* People leave '/', '#' and '@' in passwords unescaped, so allow for them. */
+struct span
+shape_url(struct span line, struct span word)
+{
+	struct span rest = span_between(span_end(word), span_end(line));
+
+	if (!span_starts(rest, "://"))
+		return NOTHING;
+	rest = url_rest(span_skip(rest, strlen("://")));
+
+	const char *at = memchr(rest.data, '@', rest.len);
+	if (at == NULL || rest.data[0] == '[')
+		return NOTHING;
+
+	struct span host = until_any(span_between(at, span_end(rest)), "/?',");
+	struct span login =
+		span_between(rest.data, memrchr(host.data, '@', host.len));
+	struct span user = until_any(login, ":/?");
+	if (user.len == login.len)
+		return user.len >= URL_TOKEN_MIN ? user : NOTHING;
+
+	struct span password = span_skip(login, user.len + 1);
+	size_t digits = ascii_take(password, ASCII_DIGIT).len;
+	bool port = digits > 0 && digits <= 5 &&
+	            ascii_among(ascii_at(password, digits), "/?");
+	return login.data[user.len] != ':' || port ? NOTHING : password;
+}
+
+struct span
+shape_inline_key(struct span line, struct span word)
+{
+	if (!span_ends(word, "-----BEGIN"))
+		return NOTHING;
+
+	struct span rest = span_between(span_end(word), span_end(line));
+	struct span label = ascii_take(rest, ASCII_ALNUM | ASCII_BLANK);
+	if (ascii_find(label, KEY_LABEL) == NULL)
+		return NOTHING;
+
+	rest = ascii_skip(span_skip(rest, label.len), ASCII_DASH);
+	const char *end = ascii_find(rest, "-----END");
+	struct span body = end != NULL ? span_between(rest.data, end) : rest;
+	return ascii_count(body, ASCII_ALNUM) > 1 ? body : NOTHING;
+}
+
+/* Whether the last PEM boundary in the text opens a private key. */
+static bool
+key_is_open(struct span text)
+{
+	const char *last = NULL;
+
+	for (const char *at; (at = ascii_find(text, KEY_LABEL)) != NULL;) {
+		struct span label = ascii_take_last(span_between(text.data, at),
+		                                    ASCII_ALNUM | ASCII_BLANK);
+
+		text = span_between(at + strlen(KEY_LABEL), span_end(text));
+		last = span_starts(label, "BEGIN") ? at : NULL;
+	}
+	return last != NULL && ascii_find(text, "-----END") == NULL;
+}
+
+/* Random base64 is two fifths capitals; names, paths and hex ids are not. */
+static bool
+looks_random(struct span text, size_t share)
+{
+	return ascii_count(text, ASCII_UPPER) * share >= text.len &&
+	       ascii_count(text, ASCII_LOWER) > 0 &&
+	       !ascii_all(text, ASCII_HEX);
+}
+
+/* Without what a program puts after a line of a string that it dumps. */
+static struct span
+unquote_end(struct span line)
+{
+	if (span_ends(line, "' +") || span_ends(line, "\" +"))
+		line.len -= strlen(" +");
+	while (line.len > 0 && ascii_among(line.data[line.len - 1], " \t\"',"))
+		line.len--;
+	if (span_ends(line, "\\n"))
+		line.len -= strlen("\\n");
+	return line;
+}
+
+struct span
+shape_key_line(struct span before, struct span line)
+{
+	line = unquote_end(line);
+
+	size_t padding = span_ends(line, "==") ? 2 : span_ends(line, "=");
+	struct span digits = ascii_take_last(
+		(struct span){line.data, line.len - padding}, ASCII_BASE64);
+	struct span body = {digits.data, digits.len + padding};
+	struct span lead = span_between(line.data, body.data);
+
+	if (digits.len == 0 ||
+	    (lead.len > 0 &&
+	     !ascii_is(body.data[-1], ASCII_BLANK | ASCII_QUOTE)))
+		return NOTHING;
+	/* The widths of PEM, of OpenSSH and of MIME. */
+	if ((body.len == 64 || body.len == 70 || body.len == 76) &&
+	    looks_random(digits, 8))
+		return body;
+
+	bool alone = ascii_all(lead, ASCII_BLANK | ASCII_QUOTE) ||
+	             span_ends(lead, "| ");
+	if (alone && body.len >= 16 && body.len < 76 && body.len % 2 == 0 &&
+	    (padding > 0 || body.len >= 40) && looks_random(digits, 5))
+		return body;
+	bool possible = alone ? !ascii_all(body, ASCII_DIGIT)
+	                      : padding > 0 || (body.len >= 16 &&
+	                                        looks_random(digits, 8));
+	return possible && key_is_open(before) ? body : NOTHING;
+}
