@@ -1,0 +1,19 @@
+atlas_SOURCES += \
+	src/cli/config.c
+
+libatlas_a_SOURCES += \
+	src/config/agents.c \
+	src/config/arena.c \
+	src/config/check.c \
+	src/config/config.c \
+	src/config/decode.c \
+	src/config/document.c \
+	src/config/dotenv.c \
+	src/config/fields.c \
+	src/config/merge.c \
+	src/config/order.c \
+	src/config/ports.c \
+	src/config/ready_log.c \
+	src/config/report.c \
+	src/config/schema.c \
+	src/config/values.c

@@ -8,7 +8,10 @@
 #include "atlas/project/project.h"
 
 #define CONFIG_MAX_BYTES (1 << 20) /* of each file */
-#define CONFIG_MAX_SERVICES 1000
+#define CONFIG_MAX_ENTRIES 1000    /* of any list or map, services included */
+
+/* An action with one of these keys earns a warning. */
+#define CONFIG_DASHBOARD_KEYS "0123456789jkgGfvEMLPqrsStmi?:/nNWTVJz-D[]{}"
 
 #define auto_config CLEANUP(config_free)
 

@@ -2,7 +2,7 @@
 #ifndef ATLAS_CONFIG_DOTENV_H
 #define ATLAS_CONFIG_DOTENV_H
 
-#include "atlas/base/span.h"
+#include "atlas/base/json.h"
 #include "atlas/config/model.h"
 #include "atlas/project/project.h"
 
@@ -11,6 +11,7 @@
 /* {0} is an empty one. A name occurs once, with its last value. */
 struct dotenv {
 	struct variable_list variables;
+	json_t *indexes; /* from a name to its place in variables */
 	struct arena *arena;
 };
 

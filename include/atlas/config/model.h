@@ -101,6 +101,7 @@ struct service_config {
 	enum reaction on_memory_max;
 	struct remote_config *remote; /* or NULL */
 	struct text_list watch;       /* globs, relative to dir */
+	const char *open_key; /* only to warn of an action with that key */
 };
 
 enum platform {

@@ -1,0 +1,176 @@
+#include "atlas/config/config.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/config/fields.h"
+#include "atlas/config/stages.h"
+#include "atlas/project/names.h"
+
+#include <strings.h>
+
+void
+config_free(struct config **config)
+{
+	if (*config != NULL)
+		arena_free(&(*config)->arena);
+	free(steal(config));
+}
+
+/* Spells out what one value implies for another. */
+static void
+complete(struct config *config, struct service_config *service)
+{
+	struct ready_config *ready = service->ready;
+
+	if (ready != NULL && ready->http != NULL && ready->http[0] == '/')
+		ready->http =
+			arena_printf(&config->arena, "http://127.0.0.1:%u%s",
+		                     service->port, ready->http);
+	if (service->remote != NULL && service->restart == RESTART_NO)
+		service->restart = RESTART_ALWAYS;
+	for (size_t i = 0; i < service->depends_on.count; i++) {
+		struct dependency dependency = service->depends_on.items[i];
+
+		if (dependency.condition == CONDITION_COMPLETED)
+			config->services[dependency.index].oneshot = true;
+	}
+}
+
+static void
+build(struct config *config, const struct node *base, const struct node *local,
+      uint16_t port_offset, struct report *report)
+{
+	/* An override must not hide a mistake that everyone else would meet. */
+	if (local->kind != NODE_NULL) {
+		struct config alone = {0};
+
+		config_decode(&alone, base, report);
+		arena_free(&alone.arena);
+		report->origins = NULL;
+	}
+	config_decode(config, config_merge(base, local, report), report);
+	config_check(config, report);
+	config_shift_ports(config, port_offset, report);
+	config_order(config, report);
+}
+
+struct config *
+config_parse(struct span base, struct span local, uint16_t port_offset,
+             struct error *err)
+{
+	auto_config struct config *config = xcalloc(1, sizeof(*config));
+	auto_report struct report report = {0};
+	const struct node *base_root =
+		document_parse(base, false, &config->arena, &report);
+	const struct node *local_root =
+		document_parse(local, true, &config->arena, &report);
+
+	if (base_root != NULL && local_root != NULL)
+		build(config, base_root, local_root, port_offset, &report);
+	if (!report_verdict(&report, err))
+		return NULL;
+	for (size_t i = 0; i < config->service_count; i++)
+		complete(config, &config->services[i]);
+	config->warnings = report_warnings(&report, &config->arena);
+	return steal(&config);
+}
+
+static bool
+read_file(const struct project *project, enum project_file file,
+          const char *name, struct buf *out, struct error *err)
+{
+	auto_close int fd = project_open(project, file, NULL, NULL, err);
+
+	if (fd < 0)
+		return false;
+	if (io_read_all(fd, CONFIG_MAX_BYTES, out))
+		return true;
+	if (errno == EFBIG)
+		return error_set(err, "%s is larger than %d MiB", name,
+		                 CONFIG_MAX_BYTES >> 20);
+	return error_sys(err, "cannot read %s", name);
+}
+
+struct config *
+config_load(const struct project *project, uint16_t port_offset,
+            struct error *err)
+{
+	auto_buf struct buf base = {0}, local = {0};
+
+	if (!read_file(project, FILE_CONFIG, NAME_CONFIG, &base, err)) {
+		if (err->code != ENOENT)
+			return NULL;
+		error_set(err,
+		          NAME_CONFIG
+		          " not found in %s; 'atlas init' writes one",
+		          project->root);
+		err->code = ENOENT;
+		return NULL;
+	}
+	if (!read_file(project, FILE_LOCAL_CONFIG, NAME_LOCAL_CONFIG, &local,
+	               err)) {
+		if (err->code != ENOENT)
+			return NULL;
+		error_clear(err);
+	}
+	return config_parse(buf_span(&base), buf_span(&local), port_offset,
+	                    err);
+}
+
+const struct service_config *
+config_service(const struct config *config, const char *name)
+{
+	for (size_t low = 0, high = config->by_name.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		const struct service_config *service =
+			&config->services[config->by_name.items[middle]];
+		int order = strcmp(name, service->name);
+
+		if (order == 0)
+			return service;
+		if (order < 0)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return NULL;
+}
+
+const struct profile_config *
+config_profile(const struct config *config, const char *name)
+{
+	for (size_t i = 0; i < config->profile_count; i++)
+		if (strcmp(config->profiles[i].name, name) == 0)
+			return &config->profiles[i];
+	return NULL;
+}
+
+/* The checks call this too, while a key or label may still be missing. */
+const struct action_config *
+config_action(const struct config *config, const char *key_or_label)
+{
+	const struct action_config *labelled = NULL;
+
+	for (size_t i = 0; i < config->action_count; i++) {
+		const struct action_config *action = &config->actions[i];
+
+		if (action->key != NULL &&
+		    strcmp(action->key, key_or_label) == 0)
+			return action;
+		if (labelled == NULL && action->label != NULL &&
+		    strcasecmp(action->label, key_or_label) == 0)
+			labelled = action;
+	}
+	return labelled;
+}
+
+const char *
+config_condition_name(enum condition condition)
+{
+	return condition_words[condition];
+}
+
+const char *
+config_restart_name(enum restart_policy policy)
+{
+	return restart_words[policy];
+}

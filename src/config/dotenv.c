@@ -1,0 +1,193 @@
+#include "atlas/config/dotenv.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/config/arena.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#define BLANKS " \t\v\f"
+
+void
+dotenv_free(struct dotenv *env)
+{
+	free(env->variables.items);
+	json_decref(env->indexes);
+	arena_free(&env->arena);
+	*env = (struct dotenv){0};
+}
+
+static void
+set(struct dotenv *env, struct span name, struct span value)
+{
+	struct variable_list *list = &env->variables;
+	struct variable variable = {arena_text(&env->arena, name),
+	                            arena_text(&env->arena, value)};
+
+	if (env->indexes == NULL)
+		env->indexes = json_object();
+
+	const json_t *index = json_object_get(env->indexes, variable.name);
+	if (index != NULL) {
+		list->items[json_integer_value(index)] = variable;
+		return;
+	}
+	json_object_set_new_nocheck(env->indexes, variable.name,
+	                            json_integer((json_int_t)list->count));
+	*array_push(list->items, list->count) = variable;
+}
+
+static const char *
+skip_blanks(const char *at)
+{
+	return at + strspn(at, BLANKS);
+}
+
+/* Whether nothing but a comment follows on this line. */
+static bool
+ends_line(const char *at)
+{
+	const char *next = skip_blanks(at);
+
+	return *next == '\0' || *next == '\n' || (*next == '#' && next > at);
+}
+
+static bool
+is_escaped_quote(const char *at)
+{
+	return at[0] == '"' && at[-1] == '\\' && !ends_line(at + 1);
+}
+
+/*
+ * A value runs to its closing quote. That is on a later line only if it ends
+ * that line, as after a PEM key; a quote that was merely left open does not
+ * swallow the variables below it.
+ */
+static const char *
+closing_quote(const char *open)
+{
+	const char *line_end = strchrnul(open, '\n'), *close = open;
+
+	do
+		close = strchr(close + 1, *open);
+	while (close != NULL && is_escaped_quote(close));
+	if (close != NULL && (close < line_end || ends_line(close + 1)))
+		return close;
+	return span_end(span_trim(span_between(open, line_end)));
+}
+
+/* Both add the value at start to out, and return where it ends. */
+static const char *
+read_quoted(const char *open, struct buf *out)
+{
+	const char *close = closing_quote(open);
+
+	for (const char *at = open + 1; at < close; at++)
+		if (!(*open == '"' && at + 1 < close &&
+		      is_escaped_quote(at + 1)))
+			buf_putc(out, *at);
+	return close;
+}
+
+static const char *
+read_bare(const char *start, struct buf *out)
+{
+	const char *end = start;
+
+	while (*end != '\0' && *end != '\n' &&
+	       !(*end == '#' && strchr(BLANKS, end[-1]) != NULL))
+		end++;
+	buf_add(out, span_trim(span_between(start, end)));
+	return end;
+}
+
+/* Returns a place on the last line that it used. */
+static const char *
+read_assignment(struct dotenv *env, const char *line)
+{
+	auto_buf struct buf value = {0};
+	const char *name = skip_blanks(line);
+
+	if (strncmp(name, "export", strlen("export")) == 0) {
+		const char *after = skip_blanks(name + strlen("export"));
+
+		if (after > name + strlen("export") && *after != '=')
+			name = after;
+	}
+
+	size_t len = strcspn(name, BLANKS "=\n");
+	const char *equals = skip_blanks(name + len);
+	if (*name == '#' || len == 0 || *equals != '=')
+		return line;
+
+	const char *start = skip_blanks(equals + 1);
+	const char *end = *start == '"' || *start == '\''
+	                          ? read_quoted(start, &value)
+	                          : read_bare(start, &value);
+	set(env, (struct span){name, len}, buf_span(&value));
+	return end;
+}
+
+/* Without a byte order mark, and with every kind of line end as LF. */
+static void
+normalize(struct buf *out, struct span text)
+{
+	if (span_starts(text, "\xef\xbb\xbf"))
+		text = span_skip(text, 3);
+	for (size_t i = 0; i < text.len; i++) {
+		if (text.data[i] == '\r')
+			buf_putc(out, '\n');
+		else if (text.data[i] != '\n' || i == 0 ||
+		         text.data[i - 1] != '\r')
+			buf_putc(out, text.data[i]);
+	}
+}
+
+bool
+dotenv_parse(struct dotenv *env, struct span text, struct error *err)
+{
+	auto_buf struct buf clean = {0};
+
+	normalize(&clean, text);
+
+	const char *at = buf_string(&clean);
+	if (strlen(at) != clean.len)
+		return error_set(err,
+		                 "it holds NUL bytes, as UTF-16 does; save "
+		                 "it as UTF-8");
+	while ((at = strchr(read_assignment(env, at), '\n')) != NULL)
+		at++;
+	return true;
+}
+
+/* O_NONBLOCK keeps a FIFO from holding the open. */
+static bool
+load_file(struct dotenv *env, int root, const char *path, struct error *err)
+{
+	auto_close int fd = openat(
+		root, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	auto_buf struct buf text = {0};
+	struct stat stat;
+
+	if (fd < 0)
+		return errno == ENOENT || error_sys(err, "cannot open it");
+	if (fstat(fd, &stat) < 0 || !S_ISREG(stat.st_mode))
+		return error_set(err, "it is not a regular file");
+	if (stat.st_size > DOTENV_MAX_BYTES)
+		return error_set(err, "it is larger than %d MiB",
+		                 DOTENV_MAX_BYTES >> 20);
+	if (!io_read_all(fd, DOTENV_MAX_BYTES, &text))
+		return error_sys(err, "cannot read it");
+	return dotenv_parse(env, buf_span(&text), err);
+}
+
+bool
+dotenv_load(struct dotenv *env, const struct project *project,
+            struct text_list paths, struct error *err)
+{
+	for (size_t i = 0; i < paths.count; i++)
+		if (!load_file(env, project->fd, paths.items[i], err))
+			return error_set(err, "env_files: %s: %s",
+			                 paths.items[i], err->text);
+	return true;
+}
