@@ -1,8 +1,14 @@
 libatlas_a_SOURCES += \
 	src/logs/ascii.c \
 	src/logs/assemble.c \
+	src/logs/frames.c \
+	src/logs/level.c \
+	src/logs/level_declared.c \
+	src/logs/level_guessed.c \
+	src/logs/level_json.c \
 	src/logs/mask.c \
 	src/logs/pairs.c \
 	src/logs/secret_name.c \
 	src/logs/secrets.c \
-	src/logs/shapes.c
+	src/logs/shapes.c \
+	src/logs/trace.c

@@ -19,13 +19,13 @@ enum level level_of(struct span text);
 /* "debug", "info", "warn", "error" or "none". */
 const char *level_name(enum level level);
 
-/* A literal of 3 to 12 bytes. */
+/* A literal of 2 to 12 bytes. */
 struct level_hint {
 	const char *text;
 	bool any_case; /* then text is in lower case; ASCII only */
 };
 
-#define LEVEL_HINTS_MAX 64
+#define LEVEL_HINTS_MAX 80
 
 /*
  * For a quick first pass over a file: the text of every line at the threshold
