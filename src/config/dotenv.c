@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/config/arena.h"
+#include "atlas/config/bom.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -132,8 +133,7 @@ read_assignment(struct dotenv *env, const char *line)
 static void
 normalize(struct buf *out, struct span text)
 {
-	if (span_starts(text, "\xef\xbb\xbf"))
-		text = span_skip(text, 3);
+	text = without_bom(text);
 	for (size_t i = 0; i < text.len; i++) {
 		if (text.data[i] == '\r')
 			buf_putc(out, '\n');

@@ -1,7 +1,17 @@
 atlas_SOURCES += \
-	src/cli/config.c
+	src/cli/config.c \
+	src/cli/init.c \
+	src/cli/init_detect.c \
+	src/cli/setup.c \
+	src/cli/setup_file.c \
+	src/cli/setup_omp.c \
+	src/cli/setup_plan.c \
+	src/cli/setup_program.c
 
 libatlas_a_SOURCES += \
+	src/cli/setup_entry.c \
+	src/cli/setup_json.c \
+	src/cli/setup_toml.c \
 	src/config/agents.c \
 	src/config/arena.c \
 	src/config/check.c \
