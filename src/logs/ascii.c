@@ -1,5 +1,7 @@
 #include "atlas/logs/ascii.h"
 
+#include <endian.h>
+
 /* Longer than nearly every word, and shorter than most generated secrets. */
 #define WORD_MAX 15
 
@@ -51,6 +53,37 @@ ascii_listed(struct span word, const char *list)
 			return true;
 	}
 	return false;
+}
+
+/* The first eight bytes of a row's word, as a number that sorts as they do. */
+static uint64_t
+row_key(const char *row)
+{
+	uint64_t key;
+
+	memcpy(&key, row, sizeof(key));
+	return be64toh(key);
+}
+
+/* This runs on every word of a line, so the search has no branch to guess. */
+const void *
+ascii_lookup_in(struct span word, const void *table, size_t count, size_t size)
+{
+	const char *row = table, *end = row + count * size;
+	uint64_t key = 0;
+
+	if (word.len == 0 || word.len >= ASCII_ROW_WORD)
+		return NULL;
+	for (size_t i = 0; i < word.len && i < sizeof(key); i++)
+		key |= (uint64_t)(uint8_t)ascii_lower(word.data[i])
+		       << (56 - 8 * i);
+	for (; count > 1; count -= count / 2)
+		row += (row_key(row + (count / 2 - 1) * size) < key) *
+		       (count / 2) * size;
+	for (; row < end && row_key(row) == key; row += size)
+		if (strlen(row) == word.len && ascii_starts(word, row))
+			return row;
+	return NULL;
 }
 
 bool

@@ -21,7 +21,7 @@ enum setting {
 };
 
 static const struct name {
-	char word[sizeof("information")];
+	char word[ASCII_ROW_WORD];
 	enum level level;
 	enum setting least;
 } names[] = {
@@ -71,24 +71,11 @@ static const struct name {
 	{"wrn", LEVEL_WARN, SETTING_CAPITALS},
 };
 
-static int
-compare_name(const void *word, const void *name)
-{
-	return strcmp(word, ((const struct name *)name)->word);
-}
-
 static const struct name *
 find_name(struct span word)
 {
-	char lower[sizeof(names[0].word)];
+	const struct name *name = ascii_lookup(word, names);
 
-	if (word.len < 3 || word.len >= sizeof(lower))
-		return NULL;
-	for (size_t i = 0; i <= word.len; i++)
-		lower[i] = ascii_lower(ascii_at(word, i));
-
-	const struct name *name = bsearch(lower, names, ARRAY_LEN(names),
-	                                  sizeof(*names), compare_name);
 	/* Their hints are exact: short ones would match too much otherwise. */
 	if (name != NULL && word.len == 3 && name->level >= LEVEL_WARN &&
 	    !ascii_all(word, ASCII_UPPER))

@@ -18,60 +18,61 @@ enum grammar {
 
 /* Sorted, in lower case. */
 static const struct cue {
-	const char *word;
-	const char *then; /* what must follow */
+	char word[ASCII_ROW_WORD];
 	enum level level;
 	enum grammar grammar;
+	const char *then; /* what must follow; choices are split by '|' */
 } cues[] = {
-	{"aborted", "", LEVEL_ERROR, ANYWHERE},
-	{"aborting", "", LEVEL_ERROR, ANYWHERE},
-	{"already", " in use", LEVEL_ERROR, ANYWHERE},
-	{"can", "'t ", LEVEL_ERROR, ANYWHERE},
-	{"cannot", " ", LEVEL_ERROR, ANYWHERE},
-	{"could", " not ", LEVEL_ERROR, ANYWHERE},
-	{"couldn", "'t ", LEVEL_ERROR, ANYWHERE},
-	{"crashed", "", LEVEL_ERROR, ANYWHERE},
-	{"denied", "", LEVEL_ERROR, ANYWHERE},
-	{"deprecated", "", LEVEL_WARN, ANYWHERE},
-	{"deprecation", "", LEVEL_WARN, ANYWHERE},
-	{"eacces", "", LEVEL_ERROR, EXACT},
-	{"eaddrinuse", "", LEVEL_ERROR, EXACT},
-	{"econnrefused", "", LEVEL_ERROR, EXACT},
-	{"econnreset", "", LEVEL_ERROR, EXACT},
-	{"enoent", "", LEVEL_ERROR, EXACT},
-	{"enomem", "", LEVEL_ERROR, EXACT},
-	{"enospc", "", LEVEL_ERROR, EXACT},
-	{"enotfound", "", LEVEL_ERROR, EXACT},
-	{"error", "", LEVEL_ERROR, ANYWHERE},
-	{"errored", "", LEVEL_ERROR, ANYWHERE},
-	{"errors", "", LEVEL_ERROR, COUNTED},
-	{"etimedout", "", LEVEL_ERROR, EXACT},
-	{"exception", "", LEVEL_ERROR, ANYWHERE},
-	{"fail", "", LEVEL_ERROR, EXACT},
-	{"failed", "", LEVEL_ERROR, ANYWHERE},
-	{"failing", "", LEVEL_ERROR, COUNTED},
-	{"failure", "", LEVEL_ERROR, ANYWHERE},
-	{"failures", "", LEVEL_ERROR, COUNTED},
-	{"fatal", "", LEVEL_ERROR, ANYWHERE},
-	{"killed", "", LEVEL_ERROR, ANYWHERE},
-	{"no", " such ", LEVEL_ERROR, ANYWHERE},
-	{"not", " found", LEVEL_ERROR, ANYWHERE},
-	{"out", " of memory", LEVEL_ERROR, ANYWHERE},
-	{"panic", "", LEVEL_ERROR, ANYWHERE},
-	{"panicked", "", LEVEL_ERROR, ANYWHERE},
-	{"refused", "", LEVEL_ERROR, ANYWHERE},
-	{"segfault", "", LEVEL_ERROR, ANYWHERE},
-	{"segmentation", " fault", LEVEL_ERROR, ANYWHERE},
-	{"sigabrt", "", LEVEL_ERROR, EXACT},
-	{"sigsegv", "", LEVEL_ERROR, EXACT},
-	{"timed", " out", LEVEL_ERROR, ANYWHERE},
-	{"traceback", "", LEVEL_ERROR, ANYWHERE},
-	{"unable", " to ", LEVEL_ERROR, ANYWHERE},
-	{"undefined", " reference", LEVEL_ERROR, ANYWHERE},
-	{"unhandled", "", LEVEL_ERROR, ANYWHERE},
-	{"warn", "", LEVEL_WARN, EXACT},
-	{"warning", "", LEVEL_WARN, ANYWHERE},
-	{"warnings", "", LEVEL_WARN, COUNTED},
+	{"aborted", LEVEL_ERROR, ANYWHERE, ""},
+	{"aborting", LEVEL_ERROR, ANYWHERE, ""},
+	{"already", LEVEL_ERROR, ANYWHERE, " in use"},
+	{"and", LEVEL_ERROR, ANYWHERE, " not used"},
+	{"can", LEVEL_ERROR, ANYWHERE, "'t "},
+	{"cannot", LEVEL_ERROR, ANYWHERE, " "},
+	{"could", LEVEL_ERROR, ANYWHERE, " not "},
+	{"couldn", LEVEL_ERROR, ANYWHERE, "'t "},
+	{"crashed", LEVEL_ERROR, ANYWHERE, ""},
+	{"denied", LEVEL_ERROR, ANYWHERE, ""},
+	{"deprecated", LEVEL_WARN, ANYWHERE, ""},
+	{"deprecation", LEVEL_WARN, ANYWHERE, ""},
+	{"eacces", LEVEL_ERROR, EXACT, ""},
+	{"eaddrinuse", LEVEL_ERROR, EXACT, ""},
+	{"econnrefused", LEVEL_ERROR, EXACT, ""},
+	{"econnreset", LEVEL_ERROR, EXACT, ""},
+	{"enoent", LEVEL_ERROR, EXACT, ""},
+	{"enomem", LEVEL_ERROR, EXACT, ""},
+	{"enospc", LEVEL_ERROR, EXACT, ""},
+	{"enotfound", LEVEL_ERROR, EXACT, ""},
+	{"error", LEVEL_ERROR, ANYWHERE, ""},
+	{"errored", LEVEL_ERROR, ANYWHERE, ""},
+	{"errors", LEVEL_ERROR, COUNTED, ""},
+	{"etimedout", LEVEL_ERROR, EXACT, ""},
+	{"exception", LEVEL_ERROR, ANYWHERE, ""},
+	{"fail", LEVEL_ERROR, EXACT, ""},
+	{"failed", LEVEL_ERROR, ANYWHERE, ""},
+	{"failing", LEVEL_ERROR, COUNTED, ""},
+	{"failure", LEVEL_ERROR, ANYWHERE, ""},
+	{"failures", LEVEL_ERROR, COUNTED, ""},
+	{"fatal", LEVEL_ERROR, ANYWHERE, ""},
+	{"killed", LEVEL_ERROR, ANYWHERE, ""},
+	{"no", LEVEL_ERROR, ANYWHERE, " such "},
+	{"not", LEVEL_ERROR, ANYWHERE, " found"},
+	{"out", LEVEL_ERROR, ANYWHERE, " of memory"},
+	{"panic", LEVEL_ERROR, ANYWHERE, ""},
+	{"panicked", LEVEL_ERROR, ANYWHERE, ""},
+	{"refused", LEVEL_ERROR, ANYWHERE, ""},
+	{"segfault", LEVEL_ERROR, ANYWHERE, ""},
+	{"segmentation", LEVEL_ERROR, ANYWHERE, " fault"},
+	{"sigabrt", LEVEL_ERROR, EXACT, ""},
+	{"sigsegv", LEVEL_ERROR, EXACT, ""},
+	{"timed", LEVEL_ERROR, ANYWHERE, " out"},
+	{"traceback", LEVEL_ERROR, ANYWHERE, ""},
+	{"unable", LEVEL_ERROR, ANYWHERE, " to "},
+	{"undefined", LEVEL_ERROR, ANYWHERE, " reference| method|: "},
+	{"unhandled", LEVEL_ERROR, ANYWHERE, ""},
+	{"warn", LEVEL_WARN, EXACT, ""},
+	{"warning", LEVEL_WARN, ANYWHERE, ""},
+	{"warnings", LEVEL_WARN, COUNTED, ""},
 };
 
 /* After a cue, these make it the name of a thing, as in "error handler". */
@@ -80,9 +81,10 @@ static const char things[] =
 	"count counter detection filter handler handlers handling hook hooks "
 	"level listener log logger logging logs mapper messages middleware "
 	"mode monitoring overlay page pages queue rate rates recovery reporter "
-	"reporting template templates threshold tracker tracking types ";
+	"reporting support template templates threshold tracker tracking "
+        "types ";
 
-static const char negations[] = "0 if ignore no non on without zero ";
+static const char negations[] = "0 if ignore no non on this without zero ";
 static const char nothings[] = "0 false nil no none null ok undefined ";
 static const char methods[] = "delete get head options patch post put ";
 
@@ -124,25 +126,6 @@ level_retracted(struct span after)
 	       ascii_among(ascii_at(next, word.len + 1), ":=");
 }
 
-static int
-compare_cue(const void *word, const void *cue)
-{
-	return strcmp(word, ((const struct cue *)cue)->word);
-}
-
-static const struct cue *
-find_cue(struct span word)
-{
-	char lower[sizeof("segmentation")];
-
-	if (word.len >= sizeof(lower))
-		return NULL;
-	for (size_t i = 0; i <= word.len; i++)
-		lower[i] = ascii_lower(ascii_at(word, i));
-	return bsearch(lower, cues, ARRAY_LEN(cues), sizeof(*cues),
-	               compare_cue);
-}
-
 /* Whether the word is a part of a path, a flag, a name or quoted data. */
 static bool
 is_embedded(struct span text, struct span word)
@@ -182,12 +165,24 @@ is_negated(const struct reading *reading, struct span word)
 	return reading->negated || ascii_listed(previous, negations);
 }
 
+static bool
+starts_with_choice(struct span text, const char *choices)
+{
+	struct span rest = span_of(choices), choice;
+
+	while (span_split(&rest, '|', &choice))
+		if (text.len >= choice.len &&
+		    strncasecmp(text.data, choice.data, choice.len) == 0)
+			return true;
+	return choices[0] == '\0';
+}
+
 static enum level
 cue_level(struct reading *reading, struct span word, struct span after)
 {
-	const struct cue *cue = find_cue(word);
+	const struct cue *cue = ascii_lookup(word, cues);
 
-	if (cue == NULL || !ascii_starts(after, cue->then) ||
+	if (cue == NULL || !starts_with_choice(after, cue->then) ||
 	    (cue->grammar == EXACT && !ascii_all(word, ASCII_UPPER)) ||
 	    is_embedded(reading->text, word))
 		return LEVEL_NONE;
@@ -208,16 +203,19 @@ cue_level(struct reading *reading, struct span word, struct span after)
 static enum level
 class_level(const struct reading *reading, struct span word, struct span after)
 {
+	struct span before = span_between(reading->text.data, word.data);
 	enum level level = LEVEL_NONE;
 
-	if (span_ends(word, "Error") || span_ends(word, "Exception"))
+	if (span_ends(word, "Error") || span_ends(word, "Exception") ||
+	    (ascii_is(word.data[0], ASCII_UPPER) &&
+	     (span_ends(before, ".exceptions.") ||
+	      span_ends(before, ".errors.") || span_ends(before, "Error::"))))
 		level = LEVEL_ERROR;
 	else if (span_ends(word, "Warning"))
 		level = LEVEL_WARN;
 	if (level == LEVEL_NONE || level_retracted(after))
 		return LEVEL_NONE;
 
-	struct span before = span_between(reading->text.data, word.data);
 	bool qualified = span_ends(before, ".") || span_ends(before, "::");
 	if (span_starts(after, ": ") || span_starts(after, " (") ||
 	    span_starts(after, " [") || span_starts(after, " {") ||

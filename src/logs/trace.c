@@ -88,14 +88,20 @@ is_later(const struct row *row, int second)
 	       GAP_SECONDS;
 }
 
+enum python {
+	PYTHON_NONE,
+	PYTHON_OPEN, /* in a traceback, before the line that closes it */
+	PYTHON_CLOSED,
+};
+
 struct growth {
 	struct span window; /* no longer than the record may be */
 	struct row head;
 	struct row last; /* the last line that was taken */
 	struct record record;
-	bool traced;    /* some frame was taken */
-	bool in_python; /* before the line that closes a traceback */
-	size_t indent;  /* lines that are indented further belong */
+	bool traced; /* some frame was taken */
+	enum python python;
+	size_t indent; /* lines that are indented further belong */
 };
 
 /* Steps to the next line of the head's stream that is not blank. */
@@ -135,7 +141,8 @@ take(struct growth *growth, const struct row *row)
 {
 	if (row->part == PART_TRACEBACK) {
 		/* The frames of an exception group are in a gutter. */
-		growth->in_python = !span_starts(span_trim(row->text), "+");
+		if (!span_starts(span_trim(row->text), "+"))
+			growth->python = PYTHON_OPEN;
 		growth->indent = row->indent;
 	}
 	if (row->part == PART_CAUSE && !span_ends(row->text, ":"))
@@ -173,11 +180,33 @@ static bool
 is_message(const struct growth *growth, const struct row *row,
            const struct row *next)
 {
-	if (next->part == PART_POINTER && growth->record.level == LEVEL_ERROR)
-		return true;
-	return level_of(row->line.text) == LEVEL_NONE &&
-	       !(next->part == PART_FRAME && growth->traced &&
-	         frame_is_exception(row->text));
+	bool error = growth->record.level == LEVEL_ERROR;
+
+	if (error && next->part == PART_POINTER)
+		return true; /* quoted source, or a Go function */
+	if (frame_is_exception(row->text) && next->part == PART_FRAME &&
+	    (growth->traced || frame_is_exception(growth->head.text)))
+		return false;
+
+	enum level level = level_of(row->line.text);
+	/* Between an exception and its first frame, any words are its own. */
+	return level == LEVEL_NONE ||
+	       (error && level == LEVEL_ERROR && !growth->traced &&
+	        frame_is_exception(growth->head.text) &&
+	        ascii_find(row->text, "Error") == NULL);
+}
+
+/* Whether the line shows that the trace has not ended before it. */
+static bool
+resumes_trace(const struct growth *growth, const struct row *row)
+{
+	if (row->part ==
+	    PART_PLAIN) /* Python's message, with indented details */
+		return growth->python == PYTHON_CLOSED &&
+		       growth->last.start == growth->record.cause &&
+		       is_deeper(growth, row);
+	return row->part == PART_FRAME || row->part == PART_POINTER ||
+	       row->part == PART_CHAIN || row->part == PART_CAUSE;
 }
 
 /* Takes plain lines if the trace goes on after them, and only then. */
@@ -187,18 +216,14 @@ take_message(struct growth *growth, const struct row *first)
 	struct row rows[MESSAGE_LINES + 1];
 	size_t count = 0;
 
-	for (rows[0] = *first; rows[count].part == PART_PLAIN; count++) {
-		if (count == MESSAGE_LINES)
+	for (rows[0] = *first; !resumes_trace(growth, &rows[count]); count++) {
+		if (count == MESSAGE_LINES || (rows[count].part != PART_PLAIN &&
+		                               rows[count].part != PART_REMARK))
 			return false;
 		rows[count + 1] = rows[count];
 		if (!next_row(growth, &rows[count + 1]))
 			return false;
 	}
-
-	enum part part = rows[count].part;
-	if (part != PART_FRAME && part != PART_POINTER && part != PART_CHAIN &&
-	    part != PART_CAUSE)
-		return false;
 
 	bool caught = is_caught_exception(growth, first);
 	for (size_t i = caught; i < count; i++)
@@ -224,6 +249,27 @@ is_announced(const struct growth *growth, const struct row *row)
 	       level_of(row->line.text) == LEVEL_NONE;
 }
 
+/* Whether two of Ruby's messages start with the same "file:line:". */
+static bool
+same_place(struct span a, struct span b)
+{
+	struct span place = SPAN("");
+
+	span_split(&a, ' ', &place);
+	return b.len >= place.len && memcmp(b.data, place.data, place.len) == 0;
+}
+
+/* Ruby prints a cause as it prints the exception, right after its frames. */
+static bool
+is_ruby_cause(const struct growth *growth, const struct row *row)
+{
+	return growth->last.part == PART_FRAME && row->indent == 0 &&
+	       span_ends(growth->last.text, "'") && span_ends(row->text, ")") &&
+	       ascii_find(row->text, ":in ") != NULL &&
+	       growth->record.level == LEVEL_ERROR &&
+	       !same_place(row->text, growth->head.text);
+}
+
 /* npm prints each line of one error behind the same words. */
 static bool
 is_npm_error(const struct row *row)
@@ -235,10 +281,10 @@ is_npm_error(const struct row *row)
 static bool
 take_plain(struct growth *growth, const struct row *row)
 {
-	if (growth->in_python && !is_deeper(growth, row)) {
-		growth->in_python = false;
+	if (growth->python == PYTHON_OPEN && !is_deeper(growth, row)) {
+		growth->python = PYTHON_CLOSED;
 		take_cause(growth, row);
-	} else if (is_announced(growth, row)) {
+	} else if (is_announced(growth, row) || is_ruby_cause(growth, row)) {
 		take_cause(growth, row);
 	} else if (is_deeper(growth, row) ||
 	           (is_npm_error(&growth->head) && is_npm_error(row))) {
@@ -379,6 +425,33 @@ fresh_start(struct span window, size_t floor, struct row row)
 	return row;
 }
 
+/* Whether the line is the source that Node quotes ahead of an error. */
+static bool
+is_quoted_source(struct span window, const struct row *row)
+{
+	struct growth growth = {.window = window,
+	                        .head = *row,
+	                        .record.stream = row->line.stream};
+	struct row before = *row, after = *row;
+
+	return row->part == PART_PLAIN && next_row(&growth, &after) &&
+	       after.part == PART_POINTER &&
+	       previous_row(window, 0, row->line.stream, &before) &&
+	       before.part == PART_LOCATION;
+}
+
+/* The level of the record that the line heads, unless an earlier one has it. */
+static enum level
+head_level(const struct record_finder *finder, struct row *row)
+{
+	enum level level = level_of(row->line.text);
+
+	if (level < finder->threshold)
+		return LEVEL_NONE;
+	study(row);
+	return is_quoted_source(finder->window, row) ? LEVEL_NONE : level;
+}
+
 /* Grows the records that start between floor and the row and could hold it. */
 static void
 catch_up(struct record_finder *finder, size_t floor, const struct row *target)
@@ -391,11 +464,9 @@ catch_up(struct record_finder *finder, size_t floor, const struct row *target)
 		    known_end(finder, &row) > row.start)
 			continue;
 
-		enum level level = level_of(row.line.text);
-		if (level >= finder->threshold) {
-			study(&row);
+		enum level level = head_level(finder, &row);
+		if (level != LEVEL_NONE)
 			grow_record(finder, &row, level);
-		}
 	}
 }
 
@@ -429,12 +500,12 @@ record_find(struct record_finder *finder, size_t offset, struct record *record)
 	if (floor > offset)
 		return false;
 
-	enum level level = level_of(head.line.text);
-	if (level < finder->threshold)
+	enum level level = head_level(finder, &head);
+	if (level == LEVEL_NONE)
 		return false;
 
 	size_t reach = offset > RECORD_MARGIN ? offset - RECORD_MARGIN : 0;
-	study(&head);
+
 	catch_up(finder, floor > reach ? floor : reach, &head);
 	floor = known_end(finder, &head);
 	if (floor > offset)

@@ -2,6 +2,7 @@
 #ifndef ATLAS_LOGS_ASCII_H
 #define ATLAS_LOGS_ASCII_H
 
+#include "atlas/base/cleanup.h"
 #include "atlas/base/span.h"
 
 enum ascii_class {
@@ -104,6 +105,17 @@ ascii_starts(struct span text, const char *prefix)
  * space after each.
  */
 bool ascii_listed(struct span word, const char *list);
+
+#define ASCII_ROW_WORD 16
+
+/*
+ * Finds the row for a word, in any case, in a sorted table whose rows start
+ * with "char word[ASCII_ROW_WORD]" in lower case. NULL if there is none.
+ */
+#define ascii_lookup(word, table) \
+	ascii_lookup_in((word), (table), ARRAY_LEN(table), sizeof((table)[0]))
+const void *ascii_lookup_in(struct span word, const void *table, size_t count,
+                            size_t size);
 
 /* Whether text could be a word of a language: "word", "Word" or "WORD". */
 bool ascii_is_word(struct span text);
