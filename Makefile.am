@@ -16,7 +16,8 @@ EXTRA_DIST = include tests/e2e tests/fuzz/corpus tests/fuzz/fuzz.h tests/unit/un
 
 atlas_SOURCES = \
 	src/cli/command.c \
-	src/cli/main.c
+	src/cli/main.c \
+	src/cli/mcp.c
 
 libatlas_a_SOURCES = \
 	src/base/alloc.c \
@@ -32,6 +33,20 @@ libatlas_a_SOURCES = \
 	src/base/span.c \
 	src/base/thread.c \
 	src/base/utf8.c \
+	src/control/control.c \
+	src/front/catalog.c \
+	src/front/confirm.c \
+	src/front/diagnostics.c \
+	src/front/dispatch.c \
+	src/front/link.c \
+	src/front/methods.c \
+	src/front/request.c \
+	src/front/rpc.c \
+	src/front/server.c \
+	src/front/session.c \
+	src/front/stdio.c \
+	src/front/subscribe.c \
+	src/front/toolcall.c \
 	src/logs/line.c \
 	src/privsep/broker.c \
 	src/privsep/channel.c \
@@ -49,7 +64,21 @@ libatlas_a_SOURCES = \
 	src/project/names.c \
 	src/project/project.c \
 	src/project/status.c \
-	src/project/wire.c
+	src/project/wire.c \
+	src/reader/config.c \
+	src/reader/metrics.c \
+	src/reader/outcome.c \
+	src/reader/prompts.c \
+	src/reader/reader.c \
+	src/reader/ready.c \
+	src/reader/reply.c \
+	src/reader/status.c \
+	src/reader/verdict.c \
+	src/reader/wait.c \
+	src/tools/catalog.c \
+	src/tools/params.c \
+	src/tools/stack.c \
+	src/tools/tool.c
 
 # A unit test or a fuzz target is one source file, named as its program.
 unit_tests =

@@ -203,6 +203,10 @@ become_broker(const struct role *role, int front, int diagnostics)
 	    !sandbox_enter(role->broker_policy, &reach, &err)) {
 		packet_send(front, (struct message){.type = MSG_ERROR,
 		                                    .body = span_of(err.text)});
+		/* Ending with requests unread would reset the socket first. */
+		for (struct packet unread;
+		     packet_receive(front, &unread, NULL);)
+			continue;
 		_exit(EXIT_FAILURE);
 	}
 	reach_free(&reach);

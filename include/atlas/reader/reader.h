@@ -2,9 +2,12 @@
 #ifndef ATLAS_READER_READER_H
 #define ATLAS_READER_READER_H
 
+#include "atlas/privsep/role.h"
 #include "atlas/tools/call.h"
 
 /* Carries out the call that call->name names, in the calling thread. */
 call_fn reader_call;
+
+struct role reader_role(const struct project *project, bool unmasked);
 
 #endif

@@ -26,13 +26,14 @@ struct wait {
 	int64_t reported_ms;
 };
 
+/* The call's project must last as long as the process. */
 struct wait wait_begin(struct call *call, enum change change,
                        int64_t timeout_s);
 
 /*
  * Sleeps until something has changed since the last look, for half a second at
- * most, and reports progress. False if the time was already up, or if the call
- * is cancelled.
+ * most, and reports message, unless NULL, as progress. False if the time was
+ * already up, or if the call is cancelled.
  */
 bool wait_next(struct wait *wait, const char *message);
 

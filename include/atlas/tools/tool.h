@@ -21,8 +21,10 @@ struct param {
 	const char *about;
 	enum param_type type;
 	bool required;
+	const char *hint; /* added to the error for a missing argument */
+	bool lenient;     /* a boolean of any other type is false */
 	uint64_t min;
-	uint64_t max;               /* 0 is no limit */
+	uint64_t max;               /* of a string, in bytes; 0 is no limit */
 	const char *const *choices; /* offered in the schema; NULL ends them */
 	struct param_route route;
 };
@@ -51,6 +53,8 @@ struct tool {
 	const char *group; /* for --tools */
 	const struct param *params;
 	enum effect effect;
+	bool open_world; /* what it does is not confined to the stack or engine
+	                  */
 	enum lane lane;
 	struct tool_route route;
 };
@@ -58,6 +62,7 @@ struct tool {
 struct toolset {
 	const char *server_name;
 	const char *instructions;
+	bool has_resources; /* and prompts, from catalog.h */
 	const struct tool *tools;
 	size_t count;
 };
@@ -67,6 +72,9 @@ extern const struct toolset engine_toolset;
 
 const struct tool *toolset_find(const struct toolset *toolset,
                                 const char *name);
+
+/* Appends the tool's entry in tools/list. */
+void tool_describe(const struct tool *tool, bool annotated, struct buf *out);
 
 /*
  * Checks the raw text of a valid JSON object against params, and appends the

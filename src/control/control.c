@@ -1,0 +1,153 @@
+#include "atlas/control/control.h"
+#include "atlas/base/utf8.h"
+#include "atlas/logs/mask.h"
+#include "atlas/privsep/worker.h"
+#include "atlas/project/files.h"
+#include "atlas/project/wire.h"
+
+#define CLIENT_TEXT_MAX 100
+
+/* All that an agent can ask, whatever the front sends. */
+static const struct request {
+	const char *tool;
+	const char *cmd;
+	const char *args[3];
+} requests[] = {
+	{.tool = "atlas_restart_service",
+         .cmd = "restart_service",
+         .args = {"service"}},
+	{.tool = "atlas_stop_service",
+         .cmd = "stop_service",
+         .args = {"service"}},
+	{.tool = "atlas_start_service",
+         .cmd = "start_service",
+         .args = {"service"}},
+	{.tool = "atlas_run_action",
+         .cmd = "run_action",
+         .args = {"action", "confirmed"}},
+};
+
+/* They tie a line of the audit log to an agent's session. */
+static const char *const session_variables[] = {
+	"OMP_SESSION_ID",   "CLAUDE_SESSION_ID",   "CLAUDE_CODE_SESSION_ID",
+	"CODEX_SESSION_ID", "ATLAS_AGENT_SESSION", NULL,
+};
+
+static json_t *
+describe_session(void)
+{
+	json_auto_t *session = json_object();
+
+	for (const char *const *name = session_variables; *name != NULL;
+	     name++) {
+		const char *value = getenv(*name);
+
+		if (value != NULL && span_trim(span_of(value)).len > 0)
+			json_object_set_new(session, *name,
+			                    json_from_text(value));
+	}
+	return json_object_size(session) > 0 ? steal(&session) : NULL;
+}
+
+/* context is the client's name and version, as it gave them. */
+static json_t *
+describe_caller(struct span context)
+{
+	static const char *const keys[] = {"name", "version"};
+	json_auto_t *client = json_loadb(context.data, context.len, 0, NULL);
+	json_t *caller = json_pack("{s:s, s:o*}", "kind", "agent", "session",
+	                           describe_session());
+
+	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
+		const char *text = json_get_string(client, keys[i]);
+
+		if (text != NULL)
+			json_object_set_new(
+				caller, keys[i],
+				json_from_bytes(utf8_prefix(span_of(text),
+			                                    CLIENT_TEXT_MAX)));
+	}
+	return caller;
+}
+
+static bool
+forward(const struct request *request, struct call *call, struct buf *out,
+        struct error *err)
+{
+	json_auto_t *caller = describe_caller(job_of(call)->body.context);
+	json_auto_t *args = json_object();
+
+	for (const char *const *name = request->args; *name != NULL; name++)
+		json_object_set(args, *name,
+		                json_object_get(call->args, *name));
+
+	json_auto_t *data =
+		wire_call(call->project, request->cmd, args, caller, err);
+	if (data != NULL) {
+		json_write(out, data, JSON_INDENT(2));
+		return true;
+	}
+	if (call->unmasked)
+		return false;
+	/* A refusal quotes the config's confirm text. */
+	mask_text(out, span_of(err->text));
+	return error_set(err, "%s", buf_string(out));
+}
+
+static bool
+control_call(struct call *call, struct buf *out, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_LEN(requests); i++)
+		if (strcmp(requests[i].tool, call->name) == 0)
+			return forward(&requests[i], call, out, err);
+	return error_set(err, "unknown tool: %s", call->name);
+}
+
+static void
+start(struct job *job)
+{
+	job_spawn(job, control_call);
+}
+
+static void
+run(const struct role *role, int channel, int broker)
+{
+	worker_serve(&(struct worker){.policy = &control_policy,
+	                              .channel = channel,
+	                              .broker = broker,
+	                              .unmasked = role->unmasked,
+	                              .start = start});
+}
+
+static bool
+prepare(const struct role *role, struct reach *reach, struct error *err)
+{
+	(void)err;
+	role_reach_project(role, reach, ACCESS_LIST | ACCESS_CONNECT);
+	return true;
+}
+
+static int
+grant(const struct role *role, uint32_t what, const char *name,
+      struct file_info *info, struct error *err)
+{
+	if (what == FILE_SOCKET)
+		return files_open(role->project, FILE_SOCKET, name, info, err);
+	error_set(err, "the control worker may not read files");
+	return -1;
+}
+
+struct role
+control_role(const struct project *project, bool unmasked)
+{
+	return (struct role){
+		.name = "control",
+		.broker_policy = &control_broker_policy,
+		.environment = session_variables,
+		.project = project,
+		.unmasked = unmasked,
+		.prepare = prepare,
+		.grant = grant,
+		.run = run,
+	};
+}

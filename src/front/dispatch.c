@@ -1,0 +1,344 @@
+#include "atlas/front/dispatch.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/front/diagnostics.h"
+#include "atlas/front/link.h"
+#include "atlas/tools/stack.h"
+
+#include <event2/event.h>
+#include <sys/queue.h>
+
+#define ROLES_MAX 2
+
+struct ticket {
+	struct queue *queue;
+	uint32_t id;
+	struct buf body; /* until it is sent */
+	int64_t limit_s;
+	struct event *deadline; /* once it is sent */
+	answer_fn *answered;    /* NULL once it is cancelled */
+	progress_fn *progressed;
+	void *arg;
+	TAILQ_ENTRY(ticket) entry;
+};
+
+TAILQ_HEAD(tickets, ticket);
+
+static const struct lane_rule {
+	const char *role;
+	size_t width;    /* calls at once */
+	int64_t limit_s; /* past it the worker is taken to hang */
+	bool waits;      /* a call's timeout_s is added, and it cannot queue */
+} rules[] = {
+	[LANE_QUICK] = {.role = "reader", .width = 8, .limit_s = 10},
+	[LANE_SCAN] = {.role = "reader", .width = 4, .limit_s = 20},
+	[LANE_WAIT] = {.role = "reader",
+                       .width = 256,
+                       .limit_s = 20,
+                       .waits = true},
+	[LANE_CONTROL] = {.role = "control", .width = 16, .limit_s = 40},
+	[LANE_ENGINE] = {.role = "engine", .width = 256, .limit_s = 40},
+};
+
+struct queue {
+	const struct lane_rule *rule;
+	struct link *link;
+	struct tickets waiting;
+	struct tickets running;
+	size_t running_count;
+	size_t count;
+};
+
+/* A process is one front. */
+static struct {
+	struct event_base *base;
+	struct link *links[ROLES_MAX];
+	size_t link_count;
+	struct queue queues[ARRAY_LEN(rules)];
+	uint32_t last_id;
+	bool held;
+	char *last_loss;
+	void (*broker_died)(const char *why);
+} self;
+
+#define QUEUE_FOREACH(queue)                    \
+	for (struct queue *queue = self.queues; \
+	     queue < self.queues + ARRAY_LEN(self.queues); queue++)
+
+static void
+ticket_free(struct ticket *ticket)
+{
+	struct queue *queue = ticket->queue;
+
+	queue->count--;
+	if (ticket->deadline != NULL) {
+		TAILQ_REMOVE(&queue->running, ticket, entry);
+		queue->running_count--;
+		event_free(ticket->deadline);
+	} else {
+		TAILQ_REMOVE(&queue->waiting, ticket, entry);
+	}
+	buf_free(&ticket->body);
+	free(ticket);
+}
+
+static void
+settle(struct ticket *ticket, enum answer answer, struct span text)
+{
+	answer_fn *answered = ticket->answered;
+	void *arg = ticket->arg;
+
+	ticket_free(ticket);
+	if (answered != NULL)
+		answered(arg, answer, text);
+}
+
+static void
+on_deadline(evutil_socket_t fd, short what, void *arg)
+{
+	const struct ticket *ticket = arg;
+
+	(void)fd, (void)what;
+	link_drop(ticket->queue->link, "took too long and was stopped");
+}
+
+static bool
+send_call(struct ticket *ticket)
+{
+	struct queue *queue = ticket->queue;
+	struct timeval limit = clock_timeval(ticket->limit_s * 1000);
+
+	/* A worker that died idle costs no call: this one waits for the next.
+	 */
+	if (!link_send(queue->link, (struct message){MSG_CALL, ticket->id,
+	                                             buf_span(&ticket->body)}))
+		return false;
+	buf_free(&ticket->body);
+	TAILQ_REMOVE(&queue->waiting, ticket, entry);
+	TAILQ_INSERT_TAIL(&queue->running, ticket, entry);
+	queue->running_count++;
+	ticket->deadline = xcheck(evtimer_new(self.base, on_deadline, ticket));
+	evtimer_add(ticket->deadline, &limit);
+	return true;
+}
+
+static void
+advance(struct queue *queue)
+{
+	while (!self.held && !TAILQ_EMPTY(&queue->waiting) &&
+	       queue->running_count < queue->rule->width) {
+		link_spawn(queue->link);
+		if (link_state(queue->link) != LINK_UP ||
+		    !send_call(TAILQ_FIRST(&queue->waiting)))
+			return;
+	}
+}
+
+static void
+advance_all(struct link *link)
+{
+	(void)link;
+	QUEUE_FOREACH(queue)
+		advance(queue);
+}
+
+static struct ticket *
+find_running(const struct link *link, uint32_t id)
+{
+	struct ticket *ticket;
+
+	QUEUE_FOREACH(queue)
+		TAILQ_FOREACH(ticket, &queue->running, entry)
+			if (queue->link == link && ticket->id == id)
+				return ticket;
+	return NULL;
+}
+
+static bool
+on_message(struct link *link, struct message message)
+{
+	struct ticket *ticket = find_running(link, message.id);
+
+	if (ticket == NULL)
+		return false;
+
+	struct queue *queue = ticket->queue;
+	if (message.type == MSG_RESULT)
+		settle(ticket, ANSWER_RESULT, message.body);
+	else if (message.type == MSG_ERROR)
+		settle(ticket, ANSWER_ERROR, message.body);
+	else if (message.type == MSG_UNAUTHORIZED)
+		settle(ticket, ANSWER_UNAUTHORIZED, message.body);
+	else if (message.type != MSG_PROGRESS)
+		return false;
+	else if (ticket->progressed != NULL && !self.held)
+		ticket->progressed(ticket->arg, message.body);
+	advance(queue);
+	return true;
+}
+
+static void
+on_lost(struct link *link, bool was_up, const char *why)
+{
+	bool dead = link_state(link) == LINK_DEAD;
+	auto_free char *in_doubt =
+		xasprintf("%s. The request may or may not have taken effect: "
+	                  "check before you repeat it",
+	                  why);
+	struct ticket *ticket;
+
+	free(self.last_loss);
+	self.last_loss = xstrdup(why);
+	QUEUE_FOREACH(queue) {
+		bool reads = strcmp(queue->rule->role, "reader") == 0;
+
+		if (queue->link != link)
+			continue;
+		while ((ticket = TAILQ_FIRST(&queue->running)) != NULL)
+			settle(ticket, ANSWER_LOST,
+			       span_of(reads ? why : in_doubt));
+		while ((dead || !was_up) &&
+		       (ticket = TAILQ_FIRST(&queue->waiting)) != NULL)
+			settle(ticket, ANSWER_LOST, span_of(why));
+	}
+	advance_all(link);
+	if (dead && self.broker_died != NULL)
+		self.broker_died(why);
+}
+
+bool
+dispatch_fork(const struct role *roles, size_t count, struct error *err)
+{
+	auto_close int diagnostics = diagnostics_open(err);
+
+	for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
+		self.queues[i].rule = &rules[i];
+		TAILQ_INIT(&self.queues[i].waiting);
+		TAILQ_INIT(&self.queues[i].running);
+	}
+	for (size_t i = 0; diagnostics >= 0 && i < count && i < ROLES_MAX;
+	     i++) {
+		struct link *link = link_fork(&roles[i], diagnostics, err);
+
+		if (link == NULL)
+			return false;
+		self.links[self.link_count++] = link;
+		QUEUE_FOREACH(queue)
+			if (strcmp(queue->rule->role, roles[i].name) == 0)
+				queue->link = link;
+	}
+	return diagnostics >= 0;
+}
+
+bool
+dispatch_start(struct event_base *base, struct error *err)
+{
+	static const struct link_handlers handlers = {
+		.message = on_message, .up = advance_all, .lost = on_lost};
+
+	self.base = base;
+	diagnostics_relay(base);
+	for (size_t i = 0; i < self.link_count; i++)
+		link_attach(self.links[i], base, &handlers);
+	for (size_t i = 0; i < self.link_count && self.last_loss == NULL;) {
+		enum link_state state = link_state(self.links[i]);
+
+		if (state == LINK_STARTING || state == LINK_SPAWNING)
+			event_base_loop(base, EVLOOP_ONCE);
+		else
+			i++;
+	}
+	return self.last_loss == NULL || error_set(err, "%s", self.last_loss);
+}
+
+void
+dispatch_on_broker_death(void (*died)(const char *why))
+{
+	self.broker_died = died;
+}
+
+static int64_t
+time_limit(const struct lane_rule *rule, struct span args)
+{
+	uint64_t timeout_s;
+
+	if (!rule->waits)
+		return rule->limit_s;
+	if (!span_to_u64(rawjson_member(args, "timeout_s"), &timeout_s))
+		timeout_s = STACK_WAIT_READY_S;
+	return rule->limit_s + (int64_t)timeout_s;
+}
+
+static bool
+admit(const struct queue *queue, struct error *err)
+{
+	if (queue->link == NULL || link_state(queue->link) == LINK_DEAD)
+		return error_set(err,
+		                 "the %s broker has died; restart atlas mcp",
+		                 queue->rule->role);
+	if (queue->rule->waits && queue->count >= queue->rule->width)
+		return error_set(err,
+		                 "%zu calls are waiting already; let one end, "
+		                 "or cancel it",
+		                 queue->rule->width);
+	return true;
+}
+
+struct ticket *
+dispatch_submit(const struct work *work, struct error *err)
+{
+	struct queue *queue = &self.queues[work->lane];
+
+	if (!admit(queue, err))
+		return NULL;
+
+	struct ticket *ticket = xmalloc(sizeof(*ticket));
+	*ticket = (struct ticket){
+		.queue = queue,
+		.id = ++self.last_id,
+		.limit_s = time_limit(queue->rule, work->body.args),
+		.answered = work->answered,
+		.progressed = work->progressed,
+		.arg = work->arg};
+	call_body_write(&ticket->body, work->body);
+	TAILQ_INSERT_TAIL(&queue->waiting, ticket, entry);
+	queue->count++;
+	advance(queue);
+	return ticket;
+}
+
+void
+dispatch_cancel(struct ticket *ticket)
+{
+	if (ticket->deadline == NULL) {
+		ticket_free(ticket);
+		return;
+	}
+	ticket->answered = NULL;
+	ticket->progressed = NULL;
+	if (link_state(ticket->queue->link) == LINK_UP)
+		link_send(
+			ticket->queue->link,
+			(struct message){.type = MSG_CANCEL, .id = ticket->id});
+}
+
+void
+dispatch_hold(bool held)
+{
+	bool released = self.held && !held;
+
+	self.held = held;
+	if (released)
+		advance_all(NULL);
+}
+
+void
+dispatch_end(void)
+{
+	for (size_t i = 0; i < self.link_count; i++)
+		link_hang_up(self.links[i]);
+	for (size_t i = 0; i < self.link_count; i++)
+		link_reap(self.links[i]);
+	diagnostics_flush();
+}

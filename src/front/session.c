@@ -1,0 +1,87 @@
+#include "atlas/front/session.h"
+#include "atlas/base/utf8.h"
+#include "atlas/front/request.h"
+
+/* Only to bound what is kept; the control worker cuts it shorter. */
+#define INFO_TEXT_MAX 256
+
+static const char *const revision_names[] = {
+	[REVISION_2024_11_05] = "2024-11-05",
+	[REVISION_2025_03_26] = "2025-03-26",
+	[REVISION_2025_06_18] = "2025-06-18",
+	[REVISION_2025_11_25] = "2025-11-25",
+	[REVISION_2026_07_28] = "2026-07-28",
+};
+
+const char *
+revision_name(enum revision revision)
+{
+	return revision_names[revision];
+}
+
+bool
+revision_parse(const char *name, enum revision *revision)
+{
+	for (size_t i = 0; name != NULL && i < ARRAY_LEN(revision_names); i++) {
+		if (strcmp(name, revision_names[i]) == 0) {
+			*revision = (enum revision)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static json_t *
+short_text(const json_t *info, const char *key)
+{
+	const char *text = json_get_string(info, key);
+
+	return text != NULL ? json_from_bytes(
+				      utf8_prefix(span_of(text), INFO_TEXT_MAX))
+	                    : NULL;
+}
+
+void
+peer_describe(struct peer *peer, const json_t *capabilities, const json_t *info)
+{
+	const json_t *elicitation =
+		json_object_get(capabilities, "elicitation");
+
+	peer->can_elicit = peer->revision >= REVISION_2025_06_18 &&
+	                   json_is_object(elicitation) &&
+	                   (json_object_size(elicitation) == 0 ||
+	                    json_object_get(elicitation, "form") != NULL);
+	json_decref(peer->info);
+	peer->info = json_pack("{s:o*, s:o*}", "name", short_text(info, "name"),
+	                       "version", short_text(info, "version"));
+}
+
+void
+session_init(struct session *session, const struct server *server,
+             const struct transport *transport, enum revision revision)
+{
+	*session = (struct session){.server = server,
+	                            .transport = transport,
+	                            .peer.revision = revision};
+	TAILQ_INIT(&session->requests);
+}
+
+void
+session_end_input(struct session *session)
+{
+	session->input_ended = true;
+	for (struct request *next, *request = TAILQ_FIRST(&session->requests);
+	     request != NULL; request = next) {
+		next = TAILQ_NEXT(request, entry);
+		if (request->cut_short != NULL)
+			request->cut_short(request);
+	}
+}
+
+void
+session_close(struct session *session)
+{
+	while (!TAILQ_EMPTY(&session->requests))
+		request_end(TAILQ_FIRST(&session->requests));
+	json_decref(steal(&session->peer.info));
+}

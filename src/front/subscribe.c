@@ -1,0 +1,207 @@
+/*
+ * Subscriptions to the status. Each is a request that lives on, and keeps one
+ * call in the reader that returns when the stack's digest has changed.
+ */
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/utf8.h"
+#include "atlas/front/methods.h"
+#include "atlas/tools/catalog.h"
+#include "atlas/tools/stack.h"
+
+#include <event2/event.h>
+
+#define SUBSCRIPTIONS_MAX 16
+#define DIGEST_MAX 32
+#define RETRY_MS 1000
+#define SUBSCRIPTION_ID "\"" META_PREFIX "subscriptionId\":%s"
+
+struct subscription {
+	char *digest; /* NULL until the first is known */
+	struct event *retry;
+};
+
+static void
+subscription_free(void *state)
+{
+	struct subscription *subscription = state;
+
+	event_free(subscription->retry);
+	free(subscription->digest);
+	free(subscription);
+}
+
+static bool
+is_subscription(const struct request *request)
+{
+	return request->free_state == subscription_free;
+}
+
+static void
+push_about(const struct request *request, const char *method,
+           const char *member)
+{
+	auto_buf struct buf params = {0};
+
+	buf_printf(&params, "{%s", member);
+	if (request_is_newest(request))
+		buf_printf(&params, ",\"_meta\":{" SUBSCRIPTION_ID "}",
+		           request->id);
+	buf_putc(&params, '}');
+	request_push(request, NULL, method, buf_span(&params));
+}
+
+static void
+acknowledge(struct request *request, bool honoured)
+{
+	if (!request_is_newest(request))
+		request_answer(request, "", SPAN(""), "");
+	else
+		push_about(request, "notifications/subscriptions/acknowledged",
+		           honoured ? "\"notifications\":{"
+		                      "\"resourceSubscriptions\":[\"" URI_STATUS
+		                      "\"]}"
+		                    : "\"notifications\":{}");
+}
+
+static void
+conclude(struct request *request)
+{
+	auto_free char *meta = xasprintf("," SUBSCRIPTION_ID, request->id);
+
+	if (!request->answered)
+		request_answer(request, "complete", SPAN(""), meta);
+	request_end(request);
+}
+
+static void watch(struct request *request);
+
+static void
+on_digest(struct request *request, enum answer answer, struct span text)
+{
+	struct subscription *subscription = request->state;
+	struct timeval pause = clock_timeval(RETRY_MS);
+
+	if (answer != ANSWER_RESULT && subscription->digest == NULL) {
+		request_fail_data(request, RPC_INTERNAL_ERROR, text, NULL);
+		return;
+	}
+	if (answer != ANSWER_RESULT) {
+		evtimer_add(subscription->retry, &pause);
+		return;
+	}
+
+	/* Acknowledged only now, so that no later change can be missed. */
+	text = utf8_prefix(text, DIGEST_MAX);
+	if (subscription->digest == NULL)
+		acknowledge(request, true);
+	else if (!span_is(text, subscription->digest))
+		push_about(request, "notifications/resources/updated",
+		           "\"uri\":\"" URI_STATUS "\"");
+	free(subscription->digest);
+	subscription->digest = xstrndup(text.data, text.len);
+	watch(request);
+}
+
+static void
+watch(struct request *request)
+{
+	const struct subscription *subscription = request->state;
+	auto_buf struct buf args = {0};
+
+	buf_printf(&args, "{\"timeout_s\":%d", STACK_WAIT_MAX_S);
+	if (subscription->digest != NULL) {
+		buf_puts(&args, ",\"seen\":");
+		json_write_string(&args, span_of(subscription->digest));
+	}
+	buf_putc(&args, '}');
+	request_call(request, LANE_WAIT, CALL_STATE_CHANGE, buf_span(&args),
+	             on_digest);
+}
+
+static void
+on_retry(evutil_socket_t fd, short what, void *request)
+{
+	(void)fd, (void)what;
+	watch(request);
+}
+
+static void
+subscribe(struct request *request, bool honoured)
+{
+	struct subscription *subscription = xcalloc(1, sizeof(*subscription));
+	const struct request *other;
+	size_t count = 0;
+
+	subscription->retry = xcheck(
+		evtimer_new(request->session->server->base, on_retry, request));
+	request->state = subscription;
+	request->free_state = subscription_free;
+	request->cut_short = conclude;
+	TAILQ_FOREACH(other, &request->session->requests, entry)
+		count += is_subscription(other);
+	if (count > SUBSCRIPTIONS_MAX)
+		request_fail(request, RPC_INVALID_REQUEST,
+		             "%d subscriptions are open already; cancel one",
+		             SUBSCRIPTIONS_MAX);
+	else if (honoured)
+		watch(request);
+	else
+		acknowledge(request, false);
+}
+
+/* The older revisions have one subscription to a resource, or none. */
+static struct request *
+old_subscription(const struct session *session)
+{
+	struct request *request;
+
+	TAILQ_FOREACH(request, &session->requests, entry)
+		if (is_subscription(request) && !request_is_newest(request))
+			break;
+	return request;
+}
+
+void
+method_subscribe(struct request *request, struct params params)
+{
+	const char *uri = json_get_string(params.value, "uri");
+	auto_buf struct buf unused = {0};
+
+	if (uri != NULL && resource_find(uri, &unused) == NULL)
+		resource_not_found(request, uri, SPAN(""));
+	else if (uri == NULL || strcmp(uri, URI_STATUS) != 0)
+		request_fail(request, RPC_INVALID_PARAMS,
+		             "only " URI_STATUS " can be subscribed to");
+	else if (old_subscription(request->session) != NULL)
+		request_result(request, SPAN(""));
+	else
+		subscribe(request, true);
+}
+
+void
+method_unsubscribe(struct request *request, struct params params)
+{
+	const char *uri = json_get_string(params.value, "uri");
+	struct request *subscription = old_subscription(request->session);
+
+	if (subscription != NULL && uri != NULL && strcmp(uri, URI_STATUS) == 0)
+		conclude(subscription);
+	request_result(request, SPAN(""));
+}
+
+void
+method_listen(struct request *request, struct params params)
+{
+	const json_t *asked = json_object_get(params.value, "notifications");
+	bool honoured = false;
+	const json_t *uri;
+	size_t index;
+
+	json_array_foreach(json_object_get(asked, "resourceSubscriptions"),
+	                   index, uri)
+		honoured |= json_is_string(uri) &&
+		            strcmp(json_string_value(uri), URI_STATUS) == 0;
+	subscribe(request,
+	          honoured && request->session->server->toolset->has_resources);
+}

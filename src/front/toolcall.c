@@ -1,0 +1,274 @@
+/*
+ * tools/call. Most tools are one call of a worker. A control tool may take
+ * more: the runner's refusal, the user's yes, the request again, and then the
+ * reader's wait for its outcome.
+ */
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/front/confirm.h"
+#include "atlas/front/methods.h"
+#include "atlas/tools/stack.h"
+
+#include <inttypes.h>
+
+#define QUESTIONS_MAX 16
+
+#define NO_WAY_TO_ASK                                                          \
+	"\nThis server takes only the user's own answer (--confirm user), "    \
+	"and this client cannot ask for it. The user can run the action with " \
+	"`atlas run`."
+
+struct control {
+	json_t *args;
+	json_t *responses; /* to the questions of an earlier attempt */
+	int64_t since;
+	char *refusal;
+	char *question_id; /* while we wait for the answer */
+};
+
+static void
+finish(struct request *request, enum answer answer, struct span text)
+{
+	auto_buf struct buf result = {0};
+
+	buf_puts(&result, "\"content\":[{\"type\":\"text\",\"text\":");
+	json_write_string(&result, text);
+	buf_puts(&result, answer == ANSWER_RESULT ? "}],\"isError\":false"
+	                                          : "}],\"isError\":true");
+	request_result(request, buf_span(&result));
+}
+
+static void
+call_with(struct request *request, enum lane lane, const char *name,
+          const json_t *args,
+          void (*on_answer)(struct request *, enum answer, struct span))
+{
+	auto_buf struct buf text = {0};
+
+	json_write(&text, args, JSON_COMPACT);
+	request_call(request, lane, name, buf_span(&text), on_answer);
+}
+
+static void
+on_outcome(struct request *request, enum answer answer, struct span text)
+{
+	auto_buf struct buf told = {0};
+
+	if (answer == ANSWER_LOST)
+		buf_puts(&told, "atlas dev accepted the request, but its "
+		                "outcome is unknown: ");
+	buf_add(&told, text);
+	finish(request, answer, buf_span(&told));
+}
+
+static void
+await_outcome(struct request *request, struct span accepted)
+{
+	const struct tool *tool = request->row;
+	const struct control *control = request->state;
+	json_auto_t *args =
+		json_pack("{s:s, s:I, s:o, s:O*}", "tool", tool->name, "since",
+	                  (json_int_t)control->since, "accepted",
+	                  json_from_bytes(accepted), "timeout_s",
+	                  json_object_get(control->args, "timeout_s"));
+
+	call_with(request, LANE_WAIT, CALL_OUTCOME, args, on_outcome);
+}
+
+static void send_control(struct request *request);
+
+static void
+refuse(struct request *request)
+{
+	const struct control *control = request->state;
+
+	finish(request, ANSWER_ERROR, span_of(control->refusal));
+}
+
+static void
+take_response(struct request *request, const json_t *response)
+{
+	struct control *control = request->state;
+
+	request->cut_short = NULL;
+	free(steal(&control->question_id));
+	if (!confirm_is_yes(response)) {
+		refuse(request);
+		return;
+	}
+	json_object_set_new(control->args, "confirmed", json_true());
+	send_control(request);
+}
+
+/* The newest revision ends the call with the question; the client repeats it.
+ */
+static void
+ask_by_result(struct request *request, struct span question)
+{
+	const struct control *control = request->state;
+	auto_free char *key = confirm_key(span_of(control->refusal));
+	const json_t *response = json_object_get(control->responses, key);
+	auto_buf struct buf result = {0};
+
+	if (response != NULL) {
+		take_response(request, response);
+		return;
+	}
+	buf_printf(&result,
+	           "\"inputRequests\":{\"%s\":{\"method\":\"elicitation/"
+	           "create\",\"params\":%.*s}}",
+	           key, SPAN_ARGS(question));
+	request_answer(request, "input_required", buf_span(&result), "");
+	request_end(request);
+}
+
+static bool
+is_asking(const struct request *request)
+{
+	return request->cut_short == refuse;
+}
+
+static void
+ask_by_request(struct request *request, struct span question)
+{
+	static uint64_t asked;
+	struct control *control = request->state;
+	const struct request *other;
+	size_t open = 0;
+
+	TAILQ_FOREACH(other, &request->session->requests, entry)
+		open += is_asking(other);
+	if (open >= QUESTIONS_MAX || request->session->input_ended) {
+		refuse(request);
+		return;
+	}
+	control->question_id = xasprintf("\"confirm-%" PRIu64 "\"", ++asked);
+	request->cut_short = refuse;
+	request_push(request, control->question_id, "elicitation/create",
+	             question);
+}
+
+void
+toolcall_response(struct session *session, struct span id, const json_t *result)
+{
+	struct request *request;
+
+	TAILQ_FOREACH(request, &session->requests, entry) {
+		const struct control *control = request->state;
+
+		if (is_asking(request) && span_is(id, control->question_id)) {
+			take_response(request, result);
+			return;
+		}
+	}
+}
+
+static void
+ask_user(struct request *request, struct span refusal)
+{
+	struct control *control = request->state;
+	auto_buf struct buf question = {0};
+	bool stuck = !request->peer.can_elicit &&
+	             request->session->server->user_confirms;
+
+	control->refusal = xasprintf("%.*s%s", SPAN_ARGS(refusal),
+	                             stuck ? NO_WAY_TO_ASK : "");
+	confirm_question(refusal, &question);
+	if (!request->peer.can_elicit)
+		refuse(request);
+	else if (request_is_newest(request))
+		ask_by_result(request, buf_span(&question));
+	else
+		ask_by_request(request, buf_span(&question));
+}
+
+static void
+on_control(struct request *request, enum answer answer, struct span text)
+{
+	const struct control *control = request->state;
+
+	if (answer == ANSWER_RESULT && json_get_bool(control->args, "wait"))
+		await_outcome(request, text);
+	else if (answer == ANSWER_ERROR && confirm_is_wanted(text) &&
+	         json_object_get(control->args, "confirmed") == NULL)
+		ask_user(request, text);
+	else
+		finish(request, answer, text);
+}
+
+static void
+send_control(struct request *request)
+{
+	const struct tool *tool = request->row;
+	struct control *control = request->state;
+
+	control->since = clock_wall_ms() / 1000;
+	call_with(request, tool->lane, tool->name, control->args, on_control);
+}
+
+static void
+control_free(void *state)
+{
+	struct control *control = state;
+
+	json_decref(control->args);
+	json_decref(control->responses);
+	free(control->refusal);
+	free(control->question_id);
+	free(control);
+}
+
+static void
+start_control(struct request *request, struct span args, struct params params)
+{
+	struct control *control = xcalloc(1, sizeof(*control));
+
+	control->args = xcheck(json_loadb(args.data, args.len, 0, NULL));
+	control->responses =
+		json_incref(json_object_get(params.value, "inputResponses"));
+	if (request->session->server->user_confirms)
+		json_object_del(control->args, "confirmed");
+	request->state = control;
+	request->free_state = control_free;
+	send_control(request);
+}
+
+static void
+start_tool(struct request *request, const struct tool *tool,
+           struct params params)
+{
+	auto_buf struct buf args = {0};
+	auto_error struct error err = {0};
+
+	request->row = tool;
+	if (!params_check(tool->params, rawjson_member(params.raw, "arguments"),
+	                  &args, &err))
+		finish(request, ANSWER_ERROR, span_of(err.text));
+	else if (tool->lane == LANE_CONTROL)
+		start_control(request, buf_span(&args), params);
+	else
+		request_call(request, tool->lane, tool->name, buf_span(&args),
+		             finish);
+}
+
+void
+method_call_tool(struct request *request, struct params params)
+{
+	const struct server *server = request->session->server;
+	const char *name = json_get_string(params.value, "name");
+	const json_t *args = json_object_get(params.value, "arguments");
+	const struct tool *tool =
+		name != NULL ? toolset_find(server->toolset, name) : NULL;
+
+	if (name == NULL)
+		request_fail(request, RPC_INVALID_PARAMS, "missing tool name");
+	else if (tool == NULL || !server_offers(server, tool))
+		request_fail(request, RPC_INVALID_PARAMS, "unknown tool: %s",
+		             name);
+	else if (args != NULL && !json_is_null(args) && !json_is_object(args))
+		request_fail(request, RPC_INVALID_PARAMS,
+		             "arguments must be an object");
+	else
+		start_tool(request, tool, params);
+}

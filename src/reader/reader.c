@@ -1,0 +1,121 @@
+#include "atlas/reader/reader.h"
+#include "atlas/privsep/worker.h"
+#include "atlas/project/files.h"
+#include "atlas/reader/log_tools.h"
+#include "atlas/reader/stack_tools.h"
+#include "atlas/tools/stack.h"
+
+#include <time.h>
+
+#pragma weak tool_errors
+#pragma weak tool_logs
+#pragma weak tool_logs_search
+#pragma weak tool_logs_follow
+
+static const struct handler {
+	const char *name;
+	call_fn *run;
+	bool quick; /* not worth a thread */
+} handlers[] = {
+	{.name = "atlas_status", .run = tool_status, .quick = true},
+	{.name = "atlas_errors", .run = tool_errors},
+	{.name = "atlas_logs", .run = tool_logs},
+	{.name = "atlas_logs_search", .run = tool_logs_search},
+	{.name = "atlas_logs_follow", .run = tool_logs_follow},
+	{.name = "atlas_config", .run = tool_config},
+	{.name = "atlas_metrics", .run = tool_metrics},
+	{.name = "atlas_wait_ready", .run = tool_wait_ready},
+	{.name = CALL_OUTCOME, .run = call_outcome},
+	{.name = CALL_STATE_CHANGE, .run = call_state_change},
+	{.name = CALL_COMPLETE, .run = call_complete},
+	{.name = CALL_PROMPT_DIAGNOSE, .run = prompt_diagnose},
+	{.name = CALL_PROMPT_ADD_SERVICE, .run = prompt_add_service},
+	{.name = CALL_PROMPT_STATUS, .run = prompt_status},
+};
+
+static const struct handler *
+find_handler(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
+		if (strcmp(handlers[i].name, name) == 0 && handlers[i].run)
+			return &handlers[i];
+	return NULL;
+}
+
+bool
+reader_call(struct call *call, struct buf *out, struct error *err)
+{
+	const struct handler *handler = find_handler(call->name);
+
+	if (handler == NULL)
+		return error_set(err, "unknown tool: %s", call->name);
+	return handler->run(call, out, err);
+}
+
+static void
+start(struct job *job)
+{
+	const struct handler *handler = find_handler(job->call.name);
+
+	if (handler != NULL && handler->quick)
+		job_run(job, reader_call);
+	else
+		job_spawn(job, reader_call);
+}
+
+static void
+run(const struct role *role, int channel, int broker)
+{
+	worker_serve(&(struct worker){.policy = &reader_policy,
+	                              .channel = channel,
+	                              .broker = broker,
+	                              .project = role->project,
+	                              .unmasked = role->unmasked,
+	                              .start = start});
+}
+
+static bool
+prepare(const struct role *role, struct reach *reach, struct error *err)
+{
+	/*
+	 * With TZ unset, mktime() reads the zone file again each time, and
+	 * turns to UTC once it cannot.
+	 */
+	if (setenv("TZ", ":/etc/localtime", 0) < 0)
+		return error_sys(err, "cannot set the time zone");
+	tzset();
+	role_reach_project(role, reach, ACCESS_READ | ACCESS_LIST);
+	reach_path(reach, "/proc", ACCESS_READ);
+	return true;
+}
+
+static int
+grant(const struct role *role, uint32_t what, const char *name,
+      struct file_info *info, struct error *err)
+{
+	if (what == FILE_SOCKET) {
+		error_set(err, "the reader may not talk to the runner");
+		return -1;
+	}
+	return files_open(role->project, (enum project_file)what, name, info,
+	                  err);
+}
+
+struct role
+reader_role(const struct project *project, bool unmasked)
+{
+	static const char *const environment[] = {"TZ", "TZDIR",
+	                                          "ATLAS_PORT_OFFSET", NULL};
+
+	return (struct role){
+		.name = "reader",
+		.broker_policy = &reader_broker_policy,
+		.eager = true,
+		.environment = environment,
+		.project = project,
+		.unmasked = unmasked,
+		.prepare = prepare,
+		.grant = grant,
+		.run = run,
+	};
+}

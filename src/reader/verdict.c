@@ -1,0 +1,173 @@
+#include "atlas/reader/verdict.h"
+#include "atlas/base/clock.h"
+#include "atlas/project/status.h"
+#include "atlas/project/wire.h"
+#include "atlas/reader/log_tools.h"
+#include "atlas/reader/reply.h"
+
+#include <inttypes.h>
+
+#pragma weak tool_logs
+
+#define LOG_LINES 10
+#define LOG_BYTES 6000
+
+/* A timeout explains this many services; the states name the rest. */
+#define LATE_MAX 3
+
+json_t *
+verdict_status(const struct call *call, struct error *err)
+{
+	json_t *status = status_load(call->project, err);
+
+	if (status == NULL)
+		error_set(err, WIRE_NOT_RUNNING " (%s)", err->text);
+	return status;
+}
+
+bool
+verdict_is_ready(const json_t *row)
+{
+	struct span state = span_of(status_state(row));
+
+	return span_is(state, "running") ||
+	       (span_is(state, "stopped") &&
+	        json_get_int(row, "exit_code", -1) == 0);
+}
+
+void
+verdict_states(json_t *services, struct buf *out)
+{
+	const char *name, *gap = "";
+	json_t *row;
+
+	json_object_foreach(services, name, row) {
+		buf_printf(out, "%s%s=%s", gap, name, status_state(row));
+		gap = " ";
+	}
+}
+
+void
+verdict_elapsed(const struct wait *wait, struct buf *out)
+{
+	buf_printf(out, "%.1fs",
+	           (double)(clock_steady_ms() - wait->started_ms) / 1000);
+}
+
+static bool
+add_lines(const struct call *call, const char *log, const char *level,
+          struct buf *out)
+{
+	json_auto_t *args =
+		json_pack("{s:s, s:s*, s:i, s:i}", "service", log, "level",
+	                  level, "lines", LOG_LINES, "max_bytes", LOG_BYTES);
+	struct call logs = {.args = args,
+	                    .project = call->project,
+	                    .unmasked = call->unmasked};
+	auto_error struct error err = {0};
+	auto_buf struct buf lines = {0};
+
+	if (!tool_logs || !tool_logs(&logs, &lines, &err) ||
+	    span_is(buf_span(&lines), "(no matching log lines)"))
+		return false;
+	buf_printf(out, "\n--- last %s (%s) ---\n",
+	           level != NULL ? "errors" : "output", log);
+	buf_add(out, buf_span(&lines));
+	return true;
+}
+
+void
+verdict_log(const struct call *call, const char *log, bool all, struct buf *out)
+{
+	if (all || !add_lines(call, log, "error", out))
+		add_lines(call, log, NULL, out);
+}
+
+/* "api: exit code 1, gave up after 5 restarts", then what its log says. */
+static void
+explain(const struct call *call, const char *name, const json_t *row,
+        struct buf *out)
+{
+	const char *texts[] = {json_get_string(row, "probe_error"),
+	                       json_get_string(row, "note")};
+	int64_t code = json_get_int(row, "exit_code", -1);
+	auto_buf struct buf why = {0};
+
+	if (code >= 0)
+		buf_printf(&why, "exit code %" PRId64, code);
+	for (size_t i = 0; i < ARRAY_LEN(texts); i++)
+		if (texts[i] != NULL &&
+		    strstr(buf_string(&why), texts[i]) == NULL)
+			buf_join(&why, ", ", texts[i]);
+	if (why.len > 0) {
+		buf_printf(out, "\n%s: ", name);
+		reply_text(call, buf_span(&why), out);
+	}
+	verdict_log(call, name, false, out);
+}
+
+/* The service that a note of "dependency db failed" names, or NULL. */
+static const char *
+failed_dependency(json_t *services, const json_t *row)
+{
+	const char *note = json_get_string(row, "note");
+	struct span text = span_of(note != NULL ? note : "");
+	const char *name;
+	json_t *other;
+
+	if (!span_starts(text, "dependency ") || !span_ends(text, " failed"))
+		return NULL;
+	text.len -= strlen(" failed");
+	json_object_foreach(services, name, other)
+		if (span_is(span_skip(text, strlen("dependency ")), name))
+			return name;
+	return NULL;
+}
+
+bool
+verdict_ready(const struct wait *wait, json_t *services, struct buf *out)
+{
+	buf_puts(out, "ready after ");
+	verdict_elapsed(wait, out);
+	buf_putc(out, '\n');
+	verdict_states(services, out);
+	return true;
+}
+
+bool
+verdict_failed(const struct wait *wait, json_t *services, const char *name,
+               struct error *err)
+{
+	auto_buf struct buf text = {0};
+
+	buf_printf(&text, "service '%s' failed\n", name);
+	verdict_states(services, &text);
+	for (size_t i = 0; name != NULL && i < json_object_size(services);
+	     i++) {
+		const json_t *row = json_object_get(services, name);
+
+		explain(wait->call, name, row, &text);
+		name = failed_dependency(services, row);
+	}
+	return error_set(err, "%s", buf_string(&text));
+}
+
+bool
+verdict_timeout(const struct wait *wait, json_t *services, json_t *late,
+                struct error *err)
+{
+	auto_buf struct buf text = {0};
+	size_t explained = 0;
+	const char *name;
+	json_t *unused;
+
+	buf_printf(&text,
+	           "timed out after %" PRId64 "s waiting for readiness\n",
+	           (wait->deadline_ms - wait->started_ms) / 1000);
+	verdict_states(services, &text);
+	json_object_foreach(late, name, unused)
+		if (explained++ < LATE_MAX)
+			explain(wait->call, name,
+			        json_object_get(services, name), &text);
+	return error_set(err, "%s", buf_string(&text));
+}
