@@ -1,0 +1,1 @@
+atlas_SOURCES += src/cli/listen.c
