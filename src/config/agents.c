@@ -3,25 +3,30 @@
 
 #include <strings.h>
 
-/* An action is compared as itself, so that asking by its other name is no way
- * round. */
+/* Keys are exact, and an action's other name is no way round a rule. */
+static bool
+names_action(const struct config *config, const char *member,
+             const char *target)
+{
+	const struct action_config *named = config_action(config, member);
+	const struct action_config *asked = config_action(config, target);
+
+	if (named == NULL || asked == NULL)
+		return false;
+	/* Actions may share a label, which then stands for them all. */
+	return named == asked || (strcmp(named->key, member) != 0 &&
+	                          strcasecmp(asked->label, member) == 0);
+}
+
 static bool
 is_member(const struct config *config, enum agent_request request,
           struct text_list members, const char *target)
 {
-	const struct action_config *action =
-		request == AGENT_RUN_ACTION ? config_action(config, target)
-					    : NULL;
-
-	for (size_t i = 0; i < members.count; i++) {
-		const char *member = members.items[i];
-
-		if (action != NULL
-		            ? strcmp(member, action->key) == 0 ||
-		                      strcasecmp(member, action->label) == 0
-		            : strcasecmp(member, target) == 0)
+	for (size_t i = 0; i < members.count; i++)
+		if (request == AGENT_RUN_ACTION
+		            ? names_action(config, members.items[i], target)
+		            : strcasecmp(members.items[i], target) == 0)
 			return true;
-	}
 	return false;
 }
 

@@ -27,3 +27,13 @@ libatlas_a_SOURCES += \
 	src/config/report.c \
 	src/config/schema.c \
 	src/config/values.c
+
+unit_tests += \
+	tests/unit/config_test \
+	tests/unit/dotenv_test \
+	tests/unit/ready_log_test
+
+fuzz_targets += \
+	tests/fuzz/config_fuzz \
+	tests/fuzz/dotenv_fuzz \
+	tests/fuzz/setup_fuzz

@@ -1,0 +1,75 @@
+#include "atlas/config/ready_log.h"
+#include "unit.h"
+
+static bool
+matches(const char *pattern, const char *line)
+{
+	auto_error struct error err = {0};
+	auto_ready_log struct ready_log *compiled =
+		ready_log_compile(pattern, &err);
+
+	if (compiled == NULL)
+		fail_msg("%s: %s", pattern, err.text);
+	return ready_log_matches(compiled, span_of(line));
+}
+
+TEST(rust_syntax)
+{
+	static const struct {
+		const char *pattern, *hit, *miss;
+	} cases[] = {
+		{"Local:.*5173", "  Local: http://localhost:5173/",
+	         "local: 5173"},
+		{"(?i)^ready$", "READY", "already"},
+		{"(?P<port>\\d{4})\\z", "on 3000", "3000 ms"},
+		{"^\\w+ up", "caf\xc3\xa9 up", "- up"},
+		{"\\<up\\>", "is up.", "setup"},
+		{"\\b{start}up\\b{end}", "is up.", "upper"},
+		{"(?u)\\u2713 \\u{2713} [\\U00002713]",
+	         "\xe2\x9c\x93 \xe2\x9c\x93 \xe2\x9c\x93", "u2713"},
+		{"\\\\<", "\\<", "<"},
+		{"[]a][^]][[:digit:]\\[][--]", "]b[-", "]]1-"},
+		{"ready", "\xff ready", "\xff"},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		assert_true(matches(cases[i].pattern, cases[i].hit));
+		assert_false(matches(cases[i].pattern, cases[i].miss));
+	}
+}
+
+TEST(what_would_be_misread_is_refused)
+{
+	const char *const patterns[] = {"(",           "a\\",       "[a",
+	                                "\\C",         "\\u12",     "[a[bc]]",
+	                                "[a-z&&[^x]]", "[\\w--\\d]"};
+
+	for (size_t i = 0; i < ARRAY_LEN(patterns); i++) {
+		auto_error struct error err = {0};
+
+		assert_null(ready_log_compile(patterns[i], &err));
+		assert_non_null(strstr(err.text, "invalid regex"));
+	}
+}
+
+TEST(backtracking_ends)
+{
+	char line[16384] = "";
+
+	memset(line, 'a', sizeof(line) - 2);
+	line[sizeof(line) - 2] = '!';
+	assert_false(matches("(a+)+$", line));
+	assert_true(matches("^(a|b)*!", line));
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(rust_syntax),
+		cmocka_unit_test(what_would_be_misread_is_refused),
+		cmocka_unit_test(backtracking_ends),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
