@@ -97,6 +97,7 @@ LDADD += $(CMOCKA_LIBS)
 endif
 TESTS = $(check_PROGRAMS)
 
+include contrib/local.mk
 include src/config/local.mk
 include src/dashboard/local.mk
 include src/engine/local.mk
