@@ -13,6 +13,7 @@
 
 /* Input is taken in pieces that stay in the first-level cache. */
 #define PIECE_BYTES ASSEMBLE_LINE_MAX
+#define BLOCK_BYTES 32
 
 /*
  * Ordinary text often ends with the first byte or two of some secret. Holding
@@ -147,24 +148,31 @@ is_plain(unsigned char byte)
 	return (byte >= ' ' && byte < DEL) || byte == '\n' || byte == '\t';
 }
 
+/* is_plain() for BLOCK_BYTES at once, on any processor's vector unit. */
+static bool
+is_plain_block(const char *block)
+{
+	typedef signed char bytes __attribute__((vector_size(16)));
+	bytes odd = {0}, in;
+	uint64_t halves[2];
+
+	for (size_t i = 0; i < BLOCK_BYTES; i += sizeof(in)) {
+		memcpy(&in, block + i, sizeof(in));
+		odd |= ((in < ' ') | (in == DEL)) &
+		       ~((in == '\n') | (in == '\t'));
+	}
+	memcpy(halves, &odd, sizeof(halves));
+	return (halves[0] | halves[1]) == 0;
+}
+
 /* How many bytes at the start of text are printable ASCII, tab or LF. */
 static size_t
 plain_ascii(struct span text)
 {
-	typedef signed char bytes __attribute__((vector_size(16)));
 	size_t len = 0;
 
-	for (; len + sizeof(bytes) <= text.len; len += sizeof(bytes)) {
-		uint64_t halves[2];
-		bytes in;
-
-		memcpy(&in, text.data + len, sizeof(in));
-		in = ((in < ' ') | (in == DEL)) &
-		     ~((in == '\n') | (in == '\t'));
-		memcpy(halves, &in, sizeof(halves));
-		if ((halves[0] | halves[1]) != 0)
-			break;
-	}
+	while (len + BLOCK_BYTES <= text.len && is_plain_block(text.data + len))
+		len += BLOCK_BYTES;
 	while (len < text.len && is_plain((unsigned char)text.data[len]))
 		len++;
 	return len;
@@ -173,7 +181,7 @@ plain_ascii(struct span text)
 static bool
 is_printable(uint32_t point)
 {
-	return point >= 0xa0; /* past the C1 controls */
+	return (point >= ' ' && point < DEL) || point >= 0xa0;
 }
 
 /* How many bytes at the start of text need no cleaning. */

@@ -82,7 +82,7 @@ static const char things[] =
 	"level listener log logger logging logs mapper messages middleware "
 	"mode monitoring overlay page pages queue rate rates recovery reporter "
 	"reporting support template templates threshold tracker tracking "
-        "types ";
+	"types ";
 
 static const char negations[] = "0 if ignore no non on this without zero ";
 static const char nothings[] = "0 false nil no none null ok undefined ";

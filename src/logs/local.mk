@@ -12,3 +12,14 @@ libatlas_a_SOURCES += \
 	src/logs/secrets.c \
 	src/logs/shapes.c \
 	src/logs/trace.c
+
+unit_tests += \
+	tests/unit/assemble_test \
+	tests/unit/level_test \
+	tests/unit/mask_test \
+	tests/unit/trace_test
+
+fuzz_targets += \
+	tests/fuzz/assemble_fuzz \
+	tests/fuzz/level_fuzz \
+	tests/fuzz/mask_fuzz

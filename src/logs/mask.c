@@ -48,22 +48,36 @@ dsn_password(struct span line, struct span word)
 	return span_between(colon + 1, at);
 }
 
+/* Most words are followed by a space and another word, and introduce nothing.
+ */
+static bool
+may_introduce(struct span word, char next, char then)
+{
+	if (next != ' ')
+		return ascii_among(next, ":=\"'`\\>\t\x1b") &&
+		       !ascii_all(word, ASCII_DIGIT);
+	return !ascii_is(then, ASCII_ALNUM) || word.data[0] == '-' ||
+	       (word.len == strlen("bearer") &&
+	        ascii_lower(word.data[0]) == 'b');
+}
+
 static void
 mask_word(struct masking *masking, struct span line, struct span word)
 {
 	size_t start = (size_t)(word.data - line.data);
 	char next = ascii_at(line, start + word.len);
+	char then = ascii_at(line, start + word.len + 1);
 
 	if (word.len >= SHAPE_TOKEN_MIN)
 		hide(masking, shape_token(line, word));
 	if (next == '(' && start > 1 && word.data[-1] == '@' &&
 	    span_is(word, "tcp"))
 		hide(masking, dsn_password(line, word));
-	if (next == ':')
+	if (next == ':' && then == '/')
 		hide(masking, shape_url(line, word));
 	if (next == ' ' && word.data[word.len - 1] == 'N')
 		hide(masking, shape_inline_key(line, word));
-	if (span_end(word) >= masking->done)
+	if (may_introduce(word, next, then) && span_end(word) >= masking->done)
 		hide(masking, shape_pair(line, word));
 }
 

@@ -35,10 +35,26 @@ quote_length(struct span text)
 	return ascii_is(ascii_at(text, slashes), ASCII_QUOTE) ? slashes + 1 : 0;
 }
 
+/* Raw captures, such as setup.log, may colour a name and its value apart. */
+static struct span
+skip_colours(struct span text)
+{
+	while (span_starts(text, "\x1b[")) {
+		size_t len = 2;
+
+		while (len < text.len && text.data[len] < '@')
+			len++;
+		text = span_skip(text, len + 1);
+	}
+	return text;
+}
+
 /* Takes the joint off the text that follows a name. */
 static enum joint
 take_joint(struct span *rest)
 {
+	*rest = skip_colours(*rest);
+
 	size_t quote = quote_length(*rest);
 	struct span text = span_skip(*rest, quote);
 
@@ -61,10 +77,10 @@ take_joint(struct span *rest)
 
 	bool two = span_starts(text, "=>") || span_starts(text, ":=");
 	bool colon = text.data[0] == ':' && !two;
-	*rest = span_skip(text, two ? 2 : 1);
+	*rest = skip_colours(span_skip(text, two ? 2 : 1));
 	/* In "a= b=c", a is empty. */
 	if (colon || two || blanks > 0)
-		*rest = ascii_skip(*rest, ASCII_BLANK);
+		*rest = skip_colours(ascii_skip(*rest, ASCII_BLANK));
 	return colon && quote == 0 ? JOINT_COLON : JOINT_EQUALS;
 }
 
@@ -200,7 +216,7 @@ opens_object(struct span text)
 	       (text.len == 1 || ascii_among(text.data[1], " \"'\\"));
 }
 
-/* The text of a list of strings, or none if text does not start one. */
+/* The list of strings that text starts with, if any. */
 static struct span
 list_value(struct span text)
 {
@@ -210,7 +226,7 @@ list_value(struct span text)
 		return NOTHING;
 
 	const char *end = memchr(items.data, ']', items.len);
-	return end != NULL ? span_between(items.data, end) : items;
+	return end != NULL ? span_between(text.data, end + 1) : text;
 }
 
 static struct span
@@ -221,7 +237,10 @@ unquoted_value(struct span line, struct span name, enum secret_kind kind,
 
 	if (list.len > 0 || opens_object(text))
 		return list;
-	if (take_scheme(&text, one_word_schemes)) {
+	/* Go prints a header as "Authorization:[Bearer value]". */
+	struct span inside = span_skip(text, span_starts(text, "["));
+	if (take_scheme(&inside, one_word_schemes)) {
+		text = inside;
 		size_t quote = quote_length(text);
 
 		return quote > 0 ? quoted_value(text, quote) : bare_value(text);
@@ -288,12 +307,27 @@ login_password(struct span rest)
 	return ids || span_starts(password, "//") ? NOTHING : password;
 }
 
+/* "<password>value</password>" */
+static struct span
+element_value(struct span word, struct span rest)
+{
+	const char *end = memchr(rest.data, '<', rest.len);
+
+	if (end == NULL || secret_name(word) <= SECRET_DOUBTFUL ||
+	    !span_starts(span_between(end, span_end(rest)), "</"))
+		return NOTHING;
+	return span_between(rest.data + 1, end);
+}
+
 static struct span
 value_after(struct span line, struct span word)
 {
 	struct span rest = span_between(span_end(word), span_end(line));
-	enum joint joint = take_joint(&rest);
+	if (span_starts(rest, ">") && word.data > line.data &&
+	    word.data[-1] == '<')
+		return element_value(word, rest);
 
+	enum joint joint = take_joint(&rest);
 	if (joint == JOINT_NONE)
 		return NOTHING;
 	if (joint == JOINT_SPACE && word.len == 6 &&

@@ -32,6 +32,7 @@ struct gram {
 struct secrets {
 	struct needle *needles;
 	size_t count;
+	bool spans_lines; /* some needle does */
 	struct gram *grams;
 	/* Each in the order of matches: leftmost first, then longest. */
 	const struct gram *chains[1 << CHAIN_BITS];
@@ -98,6 +99,7 @@ add_secret(struct secrets *secrets, struct span name, struct span value)
 	if (memchr(value.data, '\n', value.len) == NULL)
 		return;
 
+	secrets->spans_lines = true;
 	/* A process may indent its lines, or print only some. */
 	for (struct span line; span_split(&value, '\n', &line);)
 		add_needle(secrets, name, span_trim(line));
@@ -265,12 +267,15 @@ secrets_unfinished(const struct secrets *secrets, struct span text)
 {
 	size_t split = text.len;
 
+	if (secrets == NULL || (!secrets->spans_lines && span_ends(text, "\n")))
+		return 0;
+
 	/*
 	 * The second round steps back over a whole secret that overlaps the
 	 * unfinished one. Chains of overlaps get no more: they could be
 	 * endless.
 	 */
-	for (int round = 0; secrets != NULL && round < 2; round++) {
+	for (int round = 0; round < 2; round++) {
 		size_t earliest = split;
 
 		for (size_t i = 0; i < secrets->count; i++) {

@@ -140,8 +140,9 @@ shape_token(struct span line, struct span word)
 
 		struct span token =
 			prefixed_token(span_between(word.data, span_end(line)));
+		/* The rest of the word could be a second token. */
 		if (token.len > 0)
-			return token;
+			return token.len > word.len ? token : word;
 	}
 	return NOTHING;
 }
@@ -187,7 +188,10 @@ shape_url(struct span line, struct span word)
 		span_between(rest.data, memrchr(host.data, '@', host.len));
 	struct span user = until_any(login, ":/?");
 	if (user.len == login.len)
-		return user.len >= URL_TOKEN_MIN ? user : NOTHING;
+		return user.len >= URL_TOKEN_MIN &&
+		                       ascii_count(user, ASCII_DIGIT) > 0
+		               ? user
+		               : NOTHING;
 
 	struct span password = span_skip(login, user.len + 1);
 	size_t digits = ascii_take(password, ASCII_DIGIT).len;

@@ -1,0 +1,205 @@
+#include "atlas/base/utf8.h"
+#include "atlas/logs/assemble.h"
+
+#include "unit.h"
+
+#define BAD UTF8_REPLACEMENT
+
+/* In a script of chunks, this stands for the idle timer. */
+#define IDLE "(idle)"
+#define SCRIPT(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static char *const environment[] = {
+	"PAY_API_KEY=madeup-key-90210-xyz",
+	"DB_PASSWORD=p@ss/w\"rd 77",
+	"SHORT_TOKEN=abc1234",
+	"WORD_SECRET=development",
+	"HOME=/home/somebody",
+	"PWD=/srv/shop/api",
+	"TOKEN_URL=http://localhost/token",
+	"LONGER_KEY=madeup-key-90210-xyz-and-more",
+	"OVERLAP_KEY=90210-xyz-tail",
+	"TLS_PRIVATE_KEY=first line 1\n  second line 2\nend3\n",
+	"no equals sign",
+	NULL,
+};
+
+static struct secrets *secrets;
+
+static void
+check(const char *const *script, const char *expected)
+{
+	struct assembler *assembler = assembler_new(secrets);
+	auto_buf struct buf out = {0};
+
+	for (; *script != NULL; script++)
+		if (strcmp(*script, IDLE) == 0)
+			assemble_idle(assembler, SPAN(""), &out);
+		else
+			assemble_chunk(assembler, span_of(*script), SPAN(""),
+			               &out);
+	assemble_end(assembler, SPAN(""), &out);
+	assembler_free(assembler);
+	assert_string_equal(buf_string(&out), expected);
+}
+
+TEST(line_endings)
+{
+	check(SCRIPT("a\nb\r\n\nc"), "a\nb\n\nc\n");
+	check(SCRIPT("a\r", "\nb\r\r\n"), "a\nb\n");
+	check(SCRIPT("10%\r50%\r", "100%\n"), "100%\n");
+	check(SCRIPT("\r\033[K1/2\r\033[K2/2\r\033[K\n"), "2/2\n");
+}
+
+TEST(escapes_and_controls)
+{
+	check(SCRIPT("\033[1;3", "1mred\033", "[0m\n"), "red\n");
+	check(SCRIPT("\033]8;;http://x/é\033\\link\033]8;;\a\n"), "link\n");
+	check(SCRIPT("\033(Ba\0337b\033Pq#0\033\\c\n"), "abc\n");
+	check(SCRIPT("a\tb\b\a\177\302\233c\n"), "a\tbc\n");
+	check(SCRIPT("\033]never closed\nnext\n"), "\nnext\n");
+}
+
+TEST(utf8_is_repaired)
+{
+	check(SCRIPT("\342", "\234", IDLE, "\223 ok\n"), "✓ ok\n");
+	check(SCRIPT("a\377b\342\234\n\300\200"),
+	      "a" BAD "b" BAD BAD "\n" BAD BAD "\n");
+}
+
+TEST(idle_gives_the_unfinished_line_once)
+{
+	check(SCRIPT("wait... ", IDLE, IDLE, "ok\n"), "wait... \nok\n");
+	check(SCRIPT("prompt>", IDLE, "\r\n", "\n"), "prompt>\n\n");
+	check(SCRIPT("ab", "cd\n"), "abcd\n");
+	check(SCRIPT("from", IDLE, "\n"), "from\n");
+}
+
+TEST(values_are_masked)
+{
+	check(SCRIPT("<madeup-key-90210-xyz>\n"), "<[masked:PAY_API_KEY]>\n");
+	check(SCRIPT("madeup-key-90210-xyz-and-more\n"),
+	      "[masked:LONGER_KEY]\n");
+	check(SCRIPT("madeup-key-90210-xyz-tail\n"),
+	      "[masked:PAY_API_KEY][masked:OVERLAP_KEY]\n");
+	check(SCRIPT("madeup-\033[1mkey-90210-xyz\n"),
+	      "[masked:PAY_API_KEY]\n");
+	check(SCRIPT("p%40ss%2Fw%22rd%2077 p@ss/w\\\"rd 77\n"),
+	      "[masked:DB_PASSWORD] [masked:DB_PASSWORD]\n");
+
+	const char *plain = "abc1234 development /home/somebody /srv/shop/api "
+			    "http://localhost/token\n";
+	check(SCRIPT(plain), plain);
+}
+
+TEST(values_are_masked_across_pauses)
+{
+	check(SCRIPT("key madeup-key", IDLE, "-90210-xyz.\n"),
+	      "key \n[masked:PAY_API_KEY].\n");
+	check(SCRIPT("key ma", IDLE, "deup-key-90210-xyz.\n"),
+	      "key ma\n[masked:PAY_API_KEY].\n");
+	check(SCRIPT("not madeup", IDLE, " at all\n"), "not \nmadeup at all\n");
+}
+
+TEST(values_are_masked_across_lines)
+{
+	check(SCRIPT("is first line 1\n", "  second line 2\n", IDLE, "end3\n"),
+	      "is \n[masked:TLS_PRIVATE_KEY]\n");
+	check(SCRIPT("> first line 1\n> second line 2\n"),
+	      "> [masked:TLS_PRIVATE_KEY]\n> [masked:TLS_PRIVATE_KEY]\n");
+}
+
+static void
+check_long(size_t filler, const char *tail, const char *expected_tail)
+{
+	auto_buf struct buf in = {0}, expected = {0};
+
+	buf_printf(&in, "%*s%s\nnext\n", (int)filler, "", tail);
+	buf_printf(&expected, "%*s%s\nnext\n", (int)filler, "", expected_tail);
+	check(SCRIPT(buf_string(&in)), buf_string(&expected));
+}
+
+TEST(long_lines_are_cut)
+{
+	check_long(ASSEMBLE_LINE_MAX - 1, "x", "x");
+	check_long(ASSEMBLE_LINE_MAX - 1, "xy", "x" ASSEMBLE_CUT_MARK);
+	check_long(ASSEMBLE_LINE_MAX - 1, "é", ASSEMBLE_CUT_MARK);
+	check_long(ASSEMBLE_LINE_MAX - 15, "madeup-key-90210-xyz",
+	           ASSEMBLE_CUT_MARK);
+}
+
+static void
+feed_randomly(struct span in, uint64_t *seed, bool pauses, struct buf *out)
+{
+	struct assembler *assembler = assembler_new(secrets);
+
+	while (in.len > 0) {
+		size_t len = 1 + random_below(seed, in.len < 30 ? in.len : 30);
+
+		assemble_chunk(assembler, (struct span){in.data, len}, SPAN(""),
+		               out);
+		if (pauses && assemble_waiting(assembler))
+			assemble_idle(assembler, SPAN(""), out);
+		in = span_skip(in, len);
+	}
+	assemble_end(assembler, SPAN(""), out);
+	assembler_free(assembler);
+}
+
+TEST(chunk_edges_change_nothing_and_pauses_leak_nothing)
+{
+	static const char *const pieces[] = {
+		"text ",
+		"\n",
+		"\r\n",
+		"\r",
+		"\033[31m",
+		"\033]0;t\a",
+		"é",
+		"\342",
+		"\t",
+		"m",
+		"madeup-key-90210-xyz",
+		"madeup-",
+		"first line 1\n  second line 2\nend3",
+	};
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 3000; round++) {
+		auto_buf struct buf in = {0}, split = {0}, paused = {0};
+
+		for (int i = 0; i < 25; i++)
+			buf_puts(
+				&in,
+				pieces[random_below(&seed, ARRAY_LEN(pieces))]);
+		feed_randomly(buf_span(&in), &seed, false, &split);
+		check(SCRIPT(buf_string(&in)), buf_string(&split));
+
+		feed_randomly(buf_span(&in), &seed, true, &paused);
+		assert_null(strstr(buf_string(&paused), "90210"));
+		assert_null(strstr(buf_string(&paused), "line"));
+	}
+}
+
+int
+main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(line_endings),
+		cmocka_unit_test(escapes_and_controls),
+		cmocka_unit_test(utf8_is_repaired),
+		cmocka_unit_test(idle_gives_the_unfinished_line_once),
+		cmocka_unit_test(values_are_masked),
+		cmocka_unit_test(values_are_masked_across_pauses),
+		cmocka_unit_test(values_are_masked_across_lines),
+		cmocka_unit_test(long_lines_are_cut),
+		cmocka_unit_test(
+			chunk_edges_change_nothing_and_pauses_leak_nothing),
+	};
+
+	secrets = secrets_new(environment);
+
+	int failed = cmocka_run_group_tests(tests, NULL, NULL);
+	secrets_free(secrets);
+	return failed;
+}

@@ -1,0 +1,166 @@
+/* The lines in this file are model-labelled. */
+#include "atlas/base/buf.h"
+#include "atlas/logs/level.h"
+
+#include "unit.h"
+
+static const char *const errors[] = {
+	"ERROR queue is full",
+	"2031-05-06 07:08:09,123 - app.db - CRITICAL - disk gone",
+	"[2031-05-06 07:08:09] local.ERROR: no mailer",
+	"[07:08:09 ERR] lost the lease",
+	"[Tue May 06 07:08:09 2031] [core:error] [pid 7] bad handshake",
+	"ERRO[0003] sync stopped",
+	"fail: Shop.Worker[0]",
+	"E0506 07:08:09.000001       1 sync.go:9] no leader",
+	"[E 07:08:09.123 Server] kernel died",
+	"ts=1 caller=a.go:1 msg=\"level=info is a lie\" level=error",
+	"{\"msg\":\"a\",\"ctx\":{\"level\":\"info\"},\"severity\":\"ERROR\"}",
+	"{\"level\": 60, \"msg\": \"cut sho",
+	"{\"t\":{\"$date\":\"2031\"},\"s\":\"E\",\"c\":\"NETWORK\"}",
+	"{\"log\":{\"level\":\"error\"},\"message\":\"a\"}",
+	"{\"event\":\"charge\",\"error\":\"declined\"}",
+	"api-1  | {\"level\":50,\"msg\":\"a\"}",
+	"error[E0425]: cannot find value `x`",
+	"error: no route to the broker",
+	"KeyError: 'id'",
+	"java.lang.NullPointerException",
+	"psycopg.errors.UniqueViolation: duplicate key",
+	"app.rb:3:in `run': boom (RuntimeError)",
+	"./main.go:4:2: undefined: shop",
+	"sh: 1: vite: not found",
+	"connect ECONNREFUSED 127.0.0.1:5432",
+	"Segmentation fault (core dumped)",
+	"Tests: 1 failed, 9 passed",
+	"built with 2 warnings and 1 error",
+	"POST /orders 502 12 ms",
+	"[GIN] 2031/05/06 - 07:08:09 | 500 | 1ms | ::1 | GET \"/\"",
+	"  ✕ adds up (2 ms)",
+	"\033[31mit broke\033[0m",
+};
+
+static const char *const warnings[] = {
+	"WARN[0000] request failed, will retry",
+	"2031-05-06T07:08:09Z\twarn\tqueue\tfatal lag",
+	"[07:08:09 WRN] slow",
+	"{\"level\":40,\"err\":{\"type\":\"Error\"}}",
+	"npm WARN deprecated errors@1.0.0",
+	"a.py:3: UserWarning: could not infer the format",
+	"Warning: failed prop type",
+	"✖ 3 problems (0 errors, 3 warnings)",
+	"this option is deprecated",
+	"\033[33mWARN\033[0m: a",
+};
+
+static const char *const others[] = {
+	"",
+	"INFO retrying after error: timeout",
+	"[debug] panic handler set",
+	"level=info msg=\"done\" error=none failed=0",
+	"{\"level\":30,\"msg\":\"fatal\",\"inner\":{\"level\":50}}",
+	"{\"msg\":\"saved\",\"error\":null}",
+	"GET /api/errors 200",
+	"GET /fail 200 500",
+	"compiled with 0 errors and no warnings",
+	"0 Error(s)",
+	"done: errors=0 failures: 0",
+	"error handler installed",
+	"watching src/error.ts and lib/error-page/",
+	"cc -Werror -c error.c",
+	"set the log level to 'ERROR'",
+	"    at Object.fail (/srv/error.js:1:2)",
+	"  12 |   throw new Error('a')",
+	"✓ reports an error",
+	"test result: ok. 4 passed; 0 failed",
+	"class ErrorBoundary loaded",
+};
+
+static void
+check_all(const char *const *lines, size_t count, enum level expected)
+{
+	for (size_t i = 0; i < count; i++) {
+		enum level level = level_of(span_of(lines[i]));
+
+		if ((level < LEVEL_WARN ? LEVEL_NONE : level) != expected)
+			fail_msg("%s: %s", level_name(level), lines[i]);
+	}
+}
+
+TEST(labelled_lines)
+{
+	check_all(errors, ARRAY_LEN(errors), LEVEL_ERROR);
+	check_all(warnings, ARRAY_LEN(warnings), LEVEL_WARN);
+	check_all(others, ARRAY_LEN(others), LEVEL_NONE);
+}
+
+TEST(low_levels)
+{
+	assert_int_equal(level_of(SPAN("DEBUG:root:a")), LEVEL_DEBUG);
+	assert_int_equal(level_of(SPAN("{\"level\":20}")), LEVEL_DEBUG);
+	assert_int_equal(level_of(SPAN("07:08 [info] a")), LEVEL_INFO);
+	assert_int_equal(level_of(SPAN("listening")), LEVEL_NONE);
+}
+
+static bool
+has_hint(const char *text, enum level threshold)
+{
+	const struct level_hint *hints;
+	size_t count = level_hints(threshold, &hints);
+
+	for (size_t i = 0; i < count; i++)
+		if (hints[i].any_case ? strcasestr(text, hints[i].text)
+		                      : strstr(text, hints[i].text))
+			return true;
+	return false;
+}
+
+TEST(no_hint_is_in_the_prefix)
+{
+	assert_false(has_hint("05:00:50 [stderr] a", LEVEL_WARN));
+	assert_false(has_hint("05:00:50 [stdout] a", LEVEL_WARN));
+}
+
+static const char *
+random_line(uint64_t *seed)
+{
+	return random_below(seed, 3) > 0
+	               ? errors[random_below(seed, ARRAY_LEN(errors))]
+	               : warnings[random_below(seed, ARRAY_LEN(warnings))];
+}
+
+/* Splices labelled lines, and changes the case of some letters. */
+TEST(every_error_and_warning_has_a_hint)
+{
+	uint64_t seed = 3;
+
+	for (int round = 0; round < 200000; round++) {
+		auto_buf struct buf text = {0};
+		struct span start = span_of(random_line(&seed));
+		struct span end = span_of(random_line(&seed));
+
+		start.len = random_below(&seed, start.len + 1);
+		buf_add(&text, start);
+		buf_add(&text,
+		        span_skip(end, random_below(&seed, end.len + 1)));
+		for (size_t i = 0; i < text.len; i++)
+			if (text.data[i] >= 'A' && random_below(&seed, 16) == 0)
+				text.data[i] ^= 0x20;
+
+		enum level level = level_of(buf_span(&text));
+		if (level >= LEVEL_WARN && !has_hint(buf_string(&text), level))
+			fail_msg("no hint in: %s", buf_string(&text));
+	}
+}
+
+int
+main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(labelled_lines),
+		cmocka_unit_test(low_levels),
+		cmocka_unit_test(no_hint_is_in_the_prefix),
+		cmocka_unit_test(every_error_and_warning_has_a_hint),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,213 @@
+#include "atlas/logs/mask.h"
+
+#include "unit.h"
+
+/* Made up, and kept apart from any prefix so that no scanner reports it. */
+#define BODY "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"
+#define BEGIN(kind)                  \
+	"-----BEGIN " kind "PRIVATE" \
+	" KEY-----"
+#define END(kind)                  \
+	"-----END " kind "PRIVATE" \
+	" KEY-----"
+
+/* In the text, exactly what stands between « and » is to be masked. */
+static void
+check(const char *marked)
+{
+	auto_buf struct buf in = {0}, expected = {0}, out = {0}, again = {0};
+	bool secret = false;
+
+	for (struct span rest = span_of(marked); rest.len > 0;) {
+		if (span_starts(rest, secret ? "»" : "«")) {
+			secret = !secret;
+			buf_puts(&expected, secret ? MASK_MARK : "");
+			rest = span_skip(rest, strlen("«"));
+			continue;
+		}
+		buf_putc(&in, rest.data[0]);
+		if (!secret)
+			buf_putc(&expected, rest.data[0]);
+		rest = span_skip(rest, 1);
+	}
+	mask_text(&out, buf_span(&in));
+	assert_string_equal(buf_string(&out), buf_string(&expected));
+	mask_text(&again, buf_span(&out));
+	assert_string_equal(buf_string(&again), buf_string(&expected));
+}
+
+TEST(urls)
+{
+	check("db postgres://app:«madeup-pw-4471»@localhost/shop ok");
+	check("redis://:«pw»@cache:6379/0, amqp://a:«b»@c");
+	check("mysql://root:«a/b#c@d»@db/x?user=a@b");
+	check("https://«" BODY "»@example.com/a.git");
+	check("app:«pw»@tcp(db:3306)/shop");
+	check("GET /cb?state=1&access_token=«abc»&page=2 200");
+	check("http://localhost:5173/@vite/client ssh://git@example.com:22/a");
+	check("http://[::1]:80/a@b http://example.com/u/a:b@c");
+	check("postgres://app:[masked:DB_PASSWORD]@localhost/shop");
+}
+
+TEST(headers)
+{
+	check("Authorization: Bearer «madeup.0123456789abcdef»");
+	check("proxy-authorization: Basic «YTpi» sent");
+	check("Authorization: «0123456789»");
+	check("Authorization: Custom «0123456789»");
+	check("Authorization: Digest «username=\"a\", response=\"b\"»");
+	check("curl -H 'Authorization: token «abc»' -H 'Cookie: «a=1; b=2»' x");
+	check("{\"authorization\":\"Bearer «abc»\",\"a\":1}");
+	check("map[Authorization:[Bearer «abc]]»");
+	check("sent bearer «abc123def456» to it");
+	check("X-Api-Key: «abc»\r\nAccept: */*\r\n");
+}
+
+TEST(pairs)
+{
+	check("user=bob password=«hunter2» retries=3");
+	check("DB_PASSWORD=«a;b&c,d!» PGPASSWORD=«x» STRIPE_KEY=«y» npm start");
+	check("SECRET_KEY_BASE=«a» GITHUB_TOKEN_RO=«b» SMTP_PASS=«c»");
+	check("Server=db;Pwd=«a»;Database=shop");
+	check("{\"apiKey\": \"«a \\\" b»\", \"pin_token\":«1234»,\"n\":1}");
+	check("{\"body\":\"{\\\"password\\\":\\\"«a b»\\\"}\"}");
+	check("{\"url\":\"/a?token=«abc»\",\"status\":200}");
+	check("{\"credentials\": {\"user\": \"a\", \"secret\": «[\"b\"]»}}");
+	check("{ clientSecret: '«a b»', :password => \"«c»\" }");
+	check("environ['API_TOKEN'] = '«a»'");
+	check("  password: «swordfish»");
+	check("spring.datasource.password = «a»");
+	check("<password>«a b»</password>");
+	check("CREATE ROLE app PASSWORD '«a»'");
+	check("token=\"«never closed»");
+	check("\033[36mtoken\033[0m=«abc» next");
+}
+
+TEST(flags)
+{
+	check("serve --api-key «abc» --db-password=«x» --port 80");
+	check("redis-server --requirepass '«a b»'");
+	check("['run', '--token', '«abc»', '-v']");
+	check("java -Dtrust.password=«a» -jar x");
+	check("curl -u admin:«pw» localhost");
+	check("docker run -u 1000:1000 --password-stdin x --token --verbose");
+	check("serve --token $API_TOKEN --secret=\"${SECRET}\" --token-file a");
+}
+
+TEST(tokens)
+{
+	static const char *const prefixes[] = {
+		"AIza",
+		"SG.",
+		"ghp_",
+		"github_pat_",
+		"glpat-",
+		"hf_",
+		"npm_",
+		"sk-",
+		"sk-ant-api03-",
+		"sk_live_",
+		"whsec_",
+		"xoxb-",
+		"ya29.",
+		"eyJhbGciOiJub25lIn0.e30.",
+		"hooks.slack.com/services/T0/",
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
+		auto_buf struct buf text = {0};
+
+		buf_printf(&text,
+		           "got «%s" BODY "». /a/«%s" BODY "» x%%3D«%s" BODY
+		           "»",
+		           prefixes[i], prefixes[i], prefixes[i]);
+		check(buf_string(&text));
+	}
+	check("id «AKIA"
+	      "ABCDEFGH12345678» used");
+}
+
+TEST(private_keys)
+{
+	check("12:00:00 [stdout] " BEGIN(
+		"RSA ") "\n"
+	                "12:00:00 [stdout] «" BODY "»\n"
+	                "12:00:00 [stderr] another stream's line\n"
+	                "12:00:00 [stdout] «abcd»\n"
+	                "12:00:00 [stdout] " END(
+				"RSA ") "\n"
+	                                "12:00:00 [stdout] done\n");
+	check("{\"pem\":\"" BEGIN("") "«\\nabcd\\n»" END("") "\\n\"}");
+	check("'" BEGIN("EC ") "\\n' +\n  '«abcd»\\n' +\n");
+
+	/* A reader that starts in the middle of one. */
+	check("12:00:00 [stdout] «" BODY "abcdEFGH+/ijklMNOPqrstUVWXyz»\n"
+	      "api | «" BODY "Zz==»\n");
+}
+
+TEST(ordinary_text_stays)
+{
+	check("commit 3f2a9c1d5e7b 3f2a9c1d5e7b3f2a9c1d5e7b3f2a9c1d5e7b3f2a");
+	check("3f2a9c1d5e7b3f2a9c1d5e7b3f2a9c1d5e7b3f2a9c1d5e7b3f2a9c1d5e7b3f2"
+	      "a");
+	check("request_id=6f1c1c0e-8a53-4c0b-9d7e-2f6f4f3f9a11 req_" BODY);
+	check("tokens=512 max_tokens=9 token_count=3 token_type=Bearer");
+	check("password reset requested; password authentication failed");
+	check("key=user:42 cache_key=a idempotencyKey=b PUBLIC_KEY=c");
+	check("cannot refresh token: connection refused");
+	check("TokenExpiredError: jwt expired, token: expired, secret=null");
+	check("Unexpected token '<', unexpected token: x at "
+	      "auth::token::check");
+	check("--- PASS: TestLogin (0.00s) auth: ready PWD=/srv TOKEN_TTL=60");
+	check("Bearer authentication is on; sk-learn-model-selection-guide");
+	check("password= user=bob token=**** key [masked:PAY_API_KEY]");
+}
+
+TEST(only_marks_are_inserted)
+{
+	static const char *const pieces[] = {
+		"token", "password", "=", ": ",  "\"",     "\\",      " ",
+		"\n",    "://",      "@", "--",  "Bearer", "ghp_",    BODY,
+		"[",     "{",        "&", "eyJ", ".",      BEGIN(""),
+	};
+	uint64_t seed = 2;
+
+	for (int round = 0; round < 20000; round++) {
+		auto_buf struct buf in = {0}, out = {0};
+
+		for (int i = 0; i < 12; i++)
+			buf_puts(
+				&in,
+				pieces[random_below(&seed, ARRAY_LEN(pieces))]);
+		mask_text(&out, buf_span(&in));
+
+		/* Without the marks it is a subsequence, with every LF. */
+		const char *from = buf_string(&in);
+		for (const char *at = buf_string(&out); *at != '\0'; at++) {
+			if (span_starts(span_of(at), MASK_MARK)) {
+				at += strlen(MASK_MARK) - 1;
+				continue;
+			}
+			from += strcspn(from, (char[]){*at, '\n', '\0'});
+			assert_int_equal(*from++, *at);
+		}
+		assert_null(strchr(from, '\n'));
+	}
+}
+
+int
+main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(urls),
+		cmocka_unit_test(headers),
+		cmocka_unit_test(pairs),
+		cmocka_unit_test(flags),
+		cmocka_unit_test(tokens),
+		cmocka_unit_test(private_keys),
+		cmocka_unit_test(ordinary_text_stays),
+		cmocka_unit_test(only_marks_are_inserted),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
