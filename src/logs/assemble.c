@@ -21,6 +21,9 @@
  */
 #define HOLD_MIN 4
 
+/* Past this, each line of a secret is masked on its own. */
+#define HOLD_MAX (2 * (size_t)ASSEMBLE_LINE_MAX)
+
 /* Where in an escape sequence (ECMA-48) the input stands. */
 enum escape {
 	ESCAPE_NONE,
@@ -327,15 +330,12 @@ ready_length(const struct assembler *a)
 {
 	struct span lines = {buf_span(&a->text).data, a->line};
 
-	for (int round = 0; round < 2; round++) {
-		size_t unfinished = secrets_unfinished(a->secrets, lines);
+	for (size_t open; (open = secrets_unfinished(a->secrets, lines)) > 0;) {
+		const char *end = memrchr(lines.data, '\n', lines.len - open);
 
-		if (unfinished == 0)
-			break;
-
-		const char *end =
-			memrchr(lines.data, '\n', lines.len - unfinished);
 		lines.len = end != NULL ? (size_t)(end + 1 - lines.data) : 0;
+		if (a->line - lines.len > HOLD_MAX)
+			return a->line;
 	}
 	return lines.len;
 }
