@@ -43,7 +43,8 @@ static const struct rule common[] = {
 const struct rules common_rules = RULES(common);
 
 static const struct rule worker[] = {
-	ALLOW(writev), /* a header and its body */
+	ALLOW(writev),  /* a header and its body */
+	ALLOW(sysinfo), /* qsort() asks how much memory there is */
 };
 
 const struct rules worker_rules = RULES(worker);
