@@ -1,6 +1,7 @@
 import pytest
 from client import Client
 from harness import Project
+from other_runner import OtherRunner
 
 
 @pytest.fixture
@@ -30,3 +31,11 @@ def serve(project):
 @pytest.fixture
 def mcp(serve):
     return serve()
+
+
+@pytest.fixture
+def other(project):
+    """A live runner of another make."""
+    runner = OtherRunner(project)
+    yield runner
+    runner.close()

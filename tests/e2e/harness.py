@@ -10,6 +10,8 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ATLAS_BUILD_DIR", SOURCE / "build")).resolve()
 ATLAS = str(BUILD / "atlas")
+# Sanitizers use memory and address space of their own.
+SANITIZED = b"__asan_init" in Path(ATLAS).read_bytes()
 
 # A system call that a policy does not list kills the process and names itself.
 os.environ["ATLAS_SANDBOX_TRAP"] = "1"
@@ -54,6 +56,26 @@ def children(pid):
 
 def descendants(pid):
     return [found for child in children(pid) for found in (child, *descendants(child))]
+
+
+def named(pid, name):
+    """The live process of that name below pid, such as "atlas-reader", or None."""
+    for child in descendants(pid):
+        try:
+            if Path(f"/proc/{child}/comm").read_text().strip() == name and alive(child):
+                return child
+        except (FileNotFoundError, ProcessLookupError):
+            continue
+    return None
+
+
+def memory_kib(pid, key="VmRSS"):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
+
+
+def descriptors(pid):
+    return [os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir()]
 
 
 class Project:
