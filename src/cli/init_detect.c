@@ -2,8 +2,8 @@
 #include "atlas/base/io.h"
 #include "atlas/cli/init.h"
 #include "atlas/config/arena.h"
-#include "atlas/config/bom.h"
 #include "atlas/config/config.h"
+#include "atlas/config/invisible.h"
 
 #include <fcntl.h>
 #include <pcre2.h>

@@ -1,7 +1,7 @@
 #include "atlas/base/json.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/cli/setup_entry.h"
-#include "atlas/config/bom.h"
+#include "atlas/config/invisible.h"
 
 #define SERVERS "mcpServers"
 

@@ -1,6 +1,7 @@
 #include "atlas/config/document.h"
 #include "atlas/base/alloc.h"
 #include "atlas/config/config.h"
+#include "atlas/config/invisible.h"
 
 #include <yaml.h>
 
@@ -103,34 +104,63 @@ screen_tokens(struct builder *b)
 	return ok;
 }
 
+static size_t
+line_at(const struct builder *b, size_t offset)
+{
+	size_t line = 1;
+
+	for (size_t i = 0; i < offset && i < b->bytes.len; i++)
+		line += b->bytes.data[i] == '\n';
+	return line;
+}
+
+/* The usual causes, which libyaml's own words do not name. */
+static const char *
+syntax_hint(struct builder *b)
+{
+	struct span rest = b->bytes, line = SPAN("");
+	const char *space = memmem(rest.data, rest.len, NO_BREAK_SPACE,
+	                           strlen(NO_BREAK_SPACE));
+
+	for (size_t i = 0; i <= b->parser.problem_mark.line; i++)
+		span_split(&rest, '\n', &line);
+	while (span_starts(line, " "))
+		line = span_skip(line, 1);
+	if (span_starts(line, "\t"))
+		return "; indent with spaces, not tabs";
+	if (span_starts(line, "```"))
+		return "; remove the Markdown fence";
+	if (space != NULL && space < span_end(line))
+		return arena_printf(
+			&b->report->arena, "; line %zu has a no-break space",
+			line_at(b, (size_t)(space - b->bytes.data)));
+	if (span_starts(span_of(b->parser.problem), "mapping values"))
+		return "; check the indentation, and quote a value that holds "
+		       "': '";
+	return "";
+}
+
 /* libyaml's sentences are constants: none quotes the input. */
 static bool
 fail_syntax(struct builder *b)
 {
 	const yaml_parser_t *parser = &b->parser;
-	size_t line = 1;
+	const char *context = "";
 
 	if (parser->error == YAML_MEMORY_ERROR)
 		fatal("out of memory");
-	if (parser->error == YAML_READER_ERROR) {
-		for (size_t i = 0;
-		     i < parser->problem_offset && i < b->bytes.len; i++)
-			line += b->bytes.data[i] == '\n';
-		return fail(b, line, "%s; save the file as UTF-8 text",
-		            parser->problem);
-	}
-
-	yaml_mark_t at = parser->problem_mark;
-	const char *context = "";
-	if (parser->context != NULL)
+	if (parser->error == YAML_READER_ERROR)
+		return fail(b, line_at(b, parser->problem_offset),
+		            "%s; save the file as UTF-8 text", parser->problem);
+	if (parser->context != NULL &&
+	    parser->context_mark.line != parser->problem_mark.line)
 		context = arena_printf(&b->report->arena, " %s from line %zu",
 		                       parser->context,
 		                       parser->context_mark.line + 1);
-	bool tab = parser->error == YAML_SCANNER_ERROR &&
-	           parser->buffer.pointer[0] == '\t';
-	return fail(b, at.line + 1, "invalid YAML at column %zu: %s%s%s",
-	            at.column + 1, parser->problem, context,
-	            tab ? "; indent with spaces, not tabs" : "");
+	return fail(b, parser->problem_mark.line + 1,
+	            "invalid YAML at column %zu: %s%s%s",
+	            parser->problem_mark.column + 1, parser->problem, context,
+	            syntax_hint(b));
 }
 
 static bool

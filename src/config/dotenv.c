@@ -2,7 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/config/arena.h"
-#include "atlas/config/bom.h"
+#include "atlas/config/invisible.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -38,10 +38,20 @@ set(struct dotenv *env, struct span name, struct span value)
 	*array_push(list->items, list->count) = variable;
 }
 
+static size_t
+blank_length(const char *at)
+{
+	if (strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0)
+		return strlen(NO_BREAK_SPACE);
+	return *at != '\0' && strchr(BLANKS, *at) != NULL;
+}
+
 static const char *
 skip_blanks(const char *at)
 {
-	return at + strspn(at, BLANKS);
+	while (blank_length(at) > 0)
+		at += blank_length(at);
+	return at;
 }
 
 /* Whether nothing but a comment follows on this line. */
@@ -116,7 +126,11 @@ read_assignment(struct dotenv *env, const char *line)
 			name = after;
 	}
 
-	size_t len = strcspn(name, BLANKS "=\n");
+	size_t len = 0;
+	while (strchr("=\n", name[len]) == NULL &&
+	       blank_length(name + len) == 0)
+		len++;
+
 	const char *equals = skip_blanks(name + len);
 	if (*name == '#' || len == 0 || *equals != '=')
 		return line;

@@ -28,6 +28,10 @@ libatlas_a_SOURCES += \
 	src/config/schema.c \
 	src/config/values.c
 
+dist_man_MANS += \
+	man/atlas-setup.1 \
+	man/atlas.yaml.5
+
 unit_tests += \
 	tests/unit/config_test \
 	tests/unit/dotenv_test \

@@ -148,15 +148,15 @@ TEST(all_errors_at_once_in_file_order)
 	assert_string_equal(
 		text, "6 config errors:\n"
 		      "  atlas.yaml:4: services.web.prot: unknown field (did "
-	              "you mean 'port'?)\n"
+		      "you mean 'port'?)\n"
 		      "  atlas.yaml:5: services.web.depends_on[0]: unknown "
-	              "service 'apu' (did you mean 'api'?)\n"
+		      "service 'apu' (did you mean 'api'?)\n"
 		      "  atlas.yaml:7: services.api.restart: must be no, "
-	              "on_failure or always (did you mean 'on_failure'?)\n"
+		      "on_failure or always (did you mean 'on_failure'?)\n"
 		      "  atlas.yaml:9: actions[0]: missing field 'command'\n"
 		      "  atlas.yaml:9: actions[0].key: must be one character\n"
 		      "  atlas.local.yaml:2: services.api.port: must be a "
-	              "whole number from 1 to 65535");
+		      "whole number from 1 to 65535");
 }
 
 TEST(each_mistake_is_one_error)
@@ -217,6 +217,10 @@ TEST(each_mistake_is_one_error)
 	         "(did you mean 'stop_service'?)"},
 		{API "  api:\n", ":4: duplicate key 'api' (first on line 3)"},
 		{API "\tport: 1\n", "indent with spaces"},
+		{"```yaml\n" API, "Markdown fence"},
+		{"name:\u00a0shop\nservices:\n", "line 1 has a no-break space"},
+		{API "    command: echo a: b\n",
+	         "quote a value that holds ': '"},
 		{API "    command: 'open\n", "from line 4"},
 		{API "    command: caf\xe9 x\n",
 	         ":4: invalid trailing UTF-8 octet; save"},
@@ -326,17 +330,17 @@ TEST(local_overrides)
 	auto_config struct config *config = load_with(
 		API
 		"    &shared {command: a, port: 1, health: 'http://a/', "
-	        "enabled: false}\n"
+		"enabled: false}\n"
 		"  web: *shared\n" TUNNEL "pre_command: make\n"
 		"profiles: {a: [api], b: [api]}\n"
 		"actions:\n- {key: a, label: A, command: a, confirm: Sure}\n"
 		"- {key: b, label: B, command: b}\n",
 		"services:\n  api: {port: 2, health: '', command: }\n  gone: "
-	        "{port: 3}\n"
+		"{port: 3}\n"
 		"tunnel: {local_port: 6000}\npre_command: ''\n"
 		"profiles: {b: [web], c: []}\n"
 		"actions: [{key: c, label: C, command: c}, {key: a, label: "
-	        "Mine, command: m}]\n",
+		"Mine, command: m}]\n",
 		0);
 	const struct service_config *api = config_service(config, "api");
 
@@ -382,7 +386,7 @@ TEST(port_offset)
 		"    ready: {http: /:3000}\n"
 		"    env: {A: 5432, B: '54321', C: 'db:5432', D: 05432}\n"
 		"  db: {port: 5432, health: 'http://db:54321/'}\n  "
-	        "job:\n" TUNNEL;
+		"job:\n" TUNNEL;
 	auto_config struct config *config = load_with(base, "", 100);
 	const struct service_config *api = config_service(config, "api");
 	const char *const values[] = {"5532", "54321", "db:5432", "05432"};

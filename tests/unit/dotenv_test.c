@@ -23,6 +23,7 @@ TEST(lines)
 	assert_parses("  export  A = b c  \nB=x=y", "A=<b c>B=<x=y>");
 	assert_parses("export=1\nexport =2\nexported=3",
 	              "export=<2>exported=<3>");
+	assert_parses("export\u00a0A\u00a0=\u00a0b\u00a0c", "A=<b\u00a0c>");
 	assert_parses("A=1\nB=2\nA=3\n", "A=<3>B=<2>");
 	assert_parses("\xef\xbb\xbf"
 	              "A=1\r\nB='2'\rC=3\r\n",
