@@ -4,7 +4,8 @@
 
 static const struct rule reader[] = {
 	ALLOW(pread64),
-	ALLOW(getdents64),                          /* the names in .logs */
+	ALLOW(sched_getaffinity), /* how many threads a scan may use */
+	ALLOW(getdents64),        /* the names in .logs */
 	ALLOW_IF(mmap, ARG_WITH(3, MAP_ANONYMOUS)), /* PCRE2's JIT */
 	ALLOW_IF(mmap2, ARG_WITH(3, MAP_ANONYMOUS)),
 };

@@ -4,8 +4,6 @@
 #include "atlas/reader/reply.h"
 #include "atlas/reader/stack_tools.h"
 
-#pragma weak log_tools_stems
-
 static json_t *
 describe_service(const struct service_config *service)
 {
@@ -89,8 +87,7 @@ call_complete(struct call *call, struct buf *out, struct error *err)
 
 	for (size_t i = 0; config != NULL && i < config->service_count; i++)
 		offer(call, nth_by_name(config, i)->name, out);
-	if (log_tools_stems &&
-	    (config == NULL || json_get_bool(call->args, "logs")))
+	if ((config == NULL || json_get_bool(call->args, "logs")))
 		log_tools_stems(call->project, stems);
 	json_array_foreach(stems, index, stem)
 		if (config == NULL ||

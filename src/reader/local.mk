@@ -1,0 +1,23 @@
+libatlas_a_SOURCES += \
+	src/logs/clues.c \
+	src/logs/cursor.c \
+	src/logs/date.c \
+	src/logs/file.c \
+	src/logs/filter.c \
+	src/logs/index.c \
+	src/logs/memo.c \
+	src/logs/needle.c \
+	src/logs/pattern.c \
+	src/logs/scan.c \
+	src/logs/sieve.c \
+	src/logs/spelling.c \
+	src/logs/survey.c \
+	src/logs/timeline.c \
+	src/reader/log_audit.c \
+	src/reader/log_follow.c \
+	src/reader/log_page.c \
+	src/reader/log_reply.c \
+	src/reader/log_search.c \
+	src/reader/log_set.c \
+	src/reader/log_tail.c \
+	src/reader/log_unread.c

@@ -8,9 +8,6 @@
 #include <time.h>
 
 #pragma weak tool_errors
-#pragma weak tool_logs
-#pragma weak tool_logs_search
-#pragma weak tool_logs_follow
 
 static const struct handler {
 	const char *name;

@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-#pragma weak tool_logs
-
 #define LOG_LINES 10
 #define LOG_BYTES 6000
 
@@ -67,7 +65,7 @@ add_lines(const struct call *call, const char *log, const char *level,
 	auto_error struct error err = {0};
 	auto_buf struct buf lines = {0};
 
-	if (!tool_logs || !tool_logs(&logs, &lines, &err) ||
+	if (!tool_logs(&logs, &lines, &err) ||
 	    span_is(buf_span(&lines), "(no matching log lines)"))
 		return false;
 	buf_printf(out, "\n--- last %s (%s) ---\n",

@@ -10,7 +10,10 @@ call_fn tool_logs;
 /* query, service, limit, include_previous, context, max_bytes */
 call_fn tool_logs_search;
 
-/* service, cursor, until, timeout_s, max_bytes */
+/*
+ * service, cursor, until, timeout_s, max_bytes; level and query to filter what
+ * is shown; lines for how many to show without a cursor
+ */
 call_fn tool_logs_follow;
 
 /* service, since_minutes, limit, max_bytes */

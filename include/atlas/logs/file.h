@@ -1,0 +1,90 @@
+/* One log, read by offset, as it was when it was opened. */
+#ifndef ATLAS_LOGS_FILE_H
+#define ATLAS_LOGS_FILE_H
+
+#include "atlas/base/buf.h"
+#include "atlas/project/project.h"
+
+#include <stdatomic.h>
+
+/* Of a longer line, only this much is read. */
+#define LOG_LINE_MAX ((size_t)1 << 20)
+
+/* A log is scanned and remembered in blocks. A line is of the one it starts in.
+ */
+#define LOG_BLOCK ((size_t)64 << 10)
+
+/* The bytes of a log that one thread read last. {0} is none. */
+struct log_view {
+	const struct log_file *log;
+	size_t offset;
+	struct span bytes;
+	struct buf memory;
+};
+
+struct log_file {
+	const struct project *project;
+	char *stem;
+	bool previous;
+	int fd; /* -1 if descriptors are scarce: then each read opens it */
+	struct file_info info;
+	size_t size;
+	uint64_t fingerprint;
+	atomic_bool changed;  /* other than by growing; reads are then void */
+	struct log_view view; /* for the thread that opened it */
+	struct log_index *index;
+};
+
+struct log_line {
+	struct span text; /* without its ending; valid until the next read */
+	size_t next;
+};
+
+struct log_file *log_file_open(const struct project *project, const char *stem,
+                               bool previous, struct error *err);
+void log_file_close(struct log_file *log);
+
+/* A descriptor to hand back with log_file_release(), or -1. */
+int log_file_borrow(struct log_file *log);
+void log_file_release(const struct log_file *log, int fd);
+
+/* A hash of samples from the first size bytes, which growing leaves alone. */
+uint64_t log_file_fingerprint(struct log_file *log, size_t size);
+
+/* Fails, with code ESTALE, if it has been cut or written over since opening. */
+bool log_file_check(struct log_file *log, struct error *err);
+
+/* The bytes in that range, less any past the size. Any thread may read. */
+struct span log_read(struct log_file *log, struct log_view *view, size_t from,
+                     size_t to);
+
+/* The whole lines that start in that range, with their endings. */
+struct span log_read_lines(struct log_file *log, struct log_view *view,
+                           size_t from, size_t to);
+
+/* The same out of lines in hand, which start at the offset base. */
+struct span log_lines_within(struct span lines, size_t base, size_t from,
+                             size_t to);
+
+/* Where a byte of the view is in the log. */
+static inline size_t
+log_view_offset(const struct log_view *view, const char *byte)
+{
+	return view->offset + (size_t)(byte - view->bytes.data);
+}
+
+/* The first line of some whole lines, without its ending, taken off them. */
+struct span log_take_line(struct span *lines);
+
+/* The rest use the log's own view. */
+
+/* Where the line starts that holds, or would hold, the byte at offset. */
+size_t log_line_start(struct log_file *log, size_t offset);
+
+struct log_line log_line_at(struct log_file *log, size_t offset);
+
+/* The same, masked; the text may then be in scratch. */
+struct log_line log_line_masked(struct log_file *log, size_t offset,
+                                struct buf *scratch);
+
+#endif

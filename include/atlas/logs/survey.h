@@ -1,0 +1,27 @@
+/* A pass over many blocks of logs at once, on several processors. */
+#ifndef ATLAS_LOGS_SURVEY_H
+#define ATLAS_LOGS_SURVEY_H
+
+#include "atlas/logs/filter.h"
+
+/* What a filter makes of a block; kept in one byte. */
+enum verdict {
+	VERDICT_UNKNOWN,
+	VERDICT_CLEAR,
+	VERDICT_LIKELY,
+};
+
+struct survey_job {
+	struct log_file *log;
+	size_t first, end; /* blocks */
+	uint8_t *verdicts; /* of all the log's blocks; NULL without a filter */
+};
+
+/*
+ * Gives each of those blocks a summary in its log's index, and a verdict, if it
+ * lacks them. Only a filter can make it fail.
+ */
+bool survey(const struct survey_job *jobs, size_t count,
+            const struct filter *filter, struct error *err);
+
+#endif

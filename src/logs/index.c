@@ -1,0 +1,132 @@
+#include "atlas/logs/index.h"
+#include "atlas/base/alloc.h"
+#include "atlas/logs/line.h"
+#include "atlas/logs/memo.h"
+#include "atlas/logs/sieve.h"
+#include "atlas/logs/survey.h"
+
+#define MEMO_KEY SPAN("blocks")
+
+/* A block is steady if stamps this many bytes apart are this close in time. */
+#define SAMPLE_BYTES 8192
+#define PAUSE_MAX_S 1800
+
+struct log_index {
+	size_t offset, lines; /* the last answer: the next is usually near */
+	struct block blocks[];
+};
+
+struct block *
+index_blocks(struct log_file *log)
+{
+	if (log->index == NULL) {
+		log->index = xcalloc(1, sizeof(*log->index) +
+		                                index_block_count(log) *
+		                                        sizeof(struct block));
+		memo_recall(log, MEMO_KEY, log->index->blocks,
+		            sizeof(struct block));
+	}
+	return log->index->blocks;
+}
+
+void
+index_close(struct log_file *log)
+{
+	if (log->index != NULL)
+		memo_keep(log, MEMO_KEY, log->index->blocks,
+		          sizeof(struct block));
+	free(steal(&log->index));
+}
+
+/* The stamp of the line that holds a byte. */
+static int
+stamp_at(struct span lines, size_t at)
+{
+	const char *end = memrchr(lines.data, '\n', at);
+
+	return line_parse(end != NULL ? span_between(end + 1, span_end(lines))
+	                              : lines)
+	        .second;
+}
+
+struct block
+index_summary(struct span bytes, struct span lines)
+{
+	struct block block = {.newlines = (uint32_t)sieve_count_newlines(bytes),
+	                      .known = true,
+	                      .steady = lines.len < 2 * LOG_BLOCK};
+
+	block.first = block.last = stamp_at(lines, 0);
+	for (size_t at = 0; block.steady && at + 1 < lines.len;) {
+		at += SAMPLE_BYTES;
+
+		int stamp =
+			stamp_at(lines, at < lines.len ? at : lines.len - 1);
+		block.steady = (stamp < 0) == (block.last < 0) &&
+		               stamp >= block.last &&
+		               stamp - block.last <= PAUSE_MAX_S;
+		block.last = stamp;
+	}
+	return block;
+}
+
+static const struct block *
+count_blocks(struct log_file *log, size_t count)
+{
+	struct survey_job job = {.log = log, .end = count};
+	auto_error struct error unused = {0};
+
+	survey(&job, 1, NULL, &unused);
+	return index_blocks(log);
+}
+
+static size_t
+count_between(struct log_file *log, size_t from, size_t to)
+{
+	return sieve_count_newlines(log_read(log, &log->view, from, to));
+}
+
+size_t
+index_lines_before(struct log_file *log, size_t offset)
+{
+	index_blocks(log);
+
+	struct log_index *index = log->index;
+	size_t block = offset / LOG_BLOCK;
+
+	if (index->offset / LOG_BLOCK != block) {
+		const struct block *blocks = count_blocks(log, block);
+
+		index->offset = block * LOG_BLOCK;
+		index->lines = 0;
+		for (size_t i = 0; i < block; i++)
+			index->lines += blocks[i].newlines;
+	}
+	if (offset > index->offset)
+		index->lines += count_between(log, index->offset, offset);
+	else
+		index->lines -= count_between(log, offset, index->offset);
+	index->offset = offset;
+	return index->lines;
+}
+
+bool
+index_offset_after(struct log_file *log, size_t lines, size_t *offset)
+{
+	size_t count = index_block_count(log), block = 0;
+
+	*offset = 0;
+	if (lines == 0)
+		return true;
+
+	const struct block *blocks = count_blocks(log, count);
+	for (; block < count && blocks[block].newlines < lines; block++)
+		lines -= blocks[block].newlines;
+
+	struct span rest = log_read(log, &log->view, block * LOG_BLOCK,
+	                            (block + 1) * LOG_BLOCK);
+	for (; lines > 0 && rest.len > 0; lines--)
+		log_take_line(&rest);
+	*offset = log_view_offset(&log->view, rest.data);
+	return block < count;
+}

@@ -1,0 +1,273 @@
+#include "atlas/logs/pattern.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
+
+#include <pcre2.h>
+#include <time.h>
+
+#define OPTIONS (PCRE2_CASELESS | PCRE2_NEVER_BACKSLASH_C)
+#define UNICODE (PCRE2_UTF | PCRE2_UCP)
+
+/*
+ * A match cannot be interrupted, and PCRE2's own limit counts only some steps,
+ * anew for each place where a match could start. So a line first gets a limit
+ * that keeps even the worst case to about this many steps. If that is too few,
+ * it is matched again by slower code that watches the clock.
+ */
+#define UNWATCHED_STEPS 1000000000U
+#define STEPS_PER_LOOK 64
+
+#define STACK_MAX_BYTES (4 << 20)
+
+struct pattern {
+	struct buf regex;
+	pcre2_code *unicode;
+	pcre2_code *ascii; /* quicker on ASCII lines; may be NULL */
+	bool compiled;     /* to machine code, both */
+};
+
+struct pattern_matcher {
+	const struct pattern *pattern;
+	const struct deadline *deadline;
+	pcre2_match_data *match;
+	pcre2_match_context *context;
+	struct buf repaired;
+	pcre2_code *watched; /* these two are made on first use */
+	pcre2_jit_stack *stack;
+	unsigned steps;
+	struct error *err;
+};
+
+bool
+deadline_check(const struct deadline *deadline, struct error *err)
+{
+	struct timespec now;
+
+	if (deadline->cancelled != NULL && *deadline->cancelled)
+		return error_set(err, "cancelled");
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	if ((int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000 <
+	    deadline->steady_ms)
+		return true;
+	return error_set(err, "the search took too long: simplify the query, "
+	                      "or name one service");
+}
+
+static bool
+is_ascii(struct span text)
+{
+	uint64_t seen = 0, word;
+	size_t at = 0;
+
+	for (; at + sizeof(word) <= text.len; at += sizeof(word)) {
+		memcpy(&word, text.data + at, sizeof(word));
+		seen |= word;
+	}
+	for (; at < text.len; at++)
+		seen |= (unsigned char)text.data[at];
+	return (seen & 0x8080808080808080U) == 0;
+}
+
+static void
+add_regex(struct buf *regex, struct span query)
+{
+	if (query.len > 2 && span_starts(query, "/") && span_ends(query, "/")) {
+		buf_add(regex, (struct span){query.data + 1, query.len - 2});
+		return;
+	}
+	for (size_t i = 0; i < query.len; i++) {
+		if (query.data[i] != '\0' &&
+		    strchr("\\^$.|?*+()[]{}", query.data[i]) != NULL)
+			buf_putc(regex, '\\');
+		buf_putc(regex, query.data[i]);
+	}
+}
+
+static pcre2_code *
+compile(struct span regex, uint32_t options, struct error *err)
+{
+	PCRE2_UCHAR why[128];
+	int code;
+	size_t at;
+	pcre2_code *compiled =
+		pcre2_compile((PCRE2_SPTR)regex.data, regex.len,
+	                      OPTIONS | options, &code, &at, NULL);
+
+	if (compiled == NULL) {
+		pcre2_get_error_message(code, why, sizeof(why));
+		error_set(err, "invalid regex: %s at offset %zu", why, at);
+	}
+	return compiled;
+}
+
+static bool
+make_machine_code(pcre2_code *code)
+{
+	size_t size = 0;
+
+	/* With (*NO_JIT) compiling succeeds and makes nothing. */
+	pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+	pcre2_pattern_info(code, PCRE2_INFO_JITSIZE, &size);
+	return size > 0;
+}
+
+/* POSIX classes and numeric escapes mean other things without Unicode. */
+static bool
+is_alike_in_ascii(struct span regex)
+{
+	static const char *const signs[] = {"[:", "\\x", "\\o", "\\N", "(*"};
+
+	for (size_t i = 0; i < ARRAY_LEN(signs); i++)
+		if (memmem(regex.data, regex.len, signs[i], strlen(signs[i])))
+			return false;
+	return is_ascii(regex);
+}
+
+struct pattern *
+pattern_new(struct span query, struct error *err)
+{
+	if (query.len > PATTERN_MAX_BYTES) {
+		error_set(err, "the query is longer than %d bytes",
+		          PATTERN_MAX_BYTES);
+		return NULL;
+	}
+
+	struct pattern *pattern = xcalloc(1, sizeof(*pattern));
+	add_regex(&pattern->regex, query);
+
+	struct span regex = pattern_regex(pattern);
+	auto_error struct error ignored = {0};
+
+	pattern->unicode = compile(regex, UNICODE, err);
+	if (pattern->unicode == NULL) {
+		pattern_free(pattern);
+		return NULL;
+	}
+	if (is_alike_in_ascii(regex))
+		pattern->ascii = compile(regex, 0, &ignored);
+	pattern->compiled =
+		make_machine_code(pattern->unicode) &&
+		(pattern->ascii == NULL || make_machine_code(pattern->ascii));
+	return pattern;
+}
+
+void
+pattern_free(struct pattern *pattern)
+{
+	if (pattern == NULL)
+		return;
+	pcre2_code_free(pattern->unicode);
+	pcre2_code_free(pattern->ascii);
+	buf_free(&pattern->regex);
+	free(pattern);
+}
+
+struct span
+pattern_regex(const struct pattern *pattern)
+{
+	return buf_span(&pattern->regex);
+}
+
+static int
+watch_clock(pcre2_callout_block *block, void *data)
+{
+	struct pattern_matcher *matcher = data;
+
+	(void)block;
+	if (++matcher->steps % STEPS_PER_LOOK != 0 ||
+	    deadline_check(matcher->deadline, matcher->err))
+		return 0;
+	return PCRE2_ERROR_CALLOUT;
+}
+
+struct pattern_matcher *
+pattern_matcher_new(const struct pattern *pattern,
+                    const struct deadline *deadline)
+{
+	struct pattern_matcher *matcher = xmalloc(sizeof(*matcher));
+
+	*matcher = (struct pattern_matcher){
+		.pattern = pattern,
+		.deadline = deadline,
+		.match = xcheck(pcre2_match_data_create(1, NULL)),
+		.context = xcheck(pcre2_match_context_create(NULL)),
+	};
+	pcre2_set_heap_limit(matcher->context, STACK_MAX_BYTES / 1024);
+	pcre2_set_callout(matcher->context, watch_clock, matcher);
+	return matcher;
+}
+
+void
+pattern_matcher_free(struct pattern_matcher *matcher)
+{
+	if (matcher == NULL)
+		return;
+	pcre2_match_data_free(matcher->match);
+	pcre2_match_context_free(matcher->context);
+	pcre2_code_free(matcher->watched);
+	pcre2_jit_stack_free(matcher->stack);
+	buf_free(&matcher->repaired);
+	free(matcher);
+}
+
+static int
+match_unwatched(struct pattern_matcher *matcher, const pcre2_code *code,
+                struct span line)
+{
+	const struct pattern *pattern = matcher->pattern;
+	uint64_t worst = (uint64_t)(line.len + 1) * (line.len + 1) *
+	                 (pattern->regex.len / 32 + 1);
+
+	if (worst > UNWATCHED_STEPS || !pattern->compiled)
+		return PCRE2_ERROR_MATCHLIMIT;
+	pcre2_set_match_limit(matcher->context,
+	                      UNWATCHED_STEPS / (uint32_t)worst);
+	return pcre2_jit_match(code, (PCRE2_SPTR)line.data, line.len, 0, 0,
+	                       matcher->match, matcher->context);
+}
+
+static int
+match_watched(struct pattern_matcher *matcher, struct span line)
+{
+	if (matcher->watched == NULL) {
+		matcher->watched =
+			compile(pattern_regex(matcher->pattern),
+		                UNICODE | PCRE2_AUTO_CALLOUT, matcher->err);
+		if (matcher->watched == NULL)
+			return PCRE2_ERROR_CALLOUT;
+		make_machine_code(matcher->watched);
+		matcher->stack =
+			pcre2_jit_stack_create(32 << 10, STACK_MAX_BYTES, NULL);
+		pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
+	}
+	pcre2_set_match_limit(matcher->context, UNWATCHED_STEPS / 10);
+	return pcre2_match(matcher->watched, (PCRE2_SPTR)line.data, line.len, 0,
+	                   PCRE2_NO_UTF_CHECK, matcher->match,
+	                   matcher->context);
+}
+
+bool
+pattern_matches(struct pattern_matcher *matcher, struct span line,
+                struct error *err)
+{
+	const pcre2_code *code = matcher->pattern->ascii;
+
+	if (!deadline_check(matcher->deadline, err))
+		return false;
+	matcher->err = err;
+	if (!is_ascii(line)) {
+		matcher->repaired.len = 0;
+		utf8_repair(&matcher->repaired, line);
+		line = buf_span(&matcher->repaired);
+		code = NULL;
+	}
+
+	int result = match_unwatched(
+		matcher, code != NULL ? code : matcher->pattern->unicode, line);
+	if (result < PCRE2_ERROR_NOMATCH && result != PCRE2_ERROR_CALLOUT)
+		result = match_watched(matcher, line);
+	if (result < PCRE2_ERROR_NOMATCH && result != PCRE2_ERROR_CALLOUT)
+		error_set(err, "the regex backtracks too much: simplify it, "
+		               "starting with repeats inside repeats");
+	return result >= 0;
+}
