@@ -1,0 +1,14 @@
+/* Whether, and with what, to install a project's packages before a run. */
+#ifndef ATLAS_RUNNER_INSTALL_H
+#define ATLAS_RUNNER_INSTALL_H
+
+#include "atlas/config/model.h"
+
+/*
+ * The setup command that is due in the working directory, or NULL. If *mark is
+ * set, call install_mark() when it has succeeded.
+ */
+const char *install_command(const struct config *config, bool *mark);
+void install_mark(void);
+
+#endif

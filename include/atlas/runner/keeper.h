@@ -1,0 +1,40 @@
+/*
+ * The runner's contract with atlas-keeper, which runs one program and owns
+ * every process that descends from it.
+ *
+ * The keeper reads its order from KEEPER_ORDER_FD, and sends reports on
+ * KEEPER_CHANNEL_FD, a SOCK_SEQPACKET socket. End of file there, also from the
+ * runner's death, makes it stop the tree. It exits 0 once the tree is gone.
+ */
+#ifndef ATLAS_RUNNER_KEEPER_H
+#define ATLAS_RUNNER_KEEPER_H
+
+#include <stdint.h>
+
+#define KEEPER_CHANNEL_FD 0
+#define KEEPER_ORDER_FD 3
+
+/* Between SIGTERM and SIGKILL. */
+#define KEEPER_GRACE_MS 2000
+
+/* What a shell exits with for a command that it cannot run. */
+#define KEEPER_CANNOT_START 127
+
+/* Then strings, each with its NUL: the directory, arguments and environment. */
+struct keeper_order {
+	uint64_t open_files; /* the soft limit that the runner was given */
+	uint32_t argument_count;
+	uint32_t hold_stdin; /* a pipe that stays open, not /dev/null */
+};
+
+enum keeper_news {
+	KEEPER_SPAWNED, /* the value is the program's pid */
+	KEEPER_EXITED,  /* the value is its wait status */
+};
+
+struct keeper_report {
+	enum keeper_news news;
+	int value;
+};
+
+#endif

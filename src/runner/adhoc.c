@@ -1,0 +1,44 @@
+#include "atlas/runner/adhoc.h"
+#include "atlas/base/alloc.h"
+#include "atlas/config/config.h"
+#include "atlas/runner/runner.h"
+
+static char *
+unused_name(const struct runner *runner)
+{
+	for (unsigned number = 1;; number++) {
+		auto_free char *name = xasprintf("adhoc-%u", number);
+		auto_error struct error err = {0};
+
+		if (config_service(runner->config, name) == NULL &&
+		    runner_service(runner, name, &err) == NULL)
+			return steal(&name);
+	}
+}
+
+/* It goes through the loader, which knows the defaults. JSON is YAML. */
+struct service *
+adhoc_add(struct runner *runner, const char *command, struct error *err)
+{
+	if (runner->service_count >= CONFIG_MAX_ENTRIES) {
+		error_set(err, "there are too many services");
+		return NULL;
+	}
+
+	auto_free char *name = unused_name(runner);
+	json_auto_t *document = json_pack("{s:s, s:{s:{s:s}}}", "name", name,
+	                                  "services", name, "command", command);
+	auto_buf struct buf text = {0};
+
+	json_write(&text, document, JSON_COMPACT);
+
+	struct config *config = config_parse(buf_span(&text), SPAN(""), 0, err);
+	if (config == NULL)
+		return NULL;
+
+	struct service *service = service_new(runner, &config->services[0]);
+
+	service->adhoc = config;
+	*array_push(runner->services, runner->service_count) = service;
+	return service;
+}

@@ -1,0 +1,78 @@
+#include "atlas/runner/ci.h"
+#include "atlas/base/clock.h"
+#include "atlas/runner/report.h"
+#include "atlas/runner/runner.h"
+
+#include <stdio.h>
+
+static bool
+is_pending(const struct service *service)
+{
+	return service->phase == PHASE_GATED ||
+	       strcmp(service_state(service), "starting") == 0 ||
+	       (service->phase == PHASE_UP && service->config->oneshot);
+}
+
+static json_t *
+describe(const struct service *service)
+{
+	uint16_t port = service->config->port;
+	auto_buf struct buf note = {0};
+
+	if (is_pending(service) || service_has_failed(service))
+		report_note(service, &note);
+	return json_pack(
+		"{s:s, s:s, s:o, s:o*, s:o*, s:o*, s:o*, s:o*}", "name",
+		service->config->name, "state", service_state(service), "port",
+		report_number(port != 0, port), "off",
+		service->deselected ? json_true() : NULL, "completed",
+		service->phase == PHASE_DONE ? json_true() : NULL, "exit_code",
+		service->exit_code >= 0 ? json_integer(service->exit_code)
+					: NULL,
+		"restarts",
+		service->restarts > 0 ? json_integer(service->restarts) : NULL,
+		"reason",
+		note.len > 0 ? json_from_bytes(buf_span(&note)) : NULL);
+}
+
+static void
+conclude(struct runner *runner, bool ok, json_t *reason, json_t *services)
+{
+	json_auto_t *verdict = json_pack("{s:b, s:o*, s:o}", "ok", ok, "reason",
+	                                 reason, "services", services);
+
+	json_dumpf(verdict, stdout, JSON_COMPACT);
+	putchar('\n');
+	fflush(stdout);
+	runner_shutdown(runner, ok ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+/* The clock starts once the services are queued: installs take what they do. */
+void
+ci_judge(struct runner *runner)
+{
+	const struct prepare *prepare = &runner->prepare;
+	int64_t waited_s = (clock_steady_ms() - prepare->entered_ms) / 1000;
+	bool pending = false, failed = false;
+
+	if (prepare->setup_failure != NULL)
+		conclude(runner, false,
+		         json_sprintf("pre_command failed: %s",
+		                      prepare->setup_failure),
+		         json_array());
+	if (prepare->stage != STAGE_DONE)
+		return;
+	for (size_t i = 0; i < runner->service_count; i++) {
+		pending |= is_pending(runner->services[i]);
+		failed |= service_has_failed(runner->services[i]);
+	}
+	if (waited_s < runner->options->ci_timeout_s &&
+	    (pending || waited_s < runner->options->ci_min_wait_s))
+		return;
+
+	json_t *services = json_array();
+
+	for (size_t i = 0; i < runner->service_count; i++)
+		json_array_append_new(services, describe(runner->services[i]));
+	conclude(runner, !pending && !failed, NULL, services);
+}

@@ -1,0 +1,315 @@
+#include "atlas/runner/logdir.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+#include "atlas/project/files.h"
+#include "atlas/project/names.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#define POLL_MS 5
+#define LOOK_MS 100     /* longer than logdir_holder() keeps a lock */
+#define MEND_MS 2500    /* longer than a runner takes to notice a loss */
+#define FAILING_MS 1500 /* failed writes are tried again each second */
+#define REMEMBER_MS (5 * 60 * 1000)
+#define SPARE_BYTES 8192
+
+static bool
+is_locked(int fd)
+{
+	if (flock(fd, LOCK_SH | LOCK_NB) < 0)
+		return errno == EWOULDBLOCK;
+	flock(fd, LOCK_UN);
+	return false;
+}
+
+/* Whoever only looks at a lock holds it for an instant. */
+static bool
+take_lock(int fd)
+{
+	for (int waited = 0; flock(fd, LOCK_EX | LOCK_NB) < 0;
+	     waited += POLL_MS) {
+		if (errno != EWOULDBLOCK || waited >= LOOK_MS)
+			return false;
+		poll(NULL, 0, POLL_MS);
+	}
+	return true;
+}
+
+static pid_t
+read_pid(int lock)
+{
+	char text[16];
+	ssize_t len = pread(lock, text, sizeof(text), 0);
+	struct span digits = {text, len > 0 ? (size_t)len : 0};
+	uint64_t pid;
+
+	if (!span_to_u64(span_trim(digits), &pid) || pid > INT_MAX)
+		return 0;
+	return (pid_t)pid;
+}
+
+static int
+open_root(const struct project *project)
+{
+	return openat(project->fd, ".", O_RDONLY | O_CLOEXEC);
+}
+
+/*
+ * A runner also locks the root, which outlasts a deleted .logs. Other users can
+ * lock that too, so it is a reason to wait and never a reason to refuse.
+ */
+pid_t
+logdir_holder(const struct project *project)
+{
+	auto_close int root = open_root(project);
+
+	for (int waited = 0; waited < MEND_MS; waited += POLL_MS) {
+		auto_error struct error err = {0};
+		auto_close int logs = files_open_logs(project, false, &err);
+		auto_close int lock = files_open_in_logs(logs, NAME_LOCK,
+		                                         O_RDONLY, NULL, &err);
+		bool held = is_locked(lock);
+		pid_t pid = held ? read_pid(lock) : 0;
+
+		if (pid != 0 || (!held && !is_locked(root)))
+			return pid;
+		poll(NULL, 0, POLL_MS);
+	}
+	return 0;
+}
+
+static bool
+held_by(pid_t pid, struct error *err)
+{
+	error_set(err, LOGDIR_HELD, (int)pid);
+	err->code = EWOULDBLOCK;
+	return false;
+}
+
+/* Whoever else could write in .logs could forge the status and the logs. */
+static bool
+make_private(int logs, const char *root, struct error *err)
+{
+	struct stat stat;
+
+	if (fstat(logs, &stat) < 0 || stat.st_uid != geteuid())
+		return error_set(
+			err, "%s/" NAME_LOGS " belongs to another user", root);
+	if ((stat.st_mode & 077) != 0)
+		fchmod(logs, 0700);
+	return true;
+}
+
+static bool
+acquire(struct logdir *dir, struct error *err)
+{
+	auto_close int logs = files_open_logs(dir->project, true, err);
+	if (logs < 0 || !make_private(logs, dir->project->root, err))
+		return false;
+
+	auto_close int lock = files_open_in_logs(logs, NAME_LOCK,
+	                                         O_RDWR | O_CREAT, NULL, err);
+	if (lock < 0)
+		return false;
+	if (!take_lock(lock))
+		return errno == EWOULDBLOCK
+		               ? held_by(read_pid(lock), err)
+		               : error_sys(err, "cannot lock " NAME_LOCK);
+
+	auto_free char *pid = xasprintf("%d", (int)getpid());
+	if (!io_write_all(lock, span_of(pid)) ||
+	    ftruncate(lock, (off_t)strlen(pid)) < 0)
+		return error_sys(err, "cannot write " NAME_LOCK);
+
+	cleanup_close(&dir->fd);
+	cleanup_close(&dir->lock);
+	dir->fd = steal_fd(&logs);
+	dir->lock = steal_fd(&lock);
+	if (faccessat(dir->fd, ".gitignore", F_OK, 0) < 0)
+		logdir_save(dir, ".gitignore", SPAN("*\n"));
+	return true;
+}
+
+bool
+logdir_open(struct logdir *dir, const struct project *project,
+            struct error *err)
+{
+	pid_t holder = logdir_holder(project);
+
+	*dir = LOGDIR_CLOSED;
+	dir->project = project;
+	if (holder != 0)
+		return held_by(holder, err);
+	if (!acquire(dir, err))
+		return false;
+	dir->root_lock = open_root(project);
+	take_lock(dir->root_lock);
+	return true;
+}
+
+void
+logdir_close(struct logdir *dir)
+{
+	cleanup_close(&dir->root_lock);
+	cleanup_close(&dir->lock);
+	cleanup_close(&dir->fd);
+	error_clear(&dir->failure);
+}
+
+static bool
+leads_to(int dir, const char *path, int fd)
+{
+	struct stat named, opened;
+
+	return fstatat(dir, path, &named, 0) == 0 && fstat(fd, &opened) == 0 &&
+	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}
+
+bool
+logdir_names(const struct logdir *dir, const char *name, int fd)
+{
+	return leads_to(dir->fd, name, fd);
+}
+
+static void
+record_failure(struct logdir *dir)
+{
+	int64_t now = clock_steady_ms();
+
+	if (now - dir->failed_ms > REMEMBER_MS)
+		dir->lost_lines = 0;
+	dir->failed_ms = now;
+}
+
+void
+logdir_failed(struct logdir *dir, const char *name)
+{
+	error_sys(&dir->failure, "cannot write %s", name);
+	record_failure(dir);
+}
+
+bool
+logdir_mend(struct logdir *dir)
+{
+	if (leads_to(dir->project->fd, NAME_LOGS "/" NAME_LOCK, dir->lock))
+		return true;
+	if (!acquire(dir, &dir->failure)) {
+		record_failure(dir);
+		return false;
+	}
+	dir->recreated_ms = clock_steady_ms();
+	return true;
+}
+
+int
+logdir_file(struct logdir *dir, const char *name, int flags)
+{
+	auto_error struct error err = {0};
+	int fd = files_open_in_logs(dir->fd, name, flags | O_CREAT, NULL, &err);
+
+	/* ENOENT is a deleted .logs, which logdir_mend() will report. */
+	if (fd < 0 && err.code != ENOENT) {
+		error_set(&dir->failure, "%s", err.text);
+		dir->failure.code = err.code;
+		record_failure(dir);
+	}
+	return fd;
+}
+
+int
+logdir_fresh_file(struct logdir *dir, const char *name, int flags)
+{
+	unlinkat(dir->fd, name, 0);
+	return logdir_file(dir, name, flags | O_EXCL);
+}
+
+/* Returns the new file, with that much space set aside after the text. */
+static int
+replace(struct logdir *dir, const char *name, struct span text, size_t spare)
+{
+	auto_free char *draft = xasprintf("%s.tmp", name);
+	auto_close int fd = logdir_fresh_file(dir, draft, O_WRONLY);
+
+	if (fd < 0)
+		return -1;
+
+	/* With its blocks allocated, ext4 does not flush a file on rename. */
+	bool full = fallocate(fd, FALLOC_FL_KEEP_SIZE, 0,
+	                      (off_t)(text.len + spare)) < 0 &&
+	            (errno == ENOSPC || errno == EDQUOT);
+
+	if (!full && io_write_all(fd, text) &&
+	    renameat(dir->fd, draft, dir->fd, name) == 0)
+		return steal_fd(&fd);
+	if (errno != ENOENT)
+		logdir_failed(dir, name);
+	unlinkat(dir->fd, draft, 0);
+	return -1;
+}
+
+void
+logdir_save(struct logdir *dir, const char *name, struct span text)
+{
+	int fd = replace(dir, name, text, 0);
+
+	cleanup_close(&fd);
+}
+
+void
+logdir_save_surely(struct logdir *dir, const char *name, struct buf *json,
+                   int *kept)
+{
+	int fd = replace(dir, name, buf_span(json), json->len + SPARE_BYTES);
+
+	if (fd >= 0) {
+		cleanup_close(kept);
+		*kept = fd;
+		return;
+	}
+	if (!logdir_names(dir, name, *kept)) {
+		cleanup_close(kept);
+		*kept = logdir_file(dir, name, O_WRONLY);
+	}
+
+	/* Spaces cover a longer text: truncating would free the spare room. */
+	for (off_t size = lseek(*kept, 0, SEEK_END); (off_t)json->len < size;)
+		buf_putc(json, ' ');
+	if (*kept >= 0 && pwrite(*kept, json->data, json->len, 0) < 0)
+		logdir_failed(dir, name);
+}
+
+static bool
+is_recent(int64_t when_ms, int64_t within_ms)
+{
+	return when_ms != 0 && clock_steady_ms() - when_ms < within_ms;
+}
+
+void
+logdir_problem(const struct logdir *dir, struct buf *out)
+{
+	if (is_recent(dir->failed_ms, REMEMBER_MS)) {
+		bool now = is_recent(dir->failed_ms, FAILING_MS);
+		int code = dir->failure.code;
+
+		if (code == ENOSPC || code == EDQUOT)
+			buf_puts(out, now ? "the disk is full"
+			                  : "the disk was full");
+		else
+			buf_puts(out, now ? NAME_LOGS " cannot be written"
+			                  : NAME_LOGS " could not be written");
+		buf_printf(out, " (%s)", dir->failure.text);
+		if (dir->lost_lines > 0)
+			buf_printf(out, "; log lines lost: %" PRIu64,
+			           dir->lost_lines);
+	}
+	if (is_recent(dir->recreated_ms, REMEMBER_MS))
+		buf_join(out, "; ",
+		         NAME_LOGS " was deleted and has been recreated");
+}

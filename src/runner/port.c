@@ -1,0 +1,272 @@
+#include "atlas/runner/port.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
+#include "atlas/project/files.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <stdio.h>
+
+#define COMMAND_CHARS 120
+#define STATE_LISTEN 0x0a
+
+/* Programs that listen on behalf of a container. */
+static const char *const forwarders[] = {
+	"com.docker", "conmon", "containerd",  "docker",       "gvproxy",
+	"pasta",      "podman", "rootlesskit", "rootlessport", "slirp4netns",
+};
+
+struct listeners {
+	struct listener {
+		uint64_t socket;
+		uid_t uid;
+		bool found;
+	} * items;
+	size_t count;
+	bool hidden; /* a process that was searched does not show its files */
+};
+
+static void
+listeners_free(struct listeners *listeners)
+{
+	free(listeners->items);
+}
+
+/* The kernel prints an address as 32-bit words in the machine's order. */
+static bool
+reaches_loopback(const char *hex)
+{
+	size_t count = strlen(hex) / 8;
+	struct in6_addr address = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		char word[9] = "";
+
+		memcpy(word, hex + i * 8, 8);
+		address.s6_addr32[4 - count + i] =
+			(uint32_t)strtoul(word, NULL, 16);
+	}
+
+	uint32_t last = ntohl(address.s6_addr32[3]);
+
+	if (count == 1 || IN6_IS_ADDR_V4MAPPED(&address))
+		return last == INADDR_ANY || last == INADDR_LOOPBACK;
+	return IN6_IS_ADDR_UNSPECIFIED(&address) ||
+	       IN6_IS_ADDR_LOOPBACK(&address);
+}
+
+/* Listeners come first in these tables, and the rest can be very long. */
+static void
+read_table(const char *path, uint16_t wanted, struct listeners *listeners)
+{
+	FILE *table = fopen(path, "re");
+	char line[256], address[33];
+	unsigned port, state, uid;
+	uint64_t socket;
+
+	while (table != NULL && fgets(line, sizeof(line), table) != NULL) {
+		if (sscanf(line,
+		           "%*s %32[0-9A-F]:%x %*s %x %*s %*s %*s %u %*s "
+		           "%" SCNu64,
+		           address, &port, &state, &uid, &socket) != 5)
+			continue;
+		if (state != STATE_LISTEN)
+			break;
+		if (port == wanted && reaches_loopback(address))
+			*array_push(listeners->items, listeners->count) =
+				(struct listener){.socket = socket, .uid = uid};
+	}
+	if (table != NULL)
+		fclose(table);
+}
+
+static struct listeners
+list_listeners(uint16_t port)
+{
+	struct listeners listeners = {0};
+
+	read_table("/proc/net/tcp", port, &listeners);
+	read_table("/proc/net/tcp6", port, &listeners);
+	return listeners;
+}
+
+/* Marks those that the process has open. True once all are marked. */
+static bool
+search_process(pid_t pid, struct listeners *listeners)
+{
+	auto_free char *path = xasprintf("/proc/%d/fd", (int)pid);
+	DIR *dir = opendir(path);
+	bool all = true;
+
+	listeners->hidden |= dir == NULL && errno == EACCES;
+	for (struct dirent *entry; dir != NULL && (entry = readdir(dir));) {
+		char target[40] = "";
+		uint64_t socket;
+
+		if (readlinkat(dirfd(dir), entry->d_name, target,
+		               sizeof(target) - 1) < 0)
+			listeners->hidden |= errno == EACCES;
+		if (sscanf(target, "socket:[%" SCNu64, &socket) != 1)
+			continue;
+		for (size_t i = 0; i < listeners->count; i++)
+			if (listeners->items[i].socket == socket)
+				listeners->items[i].found = true;
+	}
+	if (dir != NULL)
+		closedir(dir);
+	for (size_t i = 0; i < listeners->count; i++)
+		all &= listeners->items[i].found;
+	return all;
+}
+
+static bool
+is_forwarder(pid_t pid)
+{
+	auto_buf struct buf name = {0};
+
+	process_read(pid, "comm", &name);
+	for (size_t i = 0; i < ARRAY_LEN(forwarders); i++)
+		if (span_starts(buf_span(&name), forwarders[i]))
+			return true;
+	return false;
+}
+
+static char *
+command_of(pid_t pid)
+{
+	auto_buf struct buf words = {0};
+	struct buf command = {0};
+
+	process_read(pid, "cmdline", &words);
+	for (size_t i = 0; i < words.len; i++)
+		if (words.data[i] == '\0' || words.data[i] == '\n')
+			words.data[i] = ' ';
+	utf8_printable(&command,
+	               utf8_prefix(span_trim(buf_span(&words)), COMMAND_CHARS));
+	return buf_take(&command);
+}
+
+static bool
+take_if_holder(pid_t pid, void *context)
+{
+	struct port_holder *holder = context;
+	struct listener wanted = {.socket = holder->socket};
+
+	if (!search_process(pid,
+	                    &(struct listeners){.items = &wanted, .count = 1}))
+		return false;
+	holder->pid = pid;
+	holder->forwarder = is_forwarder(pid);
+	holder->command = command_of(pid);
+	holder->cwd = process_cwd(pid);
+	return true;
+}
+
+void
+port_holder_clear(struct port_holder *holder)
+{
+	free(holder->command);
+	free(holder->cwd);
+	*holder = (struct port_holder){0};
+}
+
+static void
+identify(const struct listener *listener, struct port_holder *holder)
+{
+	if (holder->socket == listener->socket)
+		return;
+	port_holder_clear(holder);
+	holder->socket = listener->socket;
+	holder->uid = listener->uid;
+	process_find(take_if_holder, holder);
+}
+
+/* Whether a listener outside the service's tree still stands for it. */
+static bool
+is_proxy(const struct port_claim *claim, const struct port_holder *holder,
+         bool tree_hidden)
+{
+	bool trusted = files_trusted_owner(holder->uid);
+	bool unseen = holder->pid == 0;
+
+	if (claim->contested)
+		return claim->containers && trusted &&
+		       (holder->forwarder || unseen);
+	if (unseen && tree_hidden)
+		return true;
+	return trusted && (holder->forwarder || unseen || claim->launched);
+}
+
+bool
+port_find_stranger(const struct port_claim *claim, struct port_holder *holder)
+{
+	CLEANUP(listeners_free)
+	struct listeners listeners = list_listeners(claim->port);
+	auto_tree struct tree tree = tree_below(claim->keeper);
+
+	for (size_t i = 0; i < tree.count; i++)
+		if (search_process(tree.members[i].pid, &listeners))
+			break;
+	for (size_t i = 0; i < listeners.count; i++) {
+		if (listeners.items[i].found)
+			continue;
+		identify(&listeners.items[i], holder);
+		if (!is_proxy(claim, holder, listeners.hidden))
+			return true;
+	}
+	port_holder_clear(holder);
+	return false;
+}
+
+bool
+port_of_other_user(uint16_t port)
+{
+	CLEANUP(listeners_free)
+	struct listeners listeners = list_listeners(port);
+
+	for (size_t i = 0; i < listeners.count; i++)
+		if (!files_trusted_owner(listeners.items[i].uid))
+			return true;
+	return false;
+}
+
+/* Binding disturbs no listener, and is far quicker than reading the tables. */
+static bool
+cannot_bind(const struct sockaddr *address, socklen_t len)
+{
+	auto_close int fd =
+		socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+	return bind(fd, address, len) < 0 &&
+	       (errno == EADDRINUSE || errno == EACCES);
+}
+
+bool
+port_in_use(uint16_t port)
+{
+	struct sockaddr_in v4 = {.sin_family = AF_INET,
+	                         .sin_port = htons(port),
+	                         .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+	struct sockaddr_in6 v6 = {.sin6_family = AF_INET6,
+	                          .sin6_port = htons(port),
+	                          .sin6_addr = in6addr_loopback};
+
+	if (!cannot_bind((struct sockaddr *)&v4, sizeof(v4)) &&
+	    !cannot_bind((struct sockaddr *)&v6, sizeof(v6)))
+		return false;
+
+	CLEANUP(listeners_free)
+	struct listeners listeners = list_listeners(port);
+
+	return listeners.count > 0;
+}
+
+bool
+port_runs_containers(const char *command)
+{
+	return strstr(command, "docker") != NULL ||
+	       strstr(command, "podman") != NULL ||
+	       strstr(command, "nerdctl") != NULL;
+}

@@ -1,0 +1,403 @@
+/*
+ * A round asks in turn whether a stranger still has the port, whether the
+ * service answers, whether the listener is its own, and whether "ready" passes.
+ */
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/runner/environment.h"
+#include "atlas/runner/runner.h"
+
+#define UNPROBED_READY_MS 2000
+#define QUICK_MS 10
+#define QUICK_FOR_MS 15000
+#define ANSWERED_MS 15
+#define ANSWERED_FOR_MS 3000
+#define SLOW_MS 500
+#define STRANGER_MS 250
+#define COSTLY_EVERY_TICKS 2
+
+static bool
+by_log(const struct probe *probe)
+{
+	return probe->pattern != NULL && !probe->claim.launched;
+}
+
+static int64_t
+backed_off(int64_t quick_ms, int64_t past_ms)
+{
+	int64_t ms = quick_ms + (past_ms > 0 ? past_ms / 100 : 0);
+
+	return ms < SLOW_MS ? ms : SLOW_MS;
+}
+
+/*
+ * A refused connection costs the service nothing, so those stay frequent for
+ * longest. With many services starting, each gets its share of the runner.
+ */
+static int64_t
+pause_ms(const struct service *service)
+{
+	const struct probe *probe = &service->probe;
+	int64_t now = clock_steady_ms();
+	int64_t share = (int64_t)service->runner->booting;
+	int64_t ms = probe->answered_ms != 0
+	                     ? backed_off(ANSWERED_MS,
+	                                  5 * (now - probe->answered_ms -
+	                                       ANSWERED_FOR_MS))
+	                     : backed_off(QUICK_MS,
+	                                  now - probe->begun_ms - QUICK_FOR_MS);
+
+	if (probe->stranger.socket != 0)
+		ms = STRANGER_MS;
+	return ms > share ? ms : share;
+}
+
+/* Once the service is up, probe_tick() starts the rounds. */
+static void
+again(struct service *service)
+{
+	if (service->phase == PHASE_BOOTING)
+		hook_after(&service->probe.next, pause_ms(service));
+}
+
+static void
+note_miss(struct service *service, enum check_result result, const char *why)
+{
+	struct probe *probe = &service->probe;
+
+	free(probe->error);
+	probe->error = xstrdup(why);
+	if (result == CHECK_FAILED && probe->answered_ms == 0)
+		probe->answered_ms = clock_steady_ms();
+}
+
+static void
+missed(struct service *service, enum check_result result, const char *why)
+{
+	struct probe *probe = &service->probe;
+
+	note_miss(service, result, why);
+	probe->verified = false;
+	if (service->phase == PHASE_BOOTING)
+		again(service);
+	else if (probe->exit_in_doubt)
+		service_ended(service, 0);
+	else if (++probe->misses >= service->config->failure_threshold)
+		service_lost(service);
+}
+
+static void
+passed(struct service *service)
+{
+	struct probe *probe = &service->probe;
+
+	free(steal(&probe->error));
+	port_holder_clear(&probe->stranger);
+	probe->ready_passed = true;
+	probe->ready_misses = 0;
+	service_ready(service);
+}
+
+/* True after counting that as a miss. */
+static bool
+meets_stranger(struct service *service)
+{
+	struct probe *probe = &service->probe;
+	uint64_t known = probe->stranger.socket;
+
+	probe->claim.keeper = service->job.keeper;
+	probe->verified = !port_find_stranger(&probe->claim, &probe->stranger);
+	if (probe->stranger.socket != known)
+		runner_changed(service->runner);
+	if (probe->verified)
+		return false;
+	missed(service, CHECK_REFUSED, "another process has the port");
+	return true;
+}
+
+static bool
+is_answer_own(struct service *service)
+{
+	const struct probe *probe = &service->probe;
+
+	return probe->verified || probe->claim.port == 0 ||
+	       !meets_stranger(service);
+}
+
+static void
+on_ready_result(void *context, enum check_result result, const char *why)
+{
+	struct service *service = context;
+	struct probe *probe = &service->probe;
+
+	if (result == CHECK_PASSED) {
+		if (probe->ready->address.port != probe->claim.port ||
+		    is_answer_own(service))
+			passed(service);
+		return;
+	}
+	if (result != CHECK_UNKNOWN) {
+		auto_free char *error =
+			xasprintf("ready probe failed: %s", why);
+
+		note_miss(service, result, error);
+		if (++probe->ready_misses >=
+		            service->config->failure_threshold ||
+		    service->phase != PHASE_UP) {
+			probe->ready_passed = false;
+			service_unready(service);
+		}
+	}
+	again(service);
+}
+
+static void
+ask_ready(struct service *service)
+{
+	struct probe *probe = &service->probe;
+
+	if (probe->ready == NULL)
+		passed(service);
+	else if (!probe->ready->busy)
+		check_run(probe->ready);
+}
+
+static void
+on_live_result(void *context, enum check_result result, const char *why)
+{
+	struct service *service = context;
+	struct probe *probe = &service->probe;
+
+	switch (result) {
+	case CHECK_PASSED:
+		if (!is_answer_own(service))
+			break;
+		probe->misses = 0;
+		probe->exit_in_doubt = false;
+		ask_ready(service);
+		break;
+	case CHECK_REFUSED:
+	case CHECK_FAILED:
+		check_cancel(probe->ready);
+		missed(service, result, why);
+		break;
+	case CHECK_UNKNOWN:
+		again(service);
+		break;
+	}
+}
+
+static void
+run_round(void *context)
+{
+	struct service *service = context;
+	struct probe *probe = &service->probe;
+	int64_t young_ms =
+		probe->begun_ms + UNPROBED_READY_MS - clock_steady_ms();
+
+	if (by_log(probe)) {
+		if (probe->log_matched)
+			ask_ready(service);
+	} else if (probe->live != NULL) {
+		if (probe->stranger.socket != 0) {
+			if (meets_stranger(service))
+				return;
+			probe->verified = false;
+			probe->claim.contested &=
+				port_in_use(probe->claim.port);
+		}
+		check_run(probe->live);
+	} else if (young_ms > 0 && probe->ready == NULL &&
+	           !service_is_infra(service)) {
+		hook_after(&probe->next, young_ms);
+	} else {
+		ask_ready(service);
+	}
+}
+
+void
+probe_tick(struct service *service)
+{
+	struct probe *probe = &service->probe;
+	bool costly =
+		check_is_costly(probe->live) || check_is_costly(probe->ready);
+
+	if (service->phase != PHASE_UP && service->phase != PHASE_LOST)
+		return;
+	if (costly && probe->error == NULL &&
+	    service->runner->ticks % COSTLY_EVERY_TICKS != 0)
+		return;
+	if (probe->live == NULL || !probe->live->busy)
+		run_round(service);
+}
+
+void
+probe_output(struct service *service, struct span lines)
+{
+	struct probe *probe = &service->probe;
+	struct span line;
+
+	if (probe->pattern == NULL || service->phase != PHASE_BOOTING ||
+	    service->job.unstarted)
+		return;
+	while (!probe->log_matched && span_split(&lines, '\n', &line)) {
+		if (!ready_log_matches(probe->pattern, line_parse(line).text))
+			continue;
+		probe->log_matched = true;
+		hook_after(&probe->next, 0);
+		runner_changed(service->runner);
+	}
+}
+
+void
+probe_end(struct service *service)
+{
+	struct probe *probe = &service->probe;
+
+	hook_cancel(&probe->next);
+	check_cancel(probe->live);
+	check_cancel(probe->ready);
+	free(steal(&probe->error));
+	probe->ready_passed = false;
+}
+
+void
+probe_begin(struct service *service)
+{
+	struct probe *probe = &service->probe;
+
+	probe->log_matched = probe->verified = probe->exit_in_doubt = false;
+	probe->misses = probe->ready_misses = 0;
+	probe->begun_ms = clock_steady_ms();
+	probe->answered_ms = 0;
+	probe->claim.keeper = 0;
+	probe->claim.launched = false;
+	probe->claim.contested =
+		probe->claim.port != 0 && port_in_use(probe->claim.port);
+	if (probe->claim.contested)
+		port_find_stranger(&probe->claim, &probe->stranger);
+	else
+		port_holder_clear(&probe->stranger);
+	hook_after(&probe->next, 0);
+}
+
+void
+probe_launched(struct service *service)
+{
+	struct probe *probe = &service->probe;
+
+	probe->claim.launched = true;
+	probe->exit_in_doubt = service->phase != PHASE_BOOTING;
+	check_cancel(probe->live);
+	hook_after(&probe->next, 0);
+}
+
+void
+probe_awaited(const struct service *service, struct buf *out)
+{
+	const struct probe *probe = &service->probe;
+
+	if (by_log(probe) && !probe->log_matched)
+		buf_puts(out, "ready_log");
+	else if (probe->ready_misses > 0 || by_log(probe) ||
+	         probe->live == NULL)
+		buf_puts(out, probe->ready != NULL ? "ready" : "");
+	else if (service->config->port != 0)
+		buf_printf(out, ":%u", service->config->port);
+	else
+		buf_puts(out, "health");
+}
+
+static json_t *
+environment_for(void *context)
+{
+	const struct service *service = context;
+
+	return environment_of_service(&service->runner->dotenv, service->config,
+	                              service->runner->session);
+}
+
+static struct check *
+new_live_check(struct service *service)
+{
+	const struct service_config *config = service->config;
+	struct check_target target = {
+		.url = config->health,
+		.port = config->port,
+		.min_status = 200,
+		.max_status = 399,
+		.timeout_s = config->health_timeout_s,
+	};
+
+	if (config->health == NULL && config->port == 0)
+		return NULL;
+	return check_new(&service->runner->jobs, target, on_live_result,
+	                 service);
+}
+
+static struct check *
+new_ready_check(struct service *service)
+{
+	const struct ready_config *ready = service->config->ready;
+
+	if (ready == NULL)
+		return NULL;
+
+	struct check_target target = {
+		.url = ready->http,
+		.command = ready->command,
+		.min_status = ready->status != 0 ? (int)ready->status : 200,
+		.max_status = ready->status != 0 ? (int)ready->status : 299,
+		.timeout_s = ready->timeout_s,
+		.dir = service->config->dir,
+		.environment = environment_for,
+	};
+
+	return check_new(&service->runner->jobs, target, on_ready_result,
+	                 service);
+}
+
+/* A health URL that goes through another service does not claim its port. */
+static uint16_t
+claimed_port(const struct service *service)
+{
+	const struct config *config = service->runner->config;
+	const struct check *live = service->probe.live;
+
+	if (service_is_infra(service) || live == NULL)
+		return 0;
+	if (service->config->port != 0 || !live->address.loopback)
+		return service->config->port;
+	for (size_t i = 0; i < config->service_count; i++)
+		if (config->services[i].port == live->address.port)
+			return 0;
+	return live->address.port;
+}
+
+void
+probe_init(struct service *service)
+{
+	const struct service_config *config = service->config;
+	struct probe *probe = &service->probe;
+	auto_error struct error err = {0};
+
+	probe->live = new_live_check(service);
+	probe->ready = new_ready_check(service);
+	probe->next = hook_make(service->runner->loop, run_round, service);
+	probe->claim.port = claimed_port(service);
+	probe->claim.containers = config->command != NULL &&
+	                          port_runs_containers(config->command);
+	if (config->ready_log != NULL && !service_is_infra(service))
+		probe->pattern = ready_log_compile(config->ready_log, &err);
+}
+
+void
+probe_free(struct probe *probe)
+{
+	check_free(probe->live);
+	check_free(probe->ready);
+	ready_log_free(&probe->pattern);
+	hook_free(&probe->next);
+	port_holder_clear(&probe->stranger);
+	free(probe->error);
+}

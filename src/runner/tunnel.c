@@ -1,0 +1,247 @@
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/project/names.h"
+#include "atlas/runner/environment.h"
+#include "atlas/runner/runner.h"
+
+#define POLL_MS 20
+#define FIRST_RETRY_S 5
+#define KEEPALIVE_INTERVAL_S 15
+#define KEEPALIVE_MAX 3
+
+static void
+dial(struct job *job, const char *label, const struct tunnel_config *forward,
+     json_t *environment)
+{
+	const char *program = getenv("ATLAS_SSH_BIN");
+	const char *host = forward->remote_host;
+	bool bare_v6 = strchr(host, ':') != NULL && host[0] != '[';
+	auto_free char *interval = xasprintf("ServerAliveInterval=%u",
+	                                     forward->keepalive_interval_s);
+	auto_free char *count =
+		xasprintf("ServerAliveCountMax=%u", forward->keepalive_max);
+	auto_free char *route =
+		xasprintf(bare_v6 ? "%u:[%s]:%u" : "%u:%s:%u",
+	                  forward->local_port, host, forward->remote_port);
+	/* The loader has refused a host that ssh would take for an option. */
+	const char *argv[] = {
+		program != NULL && program[0] != '\0' ? program : "ssh",
+		"-N",
+		"-o",
+		"ExitOnForwardFailure=yes",
+		"-o",
+		interval,
+		"-o",
+		count,
+		"-o",
+		"BatchMode=yes",
+		"-L",
+		route,
+		forward->ssh_host,
+		NULL,
+	};
+
+	job_start(job, &(struct job_order){.label = label,
+	                                   .argv = argv,
+	                                   .environment = environment});
+}
+
+void
+tunnel_dial_remote(struct job *job, const struct service_config *service,
+                   json_t *environment)
+{
+	struct tunnel_config forward = {
+		.local_port = service->port,
+		.remote_host = service->remote->host,
+		.remote_port = service->remote->port,
+		.ssh_host = service->remote->ssh,
+		.keepalive_interval_s = KEEPALIVE_INTERVAL_S,
+		.keepalive_max = KEEPALIVE_MAX,
+	};
+
+	dial(job, service->name, &forward, environment);
+}
+
+static const char *
+state_name(enum tunnel_state state)
+{
+	switch (state) {
+	case TUNNEL_STARTING:
+		return "starting";
+	case TUNNEL_RUNNING:
+		return "running";
+	case TUNNEL_FAILED:
+		return "failed";
+	case TUNNEL_CLOSED:
+		break;
+	}
+	return "stopped";
+}
+
+static void
+enter(struct tunnel *tunnel, enum tunnel_state state)
+{
+	hook_cancel(&tunnel->timer);
+	if (state == TUNNEL_CLOSED || state == TUNNEL_FAILED)
+		job_stop(&tunnel->job);
+	if (state == TUNNEL_CLOSED || state == TUNNEL_RUNNING)
+		tunnel->failures = 0;
+	if (state == tunnel->state)
+		return;
+	tunnel->state = state;
+	feed_tunnel(tunnel->runner, state_name(state));
+	runner_changed(tunnel->runner);
+}
+
+static void
+lose(struct tunnel *tunnel, const char *why)
+{
+	int64_t wait_s = (int64_t)FIRST_RETRY_S
+	                 << (tunnel->failures < 16 ? tunnel->failures++ : 16);
+
+	if (wait_s > tunnel->config->reconnect_cooldown_s)
+		wait_s = tunnel->config->reconnect_cooldown_s;
+	capture_say(&tunnel->job.capture, "atlas: error: %s; next try in %ds",
+	            why, (int)wait_s);
+	enter(tunnel, TUNNEL_FAILED);
+	tunnel->dialled_ms = 0;
+	hook_after(&tunnel->timer, wait_s * 1000);
+}
+
+/* ssh exits 0 when it has handed the forward to a master connection. */
+static void
+on_exited(void *context, int wait_status)
+{
+	if (wait_status != 0)
+		lose(context, "ssh has ended");
+}
+
+/* Whatever goes into the tunnel is for no other user to read. */
+static void
+advance_start(struct tunnel *tunnel)
+{
+	uint16_t port = tunnel->config->local_port;
+	bool open = port_in_use(port);
+
+	if (open && port_of_other_user(port)) {
+		lose(tunnel, "another user listens on the tunnel's port");
+	} else if (open) {
+		enter(tunnel, TUNNEL_RUNNING);
+	} else if (tunnel->dialled_ms == 0) {
+		json_auto_t *environment = environment_new(NULL);
+
+		if (!tunnel->log.begun)
+			logfile_rotate(&tunnel->log);
+		dial(&tunnel->job, STEM_TUNNEL, tunnel->config, environment);
+		tunnel->dialled_ms = clock_steady_ms();
+		hook_after(&tunnel->timer, POLL_MS);
+	} else if (clock_steady_ms() - tunnel->dialled_ms >= TUNNEL_WAIT_MS) {
+		lose(tunnel, "ssh did not open the port in time");
+	} else {
+		hook_after(&tunnel->timer, POLL_MS);
+	}
+}
+
+static void
+on_timer(void *context)
+{
+	struct tunnel *tunnel = context;
+
+	if (tunnel->dialled_ms == 0 && !job_stop(&tunnel->job))
+		hook_after(&tunnel->timer, POLL_MS);
+	else
+		advance_start(tunnel);
+}
+
+static bool
+is_wanted(const struct tunnel *tunnel)
+{
+	const struct runner *runner = tunnel->runner;
+
+	if (runner->stopping || runner->prepare.stage == STAGE_ORPHANS)
+		return false;
+	for (size_t i = 0; i < runner->config->action_count; i++)
+		if (action_busy(&runner->actions[i]) &&
+		    runner->actions[i].config->open_tunnel)
+			return true;
+	return tunnel->config->enabled && runner->prepare.stage > STAGE_SETUP;
+}
+
+void
+tunnel_advance(struct tunnel *tunnel)
+{
+	if (!is_wanted(tunnel)) {
+		enter(tunnel, TUNNEL_CLOSED);
+	} else if (tunnel->state == TUNNEL_CLOSED) {
+		enter(tunnel, TUNNEL_STARTING);
+		tunnel->dialled_ms = 0;
+		hook_after(&tunnel->timer, 0);
+	}
+}
+
+/*
+ * An ssh of our own reports a loss by exiting. Any other listener is looked
+ * for, and not dialled: each connection would reach the far server.
+ */
+void
+tunnel_tick(struct tunnel *tunnel)
+{
+	if (tunnel->state == TUNNEL_RUNNING && !tunnel->job.awaited &&
+	    !port_in_use(tunnel->config->local_port))
+		lose(tunnel, "the tunnel's port has closed");
+}
+
+json_t *
+tunnel_describe(const struct tunnel *tunnel)
+{
+	if (tunnel == NULL || tunnel->state == TUNNEL_CLOSED)
+		return json_null();
+
+	const struct tunnel_config *config = tunnel->config;
+
+	return json_pack(
+		"{s:s, s:i, s:o, s:s}", "state", state_name(tunnel->state),
+		"local_port", config->local_port, "remote",
+		json_sprintf("%s:%u", config->remote_host, config->remote_port),
+		"ssh_host", config->ssh_host);
+}
+
+static void
+on_output(void *context, struct span lines)
+{
+	const struct tunnel *tunnel = context;
+
+	feed_output(tunnel->runner, STEM_TUNNEL, NULL, lines);
+}
+
+struct tunnel *
+tunnel_new(struct runner *runner)
+{
+	if (runner->config->tunnel == NULL)
+		return NULL;
+
+	struct tunnel *tunnel = xmalloc(sizeof(*tunnel));
+
+	*tunnel = (struct tunnel){
+		.runner = runner,
+		.config = runner->config->tunnel,
+		.timer = hook_make(runner->loop, on_timer, tunnel),
+		.log = logfile_make(&runner->dir, STEM_TUNNEL, LOG_STAMPED),
+	};
+	job_init(&tunnel->job, &runner->jobs, &tunnel->log,
+	         (struct job_owner){.context = tunnel,
+	                            .exited = on_exited,
+	                            .output = on_output});
+	return tunnel;
+}
+
+void
+tunnel_free(struct tunnel *tunnel)
+{
+	if (tunnel == NULL)
+		return;
+	job_free(&tunnel->job);
+	logfile_free(&tunnel->log);
+	hook_free(&tunnel->timer);
+	free(tunnel);
+}

@@ -1,0 +1,292 @@
+#include "atlas/runner/watch.h"
+#include "atlas/base/alloc.h"
+#include "atlas/project/names.h"
+#include "atlas/runner/glob.h"
+#include "atlas/runner/runner.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <search.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+
+/* A save, a checkout or a formatter touches many files in a row. */
+#define QUIET_MS 200
+
+#define EVENTS (IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR)
+
+/* One service's globs. Paths are as the globs see them: from its directory. */
+struct watch {
+	struct watcher *watcher;
+	struct service *service;
+	struct globs globs;
+	char *changed; /* the first path since the last restart */
+	bool warned;
+	struct hook quiet;
+};
+
+/* One inotify watch. Services may know the directory by different paths. */
+struct directory {
+	int id;
+	struct view {
+		struct watch *watch;
+		char *path;
+	} * views;
+	size_t count;
+};
+
+/* One inotify instance serves all, as a user may have only 128. */
+struct watcher {
+	int fd;
+	struct hook readable;
+	void *directories; /* a tsearch(3) tree */
+	struct watch *watches;
+	size_t count;
+};
+
+static int
+compare_ids(const void *a, const void *b)
+{
+	const struct directory *left = a, *right = b;
+
+	return (left->id > right->id) - (left->id < right->id);
+}
+
+static struct directory *
+find_directory(const struct watcher *watcher, int id)
+{
+	struct directory **found = tfind(&(struct directory){.id = id},
+	                                 &watcher->directories, compare_ids);
+
+	return found != NULL ? *found : NULL;
+}
+
+static void
+free_directory(void *pointer)
+{
+	struct directory *directory = pointer;
+
+	for (size_t i = 0; i < directory->count; i++)
+		free(directory->views[i].path);
+	free(directory->views);
+	free(directory);
+}
+
+static void
+add_view(struct watch *watch, int id, const char *path)
+{
+	struct directory *directory = find_directory(watch->watcher, id);
+
+	if (directory == NULL) {
+		directory = xcalloc(1, sizeof(*directory));
+		directory->id = id;
+		xcheck(tsearch(directory, &watch->watcher->directories,
+		               compare_ids));
+	}
+	for (size_t i = 0; i < directory->count; i++)
+		if (directory->views[i].watch == watch &&
+		    strcmp(directory->views[i].path, path) == 0)
+			return;
+	*array_push(directory->views, directory->count) =
+		(struct view){.watch = watch, .path = xstrdup(path)};
+}
+
+static char *
+join(const char *dir, const char *name)
+{
+	bool bare = dir[0] == '\0' || strcmp(dir, "/") == 0;
+
+	return xasprintf("%s%s%s", dir, bare ? "" : "/", name);
+}
+
+static void
+notice(struct watch *watch, const char *path)
+{
+	if (watch->changed == NULL)
+		watch->changed = xstrdup(path);
+	hook_after(&watch->quiet, QUIET_MS);
+}
+
+static void
+warn_once(struct watch *watch, const char *place)
+{
+	if (errno == ENOENT || errno == ENOTDIR || errno == EACCES ||
+	    watch->warned)
+		return;
+	watch->warned = true;
+	feed_warning(watch->service->runner, "%s: cannot watch %s: %s",
+	             watch->service->config->name, place,
+	             errno == ENOSPC ? "fs.inotify.max_user_watches is too low"
+	                             : strerror(errno));
+}
+
+/*
+ * Watches a directory and those below it. In one that is new, files may have
+ * come before the watch did. A link is followed only if a glob spells it out.
+ */
+static void
+descend(struct watch *watch, const char *path, bool is_new)
+{
+	const char *base = watch->service->config->dir;
+	auto_free char *place = path[0] == '/'
+	                                ? xstrdup(path)
+	                                : join(base != NULL ? base : ".", path);
+	int id = inotify_add_watch(watch->watcher->fd, place, EVENTS);
+	DIR *dir = id >= 0 ? opendir(place) : NULL;
+
+	if (dir == NULL) {
+		warn_once(watch, place);
+		return;
+	}
+	add_view(watch, id, path);
+	for (struct dirent *entry; (entry = readdir(dir)) != NULL;) {
+		auto_free char *child = join(path, entry->d_name);
+		bool spelt = globs_spell(&watch->globs, child);
+
+		if (strcmp(entry->d_name, ".") == 0 ||
+		    strcmp(entry->d_name, NAME_LOGS) == 0 ||
+		    (strcmp(entry->d_name, "..") == 0 && !spelt))
+			continue;
+		if (is_new && globs_match(&watch->globs, child))
+			notice(watch, child);
+		if ((spelt || entry->d_type == DT_DIR ||
+		     entry->d_type == DT_UNKNOWN) &&
+		    globs_reach(&watch->globs, child))
+			descend(watch, child, is_new);
+	}
+	closedir(dir);
+}
+
+static void
+scan(struct watch *watch)
+{
+	if (globs_reach(&watch->globs, ""))
+		descend(watch, "", false);
+	if (globs_reach(&watch->globs, "/"))
+		descend(watch, "/", false);
+}
+
+static void
+apply(struct view view, const struct inotify_event *event)
+{
+	auto_free char *path = join(view.path, event->name);
+	bool is_dir = (event->mask & IN_ISDIR) != 0;
+
+	if (strcmp(event->name, NAME_LOGS) == 0)
+		return;
+	if (globs_match(&view.watch->globs, path))
+		notice(view.watch, path);
+	if (!is_dir || !globs_reach(&view.watch->globs, path))
+		return;
+	if ((event->mask & (IN_CREATE | IN_MOVED_TO)) != 0)
+		descend(view.watch, path, true);
+}
+
+static void
+handle(struct watcher *watcher, const struct inotify_event *event)
+{
+	struct directory *directory = find_directory(watcher, event->wd);
+
+	if ((event->mask & IN_Q_OVERFLOW) != 0) {
+		for (size_t i = 0; i < watcher->count; i++) {
+			scan(&watcher->watches[i]);
+			notice(&watcher->watches[i], "many files");
+		}
+	} else if (directory != NULL && (event->mask & IN_IGNORED) != 0) {
+		tdelete(directory, &watcher->directories, compare_ids);
+		free_directory(directory);
+	} else if (directory != NULL && event->len > 0) {
+		for (size_t i = 0; i < directory->count; i++)
+			apply(directory->views[i], event);
+	}
+}
+
+static void
+on_readable(void *context)
+{
+	struct watcher *watcher = context;
+	_Alignas(struct inotify_event) char events[16384];
+	ssize_t len = read(watcher->fd, events, sizeof(events));
+
+	for (ssize_t at = 0; at < len;) {
+		const struct inotify_event *event = (void *)(events + at);
+
+		handle(watcher, event);
+		at += (ssize_t)(sizeof(*event) + event->len);
+	}
+}
+
+/* A change also revives a service that failed or finished, but no other. */
+static void
+on_quiet(void *context)
+{
+	struct watch *watch = context;
+	struct service *service = watch->service;
+	auto_free char *path = steal(&watch->changed);
+
+	if (service->runner->stopping ||
+	    !(service_is_active(service) || service->phase == PHASE_FAILED ||
+	      service->phase == PHASE_DONE))
+		return;
+	feed_note(service->runner, service->config->name, "%s changed", path);
+	service_restart(service);
+}
+
+static void
+add_watch(struct watcher *watcher, struct service *service)
+{
+	struct watch *watch = &watcher->watches[watcher->count++];
+	struct text_list patterns = service->config->watch;
+
+	watch->watcher = watcher;
+	watch->service = service;
+	watch->quiet = hook_make(service->runner->loop, on_quiet, watch);
+	for (size_t i = 0; i < patterns.count; i++)
+		globs_add(&watch->globs, patterns.items[i]);
+	scan(watch);
+}
+
+struct watcher *
+watcher_new(struct runner *runner)
+{
+	size_t wanted = 0;
+
+	for (size_t i = 0; i < runner->service_count; i++)
+		wanted += runner->services[i]->config->watch.count > 0;
+	if (wanted == 0)
+		return NULL;
+
+	int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (fd < 0) {
+		feed_warning(runner, "cannot watch files: %s", strerror(errno));
+		return NULL;
+	}
+
+	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
+
+	watcher->fd = fd;
+	watcher->watches = xcalloc(wanted, sizeof(*watcher->watches));
+	watcher->readable = hook_make(runner->loop, on_readable, watcher);
+	hook_on(&watcher->readable, fd, EV_READ);
+	for (size_t i = 0; i < runner->service_count; i++)
+		if (runner->services[i]->config->watch.count > 0)
+			add_watch(watcher, runner->services[i]);
+	return watcher;
+}
+
+void
+watcher_free(struct watcher *watcher)
+{
+	if (watcher == NULL)
+		return;
+	for (size_t i = 0; i < watcher->count; i++) {
+		hook_free(&watcher->watches[i].quiet);
+		globs_free(&watcher->watches[i].globs);
+		free(watcher->watches[i].changed);
+	}
+	tdestroy(watcher->directories, free_directory);
+	hook_free(&watcher->readable);
+	close(watcher->fd);
+	free(watcher->watches);
+	free(watcher);
+}
