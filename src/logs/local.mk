@@ -11,12 +11,16 @@ libatlas_a_SOURCES += \
 	src/logs/secret_name.c \
 	src/logs/secrets.c \
 	src/logs/shapes.c \
-	src/logs/trace.c
+	src/logs/signature.c \
+	src/logs/trace.c \
+	src/reader/error_groups.c \
+	src/reader/errors.c
 
 unit_tests += \
 	tests/unit/assemble_test \
 	tests/unit/level_test \
 	tests/unit/mask_test \
+	tests/unit/signature_test \
 	tests/unit/trace_test
 
 fuzz_targets += \

@@ -7,8 +7,6 @@
 
 #include <time.h>
 
-#pragma weak tool_errors
-
 static const struct handler {
 	const char *name;
 	call_fn *run;

@@ -19,7 +19,7 @@ static const char *const samples[] = {
 	".second line\n"
 	".\n"
 	".The above exception was the direct cause of the following "
-        "exception:\n"
+	"exception:\n"
 	".\n"
 	".Traceback (most recent call last):\n"
 	".  File \"a.py\", line 7, in <module>\n"

@@ -1,0 +1,130 @@
+"""Both layers of masking, through every tool, resource and prompt."""
+
+import base64
+import json
+import random
+import textwrap
+
+import pytest
+from harness import until
+
+# Every made-up secret holds this.
+CANARY = "canary"
+COMMIT = "3f2a9c1d5e7b"
+UUID = "6f1c1c0e-8a53-4c0b-9d7e-2f6f4f3f9a11"
+
+OUTPUT = f"""
+echo "ERROR using $PAY_API_KEY"
+echo 'ERROR db postgres://app:{CANARY}-4471@localhost/shop'
+echo 'ERROR Authorization: Bearer {CANARY}.0123456789abcdef'
+echo 'ERROR {{"password":"{CANARY} horse","user":"bob"}}'
+echo 'ERROR commit {COMMIT} request {UUID} tokens=512'
+"""
+MASKED = [
+    "ERROR using [masked:PAY_API_KEY]",
+    "ERROR db postgres://app:[masked]@localhost/shop",
+    "ERROR Authorization: Bearer [masked]",
+    'ERROR {"password":"[masked]","user":"bob"}',
+    f"ERROR commit {COMMIT} request {UUID} tokens=512",
+]
+
+
+@pytest.fixture
+def failed(project):
+    """A stack whose service and action print secrets, and then fail."""
+    project.write("run.sh", OUTPUT + "exit 1\n")
+    project.write(".env", f"PAY_API_KEY={CANARY}-90210-xyz\n")
+    project.configure(
+        {
+            "api": {
+                "command": f"DB_PASSWORD={CANARY} sh run.sh --api-key {CANARY}",
+                "env": {"SESSION_SECRET": f"{CANARY}-session"},
+            },
+            "web": {
+                "command": "sleep 300",
+                "health": f"http://127.0.0.1:1/up?token={CANARY}",
+                "autostart": False,
+            },
+        },
+        env_files=[".env"],
+        actions=[{"key": "x", "label": "seed", "command": f"sh run.sh --token={CANARY}"}],
+    )
+    project.up()
+    project.reach("api", "failed")
+    until(lambda: MASKED[-1] in project.log("api"))
+    return project
+
+
+def test_replies_that_quote_the_log(failed, mcp):
+    resource = mcp.request("resources/read", uri="atlas://logs/api")["result"]
+    for reply in (
+        mcp.text("atlas_logs"),
+        mcp.text("atlas_logs", level="error"),
+        mcp.text("atlas_logs_search", query="error"),
+        mcp.text("atlas_logs_search", query=COMMIT, context=10),
+        mcp.text("atlas_logs_follow"),
+        mcp.text("atlas_errors"),
+        resource["contents"][0]["text"],
+        mcp.error("atlas_wait_ready", service="api"),
+        mcp.error("atlas_restart_service", service="api", wait=True),
+        mcp.error("atlas_run_action", action="x", wait=True),
+    ):
+        assert CANARY not in reply
+        for line in MASKED:
+            assert line in reply
+
+
+def test_every_other_reply(failed, mcp):
+    replies = [mcp.text("atlas_status"), mcp.text("atlas_config")]
+    assert "--api-key [masked]" in replies[1]
+    for resource in mcp.request("resources/list")["result"]["resources"]:
+        replies.append(mcp.request("resources/read", uri=resource["uri"])["result"])
+    arguments = {"service": "api", "name": "db", "command": "true"}
+    for prompt in mcp.request("prompts/list")["result"]["prompts"]:
+        replies.append(mcp.request("prompts/get", name=prompt["name"], arguments=arguments)["result"])
+    for tool in mcp.request("tools/list")["result"]["tools"]:
+        replies.append(mcp.result(tool["name"], service="web", query="e", action="x", timeout_s=1))
+    assert CANARY not in json.dumps(replies)
+
+
+def test_search_cannot_guess_a_secret(failed, mcp):
+    for query in (CANARY, "app:c", "/Bearer [a-z]/", '/password":".{12}"/'):
+        assert mcp.text("atlas_logs_search", query=query) == "(no matches)"
+    assert MASKED[1] in mcp.text("atlas_logs_search", query="app:[masked]@")
+
+
+def test_only_the_command_line_unmasks_and_only_shapes(failed, serve):
+    assert CANARY not in serve().text("atlas_errors", no_mask=True, unmasked=True)
+    for tool in ("atlas_logs", "atlas_errors"):
+        reply = serve("--no-mask").text(tool)
+        assert f"app:{CANARY}-4471@" in reply
+        assert MASKED[0] in reply
+
+
+def test_a_value_written_in_pieces_never_reaches_the_disk(project):
+    command = (
+        f"printf 'key {CANARY}-'; until [ -e go ]; do sleep 0.01; done; "
+        'echo 90210-xyz; echo "$TLS_KEY"; echo done; sleep 300'
+    )
+    env = {"PAY_API_KEY": f"{CANARY}-90210-xyz", "TLS_KEY": f"{CANARY} one\n{CANARY} two\nx9"}
+    project.configure({"api": {"command": command, "env": env}})
+    project.up()
+    until(lambda: "key " in project.log("api"))
+    project.write("go", "")
+    until(lambda: "done" in project.log("api"))
+    assert project.log("api")[-4:] == ["key ", "[masked:PAY_API_KEY]", "[masked:TLS_KEY]", "done"]
+
+
+@pytest.mark.parametrize("size", [48, 121, 1190, 1203])
+def test_a_private_key_is_hidden_wherever_reading_starts(project, mcp, size):
+    body = textwrap.wrap(base64.b64encode(random.Random(size).randbytes(size)).decode(), 64)
+    begin, end = (f"-----{edge} PRIVATE KEY-----" for edge in ("BEGIN", "END"))
+    project.configure({"api": "true"})
+    project.write(".logs/api.log", "".join(f"12:00:00 [stdout] {x}\n" for x in [begin, *body, end]))
+
+    assert mcp.text("atlas_logs", lines=2).split("\n") == [
+        f"[api:{len(body) + 1}] 12:00:00 [stdout] [masked]",
+        f"[api:{len(body) + 2}] 12:00:00 [stdout] {end}",
+    ]
+    assert mcp.text("atlas_logs").count("[masked]") == len(body)
+    assert mcp.text("atlas_logs_search", query=body[-1]) == "(no matches)"
