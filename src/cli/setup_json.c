@@ -120,7 +120,7 @@ says(struct span value, const char *text)
 static struct member
 find_member(struct span object, const char *name)
 {
-	struct member found = {SPAN(""), SPAN(""), NULL};
+	struct member found = {SPAN(""), SPAN(""), ""};
 	struct span items = rawjson_items(object);
 	struct member next = {.after_previous = items.data};
 

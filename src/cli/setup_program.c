@@ -109,7 +109,8 @@ program_run(const char *const *argv, int timeout_ms, struct buf *output,
 	int status = 0;
 	pid_t pid;
 
-	for (size_t i = 0; argv[i] != NULL; i++)
+	buf_puts(&line, argv[0]);
+	for (size_t i = 1; argv[i] != NULL; i++)
 		buf_join(&line, " ", argv[i]);
 	if (fd < 0 || (errno = spawn(argv, fd, &pid)) != 0)
 		return error_sys(err, "cannot run %s", argv[0]);

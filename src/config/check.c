@@ -8,6 +8,7 @@
 struct checker {
 	struct config *config;
 	struct report *report;
+	size_t guesses;
 };
 
 /* Finding a member's place costs a search, which a full list is spared. */
@@ -24,8 +25,9 @@ static const char *
 unknown_service(struct checker *c, const char *name)
 {
 	struct guess guess = {.unknown = name};
+	bool affordable = c->guesses++ < REPORT_MAX;
 
-	for (size_t i = 0; i < c->config->service_count; i++)
+	for (size_t i = 0; affordable && i < c->config->service_count; i++)
 		guess_consider(&guess, c->config->services[i].name);
 	return arena_printf(&c->report->arena, "unknown service '%s'%s",
 	                    guess_name(&guess), guess_hint(c->report, &guess));
@@ -238,7 +240,7 @@ check_log_names(struct checker *c)
 void
 config_check(struct config *config, struct report *report)
 {
-	struct checker c = {config, report};
+	struct checker c = {.config = config, .report = report};
 
 	for (size_t i = 0; i < config->service_count; i++)
 		check_service(&c, &config->services[i]);

@@ -322,8 +322,9 @@ read_collection(struct builder *b, struct node *node, enum node_kind kind)
 	*node = growing;
 	node->entries = arena_alloc(&b->report->arena, node->count,
 	                            sizeof(*node->entries));
-	for (size_t i = 0; i < node->count; i++)
-		node->entries[i] = growing.entries[i];
+	if (growing.entries != NULL)
+		memcpy(node->entries, growing.entries,
+		       node->count * sizeof(*node->entries));
 	free(growing.entries);
 	return ok;
 }

@@ -2,6 +2,8 @@
 #include "atlas/base/buf.h"
 #include "atlas/config/stages.h"
 
+#define CYCLE_MAX_BYTES 400 /* of the names in its error */
+
 struct progress {
 	bool placed;
 	size_t met; /* how many of its dependencies are known to be placed */
@@ -64,7 +66,9 @@ break_cycle(struct sorter *s, struct report *report)
 	do {
 		buf_printf(&names, "%s -> ", services[at].name);
 		at = awaited(s, at)->index;
-	} while (at != start);
+	} while (at != start && names.len < CYCLE_MAX_BYTES);
+	if (at != start)
+		buf_puts(&names, "... -> ");
 	report_error(report, report_origin(report, awaited(s, start)),
 	             "dependency cycle: %s%s", buf_string(&names),
 	             services[start].name);

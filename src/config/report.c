@@ -245,7 +245,11 @@ guess_consider(struct guess *guess, const char *known)
 	if (longer > GUESS_MAX_BYTES || longer - MIN(a.len, b.len) > limit)
 		return;
 
-	size_t distance = edit_distance(a, b);
+	size_t same = 0;
+	while (same < a.len && a.data[same] == b.data[same])
+		same++;
+
+	size_t distance = edit_distance(span_skip(a, same), span_skip(b, same));
 	if (distance <= limit &&
 	    (guess->best == NULL || distance < guess->distance)) {
 		guess->best = known;

@@ -3,7 +3,7 @@
 import json
 import os
 
-import jsonschema
+import needs
 import pytest
 from harness import SOURCE
 
@@ -27,8 +27,9 @@ def check(project, **options):
 @pytest.fixture
 def schema(project):
     found = json.loads(project.atlas("config", "schema").stdout)
-    jsonschema.Draft7Validator.check_schema(found)
-    return found
+    validator = needs.module("jsonschema").Draft7Validator
+    validator.check_schema(found)
+    return validator(found)
 
 
 def test_valid_with_a_warning(project):
@@ -130,7 +131,7 @@ def test_deepest_config_in_the_sandbox(project, mcp):
 def test_schema_and_loader_agree(project, schema, valid, api, top):
     project.configure({"api": api, "db": {}}, **top)
     config = json.loads((project.root / "atlas.yaml").read_text())
-    assert jsonschema.Draft7Validator(schema).is_valid(config) == valid
+    assert schema.is_valid(config) == valid
     assert (check(project).returncode == 0) == valid
 
 
@@ -145,7 +146,7 @@ def described_keys(schema):
 
 def test_manual_names_every_key(schema):
     words = set((SOURCE / "man/atlas.yaml.5").read_text().split())
-    assert set(described_keys(schema)) <= words
+    assert set(described_keys(schema.schema)) <= words
 
 
 def test_manual_example_is_valid(project):

@@ -1,9 +1,9 @@
 """atlas init."""
 
 import json
-import shutil
 import sys
 
+import needs
 import pytest
 from harness import Project, free_port, until
 
@@ -128,8 +128,8 @@ def test_procfile_runs(project):
     until(lambda: "to: world" in project.log("release"))
 
 
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 def test_package_runs(project):
+    needs.program("npm")
     package(project, {"dev:it's": "node server.js"})
     project.write("server.js", f"require('http').createServer().listen({free_port()}, '127.0.0.1')")
     (project.root / "node_modules").mkdir()
