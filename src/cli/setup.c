@@ -233,7 +233,10 @@ examine_scope(struct registration *r, const struct client *client,
 	 */
 	if (plan.found == FOUND_FOREIGN)
 		conclude(r, REGISTRATION_OK,
-		         xasprintf("registered by hand in %s", path), NULL);
+		         xasprintf("%s has an entry written by hand, which was "
+		                   "not checked",
+		                   path),
+		         NULL);
 	else if (!planned)
 		conclude(r, REGISTRATION_BROKEN, steal(&err.text), NULL);
 	else if (plan.found == FOUND_STALE)

@@ -20,6 +20,7 @@ libatlas_a_SOURCES += \
 	src/config/document.c \
 	src/config/dotenv.c \
 	src/config/fields.c \
+	src/config/fields_service.c \
 	src/config/merge.c \
 	src/config/order.c \
 	src/config/ports.c \

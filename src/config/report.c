@@ -94,9 +94,12 @@ insert(struct problem_list *list, struct problem problem)
 {
 	size_t at = list->count;
 
+	/* Aliases can repeat one mistake without end. */
 	for (size_t i = 0; i < list->count; i++)
-		if (strcmp(list->items[i].text, problem.text) == 0)
+		if (strcmp(list->items[i].text, problem.text) == 0) {
+			list->overflowed = ++list->repeats > REPORT_MAX;
 			return;
+		}
 	if (list->count == REPORT_MAX) {
 		list->overflowed = true;
 		return;

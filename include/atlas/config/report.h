@@ -30,6 +30,7 @@ struct problem_list {
 		const char *text;
 	} items[REPORT_MAX];
 	size_t count;
+	size_t repeats;
 	bool overflowed;
 };
 
