@@ -28,6 +28,12 @@ diagnostics_open(struct error *err)
 	return ends[1];
 }
 
+int
+diagnostics_source(void)
+{
+	return self.fd;
+}
+
 void
 diagnostics_flush(void)
 {

@@ -1,6 +1,7 @@
 #include "atlas/front/dispatch.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/front/diagnostics.h"
 #include "atlas/front/link.h"
@@ -229,6 +230,16 @@ dispatch_fork(const struct role *roles, size_t count, struct error *err)
 				queue->link = link;
 	}
 	return diagnostics >= 0;
+}
+
+void
+dispatch_close_others(int listener)
+{
+	int keep[2 + ROLES_MAX] = {listener, diagnostics_source()};
+
+	for (size_t i = 0; i < self.link_count; i++)
+		keep[2 + i] = link_socket(self.links[i]);
+	io_close_others(keep, 2 + self.link_count);
 }
 
 bool

@@ -172,6 +172,12 @@ link_attach(struct link *link, struct event_base *base,
 	expect_start(link);
 }
 
+int
+link_socket(const struct link *link)
+{
+	return link->socket;
+}
+
 enum link_state
 link_state(const struct link *link)
 {

@@ -244,8 +244,10 @@ stdio_serve(struct server *server, const char *subject, struct error *err)
 		.reply = reply, .push = push, .settled = settled};
 	auto_buf struct buf printable = {0};
 
-	if (!server_fork(server, err) ||
-	    !server_confine(server, loop_new_polling(), &front_stdio_policy,
+	if (!server_fork(server, err))
+		return;
+	dispatch_close_others(-1);
+	if (!server_confine(server, loop_new_polling(), &front_stdio_policy,
 	                    err))
 		return;
 	utf8_printable(&printable, span_of(subject));

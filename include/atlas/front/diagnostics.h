@@ -12,6 +12,9 @@ struct event_base;
 /* Returns the end to write to. */
 int diagnostics_open(struct error *err);
 
+/* The end to read from. */
+int diagnostics_source(void);
+
 void diagnostics_relay(struct event_base *base);
 void diagnostics_flush(void);
 

@@ -34,6 +34,9 @@ struct work {
 /* Forks the roles' brokers. The roles must outlive the server. */
 bool dispatch_fork(const struct role *roles, size_t count, struct error *err);
 
+/* Closes all that the front has, but for its own sockets and that listener. */
+void dispatch_close_others(int listener);
+
 /* Runs the loop until every broker and eager worker is confined. */
 bool dispatch_start(struct event_base *base, struct error *err);
 

@@ -30,6 +30,7 @@ struct link *link_fork(const struct role *role, int diagnostics,
 
 void link_attach(struct link *link, struct event_base *base,
                  const struct link_handlers *handlers);
+int link_socket(const struct link *link);
 enum link_state link_state(const struct link *link);
 
 /* Asks for a worker, unless there is one or one is on its way. */
