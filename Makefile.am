@@ -15,9 +15,13 @@ dist_man_MANS =
 EXTRA_DIST = include tests/e2e tests/fuzz/corpus tests/fuzz/fuzz.h tests/unit/unit.h
 
 atlas_SOURCES = \
+	src/cli/attempts.c \
 	src/cli/command.c \
+	src/cli/doctor.c \
 	src/cli/main.c \
-	src/cli/mcp.c
+	src/cli/mcp.c \
+	src/cli/scratch.c \
+	src/cli/trial.c
 
 libatlas_a_SOURCES = \
 	src/base/alloc.c \
@@ -81,8 +85,13 @@ libatlas_a_SOURCES = \
 	src/tools/tool.c
 
 # A unit test or a fuzz target is one source file, named as its program.
-unit_tests =
-fuzz_targets =
+unit_tests = \
+	tests/unit/json_test \
+	tests/unit/names_test
+fuzz_targets = \
+	tests/fuzz/broker_fuzz \
+	tests/fuzz/channel_fuzz \
+	tests/fuzz/rpc_fuzz
 
 # Fuzz targets take main() from here unless libFuzzer brings its own.
 check_LIBRARIES = libatlas-replay.a
@@ -90,12 +99,17 @@ libatlas_replay_a_SOURCES = tests/fuzz/replay.c
 $(fuzz_targets): replay_library = libatlas-replay.a
 $(fuzz_targets): libatlas-replay.a
 
-check_PROGRAMS = $(fuzz_targets)
+tests_fuzz_broker_fuzz_SOURCES = tests/fuzz/broker_fuzz.c src/cli/scratch.c
+tests_fuzz_rpc_fuzz_LDFLAGS = $(AM_LDFLAGS) \
+	-Wl,--wrap=dispatch_submit,--wrap=dispatch_cancel
+
+test_programs = $(fuzz_targets)
 if HAVE_CMOCKA
-check_PROGRAMS += $(unit_tests)
+test_programs += $(unit_tests)
 LDADD += $(CMOCKA_LIBS)
 endif
-TESTS = $(check_PROGRAMS)
+check_PROGRAMS = $(test_programs) tests/e2e/rogue
+TESTS = $(test_programs)
 
 include contrib/local.mk
 include src/config/local.mk

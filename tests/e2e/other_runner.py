@@ -1,5 +1,6 @@
 """A runner that is not ours: it follows the file and socket formats and no more."""
 
+import contextlib
 import json
 import os
 import socket
@@ -57,7 +58,8 @@ class OtherRunner:
             return
 
     def talk(self, connection):
-        with connection:
+        # Some tests kill the caller halfway.
+        with connection, contextlib.suppress(ConnectionError, json.JSONDecodeError):
             request = json.loads(connection.makefile().readline())
             self.requests.append(request)
             reply = self.answer(request)

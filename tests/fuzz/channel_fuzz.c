@@ -1,0 +1,74 @@
+/*
+ * The stream between the front and a worker, which has one format both ways.
+ * However the bytes are cut up, the same messages come out.
+ */
+#include "atlas/base/loop.h"
+#include "atlas/privsep/channel.h"
+#include "fuzz.h"
+
+#include <sys/socket.h>
+
+struct listener {
+	struct channel *channel;
+	struct buf heard;
+	bool breach;
+};
+
+static bool
+on_message(void *arg, struct message message)
+{
+	struct listener *listener = arg;
+	struct message_header header = message_header(message);
+	struct call_body call;
+
+	buf_add(&listener->heard,
+	        (struct span){(char *)&header, sizeof(header)});
+	if (message.type == MSG_CALL && call_body_parse(message.body, &call))
+		call_body_write(&listener->heard, call);
+	else
+		buf_add(&listener->heard, message.body);
+	return true;
+}
+
+static void
+on_ended(void *arg, bool breach)
+{
+	struct listener *listener = arg;
+
+	listener->breach = breach;
+	channel_free(steal(&listener->channel));
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const struct channel_handlers handlers = {.message = on_message,
+	                                                 .ended = on_ended};
+	static struct event_base *base;
+	struct span input = {(const char *)data, size}, rest = input;
+	struct listener listener = {0};
+	struct message message;
+	enum message_parse parsed;
+	int pair[2];
+
+	base = base != NULL ? base : loop_new_polling();
+	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
+	listener.channel = channel_new(base, pair[0], &handlers, &listener);
+	for (size_t at = 0, step = 1; at < size && listener.channel != NULL;
+	     at += step, step += 2) {
+		REQUIRE(write(pair[1], data + at,
+		              step < size - at ? step : size - at) > 0);
+		event_base_loop(base, EVLOOP_ONCE);
+	}
+	close(pair[1]);
+	event_base_dispatch(base);
+
+	while ((parsed = message_take(&rest, &message)) == MESSAGE_WHOLE)
+		continue;
+	REQUIRE(listener.breach == (parsed == MESSAGE_INVALID));
+	REQUIRE(listener.heard.len == size - rest.len);
+	REQUIRE(size == 0 || memcmp(buf_span(&listener.heard).data, data,
+	                            listener.heard.len) == 0);
+	buf_free(&listener.heard);
+	return 0;
+}
