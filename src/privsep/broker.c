@@ -72,7 +72,11 @@ start_worker(struct broker *broker)
 	if (pid < 0)
 		return -1;
 	if (pid == 0) {
-		io_close_others((int[]){channel, requests}, 2);
+		const int *inherited = broker->role->inherited;
+
+		io_close_others((int[]){channel, requests,
+		                        inherited != NULL ? *inherited : -1},
+		                3);
 		broker->role->run(broker->role, channel, requests);
 		_exit(EXIT_FAILURE);
 	}

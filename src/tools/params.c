@@ -1,8 +1,11 @@
 /* Checks a call's arguments as raw text, so that no number is converted. */
 #include "atlas/base/rawjson.h"
+#include "atlas/base/utf8.h"
 #include "atlas/tools/tool.h"
 
 #include <inttypes.h>
+
+#define QUOTED_NAME_MAX 64
 
 typedef bool copy_fn(const struct param *param, struct span raw,
                      struct buf *out);
@@ -115,7 +118,7 @@ static const struct type {
 	[PARAM_INTEGER] = {.copy = copy_integer,
                            .expected = "a non-negative integer"},
 	[PARAM_KEY] = {.copy = copy_key,
-                       .expected = "a key: a positive 64-bit integer"},
+                       .expected = "an unsigned 64-bit integer"},
 	[PARAM_BOOLEAN] = {.copy = copy_boolean, .expected = "true or false"},
 	[PARAM_OBJECT] = {.copy = copy_object, .expected = "an object"},
 	[PARAM_STRINGS] = {.copy = copy_string,
@@ -123,7 +126,7 @@ static const struct type {
                            .expected = "an array of strings"},
 	[PARAM_KEYS] = {.copy = copy_key,
                         .array = true,
-                        .expected = "an array of 64-bit keys"},
+                        .expected = "an array of unsigned 64-bit integers"},
 	[PARAM_OBJECTS] = {.copy = copy_object,
                            .array = true,
                            .expected = "an array of objects"},
@@ -165,41 +168,157 @@ check_text(const struct param *param, struct span raw, struct error *err)
 	return true;
 }
 
+/* The engine takes a value that it does not know for no filter at all. */
+static bool
+check_choice(const struct param *param, struct span raw, struct error *err)
+{
+	auto_buf struct buf text = {0}, choices = {0};
+
+	if (param->choices == NULL || param->route.place == PLACE_NONE)
+		return true;
+	rawjson_string(raw, &text);
+	for (const char *const *choice = param->choices; *choice; choice++) {
+		if (span_is(buf_span(&text), *choice))
+			return true;
+		buf_join(&choices, ", ", *choice);
+	}
+	return error_set(err, "'%s' must be one of: %s", param->name,
+	                 buf_string(&choices));
+}
+
 static bool
 copy_argument(const struct param *param, struct span raw, struct buf *out,
               struct error *err)
 {
 	const struct type *type = &types[param->type];
 
-	buf_printf(out, "\"%s\":", param->name);
-	if (!(type->array ? copy_array : type->copy)(param, raw, out))
-		return error_set(err, "'%s' must be %s", param->name,
-		                 type->expected);
-	return param->type != PARAM_STRING || check_text(param, raw, err);
+	buf_putc(out, '"');
+	buf_puts(out, param->name);
+	buf_puts(out, "\":");
+	if ((type->array ? copy_array : type->copy)(param, raw, out))
+		return param->type != PARAM_STRING ||
+		       (check_text(param, raw, err) &&
+		        check_choice(param, raw, err));
+	if (type->copy == copy_key && param->min > 0)
+		return error_set(err, "'%s' must be %s, at least %" PRIu64,
+		                 param->name, type->expected, param->min);
+	return error_set(err, "'%s' must be %s", param->name, type->expected);
+}
+
+/* Unicode's White_Space, which the engine trims. */
+static bool
+is_space(uint32_t point)
+{
+	return point <= ' ' || point == 0x85 || point == 0xa0 ||
+	       point == 0x1680 || (point >= 0x2000 && point <= 0x200a) ||
+	       point == 0x2028 || point == 0x2029 || point == 0x202f ||
+	       point == 0x205f || point == 0x3000;
+}
+
+/* Whether the engine would take the value for none, and so select all. */
+static bool
+is_empty_filter(struct span raw)
+{
+	auto_buf struct buf text = {0};
+	uint32_t point;
+	size_t len;
+
+	if (span_starts(raw, "["))
+		return span_trim(rawjson_items(raw)).len == 0;
+	if (!rawjson_string(raw, &text))
+		return false;
+
+	struct span rest = buf_span(&text);
+	while (rest.len > 0 && (len = utf8_decode(rest, &point)) > 0 &&
+	       is_space(point))
+		rest = span_skip(rest, len);
+	return rest.len == 0;
+}
+
+static bool
+is_given(struct span args, const char *name)
+{
+	return !is_absent(rawjson_member(args, name));
+}
+
+static bool
+check_presence(const struct param *param, struct span value, struct span args,
+               struct error *err)
+{
+	const struct param_route *route = &param->route;
+
+	if (route->narrows && is_empty_filter(value))
+		return error_set(err,
+		                 "'%s' is empty, so it would limit nothing; "
+		                 "fill it in, or leave it out on purpose",
+		                 param->name);
+	if (!is_absent(value))
+		return route->needs == NULL || is_given(args, route->needs) ||
+		       error_set(err, "'%s' works only together with '%s'",
+		                 param->name, route->needs);
+	if (param->required)
+		return error_set(err, "missing required arg: %s%s", param->name,
+		                 param->hint != NULL ? param->hint : "");
+	return route->unless == NULL || is_given(args, route->unless) ||
+	       error_set(err, "missing required arg: %s or %s", param->name,
+	                 route->unless);
+}
+
+static bool
+is_known(const struct param *param, struct span key)
+{
+	auto_buf struct buf name = {0};
+
+	rawjson_string(key, &name);
+	while (param->name != NULL && !span_is(buf_span(&name), param->name))
+		param++;
+	return param->name != NULL;
+}
+
+static bool
+check_names(const struct param *params, struct span args, struct error *err)
+{
+	struct span items = rawjson_items(args), key, value;
+	auto_buf struct buf known = {0};
+
+	do {
+		if (!rawjson_next(&items, &key) ||
+		    !rawjson_next(&items, &value))
+			return true;
+	} while (span_is(value, "null") || is_known(params, key));
+
+	for (const struct param *param = params; param->name != NULL; param++)
+		buf_join(&known, ", ", param->name);
+	return error_set(err, "unknown argument '%.*s'; this tool takes %s",
+	                 SPAN_ARGS(utf8_prefix(unquoted(key), QUOTED_NAME_MAX)),
+	                 known.len > 0 ? buf_string(&known) : "none");
 }
 
 bool
 params_check(const struct param *params, struct span raw, struct buf *out,
              struct error *err)
 {
+	const struct param *param = params;
+	/* An unknown argument may be a misspelling of one that is left out. */
+	bool left_out = false;
 	size_t count = 0;
 
 	buf_putc(out, '{');
-	for (const struct param *param = params; param && param->name;
-	     param++) {
+	for (; param != NULL && param->name != NULL; param++) {
 		struct span value = rawjson_member(raw, param->name);
 
-		if (is_absent(value) && param->required)
-			return error_set(
-				err, "missing required arg: %s%s", param->name,
-				param->hint != NULL ? param->hint : "");
-		if (is_absent(value))
+		if (!check_presence(param, value, raw, err))
+			return false;
+		if (is_absent(value)) {
+			left_out |= param->route.place != PLACE_NONE;
 			continue;
+		}
 		if (count++ > 0)
 			buf_putc(out, ',');
 		if (!copy_argument(param, value, out, err))
 			return false;
 	}
 	buf_putc(out, '}');
-	return true;
+	return param == NULL || !(left_out || param->route.closed) ||
+	       check_names(params, raw, err);
 }

@@ -15,6 +15,7 @@ struct role {
 	const struct project *project; /* NULL if the role has none */
 	bool unmasked;
 	void *data;
+	const int *inherited; /* a descriptor from prepare(), for run() */
 
 	/* In the broker, before it is confined. */
 	bool (*prepare)(const struct role *role, struct reach *reach,
@@ -25,8 +26,8 @@ struct role {
 	             struct file_info *info, struct error *err);
 
 	/*
-	 * In the new worker, which has no other descriptors than these two,
-	 * both close-on-exec. It does not return.
+	 * In the new worker, which has no other descriptors than these two
+	 * and the inherited one, all close-on-exec. It does not return.
 	 */
 	void (*run)(const struct role *role, int channel, int broker);
 };
