@@ -31,7 +31,7 @@
 	EXACT("[E"), EXACT("\"E\""), EXACT("\"F\""), \
 	/* Words. */ \
 	ANY_CASE("fail"), ANY_CASE("exception"), ANY_CASE("traceback"), \
-	ANY_CASE("crash"), ANY_CASE("fault"), ANY_CASE("abort"), \
+	ANY_CASE("crash"), ANY_CASE("n fault"), ANY_CASE("segfault"), ANY_CASE("unreachable"), ANY_CASE("exited with"), EXACT(": *** "), ANY_CASE("abort"), \
 	ANY_CASE("killed"), ANY_CASE("cannot"), ANY_CASE("n't "), \
 	ANY_CASE("could not"), ANY_CASE("unable"), ANY_CASE("refused"), \
 	ANY_CASE("denied"), ANY_CASE("not found"), ANY_CASE("not used"), ANY_CASE("no such"), \

@@ -129,7 +129,9 @@ lettered_level(const struct field *field)
 
 	if (word.len == 5)
 		return ascii_fits(field->after, " ##:##") &&
-		                       ascii_among(word.data[1], "01")
+		                       ascii_among(word.data[1], "01") &&
+		                       ascii_all(span_skip(word, 1),
+		                                 ASCII_DIGIT)
 		               ? level_of_letter(letter)
 		               : LEVEL_NONE;
 	if (word.len > 1 || letter == 'F' || field->prose > 0)
@@ -248,43 +250,37 @@ is_prose(const struct field *field)
 	                      "npm oct sat sep sun thu tue wed "));
 }
 
-/* What follows the quoted value that text starts with. */
-static struct span
-skip_quoted(struct span text)
-{
-	size_t len = 1;
-
-	while (len < text.len && text.data[len] != '"')
-		len += text.data[len] == '\\' ? 2 : 1;
-	return span_skip(text, len + 1);
-}
-
 enum level
 level_declared(struct span text)
 {
 	struct field field = {.after = text};
-	size_t quoted = 0;
+	size_t reach = FIELDS_MAX;
 
-	while (field.after.len > 0 && field.prose < PROSE_MAX &&
-	       text.len - field.after.len - quoted < FIELDS_MAX) {
-		struct span rest = field.after;
+	while (field.prose < PROSE_MAX) {
+		size_t at = text.len - field.after.len;
 
-		if (span_starts(rest, "=\"")) {
-			field.after = skip_quoted(span_skip(rest, 1));
-			quoted += rest.len - field.after.len;
+		while (at < text.len && at < reach &&
+		       !ascii_is(text.data[at], ASCII_IDENT))
+			at++;
+		if (at == text.len || at >= reach)
+			break;
+		field.before = (struct span){text.data, at};
+		field.word = ascii_take(span_skip(text, at), ASCII_IDENT);
+		field.after = span_skip(text, at + field.word.len);
+		if (!ascii_is(text.data[at], ASCII_LETTER))
 			continue;
-		}
-		field.word = ascii_take(rest, ASCII_IDENT);
-		field.after = span_skip(
-			rest, field.word.len > 0 ? field.word.len : 1);
-		if (!ascii_is(rest.data[0], ASCII_LETTER))
-			continue;
-		field.before = span_between(text.data, rest.data);
 
 		enum level level = field_level(&field);
 		if (level != LEVEL_NONE)
 			return level;
 		field.prose += is_prose(&field);
+		if (span_starts(field.after, "=\"")) {
+			size_t len =
+				1 + ascii_quoted(span_skip(field.after, 1)).len;
+
+			field.after = span_skip(field.after, len);
+			reach += len;
+		}
 	}
 	return LEVEL_NONE;
 }

@@ -48,6 +48,8 @@ static const struct cue {
 	{"errors", LEVEL_ERROR, COUNTED, ""},
 	{"etimedout", LEVEL_ERROR, EXACT, ""},
 	{"exception", LEVEL_ERROR, ANYWHERE, ""},
+	{"exited", LEVEL_ERROR, ANYWHERE,
+         " with code 1| with code 2| with status 1| with status 2"},
 	{"fail", LEVEL_ERROR, EXACT, ""},
 	{"failed", LEVEL_ERROR, ANYWHERE, ""},
 	{"failing", LEVEL_ERROR, COUNTED, ""},
@@ -70,6 +72,7 @@ static const struct cue {
 	{"unable", LEVEL_ERROR, ANYWHERE, " to "},
 	{"undefined", LEVEL_ERROR, ANYWHERE, " reference| method|: "},
 	{"unhandled", LEVEL_ERROR, ANYWHERE, ""},
+	{"unreachable", LEVEL_ERROR, ANYWHERE, ""},
 	{"warn", LEVEL_WARN, EXACT, ""},
 	{"warning", LEVEL_WARN, ANYWHERE, ""},
 	{"warnings", LEVEL_WARN, COUNTED, ""},
@@ -194,7 +197,8 @@ cue_level(struct reading *reading, struct span word, struct span after)
 	}
 	if (cue->grammar == COUNTED && !ascii_among(ascii_at(after, 0), ":=") &&
 	    !ascii_is(ascii_at(reading->previous, 0), ASCII_DIGIT) &&
-	    !ascii_listed(reading->previous, "with "))
+	    !ascii_listed(reading->previous, "with ") &&
+	    !ascii_all(word, ASCII_UPPER))
 		return LEVEL_NONE;
 	return cue->level;
 }
@@ -304,7 +308,9 @@ level_guessed(struct span text)
 
 	enum level level = level_of_words(message);
 	if (level == LEVEL_NONE &&
-	    starts_with_any(message, crosses, ARRAY_LEN(crosses)))
+	    (starts_with_any(message, crosses, ARRAY_LEN(crosses)) ||
+	     (span_starts(message, "make") &&
+	      ascii_find(message, ": *** ") != NULL)))
 		return LEVEL_ERROR;
 	return level >= LEVEL_WARN ? level : LEVEL_NONE;
 }

@@ -11,17 +11,6 @@ static const char level_keys[] =
 static const char message_keys[] = "@m @message @mt event log message msg ";
 static const char error_keys[] = "err error exception ";
 
-/* The length of the string that text starts with, quotes included. */
-static size_t
-string_length(struct span text)
-{
-	size_t len = 1;
-
-	while (len < text.len && text.data[len] != '"')
-		len += text.data[len] == '\\' ? 2 : 1;
-	return len < text.len ? len + 1 : text.len;
-}
-
 /* Takes a key or a value off the text, and the colon or comma after it. */
 static struct span
 take_item(struct span *rest)
@@ -37,7 +26,7 @@ take_item(struct span *rest)
 			break;
 		depth += c == '{' || c == '[';
 		depth -= c == '}' || c == ']';
-		len += c == '"' ? string_length(span_skip(text, len)) : 1;
+		len += c == '"' ? ascii_quoted(span_skip(text, len)).len : 1;
 	}
 	*rest = span_skip(text, len + 1);
 	return (struct span){text.data, len};
@@ -48,7 +37,7 @@ unquoted(struct span item)
 {
 	if (item.len < 2 || item.data[0] != '"')
 		return SPAN("");
-	return (struct span){item.data + 1, string_length(item) - 2};
+	return (struct span){item.data + 1, ascii_quoted(item).len - 2};
 }
 
 /* pino and bunyan count in tens, from 10 for trace to 60 for fatal. */
@@ -57,7 +46,8 @@ numbered_level(struct span key, struct span value)
 {
 	struct span joint = span_between(span_end(key), value.data);
 
-	if (!span_ends(key, "l") || ascii_take(value, ASCII_DIGIT).len != 2 ||
+	if (!(span_ends(key, "el") || span_ends(key, "vl")) ||
+	    ascii_take(value, ASCII_DIGIT).len != 2 ||
 	    !(span_is(joint, "\":") || span_is(joint, "\": ")) ||
 	    value.data[0] > '6')
 		return LEVEL_NONE;

@@ -5,6 +5,7 @@ libatlas_a_SOURCES += \
 	src/logs/level.c \
 	src/logs/level_declared.c \
 	src/logs/level_guessed.c \
+	src/logs/level_hints.c \
 	src/logs/level_json.c \
 	src/logs/mask.c \
 	src/logs/pairs.c \

@@ -1,3 +1,8 @@
+/*
+ * Nearly every line holds no secret, so the first pass is only a table lookup
+ * for each three bytes. The shapes are tried on the words where that finds a
+ * clue.
+ */
 #include "atlas/logs/mask.h"
 
 #include "atlas/logs/ascii.h"
@@ -5,11 +10,81 @@
 #include "atlas/logs/secret_name.h"
 #include "atlas/logs/shapes.h"
 
+#define SYMBOL_BITS 5
+#define CLUE_LEN 3
+#define CLUE_COUNT (1U << SYMBOL_BITS * CLUE_LEN)
+
+/* The clues that are neither in a secret's name nor a token's prefix. */
+static const char *const other_clues[] = {
+	"://", "@tc", "-u ", "-us", "bea", "beg", "eyj", NULL,
+};
+
+/* Both are filled in before main() and never change. */
+static uint8_t symbols[256]; /* letters, a few signs, and 0 for the rest */
+static uint32_t clues[CLUE_COUNT / 32];
+
 struct masking {
 	const char *done; /* up to here the line is written or hidden */
 	bool changed;
 	struct buf *out;
 };
+
+static unsigned
+shift_in(unsigned recent, char c)
+{
+	return recent << SYMBOL_BITS | symbols[(unsigned char)c];
+}
+
+/* A clue of two bytes goes with any third. */
+static void
+add_clue(const char *text)
+{
+	unsigned start = shift_in(shift_in(0, text[0]), text[1]);
+
+	for (int c = 0; c < 0x80; c++) {
+		unsigned clue = shift_in(start, (char)c);
+
+		if (text[2] == '\0' || text[2] == c)
+			clues[clue / 32] |= 1U << clue % 32;
+	}
+}
+
+__attribute__((constructor)) static void
+index_clues(void)
+{
+	static const char alphabet[] = "abcdefghijklmnopqrstuvwxyz-_.:/";
+
+	for (size_t i = 0; alphabet[i] != '\0'; i++) {
+		unsigned char c = (unsigned char)alphabet[i];
+
+		symbols[c] = (uint8_t)(i + 1);
+		if (ascii_is(alphabet[i], ASCII_LOWER))
+			symbols[c - 'a' + 'A'] = symbols[c];
+	}
+	symbols['@'] = symbols[':'];
+
+	for (size_t i = 0; shape_token_prefix(i) != NULL; i++)
+		add_clue(shape_token_prefix(i));
+	for (size_t i = 0; secret_name_clues[i] != NULL; i++)
+		add_clue(secret_name_clues[i]);
+	for (size_t i = 0; other_clues[i] != NULL; i++)
+		add_clue(other_clues[i]);
+}
+
+/* The middle byte of the first clue in text, or NULL. */
+static const char *
+find_clue(struct span text)
+{
+	unsigned recent = 0;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < text.len; i++) {
+		recent = shift_in(recent, text.data[i]);
+		if (clues[recent % CLUE_COUNT / 32] >> recent % 32 & 1)
+			return text.data + i - 1;
+	}
+	return NULL;
+}
 
 /* Whether text is all one mark, of either layer. */
 static bool
@@ -48,37 +123,43 @@ dsn_password(struct span line, struct span word)
 	return span_between(colon + 1, at);
 }
 
-/* Most words are followed by a space and another word, and introduce nothing.
- */
-static bool
-may_introduce(struct span word, char next, char then)
-{
-	if (next != ' ')
-		return ascii_among(next, ":=\"'`\\>\t\x1b") &&
-		       !ascii_all(word, ASCII_DIGIT);
-	return !ascii_is(then, ASCII_ALNUM) || word.data[0] == '-' ||
-	       (word.len == strlen("bearer") &&
-	        ascii_lower(word.data[0]) == 'b');
-}
-
 static void
 mask_word(struct masking *masking, struct span line, struct span word)
 {
 	size_t start = (size_t)(word.data - line.data);
 	char next = ascii_at(line, start + word.len);
-	char then = ascii_at(line, start + word.len + 1);
 
 	if (word.len >= SHAPE_TOKEN_MIN)
 		hide(masking, shape_token(line, word));
 	if (next == '(' && start > 1 && word.data[-1] == '@' &&
 	    span_is(word, "tcp"))
 		hide(masking, dsn_password(line, word));
-	if (next == ':' && then == '/')
-		hide(masking, shape_url(line, word));
 	if (next == ' ' && word.data[word.len - 1] == 'N')
 		hide(masking, shape_inline_key(line, word));
-	if (may_introduce(word, next, then) && span_end(word) >= masking->done)
+	if (span_end(word) >= masking->done)
 		hide(masking, shape_pair(line, word));
+}
+
+static void
+mask_clues(struct masking *masking, struct span line)
+{
+	const char *end = span_end(line), *at = line.data;
+
+	for (const char *clue;
+	     (clue = find_clue(span_between(at, end))) != NULL;) {
+		struct span word = span_between(
+			ascii_take_last(span_between(at, clue), ASCII_NAME)
+				.data,
+			span_end(ascii_take(span_between(clue, end),
+		                            ASCII_NAME)));
+
+		if (*clue == '/')
+			hide(masking, shape_url(span_between(clue + 2, end)));
+		else if (word.len > 0)
+			mask_word(masking, line, word);
+		at = span_end(word) > clue ? span_end(word) : clue + 1;
+		at = at > masking->done ? at : masking->done;
+	}
 }
 
 struct span
@@ -94,15 +175,7 @@ mask_line_in(struct span window, struct span raw, struct buf *scratch)
 	if (before.len > MASK_CONTEXT)
 		before = span_skip(before, before.len - MASK_CONTEXT);
 
-	for (const char *at = line.data, *end = span_end(line); at < end;) {
-		struct span word =
-			ascii_take(span_between(at, end), ASCII_NAME);
-
-		if (word.len > 1)
-			mask_word(&masking, line, word);
-		at = span_end(word) < end ? span_end(word) + 1 : end;
-		at = at > masking.done ? at : masking.done;
-	}
+	mask_clues(&masking, line);
 	hide(&masking, shape_key_line(before, line));
 
 	if (!masking.changed)

@@ -3,31 +3,34 @@
 #include "atlas/base/cleanup.h"
 #include "atlas/logs/ascii.h"
 
+#define WORD(literal) literal, sizeof(literal) - 1
+
 /* These also count at the end of a longer word, as in PGPASSWORD. */
 static const struct {
 	const char *word;
+	size_t len;
 	enum secret_kind kind;
 } endings[] = {
-	{"password", SECRET_PASSWORD},
-	{"passwd", SECRET_PASSWORD},
-	{"passphrase", SECRET_PASSWORD},
-	{"passcode", SECRET_PASSWORD},
-	{"requirepass", SECRET_PASSWORD},
-	{"sshpass", SECRET_PASSWORD},
-	{"dbpass", SECRET_PASSWORD},
-	{"storepass", SECRET_PASSWORD},
-	{"secret", SECRET_TOKEN},
-	{"token", SECRET_TOKEN},
-	{"apikey", SECRET_TOKEN},
-	{"accesskey", SECRET_TOKEN},
-	{"secretkey", SECRET_TOKEN},
-	{"privatekey", SECRET_TOKEN},
-	{"authkey", SECRET_TOKEN},
-	{"masterkey", SECRET_TOKEN},
-	{"credential", SECRET_TOKEN},
-	{"credentials", SECRET_TOKEN},
-	{"authorization", SECRET_AUTHORIZATION},
-	{"cookie", SECRET_COOKIE},
+	{WORD("password"), SECRET_PASSWORD},
+	{WORD("passwd"), SECRET_PASSWORD},
+	{WORD("passphrase"), SECRET_PASSWORD},
+	{WORD("passcode"), SECRET_PASSWORD},
+	{WORD("requirepass"), SECRET_PASSWORD},
+	{WORD("sshpass"), SECRET_PASSWORD},
+	{WORD("dbpass"), SECRET_PASSWORD},
+	{WORD("storepass"), SECRET_PASSWORD},
+	{WORD("secret"), SECRET_TOKEN},
+	{WORD("token"), SECRET_TOKEN},
+	{WORD("apikey"), SECRET_TOKEN},
+	{WORD("accesskey"), SECRET_TOKEN},
+	{WORD("secretkey"), SECRET_TOKEN},
+	{WORD("privatekey"), SECRET_TOKEN},
+	{WORD("authkey"), SECRET_TOKEN},
+	{WORD("masterkey"), SECRET_TOKEN},
+	{WORD("credential"), SECRET_TOKEN},
+	{WORD("credentials"), SECRET_TOKEN},
+	{WORD("authorization"), SECRET_AUTHORIZATION},
+	{WORD("cookie"), SECRET_COOKIE},
 };
 
 static const char doubtful_words[] =
@@ -54,36 +57,10 @@ static const char harmless_after[] =
 	"name path policy port prefix provider region required seconds size "
 	"sock store timeout ttl type uri url user username version ";
 
-#define TRIGRAM(a, b, c) ((a) << 16 | (b) << 8 | (c))
-
-/* Nearly every name is harmless, and this says so in one quick pass. */
-static bool
-may_be_secret(struct span name)
-{
-	uint32_t last = 0;
-
-	for (size_t i = 0; i < name.len; i++) {
-		last = (last << 8 | (uint8_t)name.data[i] | 0x20) & 0xffffff;
-		if ((last & 0xffff) == TRIGRAM(0, 'p', 'w'))
-			return true;
-		switch (last) {
-		case TRIGRAM('a', 'u', 't'):
-		case TRIGRAM('c', 'r', 'e'):
-		case TRIGRAM('j', 'w', 't'):
-		case TRIGRAM('k', 'e', 'y'):
-		case TRIGRAM('o', 'k', 'e'):
-		case TRIGRAM('o', 'k', 'i'):
-		case TRIGRAM('p', 'a', 's'):
-		case TRIGRAM('p', 'e', 'p'):
-		case TRIGRAM('s', 'a', 'l'):
-		case TRIGRAM('s', 'i', 'g'):
-			return true;
-		default:
-			break;
-		}
-	}
-	return last == TRIGRAM('p', 'a', 't');
-}
+const char *const secret_name_clues[] = {
+	"_pa", "aut", "cre", "jwt", "key", "oke", "oki",
+	"pas", "pep", "pw",  "sal", "sig", NULL,
+};
 
 /* Takes the next word off a name; an empty one when there are no more. */
 static struct span
@@ -116,7 +93,7 @@ word_kind(struct span word, struct span before)
 	if (ascii_listed(word, doubtful_words))
 		return SECRET_DOUBTFUL;
 	for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
-		size_t len = strlen(endings[i].word);
+		size_t len = endings[i].len;
 
 		if (word.len >= len &&
 		    ascii_starts(span_skip(word, word.len - len),
@@ -130,7 +107,7 @@ enum secret_kind
 secret_name(struct span name)
 {
 	/* The shell's working directory, not a password. */
-	if (!may_be_secret(name) || span_is(name, "PWD"))
+	if (span_is(name, "PWD"))
 		return SECRET_NONE;
 
 	bool variable = ascii_count(name, ASCII_LOWER) == 0;

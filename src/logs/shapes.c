@@ -60,6 +60,12 @@ static const struct token tokens[] = {
 	{"ya29.", ASCII_NAME, 20}, /* Google */
 };
 
+const char *
+shape_token_prefix(size_t index)
+{
+	return index < ARRAY_LEN(tokens) ? tokens[index].prefix : NULL;
+}
+
 /* The index of the first token that does not sort before a byte. */
 static size_t
 first_token(char initial)
@@ -171,13 +177,9 @@ until_any(struct span text, const char *stops)
 
 /* People leave '/', '#' and '@' in passwords unescaped, so allow for them. */
 struct span
-shape_url(struct span line, struct span word)
+shape_url(struct span rest)
 {
-	struct span rest = span_between(span_end(word), span_end(line));
-
-	if (!span_starts(rest, "://"))
-		return NOTHING;
-	rest = url_rest(span_skip(rest, strlen("://")));
+	rest = url_rest(rest);
 
 	const char *at = memchr(rest.data, '@', rest.len);
 	if (at == NULL || rest.data[0] == '[')

@@ -1,5 +1,4 @@
 /* Levels, their hints and records, with the input as a log. */
-#include "atlas/logs/ascii.h"
 #include "atlas/logs/trace.h"
 
 #include "fuzz.h"
@@ -7,14 +6,14 @@
 static bool
 has_hint(struct span text, enum level threshold)
 {
-	const struct level_hint *hints;
-	size_t count = level_hints(threshold, &hints);
+	static struct needles known[LEVEL_ERROR + 1];
+	struct needles *hints = &known[threshold];
 
+	if (hints->count == 0)
+		*hints = level_needles(threshold);
 	for (; text.len > 0; text = span_skip(text, 1))
-		for (size_t i = 0; i < count; i++)
-			if (hints[i].any_case
-			            ? ascii_starts(text, hints[i].text)
-			            : span_starts(text, hints[i].text))
+		for (size_t i = 0; i < hints->count; i++)
+			if (needle_starts(&hints->items[i], text))
 				return true;
 	return false;
 }

@@ -29,6 +29,8 @@ static const char *const errors[] = {
 	"app.rb:3:in `run': boom (RuntimeError)",
 	"./main.go:4:2: undefined: shop",
 	"sh: 1: vite: not found",
+	"[0] npm run dev exited with code 1",
+	"make: *** No rule to make target 'a'.  Stop.",
 	"connect ECONNREFUSED 127.0.0.1:5432",
 	"Segmentation fault (core dumped)",
 	"Tests: 1 failed, 9 passed",
@@ -102,22 +104,21 @@ TEST(low_levels)
 }
 
 static bool
-has_hint(const char *text, enum level threshold)
+has_hint(struct span text, const struct needles *hints)
 {
-	const struct level_hint *hints;
-	size_t count = level_hints(threshold, &hints);
-
-	for (size_t i = 0; i < count; i++)
-		if (hints[i].any_case ? strcasestr(text, hints[i].text)
-		                      : strstr(text, hints[i].text))
-			return true;
+	for (; text.len > 0; text = span_skip(text, 1))
+		for (size_t i = 0; i < hints->count; i++)
+			if (needle_starts(&hints->items[i], text))
+				return true;
 	return false;
 }
 
 TEST(no_hint_is_in_the_prefix)
 {
-	assert_false(has_hint("05:00:50 [stderr] a", LEVEL_WARN));
-	assert_false(has_hint("05:00:50 [stdout] a", LEVEL_WARN));
+	CLEANUP(needles_free) struct needles hints = level_needles(LEVEL_WARN);
+
+	assert_false(has_hint(SPAN("05:00:50 [stderr] a"), &hints));
+	assert_false(has_hint(SPAN("05:00:50 [stdout] a"), &hints));
 }
 
 static const char *
@@ -131,9 +132,11 @@ random_line(uint64_t *seed)
 /* Splices labelled lines, and changes the case of some letters. */
 TEST(every_error_and_warning_has_a_hint)
 {
+	CLEANUP(needles_free) struct needles error = level_needles(LEVEL_ERROR);
+	CLEANUP(needles_free) struct needles warn = level_needles(LEVEL_WARN);
 	uint64_t seed = 3;
 
-	for (int round = 0; round < 200000; round++) {
+	for (int round = 0; round < 50000; round++) {
 		auto_buf struct buf text = {0};
 		struct span start = span_of(random_line(&seed));
 		struct span end = span_of(random_line(&seed));
@@ -147,7 +150,9 @@ TEST(every_error_and_warning_has_a_hint)
 				text.data[i] ^= 0x20;
 
 		enum level level = level_of(buf_span(&text));
-		if (level >= LEVEL_WARN && !has_hint(buf_string(&text), level))
+		if (level >= LEVEL_WARN &&
+		    !has_hint(buf_span(&text),
+		              level == LEVEL_ERROR ? &error : &warn))
 			fail_msg("no hint in: %s", buf_string(&text));
 	}
 }

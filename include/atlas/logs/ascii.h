@@ -88,6 +88,17 @@ ascii_all(struct span text, unsigned classes)
 	return ascii_take(text, classes).len == text.len;
 }
 
+/* The "string" that text starts with, quotes included; all if it stays open. */
+static inline struct span
+ascii_quoted(struct span text)
+{
+	size_t len = 1;
+
+	while (len < text.len && text.data[len] != '"')
+		len += text.data[len] == '\\' ? 2 : 1;
+	return (struct span){text.data, len < text.len ? len + 1 : text.len};
+}
+
 size_t ascii_count(struct span text, unsigned classes);
 
 /* Whether text starts with a prefix, given in lower case, in any case. */

@@ -2,7 +2,7 @@
 #ifndef ATLAS_LOGS_LEVEL_H
 #define ATLAS_LOGS_LEVEL_H
 
-#include "atlas/base/span.h"
+#include "atlas/logs/needle.h"
 
 /* In rising order. */
 enum level {
@@ -25,7 +25,7 @@ struct level_hint {
 	bool any_case; /* then text is in lower case; ASCII only */
 };
 
-#define LEVEL_HINTS_MAX 80
+#define LEVEL_HINTS_MAX 90
 
 /*
  * For a quick first pass over a file: the text of every line at the threshold
@@ -33,5 +33,12 @@ struct level_hint {
  * the log's own prefix. Returns how many there are.
  */
 size_t level_hints(enum level threshold, const struct level_hint **hints);
+
+/*
+ * For a quick first pass over a file: the text of every line at the threshold
+ * (LEVEL_WARN or LEVEL_ERROR) or above holds one of these. None of them is in
+ * the log's own prefix. The caller frees them.
+ */
+struct needles level_needles(enum level threshold);
 
 #endif

@@ -16,4 +16,7 @@ enum secret_kind {
 /* The words of a name may be joined as in a_b, a-b, a.b or aB. */
 enum secret_kind secret_name(struct span name);
 
+/* A secret's name holds one of these, in any case. NULL ends them. */
+extern const char *const secret_name_clues[];
+
 #endif

@@ -10,7 +10,10 @@
 /* The shortest word that shape_token() can find anything in. */
 #define SHAPE_TOKEN_MIN 15
 
-/* In these three, word is a whole run of ASCII_NAME bytes in the line. */
+/* The prefix of each kind of token in turn, and then NULL. */
+const char *shape_token_prefix(size_t index);
+
+/* In the next three, word is a whole run of ASCII_NAME bytes in the line. */
 
 /* A JWT, or a token with a well-known prefix, that starts in the word. */
 struct span shape_token(struct span line, struct span word);
@@ -18,11 +21,11 @@ struct span shape_token(struct span line, struct span word);
 /* The value, if the word is a secret's name or "Bearer". */
 struct span shape_pair(struct span line, struct span word);
 
-/* The password, if the word is the scheme of a URL. */
-struct span shape_url(struct span line, struct span word);
-
 /* What follows the first line of a private key, if the word starts that. */
 struct span shape_inline_key(struct span line, struct span word);
+
+/* The password of a URL, given the rest of the line after its "://". */
+struct span shape_url(struct span rest);
 
 /* A line of a private key's body. before is the text ahead of this line. */
 struct span shape_key_line(struct span before, struct span line);
