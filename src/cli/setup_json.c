@@ -4,6 +4,7 @@
 #include "atlas/config/invisible.h"
 
 #define SERVERS "mcpServers"
+#define SPACE " \t\r\n"
 
 /* The copies have the text's length, so a place in one is a place in all. */
 struct document {
@@ -83,7 +84,7 @@ document_open(struct document *doc, struct span text, bool comments)
 			blank(doc, at, len);
 
 		char c = strict[at];
-		if (strchr(" \t\r\n", c) != NULL)
+		if (strchr(SPACE, c) != NULL)
 			continue;
 		if (comments && trailing > 0 && (c == '}' || c == ']'))
 			strict[trailing] = ' ';
@@ -104,6 +105,15 @@ original(const struct document *doc, const char *start, const char *end)
 {
 	return (struct span){doc->text.data + (start - doc->bare.data),
 	                     (size_t)(end - start)};
+}
+
+/* Not span_trim(), which would take a form feed off the end of a comment. */
+static struct span
+trim_end(struct span text)
+{
+	while (text.len > 0 && strchr(SPACE, text.data[text.len - 1]) != NULL)
+		text.len--;
+	return text;
 }
 
 static bool
@@ -275,13 +285,10 @@ append_member(struct buf *out, const struct document *doc, struct span object,
 	const char *from =
 		last.key.len > 0 ? span_end(last.value) : object.data + 1;
 	struct span gap = original(doc, from, span_end(object) - 1);
-	struct span comments = span_trim(gap);
+	struct span comments = trim_end(gap);
 	bool comma = memchr(from, ',', gap.len) != NULL;
 	struct layout layout = layout_of(doc);
 	auto_buf struct buf with = {0};
-
-	comments = span_between(gap.data, comments.len > 0 ? span_end(comments)
-	                                                   : gap.data);
 	struct span closing = span_skip(gap, comments.len);
 	bool broken = memchr(closing.data, '\n', closing.len) != NULL;
 
@@ -339,7 +346,7 @@ static void
 remove_member(struct buf *out, const struct document *doc, struct member member)
 {
 	const char *end = span_end(member.value);
-	const char *comma = end + strspn(end, " \t\r\n");
+	const char *comma = end + strspn(end, SPACE);
 	struct span cut = original(doc, member.key.data, end);
 
 	if (*comma != ',')
@@ -354,7 +361,7 @@ remove_member(struct buf *out, const struct document *doc, struct member member)
 	struct span before = span_between(doc->text.data, cut.data);
 	struct span rest = span_between(span_end(cut), span_end(doc->text));
 	if (span_starts(rest, "\n") || span_starts(rest, "\r\n"))
-		cut = span_between(span_end(span_trim(before)), span_end(cut));
+		cut = span_between(span_end(trim_end(before)), span_end(cut));
 
 	const char *stray =
 		comma != NULL ? original(doc, comma, comma).data : NULL;
