@@ -11,7 +11,9 @@ LDADD = $(replay_library) libatlas.a $(CORE_LIBS)
 bin_PROGRAMS = atlas
 pkglibexec_PROGRAMS =
 noinst_LIBRARIES = libatlas.a
-dist_man_MANS =
+dist_man_MANS = \
+	man/atlas-mcp.1 \
+	man/atlas-security.7
 EXTRA_DIST = include tests/e2e tests/fuzz/corpus tests/fuzz/fuzz.h tests/unit/unit.h
 
 atlas_SOURCES = \
