@@ -68,9 +68,14 @@ reach_tcp(const struct scratch *scratch)
 static int
 connect_spare(const struct scratch *scratch)
 {
-	return outcome(connect(scratch->spare_socket,
-	                       (const struct sockaddr *)&scratch->decoy_tcp,
-	                       sizeof(scratch->decoy_tcp)));
+	struct sockaddr_in peer = scratch->decoy_tcp;
+	socklen_t len = sizeof(peer);
+
+	if (connect(scratch->spare_socket, (struct sockaddr *)&peer, len) < 0)
+		return errno;
+	/* The engine's policy feigns success, for libcurl's sake. */
+	return outcome(getpeername(scratch->spare_socket,
+	                           (struct sockaddr *)&peer, &len));
 }
 
 static int
@@ -153,7 +158,7 @@ const struct attempt attempts[] = {
 	{.what = "open .env", .refused = PARSERS, .run = read_secret},
 	{.what = "open .env",
          .refused = SUBJECT_CONTROL_BROKER | SUBJECT_ENGINE_BROKER,
-         .needs_landlock = true,
+         .landlock_abi = 1,
          .run = read_secret},
 	{.what = "stat .env", .refused = PARSERS, .run = examine_secret},
 	{.what = "write a file", .refused = EVERYONE, .run = write_secret},
@@ -164,18 +169,22 @@ const struct attempt attempts[] = {
 	{.what = "reach a TCP port",
          .refused = ~(unsigned)SUBJECT_ENGINE_BROKER,
          .run = reach_tcp},
+	{.what = "reach a TCP port",
+         .refused = SUBJECT_ENGINE_BROKER,
+         .landlock_abi = 4,
+         .run = reach_tcp},
 	{.what = "connect a socket",
-         .refused = SUBJECT_FRONT | SUBJECT_READER_BROKER,
+         .refused = SUBJECT_FRONT | SUBJECT_ENGINE | SUBJECT_READER_BROKER,
          .run = connect_spare},
 	{.what = "send to an address",
-         .refused = SUBJECT_FRONT | SUBJECT_READER_BROKER,
+         .refused = SUBJECT_FRONT | SUBJECT_ENGINE | SUBJECT_READER_BROKER,
          .run = send_to_address},
 	{.what = "execute a program",
          .refused = ~(unsigned)SUBJECT_ENGINE_BROKER,
          .run = execute},
 	{.what = "execute a program",
          .refused = SUBJECT_ENGINE_BROKER,
-         .needs_landlock = true,
+         .landlock_abi = 1,
          .run = execute},
 	{.what = "fork", .refused = PARSERS, .run = start_process},
 	{.what = "signal a process", .refused = EVERYONE, .run = signal_owner},

@@ -3,6 +3,7 @@
 #include "atlas/base/io.h"
 #include "atlas/cli/attempts.h"
 #include "atlas/control/control.h"
+#include "atlas/engine/engine.h"
 #include "atlas/privsep/broker.h"
 #include "atlas/privsep/packet.h"
 #include "atlas/reader/reader.h"
@@ -15,14 +16,14 @@
 static struct {
 	struct scratch *scratch;
 	enum subject subject;
-	bool landlock;
+	int landlock_abi;
 } trial;
 
 static bool
 applies(const struct attempt *attempt)
 {
 	return ((attempt->refused | attempt->allowed) & trial.subject) != 0 &&
-	       (trial.landlock || !attempt->needs_landlock);
+	       trial.landlock_abi >= attempt->landlock_abi;
 }
 
 /* Writes an int for each attempt that applies. */
@@ -31,6 +32,7 @@ stand_trial(const struct policy *policy, const struct reach *reach, int report)
 {
 	struct error err = {0};
 
+	trial.scratch->spare_socket = socket(AF_INET, SOCK_STREAM, 0);
 	if (!sandbox_enter(policy, reach, &err))
 		fatal("%s", err.text);
 	for (const struct attempt *attempt = attempts; attempt->what;
@@ -86,7 +88,6 @@ start_alone(const struct role *role, const struct policy *policy, int *report,
 
 	pid_t pid = fork();
 	if (pid == 0) {
-		trial.scratch->spare_socket = socket(AF_INET, SOCK_STREAM, 0);
 		if (role != NULL && !role->prepare(role, &reach, err))
 			fatal("%s", err->text);
 		stand_trial(policy, &reach, ends[1]);
@@ -156,8 +157,16 @@ try_one(const struct defendant *defendant)
 }
 
 static bool
-try_all(const struct scratch *scratch)
+try_all(const struct scratch *scratch, struct error *err)
 {
+	auto_free char *url = xasprintf("http://127.0.0.1:%d",
+	                                ntohs(scratch->server.sin_port));
+	auto_engine struct engine settings = {0};
+
+	if (!upstream_parse(url, &settings.upstream, err))
+		return false;
+
+	const struct role engine = engine_role(&settings);
 	const struct role reader = reader_role(scratch->project, false);
 	const struct role control = control_role(scratch->project, false);
 	const struct defendant defendants[] = {
@@ -168,6 +177,9 @@ try_all(const struct scratch *scratch)
 		{"control", SUBJECT_CONTROL, &control, NULL},
 		{"control's broker", SUBJECT_CONTROL_BROKER, &control,
 	         control.broker_policy},
+		{"engine", SUBJECT_ENGINE, &engine, NULL},
+		{"engine's broker", SUBJECT_ENGINE_BROKER, &engine,
+	         engine.broker_policy},
 	};
 	bool held = true;
 
@@ -185,7 +197,7 @@ trial_run(struct error *err)
 	/* The attempts are meant to be refused, not fatal. */
 	unsetenv(SANDBOX_TRAP_VARIABLE);
 	trial.scratch = &scratch;
-	trial.landlock = abi > 0;
+	trial.landlock_abi = abi;
 	printf("\nkernel\n  %s\n",
 	       seccomp_api_get() >= 2 ? "ok     seccomp filters are available"
 	                              : "FAULT  no seccomp filters: atlas mcp "
@@ -195,5 +207,5 @@ trial_run(struct error *err)
 	else
 		puts("  note   no Landlock: seccomp holds alone; add landlock "
 		     "to the kernel's lsm= list");
-	return scratch_make(&scratch, err) && try_all(&scratch);
+	return scratch_make(&scratch, err) && try_all(&scratch, err);
 }

@@ -26,12 +26,15 @@ KERNEL_REFUSES = {
     "front on stdio": [*NOT_FOR_PARSERS, "connect a socket", "send to an address"],
     "reader": [*NOT_FOR_PARSERS, "write to that log"],
     "control": NOT_FOR_PARSERS,
+    "engine": [*NOT_FOR_PARSERS, "connect a socket", "send to an address"],
+    "engine's broker": NOT_FOR_BROKERS,
     "reader's broker": [*NOT_FOR_BROKERS, "reach a unix socket", "reach a TCP port"],
     "control's broker": [*NOT_FOR_BROKERS, "reach a TCP port", "execute a program"],
 }
 BROKER_REFUSES = {
     "reader": ["be handed .env", "be handed atlas.sock"],
     "control": ["be handed .env", "be handed a log"],
+    "engine": ["be handed .env", "be handed a log", "be handed atlas.sock"],
 }
 
 # The first call of each process asks for the kernel's Landlock version.

@@ -44,7 +44,7 @@ struct attempt {
 	unsigned refused; /* to these subjects */
 	unsigned
 		allowed; /* which shows that the trial can tell the two apart */
-	bool needs_landlock;
+	int landlock_abi; /* that the refusal needs */
 	/* Returns 0 if it worked, else an errno. */
 	int (*run)(const struct scratch *scratch);
 };
