@@ -1,0 +1,21 @@
+/* The items of the dashboard's table. The first is NULL, which stands for all. */
+#ifndef ATLAS_DASHBOARD_TABLE_H
+#define ATLAS_DASHBOARD_TABLE_H
+
+#include "atlas/dashboard/dashboard.h"
+
+/* The screen's row of the first item. */
+#define TABLE_FIRST_Y 2
+
+struct table {
+	struct source **items;
+	size_t count;
+	size_t chosen; /* count if the pane shows something else */
+};
+
+#define auto_table CLEANUP(table_free)
+
+struct table table_of(const struct dashboard *dashboard);
+void table_free(struct table *table);
+
+#endif

@@ -1,0 +1,365 @@
+/* The loop: the runner's news, keys and signals come in, and frames go out. */
+#include "atlas/dashboard/dashboard.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/dashboard/draw.h"
+#include "atlas/dashboard/keys.h"
+#include "atlas/project/wire.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#define FRAME_MS 50
+#define NOTICE_MS 6000
+
+/* Uptimes and the audit trail move on without any event. */
+#define TICK_MS 1000
+
+enum {
+	WATCH_SIGNALS,
+	WATCH_KEYS,
+	WATCH_STREAM,
+	WATCH_REQUESTS,
+	WATCH_COUNT = WATCH_REQUESTS + DASHBOARD_REQUESTS_MAX,
+};
+
+void
+dashboard_notify(struct dashboard *dashboard, enum style style,
+                 const char *format, ...)
+{
+	struct buf text = {0};
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	free(dashboard->notice);
+	dashboard->notice = buf_take(&text);
+	dashboard->notice_style = style;
+	dashboard->notice_until_ms = clock_steady_ms() + NOTICE_MS;
+}
+
+void
+dashboard_request(struct dashboard *dashboard, const char *cmd, json_t *args)
+{
+	json_auto_t *owned = args;
+	auto_error struct error err = {0};
+	size_t i = 0;
+
+	while (i < DASHBOARD_REQUESTS_MAX && dashboard->requests[i].fd >= 0)
+		i++;
+	if (i == DASHBOARD_REQUESTS_MAX)
+		dashboard_notify(dashboard, STYLE_BAD, WIRE_BUSY);
+	else if (!connection_open(&dashboard->requests[i], dashboard->project,
+	                          cmd, owned, &err))
+		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
+}
+
+static void
+read_reply(struct dashboard *dashboard, struct connection *request)
+{
+	auto_error struct error err = {0};
+	struct span line;
+
+	if (connection_fill(request, &err)) {
+		if (!connection_line(request, &line))
+			return;
+		json_decref(wire_parse_reply(line, &err));
+	}
+	if (err.text != NULL)
+		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
+	connection_close(request);
+}
+
+/* Runs atlas on the terminal, and returns its status as a shell would. */
+static int
+run_atlas(const struct dashboard *dashboard, const char *const *argv,
+          struct error *err)
+{
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+	pid_t child;
+	int status = 0;
+
+	sigemptyset(&signals);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	errno = posix_spawnp(&child, dashboard->atlas, NULL, &attributes,
+	                     (char *const *)argv, environ);
+	if (errno != 0) {
+		error_sys(err, "cannot run %s", dashboard->atlas);
+		return EXIT_FAILURE;
+	}
+	/* Ctrl-Z stops the child, and must then reach the shell through us. */
+	while (waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status))
+		raise(SIGSTOP);
+	/* Any other key that made a signal was meant for the child alone. */
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGQUIT);
+	while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
+		continue;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static void
+run_session(struct dashboard *dashboard, const char *key, const char *label)
+{
+	const char *argv[] = {"atlas", "run", "--dir", dashboard->project->root,
+	                      "--yes", "--",  key,     NULL};
+	auto_error struct error err = {0};
+
+	screen_leave();
+	int status = run_atlas(dashboard, argv, &err);
+	screen_enter();
+	if (err.text != NULL)
+		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
+	else if (status != 0)
+		dashboard_notify(dashboard, STYLE_BAD,
+		                 "%s ended with status %d; Ctrl-Z shows its output.",
+		                 label, status);
+	else
+		dashboard_notify(dashboard, STYLE_GOOD, "%s has ended.", label);
+}
+
+void
+dashboard_run(struct dashboard *dashboard, const json_t *action)
+{
+	const char *key = json_get_string(action, "key");
+
+	if (json_get_bool(action, "session"))
+		run_session(dashboard, key, json_get_string(action, "label"));
+	else
+		dashboard_request(dashboard, "run_action",
+		                  json_pack("{s:s, s:b}", "action", key,
+		                            "confirmed", true));
+}
+
+static void
+read_trail(struct dashboard *dashboard)
+{
+	if (dashboard->board.live)
+		trail_read(&dashboard->trail, dashboard->project,
+		           &dashboard->board.scrollback);
+}
+
+/* A runner may drop a subscriber that was suspended for long. */
+static bool
+subscribe_again(struct dashboard *dashboard)
+{
+	auto_error struct error err = {0};
+
+	connection_close(&dashboard->stream);
+	if (!connection_open(&dashboard->stream, dashboard->project, "subscribe",
+	                     NULL, &err))
+		return false;
+	view_show(&dashboard->view, NULL);
+	board_free(&dashboard->board);
+	trail_free(&dashboard->trail);
+	dashboard->mode = MODE_WATCH;
+	return true;
+}
+
+static enum ending
+read_stream(struct dashboard *dashboard, struct error *err)
+{
+	struct board *board = &dashboard->board;
+	struct span line;
+
+	if (!connection_fill(&dashboard->stream, err))
+		return board->live && subscribe_again(dashboard) ? ENDING_NONE
+		                                                 : ENDING_LOST;
+	while (connection_line(&dashboard->stream, &line)) {
+		bool first = !board->live;
+
+		if (!board_take(board, line, err))
+			return ENDING_LOST;
+		if (first) {
+			read_trail(dashboard);
+			scrollback_merge(&board->scrollback);
+		}
+	}
+
+	auto_free char *alert = steal(&board->alert);
+	if (alert != NULL)
+		dashboard_notify(dashboard, STYLE_BAD, "%s", alert);
+	return board->ended ? ENDING_STOPPED : ENDING_NONE;
+}
+
+/* Lets a blocked signal take its default course. */
+static void
+suffer(int number)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	signal(number, SIG_DFL);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+static void
+read_signal(int fd)
+{
+	struct signalfd_siginfo info;
+
+	if (read(fd, &info, sizeof(info)) != sizeof(info))
+		return;
+	if (info.ssi_signo != SIGWINCH && info.ssi_signo != SIGCONT) {
+		screen_leave();
+		suffer((int)info.ssi_signo);
+	}
+	screen_enter();
+}
+
+static int
+watch_signals(void)
+{
+	static const int numbers[] = {SIGALRM, SIGCONT, SIGHUP,  SIGINT,
+	                              SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1,
+	                              SIGUSR2, SIGWINCH};
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+		sigaddset(&signals, numbers[i]);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static void
+read_keys(struct dashboard *dashboard, short events)
+{
+	struct press press;
+
+	if (events & (POLLHUP | POLLERR | POLLNVAL))
+		dashboard->ending = ENDING_DETACH;
+	while (dashboard->ending == ENDING_NONE && screen_read(&press)) {
+		keys_press(dashboard, press);
+		/* The next key may depend on the layout that this one makes. */
+		if (!press.pasted)
+			draw_dashboard(dashboard);
+	}
+}
+
+/* Returns whether anything came before the timeout. */
+static bool
+take_events(struct dashboard *dashboard, int signals, int64_t timeout_ms,
+            struct error *err)
+{
+	struct pollfd watched[WATCH_COUNT] = {
+		[WATCH_SIGNALS].fd = signals,
+		[WATCH_KEYS].fd = STDIN_FILENO,
+		[WATCH_STREAM].fd = dashboard->stream.fd};
+
+	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
+		watched[WATCH_REQUESTS + i].fd = dashboard->requests[i].fd;
+	for (size_t i = 0; i < WATCH_COUNT; i++)
+		watched[i].events = POLLIN;
+
+	int count = poll(watched, WATCH_COUNT, timeout_ms > 0 ? (int)timeout_ms : 0);
+	read_trail(dashboard);
+	if (watched[WATCH_SIGNALS].revents != 0)
+		read_signal(signals);
+	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
+		if (watched[WATCH_REQUESTS + i].revents != 0)
+			read_reply(dashboard, &dashboard->requests[i]);
+	if (watched[WATCH_STREAM].revents != 0)
+		dashboard->ending = read_stream(dashboard, err);
+	if (watched[WATCH_KEYS].revents != 0)
+		read_keys(dashboard, watched[WATCH_KEYS].revents);
+	return count > 0;
+}
+
+static void
+loop(struct dashboard *dashboard, int signals, struct error *err)
+{
+	int64_t drawn_ms = clock_steady_ms() - FRAME_MS / 2;
+	bool stale = true;
+
+	while (dashboard->ending == ENDING_NONE) {
+		int64_t wait_ms = drawn_ms + (stale ? FRAME_MS : TICK_MS) -
+		                  clock_steady_ms();
+
+		if (wait_ms > 0) {
+			stale |= take_events(dashboard, signals, wait_ms, err);
+			continue;
+		}
+		draw_dashboard(dashboard);
+		drawn_ms = clock_steady_ms();
+		stale = false;
+	}
+}
+
+static int
+conclude(struct dashboard *dashboard, struct error *err)
+{
+	const char *down[] = {"atlas", "down", "--dir", dashboard->project->root,
+	                      NULL};
+
+	connection_close(&dashboard->stream);
+	switch (dashboard->ending) {
+	case ENDING_DETACH:
+		puts("detached; the services keep running. "
+		     "Attach: atlas dev. Stop: atlas down.");
+		break;
+	case ENDING_STOP_ALL:
+		error_clear(err);
+		return run_atlas(dashboard, down, err);
+	case ENDING_STOPPED:
+		printf("atlas dev (pid %" PRId64 ") was told to stop\n",
+		       dashboard->board.pid);
+		break;
+	case ENDING_NONE:
+	case ENDING_LOST:
+		return EXIT_FAILURE;
+	}
+	return EXIT_SUCCESS;
+}
+
+static void
+dashboard_free(struct dashboard *dashboard)
+{
+	connection_close(&dashboard->stream);
+	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
+		connection_close(&dashboard->requests[i]);
+	view_free(&dashboard->view);
+	board_free(&dashboard->board);
+	trail_free(&dashboard->trail);
+	buf_free(&dashboard->typed);
+	free(dashboard->notice);
+}
+
+int
+dashboard_attach(const struct project *project, const char *atlas,
+                 struct error *err)
+{
+	CLEANUP(dashboard_free)
+	struct dashboard dashboard = {.project = project,
+	                              .atlas = atlas,
+	                              .stream.fd = -1};
+	auto_close int signals = watch_signals();
+
+	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
+		dashboard.requests[i].fd = -1;
+	board_init(&dashboard.board);
+	dashboard.view.scrollback = &dashboard.board.scrollback;
+	if (signals < 0) {
+		error_sys(err, "cannot watch signals");
+		return EXIT_FAILURE;
+	}
+	if (!connection_open(&dashboard.stream, project, "subscribe", NULL, err))
+		return err->code == ENOENT ? DASHBOARD_NOT_RUNNING : EXIT_FAILURE;
+	if (!screen_open(err))
+		return EXIT_FAILURE;
+	loop(&dashboard, signals, err);
+	screen_leave();
+	return conclude(&dashboard, err);
+}

@@ -1,0 +1,231 @@
+#include "atlas/dashboard/scrollback.h"
+#include "atlas/base/alloc.h"
+#include "atlas/logs/trace.h"
+
+/* How far before new lines their error may have begun. */
+#define JUDGE_CONTEXT (RECORD_MARGIN / 2)
+
+static size_t
+entry_bytes(const struct entry *entry)
+{
+	return sizeof(*entry) + entry->len;
+}
+
+void
+scrollback_init(struct scrollback *scrollback)
+{
+	*scrollback = (struct scrollback){0};
+	TAILQ_INIT(&scrollback->all);
+}
+
+static void
+forget_oldest(struct scrollback *scrollback, struct source *source)
+{
+	struct entry *entry = TAILQ_FIRST(&source->entries);
+
+	if (scrollback->anchor == entry)
+		scrollback->anchor = TAILQ_NEXT(entry, in_source);
+	if (scrollback->found == entry)
+		scrollback->found = NULL;
+	TAILQ_REMOVE(&source->entries, entry, in_source);
+	TAILQ_REMOVE(&scrollback->all, entry, in_all);
+	source->bytes -= entry_bytes(entry);
+	scrollback->bytes -= entry_bytes(entry);
+	free(entry);
+}
+
+void
+scrollback_free(struct scrollback *scrollback)
+{
+	for (size_t i = 0; i < scrollback->source_count; i++) {
+		struct source *source = scrollback->sources[i];
+
+		while (source->bytes > 0)
+			forget_oldest(scrollback, source);
+		json_decref(source->row);
+		free(source->name);
+		free(source);
+	}
+	free(scrollback->sources);
+	scrollback_init(scrollback);
+}
+
+struct source *
+scrollback_source(struct scrollback *scrollback, struct span name)
+{
+	name.len = strnlen(name.data, name.len);
+	for (size_t i = 0; i < scrollback->source_count; i++)
+		if (span_is(name, scrollback->sources[i]->name))
+			return scrollback->sources[i];
+	if (scrollback->source_count == SCROLLBACK_SOURCES_MAX)
+		return NULL;
+
+	struct source *source = xmalloc(sizeof(*source));
+	*source = (struct source){.name = xstrndup(name.data, name.len),
+	                          .index = scrollback->source_count,
+	                          .kind = SOURCE_OTHER};
+	TAILQ_INIT(&source->entries);
+	*array_push(scrollback->sources, scrollback->source_count) = source;
+	return source;
+}
+
+/* Takes from whoever holds the most, an eighth at a time. */
+static void
+make_room(struct scrollback *scrollback)
+{
+	struct source *largest = scrollback->sources[0];
+
+	for (size_t i = 1; i < scrollback->source_count; i++)
+		if (scrollback->sources[i]->bytes > largest->bytes)
+			largest = scrollback->sources[i];
+	for (size_t keep = largest->bytes - largest->bytes / 8 - 1;
+	     largest->bytes > keep;)
+		forget_oldest(scrollback, largest);
+}
+
+void
+scrollback_add(struct scrollback *scrollback, struct source *source,
+               struct new_entry line)
+{
+	size_t len = line.text.len < SCROLLBACK_LINE_MAX ? line.text.len
+	                                                 : SCROLLBACK_LINE_MAX;
+	struct entry *entry = xmalloc(sizeof(*entry) + LINE_PREFIX_LEN + len);
+	char *text = entry->raw + LINE_PREFIX_LEN;
+
+	*entry = (struct entry){.source = source,
+	                        .wall_ms = line.wall_ms,
+	                        .level = line.level,
+	                        .remark = line.remark,
+	                        .len = (uint16_t)(LINE_PREFIX_LEN + len)};
+	line_prefix(entry->raw, line.wall_ms, line.stream);
+	memcpy(text, line.text.data, len);
+	for (char *at = text;
+	     (at = memchr(at, '\n', (size_t)(text + len - at))) != NULL;)
+		*at = ' ';
+	TAILQ_INSERT_TAIL(&source->entries, entry, in_source);
+	TAILQ_INSERT_TAIL(&scrollback->all, entry, in_all);
+	source->unjudged++;
+	source->bytes += entry_bytes(entry);
+	scrollback->bytes += entry_bytes(entry);
+	while (scrollback->bytes > SCROLLBACK_BYTES)
+		make_room(scrollback);
+}
+
+struct place {
+	struct entry *entry;
+	int64_t wall_ms; /* never before that of the source's previous line */
+	size_t order;
+};
+
+static int
+compare_places(const void *left, const void *right)
+{
+	const struct place *a = left, *b = right;
+
+	if (a->wall_ms != b->wall_ms)
+		return a->wall_ms < b->wall_ms ? -1 : 1;
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+void
+scrollback_merge(struct scrollback *scrollback)
+{
+	auto_free int64_t *latest =
+		xcalloc(scrollback->source_count + 1, sizeof(*latest));
+	auto_free struct place *places = NULL;
+	struct entry *entry;
+	size_t count = 0;
+
+	TAILQ_FOREACH(entry, &scrollback->all, in_all) {
+		int64_t *time = &latest[entry->source->index];
+
+		*time = entry->wall_ms > *time ? entry->wall_ms : *time;
+		struct place place = {entry, *time, count};
+		*array_push(places, count) = place;
+	}
+	if (count == 0)
+		return;
+	qsort(places, count, sizeof(*places), compare_places);
+	TAILQ_INIT(&scrollback->all);
+	for (size_t i = 0; i < count; i++)
+		TAILQ_INSERT_TAIL(&scrollback->all, places[i].entry, in_all);
+}
+
+/* Remarks are left out of the window in which records are sought. */
+static size_t
+window_len(const struct entry *entry)
+{
+	return entry->remark ? 0 : (size_t)entry->len + 1;
+}
+
+/* Gives a record's lines its level. Its head is that entry. */
+static void
+spread_level(const struct record *record, struct entry *entry)
+{
+	size_t offset = record->head;
+
+	while (offset > record->start) {
+		entry = TAILQ_PREV(entry, entries, in_source);
+		offset -= window_len(entry);
+	}
+	for (; offset < record->end; entry = TAILQ_NEXT(entry, in_source)) {
+		if (!entry->remark && entry->level < record->level &&
+		    record_holds(record, entry_raw(entry)))
+			entry->level = record->level;
+		offset += window_len(entry);
+	}
+}
+
+/* Judges each new line alone, and returns the first that the window needs. */
+static struct entry *
+judge_lines(struct source *source)
+{
+	struct entry *first = NULL, *entry;
+	size_t context = 0;
+
+	TAILQ_FOREACH_REVERSE(entry, &source->entries, entries, in_source) {
+		if (source->unjudged > 0 && !entry->remark)
+			entry->level = level_of(
+				span_skip(entry_raw(entry), LINE_PREFIX_LEN));
+		if (source->unjudged > 0)
+			source->unjudged--;
+		else if ((context += entry->len) > JUDGE_CONTEXT)
+			break;
+		first = entry;
+	}
+	source->unjudged = 0;
+	return first;
+}
+
+static void
+judge_source(struct source *source)
+{
+	struct entry *first = judge_lines(source), *entry;
+	auto_buf struct buf window = {0};
+	struct record record;
+	size_t offset = 0;
+
+	for (entry = first; entry != NULL; entry = TAILQ_NEXT(entry, in_source))
+		if (!entry->remark) {
+			buf_add(&window, entry_raw(entry));
+			buf_putc(&window, '\n');
+		}
+
+	struct record_finder finder = {.window = buf_span(&window),
+	                               .threshold = LEVEL_WARN};
+	for (entry = first; entry != NULL;
+	     entry = TAILQ_NEXT(entry, in_source)) {
+		if (!entry->remark && entry->level >= LEVEL_WARN &&
+		    record_find(&finder, offset, &record))
+			spread_level(&record, entry);
+		offset += window_len(entry);
+	}
+}
+
+void
+scrollback_judge(struct scrollback *scrollback)
+{
+	for (size_t i = 0; i < scrollback->source_count; i++)
+		if (scrollback->sources[i]->unjudged > 0)
+			judge_source(scrollback->sources[i]);
+}

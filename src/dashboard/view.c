@@ -1,0 +1,287 @@
+#include "atlas/dashboard/view.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/dashboard/cells.h"
+#include "atlas/logs/mask.h"
+#include "atlas/logs/pattern.h"
+
+/* What a regex may cost, on one line and in one search, before keys work again. */
+#define MATCH_STEPS 100000
+#define FIND_MS 2000
+
+static void
+forget_query(struct view *view)
+{
+	free(steal(&view->query));
+	pcre2_code_free(steal(&view->pattern));
+	pcre2_match_data_free(steal(&view->match));
+	pcre2_match_context_free(steal(&view->limits));
+}
+
+void
+view_free(struct view *view)
+{
+	forget_query(view);
+	buf_free(&view->masked);
+}
+
+static struct entry *
+neighbour(const struct view *view, struct entry *from, enum direction direction)
+{
+	struct entries *list = view->source != NULL ? &view->source->entries
+	                                            : &view->scrollback->all;
+
+	if (from == NULL)
+		return direction == OLDER ? TAILQ_LAST(list, entries)
+		                          : TAILQ_FIRST(list);
+	if (view->source != NULL)
+		return direction == OLDER ? TAILQ_PREV(from, entries, in_source)
+		                          : TAILQ_NEXT(from, in_source);
+	return direction == OLDER ? TAILQ_PREV(from, entries, in_all)
+	                          : TAILQ_NEXT(from, in_all);
+}
+
+struct entry *
+view_step(const struct view *view, struct entry *from, enum direction direction)
+{
+	do
+		from = neighbour(view, from, direction);
+	while (from != NULL && from->level < view->threshold);
+	return from;
+}
+
+struct span
+view_text(struct view *view, const struct entry *entry)
+{
+	struct span raw = entry_raw(entry);
+
+	return span_skip(view->unmasked ? raw : mask_line(raw, &view->masked),
+	                 LINE_PREFIX_LEN);
+}
+
+struct span
+view_row(const struct view *view, struct span *text)
+{
+	struct span whole = *text;
+
+	if (!view->unwrapped)
+		return cells_wrap(text, view->width);
+	*text = span_skip(whole, whole.len);
+	return whole;
+}
+
+/* How many rows the line has up to the one that holds the byte at offset. */
+static int
+rows_through(struct view *view, const struct entry *entry, size_t offset)
+{
+	struct span text = view_text(view, entry);
+	size_t done = 0;
+	int rows = 0;
+
+	do {
+		done += view_row(view, &text).len;
+		rows++;
+	} while (text.len > 0 && done <= offset);
+	return rows;
+}
+
+static int
+rows_of(struct view *view, const struct entry *entry)
+{
+	return rows_through(view, entry, SIZE_MAX);
+}
+
+struct position {
+	struct entry *entry; /* NULL if no line is in view */
+	int below;           /* how many of its rows follow */
+};
+
+/* The pane's last row. The filter or the width may have changed since. */
+static struct position
+bottom(struct view *view)
+{
+	struct entry *anchor = view->scrollback->anchor;
+
+	if (anchor == NULL || anchor->level < view->threshold) {
+		struct entry *older = view_step(view, anchor, OLDER);
+
+		return (struct position){
+			older != NULL ? older : view_step(view, anchor, NEWER), 0};
+	}
+	int rows = rows_of(view, anchor);
+	return (struct position){anchor, view->hidden < rows ? view->hidden
+	                                                     : rows - 1};
+}
+
+/* Moves by that many rows, and returns how many of them there were not. */
+static int
+move(struct view *view, struct position *at, enum direction direction, int rows)
+{
+	while (at->entry != NULL) {
+		int room = direction == NEWER
+		                   ? at->below
+		                   : rows_of(view, at->entry) - 1 - at->below;
+		int step = rows < room ? rows : room;
+
+		at->below += direction == NEWER ? -step : step;
+		rows -= step;
+
+		struct entry *next =
+			rows > 0 ? view_step(view, at->entry, direction) : NULL;
+		if (next == NULL)
+			break;
+		*at = (struct position){
+			next, direction == NEWER ? rows_of(view, next) - 1 : 0};
+		rows--;
+	}
+	return rows;
+}
+
+static void
+hold(struct view *view, struct position at)
+{
+	view->scrollback->anchor = at.entry;
+	view->hidden = at.below;
+}
+
+struct entry *
+view_top(struct view *view, int *above)
+{
+	struct position top = bottom(view);
+
+	move(view, &top, OLDER, view->height - 1);
+	*above = top.entry != NULL ? rows_of(view, top.entry) - 1 - top.below : 0;
+	return top.entry;
+}
+
+/* The pane's last row as it is drawn: near the oldest line, it stays full. */
+static struct position
+drawn_bottom(struct view *view)
+{
+	struct position at = bottom(view);
+
+	move(view, &at, OLDER, view->height - 1);
+	move(view, &at, NEWER, view->height - 1);
+	return at;
+}
+
+void
+view_follow(struct view *view, bool follow)
+{
+	view->scrollback->found = NULL;
+	hold(view, follow ? (struct position){0} : drawn_bottom(view));
+}
+
+void
+view_show(struct view *view, struct source *source)
+{
+	view->source = source;
+	view_follow(view, true);
+}
+
+void
+view_scroll(struct view *view, enum direction direction, int rows)
+{
+	struct position at = drawn_bottom(view);
+
+	move(view, &at, direction, rows);
+	hold(view, at);
+	at = drawn_bottom(view);
+	view->scrollback->found = NULL;
+	if (move(view, &at, NEWER, 1) > 0)
+		view_follow(view, true);
+}
+
+void
+view_oldest(struct view *view)
+{
+	struct entry *oldest = view_step(view, NULL, NEWER);
+
+	if (oldest == NULL)
+		return;
+	hold(view, (struct position){oldest, rows_of(view, oldest) - 1});
+	view_scroll(view, OLDER, 0);
+}
+
+bool
+view_search(struct view *view, struct span query, struct error *err)
+{
+	forget_query(view);
+	view->scrollback->found = NULL;
+	if (query.len == 0)
+		return true;
+
+	struct pattern *pattern = pattern_new(query, err);
+	if (pattern == NULL)
+		return false;
+
+	/* A pattern says whether a line matches; to mark the place takes this. */
+	struct span regex = pattern_regex(pattern);
+	PCRE2_SIZE offset;
+	int code;
+	view->pattern = pcre2_compile((PCRE2_SPTR)regex.data, regex.len,
+	                              PCRE2_CASELESS | PCRE2_UCP |
+	                                      PCRE2_MATCH_INVALID_UTF,
+	                              &code, &offset, NULL);
+	pattern_free(pattern);
+	if (view->pattern == NULL)
+		return error_set(err, "invalid regex");
+	pcre2_jit_compile(view->pattern, PCRE2_JIT_COMPLETE);
+	view->match = xcheck(pcre2_match_data_create(1, NULL));
+	view->limits = xcheck(pcre2_match_context_create(NULL));
+	pcre2_set_match_limit(view->limits, MATCH_STEPS);
+	view->query = xstrndup(query.data, query.len);
+	return true;
+}
+
+struct span
+view_match(struct view *view, struct span text, size_t from)
+{
+	if (view->pattern == NULL ||
+	    pcre2_match(view->pattern, (PCRE2_SPTR)text.data, text.len, from,
+	                PCRE2_NOTEMPTY, view->match, view->limits) < 0)
+		return span_skip(text, text.len);
+
+	const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(view->match);
+	if (ends[0] < from || ends[1] <= ends[0]) /* \K can do that */
+		return span_skip(text, text.len);
+	return span_between(text.data + ends[0], text.data + ends[1]);
+}
+
+/* Holds the pane with the row of a match in its middle. */
+static void
+centre(struct view *view, struct entry *entry, size_t offset)
+{
+	struct position at = {entry, rows_of(view, entry) -
+	                                     rows_through(view, entry, offset)};
+
+	move(view, &at, NEWER, view->height / 2);
+	hold(view, at);
+	view->scrollback->found = entry;
+}
+
+bool
+view_find(struct view *view, enum direction direction)
+{
+	struct entry *entry = view->scrollback->found;
+	int64_t deadline = clock_steady_ms() + FIND_MS;
+	int above;
+
+	if (entry != NULL)
+		entry = view_step(view, entry, direction);
+	else if (direction == OLDER)
+		entry = drawn_bottom(view).entry;
+	else
+		entry = view_top(view, &above);
+	for (; entry != NULL && clock_steady_ms() < deadline;
+	     entry = view_step(view, entry, direction)) {
+		struct span text = view_text(view, entry);
+		struct span match = view_match(view, text, 0);
+
+		if (match.len > 0) {
+			centre(view, entry, (size_t)(match.data - text.data));
+			return true;
+		}
+	}
+	return false;
+}
