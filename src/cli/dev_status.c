@@ -1,11 +1,12 @@
+/* atlas dev --status, whose columns are fixed because scripts read them. */
 #include "atlas/cli/dev_status.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/utf8.h"
 #include "atlas/cli/command.h"
+#include "atlas/cli/print.h"
+#include "atlas/dashboard/summary.h"
 #include "atlas/project/status.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 struct columns {
 	const char *name;
@@ -22,11 +23,12 @@ or_dash(const char *text)
 }
 
 static char *
-port_text(const json_t *object, const char *key)
+port_text(const json_t *row)
 {
-	int64_t port = json_get_int(object, key, 0);
+	auto_buf struct buf port = {0};
 
-	return port != 0 ? xasprintf("%" PRId64, port) : xstrdup("-");
+	summary_fact(row, FACT_PORT, 0, &port);
+	return port.len > 0 ? buf_take(&port) : xstrdup("-");
 }
 
 static void
@@ -53,7 +55,7 @@ add_service(struct buf *out, const char *name, const json_t *row, bool ready)
 	const char *word = json_is_true(verdict)    ? "yes"
 	                   : json_is_false(verdict) ? "no"
 	                                            : "-";
-	auto_free char *port = port_text(row, "port");
+	auto_free char *port = port_text(row);
 
 	add_columns(out,
 	            (struct columns){
@@ -72,7 +74,7 @@ add_service(struct buf *out, const char *name, const json_t *row, bool ready)
 static void
 add_tunnel(struct buf *out, const json_t *tunnel, bool ready)
 {
-	auto_free char *port = port_text(tunnel, "local_port");
+	auto_free char *port = port_text(tunnel);
 	auto_free char *route = xasprintf(
 		"%s -> %s", or_dash(json_get_string(tunnel, "ssh_host")),
 		or_dash(json_get_string(tunnel, "remote")));
@@ -129,7 +131,7 @@ dev_status_print(const struct project *project)
 {
 	auto_error struct error err = {0};
 	json_auto_t *status = status_load(project, &err);
-	auto_buf struct buf text = {0}, printable = {0};
+	auto_buf struct buf text = {0};
 
 	if (status != NULL) {
 		add_heading(&text, status);
@@ -137,7 +139,6 @@ dev_status_print(const struct project *project)
 	} else {
 		buf_printf(&text, "atlas dev not running (%s)\n", err.text);
 	}
-	utf8_printable(&printable, buf_span(&text));
-	fputs(buf_string(&printable), stdout);
+	print_span(INK_PLAIN, buf_span(&text));
 	return status != NULL ? EXIT_SUCCESS : EXIT_NOT_RUNNING;
 }

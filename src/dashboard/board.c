@@ -37,7 +37,8 @@ is_action(const struct source *source)
 const char *
 board_label(const struct source *source)
 {
-	return source->name + (is_action(source) ? strlen(BOARD_ACTION_PREFIX) : 0);
+	return source->name +
+	       (is_action(source) ? strlen(BOARD_ACTION_PREFIX) : 0);
 }
 
 static struct source *
@@ -98,10 +99,10 @@ set_action(struct board *board, const char *label, const char *state,
 		return;
 
 	auto_free char *name = xasprintf(BOARD_ACTION_PREFIX "%s", label);
-	json_auto_t *row = json_pack(
-		"{s:s, s:O*, s:O*}", "state", state, "exit_code",
-		json_object_get(details, "exit_code"), "note",
-		json_object_get(details, "note"));
+	json_auto_t *row =
+		json_pack("{s:s, s:O*, s:O*}", "state", state, "exit_code",
+	                  json_object_get(details, "exit_code"), "note",
+	                  json_object_get(details, "note"));
 	set_row(board, source_named(board, name), SOURCE_ACTION, row);
 }
 
@@ -137,8 +138,8 @@ take_log(struct board *board, struct span event)
 	if (source == NULL || !rawjson_string(text, &board->text))
 		return;
 	line.text = buf_span(&board->text);
-	line.wall_ms =
-		time > 0 && time < TIME_MAX_MS ? (int64_t)time : clock_wall_ms();
+	line.wall_ms = time > 0 && time < TIME_MAX_MS ? (int64_t)time
+	                                              : clock_wall_ms();
 	scrollback_add(&board->scrollback, source, line);
 }
 
@@ -282,7 +283,8 @@ take_actions(struct board *board, json_t *snapshot)
 		if (json_get_string(item, "key") != NULL &&
 		    json_get_string(item, "label") != NULL)
 			json_array_append(board->actions, item);
-	json_array_foreach(json_object_get(snapshot, "action_runs"), index, item) {
+	json_array_foreach(json_object_get(snapshot, "action_runs"), index,
+	                   item) {
 		const char *state = json_get_string(item, "status");
 
 		set_action(board, json_get_string(item, "label"),

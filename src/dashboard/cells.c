@@ -15,8 +15,8 @@ static const struct {
 	uint32_t first;
 	uint32_t last;
 } invisible[] = {
-	{0x00ad, 0x00ad}, {0x061c, 0x061c}, {0x200b, 0x200f},
-	{0x2028, 0x202e}, {0x2060, 0x206f}, {0xfe00, 0xfe0f},
+	{0x00ad, 0x00ad}, {0x061c, 0x061c},   {0x200b, 0x200f},
+	{0x2028, 0x202e}, {0x2060, 0x206f},   {0xfe00, 0xfe0f},
 	{0xfeff, 0xfeff}, {0x1f3fb, 0x1f3ff}, {0xe0000, 0xe0fff},
 };
 
@@ -54,9 +54,9 @@ cells_next(struct span *text)
 	int width = point >= 0xa0 ? wcwidth((wchar_t)point) : -1;
 	if (width >= 0)
 		return (struct cell){.glyph = (wchar_t)point, .width = width};
-	return (struct cell){
-		.glyph = wcwidth(REPLACEMENT) == 1 ? REPLACEMENT : '?',
-		.width = 1};
+	return (struct cell){.glyph = wcwidth(REPLACEMENT) == 1 ? REPLACEMENT
+	                                                        : '?',
+	                     .width = 1};
 }
 
 int

@@ -97,7 +97,8 @@ run_atlas(const struct dashboard *dashboard, const char *const *argv,
 		return EXIT_FAILURE;
 	}
 	/* Ctrl-Z stops the child, and must then reach the shell through us. */
-	while (waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status))
+	while (waitpid(child, &status, WUNTRACED) == child &&
+	       WIFSTOPPED(status))
 		raise(SIGSTOP);
 	/* Any other key that made a signal was meant for the child alone. */
 	sigaddset(&signals, SIGINT);
@@ -120,9 +121,10 @@ run_session(struct dashboard *dashboard, const char *key, const char *label)
 	if (err.text != NULL)
 		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
 	else if (status != 0)
-		dashboard_notify(dashboard, STYLE_BAD,
-		                 "%s ended with status %d; Ctrl-Z shows its output.",
-		                 label, status);
+		dashboard_notify(
+			dashboard, STYLE_BAD,
+			"%s ended with status %d; Ctrl-Z shows its output.",
+			label, status);
 	else
 		dashboard_notify(dashboard, STYLE_GOOD, "%s has ended.", label);
 }
@@ -155,8 +157,8 @@ subscribe_again(struct dashboard *dashboard)
 	auto_error struct error err = {0};
 
 	connection_close(&dashboard->stream);
-	if (!connection_open(&dashboard->stream, dashboard->project, "subscribe",
-	                     NULL, &err))
+	if (!connection_open(&dashboard->stream, dashboard->project,
+	                     "subscribe", NULL, &err))
 		return false;
 	view_show(&dashboard->view, NULL);
 	board_free(&dashboard->board);
@@ -254,17 +256,18 @@ static bool
 take_events(struct dashboard *dashboard, int signals, int64_t timeout_ms,
             struct error *err)
 {
-	struct pollfd watched[WATCH_COUNT] = {
-		[WATCH_SIGNALS].fd = signals,
-		[WATCH_KEYS].fd = STDIN_FILENO,
-		[WATCH_STREAM].fd = dashboard->stream.fd};
+	struct pollfd watched[WATCH_COUNT] = {[WATCH_SIGNALS].fd = signals,
+	                                      [WATCH_KEYS].fd = STDIN_FILENO,
+	                                      [WATCH_STREAM].fd =
+	                                              dashboard->stream.fd};
 
 	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
 		watched[WATCH_REQUESTS + i].fd = dashboard->requests[i].fd;
 	for (size_t i = 0; i < WATCH_COUNT; i++)
 		watched[i].events = POLLIN;
 
-	int count = poll(watched, WATCH_COUNT, timeout_ms > 0 ? (int)timeout_ms : 0);
+	int count = poll(watched, WATCH_COUNT,
+	                 timeout_ms > 0 ? (int)timeout_ms : 0);
 	read_trail(dashboard);
 	if (watched[WATCH_SIGNALS].revents != 0)
 		read_signal(signals);
@@ -301,8 +304,8 @@ loop(struct dashboard *dashboard, int signals, struct error *err)
 static int
 conclude(struct dashboard *dashboard, struct error *err)
 {
-	const char *down[] = {"atlas", "down", "--dir", dashboard->project->root,
-	                      NULL};
+	const char *down[] = {"atlas", "down", "--dir",
+	                      dashboard->project->root, NULL};
 
 	connection_close(&dashboard->stream);
 	switch (dashboard->ending) {
@@ -342,9 +345,8 @@ dashboard_attach(const struct project *project, const char *atlas,
                  struct error *err)
 {
 	CLEANUP(dashboard_free)
-	struct dashboard dashboard = {.project = project,
-	                              .atlas = atlas,
-	                              .stream.fd = -1};
+	struct dashboard dashboard = {
+		.project = project, .atlas = atlas, .stream.fd = -1};
 	auto_close int signals = watch_signals();
 
 	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
@@ -355,8 +357,10 @@ dashboard_attach(const struct project *project, const char *atlas,
 		error_sys(err, "cannot watch signals");
 		return EXIT_FAILURE;
 	}
-	if (!connection_open(&dashboard.stream, project, "subscribe", NULL, err))
-		return err->code == ENOENT ? DASHBOARD_NOT_RUNNING : EXIT_FAILURE;
+	if (!connection_open(&dashboard.stream, project, "subscribe", NULL,
+	                     err))
+		return err->code == ENOENT ? DASHBOARD_NOT_RUNNING
+		                           : EXIT_FAILURE;
 	if (!screen_open(err))
 		return EXIT_FAILURE;
 	loop(&dashboard, signals, err);

@@ -69,12 +69,14 @@ fill_actions(const struct dashboard *dashboard, struct dialog *dialog)
 	json_t *action;
 	size_t index;
 
-	*dialog = (struct dialog){.title = "Actions",
-	                          .footer = "its key or Enter runs one, Esc closes",
-	                          .key_width = 3};
+	*dialog = (struct dialog){
+		.title = "Actions",
+		.footer = "its key or Enter runs one, Esc closes",
+		.key_width = 3};
 	json_array_foreach(dashboard->board.actions, index, action)
 		add(dialog, json_get_string(action, "key"),
-		    json_get_string(action, "label"), index == dashboard->action);
+		    json_get_string(action, "label"),
+		    index == dashboard->action);
 }
 
 static void

@@ -67,10 +67,11 @@ draw_counts(const struct scrollback *scrollback, struct pen *pen)
 		struct tone_look look = draw_tone(order[i].tone);
 		size_t count = counts[order[i].tone];
 		auto_free char *text =
-			xasprintf("  %s %zu %s", screen_glyph(look.glyph), count,
-		                  order[i].word);
+			xasprintf("  %s %zu %s", screen_glyph(look.glyph),
+		                  count, order[i].word);
 
-		if (count > 0 && cells_width(span_of(text)) <= pen->end - pen->x)
+		if (count > 0 &&
+		    cells_width(span_of(text)) <= pen->end - pen->x)
 			pen_right(pen, look.style, text);
 	}
 }

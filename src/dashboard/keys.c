@@ -24,7 +24,8 @@ choose(struct dashboard *dashboard, struct press press)
 	size_t index = press.key - '0';
 	int row = press.y - TABLE_FIRST_Y;
 
-	if (press.key == PRESS_CLICK && (row < 0 || row >= dashboard->table_rows))
+	if (press.key == PRESS_CLICK &&
+	    (row < 0 || row >= dashboard->table_rows))
 		return;
 	if (press.key == PRESS_CLICK)
 		index = dashboard->table_top + (size_t)row;
@@ -40,9 +41,9 @@ choose_next(struct dashboard *dashboard, struct press press)
 	            press.key == '[';
 	size_t index = table.chosen + (back ? table.count - 1 : 1);
 
-	view_show(&dashboard->view,
-	          table.chosen < table.count ? table.items[index % table.count]
-	                                     : NULL);
+	view_show(&dashboard->view, table.chosen < table.count
+	                                    ? table.items[index % table.count]
+	                                    : NULL);
 }
 
 static void
@@ -109,7 +110,8 @@ static void
 toggle_follow(struct dashboard *dashboard, struct press press)
 {
 	(void)press;
-	view_follow(&dashboard->view, dashboard->view.scrollback->anchor != NULL);
+	view_follow(&dashboard->view,
+	            dashboard->view.scrollback->anchor != NULL);
 }
 
 static void
@@ -209,7 +211,8 @@ const struct binding bindings[] = {
          .run = choose_next,
          .shown = "Up Down Tab",
          .help = "select a service, and show its log"},
-	{.keys = {'0', '1', '2', '3', '4', '5', '6', '7', '8', '9', PRESS_CLICK},
+	{.keys = {'0', '1', '2', '3', '4', '5', '6', '7', '8', '9',
+                  PRESS_CLICK},
          .run = choose,
          .shown = "0-9",
          .help = "select by number; 0 shows all logs"},
@@ -380,7 +383,8 @@ press_typing(struct dashboard *dashboard, struct press press)
 	} else if (press.key == PRESS_CONTROL('U')) {
 		typed->len = 0;
 	} else if (press.key == PRESS_BACKSPACE) {
-		while (typed->len > 0 && (typed->data[--typed->len] & 0xc0) == 0x80)
+		while (typed->len > 0 &&
+		       (typed->data[--typed->len] & 0xc0) == 0x80)
 			continue;
 	}
 }
@@ -416,10 +420,11 @@ press_answering(struct dashboard *dashboard, uint32_t key)
 	}
 	enter_mode(dashboard, MODE_WATCH);
 	if (mode == MODE_CONFIRM && (key == 'y' || key == 'Y'))
-		dashboard_run(dashboard, json_array_get(dashboard->board.actions,
-		                                        dashboard->action));
-	if (mode == MODE_QUIT && (key == 'd' || key == 'D' || key == 'q' ||
-	                          key == INTERRUPT))
+		dashboard_run(dashboard,
+		              json_array_get(dashboard->board.actions,
+		                             dashboard->action));
+	if (mode == MODE_QUIT &&
+	    (key == 'd' || key == 'D' || key == 'q' || key == INTERRUPT))
 		dashboard->ending = ENDING_DETACH;
 	if (mode == MODE_QUIT && (key == 's' || key == 'S'))
 		dashboard->ending = ENDING_STOP_ALL;

@@ -19,3 +19,13 @@ libatlas_a_SOURCES += \
 	src/dashboard/summary.c \
 	src/dashboard/trail.c \
 	src/dashboard/view.c
+
+atlas_SOURCES += \
+	src/cli/errors.c \
+	src/cli/local.c \
+	src/cli/log_lines.c \
+	src/cli/logs.c \
+	src/cli/print.c \
+	src/cli/run.c \
+	src/cli/status.c \
+	src/cli/steer.c

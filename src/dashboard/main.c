@@ -20,7 +20,8 @@ run(int argc, char **argv, struct error *err)
 	       code == 'a')
 		*(code == 'd' ? &dir : &atlas) = optarg;
 	if (code != -1 || optind < argc) {
-		error_set(err, "usage: atlas-dashboard [--dir DIR] [--atlas PATH]");
+		error_set(err,
+		          "usage: atlas-dashboard [--dir DIR] [--atlas PATH]");
 		return DASHBOARD_USAGE;
 	}
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {

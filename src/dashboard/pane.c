@@ -106,7 +106,8 @@ name_width(const struct dashboard *dashboard)
 	most = most < NAME_MAX_WIDTH ? most : NAME_MAX_WIDTH;
 	for (size_t i = 0; i < scrollback->source_count; i++) {
 		const struct source *source = scrollback->sources[i];
-		int width = cells_width(cells_fit(span_of(name_of(source)), most));
+		int width =
+			cells_width(cells_fit(span_of(name_of(source)), most));
 
 		if (source->bytes > 0 && width > widest)
 			widest = width;
@@ -119,7 +120,8 @@ static void
 draw_margin(const struct dashboard *dashboard, struct pen *pen, int names,
             const struct entry *entry)
 {
-	struct pen time = pen_field(pen, dashboard->no_times ? 0 : LINE_STAMP_LEN);
+	struct pen time =
+		pen_field(pen, dashboard->no_times ? 0 : LINE_STAMP_LEN);
 	struct pen name = pen_field(pen, names);
 
 	if (entry != NULL) {
@@ -170,15 +172,16 @@ draw_row(struct view *view, struct pen *pen, struct stroke *stroke,
 	                            : STYLE_MATCH;
 
 	while (row.len > 0) {
-		while (stroke->match.len > 0 && span_end(stroke->match) <= row.data)
-			stroke->match = view_match(
-				view, stroke->text,
-				(size_t)(span_end(stroke->match) -
-			                 stroke->text.data));
+		while (stroke->match.len > 0 &&
+		       span_end(stroke->match) <= row.data)
+			stroke->match =
+				view_match(view, stroke->text,
+			                   (size_t)(span_end(stroke->match) -
+			                            stroke->text.data));
 
 		bool inside = stroke->match.data <= row.data;
-		const char *end = inside ? span_end(stroke->match)
-		                         : stroke->match.data;
+		const char *end =
+			inside ? span_end(stroke->match) : stroke->match.data;
 		struct span part = span_between(
 			row.data, end < span_end(row) ? end : span_end(row));
 
@@ -197,7 +200,8 @@ pan_row(const struct dashboard *dashboard, struct pen *pen, struct span row)
 	return cells_fit(row, pen->end - pen->x);
 }
 
-/* Draws from y, which is above top for rows out of sight. Returns the next y. */
+/* Draws from y, which is above top for rows out of sight. Returns the next y.
+ */
 static int
 draw_entry(struct dashboard *dashboard, const struct entry *entry, int y,
            int top, int names)
@@ -242,7 +246,8 @@ draw_pane(struct dashboard *dashboard, int y, int rows)
 	struct pen margin = {.x = 1}; /* has no room, so it only measures */
 
 	draw_rule(dashboard, y++);
-	y += draw_note(dashboard, y, rows > 2 * NOTE_MAX_ROWS ? NOTE_MAX_ROWS : 0);
+	y += draw_note(dashboard, y,
+	               rows > 2 * NOTE_MAX_ROWS ? NOTE_MAX_ROWS : 0);
 	draw_margin(dashboard, &margin, names, NULL);
 	view->width = screen_width() - margin.x;
 	view->height = end - y;

@@ -27,7 +27,9 @@ static const struct look {
 	attr_t without_colour;
 } looks[STYLE_SOURCE + STYLE_SOURCES] = {
 	[STYLE_PLAIN] = {.hue = NO_HUE},
-	[STYLE_FAINT] = {.hue = NO_HUE, .wide_hue = 244, .without_colour = A_DIM},
+	[STYLE_FAINT] = {.hue = NO_HUE,
+                         .wide_hue = 244,
+                         .without_colour = A_DIM},
 	[STYLE_STRONG] = {.hue = NO_HUE, .always = A_BOLD},
 	[STYLE_KEY] = {.hue = COLOR_CYAN, .always = A_BOLD},
 	[STYLE_BADGE] = {.hue = COLOR_CYAN, .always = A_BOLD | A_REVERSE},

@@ -18,6 +18,7 @@ static const struct {
 } tones[] = {
 	{.state = "running", .tone = TONE_GOOD},
 	{.state = "starting", .tone = TONE_BUSY},
+	{.state = "stopping", .tone = TONE_BUSY},
 	{.state = "suspended", .tone = TONE_BUSY},
 	{.state = "degraded", .tone = TONE_BUSY},
 	{.state = "failed", .tone = TONE_BAD},
@@ -29,8 +30,10 @@ summary_state(const json_t *row)
 {
 	struct span state = span_of(status_state(row));
 
-	if (json_get_bool(row, "deselected"))
+	if (json_get_bool(row, "deselected") || json_get_bool(row, "off"))
 		return "off";
+	if (json_get_bool(row, "stopping") && span_is(state, "disabled"))
+		return "stopping";
 	if (span_is(state, "ok") || (span_is(state, "stopped") &&
 	                             json_get_int(row, "exit_code", -1) == 0))
 		return "done";

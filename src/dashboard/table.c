@@ -84,7 +84,8 @@ put_fact(struct pen *pen, const struct columns *columns, enum fact fact,
 	pen->x += GAP;
 
 	struct pen field = pen_field(pen, columns->facts[fact]);
-	(fact_columns[fact].numeric ? pen_right : pen_text)(&field, style, text);
+	(fact_columns[fact].numeric ? pen_right : pen_text)(&field, style,
+	                                                    text);
 }
 
 static void

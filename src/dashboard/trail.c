@@ -140,8 +140,10 @@ trail_read(struct trail *trail, const struct project *project,
 		return;
 
 	size_t want = (size_t)(info.size - trail->offset);
-	ssize_t got = pread(fd, buf_room(&text, want), want, (off_t)trail->offset);
-	const char *end = got > 0 ? memrchr(text.data, '\n', (size_t)got) : NULL;
+	ssize_t got =
+		pread(fd, buf_room(&text, want), want, (off_t)trail->offset);
+	const char *end =
+		got > 0 ? memrchr(text.data, '\n', (size_t)got) : NULL;
 	if (end == NULL)
 		return;
 

@@ -5,7 +5,8 @@
 #include "atlas/logs/mask.h"
 #include "atlas/logs/pattern.h"
 
-/* What a regex may cost, on one line and in one search, before keys work again. */
+/* What a regex may cost, on one line and in one search, before keys work again.
+ */
 #define MATCH_STEPS 100000
 #define FIND_MS 2000
 
@@ -106,11 +107,12 @@ bottom(struct view *view)
 		struct entry *older = view_step(view, anchor, OLDER);
 
 		return (struct position){
-			older != NULL ? older : view_step(view, anchor, NEWER), 0};
+			older != NULL ? older : view_step(view, anchor, NEWER),
+			0};
 	}
 	int rows = rows_of(view, anchor);
-	return (struct position){anchor, view->hidden < rows ? view->hidden
-	                                                     : rows - 1};
+	return (struct position){anchor,
+	                         view->hidden < rows ? view->hidden : rows - 1};
 }
 
 /* Moves by that many rows, and returns how many of them there were not. */
@@ -150,7 +152,8 @@ view_top(struct view *view, int *above)
 	struct position top = bottom(view);
 
 	move(view, &top, OLDER, view->height - 1);
-	*above = top.entry != NULL ? rows_of(view, top.entry) - 1 - top.below : 0;
+	*above = top.entry != NULL ? rows_of(view, top.entry) - 1 - top.below
+	                           : 0;
 	return top.entry;
 }
 
@@ -215,7 +218,8 @@ view_search(struct view *view, struct span query, struct error *err)
 	if (pattern == NULL)
 		return false;
 
-	/* A pattern says whether a line matches; to mark the place takes this. */
+	/* A pattern says whether a line matches; to mark the place takes this.
+	 */
 	struct span regex = pattern_regex(pattern);
 	PCRE2_SIZE offset;
 	int code;

@@ -45,9 +45,9 @@ struct dashboard {
 	enum mode mode;
 	enum ending ending;
 	struct buf typed; /* MODE_FIND */
-	size_t action;    /* MODE_ACTIONS and MODE_CONFIRM: into board.actions */
-	int dialog_top;   /* the first row of a dialog that is shown */
-	int pan;          /* cells left of the pane, while lines are not wrapped */
+	size_t action;  /* MODE_ACTIONS and MODE_CONFIRM: into board.actions */
+	int dialog_top; /* the first row of a dialog that is shown */
+	int pan; /* cells left of the pane, while lines are not wrapped */
 	bool zoomed;
 	bool no_times;
 	bool no_mouse;

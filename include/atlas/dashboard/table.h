@@ -1,4 +1,5 @@
-/* The items of the dashboard's table. The first is NULL, which stands for all. */
+/* The items of the dashboard's table. The first is NULL, which stands for all.
+ */
 #ifndef ATLAS_DASHBOARD_TABLE_H
 #define ATLAS_DASHBOARD_TABLE_H
 

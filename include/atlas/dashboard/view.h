@@ -43,7 +43,8 @@ struct span view_text(struct view *view, const struct entry *entry);
 /* Takes the first row off what is left of such a text. */
 struct span view_row(const struct view *view, struct span *text);
 
-/* The line at the top of the pane or NULL, and how many rows of it are above. */
+/* The line at the top of the pane or NULL, and how many rows of it are above.
+ */
 struct entry *view_top(struct view *view, int *above);
 
 void view_show(struct view *view, struct source *source);
