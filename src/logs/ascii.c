@@ -95,21 +95,16 @@ ascii_is_word(struct span text)
 	       ascii_all(text, ASCII_UPPER);
 }
 
-bool
-ascii_fits(struct span text, const char *pattern)
-{
-	for (size_t i = 0; pattern[i] != '\0'; i++) {
-		char c = ascii_at(text, i);
-
-		if (pattern[i] == '#' ? !ascii_is(c, ASCII_DIGIT)
-		                      : c != pattern[i])
-			return false;
-	}
-	return true;
-}
-
+/* On a short line, memmem() takes longer to prepare than this does to end. */
 const char *
 ascii_find(struct span text, const char *string)
 {
-	return memmem(text.data, text.len, string, strlen(string));
+	for (const char *at;
+	     (at = memchr(text.data, string[0], text.len)) != NULL;) {
+		text = span_between(at, span_end(text));
+		if (span_starts(text, string))
+			return at;
+		text = span_skip(text, 1);
+	}
+	return NULL;
 }

@@ -76,8 +76,10 @@ is_entry(struct span text)
 static bool
 is_detail(struct span text)
 {
-	const char *label = ascii_find(text, ":  ");
+	if (!ascii_is(text.data[0], ASCII_DIGIT))
+		return false;
 
+	const char *label = ascii_find(text, ":  ");
 	return label != NULL &&
 	       ascii_listed(ascii_take_last(span_between(text.data, label),
 	                                    ASCII_UPPER),

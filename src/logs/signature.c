@@ -37,45 +37,78 @@ is_mixed_id(struct span run)
 	       !is_class_name(run);
 }
 
-/* The part of a word that is no number or id: "cache" of "cache2". */
-static struct span
-steady_part(struct span word, bool beside_id)
+/* Letters and digits, with the classes that any and that all of them have. */
+struct word {
+	struct span text;
+	unsigned any, all;
+};
+
+static struct word
+take_word(struct span text)
 {
-	struct span letters = ascii_take(word, ASCII_LETTER);
-	struct span rest = span_skip(word, letters.len);
-	bool hex = ascii_all(word, ASCII_HEX);
+	struct word word = {.text = {text.data, 0}, .all = ~0U};
 
-	if (rest.len == 0) {
-		bool id = hex && (word.len >= HEX_ID_MIN ||
-		                  (beside_id && word.len == 4));
-		bool date = word.len <= 3 &&
-		            ascii_is(word.data[0], ASCII_UPPER) &&
-		            ascii_listed(word, calendar);
+	for (; word.text.len < text.len; word.text.len++) {
+		unsigned classes =
+			ascii_classes[(unsigned char)text.data[word.text.len]];
 
-		return id || date ? SPAN("") : word;
+		if ((classes & ASCII_ALNUM) == 0)
+			break;
+		word.any |= classes;
+		word.all &= classes;
 	}
-	if (rest.len <= 2 && ascii_all(rest, ASCII_DIGIT) &&
-	    (!hex || word.len <= 3))
-		return letters;
-	return is_class_name(word) ? word : SPAN("");
+	return word;
 }
 
-static uint64_t
-add_run(uint64_t signature, struct span run)
+/* The part of a word that is no number or id: "cache" of "cache2". */
+static struct span
+steady_part(const struct word *word, bool beside_id)
 {
-	if (is_mixed_id(run))
-		return signature;
-	for (bool beside_id = false; run.len > 0;) {
-		struct span word = ascii_take(run, ASCII_ALNUM);
-		struct span steady =
-			word.len > 0 ? steady_part(word, beside_id) : word;
+	struct span text = word->text;
+	bool hex = (word->all & ASCII_HEX) != 0;
+
+	if ((word->any & ASCII_DIGIT) == 0) {
+		bool id = hex && (text.len >= HEX_ID_MIN ||
+		                  (beside_id && text.len == 4));
+		bool date = text.len <= 3 && (word->any & ASCII_UPPER) != 0 &&
+		            ascii_listed(text, calendar);
+
+		return id || date ? SPAN("") : text;
+	}
+	if (hex && text.len > 3)
+		return SPAN("");
+
+	struct span letters = ascii_take(text, ASCII_LETTER);
+	struct span rest = span_skip(text, letters.len);
+	if (rest.len <= 2 && ascii_all(rest, ASCII_DIGIT))
+		return letters;
+	return is_class_name(text) ? text : SPAN("");
+}
+
+/* Takes the run that the message starts with off it. */
+static uint64_t
+add_run(uint64_t signature, struct span *message)
+{
+	const char *start = message->data;
+	uint64_t with_run = signature;
+	unsigned any = 0;
+
+	for (bool beside_id = false;; *message = span_skip(*message, 1)) {
+		struct word word = take_word(*message);
+		struct span steady = steady_part(&word, beside_id);
 
 		if (steady.len > 0)
-			signature = mix(signature, steady);
+			with_run = mix(with_run, steady);
 		beside_id = steady.len == 0;
-		run = span_skip(run, word.len + 1);
+		any |= word.any;
+		*message = span_skip(*message, word.text.len);
+		if (!ascii_is(ascii_at(*message, 0), RUN))
+			break;
 	}
-	return signature;
+	return (any & ASCII_UPPER) != 0 &&
+	                       is_mixed_id(span_between(start, message->data))
+	               ? signature
+	               : with_run;
 }
 
 /* Punctuation is ignored too, so that "1,024" and "-1.5" are as "7" is. */
@@ -87,14 +120,14 @@ signature_add(uint64_t signature, struct span message)
 		message.len -= ascii_take_last(message, RUN).len;
 	}
 	while (message.len > 0) {
-		struct span run = ascii_take(message, RUN);
-
-		if (run.len > 0)
-			signature = add_run(signature, run);
-		else if ((message.data[0] & 0x80) != 0)
+		if (ascii_is(message.data[0], RUN)) {
+			signature = add_run(signature, &message);
+			continue;
+		}
+		if ((message.data[0] & 0x80) != 0)
 			signature =
 				mix(signature, (struct span){message.data, 1});
-		message = span_skip(message, run.len > 0 ? run.len : 1);
+		message = span_skip(message, 1);
 	}
 	return signature;
 }

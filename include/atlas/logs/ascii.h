@@ -132,9 +132,20 @@ const void *ascii_lookup_in(struct span word, const void *table, size_t count,
 bool ascii_is_word(struct span text);
 
 /* Whether text starts with a pattern in which '#' stands for any digit. */
-bool ascii_fits(struct span text, const char *pattern);
+static inline bool
+ascii_fits(struct span text, const char *pattern)
+{
+	for (size_t i = 0; pattern[i] != '\0'; i++) {
+		char c = ascii_at(text, i);
 
-/* The first place where text holds the string, or NULL. */
+		if (pattern[i] == '#' ? !ascii_is(c, ASCII_DIGIT)
+		                      : c != pattern[i])
+			return false;
+	}
+	return true;
+}
+
+/* The first place where text holds a short string, or NULL. */
 const char *ascii_find(struct span text, const char *string);
 
 #endif
