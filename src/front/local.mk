@@ -1,1 +1,16 @@
 atlas_SOURCES += src/cli/listen.c
+
+libatlas_a_SOURCES += \
+	src/front/acceptor.c \
+	src/front/caller.c \
+	src/front/connection.c \
+	src/front/exchange.c \
+	src/front/gate.c \
+	src/front/http.c \
+	src/front/http_parse.c \
+	src/front/http_write.c \
+	src/front/labels.c \
+	src/front/listener.c \
+	src/front/outbox.c \
+	src/front/place.c \
+	src/front/token.c

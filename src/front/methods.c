@@ -8,9 +8,13 @@ describe_server(const struct request *request, struct buf *out)
 
 	buf_puts(out, "\"capabilities\":{\"tools\":{\"listChanged\":false}");
 	if (toolset->has_resources) {
-		buf_puts(out,
-		         ",\"resources\":{\"subscribe\":true,\"listChanged\":"
-		         "false},\"prompts\":{\"listChanged\":false}");
+		bool subscribes = request_is_newest(request) ||
+		                  !session_is_fleeting(request->session);
+
+		buf_printf(out,
+		           ",\"resources\":{\"subscribe\":%s,\"listChanged\":"
+		           "false},\"prompts\":{\"listChanged\":false}",
+		           subscribes ? "true" : "false");
 		if (request->peer.revision >= REVISION_2025_03_26)
 			buf_puts(out, ",\"completions\":{}");
 	}
@@ -22,14 +26,16 @@ static void
 initialize(struct request *request, struct params params)
 {
 	struct peer *peer = &request->session->peer;
+	const char *asked = json_get_string(params.value, "protocolVersion");
 	auto_buf struct buf out = {0};
 
-	if (!revision_parse(json_get_string(params.value, "protocolVersion"),
-	                    &peer->revision) ||
+	if (asked == NULL || !revision_parse(span_of(asked), &peer->revision) ||
 	    peer->revision == REVISION_2026_07_28)
 		peer->revision = REVISION_2025_11_25;
 	peer_describe(peer, json_object_get(params.value, "capabilities"),
 	              json_object_get(params.value, "clientInfo"));
+	/* Its answer would come in another session. */
+	peer->can_elicit &= !session_is_fleeting(request->session);
 	request->peer.revision = peer->revision;
 	buf_printf(&out,
 	           "\"protocolVersion\":\"%s\",\"serverInfo\":{\"name\":\"%s\","
@@ -95,6 +101,7 @@ static const struct method {
 	enum era era;
 	bool cacheable;
 	bool of_resources; /* only a toolset that has them serves it */
+	bool lasting;      /* it needs a session that outlasts its reply */
 } methods[] = {
 	{.name = "tools/call", .run = method_call_tool},
 	{.name = "tools/list", .run = list_tools, .cacheable = true},
@@ -115,10 +122,12 @@ static const struct method {
          .of_resources = true},
 	{.name = "resources/subscribe",
          .run = method_subscribe,
+         .lasting = true,
          .era = OLD_ONLY,
          .of_resources = true},
 	{.name = "resources/unsubscribe",
          .run = method_unsubscribe,
+         .lasting = true,
          .era = OLD_ONLY,
          .of_resources = true},
 	{.name = "subscriptions/listen",
@@ -140,6 +149,8 @@ serves(const struct request *request, const struct method *method)
 	if (method->of_resources &&
 	    !request->session->server->toolset->has_resources)
 		return false;
+	if (method->lasting && session_is_fleeting(request->session))
+		return false;
 	return method->era !=
 	       (request_is_newest(request) ? OLD_ONLY : NEWEST_ONLY);
 }
@@ -147,6 +158,7 @@ serves(const struct request *request, const struct method *method)
 void
 method_dispatch(struct request *request, const char *name, struct params params)
 {
+	request->well_formed = true;
 	for (size_t i = 0; i < ARRAY_LEN(methods); i++) {
 		if (strcmp(name, methods[i].name) == 0 &&
 		    serves(request, &methods[i])) {

@@ -12,6 +12,9 @@ struct batch {
 	size_t open; /* requests not answered, and one for batch_close() */
 };
 
+/* Of all open batches: each HTTP connection may have one. */
+static size_t batched_bytes;
+
 struct batch *
 batch_open(struct session *session)
 {
@@ -26,6 +29,7 @@ batch_close(struct batch *batch)
 {
 	if (batch == NULL || --batch->open > 0)
 		return;
+	batched_bytes -= batch->replies.len;
 	if (batch->replies.len > 0) {
 		buf_putc(&batch->replies, ']');
 		batch->session->transport->reply(
@@ -117,14 +121,16 @@ deliver(struct request *request, struct span reply, enum rpc_code code)
 		                                   code);
 		return;
 	}
+	batched_bytes -= batch->replies.len;
 	buf_putc(&batch->replies, batch->replies.len > 0 ? ',' : '[');
-	if (batch->replies.len + reply.len <= BATCH_REPLY_MAX)
+	if (batched_bytes + batch->replies.len + reply.len <= BATCH_REPLY_MAX)
 		buf_add(&batch->replies, reply);
 	else
 		write_error(request, RPC_INTERNAL_ERROR,
 		            SPAN("the batch's replies are too large; send this "
 		                 "request alone"),
 		            NULL, &batch->replies);
+	batched_bytes += batch->replies.len;
 	batch_close(batch);
 }
 
@@ -248,8 +254,11 @@ request_call(struct request *request, enum lane lane, const char *name,
 
 	if (lane == LANE_CONTROL && request->peer.info != NULL)
 		json_write(&context, request->peer.info, JSON_COMPACT);
+	else if (lane == LANE_ENGINE && request->session->credentials.len > 0)
+		buf_add(&context, request->session->credentials);
 	else
 		buf_puts(&context, "{}");
+	request->waits = lane == LANE_WAIT;
 	request->on_answer = on_answer;
 	request->ticket = dispatch_submit(
 		&(struct work){.lane = lane,

@@ -44,8 +44,10 @@ cancel(struct session *session, struct params params)
 
 /* A request of the newest revision uses nothing that came before it. */
 static bool
-adopt_newest(struct request *request, const json_t *meta)
+adopt_newest(struct request *request, const char *method, const json_t *params)
 {
+	const struct labels *labels = request->session->labels;
+	const json_t *meta = json_object_get(params, "_meta");
 	const char *newest = revision_name(REVISION_2026_07_28);
 	const char *version =
 		json_get_string(meta, META_PREFIX "protocolVersion");
@@ -60,6 +62,16 @@ adopt_newest(struct request *request, const json_t *meta)
 		                             : "clientCapabilities");
 		return false;
 	}
+
+	const char *header =
+		labels != NULL ? labels_mismatch(labels, version, method, params)
+			       : NULL;
+	if (header != NULL) {
+		request_fail(request, RPC_HEADER_MISMATCH,
+		             "the %s header is missing, or unlike the message",
+		             header);
+		return false;
+	}
 	if (strcmp(version, newest) != 0) {
 		request_fail_data(request, RPC_UNSUPPORTED_VERSION,
 		                  SPAN("unsupported protocol version"),
@@ -72,6 +84,19 @@ adopt_newest(struct request *request, const json_t *meta)
 	return true;
 }
 
+/* initialize is how a client finds a version that both sides know. */
+static bool
+adopt_older(struct request *request, const char *method)
+{
+	const struct labels *labels = request->session->labels;
+
+	if (labels == NULL || !labels_version_unknown(labels) ||
+	    strcmp(method, "initialize") == 0)
+		return true;
+	request_fail(request, RPC_INVALID_REQUEST, LABELS_VERSION_UNKNOWN);
+	return false;
+}
+
 static void
 start_request(struct request *request, const char *method, struct params params)
 {
@@ -81,7 +106,8 @@ start_request(struct request *request, const char *method, struct params params)
 		strcmp(method, "server/discover") == 0 ||
 		json_object_get(meta, META_PREFIX "protocolVersion") != NULL;
 
-	if (newest && !adopt_newest(request, meta))
+	if (newest ? !adopt_newest(request, method, params.value)
+	           : !adopt_older(request, method))
 		return;
 	if (json_object_get(meta, "progressToken") != NULL) {
 		struct span token =

@@ -20,10 +20,10 @@ revision_name(enum revision revision)
 }
 
 bool
-revision_parse(const char *name, enum revision *revision)
+revision_parse(struct span name, enum revision *revision)
 {
-	for (size_t i = 0; name != NULL && i < ARRAY_LEN(revision_names); i++) {
-		if (strcmp(name, revision_names[i]) == 0) {
+	for (size_t i = 0; i < ARRAY_LEN(revision_names); i++) {
+		if (span_is(name, revision_names[i])) {
 			*revision = (enum revision)i;
 			return true;
 		}

@@ -198,6 +198,11 @@ method_listen(struct request *request, struct params params)
 	const json_t *uri;
 	size_t index;
 
+	if (request->session->reply_only) {
+		request_fail(request, RPC_INVALID_REQUEST,
+		             "to listen, accept text/event-stream");
+		return;
+	}
 	json_array_foreach(json_object_get(asked, "resourceSubscriptions"),
 	                   index, uri)
 		honoured |= json_is_string(uri) &&

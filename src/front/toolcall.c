@@ -21,7 +21,8 @@
 
 struct control {
 	json_t *args;
-	json_t *responses; /* to the questions of an earlier attempt */
+	/* To the questions of an earlier attempt; as text, which is smaller. */
+	struct buf responses;
 	int64_t since;
 	char *refusal;
 	char *question_id; /* while we wait for the answer */
@@ -37,6 +38,17 @@ finish(struct request *request, enum answer answer, struct span text)
 	buf_puts(&result, answer == ANSWER_RESULT ? "}],\"isError\":false"
 	                                          : "}],\"isError\":true");
 	request_result(request, buf_span(&result));
+}
+
+static void
+on_engine(struct request *request, enum answer answer, struct span text)
+{
+	struct session *session = request->session;
+
+	if (session->transport->engine_answered != NULL)
+		session->transport->engine_answered(session, request->row,
+		                                    answer, text);
+	finish(request, answer, text);
 }
 
 static void
@@ -108,7 +120,9 @@ ask_by_result(struct request *request, struct span question)
 {
 	const struct control *control = request->state;
 	auto_free char *key = confirm_key(span_of(control->refusal));
-	const json_t *response = json_object_get(control->responses, key);
+	struct span given = rawjson_member(buf_span(&control->responses), key);
+	json_auto_t *response =
+		json_loadb(given.data, given.len, JSON_DECODE_ANY, NULL);
 	auto_buf struct buf result = {0};
 
 	if (response != NULL) {
@@ -213,7 +227,7 @@ control_free(void *state)
 	struct control *control = state;
 
 	json_decref(control->args);
-	json_decref(control->responses);
+	buf_free(&control->responses);
 	free(control->refusal);
 	free(control->question_id);
 	free(control);
@@ -225,8 +239,8 @@ start_control(struct request *request, struct span args, struct params params)
 	struct control *control = xcalloc(1, sizeof(*control));
 
 	control->args = xcheck(json_loadb(args.data, args.len, 0, NULL));
-	control->responses =
-		json_incref(json_object_get(params.value, "inputResponses"));
+	buf_add(&control->responses,
+	        rawjson_member(params.raw, "inputResponses"));
 	if (request->session->server->user_confirms)
 		json_object_del(control->args, "confirmed");
 	request->state = control;
@@ -249,7 +263,7 @@ start_tool(struct request *request, const struct tool *tool,
 		start_control(request, buf_span(&args), params);
 	else
 		request_call(request, tool->lane, tool->name, buf_span(&args),
-		             finish);
+		             tool->lane == LANE_ENGINE ? on_engine : finish);
 }
 
 void

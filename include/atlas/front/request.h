@@ -17,8 +17,9 @@ struct request {
 	unsigned progress_count;
 	size_t bytes;
 	struct peer peer;
-	bool cacheable; /* its result says for how long, in the newest revision
-	                 */
+	bool well_formed; /* it has got as far as the table of methods */
+	bool cacheable;   /* the newest revision says for how long */
+	bool waits;       /* its call is a wait */
 	bool answered;  /* and yet it lives on, as a subscription does */
 	struct ticket *ticket;
 	void (*on_answer)(struct request *request, enum answer answer,

@@ -5,6 +5,8 @@
 #ifndef ATLAS_FRONT_SESSION_H
 #define ATLAS_FRONT_SESSION_H
 
+#include "atlas/front/dispatch.h"
+#include "atlas/front/labels.h"
 #include "atlas/front/server.h"
 
 #include <sys/queue.h>
@@ -25,6 +27,7 @@ enum rpc_code {
 	RPC_INVALID_PARAMS = -32602,
 	RPC_INTERNAL_ERROR = -32603,
 	RPC_RESOURCE_NOT_FOUND = -32002,
+	RPC_HEADER_MISMATCH = -32020,
 	RPC_UNSUPPORTED_VERSION = -32022,
 };
 
@@ -46,6 +49,9 @@ struct transport {
 	void (*push)(struct session *session, struct span message);
 	/* A request has ended, answered or not. */
 	void (*settled)(struct session *session);
+	/* What came of a call of an engine tool, ahead of its reply; or NULL. */
+	void (*engine_answered)(struct session *session, const struct tool *tool,
+	                        enum answer answer, struct span text);
 };
 
 struct session {
@@ -56,7 +62,19 @@ struct session {
 	size_t request_count;
 	size_t request_bytes;
 	bool input_ended;
+
+	/* Of an HTTP request; all zero on stdio. */
+	const struct labels *labels;
+	struct span credentials; /* the context of its calls of the engine */
+	bool reply_only;         /* the client takes no stream of events */
 };
+
+/* Whether it ends with its reply, so that the client cannot come back to it. */
+static inline bool
+session_is_fleeting(const struct session *session)
+{
+	return session->labels != NULL;
+}
 
 /* revision is the one to assume without a handshake. */
 void session_init(struct session *session, const struct server *server,
@@ -69,7 +87,7 @@ void session_end_input(struct session *session);
 void session_close(struct session *session);
 
 const char *revision_name(enum revision revision);
-bool revision_parse(const char *name, enum revision *revision);
+bool revision_parse(struct span name, enum revision *revision);
 
 /* Replaces all but the revision. */
 void peer_describe(struct peer *peer, const json_t *capabilities,

@@ -68,6 +68,7 @@ extern const struct rules broker_rules;
 extern const struct rules project_rules;
 
 extern const struct policy front_stdio_policy;
+extern const struct policy front_http_policy;
 extern const struct policy reader_policy;
 extern const struct policy reader_broker_policy;
 extern const struct policy control_policy;

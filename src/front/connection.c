@@ -1,0 +1,595 @@
+/*
+ * Only advance() calls a handler or frees a connection. Everything else changes
+ * its state and wakes it, so no caller finds the ground gone from under it.
+ */
+#include "atlas/front/connection.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/front/http_write.h"
+#include "atlas/front/outbox.h"
+#include "atlas/front/rpc.h"
+
+#include <event2/event.h>
+#include <stdio.h>
+#include <sys/socket.h>
+
+/* A larger body needs a trusted caller, and a share of the room for them. */
+#define SMALL_BODY_MAX (16 << 10)
+#define ROOM_BYTES (24 << 20)
+
+/* A client has PATIENCE_MS for a head, or for each STRIDE_BYTES of a body. */
+#define PATIENCE_MS 10000
+#define STRIDE_BYTES (64 << 10)
+#define IDLE_MS 75000 /* load balancers commonly give up at 60 s */
+#define ROOM_WAIT_MS 30000
+#define HEARTBEAT_MS 15000
+#define EVICT_AFTER_MS 1000
+
+enum phase {
+	PHASE_IDLE,
+	PHASE_HEAD,
+	PHASE_HANDLER,
+	PHASE_ROOM,
+	PHASE_BODY,
+	PHASE_ANSWERED,
+	PHASE_LINGER, /* closing with input unread would reset the response */
+	PHASE_CLOSED,
+};
+
+struct connection {
+	enum phase phase;
+	struct event *readable;
+	struct event *writable;
+	struct event *wake;
+	int64_t since; /* the phase began, or the client last made a stride */
+	size_t moved;  /* since then */
+	struct buf in;
+	size_t scanned;
+	bool at_end;
+	struct outbox out;
+	TAILQ_ENTRY(connection) entry;
+	TAILQ_ENTRY(connection) room_entry;
+
+	/* All zero between requests. */
+	struct incoming {
+		void *arg;
+		struct buf text;
+		struct http_head head;
+		struct http_body framing;
+		struct buf body;
+		size_t room;
+		bool trusted;
+		bool streaming;
+		bool told_gone;
+	} request;
+	bool keep_alive;
+};
+
+static struct {
+	struct event_base *base;
+	const struct connection_handlers *handlers;
+	TAILQ_HEAD(, connection) all;
+	TAILQ_HEAD(, connection) room_queue;
+	size_t count;
+	size_t room_taken;
+	void (*drained)(void);
+} self = {.all = TAILQ_HEAD_INITIALIZER(self.all),
+          .room_queue = TAILQ_HEAD_INITIALIZER(self.room_queue)};
+
+static void
+wake(struct connection *connection)
+{
+	if (connection != NULL)
+		event_active(connection->wake, 0, 0);
+}
+
+static void
+restart_clock(struct connection *connection)
+{
+	connection->since = clock_steady_ms();
+	connection->moved = 0;
+}
+
+static void
+note_moved(struct connection *connection, size_t count)
+{
+	connection->moved += count;
+	if (connection->moved >= STRIDE_BYTES)
+		restart_clock(connection);
+}
+
+static void
+enter(struct connection *connection, enum phase phase)
+{
+	if (connection->phase == PHASE_ROOM) {
+		TAILQ_REMOVE(&self.room_queue, connection, room_entry);
+		wake(TAILQ_FIRST(&self.room_queue));
+	}
+	if (phase == PHASE_ROOM)
+		TAILQ_INSERT_TAIL(&self.room_queue, connection, room_entry);
+	connection->phase = phase;
+	restart_clock(connection);
+}
+
+static void
+hold_room(struct connection *connection, size_t room)
+{
+	self.room_taken = self.room_taken - connection->request.room + room;
+	if (room < connection->request.room)
+		wake(TAILQ_FIRST(&self.room_queue));
+	connection->request.room = room;
+}
+
+static void
+send_parts(struct connection *connection, const struct span *parts,
+           size_t count)
+{
+	if (outbox_is_empty(&connection->out))
+		restart_clock(connection);
+	outbox_send(&connection->out, parts, count);
+	wake(connection);
+}
+
+/* Sends before, then one event or comment, and ends the stream if last. */
+static void
+send_event(struct connection *connection, struct span before,
+           struct span opening, struct span text, bool last)
+{
+	bool chunked = !connection->request.head.is_1_0;
+	char size[24] = "";
+	const char *closing = last ? "\n\n\r\n0\r\n\r\n" : "\n\n\r\n";
+
+	if (chunked)
+		snprintf(size, sizeof(size), "%zx\r\n",
+		         opening.len + text.len + 2);
+
+	struct span parts[] = {before, span_of(size), opening, text,
+	                       span_of(chunked ? closing : "\n\n")};
+	send_parts(connection, parts, ARRAY_LEN(parts));
+}
+
+#define MESSAGE_EVENT SPAN("event: message\ndata: ")
+
+void
+connection_push(struct connection *connection, struct span json)
+{
+	bool chunked = !connection->request.head.is_1_0;
+	auto_buf struct buf head = {0};
+
+	connection->keep_alive &= chunked;
+	if (!connection->request.streaming)
+		http_write_stream_head(&head, chunked, connection->keep_alive);
+	connection->request.streaming = true;
+	send_event(connection, buf_span(&head), MESSAGE_EVENT, json, false);
+}
+
+void
+connection_respond(struct connection *connection, enum http_status status,
+                   struct span json)
+{
+	const struct http_body *framing = &connection->request.framing;
+	auto_buf struct buf head = {0};
+
+	/* What is left of a body would be taken for the next request. */
+	if (framing->next != BODY_WHOLE &&
+	    (framing->chunked || framing->left > 0))
+		connection->keep_alive = false;
+	enter(connection, PHASE_ANSWERED);
+	if (connection->request.streaming) {
+		send_event(connection, SPAN(""), MESSAGE_EVENT, json, true);
+		return;
+	}
+	http_write_head(&head, status, json.len, connection->keep_alive);
+	send_parts(connection, (struct span[]){buf_span(&head), json},
+	           span_is(connection->request.head.method, "HEAD") ? 1 : 2);
+}
+
+void
+connection_refuse(struct connection *connection, struct http_fault fault)
+{
+	auto_buf struct buf json = {0};
+
+	http_write_refusal(&json, fault);
+	connection_respond(connection, fault.status, buf_span(&json));
+}
+
+void
+connection_drop(struct connection *connection)
+{
+	enter(connection, PHASE_CLOSED);
+	wake(connection);
+}
+
+void
+connection_read_body(struct connection *connection, bool trusted)
+{
+	connection->request.trusted = trusted;
+	enter(connection, PHASE_BODY);
+	wake(connection);
+}
+
+static void
+consume(struct connection *connection, size_t count)
+{
+	buf_drop(&connection->in, count);
+	if (connection->in.len == 0)
+		buf_free(&connection->in);
+}
+
+static void
+begin_request(struct connection *connection, size_t len)
+{
+	struct incoming *request = &connection->request;
+
+	buf_add(&request->text, (struct span){connection->in.data, len});
+	consume(connection, len);
+
+	struct http_fault fault =
+		http_head_parse(buf_span(&request->text), &request->head);
+	if (fault.why != NULL) {
+		connection_refuse(connection, fault);
+		return;
+	}
+	connection->keep_alive = request->head.keep_alive;
+	request->framing = http_body_start(&request->head);
+	enter(connection, PHASE_HANDLER);
+	request->arg = self.handlers->begin(connection, &request->head);
+}
+
+static void
+take_head(struct connection *connection)
+{
+	size_t len = http_head_length(buf_span(&connection->in),
+	                              connection->scanned);
+
+	connection->keep_alive = false;
+	connection->scanned = len > 0 ? 0 : connection->in.len;
+	if (len > 0)
+		begin_request(connection, len);
+	else if (connection->in.len >= HTTP_HEAD_MAX)
+		connection_refuse(connection,
+		                  (struct http_fault){
+					  STATUS_HEAD_TOO_LARGE,
+					  "the headers are larger than 16 KiB"});
+}
+
+static void
+take_room(struct connection *connection)
+{
+	struct incoming *request = &connection->request;
+	size_t wanted = request->head.chunked ? RPC_MESSAGE_MAX
+	                                      : (size_t)request->head.length;
+
+	if (TAILQ_FIRST(&self.room_queue) != connection ||
+	    self.room_taken + wanted > ROOM_BYTES)
+		return;
+	hold_room(connection, wanted);
+	buf_room(&request->body, wanted - request->body.len);
+	enter(connection, PHASE_BODY);
+}
+
+static void
+outgrow(struct connection *connection, uint64_t known_size)
+{
+	if (!connection->request.trusted) {
+		enter(connection, PHASE_HANDLER);
+		self.handlers->large(connection->request.arg);
+	} else if (known_size > RPC_MESSAGE_MAX) {
+		connection_refuse(connection,
+		                  (struct http_fault){
+					  STATUS_BODY_TOO_LARGE,
+					  "the message is larger than 16 MiB"});
+	} else {
+		enter(connection, PHASE_ROOM);
+	}
+}
+
+static void
+deliver_body(struct connection *connection)
+{
+	struct incoming *request = &connection->request;
+	struct buf body = request->body;
+
+	/* Copies of the body live on until the request ends. */
+	if (request->room > 0)
+		hold_room(connection, body.len);
+	request->body = (struct buf){0};
+	enter(connection, PHASE_HANDLER);
+	self.handlers->body(request->arg, body);
+}
+
+static void
+take_body(struct connection *connection)
+{
+	struct incoming *request = &connection->request;
+	struct span rest = buf_span(&connection->in);
+	size_t max = request->room > 0 ? request->room : SMALL_BODY_MAX;
+	size_t before = request->body.len;
+	struct http_fault fault =
+		http_body_take(&request->framing, &rest, &request->body, max);
+	uint64_t known_size = request->body.len + request->framing.left;
+
+	consume(connection, connection->in.len - rest.len);
+	note_moved(connection, request->body.len - before);
+	if (fault.why != NULL) {
+		connection_refuse(connection, fault);
+	} else if (request->framing.next == BODY_WHOLE) {
+		deliver_body(connection);
+	} else if (known_size > max) {
+		outgrow(connection, known_size);
+	} else if (request->head.expects_continue) {
+		request->head.expects_continue = false;
+		send_parts(connection, &SPAN("HTTP/1.1 100 Continue\r\n\r\n"),
+		           1);
+	}
+}
+
+static void
+end_request(struct connection *connection)
+{
+	struct incoming *request = &connection->request;
+
+	if (request->arg != NULL)
+		self.handlers->end(request->arg);
+	hold_room(connection, 0);
+	buf_free(&request->text);
+	buf_free(&request->body);
+	*request = (struct incoming){0};
+}
+
+static void
+follow_response(struct connection *connection)
+{
+	end_request(connection);
+	if (!outbox_is_empty(&connection->out))
+		return;
+	if (connection->keep_alive && !connection->out.broken) {
+		enter(connection, PHASE_IDLE);
+	} else {
+		shutdown(connection->out.fd, SHUT_WR);
+		enter(connection, PHASE_LINGER);
+	}
+}
+
+bool
+connection_has_gone(const struct connection *connection)
+{
+	return connection->at_end || connection->out.broken;
+}
+
+static void
+await_handler(struct connection *connection)
+{
+	struct incoming *request = &connection->request;
+
+	if (connection_has_gone(connection) && !request->told_gone) {
+		request->told_gone = true;
+		self.handlers->gone(request->arg);
+	}
+}
+
+/* Returns whether the phase can end only with more input. */
+static bool
+step(struct connection *connection)
+{
+	switch (connection->phase) {
+	case PHASE_IDLE:
+		if (connection->in.len > 0)
+			enter(connection, PHASE_HEAD);
+		return true;
+	case PHASE_HEAD:
+		take_head(connection);
+		return true;
+	case PHASE_HANDLER:
+		await_handler(connection);
+		return false;
+	case PHASE_ROOM:
+		take_room(connection);
+		return true;
+	case PHASE_BODY:
+		take_body(connection);
+		return true;
+	case PHASE_ANSWERED:
+		follow_response(connection);
+		return false;
+	case PHASE_LINGER:
+		consume(connection, connection->in.len);
+		return true;
+	case PHASE_CLOSED:
+		break;
+	}
+	return false;
+}
+
+/* How long the phase may last; 0 for ever. */
+static int64_t
+time_allowed(const struct connection *connection)
+{
+	if (connection->phase == PHASE_IDLE)
+		return IDLE_MS;
+	if (connection->phase == PHASE_ROOM)
+		return ROOM_WAIT_MS;
+	if (connection->phase != PHASE_HANDLER ||
+	    !outbox_is_empty(&connection->out))
+		return PATIENCE_MS;
+	return connection->request.streaming ? HEARTBEAT_MS : 0;
+}
+
+static void
+run_out_of_time(struct connection *connection)
+{
+	enum phase phase = connection->phase;
+
+	if (!outbox_is_empty(&connection->out))
+		outbox_break(&connection->out);
+	else if (phase == PHASE_HANDLER)
+		send_event(connection, SPAN(""), SPAN(":"), SPAN(""), false);
+	else if (phase == PHASE_ROOM)
+		connection_refuse(
+			connection,
+			(struct http_fault){STATUS_UNAVAILABLE,
+		                            "too many large requests are under "
+		                            "way; try again"});
+	else if (phase == PHASE_BODY ||
+	         (phase == PHASE_HEAD && connection->in.len > 0))
+		connection_refuse(
+			connection,
+			(struct http_fault){STATUS_TIMEOUT,
+		                            "the request came too slowly"});
+	else if (phase != PHASE_ANSWERED)
+		enter(connection, PHASE_CLOSED);
+}
+
+static void
+connection_free(struct connection *connection)
+{
+	end_request(connection);
+	event_free(connection->readable);
+	event_free(connection->writable);
+	event_free(connection->wake);
+	outbox_break(&connection->out);
+	close(connection->out.fd);
+	buf_free(&connection->in);
+	TAILQ_REMOVE(&self.all, connection, entry);
+	free(connection);
+	if (--self.count == 0 && self.drained != NULL)
+		self.drained();
+}
+
+static void
+watch(struct event *event, bool wanted)
+{
+	if (wanted)
+		event_add(event, NULL);
+	else
+		event_del(event);
+}
+
+static bool
+expects_input(const struct connection *connection)
+{
+	if (self.drained != NULL && (connection->phase == PHASE_IDLE ||
+	                             connection->phase == PHASE_HEAD))
+		return false;
+	return !connection_has_gone(connection);
+}
+
+static void
+advance(struct connection *connection)
+{
+	for (enum phase before = PHASE_CLOSED; connection->phase != before;) {
+		before = connection->phase;
+		if (step(connection) && connection->phase == before &&
+		    !expects_input(connection))
+			enter(connection, PHASE_CLOSED);
+	}
+	if (connection->phase == PHASE_CLOSED) {
+		connection_free(connection);
+		return;
+	}
+
+	int64_t allowed = time_allowed(connection);
+	struct timeval left =
+		clock_timeval(connection->since + allowed - clock_steady_ms());
+
+	watch(connection->readable,
+	      !connection->at_end && connection->in.len < HTTP_HEAD_MAX);
+	watch(connection->writable, !outbox_is_empty(&connection->out));
+	if (allowed > 0)
+		evtimer_add(connection->wake, &left);
+}
+
+static void
+on_wake(evutil_socket_t fd, short what, void *arg)
+{
+	struct connection *connection = arg;
+
+	(void)fd, (void)what;
+	/* A socket has room long before it says that it is writable. */
+	note_moved(connection, outbox_flush(&connection->out));
+
+	int64_t allowed = time_allowed(connection);
+	if (allowed > 0 && clock_steady_ms() >= connection->since + allowed)
+		run_out_of_time(connection);
+	advance(connection);
+}
+
+static void
+on_readable(evutil_socket_t fd, short what, void *arg)
+{
+	struct connection *connection = arg;
+	char bytes[HTTP_HEAD_MAX];
+	ssize_t count = read(fd, bytes, sizeof(bytes) - connection->in.len);
+
+	(void)what;
+	if (count > 0)
+		buf_add(&connection->in, (struct span){bytes, (size_t)count});
+	else if (count == 0 || (errno != EAGAIN && errno != EINTR))
+		connection->at_end = true;
+	advance(connection);
+}
+
+void
+connection_open(int fd)
+{
+	struct connection *connection = xcalloc(1, sizeof(*connection));
+
+	connection->readable = xcheck(event_new(
+		self.base, fd, EV_READ | EV_PERSIST, on_readable, connection));
+	connection->writable = xcheck(event_new(
+		self.base, fd, EV_WRITE | EV_PERSIST, on_wake, connection));
+	connection->wake = xcheck(evtimer_new(self.base, on_wake, connection));
+	connection->out = (struct outbox){.fd = fd, .wake = connection->wake};
+	TAILQ_INSERT_TAIL(&self.all, connection, entry);
+	self.count++;
+	enter(connection, PHASE_HEAD);
+	wake(connection);
+}
+
+void
+connections_init(struct event_base *base,
+                 const struct connection_handlers *handlers)
+{
+	self.base = base;
+	self.handlers = handlers;
+}
+
+size_t
+connections_count(void)
+{
+	return self.count;
+}
+
+void
+connections_evict(void)
+{
+	int64_t oldest = clock_steady_ms() - EVICT_AFTER_MS;
+	struct connection *connection, *victim = NULL;
+
+	TAILQ_FOREACH(connection, &self.all, entry) {
+		if (connection->phase != PHASE_HANDLER &&
+		    connection->phase != PHASE_ROOM &&
+		    connection->since < oldest) {
+			victim = connection;
+			oldest = connection->since;
+		}
+	}
+	if (victim != NULL) {
+		enter(victim, PHASE_CLOSED);
+		advance(victim);
+	}
+}
+
+void
+connections_drain(void (*drained)(void))
+{
+	struct connection *connection;
+
+	self.drained = drained;
+	TAILQ_FOREACH(connection, &self.all, entry) {
+		connection->keep_alive = false;
+		wake(connection);
+	}
+	if (self.count == 0)
+		drained();
+}
