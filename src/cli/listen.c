@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
 #include "atlas/cli/setup_program.h"
+#include "atlas/front/dispatch.h"
 #include "atlas/front/http.h"
 #include "atlas/front/token.h"
 
@@ -36,13 +37,14 @@ check_identity(const struct invocation *invocation, struct error *err)
 
 	if (flag_given(invocation, "server") &&
 	    (has_token || has_file || no_auth))
-		return error_set(err,
-		                 "--%s cannot be used with --listen and "
-		                 "--server: the engine judges each caller's own "
-		                 "credential",
-		                 has_token  ? "token"
-		                 : has_file ? "token-file"
-		                            : "no-auth");
+		return error_set(
+			err,
+			"--%s cannot be used with --listen and "
+			"--server: the engine judges each caller's own "
+			"credential",
+			has_token  ? "token"
+			: has_file ? "token-file"
+				   : "no-auth");
 	if (has_token)
 		return error_set(err, "--token cannot be used with --listen; "
 		                      "use --token-file");
@@ -154,6 +156,7 @@ serve(const struct invocation *invocation, struct server *server,
 	if (token_file != NULL &&
 	    (options.gate.token = token_load(token_file, err)) == NULL)
 		return;
+	dispatch_close_others(-1);
 	options.engine_judges = flag_given(invocation, "server");
 	fill_gate(invocation, listener, &options.gate);
 	if (!listener_bind(listener, err) ||

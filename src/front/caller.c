@@ -91,9 +91,9 @@ caller_will_be_judged(const struct toolset *toolset, struct span message)
 	auto_buf struct buf name = {0};
 
 	return span_is(rawjson_member(message, "method"), "\"tools/call\"") &&
-	       rawjson_string(
-		       rawjson_member(rawjson_member(message, "params"), "name"),
-		       &name) &&
+	       rawjson_string(rawjson_member(rawjson_member(message, "params"),
+	                                     "name"),
+	                      &name) &&
 	       is_guarded(toolset_find(toolset, buf_string(&name)));
 }
 

@@ -247,10 +247,11 @@ take_head(struct connection *connection)
 	if (len > 0)
 		begin_request(connection, len);
 	else if (connection->in.len >= HTTP_HEAD_MAX)
-		connection_refuse(connection,
-		                  (struct http_fault){
-					  STATUS_HEAD_TOO_LARGE,
-					  "the headers are larger than 16 KiB"});
+		connection_refuse(
+			connection,
+			(struct http_fault){
+				STATUS_HEAD_TOO_LARGE,
+				"the headers are larger than 16 KiB"});
 }
 
 static void

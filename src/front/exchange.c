@@ -75,7 +75,8 @@ on_verified(void *arg, enum answer answer, struct span text)
 	if (answer == ANSWER_UNAUTHORIZED) {
 		refuse_caller(exchange);
 	} else if (answer == ANSWER_RESULT || exchange->tool_failed) {
-		/* Only the tool's error says whether a write may have landed. */
+		/* Only the tool's error says whether a write may have landed.
+		 */
 		exchange->standing = STANDING_ACCEPTED;
 		exchange->when_accepted(exchange);
 	} else {
@@ -136,7 +137,8 @@ conclude_fault(struct exchange *exchange, struct http_fault fault)
 	conclude(exchange, fault.status, buf_span(&json));
 }
 
-/* With a code, the session has one request: errors in a batch come as RPC_OK. */
+/* With a code, the session has one request: errors in a batch come as RPC_OK.
+ */
 static enum http_status
 status_for(const struct session *session, enum rpc_code code)
 {

@@ -14,7 +14,8 @@ name_of(struct span host)
 
 	if (span_starts(host, "[")) {
 		name.len = 1;
-		while (ascii_is(ascii_at(host, name.len), ASCII_HEX | ASCII_DOT) ||
+		while (ascii_is(ascii_at(host, name.len),
+		                ASCII_HEX | ASCII_DOT) ||
 		       ascii_at(host, name.len) == ':')
 			name.len++;
 		if (ascii_at(host, name.len++) != ']')
@@ -162,8 +163,7 @@ gate_check_post(const struct http_head *head)
 		return (struct http_fault){STATUS_BAD_MEDIA_TYPE,
 		                           "the body must not be compressed"};
 	if (!head->accepts_json)
-		return (struct http_fault){
-			STATUS_NOT_ACCEPTABLE,
-			"Accept must list application/json"};
+		return (struct http_fault){STATUS_NOT_ACCEPTABLE,
+		                           "Accept must list application/json"};
 	return (struct http_fault){0};
 }

@@ -284,7 +284,8 @@ note_chunk_line(struct http_body *body, struct span line)
 	if (body->next == BODY_SIZE)
 		return note_chunk_size(body, line);
 	if (line.len == 0) {
-		body->next = body->next == BODY_TRAILER ? BODY_WHOLE : BODY_SIZE;
+		body->next =
+			body->next == BODY_TRAILER ? BODY_WHOLE : BODY_SIZE;
 		return true;
 	}
 	body->trailer += line.len;
@@ -296,7 +297,8 @@ note_chunk_line(struct http_body *body, struct span line)
 static bool
 take_data(struct http_body *body, struct span *bytes, struct buf *out)
 {
-	size_t count = bytes->len < body->left ? bytes->len : (size_t)body->left;
+	size_t count =
+		bytes->len < body->left ? bytes->len : (size_t)body->left;
 
 	buf_add(out, (struct span){bytes->data, count});
 	*bytes = span_skip(*bytes, count);
@@ -311,8 +313,8 @@ http_body_take(struct http_body *body, struct span *bytes, struct buf *out,
                size_t max)
 {
 	while (body->next != BODY_WHOLE) {
-		size_t seen =
-			bytes->len < CHUNK_LINE_MAX ? bytes->len : CHUNK_LINE_MAX;
+		size_t seen = bytes->len < CHUNK_LINE_MAX ? bytes->len
+		                                          : CHUNK_LINE_MAX;
 		struct span line;
 
 		if (body->next == BODY_DATA) {

@@ -28,7 +28,8 @@ add_base64(struct buf *out, struct span bytes)
 			        (i < bytes.len ? (uint8_t)bytes.data[i] : 0U);
 		for (size_t i = 0; i < 4; i++) {
 			if (i <= bytes.len)
-				buf_putc(out, digits[group >> (18 - 6 * i) & 63]);
+				buf_putc(out,
+				         digits[group >> (18 - 6 * i) & 63]);
 			else
 				buf_putc(out, '=');
 		}
@@ -63,7 +64,8 @@ labels_mismatch(const struct labels *labels, const char *version,
 	for (size_t i = 0; i < ARRAY_LEN(named_methods); i++) {
 		const char *name =
 			strcmp(method, named_methods[i].method) == 0
-				? json_get_string(params, named_methods[i].param)
+				? json_get_string(params,
+		                                  named_methods[i].param)
 				: NULL;
 
 		if (name != NULL && !names(labels->name, name))

@@ -165,9 +165,9 @@ clear_stale(const char *path, const struct sockaddr_un *address,
 		return errno == ENOENT ||
 		       error_sys(err, "cannot examine %s", path);
 	if (!S_ISSOCK(node.st_mode) || node.st_uid != geteuid())
-		return error_set(err,
-		                 "%s exists, and is not a socket of this user's",
-		                 path);
+		return error_set(
+			err, "%s exists, and is not a socket of this user's",
+			path);
 	if (connect(probe, (void *)address, sizeof(*address)) == 0 ||
 	    errno == EAGAIN || errno == EPROTOTYPE)
 		return error_set(err, "another server listens on %s", path);

@@ -63,9 +63,9 @@ adopt_newest(struct request *request, const char *method, const json_t *params)
 		return false;
 	}
 
-	const char *header =
-		labels != NULL ? labels_mismatch(labels, version, method, params)
-			       : NULL;
+	const char *header = labels != NULL ? labels_mismatch(labels, version,
+	                                                      method, params)
+	                                    : NULL;
 	if (header != NULL) {
 		request_fail(request, RPC_HEADER_MISMATCH,
 		             "the %s header is missing, or unlike the message",

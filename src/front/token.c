@@ -1,7 +1,7 @@
 #include "atlas/front/token.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
-#include "atlas/config/bom.h"
+#include "atlas/config/invisible.h"
 #include "atlas/front/place.h"
 #include "atlas/project/files.h"
 
@@ -43,8 +43,9 @@ generate(const char *path, struct error *err)
 		return error_sys(err, "cannot get random bytes");
 	buf_putc(&token, '\n');
 
-	auto_close int fd = openat(dir, buf_string(&draft),
-	                           O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	auto_close int fd =
+		openat(dir, buf_string(&draft),
+	               O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	bool made = (fd >= 0 && io_write_all(fd, buf_span(&token)) &&
 	             fsync(fd) == 0 &&
 	             (linkat(dir, draft.data, dir, name, 0) == 0 ||
@@ -122,7 +123,8 @@ token_load(const char *path, struct error *err)
 	if (fd >= 0)
 		return read_token(fd, path, err);
 	if (errno == ELOOP)
-		error_set(err, "%s is a symbolic link that leads nowhere", path);
+		error_set(err, "%s is a symbolic link that leads nowhere",
+		          path);
 	else
 		error_sys(err, "cannot open %s", path);
 	return NULL;

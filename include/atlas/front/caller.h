@@ -15,8 +15,8 @@ struct http_fault caller_context(const struct http_head *head, struct buf *out);
  * Asks the engine to judge a context. answered hears ANSWER_RESULT for a yes.
  * NULL if it cannot be asked.
  */
-struct ticket *caller_verify(struct span context, answer_fn *answered, void *arg,
-                             struct error *err);
+struct ticket *caller_verify(struct span context, answer_fn *answered,
+                             void *arg, struct error *err);
 
 /* Takes note of such a yes. */
 void caller_note_verified(struct span text);

@@ -20,7 +20,7 @@ struct request {
 	bool well_formed; /* it has got as far as the table of methods */
 	bool cacheable;   /* the newest revision says for how long */
 	bool waits;       /* its call is a wait */
-	bool answered;  /* and yet it lives on, as a subscription does */
+	bool answered;    /* and yet it lives on, as a subscription does */
 	struct ticket *ticket;
 	void (*on_answer)(struct request *request, enum answer answer,
 	                  struct span text);

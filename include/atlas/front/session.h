@@ -49,9 +49,11 @@ struct transport {
 	void (*push)(struct session *session, struct span message);
 	/* A request has ended, answered or not. */
 	void (*settled)(struct session *session);
-	/* What came of a call of an engine tool, ahead of its reply; or NULL. */
-	void (*engine_answered)(struct session *session, const struct tool *tool,
-	                        enum answer answer, struct span text);
+	/* What came of a call of an engine tool, ahead of its reply; or NULL.
+	 */
+	void (*engine_answered)(struct session *session,
+	                        const struct tool *tool, enum answer answer,
+	                        struct span text);
 };
 
 struct session {
