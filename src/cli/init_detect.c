@@ -163,16 +163,18 @@ add_service(struct draft *draft, struct span name,
 static bool
 from_procfile(struct draft *draft, int dir, struct span text, struct error *err)
 {
+	json_auto_t *as_utf8 = json_stringn(text.data, text.len);
 	struct span line, name;
 
+	if (as_utf8 == NULL || memchr(text.data, '\0', text.len) != NULL)
+		return error_set(err, "save it as UTF-8 text");
 	for (size_t number = 1; span_split(&text, '\n', &line); number++) {
 		line = span_trim(line);
 		if (span_starts(line, "#") || !span_split(&line, ':', &name))
 			continue;
 		name = span_trim(name);
 		line = span_trim(line);
-		if (name.len == 0 || line.len == 0 ||
-		    memchr(line.data, '\0', line.len) != NULL)
+		if (name.len == 0 || line.len == 0)
 			return error_set(err, "line %zu is not 'NAME: COMMAND'",
 			                 number);
 		add_service(draft, name,

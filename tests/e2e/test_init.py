@@ -136,3 +136,12 @@ def test_package_runs(project):
     project.atlas("init")
     project.up(env={"npm_config_update_notifier": "false"})
     assert project.reach("dev-it-s", "running")["port"]
+
+
+@pytest.mark.parametrize(
+    ("text", "why"), [(b"web: caf\xe9\n", "save it as UTF-8"), (b"a: b\nserve\n", "line 2 is not")]
+)
+def test_broken_procfile_writes_nothing(project, text, why):
+    project.write("Procfile", text)
+    assert why in project.atlas("init", check=False).stderr
+    assert not (project.root / "atlas.yaml").exists()

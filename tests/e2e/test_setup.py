@@ -36,14 +36,19 @@ def home(tmp_path):
 
 
 @pytest.fixture
-def setup(project, home):
+def atlas(project, home):
     def run(*args, check=True, **env):
         base = {"HOME": str(home.root), "PATH": str(home.root / "bin")}
         unset = {"CLAUDE_CONFIG_DIR": "", "CODEX_HOME": ""}
-        return project.atlas("setup", *args, check=check, env=base | unset | env)
+        return project.atlas(*args, check=check, env=base | unset | env)
 
     project.configure({})
     return run
+
+
+@pytest.fixture
+def setup(atlas):
+    return lambda *args, **options: atlas("setup", *args, **options)
 
 
 @pytest.fixture
@@ -282,3 +287,21 @@ def test_omp(setup, home):
     assert "omp plugin enable atlas-omp" in setup("omp", "--apply").stdout
     setup("omp", "--uninstall", "--apply")
     assert (state.read_text(), plugin.exists()) == ("", False)
+
+
+def test_what_doctor_is_told(atlas, project, home):
+    local = {"projects": {str(project.root): {"mcpServers": {"atlas": CLAUDE}}}}
+    home.write(FILES["claude-code"], json.dumps(local))
+    project.write(FILES["codex"], '[mcp_servers.atlas]\ncommand = "/old/atlas"\nargs = ["mcp"]\n')
+    home.write(FILES["cursor"], "{}")
+    before = atlas("doctor", check=False).stdout
+    assert "claude-code: registered for this project" in before
+    assert "does not start this atlas" in before
+    assert "cursor: not registered" in before
+    assert "omp: not installed" in before
+    for mend in "setup codex --scope project --apply", "setup cursor --apply":
+        assert f"atlas {mend}" in before
+        atlas(*mend.split())
+    after = atlas("doctor", check=False).stdout
+    assert "codex: registered in" in after
+    assert "cursor: registered in" in after
