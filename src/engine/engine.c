@@ -82,8 +82,11 @@ grant(const struct role *role, uint32_t what, const char *name,
 {
 	const struct engine *engine = role->data;
 
-	(void)what, (void)name, (void)info;
-	return dial_start(&engine->upstream, err);
+	(void)info;
+	if (what == OPEN_CONNECTION && name[0] == '\0')
+		return dial_start(&engine->upstream, err);
+	error_set(err, "the engine worker may reach only its server");
+	return -1;
 }
 
 static int

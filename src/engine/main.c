@@ -56,8 +56,6 @@ static const struct failure {
                                         "from",
                                 .advice = "Ask for less, with a limit or a "
                                           "filter."},
-	[TRANSFER_CROWDED] = {.what = "too many large replies at once from",
-                              .advice = "Make fewer calls at a time."},
 	[TRANSFER_BROKEN] = {.what = "lost the connection to",
                              .detailed = true,
                              .advice = "Check the engine's log, and the "

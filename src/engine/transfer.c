@@ -5,6 +5,7 @@
  */
 #include "atlas/engine/transfer.h"
 #include "atlas/base/alloc.h"
+#include "atlas/engine/dial.h"
 #include "atlas/engine/multi.h"
 #include "atlas/engine/trust.h"
 #include "atlas/privsep/broker.h"
@@ -15,7 +16,8 @@
 
 #define CONNECTIONS_MAX 256
 #define SPARE_MAX 64
-#define BUFFERED_MAX (64 << 20)
+#define BUFFERED_MAX (32 << 20)
+#define SMALL_REPLY (64 << 10)
 
 struct transfer {
 	CURL *handle;
@@ -29,7 +31,9 @@ struct transfer {
 	int socket;         /* from the broker, until libcurl takes it */
 	bool dialled;
 	bool wants_socket;
-	enum transfer_end stopped; /* by a callback of ours, unless ANSWERED */
+	bool too_large;
+	bool paused;
+	TAILQ_ENTRY(transfer) pause;
 };
 
 static struct {
@@ -37,7 +41,10 @@ static struct {
 	int broker;
 	const char *url;
 	struct curl_slist *nowhere;
-	size_t buffered; /* of all replies */
+	size_t buffered;           /* of all replies */
+	struct transfer *favoured; /* it goes on past BUFFERED_MAX */
+	TAILQ_HEAD(, transfer) paused;
+	struct event *resume;
 	SLIST_HEAD(, transfer) spare;
 	size_t spare_count;
 } self;
@@ -89,6 +96,27 @@ on_header(char *bytes, size_t size, size_t count, void *arg)
 	return size * count;
 }
 
+/* While memory is short, large replies are read one at a time. */
+static bool
+must_wait(struct transfer *transfer, size_t total)
+{
+	if (self.buffered < BUFFERED_MAX || total <= SMALL_REPLY)
+		return false;
+	if (self.favoured == NULL)
+		self.favoured = transfer;
+	return self.favoured != transfer;
+}
+
+static void
+set_paused(struct transfer *transfer, bool paused)
+{
+	if (paused && !transfer->paused)
+		TAILQ_INSERT_TAIL(&self.paused, transfer, pause);
+	else if (!paused && transfer->paused)
+		TAILQ_REMOVE(&self.paused, transfer, pause);
+	transfer->paused = paused;
+}
+
 static size_t
 on_body(char *bytes, size_t size, size_t count, void *arg)
 {
@@ -96,12 +124,12 @@ on_body(char *bytes, size_t size, size_t count, void *arg)
 	struct buf *body = &transfer->exchange->response.body;
 	size_t len = size * count;
 
-	if (body->len + len > TRANSFER_REPLY_MAX)
-		transfer->stopped = TRANSFER_TOO_LARGE;
-	else if (self.buffered + len > BUFFERED_MAX)
-		transfer->stopped = TRANSFER_CROWDED;
-	if (transfer->stopped != TRANSFER_ANSWERED)
+	transfer->too_large |= body->len + len > TRANSFER_REPLY_MAX;
+	if (transfer->too_large)
 		return 0;
+	set_paused(transfer, must_wait(transfer, body->len + len));
+	if (transfer->paused)
+		return CURL_WRITEFUNC_PAUSE;
 	buf_add(body, (struct span){bytes, len});
 	self.buffered += len;
 	return len;
@@ -118,10 +146,14 @@ end_dial(struct transfer *transfer)
 	close(reply);
 }
 
+/* A handle that ends while it is paused would stay so. */
 static void
 release(struct transfer *transfer)
 {
-	if (self.spare_count < SPARE_MAX) {
+	bool reusable = !transfer->paused;
+
+	set_paused(transfer, false);
+	if (reusable && self.spare_count < SPARE_MAX) {
 		SLIST_INSERT_HEAD(&self.spare, transfer, spare);
 		self.spare_count++;
 		return;
@@ -141,6 +173,10 @@ finish(struct transfer *transfer, enum transfer_end end, const char *detail)
 		curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE,
 		                  &exchange->response.status);
 	self.buffered -= exchange->response.body.len;
+	if (self.favoured == transfer)
+		self.favoured = NULL;
+	if (!TAILQ_EMPTY(&self.paused))
+		event_active(self.resume, 0, 0);
 	exchange->ended(exchange, end, detail);
 	evtimer_del(transfer->deadline);
 	end_dial(transfer);
@@ -194,7 +230,8 @@ dial(struct transfer *transfer)
 {
 	auto_error struct error err = {0};
 	struct file_info unused;
-	int reply = broker_open(self.broker, 0, "", &unused, &err);
+	int reply =
+		broker_open(self.broker, OPEN_CONNECTION, "", &unused, &err);
 
 	transfer->dialled = true;
 	if (reply < 0) {
@@ -209,8 +246,10 @@ dial(struct transfer *transfer)
 static enum transfer_end
 end_of(const struct transfer *transfer, CURLcode result)
 {
-	if (result == CURLE_OK || transfer->stopped != TRANSFER_ANSWERED)
-		return transfer->stopped;
+	if (transfer->too_large)
+		return TRANSFER_TOO_LARGE;
+	if (result == CURLE_OK)
+		return TRANSFER_ANSWERED;
 	if (result == CURLE_PEER_FAILED_VERIFICATION)
 		return TRANSFER_UNTRUSTED;
 	return result == CURLE_SSL_CONNECT_ERROR ? TRANSFER_NO_TLS
@@ -236,6 +275,26 @@ on_done(CURL *handle, CURLcode result)
 		       transfer->detail[0] != '\0'
 		               ? transfer->detail
 		               : curl_easy_strerror(result));
+}
+
+static void
+on_resume(evutil_socket_t fd, short what, void *arg)
+{
+	struct transfer *next;
+
+	(void)fd, (void)what, (void)arg;
+	while ((next = TAILQ_FIRST(&self.paused)) != NULL &&
+	       !must_wait(next, TRANSFER_REPLY_MAX)) {
+		CURL *handle = next->handle;
+
+		set_paused(next, false);
+
+		CURLcode result = curl_easy_pause(handle, CURLPAUSE_CONT);
+		if (result != CURLE_OK) {
+			multi_remove(handle);
+			on_done(handle, result);
+		}
+	}
 }
 
 /* By default libcurl follows no redirect and keeps no cookie. */
@@ -332,7 +391,7 @@ transfer_start(struct exchange *exchange)
 	exchange->transfer = transfer;
 	transfer->exchange = exchange;
 	transfer->dialled = false;
-	transfer->stopped = TRANSFER_ANSWERED;
+	transfer->too_large = false;
 	describe(transfer);
 	evtimer_add(transfer->deadline, &limit);
 	attempt(transfer);
@@ -364,6 +423,8 @@ transfer_init(struct event_base *base, int broker, const char *url,
 	self.base = base;
 	self.broker = broker;
 	self.url = url;
+	self.resume = xcheck(event_new(base, -1, 0, on_resume, NULL));
+	TAILQ_INIT(&self.paused);
 	/* An address spares libcurl resolving; nothing connects to it. */
 	self.nowhere = xcheck(curl_slist_append(NULL, "::127.0.0.1:"));
 	multi_init(base, CONNECTIONS_MAX, on_done);

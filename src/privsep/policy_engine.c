@@ -20,8 +20,7 @@ static const struct rule engine[] = {
 	ALLOW(getrandom), ALLOW(getpid), /* whether it has forked */
 	ALLOW(futex),                    /* pthread_once() */
 	ALLOW(futex_time64), ALLOW(time),
-	REFUSE(openat, EACCES),  /* gmtime() tries /etc/localtime */
-	REFUSE(sysinfo, ENOSYS), /* qsort() */
+	REFUSE(openat, EACCES), /* gmtime() tries /etc/localtime */
 };
 
 static const struct rules engine_rules = RULES(engine);

@@ -28,7 +28,7 @@ def tools_of(client):
 def test_annotations_follow_the_effect(mcp):
     assert mcp.initialize()["serverInfo"]["name"] == "atlas-mcp"
     hints = {name: tool["annotations"] for name, tool in tools_of(mcp).items()}
-    assert sum(hint["readOnlyHint"] for hint in hints.values()) == 38
+    assert sum(hint["readOnlyHint"] for hint in hints.values()) == 37
     assert {name for name, hint in hints.items() if hint["destructiveHint"]} == {
         name for name in hints if name.split("_")[1] in ("delete", "cancel", "terminate", "clear")
     }

@@ -17,7 +17,6 @@ enum transfer_end {
 	TRANSFER_NO_TLS,
 	TRANSFER_TIMED_OUT,
 	TRANSFER_TOO_LARGE,
-	TRANSFER_CROWDED, /* the replies of all transfers together are */
 	TRANSFER_BROKEN,
 	TRANSFER_CANCELLED,
 };
