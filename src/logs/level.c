@@ -34,7 +34,7 @@
 	ANY_CASE("crash"), ANY_CASE("n fault"), ANY_CASE("segfault"), ANY_CASE("unreachable"), ANY_CASE("exited with"), EXACT(": *** "), ANY_CASE("abort"), \
 	ANY_CASE("killed"), ANY_CASE("cannot"), ANY_CASE("n't "), \
 	ANY_CASE("could not"), ANY_CASE("unable"), ANY_CASE("refused"), \
-	ANY_CASE("denied"), ANY_CASE("not found"), ANY_CASE("not used"), ANY_CASE("no such"), \
+	ANY_CASE("denied"), ANY_CASE("not found"), ANY_CASE("not used"), ANY_CASE("not ok"), ANY_CASE("no such"), \
 	ANY_CASE("f memory"), ANY_CASE("y in use"), ANY_CASE("unhandled"), \
 	ANY_CASE("undefined"), ANY_CASE("timed out"), \
 	EXACT("ECONN"), EXACT("EADDR"), EXACT("ENO"), EXACT("EACCES"), \

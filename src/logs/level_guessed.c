@@ -16,7 +16,7 @@ enum grammar {
 	EXACT,   /* a code, in capitals */
 };
 
-/* Sorted, in lower case. */
+/* Sorted, in lower case. LEVEL_DEBUG marks a low level that comes late. */
 static const struct cue {
 	char word[ASCII_ROW_WORD];
 	enum level level;
@@ -32,6 +32,7 @@ static const struct cue {
 	{"could", LEVEL_ERROR, ANYWHERE, " not "},
 	{"couldn", LEVEL_ERROR, ANYWHERE, "'t "},
 	{"crashed", LEVEL_ERROR, ANYWHERE, ""},
+	{"debug", LEVEL_DEBUG, EXACT, " "},
 	{"denied", LEVEL_ERROR, ANYWHERE, ""},
 	{"deprecated", LEVEL_WARN, ANYWHERE, ""},
 	{"deprecation", LEVEL_WARN, ANYWHERE, ""},
@@ -56,9 +57,10 @@ static const struct cue {
 	{"failure", LEVEL_ERROR, ANYWHERE, ""},
 	{"failures", LEVEL_ERROR, COUNTED, ""},
 	{"fatal", LEVEL_ERROR, ANYWHERE, ""},
+	{"info", LEVEL_DEBUG, EXACT, " "},
 	{"killed", LEVEL_ERROR, ANYWHERE, ""},
 	{"no", LEVEL_ERROR, ANYWHERE, " such "},
-	{"not", LEVEL_ERROR, ANYWHERE, " found"},
+	{"not", LEVEL_ERROR, ANYWHERE, " found| ok "},
 	{"out", LEVEL_ERROR, ANYWHERE, " of memory"},
 	{"panic", LEVEL_ERROR, ANYWHERE, ""},
 	{"panicked", LEVEL_ERROR, ANYWHERE, ""},
@@ -108,6 +110,9 @@ level_retracted(struct span after)
 {
 	if (span_starts(after, "(s)"))
 		after = span_skip(after, strlen("(s)"));
+	/* The name of a package, before its version. */
+	if (ascii_fits(after, " v#."))
+		return true;
 	if (span_starts(after, " ") &&
 	    ascii_listed(ascii_take(span_skip(after, 1), ASCII_NAME), things))
 		return true;
@@ -210,6 +215,8 @@ class_level(const struct reading *reading, struct span word, struct span after)
 	struct span before = span_between(reading->text.data, word.data);
 	enum level level = LEVEL_NONE;
 
+	if (span_starts(word, "ERR_") && reading->previous.len == 0)
+		return LEVEL_ERROR;
 	if (span_ends(word, "Error") || span_ends(word, "Exception") ||
 	    (ascii_is(word.data[0], ASCII_UPPER) &&
 	     (span_ends(before, ".exceptions.") ||
@@ -225,7 +232,7 @@ class_level(const struct reading *reading, struct span word, struct span after)
 	    span_starts(after, " [") || span_starts(after, " {") ||
 	    span_starts(after, " at ") || span_is(after, ":"))
 		return level;
-	if (span_is(after, ")") && (qualified || span_ends(before, " (")))
+	if (span_starts(after, ")") && (qualified || span_ends(before, " (")))
 		return level;
 	return after.len == 0 && (qualified || reading->previous.len == 0 ||
 	                          span_ends(before, ": "))
@@ -280,9 +287,10 @@ level_of_words(struct span text)
 			level = cue_level(&reading, word, rest);
 		if (level == LEVEL_NONE && word.len >= strlen("Error"))
 			level = class_level(&reading, word, rest);
-		/* What follows "warning:" is the warning's own text. */
-		if (level == LEVEL_WARN && span_starts(rest, ": "))
-			return level;
+		/* What follows a level is that level's own text. */
+		if (level == LEVEL_DEBUG ||
+		    (level == LEVEL_WARN && span_starts(rest, ": ")))
+			return level > highest ? level : highest;
 		if (level != LEVEL_INFO && reading.negated)
 			reading.negated = ascii_listed(word, "and nor or ");
 		if (span_starts(rest, " /") && ascii_listed(word, methods))
@@ -300,7 +308,8 @@ level_guessed(struct span text)
 
 	if (message.len > MESSAGE_MAX)
 		message.len = MESSAGE_MAX;
-	if (starts_with_any(message, calm_starts, ARRAY_LEN(calm_starts)) ||
+	if ((starts_with_any(message, calm_starts, ARRAY_LEN(calm_starts)) &&
+	     !span_ends(message, " FAILED")) ||
 	    span_ends(message, "... ok") || frame_is_code(frame_untag(text)))
 		return LEVEL_NONE;
 	if (span_starts(message, "⚠"))

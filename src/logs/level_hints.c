@@ -22,7 +22,7 @@ static const struct hints error_hints = {
 		/* Words. */
 		"abort", "already in use", "cannot", "could not", "crashed",
 		"denied", "exception", "exited with", "fail", "killed",
-		"n fault", "no such", "not found", "not used", "of memory",
+		"n fault", "no such", "not found", "not ok", "not used", "of memory",
 		"refused", "segfault", "timed out", "traceback", "unable to",
 		"undefined", "unhandled", "unreachable", "{ad}n't "),
 	.exact = LIST(

@@ -63,6 +63,8 @@ declared_level(struct span key, struct span value)
 
 	if (name.len == 0)
 		return key.len > 1 ? numbered_level(key, value) : LEVEL_NONE;
+	if (span_is(name, "http")) /* winston's */
+		return LEVEL_INFO;
 	if (name.len > 1)
 		return level_named(name);
 	/* MongoDB's letters. */
@@ -99,6 +101,8 @@ level_of_json(struct span text)
 			if (span_starts(value, "{\"level\":"))
 				rest = span_skip(value, 1);
 			message = unquoted(value);
+		} else if (span_is(key, "status")) {
+			has_error |= span_is(value, "\"error\"");
 		} else if (ascii_listed(key, error_keys)) {
 			has_error |= (key.len > 3 || span_is(key, "err")) &&
 			             value.len > 0 && !is_nothing(value);

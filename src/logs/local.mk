@@ -7,6 +7,7 @@ libatlas_a_SOURCES += \
 	src/logs/level_guessed.c \
 	src/logs/level_hints.c \
 	src/logs/level_json.c \
+	src/logs/logins.c \
 	src/logs/mask.c \
 	src/logs/pairs.c \
 	src/logs/secret_name.c \
@@ -14,8 +15,11 @@ libatlas_a_SOURCES += \
 	src/logs/shapes.c \
 	src/logs/signature.c \
 	src/logs/trace.c \
+	src/logs/value.c \
 	src/reader/error_groups.c \
 	src/reader/errors.c
+
+dist_man_MANS += man/atlas-levels.7
 
 unit_tests += \
 	tests/unit/assemble_test \

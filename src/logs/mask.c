@@ -16,7 +16,7 @@
 
 /* The clues that are neither in a secret's name nor a token's prefix. */
 static const char *const other_clues[] = {
-	"://", "@tc", "-u ", "-us", "bea", "beg", "eyj", NULL,
+	"://", "@tc", "-a ", "-p", "-u ", "-us", "bea", "beg", "eyj", NULL,
 };
 
 /* Both are filled in before main() and never change. */
@@ -111,31 +111,13 @@ hide(struct masking *masking, struct span secret)
 	masking->changed = true;
 }
 
-/* The password in Go's "user:password@tcp(host)", if the word is that "tcp". */
-static struct span
-dsn_password(struct span line, struct span word)
-{
-	const char *at = word.data - 1, *start = at, *colon = at - 1;
-
-	while (start > line.data && !ascii_among(start[-1], " \t\"'=("))
-		if (*--start == ':')
-			colon = start;
-	return span_between(colon + 1, at);
-}
-
 static void
 mask_word(struct masking *masking, struct span line, struct span word)
 {
-	size_t start = (size_t)(word.data - line.data);
-	char next = ascii_at(line, start + word.len);
-
-	if (word.len >= SHAPE_TOKEN_MIN)
-		hide(masking, shape_token(line, word));
-	if (next == '(' && start > 1 && word.data[-1] == '@' &&
-	    span_is(word, "tcp"))
-		hide(masking, dsn_password(line, word));
-	if (next == ' ' && word.data[word.len - 1] == 'N')
-		hide(masking, shape_inline_key(line, word));
+	hide(masking, shape_token(line, word));
+	hide(masking, shape_dsn(line, word));
+	hide(masking, shape_flag(line, word));
+	hide(masking, shape_inline_key(line, word));
 	if (span_end(word) >= masking->done)
 		hide(masking, shape_pair(line, word));
 }

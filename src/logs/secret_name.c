@@ -33,8 +33,8 @@ static const struct {
 	{WORD("cookie"), SECRET_COOKIE},
 };
 
-static const char doubtful_words[] =
-	"auth creds jwt pass pat pepper pw pwd salt secrets sig signature ";
+static const char doubtful_words[] = "auth creds jwt pass passwords pat pepper "
+                                     "pw pwd salt secrets sig signature ";
 
 /* Before "key" or "token", these make it an index or a piece of syntax. */
 static const char harmless_before[] =
@@ -66,7 +66,8 @@ const char *const secret_name_clues[] = {
 static struct span
 next_word(struct span *rest)
 {
-	*rest = ascii_skip(*rest, ASCII_NAME & ~(unsigned)ASCII_ALNUM);
+	while (rest->len > 0 && !ascii_is(rest->data[0], ASCII_ALNUM))
+		*rest = span_skip(*rest, 1);
 
 	size_t len = ascii_take(*rest, ASCII_UPPER).len;
 	if (len > 1 && ascii_is(ascii_at(*rest, len), ASCII_LOWER))
@@ -90,6 +91,9 @@ word_kind(struct span word, struct span before)
 		return SECRET_NONE;
 	if (ascii_listed(word, "key "))
 		return before.len > 0 ? SECRET_TOKEN : SECRET_NONE;
+	if (ascii_listed(word, "keys ") &&
+	    ascii_listed(before, SECRET_KEY_QUALIFIERS))
+		return SECRET_TOKEN;
 	if (ascii_listed(word, doubtful_words))
 		return SECRET_DOUBTFUL;
 	for (size_t i = 0; i < ARRAY_LEN(endings); i++) {

@@ -1,15 +1,14 @@
-/* Secrets that are known by their own form: tokens, URLs and private keys. */
+/* Secrets that are known by their own form: tokens and private keys. */
 #include "atlas/logs/shapes.h"
 
 #include "atlas/base/cleanup.h"
 #include "atlas/logs/ascii.h"
 
-#define NOTHING ((struct span){"", 0})
 #define URL_SAFE (ASCII_IDENT | ASCII_DASH)
 #define KEY_LABEL "PRIVATE KEY"
 
-/* No user name is this long; a token that stands in for one is. */
-#define URL_TOKEN_MIN 20
+/* The shortest word that a token can start in. */
+#define TOKEN_MIN 15
 
 struct token {
 	const char *prefix;
@@ -137,7 +136,7 @@ shape_token(struct span line, struct span word)
 	word.len -= ascii_take_last(word, ASCII_DOT).len;
 
 	const char *dot = memrchr(word.data, '.', word.len);
-	for (; word.len >= SHAPE_TOKEN_MIN; word = span_skip(word, 1)) {
+	for (; word.len >= TOKEN_MIN; word = span_skip(word, 1)) {
 		if (!starts_token(line, (size_t)(word.data - line.data)))
 			continue;
 		/* A JWT starts with a JSON object in base64, and a dot. */
@@ -151,55 +150,6 @@ shape_token(struct span line, struct span word)
 			return token.len > word.len ? token : word;
 	}
 	return NOTHING;
-}
-
-/* As far as a URL can reach. Stopping at the next one keeps this linear. */
-static struct span
-url_rest(struct span text)
-{
-	size_t len = 0;
-
-	while (len < text.len && !ascii_among(text.data[len], " \t\"") &&
-	       !span_starts(span_skip(text, len), "://"))
-		len++;
-	return (struct span){text.data, len};
-}
-
-static struct span
-until_any(struct span text, const char *stops)
-{
-	size_t len = 0;
-
-	while (len < text.len && !ascii_among(text.data[len], stops))
-		len++;
-	return (struct span){text.data, len};
-}
-
-/* People leave '/', '#' and '@' in passwords unescaped, so allow for them. */
-struct span
-shape_url(struct span rest)
-{
-	rest = url_rest(rest);
-
-	const char *at = memchr(rest.data, '@', rest.len);
-	if (at == NULL || rest.data[0] == '[')
-		return NOTHING;
-
-	struct span host = until_any(span_between(at, span_end(rest)), "/?',");
-	struct span login =
-		span_between(rest.data, memrchr(host.data, '@', host.len));
-	struct span user = until_any(login, ":/?");
-	if (user.len == login.len)
-		return user.len >= URL_TOKEN_MIN &&
-		                       ascii_count(user, ASCII_DIGIT) > 0
-		               ? user
-		               : NOTHING;
-
-	struct span password = span_skip(login, user.len + 1);
-	size_t digits = ascii_take(password, ASCII_DIGIT).len;
-	bool port = digits > 0 && digits <= 5 &&
-	            ascii_among(ascii_at(password, digits), "/?");
-	return login.data[user.len] != ':' || port ? NOTHING : password;
 }
 
 struct span

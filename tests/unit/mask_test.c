@@ -75,7 +75,10 @@ TEST(pairs)
 	check("{\"credentials\": {\"user\": \"a\", \"secret\": «[\"b\"]»}}");
 	check("{ clientSecret: '«a b»', :password => \"«c»\" }");
 	check("environ['API_TOKEN'] = '«a»'");
-	check("  password: «swordfish»");
+	check("  password: «correct horse»");
+	check("API key: «abc», api_keys=«a,b» { pass: '«a»' }");
+	check("{\"name\":\"DB_PASSWORD\",\"value\":\"«a»\"} "
+	      "[\"API_KEY\",\"B\"]");
 	check("spring.datasource.password = «a»");
 	check("<password>«a b»</password>");
 	check("CREATE ROLE app PASSWORD '«a»'");
@@ -90,6 +93,8 @@ TEST(flags)
 	check("['run', '--token', '«abc»', '-v']");
 	check("java -Dtrust.password=«a» -jar x");
 	check("curl -u admin:«pw» localhost");
+	check("mysql -uroot -p«pw» shop; redis-cli -a «pw» ping");
+	check("mysql -p shop; serve -p 80 -a any");
 	check("docker run -u 1000:1000 --password-stdin x --token --verbose");
 	check("serve --token $API_TOKEN --secret=\"${SECRET}\" --token-file a");
 }

@@ -13,6 +13,10 @@ enum secret_kind {
 	SECRET_COOKIE,        /* a list of secrets */
 };
 
+/* The words that make "key" a secret beyond doubt, for ascii_listed(). */
+#define SECRET_KEY_QUALIFIERS \
+	"access api encryption master private secret signing "
+
 /* The words of a name may be joined as in a_b, a-b, a.b or aB. */
 enum secret_kind secret_name(struct span name);
 

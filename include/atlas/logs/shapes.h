@@ -7,19 +7,24 @@
 
 #include "atlas/base/span.h"
 
-/* The shortest word that shape_token() can find anything in. */
-#define SHAPE_TOKEN_MIN 15
+#define NOTHING SPAN("")
 
 /* The prefix of each kind of token in turn, and then NULL. */
 const char *shape_token_prefix(size_t index);
 
-/* In the next three, word is a whole run of ASCII_NAME bytes in the line. */
+/* In the next five, word is a whole run of ASCII_NAME bytes in the line. */
 
 /* A JWT, or a token with a well-known prefix, that starts in the word. */
 struct span shape_token(struct span line, struct span word);
 
 /* The value, if the word is a secret's name or "Bearer". */
 struct span shape_pair(struct span line, struct span word);
+
+/* The password, if the word is a short flag that takes one, as curl's -u is. */
+struct span shape_flag(struct span line, struct span word);
+
+/* The password, if the word is the "tcp" of Go's "user:password@tcp(host)". */
+struct span shape_dsn(struct span line, struct span word);
 
 /* What follows the first line of a private key, if the word starts that. */
 struct span shape_inline_key(struct span line, struct span word);

@@ -1,0 +1,32 @@
+/* Where a value ends, in a line whose syntax is not known. */
+#ifndef ATLAS_LOGS_VALUE_H
+#define ATLAS_LOGS_VALUE_H
+
+#include "atlas/base/span.h"
+
+/* The length of the quote that text starts with, backslashes included. */
+size_t value_quote(struct span text);
+
+/* What is inside the quotes that text starts with, or all if they stay open. */
+struct span value_quoted(struct span text, size_t quote);
+
+/* Whether text starts with "name=" or "name:". */
+bool value_starts_pair(struct span text);
+
+/* A secret may hold any punctuation, so only a clear sign ends it early. */
+struct span value_bare(struct span text);
+
+/* The rest of the line, or of the string that the header was quoted in. */
+struct span value_of_header(struct span line, struct span name,
+                            struct span text);
+
+/* The list of strings that text starts with, if any. */
+struct span value_list(struct span text);
+
+/* Whether a value only tells of a secret, as "null" and "$TOKEN" do. */
+bool value_is_harmless(struct span value);
+
+/* The quoted or bare value that text starts with. */
+struct span value_of(struct span text);
+
+#endif
