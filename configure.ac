@@ -13,7 +13,8 @@ AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([atlas runs on Linux only])])
 
 PKG_CHECK_MODULES([CORE], [libevent_core >= 2.1 libevent_extra jansson >= 2.13 dnl
 	yaml-0.1 libpcre2-8 >= 10.34 libseccomp >= 2.5])
-PKG_CHECK_MODULES([CURL], [libcurl >= 7.77])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.80])
+PKG_CHECK_MODULES([OPENSSL], [openssl >= 1.1.1])
 PKG_CHECK_MODULES([CURSES], [ncursesw])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no
 	AC_MSG_WARN([without cmocka, make check leaves out the unit tests])])

@@ -1,0 +1,39 @@
+# Warnings are errors in src/ alone.
+tests/%.o: WERROR =
+
+demodir = $(docdir)/demo
+dist_demo_DATA = \
+	contrib/demo/api.py \
+	contrib/demo/atlas.yaml \
+	contrib/demo/checkout.py \
+	contrib/demo/database.py \
+	contrib/demo/server.py \
+	contrib/demo/web.py
+dist_demo_SCRIPTS = contrib/demo/tour.py
+
+EXTRA_DIST += \
+	.clang-format \
+	.clang-tidy \
+	.ruff.toml \
+	contrib/check \
+	contrib/debian \
+	contrib/lib \
+	contrib/mkdeb \
+	contrib/quickstart
+
+# PYTEST_FLAGS chooses among the tests, as in PYTEST_FLAGS='-k masking'.
+e2e_tests = $(srcdir)/tests/e2e/run $(PYTEST_FLAGS)
+check-local: all
+	ATLAS_BUILD_DIR=$$PWD $(e2e_tests)
+
+# For clang-tidy.
+print-cppflags:
+	@printf '%s\n' $(DEFS) -I. $(AM_CPPFLAGS) $(CURL_CFLAGS) \
+		$(CURSES_CFLAGS)
+
+# What a run leaves in the directories that are distributed whole.
+dist-hook:
+	find $(distdir) \( -name node_modules -o -name __pycache__ \) -prune \
+		-exec rm -rf {} +
+
+.PHONY: print-cppflags
