@@ -12,11 +12,18 @@
 /* Past this, looking for a further clue costs more than it saves. */
 #define COMMON_SHARE 0.01
 
+/* From this many repeats on, a class is looked for as a stretch. */
+#define STRETCH_MIN 12
+
+/* Of groups. It bounds the recursion. */
+#define DEPTH_MAX 32
+
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
 
 struct parser {
 	struct span rest;
+	size_t depth;
 	bool lost; /* in syntax that may change what other parts mean */
 	struct spelling atom; /* the last one read; too big for each frame */
 };
@@ -117,7 +124,7 @@ end_run(struct clues *clues, struct needles *run)
 
 /* Without either end of the mark, a needle overlaps it only from inside. */
 static bool
-can_join_run(const struct needle *usual)
+avoids_mark_ends(const struct needle *usual)
 {
 	const unsigned char mark[] = MASK_MARK;
 
@@ -132,7 +139,7 @@ extend_run(struct clues *clues, struct needles *run,
 {
 	const struct needle *usual = &atom->usual;
 
-	for (size_t n = 0; n < copies && n < NEEDLE_MAX; n++) {
+	for (size_t n = 0; n < copies; n++) {
 		if (run->count > 0 &&
 		    run->items[0].len + usual->len > NEEDLE_MAX)
 			end_run(clues, run);
@@ -150,6 +157,44 @@ extend_run(struct clues *clues, struct needles *run,
 	}
 }
 
+/* So many characters of a class are at least so many of its bytes. */
+static void
+offer_stretch(struct clues *clues, const struct spelling *atom, size_t least)
+{
+	struct needle needle = {.len = least < NEEDLE_MAX ? least : NEEDLE_MAX,
+	                        .stretch = least};
+	struct byte_set bytes = atom->usual.at[0];
+	struct needles set = {0};
+
+	bytes.bits[2] = bytes.bits[3] = UINT64_MAX;
+	for (size_t i = 0; i < needle.len; i++)
+		needle.at[i] = bytes;
+	needles_add(&set, &needle);
+	end_run(clues, &set);
+}
+
+static void
+add_atom(struct clues *clues, struct needles *run, const struct spelling *atom,
+         struct repeat repeat)
+{
+	bool usable = avoids_mark_ends(&atom->usual);
+
+	if (usable && atom->usual.len == 1 && repeat.least >= STRETCH_MIN) {
+		offer_stretch(clues, atom, repeat.least);
+		usable = false;
+	}
+	if (!usable || atom->open)
+		repeat = (struct repeat){0};
+	if (repeat.least > NEEDLE_MAX)
+		repeat = (struct repeat){.least = NEEDLE_MAX};
+	extend_run(clues, run, atom, repeat.least);
+	if (!repeat.exact) {
+		/* In "ab+c", one b follows a and one precedes c. */
+		end_run(clues, run);
+		extend_run(clues, run, atom, repeat.least);
+	}
+}
+
 static struct repeat
 parse_counts(struct parser *parser)
 {
@@ -161,7 +206,7 @@ parse_counts(struct parser *parser)
 	/* Whether "{,3}" and "{ 3 }" repeat depends on PCRE2's version. */
 	parser->lost |= !counted || !take(parser, "}");
 	return (struct repeat){.least = (size_t)least,
-	                       .exact = !ranged && least <= NEEDLE_MAX};
+	                       .exact = !ranged};
 }
 
 static struct repeat
@@ -207,14 +252,24 @@ parse_literal(struct parser *parser)
 	return SPAN("");
 }
 
+static bool
+parse_shorthand(struct parser *parser)
+{
+	if (take(parser, "\\d"))
+		spelling_add_digits(&parser->atom);
+	else if (take(parser, "\\w"))
+		spelling_add_word(&parser->atom);
+	else
+		return false;
+	return true;
+}
+
 /* Returns false unless the member is known, and then adds it to the atom. */
 static bool
 parse_class_member(struct parser *parser)
 {
-	if (take(parser, "\\d")) {
-		spelling_add_digits(&parser->atom);
+	if (parse_shorthand(parser))
 		return true;
-	}
 	if (take(parser, "[:")) {
 		take_while(parser, LETTERS "^");
 		parser->lost |= !take(parser, ":]");
@@ -250,10 +305,11 @@ parse_atom(struct parser *parser)
 
 	atom->usual = (struct needle){0};
 	atom->stray_count = 0;
+	atom->open = false;
+	if (parse_shorthand(parser))
+		return;
 	if (take(parser, "[")) {
 		parse_class(parser);
-	} else if (take(parser, "\\d")) {
-		spelling_add_digits(atom);
 	} else if (next_is(parser, ".^$")) {
 		take_character(parser);
 	} else {
@@ -286,13 +342,15 @@ parse_group_kind(struct parser *parser)
 	return true;
 }
 
-/* PCRE2 has refused nesting deeper than 250, which bounds the recursion. */
 static void
 parse_group(struct parser *parser, struct clues *clues)
 {
 	bool required = parse_group_kind(parser);
-	CLEANUP(clues_free) struct clues inner = parse_alternation(parser);
 
+	parser->lost |= ++parser->depth > DEPTH_MAX;
+
+	CLEANUP(clues_free) struct clues inner = parse_alternation(parser);
+	parser->depth--;
 	parser->lost |= !take(parser, ")");
 	if (parse_repeat(parser).least > 0 && required)
 		for (size_t i = 0; i < inner.count; i++)
@@ -313,16 +371,7 @@ parse_branch(struct parser *parser)
 			continue;
 		}
 		parse_atom(parser);
-
-		struct repeat repeat = parse_repeat(parser);
-		if (!can_join_run(&parser->atom.usual))
-			repeat = (struct repeat){0};
-		extend_run(&clues, &run, &parser->atom, repeat.least);
-		if (!repeat.exact) {
-			/* In "ab+c", one b follows a and one precedes c. */
-			end_run(&clues, &run);
-			extend_run(&clues, &run, &parser->atom, repeat.least);
-		}
+		add_atom(&clues, &run, &parser->atom, parse_repeat(parser));
 	}
 	end_run(&clues, &run);
 	return clues;

@@ -126,6 +126,15 @@ sifter_free(struct sifter *sifter)
 	free(sifter);
 }
 
+bool
+sifter_sweep(const struct sifter *sifter, struct span text, size_t *newlines)
+{
+	if (sifter->filter->sieve_count > 0)
+		return sieve_sweep(sifter->filter->sieves[sifter->lead], text, newlines);
+	*newlines = sieve_count_newlines(text);
+	return true;
+}
+
 /*
  * The sieves take turns to skip to their next line until all agree on one, so
  * most of the way is covered by whichever is rarest in this log.

@@ -50,9 +50,9 @@ stamp_at(struct span lines, size_t at)
 }
 
 struct block
-index_summary(struct span bytes, struct span lines)
+index_summary(struct span lines, size_t newlines)
 {
-	struct block block = {.newlines = (uint32_t)sieve_count_newlines(bytes),
+	struct block block = {.newlines = (uint32_t)newlines,
 	                      .known = true,
 	                      .steady = lines.len < 2 * LOG_BLOCK};
 

@@ -49,8 +49,9 @@ deadline_check(const struct deadline *deadline, struct error *err)
 	if ((int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000 <
 	    deadline->steady_ms)
 		return true;
-	return error_set(err, "the search took too long: simplify the query, "
-	                      "or name one service");
+	error_set(err, "the search took too long: simplify the query, or name one service");
+	err->code = ETIMEDOUT;
+	return false;
 }
 
 static bool

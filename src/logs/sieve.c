@@ -1,184 +1,10 @@
-/*
- * Needles are sorted into eight buckets, one for each bit of a byte. At each
- * place in the text, four bytes at fixed distances are probed: each is looked
- * up in a table that gives the buckets it could belong to. Only where a bucket
- * survives all four are its needles compared. Split by halves of a byte, the
- * tables have 16 entries, which one instruction looks up for 32 bytes.
- */
 #include "atlas/logs/sieve.h"
 #include "atlas/base/alloc.h"
+#include "atlas/logs/sieve_plan.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
-
-#define BUCKETS 8
-#define PROBES 4
-
-struct probe {
-	size_t distance;
-	uint8_t buckets[256];
-	uint8_t low[16], high[16];
-	uint8_t refused[16]; /* by the low half of an ASCII byte */
-};
-
-struct member {
-	const struct needle *needle;
-	size_t lead; /* how many of its bytes come before the probed place */
-};
-
-struct bucket {
-	struct member *members;
-	size_t count;
-	uint16_t low[PROBES], high[PROBES]; /* the halves that it admits */
-};
-
-struct sieve {
-	struct probe probes[PROBES];
-	struct bucket buckets[BUCKETS];
-	struct needles needles;
-};
-
-static const struct byte_set *
-probed_set(const struct member *member, const struct probe *probe)
-{
-	static const struct byte_set any = {{~0ULL, ~0ULL, ~0ULL, ~0ULL}};
-	size_t at = member->lead + probe->distance;
-
-	return at < member->needle->len ? &member->needle->at[at] : &any;
-}
-
-/*
- * Probes the rarest byte in each quarter of the shortest needle. Bytes that lie
- * apart say more than neighbours, which many words share.
- */
-static void
-place_probes(struct sieve *sieve)
-{
-	const struct needle *shortest = &sieve->needles.items[0];
-	size_t first = 0;
-
-	for (size_t i = 1; i < sieve->needles.count; i++) {
-		const struct needle *needle = &sieve->needles.items[i];
-
-		if (!needle->stray && needle->len < shortest->len)
-			shortest = needle;
-	}
-
-	size_t len = shortest->len > PROBES ? shortest->len : PROBES;
-	for (size_t k = 0; k < PROBES; k++) {
-		size_t best = len * k / PROBES;
-
-		for (size_t at = best + 1; at < len * (k + 1) / PROBES; at++)
-			if (byte_set_share(&shortest->at[at]) <
-			    byte_set_share(&shortest->at[best]))
-				best = at;
-		first = k == 0 ? best : first;
-		sieve->probes[k].distance = best - first;
-	}
-}
-
-static struct member
-align_member(const struct sieve *sieve, const struct needle *needle)
-{
-	struct member best = {.needle = needle};
-	double shares[NEEDLE_MAX * 2], least = 2;
-
-	for (size_t at = 0; at < ARRAY_LEN(shares); at++)
-		shares[at] =
-			at < needle->len ? byte_set_share(&needle->at[at]) : 1;
-	for (size_t lead = 0; lead < needle->len; lead++) {
-		double share = 1;
-
-		for (size_t k = 0; k < PROBES; k++)
-			share *= shares[lead + sieve->probes[k].distance];
-		if (share < least) {
-			least = share;
-			best.lead = lead;
-		}
-	}
-	return best;
-}
-
-/* The bucket of one member, without its list. */
-static struct bucket
-halves_of(const struct sieve *sieve, const struct member *member)
-{
-	struct bucket own = {0};
-
-	for (size_t k = 0; k < PROBES; k++) {
-		const struct byte_set *set =
-			probed_set(member, &sieve->probes[k]);
-
-		for (unsigned high = 0; high < 16; high++) {
-			uint16_t row = (uint16_t)(set->bits[high / 4] >>
-			                          (high % 4 * 16));
-
-			own.low[k] |= row;
-			own.high[k] |= (uint16_t)((row != 0) << high);
-		}
-	}
-	return own;
-}
-
-/* Grows with the share of a log that two buckets would let through as one. */
-static double
-breadth(const struct bucket *a, const struct bucket *b)
-{
-	/* How common the bytes 0x0_ to 0xf_ are. */
-	static const uint8_t rows[16] = {1, 1, 16, 28, 4, 3, 40, 28,
-	                                 1, 1, 1,  1,  1, 1, 1,  1};
-	double product = 1;
-
-	for (size_t k = 0; k < PROBES; k++) {
-		unsigned sum = 0;
-
-		for (unsigned left = a->high[k] | b->high[k]; left != 0;
-		     left &= left - 1)
-			sum += rows[__builtin_ctz(left)];
-		product *=
-			sum * (double)__builtin_popcount(a->low[k] | b->low[k]);
-	}
-	return product;
-}
-
-static void
-add_member(struct sieve *sieve, const struct needle *needle)
-{
-	struct member member = align_member(sieve, needle);
-	struct bucket own = halves_of(sieve, &member);
-	size_t chosen = 0;
-	double least = 0;
-
-	for (size_t i = 0; i < BUCKETS; i++) {
-		const struct bucket *bucket = &sieve->buckets[i];
-		double added = breadth(bucket, &own) - breadth(bucket, bucket);
-
-		if (i == 0 || added < least) {
-			least = added;
-			chosen = i;
-		}
-	}
-
-	struct bucket *bucket = &sieve->buckets[chosen];
-	uint8_t bit = (uint8_t)(1U << chosen);
-
-	*array_push(bucket->members, bucket->count) = member;
-	for (size_t k = 0; k < PROBES; k++) {
-		struct probe *probe = &sieve->probes[k];
-		const struct byte_set *set = probed_set(&member, probe);
-
-		bucket->low[k] |= own.low[k];
-		bucket->high[k] |= own.high[k];
-		for (unsigned c = 0; (c = byte_set_next(set, c)) < 256; c++) {
-			probe->buckets[c] |= bit;
-			probe->low[c & 15] |= bit;
-			probe->high[c >> 4] |= bit;
-			if (c < 0x80)
-				probe->refused[c & 15] &= (uint8_t)~bit;
-		}
-	}
-}
 
 struct sieve *
 sieve_new(struct needles *needles)
@@ -187,11 +13,7 @@ sieve_new(struct needles *needles)
 
 	sieve->needles = *needles;
 	*needles = (struct needles){0};
-	place_probes(sieve);
-	for (size_t k = 0; k < PROBES; k++)
-		memset(sieve->probes[k].refused, 0xff, 16);
-	for (size_t i = 0; i < sieve->needles.count; i++)
-		add_member(sieve, &sieve->needles.items[i]);
+	sieve_plan(sieve);
 	return sieve;
 }
 
@@ -200,60 +22,50 @@ sieve_free(struct sieve *sieve)
 {
 	if (sieve == NULL)
 		return;
-	for (size_t i = 0; i < BUCKETS; i++)
-		free(sieve->buckets[i].members);
 	needles_free(&sieve->needles);
+	free(sieve->leads);
 	free(sieve);
 }
 
-/* Whether a needle of one of these buckets is at the probed place. */
+/* Whether a needle that has one of these bits is at the probed place. */
 static bool
-confirm(const struct sieve *sieve, struct span text, size_t at,
-        unsigned buckets)
+confirm(const struct sieve *sieve, struct span text, size_t at, uint64_t bits)
 {
-	for (; buckets != 0; buckets &= buckets - 1) {
-		const struct bucket *bucket =
-			&sieve->buckets[__builtin_ctz(buckets)];
-
-		for (size_t i = 0; i < bucket->count; i++) {
-			const struct member *member = &bucket->members[i];
-
-			if (member->lead <= at &&
-			    needle_starts(member->needle,
-			                  span_skip(text, at - member->lead)))
+	for (; bits != 0; bits &= bits - 1)
+		for (size_t i = (size_t)__builtin_ctzll(bits);
+		     i < sieve->needles.count; i += 64)
+			if (sieve->leads[i] <= at &&
+			    needle_starts(&sieve->needles.items[i],
+			                  span_skip(text, at - sieve->leads[i])))
 				return true;
-		}
-	}
 	return false;
 }
 
-/* The buckets that pass at a place which has every probe within the text. */
-static inline unsigned
-probe_place(const struct sieve *sieve, const char *place)
+/* The same for a place that has every probe within the text. */
+static inline bool
+is_at(const struct sieve *sieve, struct span text, size_t at)
 {
 	const struct probe *p = sieve->probes;
-	const unsigned char *bytes = (const unsigned char *)place;
+	const unsigned char *place = (const unsigned char *)text.data + at;
+	uint64_t bits = p[0].needles[place[0]] & p[1].needles[place[p[1].distance]] &
+	                p[2].needles[place[p[2].distance]] &
+	                p[3].needles[place[p[3].distance]];
 
-	return p[0].buckets[bytes[0]] & p[1].buckets[bytes[p[1].distance]] &
-	       p[2].buckets[bytes[p[2].distance]] &
-	       p[3].buckets[bytes[p[3].distance]];
+	return bits != 0 && confirm(sieve, text, at, bits);
 }
 
 static const char *
 find_from(const struct sieve *sieve, struct span text, size_t at)
 {
-	size_t reach = sieve->probes[PROBES - 1].distance;
+	const struct probe *probes = sieve->probes;
 
-	for (; at < text.len; at++) {
-		unsigned buckets =
-			at + reach < text.len
-				? probe_place(sieve, text.data + at)
-				: sieve->probes[0]
-					  .buckets[(uint8_t)text.data[at]];
-
-		if (buckets != 0 && confirm(sieve, text, at, buckets))
+	for (; at + probes[PROBES - 1].distance < text.len; at++)
+		if (is_at(sieve, text, at))
 			return text.data + at;
-	}
+	for (; at < text.len; at++)
+		if (confirm(sieve, text, at,
+		            probes[0].needles[(unsigned char)text.data[at]]))
+			return text.data + at;
 	return NULL;
 }
 
@@ -274,12 +86,52 @@ sieve_count_newlines_portable(struct span text)
 	return count;
 }
 
-#ifdef __x86_64__
-#define AVX2 __attribute__((target("avx2,popcnt")))
-#define STRIDE 64
+static bool
+is_stretch(const struct sieve *sieve)
+{
+	return sieve->needles.count == 1 && sieve->needles.items[0].stretch > 0;
+}
 
-/* Processors do not read ahead across pages by themselves. */
-#define READ_AHEAD 4096
+/*
+ * A stretch of common bytes passes the probes everywhere. But compared from its
+ * end, each byte that does not fit rules out a whole stretch's length.
+ */
+static const char *
+find_stretch(const struct needle *needle, struct span text)
+{
+	size_t start = 0, fitting = 0; /* the bytes between these are known to */
+
+	while (text.len - start >= needle->stretch) {
+		size_t end = start + needle->stretch, at = end;
+
+		while (at > fitting &&
+		       byte_set_has(&needle->at[0], (unsigned char)text.data[at - 1]))
+			at--;
+		if (at == fitting)
+			return text.data + start;
+		start = at;
+		fitting = end;
+	}
+	return NULL;
+}
+
+#ifdef __x86_64__
+#define AVX2 __attribute__((target("avx2,bmi,popcnt")))
+#define STRIDE ((size_t)64)
+
+/* Up to this many needles, few places pass even refused(). */
+#define FEW_NEEDLES 10
+#define BATCH (16 * STRIDE)
+
+#define LANES 4
+#define READ_AHEAD 512
+#define SWEEP_MAX ((size_t)UINT16_MAX + 1)
+
+static bool
+has_avx2(void)
+{
+	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
+}
 
 static inline AVX2 __m256i
 load(const char *bytes)
@@ -290,9 +142,9 @@ load(const char *bytes)
 static inline AVX2 __m256i
 look_up(const uint8_t table[16], __m256i indexes)
 {
-	return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(
-					   (const void *)table)),
-	                           indexes);
+	return _mm256_shuffle_epi8(
+		_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
+		indexes);
 }
 
 /*
@@ -307,8 +159,7 @@ refused(const struct probe *probes, const char *place)
 
 #pragma GCC unroll 4
 	for (size_t k = 0; k < PROBES; k++)
-		buckets |= look_up(probes[k].refused,
-		                   load(place + probes[k].distance));
+		buckets |= look_up(probes[k].refused, load(place + probes[k].distance));
 	return buckets;
 }
 
@@ -324,70 +175,158 @@ admitted(const struct probe *probes, const char *place)
 		__m256i bytes = load(place + probes[k].distance);
 
 		buckets &= look_up(probes[k].low, bytes & half) &
-		           look_up(probes[k].high,
-		                   _mm256_srli_epi16(bytes, 4) & half);
+		           look_up(probes[k].high, _mm256_srli_epi16(bytes, 4) & half);
 	}
 	return ~(uint32_t)_mm256_movemask_epi8(
 		_mm256_cmpeq_epi8(buckets, _mm256_setzero_si256()));
 }
 
-static AVX2 const char *
-find_avx2(const struct sieve *sieve, struct span text)
+static inline AVX2 uint64_t
+admitted_in_stride(const struct probe *probes, const char *place)
 {
-	const struct probe *probes = sieve->probes;
-	size_t at = 0, reach = probes[PROBES - 1].distance + STRIDE;
+	return admitted(probes, place) | admitted(probes, place + 32) << 32;
+}
 
-	for (; at + reach <= text.len; at += STRIDE) {
-		const char *place = text.data + at;
+static inline AVX2 bool
+is_stride_refused(const struct probe *probes, const char *place)
+{
+	return _mm256_movemask_epi8(_mm256_cmpeq_epi8(
+		refused(probes, place) & refused(probes, place + 32),
+		_mm256_set1_epi8(-1))) == -1;
+}
 
-		__builtin_prefetch(place + READ_AHEAD, 0, 2);
-		if (_mm256_testc_si256(refused(probes, place) &
-		                               refused(probes, place + 32),
-		                       _mm256_set1_epi8(-1)))
-			continue;
-		for (uint64_t left = admitted(probes, place) |
-		                     admitted(probes, place + 32) << 32;
-		     left != 0; left &= left - 1) {
-			size_t i = (size_t)__builtin_ctzll(left);
-			unsigned buckets = probe_place(sieve, place + i);
+/* Seldom run. Inlined, it would take the registers of the loops around it. */
+static AVX2 __attribute__((noinline)) const char *
+find_in_stride(const struct sieve *sieve, struct span text, size_t at)
+{
+	for (uint64_t left = admitted_in_stride(sieve->probes, text.data + at);
+	     left != 0; left &= left - 1)
+		if (is_at(sieve, text, at + _tzcnt_u64(left)))
+			return text.data + at + _tzcnt_u64(left);
+	return NULL;
+}
 
-			if (buckets != 0 &&
-			    confirm(sieve, text, at + i, buckets))
-				return place + i;
-		}
-	}
+static AVX2 const char *
+find_few(const struct sieve *sieve, struct span text, size_t at)
+{
+	size_t reach = sieve->probes[PROBES - 1].distance + STRIDE;
+	const char *found;
+
+	for (; at + reach <= text.len; at += STRIDE)
+		if (!is_stride_refused(sieve->probes, text.data + at) &&
+		    (found = find_in_stride(sieve, text, at)) != NULL)
+			return found;
 	return find_from(sieve, text, at);
 }
 
-static inline AVX2 uint64_t
-newlines(const char *place)
+/*
+ * Lists the admitted places of a batch. Writing four whether or not there are
+ * as many costs less than a branch that cannot be predicted.
+ */
+static inline AVX2 size_t
+list_admitted(const struct probe *probes, const char *batch,
+              uint16_t *restrict places)
 {
-	return (uint32_t)_mm256_movemask_epi8(
-		_mm256_cmpeq_epi8(load(place), _mm256_set1_epi8('\n')));
+	size_t count = 0;
+
+	for (size_t at = 0; at < BATCH; at += STRIDE) {
+		uint64_t left = admitted_in_stride(probes, batch + at);
+		uint16_t *next = places + count;
+
+		__builtin_prefetch(batch + at + 2 * BATCH);
+		count += (size_t)__builtin_popcountll(left);
+		do {
+#pragma GCC unroll 4
+			for (size_t i = 0; i < 4; i++, left &= left - 1)
+				*next++ = (uint16_t)(at + _tzcnt_u64(left));
+		} while (left != 0);
+	}
+	return count;
+}
+
+static AVX2 const char *
+find_many(const struct sieve *sieve, struct span text)
+{
+	size_t at = 0, reach = sieve->probes[PROBES - 1].distance + BATCH;
+	uint16_t places[BATCH + 4];
+
+	for (; at + reach <= text.len; at += BATCH) {
+		size_t count = list_admitted(sieve->probes, text.data + at, places);
+
+		for (size_t i = 0; i < count; i++)
+			if (is_at(sieve, text, at + places[i]))
+				return text.data + at + places[i];
+	}
+	return find_few(sieve, text, at);
+}
+
+/*
+ * Counts the newlines in a row of lanes, and with probes lists the strides that
+ * are not refused. The lanes are read side by side because memory is the limit,
+ * and a processor fetches ahead for each of them.
+ */
+static inline AVX2 __attribute__((always_inline)) size_t
+sweep_lanes(const struct probe *probes, const char *text, size_t lane,
+            uint16_t *restrict strides, size_t *restrict listed)
+{
+	const __m256i newline = _mm256_set1_epi8('\n');
+	__m256i sums = _mm256_setzero_si256();
+	size_t count = 0;
+
+	for (size_t row = 0; row < lane; row += STRIDE) {
+		__m256i tally = _mm256_setzero_si256();
+
+#pragma GCC unroll 8
+		for (size_t i = 0; i < LANES; i++) {
+			size_t at = row + i * lane;
+
+			__builtin_prefetch(text + at + READ_AHEAD);
+			tally = _mm256_sub_epi8(tally, _mm256_cmpeq_epi8(load(text + at), newline));
+			tally = _mm256_sub_epi8(tally, _mm256_cmpeq_epi8(load(text + at + 32), newline));
+			if (probes != NULL && __builtin_expect(!is_stride_refused(probes, text + at), 0))
+				strides[count++] = (uint16_t)at;
+		}
+		sums += _mm256_sad_epu8(tally, _mm256_setzero_si256());
+	}
+	*listed = count;
+	return (size_t)(sums[0] + sums[1] + sums[2] + sums[3]);
 }
 
 static AVX2 size_t
 count_avx2(struct span text)
 {
-	size_t at = 0, count = 0;
+	size_t lane = text.len / (LANES * STRIDE) * STRIDE, none;
 
-	for (; at + STRIDE <= text.len; at += STRIDE) {
-		const char *place = text.data + at;
+	return sweep_lanes(NULL, text.data, lane, NULL, &none) +
+	       sieve_count_newlines_portable(span_skip(text, LANES * lane));
+}
 
-		__builtin_prefetch(place + READ_AHEAD, 0, 2);
-		count += (size_t)__builtin_popcountll(
-			newlines(place) | newlines(place + 32) << 32);
-	}
-	return count + sieve_count_newlines_portable(span_skip(text, at));
+static AVX2 __attribute__((nonnull)) bool
+sweep_avx2(const struct sieve *sieve, struct span text, size_t *newlines)
+{
+	size_t reach = sieve->probes[PROBES - 1].distance;
+	size_t len = span_skip(text, reach).len, listed;
+	size_t lane = (len < SWEEP_MAX ? len : SWEEP_MAX) / (LANES * STRIDE) * STRIDE;
+	uint16_t strides[SWEEP_MAX / STRIDE];
+
+	*newlines = sweep_lanes(sieve->probes, text.data, lane, strides, &listed) +
+	            count_avx2(span_skip(text, LANES * lane));
+	for (size_t i = 0; i < listed; i++)
+		if (find_in_stride(sieve, text, strides[i]) != NULL)
+			return true;
+	return find_few(sieve, text, LANES * lane) != NULL;
 }
 #endif
 
 const char *
 sieve_find(const struct sieve *sieve, struct span text)
 {
+	if (is_stretch(sieve))
+		return find_stretch(&sieve->needles.items[0], text);
 #ifdef __x86_64__
-	if (__builtin_cpu_supports("avx2"))
-		return find_avx2(sieve, text);
+	if (has_avx2())
+		return sieve->needles.count <= FEW_NEEDLES ? find_few(sieve, text, 0)
+		                                     : find_many(sieve, text);
 #endif
 	return sieve_find_portable(sieve, text);
 }
@@ -396,8 +335,20 @@ size_t
 sieve_count_newlines(struct span text)
 {
 #ifdef __x86_64__
-	if (__builtin_cpu_supports("avx2"))
+	if (has_avx2())
 		return count_avx2(text);
 #endif
 	return sieve_count_newlines_portable(text);
+}
+
+bool
+sieve_sweep(const struct sieve *sieve, struct span text, size_t *newlines)
+{
+#ifdef __x86_64__
+	if (has_avx2() && sieve->needles.count <= FEW_NEEDLES && !is_stretch(sieve))
+		return sweep_avx2(sieve, text, newlines);
+#endif
+	(void)sieve;
+	*newlines = sieve_count_newlines(text);
+	return true;
 }

@@ -1,6 +1,7 @@
 #include "atlas/logs/spelling.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
+#include "atlas/logs/ascii.h"
 
 #include <pcre2.h>
 #include <pthread.h>
@@ -94,6 +95,15 @@ spelling_add_digits(struct spelling *spelling)
 	for (const char *lead = leads; *lead != '\0'; lead++)
 		byte_set_add(&stray->at[0], (unsigned char)*lead, false);
 	stray->at[1].bits[2] = UINT64_MAX;
+}
+
+void
+spelling_add_word(struct spelling *spelling)
+{
+	for (char c = '0'; c <= 'z'; c++)
+		if (ascii_is(c, ASCII_IDENT))
+			spelling_add_ascii(spelling, c);
+	spelling->open = true;
 }
 
 static void

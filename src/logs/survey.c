@@ -7,6 +7,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/thread.h"
 #include "atlas/logs/index.h"
+#include "atlas/logs/sieve.h"
 
 #include <sched.h>
 #include <setjmp.h>
@@ -91,15 +92,23 @@ survey_block(struct surveyor *self, const struct task *task, size_t block)
 	struct log_file *log = task->job.log;
 	size_t from = block * LOG_BLOCK, to = from + LOG_BLOCK;
 	struct span lines = log_read_lines(log, &self->view, from, to);
-	struct span rest = lacks_verdict(task, block)
+	struct span bytes = log_read(log, &self->view, from, to);
+	/* The last line may end past the block, but its newline is not counted. */
+	bool overhangs = lines.len > 0 && span_end(lines) > span_end(bytes);
+	size_t newlines;
+
+	if (overhangs)
+		bytes = span_between(bytes.data, span_end(lines) - span_ends(lines, "\n"));
+	if (!lacks_verdict(task, block)) {
+		task->blocks[block] = index_summary(lines, sieve_count_newlines(bytes));
+		return;
+	}
+
+	struct span rest = sifter_sweep(self->sifter, bytes, &newlines)
 	                           ? sifter_skim(self->sifter, lines)
 	                           : SPAN("");
-
 	if (!task->blocks[block].known)
-		task->blocks[block] = index_summary(
-			log_read(log, &self->view, from, to), lines);
-	if (!lacks_verdict(task, block))
-		return;
+		task->blocks[block] = index_summary(lines, newlines);
 
 	bool likely = rest.len > 0 &&
 	              sifter_may_take(self->sifter, log,
@@ -223,8 +232,10 @@ survey(const struct survey_job *jobs, size_t count, const struct filter *filter,
 	for (size_t i = 0; i < started; i++) {
 		if (i > 0)
 			pthread_join(surveyors[i].thread, NULL);
-		if (ok && surveyors[i].err.text != NULL)
+		if (ok && surveyors[i].err.text != NULL) {
 			ok = error_set(err, "%s", surveyors[i].err.text);
+			err->code = surveyors[i].err.code;
+		}
 		error_clear(&surveyors[i].err);
 	}
 	free(team.tasks);

@@ -10,6 +10,7 @@ libatlas_a_SOURCES += \
 	src/logs/pattern.c \
 	src/logs/scan.c \
 	src/logs/sieve.c \
+	src/logs/sieve_plan.c \
 	src/logs/spelling.c \
 	src/logs/survey.c \
 	src/logs/timeline.c \
@@ -21,3 +22,13 @@ libatlas_a_SOURCES += \
 	src/reader/log_set.c \
 	src/reader/log_tail.c \
 	src/reader/log_unread.c
+
+unit_tests += \
+	tests/unit/clues_test \
+	tests/unit/date_test \
+	tests/unit/scan_test \
+	tests/unit/sieve_test
+
+fuzz_targets += \
+	tests/fuzz/clues_fuzz \
+	tests/fuzz/cursor_fuzz

@@ -25,8 +25,8 @@ index_block_count(const struct log_file *log)
 /* All of the log's blocks. Only the thread that opened it may ask. */
 struct block *index_blocks(struct log_file *log);
 
-/* Sums up a block from its bytes and from the whole lines that start in it. */
-struct block index_summary(struct span bytes, struct span lines);
+/* Sums up a block from the whole lines that start in it. */
+struct block index_summary(struct span lines, size_t newlines);
 
 /* The number of newlines before an offset. */
 size_t index_lines_before(struct log_file *log, size_t offset);

@@ -14,6 +14,7 @@ struct byte_set {
 struct needle {
 	size_t len;
 	bool stray; /* an unusual spelling, not worth tuning a search for */
+	size_t stretch; /* if not 0, it stands for this many bytes of at[0] */
 	struct byte_set at[NEEDLE_MAX];
 };
 
@@ -35,7 +36,8 @@ void byte_set_add(struct byte_set *set, unsigned char byte, bool any_case);
 /* The least member from byte on, or 256. */
 unsigned byte_set_next(const struct byte_set *set, unsigned byte);
 
-/* A guess at the share of a log's bytes that are in the set. */
+/* A guess at the share of a log's bytes that are this one, or in a set. */
+double byte_share(unsigned byte);
 double byte_set_share(const struct byte_set *set);
 
 /* Of at most the first NEEDLE_MAX bytes. */

@@ -15,6 +15,7 @@ struct spelling {
 	struct needle usual;
 	struct needle strays[SPELLING_STRAYS];
 	size_t stray_count;
+	bool open; /* it could also be any character outside ASCII */
 };
 
 /* Adds an ASCII character to a spelling that has only such, or is {0}. */
@@ -22,6 +23,9 @@ void spelling_add_ascii(struct spelling *spelling, char c);
 
 /* The same for all that \d matches. */
 void spelling_add_digits(struct spelling *spelling);
+
+/* And for \w. */
+void spelling_add_word(struct spelling *spelling);
 
 /* Sets the spelling of one valid character outside ASCII. */
 void spelling_of_wide(struct spelling *spelling, struct span character);

@@ -1,0 +1,49 @@
+/* The input is a query, a newline and a line of a log. */
+#include "atlas/base/clock.h"
+#include "atlas/logs/clues.h"
+#include "atlas/logs/mask.h"
+#include "atlas/logs/pattern.h"
+#include "atlas/logs/sieve.h"
+
+#include "fuzz.h"
+
+static bool
+matches_masked(const struct pattern *pattern, struct span line)
+{
+	struct deadline deadline = {.steady_ms = clock_steady_ms() + 50};
+	struct pattern_matcher *matcher = pattern_matcher_new(pattern, &deadline);
+	auto_error struct error err = {0};
+	auto_buf struct buf scratch = {0};
+	bool matches = pattern_matches(matcher, mask_line(line, &scratch), &err);
+
+	pattern_matcher_free(matcher);
+	return matches;
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct span rest = {(const char *)data, size}, query, line;
+	auto_error struct error err = {0};
+
+	if (!span_split(&rest, '\n', &query) || !span_split(&rest, '\n', &line))
+		return 0;
+
+	struct pattern *pattern = pattern_new(query, &err);
+	if (pattern == NULL)
+		return 0;
+
+	struct clues clues = clues_of(pattern_regex(pattern));
+	bool matches = matches_masked(pattern, line);
+
+	for (size_t i = 0; i < clues.count; i++) {
+		struct sieve *sieve = sieve_new(&clues.sets[i]);
+		bool found = sieve_find(sieve, line) != NULL;
+
+		REQUIRE(found || !matches);
+		REQUIRE(!found || sieve_find_portable(sieve, line) != NULL);
+		sieve_free(sieve);
+	}
+	pattern_free(pattern);
+	return 0;
+}

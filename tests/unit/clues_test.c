@@ -1,0 +1,171 @@
+#include "atlas/base/alloc.h"
+#include "atlas/base/buf.h"
+#include "atlas/logs/clues.h"
+#include "atlas/logs/sieve.h"
+
+#include "unit.h"
+
+#include <pcre2.h>
+
+#define PICK(seed, choices) (choices)[random_below(seed, ARRAY_LEN(choices))]
+
+static bool
+passes(struct span regex, struct span line)
+{
+	struct clues clues = clues_of(regex);
+	bool all = true;
+
+	for (size_t i = 0; i < clues.count; i++) {
+		struct sieve *sieve = sieve_new(&clues.sets[i]);
+
+		all &= sieve_find(sieve, line) != NULL;
+		sieve_free(sieve);
+	}
+	return all;
+}
+
+static pcre2_code *
+compile(struct span regex)
+{
+	int code;
+	size_t at;
+
+	return pcre2_compile((PCRE2_SPTR)regex.data, regex.len,
+	                     PCRE2_UTF | PCRE2_UCP | PCRE2_CASELESS, &code, &at,
+	                     NULL);
+}
+
+static bool
+matches(const pcre2_code *code, struct span line)
+{
+	pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+	int result = pcre2_match(code, (PCRE2_SPTR)line.data, line.len, 0, 0,
+	                         match, NULL);
+
+	pcre2_match_data_free(match);
+	return result >= 0;
+}
+
+TEST(common_patterns_rule_lines_out)
+{
+	static const struct {
+		const char *regex, *in, *out;
+	} cases[] = {
+		{"timeout", "a TimeOut", "time out"},
+		{"EADDRINUSE|segfault|out of memory", "Segfault", "default"},
+		{"took \\d+ms", "took 12ms", "took a ms"},
+		{"user=\\w+ denied", "user=x denied", "user=x allowed"},
+		{"(GET|POST) /orders", "post /orders", "PUT /orders"},
+		{"\\d{4}-\\d\\d", "2027-01", "27-01"},
+		{"[0-9a-f]{12}", "0123456789ab", "0123456789a"},
+		{"\\w{12,}", "ünïcödé_wörd", "short words"},
+		{"\\[vite\\]", "[vite] ready", "[next] ready"},
+		{"ошибка", "ОШИБКА", "успех"},
+		{"(?i)(?<name>colou?r)(?!s)", "color", "column"},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		assert_true(passes(span_of(cases[i].regex), span_of(cases[i].in)));
+		assert_false(passes(span_of(cases[i].regex), span_of(cases[i].out)));
+	}
+}
+
+TEST(no_clue_lies_in_the_mask)
+{
+	static const char *const regexes[] = {
+		"masked", "ask", "key=\\[m", "ed\\] x", "[A-z]{3}", "zzz|ske",
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(regexes); i++)
+		assert_true(passes(span_of(regexes[i]), SPAN("key=1 x")));
+}
+
+TEST(a_matching_line_has_every_clue)
+{
+	static const char *const parts[] = {
+		"a", "b", "ab", "k", "s", "1", "é", "ß", "Σ", " ", "-", "{", "}", "]",
+		".", "^", "$", "|", "|", "(", "(", ")", ")", "(?:", "(?!", "(?=", "(?<=", "(?>",
+		"(?x)", "(?-i)", "?", "*", "+", "+?", "{2}", "{0}", "{1,2}", "{,2}", "{12}",
+		"[ab]", "[^a]", "[a-k]", "[]a]", "[a-]", "[\\d]", "[é1]", "[[:alpha:]]",
+		"\\d", "\\w", "\\s", "\\b", "\\.", "\\x61", "\\x{e9}", "\\p{L}", "\\pL",
+		"\\Q", "\\E", "\\1", "\\141", "(*ACCEPT)", "(?#a)",
+	};
+	static const char *const letters[] = {
+		"a", "A", "b", "ab", "k", "\u212a", "s", "ſ", "1", "٣", "é", "É",
+		"ß", "ẞ", "σ", "ς", " ", "-", "{", "}", "]", ".", "aaaaaaaaaaa",
+	};
+	size_t matched = 0;
+
+	for (uint64_t round = 0; round < 20000; round++) {
+		uint64_t seed = round;
+		auto_buf struct buf regex = {0};
+
+		for (size_t n = 1 + random_below(&seed, 6); n > 0; n--)
+			buf_puts(&regex, PICK(&seed, parts));
+
+		pcre2_code *code = compile(buf_span(&regex));
+		for (size_t left = 2, i = 0; code != NULL && left > 0 && i < 40; i++) {
+			auto_buf struct buf line = {0};
+
+			for (size_t n = random_below(&seed, 8); n > 0; n--)
+				buf_puts(&line, PICK(&seed, letters));
+			if (!matches(code, buf_span(&line)))
+				continue;
+			if (!passes(buf_span(&regex), buf_span(&line)))
+				fail_msg("/%s/ on %s", buf_string(&regex), buf_string(&line));
+			matched++;
+			left--;
+		}
+		pcre2_code_free(code);
+	}
+	assert_true(matched > 5000);
+}
+
+static struct span
+encode(char bytes[4], uint32_t point)
+{
+	size_t len = point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+
+	for (size_t i = len - 1; i > 0; i--, point >>= 6)
+		bytes[i] = (char)(0x80 | (point & 0x3f));
+	bytes[0] = (char)(0xff00U >> len | point);
+	return (struct span){bytes, len};
+}
+
+/* This fails if a newer PCRE2 knows digits or cases that the tables lack. */
+TEST(every_digit_and_other_case_passes)
+{
+	pcre2_code *digit = compile(SPAN("\\d")), *any = compile(SPAN("(.)"));
+
+	for (uint32_t point = 0x80; point < 0x20000; point++) {
+		char bytes[4], other[16];
+		struct span character = encode(bytes, point);
+		size_t len = sizeof(other);
+
+		if (matches(digit, character))
+			assert_true(passes(SPAN("\\d"), character));
+		if (pcre2_substitute(any, (PCRE2_SPTR)bytes, character.len, 0,
+		                     PCRE2_SUBSTITUTE_EXTENDED, NULL, NULL,
+		                     (PCRE2_SPTR) "\\U$1", PCRE2_ZERO_TERMINATED,
+		                     (PCRE2_UCHAR *)other, &len) < 0 ||
+		    span_is(character, other))
+			continue;
+		assert_true(passes(character, span_of(other)));
+		assert_true(passes(span_of(other), character));
+	}
+	pcre2_code_free(digit);
+	pcre2_code_free(any);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(common_patterns_rule_lines_out),
+		cmocka_unit_test(no_clue_lies_in_the_mask),
+		cmocka_unit_test(a_matching_line_has_every_clue),
+		cmocka_unit_test(every_digit_and_other_case_passes),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
