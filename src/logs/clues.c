@@ -205,8 +205,7 @@ parse_counts(struct parser *parser)
 	take_while(parser, DIGITS);
 	/* Whether "{,3}" and "{ 3 }" repeat depends on PCRE2's version. */
 	parser->lost |= !counted || !take(parser, "}");
-	return (struct repeat){.least = (size_t)least,
-	                       .exact = !ranged};
+	return (struct repeat){.least = (size_t)least, .exact = !ranged};
 }
 
 static struct repeat

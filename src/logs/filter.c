@@ -26,16 +26,8 @@ struct sifter {
 static void
 add_level_sieve(struct filter *filter)
 {
-	const struct level_hint *hints;
-	size_t count = level_hints(filter->level, &hints);
-	struct needles needles = {0};
+	struct needles needles = level_needles(filter->level);
 
-	for (size_t i = 0; i < count; i++) {
-		struct needle needle =
-			needle_of(span_of(hints[i].text), hints[i].any_case);
-
-		needles_add(&needles, &needle);
-	}
 	filter->sieves[filter->sieve_count++] = sieve_new(&needles);
 	buf_printf(&filter->key, "level %s", level_name(filter->level));
 }
@@ -130,7 +122,8 @@ bool
 sifter_sweep(const struct sifter *sifter, struct span text, size_t *newlines)
 {
 	if (sifter->filter->sieve_count > 0)
-		return sieve_sweep(sifter->filter->sieves[sifter->lead], text, newlines);
+		return sieve_sweep(sifter->filter->sieves[sifter->lead], text,
+		                   newlines);
 	*newlines = sieve_count_newlines(text);
 	return true;
 }

@@ -9,7 +9,7 @@
 
 /* A block is steady if stamps this many bytes apart are this close in time. */
 #define SAMPLE_BYTES 8192
-#define PAUSE_MAX_S 1800
+#define PAUSE_MAX_S 600
 
 struct log_index {
 	size_t offset, lines; /* the last answer: the next is usually near */

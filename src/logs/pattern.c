@@ -15,6 +15,7 @@
  * it is matched again by slower code that watches the clock.
  */
 #define UNWATCHED_STEPS 1000000000U
+#define WATCHED_STEPS 20000000U
 #define STEPS_PER_LOOK 64
 
 #define STACK_MAX_BYTES (4 << 20)
@@ -49,7 +50,8 @@ deadline_check(const struct deadline *deadline, struct error *err)
 	if ((int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000 <
 	    deadline->steady_ms)
 		return true;
-	error_set(err, "the search took too long: simplify the query, or name one service");
+	error_set(err, "the search took too long: simplify the query, or name "
+	               "one service");
 	err->code = ETIMEDOUT;
 	return false;
 }
@@ -241,7 +243,7 @@ match_watched(struct pattern_matcher *matcher, struct span line)
 			pcre2_jit_stack_create(32 << 10, STACK_MAX_BYTES, NULL);
 		pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
 	}
-	pcre2_set_match_limit(matcher->context, UNWATCHED_STEPS / 10);
+	pcre2_set_match_limit(matcher->context, WATCHED_STEPS);
 	return pcre2_match(matcher->watched, (PCRE2_SPTR)line.data, line.len, 0,
 	                   PCRE2_NO_UTF_CHECK, matcher->match,
 	                   matcher->context);

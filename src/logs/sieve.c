@@ -35,8 +35,9 @@ confirm(const struct sieve *sieve, struct span text, size_t at, uint64_t bits)
 		for (size_t i = (size_t)__builtin_ctzll(bits);
 		     i < sieve->needles.count; i += 64)
 			if (sieve->leads[i] <= at &&
-			    needle_starts(&sieve->needles.items[i],
-			                  span_skip(text, at - sieve->leads[i])))
+			    needle_starts(
+				    &sieve->needles.items[i],
+				    span_skip(text, at - sieve->leads[i])))
 				return true;
 	return false;
 }
@@ -47,7 +48,8 @@ is_at(const struct sieve *sieve, struct span text, size_t at)
 {
 	const struct probe *p = sieve->probes;
 	const unsigned char *place = (const unsigned char *)text.data + at;
-	uint64_t bits = p[0].needles[place[0]] & p[1].needles[place[p[1].distance]] &
+	uint64_t bits = p[0].needles[place[0]] &
+	                p[1].needles[place[p[1].distance]] &
 	                p[2].needles[place[p[2].distance]] &
 	                p[3].needles[place[p[3].distance]];
 
@@ -99,13 +101,15 @@ is_stretch(const struct sieve *sieve)
 static const char *
 find_stretch(const struct needle *needle, struct span text)
 {
-	size_t start = 0, fitting = 0; /* the bytes between these are known to */
+	size_t start = 0,
+	       fitting = 0; /* the bytes between these are known to */
 
 	while (text.len - start >= needle->stretch) {
 		size_t end = start + needle->stretch, at = end;
 
 		while (at > fitting &&
-		       byte_set_has(&needle->at[0], (unsigned char)text.data[at - 1]))
+		       byte_set_has(&needle->at[0],
+		                    (unsigned char)text.data[at - 1]))
 			at--;
 		if (at == fitting)
 			return text.data + start;
@@ -142,9 +146,9 @@ load(const char *bytes)
 static inline AVX2 __m256i
 look_up(const uint8_t table[16], __m256i indexes)
 {
-	return _mm256_shuffle_epi8(
-		_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
-		indexes);
+	return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(
+					   (const void *)table)),
+	                           indexes);
 }
 
 /*
@@ -159,7 +163,8 @@ refused(const struct probe *probes, const char *place)
 
 #pragma GCC unroll 4
 	for (size_t k = 0; k < PROBES; k++)
-		buckets |= look_up(probes[k].refused, load(place + probes[k].distance));
+		buckets |= look_up(probes[k].refused,
+		                   load(place + probes[k].distance));
 	return buckets;
 }
 
@@ -175,7 +180,8 @@ admitted(const struct probe *probes, const char *place)
 		__m256i bytes = load(place + probes[k].distance);
 
 		buckets &= look_up(probes[k].low, bytes & half) &
-		           look_up(probes[k].high, _mm256_srli_epi16(bytes, 4) & half);
+		           look_up(probes[k].high,
+		                   _mm256_srli_epi16(bytes, 4) & half);
 	}
 	return ~(uint32_t)_mm256_movemask_epi8(
 		_mm256_cmpeq_epi8(buckets, _mm256_setzero_si256()));
@@ -191,8 +197,8 @@ static inline AVX2 bool
 is_stride_refused(const struct probe *probes, const char *place)
 {
 	return _mm256_movemask_epi8(_mm256_cmpeq_epi8(
-		refused(probes, place) & refused(probes, place + 32),
-		_mm256_set1_epi8(-1))) == -1;
+		       refused(probes, place) & refused(probes, place + 32),
+		       _mm256_set1_epi8(-1))) == -1;
 }
 
 /* Seldom run. Inlined, it would take the registers of the loops around it. */
@@ -251,7 +257,8 @@ find_many(const struct sieve *sieve, struct span text)
 	uint16_t places[BATCH + 4];
 
 	for (; at + reach <= text.len; at += BATCH) {
-		size_t count = list_admitted(sieve->probes, text.data + at, places);
+		size_t count =
+			list_admitted(sieve->probes, text.data + at, places);
 
 		for (size_t i = 0; i < count; i++)
 			if (is_at(sieve, text, at + places[i]))
@@ -281,9 +288,15 @@ sweep_lanes(const struct probe *probes, const char *text, size_t lane,
 			size_t at = row + i * lane;
 
 			__builtin_prefetch(text + at + READ_AHEAD);
-			tally = _mm256_sub_epi8(tally, _mm256_cmpeq_epi8(load(text + at), newline));
-			tally = _mm256_sub_epi8(tally, _mm256_cmpeq_epi8(load(text + at + 32), newline));
-			if (probes != NULL && __builtin_expect(!is_stride_refused(probes, text + at), 0))
+			tally = _mm256_sub_epi8(
+				tally,
+				_mm256_cmpeq_epi8(load(text + at), newline));
+			tally = _mm256_sub_epi8(
+				tally, _mm256_cmpeq_epi8(load(text + at + 32),
+			                                 newline));
+			if (probes != NULL &&
+			    __builtin_expect(
+				    !is_stride_refused(probes, text + at), 0))
 				strides[count++] = (uint16_t)at;
 		}
 		sums += _mm256_sad_epu8(tally, _mm256_setzero_si256());
@@ -306,11 +319,13 @@ sweep_avx2(const struct sieve *sieve, struct span text, size_t *newlines)
 {
 	size_t reach = sieve->probes[PROBES - 1].distance;
 	size_t len = span_skip(text, reach).len, listed;
-	size_t lane = (len < SWEEP_MAX ? len : SWEEP_MAX) / (LANES * STRIDE) * STRIDE;
+	size_t lane =
+		(len < SWEEP_MAX ? len : SWEEP_MAX) / (LANES * STRIDE) * STRIDE;
 	uint16_t strides[SWEEP_MAX / STRIDE];
 
-	*newlines = sweep_lanes(sieve->probes, text.data, lane, strides, &listed) +
-	            count_avx2(span_skip(text, LANES * lane));
+	*newlines =
+		sweep_lanes(sieve->probes, text.data, lane, strides, &listed) +
+		count_avx2(span_skip(text, LANES * lane));
 	for (size_t i = 0; i < listed; i++)
 		if (find_in_stride(sieve, text, strides[i]) != NULL)
 			return true;
@@ -325,8 +340,9 @@ sieve_find(const struct sieve *sieve, struct span text)
 		return find_stretch(&sieve->needles.items[0], text);
 #ifdef __x86_64__
 	if (has_avx2())
-		return sieve->needles.count <= FEW_NEEDLES ? find_few(sieve, text, 0)
-		                                     : find_many(sieve, text);
+		return sieve->needles.count <= FEW_NEEDLES
+		               ? find_few(sieve, text, 0)
+		               : find_many(sieve, text);
 #endif
 	return sieve_find_portable(sieve, text);
 }
@@ -345,7 +361,8 @@ bool
 sieve_sweep(const struct sieve *sieve, struct span text, size_t *newlines)
 {
 #ifdef __x86_64__
-	if (has_avx2() && sieve->needles.count <= FEW_NEEDLES && !is_stretch(sieve))
+	if (has_avx2() && sieve->needles.count <= FEW_NEEDLES &&
+	    !is_stretch(sieve))
 		return sweep_avx2(sieve, text, newlines);
 #endif
 	(void)sieve;

@@ -112,18 +112,21 @@ bucket_share(const struct planner *planner, struct halves bucket)
 	for (size_t k = 0; k < PROBES; k++) {
 		float sum = 0;
 
-		for (unsigned rows = bucket.high[k]; rows != 0; rows &= rows - 1) {
+		for (unsigned rows = bucket.high[k]; rows != 0;
+		     rows &= rows - 1) {
 			const float(*row)[256] =
 				planner->row_shares[__builtin_ctz(rows)];
 
-			sum += row[0][bucket.low[k] & 255] + row[1][bucket.low[k] >> 8];
+			sum += row[0][bucket.low[k] & 255] +
+			       row[1][bucket.low[k] >> 8];
 		}
 		product *= sum;
 	}
 	return product;
 }
 
-/* Chooses the lead and the bucket with which a needle lets least more through. */
+/* Chooses the lead and the bucket with which a needle lets least more through.
+ */
 static void
 place_needle(struct planner *planner, size_t index)
 {
@@ -136,7 +139,8 @@ place_needle(struct planner *planner, size_t index)
 	for (size_t i = 0; i < sieve->needles.count; i++) {
 		const struct placing *other = &planner->placings[i];
 
-		buckets[other->bucket] = joined(buckets[other->bucket], &other->halves);
+		buckets[other->bucket] =
+			joined(buckets[other->bucket], &other->halves);
 	}
 	for (size_t b = 0; b < BUCKETS; b++)
 		shares[b] = bucket_share(planner, buckets[b]);
@@ -144,9 +148,9 @@ place_needle(struct planner *planner, size_t index)
 		struct halves own = halves_of(sieve, needle, lead);
 
 		for (size_t b = 0; b < BUCKETS; b++) {
-			float added =
-				bucket_share(planner, joined(buckets[b], &own)) -
-				shares[b];
+			float added = bucket_share(planner,
+			                           joined(buckets[b], &own)) -
+			              shares[b];
 
 			if (lead + b > 0 && added >= least)
 				continue;
@@ -164,8 +168,9 @@ enter_needle(struct sieve *sieve, size_t index, size_t bucket)
 
 	for (size_t k = 0; k < PROBES; k++) {
 		struct probe *probe = &sieve->probes[k];
-		const struct byte_set *set = probed_set(
-			&sieve->needles.items[index], sieve->leads[index], probe);
+		const struct byte_set *set =
+			probed_set(&sieve->needles.items[index],
+		                   sieve->leads[index], probe);
 
 		for (unsigned c = 0; (c = byte_set_next(set, c)) < 256; c++) {
 			probe->needles[c] |= UINT64_C(1) << index % 64;

@@ -93,14 +93,17 @@ survey_block(struct surveyor *self, const struct task *task, size_t block)
 	size_t from = block * LOG_BLOCK, to = from + LOG_BLOCK;
 	struct span lines = log_read_lines(log, &self->view, from, to);
 	struct span bytes = log_read(log, &self->view, from, to);
-	/* The last line may end past the block, but its newline is not counted. */
+	/* The last line may end past the block, but its newline is not counted.
+	 */
 	bool overhangs = lines.len > 0 && span_end(lines) > span_end(bytes);
 	size_t newlines;
 
 	if (overhangs)
-		bytes = span_between(bytes.data, span_end(lines) - span_ends(lines, "\n"));
+		bytes = span_between(bytes.data,
+		                     span_end(lines) - span_ends(lines, "\n"));
 	if (!lacks_verdict(task, block)) {
-		task->blocks[block] = index_summary(lines, sieve_count_newlines(bytes));
+		task->blocks[block] =
+			index_summary(lines, sieve_count_newlines(bytes));
 		return;
 	}
 

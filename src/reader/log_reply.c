@@ -33,6 +33,17 @@ log_reply_add_text(struct buf *out, struct span text)
 		buf_puts(out, CLIPPED);
 }
 
+/* Only commands can ask for whole lines: no tool lists that argument. */
+static void
+add_text_for(struct buf *out, const struct call *call, struct span text)
+{
+	if (text.len > LINE_CHARACTERS &&
+	    json_get_bool(call->args, "whole_lines"))
+		utf8_repair(out, text);
+	else
+		log_reply_add_text(out, text);
+}
+
 void
 log_reply_clip(struct buf *out, size_t len)
 {
@@ -58,7 +69,7 @@ log_reply_add_line(struct buf *out, const struct call *call,
 	struct log_line line = call->unmasked
 	                               ? log_line_at(log, offset)
 	                               : log_line_masked(log, offset, &scratch);
-	log_reply_add_text(out, line.text);
+	add_text_for(out, call, line.text);
 	return line.next;
 }
 
@@ -115,7 +126,7 @@ log_reply_prepend_text(struct log_reply *reply, struct span text)
 		reply->left_out++;
 		return;
 	}
-	log_reply_add_text(&reply->lines, text);
+	add_text_for(&reply->lines, reply->call, text);
 	end_line(reply);
 }
 

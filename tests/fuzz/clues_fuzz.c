@@ -11,10 +11,12 @@ static bool
 matches_masked(const struct pattern *pattern, struct span line)
 {
 	struct deadline deadline = {.steady_ms = clock_steady_ms() + 50};
-	struct pattern_matcher *matcher = pattern_matcher_new(pattern, &deadline);
+	struct pattern_matcher *matcher =
+		pattern_matcher_new(pattern, &deadline);
 	auto_error struct error err = {0};
 	auto_buf struct buf scratch = {0};
-	bool matches = pattern_matches(matcher, mask_line(line, &scratch), &err);
+	bool matches =
+		pattern_matches(matcher, mask_line(line, &scratch), &err);
 
 	pattern_matcher_free(matcher);
 	return matches;

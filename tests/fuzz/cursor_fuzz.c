@@ -9,7 +9,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	auto_cursor struct cursor first = {0};
 	auto_cursor struct cursor second = {0};
 	auto_buf struct buf text = {0};
-	bool valid = cursor_read(&first, (struct span){(const char *)data, size});
+	bool valid =
+		cursor_read(&first, (struct span){(const char *)data, size});
 
 	REQUIRE(first.count <= size);
 	cursor_write(&text, &first);

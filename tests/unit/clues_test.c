@@ -65,8 +65,10 @@ TEST(common_patterns_rule_lines_out)
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-		assert_true(passes(span_of(cases[i].regex), span_of(cases[i].in)));
-		assert_false(passes(span_of(cases[i].regex), span_of(cases[i].out)));
+		assert_true(
+			passes(span_of(cases[i].regex), span_of(cases[i].in)));
+		assert_false(
+			passes(span_of(cases[i].regex), span_of(cases[i].out)));
 	}
 }
 
@@ -83,16 +85,22 @@ TEST(no_clue_lies_in_the_mask)
 TEST(a_matching_line_has_every_clue)
 {
 	static const char *const parts[] = {
-		"a", "b", "ab", "k", "s", "1", "é", "ß", "Σ", " ", "-", "{", "}", "]",
-		".", "^", "$", "|", "|", "(", "(", ")", ")", "(?:", "(?!", "(?=", "(?<=", "(?>",
-		"(?x)", "(?-i)", "?", "*", "+", "+?", "{2}", "{0}", "{1,2}", "{,2}", "{12}",
-		"[ab]", "[^a]", "[a-k]", "[]a]", "[a-]", "[\\d]", "[é1]", "[[:alpha:]]",
-		"\\d", "\\w", "\\s", "\\b", "\\.", "\\x61", "\\x{e9}", "\\p{L}", "\\pL",
-		"\\Q", "\\E", "\\1", "\\141", "(*ACCEPT)", "(?#a)",
+		"a",         "b",     "ab",    "k",    "s",           "1",
+		"é",         "ß",     "Σ",     " ",    "-",           "{",
+		"}",         "]",     ".",     "^",    "$",           "|",
+		"|",         "(",     "(",     ")",    ")",           "(?:",
+		"(?!",       "(?=",   "(?<=",  "(?>",  "(?x)",        "(?-i)",
+		"?",         "*",     "+",     "+?",   "{2}",         "{0}",
+		"{1,2}",     "{,2}",  "{12}",  "[ab]", "[^a]",        "[a-k]",
+		"[]a]",      "[a-]",  "[\\d]", "[é1]", "[[:alpha:]]", "\\d",
+		"\\w",       "\\s",   "\\b",   "\\.",  "\\x61",       "\\x{e9}",
+		"\\p{L}",    "\\pL",  "\\Q",   "\\E",  "\\1",         "\\141",
+		"(*ACCEPT)", "(?#a)",
 	};
 	static const char *const letters[] = {
-		"a", "A", "b", "ab", "k", "\u212a", "s", "ſ", "1", "٣", "é", "É",
-		"ß", "ẞ", "σ", "ς", " ", "-", "{", "}", "]", ".", "aaaaaaaaaaa",
+		"a", "A", "b", "ab", "k", "\u212a", "s",           "ſ",
+		"1", "٣", "é", "É",  "ß", "ẞ",      "σ",           "ς",
+		" ", "-", "{", "}",  "]", ".",      "aaaaaaaaaaa",
 	};
 	size_t matched = 0;
 
@@ -104,7 +112,8 @@ TEST(a_matching_line_has_every_clue)
 			buf_puts(&regex, PICK(&seed, parts));
 
 		pcre2_code *code = compile(buf_span(&regex));
-		for (size_t left = 2, i = 0; code != NULL && left > 0 && i < 40; i++) {
+		for (size_t left = 2, i = 0; code != NULL && left > 0 && i < 40;
+		     i++) {
 			auto_buf struct buf line = {0};
 
 			for (size_t n = random_below(&seed, 8); n > 0; n--)
@@ -112,7 +121,8 @@ TEST(a_matching_line_has_every_clue)
 			if (!matches(code, buf_span(&line)))
 				continue;
 			if (!passes(buf_span(&regex), buf_span(&line)))
-				fail_msg("/%s/ on %s", buf_string(&regex), buf_string(&line));
+				fail_msg("/%s/ on %s", buf_string(&regex),
+				         buf_string(&line));
 			matched++;
 			left--;
 		}
@@ -146,7 +156,8 @@ TEST(every_digit_and_other_case_passes)
 			assert_true(passes(SPAN("\\d"), character));
 		if (pcre2_substitute(any, (PCRE2_SPTR)bytes, character.len, 0,
 		                     PCRE2_SUBSTITUTE_EXTENDED, NULL, NULL,
-		                     (PCRE2_SPTR) "\\U$1", PCRE2_ZERO_TERMINATED,
+		                     (PCRE2_SPTR) "\\U$1",
+		                     PCRE2_ZERO_TERMINATED,
 		                     (PCRE2_UCHAR *)other, &len) < 0 ||
 		    span_is(character, other))
 			continue;

@@ -46,7 +46,8 @@ TEST(dates_across_daylight_saving)
 	for (uint64_t seed = 0; seed < 50; seed++) {
 		walk_back(SPRING + 2 * DAY, 20 * HOUR, seed);
 		walk_back(SPRING + 2 * DAY, 600, seed);
-		/* A longer pause could have begun in either of the two hours. */
+		/* A longer pause could have begun in either of the two hours.
+		 */
 		walk_back(AUTUMN + 2 * DAY, HOUR - DATE_SLACK_S, seed);
 		walk_back(AUTUMN + 2 * DAY, 60, seed);
 	}
@@ -58,7 +59,8 @@ TEST(a_clock_set_back_a_little_is_no_new_day)
 	struct dater dater = dater_begin(now);
 
 	assert_int_equal(dater_step(&dater, stamp_of(now + 90)), now + 90);
-	assert_int_equal(dater_step(&dater, stamp_of(now + HOUR)), now + HOUR - DAY);
+	assert_int_equal(dater_step(&dater, stamp_of(now + HOUR)),
+	                 now + HOUR - DAY);
 }
 
 int

@@ -33,16 +33,30 @@ struct expected {
 };
 
 static const char *const rare[] = {
-	"ERROR disk full", "WARN slow query", "fatal: bad ref", "0 errors", "Größe ΣΊΣΥΦΟΣ",
-	"bad \xff\xc3 bytes", "password=opensesame1", "\u212aelvin ٣٤٥", "took 512ms",
-	"0123456789abcdef0123", "TypeError: x is null\n    at run (a.js:1:2)",
+	"ERROR disk full",
+	"WARN slow query",
+	"fatal: bad ref",
+	"0 errors",
+	"Größe ΣΊΣΥΦΟΣ",
+	"bad \xff\xc3 bytes",
+	"password=opensesame1",
+	"\u212aelvin ٣٤٥",
+	"took 512ms",
+	"0123456789abcdef0123",
+	"TypeError: x is null\n    at run (a.js:1:2)",
 };
 
 static const char *const queries[] = {
-	"disk FULL", "/^\\d\\d:\\d\\d:00 .*slow/", "/full$/", "/fatal|slow q|kelvin/",
-	"größe σίσυφος", "/bad .. bytes/", "\xef\xbf\xbd", "opensesame", "=[masked]",
-	"/password=.{8}$/", "/\\d{3}ms\\b/", "/\\s\\d{3}$/", "/[0-9a-f]{20}/", "/^$/",
-	"/^\\s+at /", "/\\A[^0-9]/", "tick 7", "/./", "absent", "/full\\s+\\d/",
+	"disk FULL",      "/^\\d\\d:\\d\\d:00 .*slow/",
+	"/full$/",        "/fatal|slow q|kelvin/",
+	"größe σίσυφος",  "/bad .. bytes/",
+	"\xef\xbf\xbd",   "opensesame",
+	"=[masked]",      "/password=.{8}$/",
+	"/\\d{3}ms\\b/",  "/\\s\\d{3}$/",
+	"/[0-9a-f]{20}/", "/^$/",
+	"/^\\s+at /",     "/\\A[^0-9]/",
+	"tick 7",         "/./",
+	"absent",         "/full\\s+\\d/",
 };
 
 static char root[] = "/tmp/atlas-scan-XXXXXX";
@@ -54,14 +68,16 @@ add_line(struct model *model, uint64_t *seed, size_t rarity)
 	size_t start = model->text.len;
 	char prefix[LINE_PREFIX_LEN];
 
-	/* Pauses are long, so that days pass, or short, for steady blocks. */
-	model->now += (int64_t)(random_below(seed, 900) == 0
-	                                ? 2000 + random_below(seed, 60000)
-	                                : random_below(seed, 8) / 6);
+	/* Days pass, but no few lines span one: sampling could miss that. */
+	if (model->lines % 300 == 0 && random_below(seed, 5) == 0)
+		model->now += (int64_t)random_below(seed, 80000);
+	model->now += random_below(seed, 4) == 0;
 	line_prefix(prefix, model->now * 1000, STREAM_STDOUT);
 	buf_add(&model->text, (struct span){prefix, sizeof(prefix)});
 	buf_printf(&model->text, "tick %zu ", random_below(seed, 1000));
-	for (size_t n = random_below(seed, random_below(seed, 3000) ? 90 : 150000); n > 0; n--)
+	for (size_t n =
+	             random_below(seed, random_below(seed, 3000) ? 90 : 150000);
+	     n > 0; n--)
 		buf_putc(&model->text, n % 7 ? 'x' : ' ');
 	if (random_below(seed, rarity) == 0) {
 		model->text.len = start + sizeof(prefix);
@@ -81,7 +97,8 @@ save(const struct model *model, uint64_t *seed)
 {
 	auto_free char *path = xasprintf("%s/.logs/%s.log", root, model->stem);
 	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	struct timespec times[2] = {{.tv_sec = model->now}, {.tv_sec = model->now}};
+	struct timespec times[2] = {{.tv_sec = model->now},
+	                            {.tv_sec = model->now}};
 	struct span text = buf_span(&model->text);
 
 	if (text.len > 1 && text.data[text.len - 2] > ' ')
@@ -97,7 +114,8 @@ change(struct model *model, uint64_t *seed)
 
 	if (random_below(seed, 3) == 0)
 		model->text.len = model->lines = 0;
-	for (size_t n = random_below(seed, random_below(seed, 3) ? 900 : 12000); n > 0; n--)
+	for (size_t n = random_below(seed, random_below(seed, 3) ? 900 : 12000);
+	     n > 0; n--)
 		add_line(model, seed, rarity);
 	save(model, seed);
 }
@@ -109,8 +127,10 @@ compile(const char *query)
 	int code;
 	size_t at;
 
-	return pcre2_compile((PCRE2_SPTR)query + regex, strlen(query) - 2 * (size_t)regex,
-	                     PCRE2_UTF | PCRE2_CASELESS | (regex ? PCRE2_UCP : PCRE2_LITERAL),
+	return pcre2_compile((PCRE2_SPTR)query + regex,
+	                     strlen(query) - 2 * (size_t)regex,
+	                     PCRE2_UTF | PCRE2_CASELESS |
+	                             (regex ? PCRE2_UCP : PCRE2_LITERAL),
 	                     &code, &at, NULL);
 }
 
@@ -150,16 +170,21 @@ expect(const struct model *models, const struct filter_terms *terms,
 	struct expected *all = xmalloc(1);
 
 	for (size_t log = 0; log < LOGS; log++) {
-		struct span text = buf_span(&models[log].text), rest = text, raw;
-		struct record_finder finder = {.window = text, .threshold = terms->level};
+		struct span text = buf_span(&models[log].text), rest = text,
+			    raw;
+		struct record_finder finder = {.window = text,
+		                               .threshold = terms->level};
 		struct record record;
 
 		for (size_t line = 0; span_split(&rest, '\n', &raw); line++) {
-			struct expected hit = {log, line, (size_t)(raw.data - text.data),
+			struct expected hit = {log, line,
+			                       (size_t)(raw.data - text.data),
 			                       models[log].times[line]};
 
-			if (hit.time >= since && (code == NULL || matches(code, text, raw)) &&
-			    (terms->level == LEVEL_NONE || record_find(&finder, hit.offset, &record)))
+			if (hit.time >= since &&
+			    (code == NULL || matches(code, text, raw)) &&
+			    (terms->level == LEVEL_NONE ||
+			     record_find(&finder, hit.offset, &record)))
 				*array_push(all, *count) = hit;
 		}
 	}
@@ -176,21 +201,25 @@ compare(const struct model *models, const struct filter_terms *terms,
 	struct scan_range ranges[LOGS];
 	struct scan_hit hit;
 	size_t count = 0;
-	auto_free struct expected *expected = expect(models, terms, since, &count);
+	auto_free struct expected *expected =
+		expect(models, terms, since, &count);
 
 	for (size_t i = 0; i < LOGS; i++) {
-		struct log_file *log = log_file_open(project, models[i].stem, false, &err);
+		struct log_file *log =
+			log_file_open(project, models[i].stem, false, &err);
 
 		ranges[i] = (struct scan_range){.log = log, .to = log->size};
 	}
 
-	struct scan *scan = scan_new(ranges, LOGS, filter_new(terms, &err), since);
+	struct scan *scan =
+		scan_new(ranges, LOGS, filter_new(terms, &err), since);
 	for (size_t i = 0; i < count && i < most; i++) {
 		assert_true(scan_next(scan, &hit, &err));
 		assert_int_equal(hit.time, expected[i].time);
 		assert_int_equal(hit.range, expected[i].log);
 		assert_int_equal(hit.record.head, expected[i].offset);
-		assert_int_equal(index_lines_before(hit.log, hit.record.head), expected[i].line);
+		assert_int_equal(index_lines_before(hit.log, hit.record.head),
+		                 expected[i].line);
 	}
 	assert_true(count >= most || !scan_next(scan, &hit, &err));
 	assert_null(err.text);
@@ -212,15 +241,19 @@ run_round(uint64_t seed)
 	};
 
 	for (size_t i = 0; i < LOGS; i++)
-		models[i] = (struct model){.stem = {(char)('a' + i)}, .now = 1800000000};
+		models[i] = (struct model){.stem = {(char)('a' + i)},
+		                           .now = 1800000000};
 	/* The same terms again after each change, to try what is remembered. */
 	for (size_t step = 0; step < 3; step++) {
 		for (size_t i = 0; i < LOGS; i++)
 			change(&models[i], &seed);
 		for (size_t i = 0; i < ARRAY_LEN(terms); i++)
 			compare(models, &terms[i],
-			        random_below(&seed, 4) ? SCAN_ANY_TIME
-			                : models[0].now - (int64_t)random_below(&seed, 100000),
+			        random_below(&seed, 4)
+			                ? SCAN_ANY_TIME
+			                : models[0].now -
+			                          (int64_t)random_below(&seed,
+			                                                100000),
 			        random_below(&seed, 3) ? SIZE_MAX : 20);
 	}
 	for (size_t i = 0; i < LOGS; i++) {
@@ -233,7 +266,8 @@ TEST(agrees_with_the_reference)
 {
 	const char *rounds = getenv("ATLAS_TEST_ROUNDS");
 
-	for (long seed = rounds != NULL ? strtol(rounds, NULL, 10) : 25; seed > 0; seed--)
+	for (long seed = rounds != NULL ? strtol(rounds, NULL, 10) : 25;
+	     seed > 0; seed--)
 		run_round((uint64_t)seed);
 }
 
@@ -259,7 +293,8 @@ TEST(a_log_that_is_cut_during_a_scan_is_reported)
 	assert_true(survey(&job, 1, NULL, &err));
 	assert_true(log->changed);
 
-	struct scan *scan = scan_new(&range, 1, filter_new(&terms, &err), SCAN_ANY_TIME);
+	struct scan *scan =
+		scan_new(&range, 1, filter_new(&terms, &err), SCAN_ANY_TIME);
 	assert_false(scan_next(scan, &hit, &err));
 	assert_int_equal(err.code, ESTALE);
 	scan_free(&scan);
@@ -271,7 +306,8 @@ TEST(a_log_that_is_cut_during_a_scan_is_reported)
 static void
 remove_project(void)
 {
-	static const char *const names[] = {".logs/a.log", ".logs/b.log", ".logs/c.log"};
+	static const char *const names[] = {".logs/a.log", ".logs/b.log",
+	                                    ".logs/c.log"};
 
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
 		unlinkat(project->fd, names[i], 0);

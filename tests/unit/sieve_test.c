@@ -19,7 +19,8 @@ random_needle(uint64_t *seed, size_t least)
 
 	for (size_t i = 0; i < needle.len; i++)
 		do
-			byte_set_add(&needle.at[i], (unsigned char)random_letter(seed),
+			byte_set_add(&needle.at[i],
+			             (unsigned char)random_letter(seed),
 			             random_below(seed, 2) == 0);
 		while (random_below(seed, 4) == 0);
 	return needle;
@@ -33,7 +34,8 @@ random_text(uint64_t *seed)
 	char *text = xmalloc(len);
 
 	for (size_t i = 0; i < len; i++)
-		text[i] = (char)(random_below(seed, 40) ? random_letter(seed) : '\n');
+		text[i] = (char)(random_below(seed, 40) ? random_letter(seed)
+		                                        : '\n');
 	return (struct span){text, len};
 }
 
@@ -124,7 +126,8 @@ TEST(finds_stretches)
 		needle.stretch = needle.len;
 		for (size_t i = 0; i < needle.len; i++)
 			for (const char *c = "ab01q"; *c != '\0'; c++)
-				byte_set_add(&needle.at[i], (unsigned char)*c, true);
+				byte_set_add(&needle.at[i], (unsigned char)*c,
+				             true);
 		needles_add(&needles, &needle);
 		compare(&needles, text);
 		free((char *)text.data);

@@ -40,7 +40,8 @@ void sifter_free(struct sifter *sifter);
 struct span sifter_skim(struct sifter *sifter, struct span lines);
 
 /* As sieve_sweep(), and as safe as skimming: false if it takes nothing. */
-bool sifter_sweep(const struct sifter *sifter, struct span text, size_t *newlines);
+bool sifter_sweep(const struct sifter *sifter, struct span text,
+                  size_t *newlines);
 
 /* Return false to stop. A line that is no record is one with only a head. */
 typedef bool sifter_found_fn(const struct record *record, void *arg);

@@ -13,7 +13,7 @@ struct byte_set {
 /* No set holds a newline, so a needle always lies within one line. */
 struct needle {
 	size_t len;
-	bool stray; /* an unusual spelling, not worth tuning a search for */
+	bool stray;     /* an unusual spelling, not worth tuning a search for */
 	size_t stretch; /* if not 0, it stands for this many bytes of at[0] */
 	struct byte_set at[NEEDLE_MAX];
 };

@@ -19,8 +19,8 @@
 struct probe {
 	size_t distance;
 	uint8_t low[16], high[16]; /* buckets */
-	uint8_t refused[16];       /* buckets, by the low half of an ASCII byte */
-	uint64_t needles[256];     /* each has the bit of its index modulo 64 */
+	uint8_t refused[16];   /* buckets, by the low half of an ASCII byte */
+	uint64_t needles[256]; /* each has the bit of its index modulo 64 */
 };
 
 struct sieve {
