@@ -215,6 +215,28 @@ conclude(struct registration *registration, enum registration_state state,
 	registration->mend = mend != NULL ? xstrdup(mend) : NULL;
 }
 
+static char *
+mend_command(const struct client *client, bool in_project)
+{
+	const char *scope = in_project ? " --scope project" : " --scope user";
+
+	return xasprintf("atlas setup %s%s --apply", client->name,
+	                 in_project == client->prefers_project ? "" : scope);
+}
+
+static void
+examine_presence(struct registration *r, const struct client *client,
+                 bool in_project)
+{
+	auto_free char *path = client_file(client, NULL);
+	auto_free char *mend =
+		mend_command(client, in_project && client->prefers_project);
+
+	if (program_exists(client->program) || access(path, F_OK) == 0)
+		conclude(r, REGISTRATION_ABSENT, xstrdup("not registered"),
+		         mend);
+}
+
 static void
 examine_scope(struct registration *r, const struct client *client,
               const struct project *project)
@@ -223,11 +245,7 @@ examine_scope(struct registration *r, const struct client *client,
 	auto_error struct error err = {0};
 	auto_plan struct plan plan = {0};
 	bool planned = make_plan(&plan, client, path, &err);
-	auto_free char *mend =
-		xasprintf("atlas setup %s%s --apply", client->name,
-	                  (project != NULL) == client->prefers_project ? ""
-	                  : project != NULL ? " --scope project"
-	                                    : " --scope user");
+	auto_free char *mend = mend_command(client, project != NULL);
 
 	/* One with --read-only or --dir is a choice, and none of our business.
 	 */
@@ -250,9 +268,6 @@ examine_scope(struct registration *r, const struct client *client,
 	else if (plan.found == FOUND_CURRENT)
 		conclude(r, REGISTRATION_OK,
 		         xasprintf("registered in %s", path), NULL);
-	else if (program_exists(client->program) || access(path, F_OK) == 0)
-		conclude(r, REGISTRATION_ABSENT, xstrdup("not registered"),
-		         mend);
 }
 
 /* "claude mcp add" files an entry under the project's path unless told not to.
@@ -292,10 +307,9 @@ setup_registration(size_t index, const struct project *project,
 
 	*registration = (struct registration){
 		.client = client->name, .detail = xstrdup("not installed")};
-	if (in_project && client->prefers_project)
-		examine_scope(registration, client, project);
+	examine_presence(registration, client, in_project);
 	examine_scope(registration, client, NULL);
-	if (in_project && !client->prefers_project)
+	if (in_project)
 		examine_scope(registration, client, project);
 	if (in_project && client->format == &format_claude)
 		examine_claude_local(registration, client, project);
