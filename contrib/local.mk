@@ -1,6 +1,15 @@
 # Warnings are errors in src/ alone.
 tests/%.o: WERROR =
 
+atlas_SOURCES += src/cli/complete.c
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_bashcompletion_DATA = contrib/completions/atlas.bash
+dist_fishcompletion_DATA = contrib/completions/atlas.fish
+dist_zshcompletion_DATA = contrib/completions/_atlas
+
 demodir = $(docdir)/demo
 dist_demo_DATA = \
 	contrib/demo/api.py \
