@@ -14,3 +14,7 @@ libatlas_a_SOURCES += \
 	src/front/outbox.c \
 	src/front/place.c \
 	src/front/token.c
+
+unit_tests += tests/unit/http_test
+fuzz_targets += tests/fuzz/http_fuzz
+dist_man_MANS += man/atlas-http.7
