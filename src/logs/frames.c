@@ -223,3 +223,9 @@ frame_is_exception(struct span text)
 	return (span_ends(name, "Error") || span_ends(name, "Exception")) &&
 	       (next == '\0' || ascii_among(next, ": "));
 }
+
+bool
+frame_is_npm_error(struct span text)
+{
+	return span_starts(text, "npm ERR!") || span_starts(text, "npm error");
+}

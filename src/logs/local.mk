@@ -2,6 +2,7 @@ libatlas_a_SOURCES += \
 	src/logs/ascii.c \
 	src/logs/assemble.c \
 	src/logs/frames.c \
+	src/logs/growth.c \
 	src/logs/level.c \
 	src/logs/level_declared.c \
 	src/logs/level_guessed.c \
@@ -10,6 +11,7 @@ libatlas_a_SOURCES += \
 	src/logs/logins.c \
 	src/logs/mask.c \
 	src/logs/pairs.c \
+	src/logs/row.c \
 	src/logs/secret_name.c \
 	src/logs/secrets.c \
 	src/logs/shapes.c \

@@ -34,15 +34,16 @@ static const struct {
 };
 
 static const char doubtful_words[] = "auth creds jwt pass passwords pat pepper "
-                                     "pw pwd salt secrets sig signature ";
+				     "pw pwd salt secrets sig signature ";
 
-/* Before "key" or "token", these make it an index or a piece of syntax. */
-static const char harmless_before[] =
-	"bad by cache column config dedupe duplicate first foreign group hot "
-	"idempotency index invalid last lock lookup map meta missing next no "
-	"object open page partition per primary pub public publishable query "
-	"routing row s3 shard sort storage translation unexpected unique "
-	"unknown ";
+/* Before "key", these make it an index or a public key. */
+static const char index_keys[] =
+	"cache column dedupe duplicate foreign idempotency lock lookup open "
+	"partition primary pub public publishable routing row shard sort "
+	"translation unique ";
+
+/* Before "token", these make it a place in a list or in a text. */
+static const char index_tokens[] = "first next per unexpected ";
 
 /* After the secret word, in a name of any case, these still mean a secret. */
 static const char secret_after[] =
@@ -55,7 +56,7 @@ static const char harmless_after[] =
 	"endpoint expiration expires expiry file format header host hours id "
 	"in issuer len length lifetime limit max method min minutes mode ms "
 	"name path policy port prefix provider region required seconds size "
-	"sock store timeout ttl type uri url user username version ";
+	"server sock store timeout ttl type uri url user username version ";
 
 const char *const secret_name_clues[] = {
 	"_pa", "aut", "cre", "jwt", "key", "oke", "oki",
@@ -86,11 +87,12 @@ static enum secret_kind
 word_kind(struct span word, struct span before)
 {
 	word.len -= ascii_take_last(word, ASCII_DIGIT).len;
-	if (ascii_listed(word, "key token ") &&
-	    ascii_listed(before, harmless_before))
+	if (ascii_listed(word, "token ") && ascii_listed(before, index_tokens))
 		return SECRET_NONE;
 	if (ascii_listed(word, "key "))
-		return before.len > 0 ? SECRET_TOKEN : SECRET_NONE;
+		return before.len == 0 || ascii_listed(before, index_keys)
+		               ? SECRET_NONE
+		               : SECRET_TOKEN;
 	if (ascii_listed(word, "keys ") &&
 	    ascii_listed(before, SECRET_KEY_QUALIFIERS))
 		return SECRET_TOKEN;
@@ -124,7 +126,8 @@ secret_name(struct span name)
 
 		if (own == SECRET_DOUBTFUL && before.len > 0 &&
 		    ascii_listed(word, "pass pw pwd "))
-			kind = name.len == 0 ? SECRET_PASSWORD : own;
+			kind = name.len == 0 || variable ? SECRET_PASSWORD
+			                                 : own;
 		else if (own != SECRET_NONE)
 			kind = own;
 		else if (kind == SECRET_NONE || ascii_all(word, ASCII_DIGIT) ||

@@ -17,7 +17,6 @@
 #define INDENT "  "
 
 #define LINES_LEFT_OUT INDENT "(%zu line%s left out; raise max_bytes)\n"
-#define LINES_LEFT_OUT_ROOM (sizeof(LINES_LEFT_OUT) + 8)
 
 struct listing {
 	const struct call *call;
@@ -189,19 +188,21 @@ report_errors(struct call *call, struct buf *out, struct error *err)
 		error_groups_add(&groups, &hit);
 
 	/* The newest errors are the useful ones, and they are in hand. */
+	auto_buf struct buf reply = {0};
 	if (err->code == ETIMEDOUT && groups.count > 0) {
 		error_clear(err);
-		buf_puts(out, "(out of time: counted back only to ");
-		add_time(out, oldest);
-		buf_puts(out, ")\n");
+		buf_puts(&reply, "(out of time: counted back only to ");
+		add_time(&reply, oldest);
+		buf_puts(&reply, ")\n");
 	}
 	if (err->text != NULL)
 		return false;
-	if (groups.count == 0)
-		buf_puts(out, "(no errors)");
-	else
-		list_groups(out, call, &groups);
-	return log_set_check(&set, err);
+	if (groups.count > 0)
+		list_groups(&reply, call, &groups);
+	if (!log_set_check(&set, err))
+		return false;
+	buf_add(out, reply.len > 0 ? buf_span(&reply) : SPAN("(no errors)"));
+	return true;
 }
 
 bool

@@ -68,6 +68,7 @@ TEST(pairs)
 	check("user=bob password=«hunter2» retries=3");
 	check("DB_PASSWORD=«a;b&c,d!» PGPASSWORD=«x» STRIPE_KEY=«y» npm start");
 	check("SECRET_KEY_BASE=«a» GITHUB_TOKEN_RO=«b» SMTP_PASS=«c»");
+	check("AZURE_STORAGE_KEY=«a» S3_KEY=«b» DB_PASS_PROD=«c»");
 	check("Server=db;Pwd=«a»;Database=shop");
 	check("{\"apiKey\": \"«a \\\" b»\", \"pin_token\":«1234»,\"n\":1}");
 	check("{\"body\":\"{\\\"password\\\":\\\"«a b»\\\"}\"}");
@@ -170,10 +171,11 @@ TEST(ordinary_text_stays)
 
 TEST(only_marks_are_inserted)
 {
+	static const char begin[] = BEGIN("");
 	static const char *const pieces[] = {
-		"token", "password", "=", ": ",  "\"",     "\\",      " ",
-		"\n",    "://",      "@", "--",  "Bearer", "ghp_",    BODY,
-		"[",     "{",        "&", "eyJ", ".",      BEGIN(""),
+		"token", "password", "=", ": ",  "\"",     "\\",   " ",
+		"\n",    "://",      "@", "--",  "Bearer", "ghp_", BODY,
+		"[",     "{",        "&", "eyJ", ".",      begin,
 	};
 	uint64_t seed = 2;
 

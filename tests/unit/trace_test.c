@@ -130,7 +130,7 @@ static void
 check_records(struct span log, const struct record *expected, size_t count)
 {
 	for (int afresh = 0; afresh < 2; afresh++) {
-		struct record found[128];
+		struct record found[128] = {0};
 
 		if (find_all(log, LEVEL_ERROR, afresh, found) != count)
 			fail_msg("not %zu records:\n%.*s", count,
@@ -183,7 +183,7 @@ TEST(unstamped_lines_continue_the_line_before)
 {
 	struct span log = SPAN(ERR "Error: a\r\n    at f (a.js:1)\r\n" OUT
 	                           "config\r\n    port: 1\r\n");
-	struct record found[4];
+	struct record found[4] = {0};
 
 	assert_int_equal(find_all(log, LEVEL_ERROR, false, found), 1);
 	assert_true(span_starts(span_skip(log, found[0].end), OUT));
@@ -194,7 +194,7 @@ TEST(unstamped_lines_continue_the_line_before)
 TEST(a_pause_ends_a_record)
 {
 	struct span log = SPAN(ERR "Error: a\n07:08:30 [stderr]     ready\n");
-	struct record found[2];
+	struct record found[2] = {0};
 
 	assert_int_equal(find_all(log, LEVEL_ERROR, false, found), 1);
 	assert_int_equal(found[0].end, strlen(ERR "Error: a\n"));
@@ -204,7 +204,7 @@ TEST(a_warning_hides_no_error)
 {
 	struct span log =
 		SPAN("WARN slow\n  in a.js\n  TypeError: a\n    at f\n");
-	struct record found[4];
+	struct record found[4] = {0};
 
 	assert_int_equal(find_all(log, LEVEL_ERROR, false, found), 1);
 	assert_int_equal(find_all(log, LEVEL_WARN, false, found), 2);

@@ -20,7 +20,7 @@ enum part {
 /* Without a tag such as "api | " or "[0] ", which a process runner adds. */
 struct span frame_untag(struct span text);
 
-/* All three take text without its tag. */
+/* The rest take text without its tag. */
 enum part frame_part(struct span text);
 
 /* Whether the line quotes a program, so that its words mean nothing. */
@@ -28,5 +28,8 @@ bool frame_is_code(struct span text);
 
 /* Whether the line starts with an exception's class. */
 bool frame_is_exception(struct span text);
+
+/* npm prints each line of one error behind the same words. */
+bool frame_is_npm_error(struct span text);
 
 #endif

@@ -19,21 +19,6 @@ enum level level_of(struct span text);
 /* "debug", "info", "warn", "error" or "none". */
 const char *level_name(enum level level);
 
-/* A literal of 2 to 12 bytes. */
-struct level_hint {
-	const char *text;
-	bool any_case; /* then text is in lower case; ASCII only */
-};
-
-#define LEVEL_HINTS_MAX 90
-
-/*
- * For a quick first pass over a file: the text of every line at the threshold
- * (LEVEL_WARN or LEVEL_ERROR) or above holds one of these. None of them is in
- * the log's own prefix. Returns how many there are.
- */
-size_t level_hints(enum level threshold, const struct level_hint **hints);
-
 /*
  * For a quick first pass over a file: the text of every line at the threshold
  * (LEVEL_WARN or LEVEL_ERROR) or above holds one of these. None of them is in

@@ -1,6 +1,6 @@
 /*
  * The ways in which level_of() judges a line. Whatever makes one of them say
- * warn or error must hold one of the level_hints().
+ * warn or error must hold one of the level_needles().
  */
 #ifndef ATLAS_LOGS_LEVEL_RULES_H
 #define ATLAS_LOGS_LEVEL_RULES_H

@@ -4,8 +4,8 @@
  *
  * Each record has one head, a line whose level_of() is the record's level. So
  * a scan finds every record once by offering record_find() each line that
- * holds one of the level_hints(). Blocks can be scanned apart: a record belongs
- * to the block that holds its head.
+ * holds one of the level_needles(). Blocks can be scanned apart: a record
+ * belongs to the block that holds its head.
  */
 #ifndef ATLAS_LOGS_TRACE_H
 #define ATLAS_LOGS_TRACE_H
