@@ -171,6 +171,7 @@ try_all(const struct scratch *scratch, struct error *err)
 	const struct role control = control_role(scratch->project, false);
 	const struct defendant defendants[] = {
 		{"front on stdio", SUBJECT_FRONT, NULL, &front_stdio_policy},
+		{"front on HTTP", SUBJECT_FRONT, NULL, &front_http_policy},
 		{"reader", SUBJECT_READER, &reader, NULL},
 		{"reader's broker", SUBJECT_READER_BROKER, &reader,
 	         reader.broker_policy},

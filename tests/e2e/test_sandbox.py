@@ -21,12 +21,14 @@ NOT_FOR_PARSERS = [
     "fork",
     "signal a process",
 ]
+NOT_WITH_A_SOCKET = [*NOT_FOR_PARSERS, "connect a socket", "send to an address"]
 NOT_FOR_BROKERS = ["write a file", "delete a file", "signal a process"]
 KERNEL_REFUSES = {
-    "front on stdio": [*NOT_FOR_PARSERS, "connect a socket", "send to an address"],
+    "front on stdio": NOT_WITH_A_SOCKET,
+    "front on HTTP": NOT_WITH_A_SOCKET,
     "reader": [*NOT_FOR_PARSERS, "write to that log"],
     "control": NOT_FOR_PARSERS,
-    "engine": [*NOT_FOR_PARSERS, "connect a socket", "send to an address"],
+    "engine": NOT_WITH_A_SOCKET,
     "engine's broker": NOT_FOR_BROKERS,
     "reader's broker": [*NOT_FOR_BROKERS, "reach a unix socket", "reach a TCP port"],
     "control's broker": [*NOT_FOR_BROKERS, "reach a TCP port", "execute a program"],
