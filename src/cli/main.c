@@ -4,21 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#pragma weak cmd_config
-#pragma weak cmd_dev
-#pragma weak cmd_doctor
-#pragma weak cmd_down
-#pragma weak cmd_errors
-#pragma weak cmd_init
-#pragma weak cmd_logs
-#pragma weak cmd_mcp
-#pragma weak cmd_restart
-#pragma weak cmd_run
-#pragma weak cmd_setup
-#pragma weak cmd_start
-#pragma weak cmd_status
-#pragma weak cmd_stop
-
 static const struct command *const commands[] = {
 	&cmd_mcp,    &cmd_dev,    &cmd_down,  &cmd_status,  &cmd_logs,
 	&cmd_errors, &cmd_start,  &cmd_stop,  &cmd_restart, &cmd_run,
@@ -30,10 +15,9 @@ print_usage(FILE *to)
 {
 	fputs("usage: atlas COMMAND [options]\n\ncommands:\n", to);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		if (commands[i] != NULL)
-			fprintf(to, "  %-9s %.*s\n", commands[i]->name,
-			        (int)strcspn(commands[i]->summary, "\n"),
-			        commands[i]->summary);
+		fprintf(to, "  %-9s %.*s\n", commands[i]->name,
+		        (int)strcspn(commands[i]->summary, "\n"),
+		        commands[i]->summary);
 	fputs("\nSee 'atlas COMMAND --help' and 'man atlas'.\n", to);
 }
 
@@ -52,7 +36,7 @@ dispatch(int argc, char **argv)
 	struct span word = span_of(argv[0]);
 
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		if (commands[i] != NULL && span_is(word, commands[i]->name))
+		if (span_is(word, commands[i]->name))
 			return command_run(commands[i], argc, argv);
 	if (span_is(word, "--version") || span_is(word, "-V")) {
 		puts(PACKAGE_STRING);

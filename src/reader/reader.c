@@ -32,7 +32,7 @@ static const struct handler *
 find_handler(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
-		if (strcmp(handlers[i].name, name) == 0 && handlers[i].run)
+		if (strcmp(handlers[i].name, name) == 0)
 			return &handlers[i];
 	return NULL;
 }
