@@ -4,6 +4,7 @@
 #include "atlas/cli/command.h"
 #include "atlas/cli/print.h"
 #include "atlas/dashboard/summary.h"
+#include "atlas/logs/mask.h"
 #include "atlas/project/status.h"
 
 #include <inttypes.h>
@@ -131,7 +132,7 @@ dev_status_print(const struct project *project)
 {
 	auto_error struct error err = {0};
 	json_auto_t *status = status_load(project, &err);
-	auto_buf struct buf text = {0};
+	auto_buf struct buf text = {0}, masked = {0};
 
 	if (status != NULL) {
 		add_heading(&text, status);
@@ -139,6 +140,7 @@ dev_status_print(const struct project *project)
 	} else {
 		buf_printf(&text, "atlas dev not running (%s)\n", err.text);
 	}
-	print_span(INK_PLAIN, buf_span(&text));
+	mask_text(&masked, buf_span(&text));
+	print_span(INK_PLAIN, buf_span(&masked));
 	return status != NULL ? EXIT_SUCCESS : EXIT_NOT_RUNNING;
 }

@@ -71,6 +71,8 @@ local_call(struct call *call, const char *name, json_t *args, struct buf *out,
 
 	bool ok = checked != NULL && reader_call(call, out, err);
 	call->args = NULL;
+	if (ok)
+		error_clear(err);
 	return ok;
 }
 

@@ -103,14 +103,14 @@ log_lines_print(struct span reply, enum log_format format)
 		print_line(line, format);
 }
 
-bool
+enum followed
 log_lines_follow(struct call *call, json_t *args, enum log_format format,
-                 bool *more, struct error *err)
+                 struct error *err)
 {
 	auto_buf struct buf reply = {0};
 
 	if (!local_call(call, "atlas_logs_follow", args, &reply, err))
-		return false;
+		return FOLLOWED_ERROR;
 
 	const char *newline = memrchr(reply.data, '\n', reply.len);
 	struct span lines = span_between(
@@ -119,9 +119,12 @@ log_lines_follow(struct call *call, json_t *args, enum log_format format,
 		span_skip(buf_span(&reply), lines.len + strlen(CURSOR));
 
 	json_object_set_new(args, "cursor", json_from_bytes(cursor));
-	if (more != NULL)
-		*more = memmem(lines.data, lines.len, "\n" MORE,
-		               strlen("\n" MORE)) != NULL;
 	log_lines_print(lines, format);
-	return fflush(stdout) == 0 || error_sys(err, "cannot write the output");
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		error_sys(err, "cannot write the output");
+		return FOLLOWED_ERROR;
+	}
+	if (memmem(lines.data, lines.len, MORE, strlen(MORE)) != NULL)
+		return FOLLOWED_SOME;
+	return lines.len > 0 ? FOLLOWED_ALL : FOLLOWED_NOTHING;
 }

@@ -1,6 +1,7 @@
 /* atlas logs */
 #include "atlas/cli/commands.h"
 #include "atlas/cli/log_lines.h"
+#include "atlas/cli/print.h"
 #include "atlas/reader/log_audit.h"
 #include "atlas/reader/log_set.h"
 #include "atlas/tools/stack.h"
@@ -53,11 +54,23 @@ static void
 follow(struct call *call, json_t *args, enum log_format format,
        struct error *err)
 {
-	while (log_lines_follow(call, args, format, NULL, err)) {
+	while (log_lines_follow(call, args, format, err) != FOLLOWED_ERROR) {
 		json_object_del(args, "since_minutes");
 		json_object_set_new(args, "timeout_s",
 		                    json_integer(STACK_WAIT_MAX_S));
 	}
+}
+
+/* Of the tools, only atlas_logs_follow takes a query with the other filters. */
+static bool
+search(struct call *call, json_t *args, enum log_format format,
+       struct error *err)
+{
+	enum followed got = log_lines_follow(call, args, format, err);
+
+	if (got == FOLLOWED_NOTHING)
+		print_aside("(no matches)");
+	return got != FOLLOWED_ERROR;
 }
 
 static bool
@@ -65,9 +78,8 @@ tail(struct call *call, json_t *args, enum log_format format, struct error *err)
 {
 	auto_buf struct buf reply = {0};
 
-	/* Only this tool takes a level and a query together. */
 	if (json_object_get(args, "query") != NULL)
-		return log_lines_follow(call, args, format, NULL, err);
+		return search(call, args, format, err);
 	if (!local_call(call, "atlas_logs", args, &reply, err))
 		return false;
 	log_lines_print(buf_span(&reply), format);

@@ -169,10 +169,13 @@ attend(struct call *call, const char *label, json_t *place, struct error *err)
 
 		if (status == NULL)
 			return local_failure(err);
-		for (bool more = true; more;)
-			if (!log_lines_follow(call, place, LOG_BARE, &more,
-			                      err))
-				return EXIT_FAILURE;
+
+		enum followed got =
+			log_lines_follow(call, place, LOG_BARE, err);
+		if (got == FOLLOWED_ERROR)
+			return EXIT_FAILURE;
+		if (got == FOLLOWED_SOME)
+			continue;
 		if (strcmp(status_state(outcome), "running") != 0)
 			return conclude(call, label, outcome, err);
 		poll(NULL, 0, pause_ms);
@@ -189,7 +192,8 @@ run_in_runner(const struct invocation *invocation, struct call *call,
 
 	/* The cursor is taken first, so that no line can be missed. */
 	if (!local_text(invocation->operands[0], args, "action", err) ||
-	    (!detach && !log_lines_follow(call, place, LOG_BARE, NULL, err)))
+	    (!detach &&
+	     log_lines_follow(call, place, LOG_BARE, err) == FOLLOWED_ERROR))
 		return EXIT_FAILURE;
 
 	json_auto_t *accepted = local_request(call, "run_action", args, err);

@@ -108,7 +108,7 @@ set_action(struct board *board, const char *label, const char *state,
 
 /* Nearly all of the stream is these, so they skip jansson. */
 static void
-take_log(struct board *board, struct span event)
+take_log(struct board *board, struct scrollback *into, struct span event)
 {
 	struct span items = rawjson_items(event), key, value;
 	struct span name = SPAN(""), text = SPAN("");
@@ -131,8 +131,7 @@ take_log(struct board *board, struct span event)
 	board->text.len = 0;
 	struct source *source =
 		rawjson_string(name, &board->text)
-			? scrollback_source(&board->scrollback,
-	                                    buf_span(&board->text))
+			? scrollback_source(into, buf_span(&board->text))
 			: NULL;
 	board->text.len = 0;
 	if (source == NULL || !rawjson_string(text, &board->text))
@@ -140,7 +139,9 @@ take_log(struct board *board, struct span event)
 	line.text = buf_span(&board->text);
 	line.wall_ms = time > 0 && time < TIME_MAX_MS ? (int64_t)time
 	                                              : clock_wall_ms();
-	scrollback_add(&board->scrollback, source, line);
+	scrollback_add(into, source, line);
+	if (into == &board->scrollback)
+		board->heard_ms = line.wall_ms;
 }
 
 static void
@@ -209,10 +210,25 @@ on_action_done(struct board *board, json_t *event)
 }
 
 static void
+begin_doubt(struct board *board)
+{
+	if (board->doubt_ms == 0)
+		board->doubt_ms = board->heard_ms;
+}
+
+void
+board_expect_snapshot(struct board *board)
+{
+	begin_doubt(board);
+	board->current = false;
+}
+
+static void
 on_gap(struct board *board, json_t *event)
 {
 	int64_t skipped = json_get_int(event, "skipped", 0);
 
+	begin_doubt(board);
 	board->skipped += skipped > 0 ? (uint64_t)skipped : 0;
 }
 
@@ -260,7 +276,7 @@ take_event(struct board *board, struct span line)
 	                           : rawjson_member(line, "t");
 
 	if (span_is(type, "\"log\"")) {
-		take_log(board, line);
+		take_log(board, &board->scrollback, line);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
@@ -278,6 +294,7 @@ take_actions(struct board *board, json_t *snapshot)
 	json_t *item;
 	size_t index;
 
+	json_decref(board->actions);
 	board->actions = json_array();
 	json_array_foreach(json_object_get(snapshot, "actions"), index, item)
 		if (json_get_string(item, "key") != NULL &&
@@ -311,10 +328,26 @@ parse_snapshot(struct span data, struct span *logs)
 	return snapshot;
 }
 
+static void
+take_history(struct board *board, struct span logs)
+{
+	struct scrollback recent;
+	struct span event;
+
+	scrollback_init(&recent);
+	for (logs = rawjson_items(logs); rawjson_next(&logs, &event);)
+		take_log(board, &recent, event);
+	scrollback_repair(&board->scrollback, &recent, board->doubt_ms);
+	scrollback_free(&recent);
+	board->heard_ms = clock_wall_ms();
+	board->doubt_ms = 0;
+	board->skipped = 0;
+}
+
 static bool
 take_snapshot(struct board *board, struct span line, struct error *err)
 {
-	struct span logs = SPAN(""), event;
+	struct span logs = SPAN("");
 	json_auto_t *snapshot =
 		parse_snapshot(rawjson_member(line, "data"), &logs);
 	const char *project = json_get_string(snapshot, "project");
@@ -325,22 +358,25 @@ take_snapshot(struct board *board, struct span line, struct error *err)
 		return data != NULL &&
 		       error_set(err, "atlas dev sent an invalid snapshot");
 	}
+	if (board->live && board->pid != json_get_int(snapshot, "pid", 0))
+		return error_set(err, "another runner has taken over");
+	free(board->project);
+	json_decref(board->operation);
 	board->project = xstrdup(project != NULL ? project : "");
 	board->pid = json_get_int(snapshot, "pid", 0);
 	board->started = json_get_bool(snapshot, "started");
 	board->operation = json_incref(json_object_get(snapshot, "operation"));
 	on_rows(board, snapshot);
 	take_actions(board, snapshot);
-	for (logs = rawjson_items(logs); rawjson_next(&logs, &event);)
-		take_log(board, event);
-	board->live = true;
+	take_history(board, logs);
+	board->live = board->current = true;
 	return true;
 }
 
 bool
 board_take(struct board *board, struct span line, struct error *err)
 {
-	if (!board->live)
+	if (!board->current)
 		return take_snapshot(board, line, err);
 	take_event(board, line);
 	return true;

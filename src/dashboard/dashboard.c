@@ -13,9 +13,11 @@
 #include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <termios.h>
 
 #define FRAME_MS 50
 #define NOTICE_MS 6000
+#define CATCH_UP_MS 1000
 
 /* Uptimes and the audit trail move on without any event. */
 #define TICK_MS 1000
@@ -108,6 +110,20 @@ run_atlas(const struct dashboard *dashboard, const char *const *argv,
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+/* Leaves time to read why a session failed. */
+static void
+await_enter(const struct dashboard *dashboard)
+{
+	struct pollfd watched[] = {
+		{.fd = STDIN_FILENO, .events = POLLIN},
+		{.fd = dashboard->signals, .events = POLLIN}};
+
+	fputs("\nPress Enter to return to the dashboard. ", stdout);
+	fflush(stdout);
+	poll(watched, ARRAY_LEN(watched), -1);
+	tcflush(STDIN_FILENO, TCIFLUSH);
+}
+
 static void
 run_session(struct dashboard *dashboard, const char *key, const char *label)
 {
@@ -117,14 +133,14 @@ run_session(struct dashboard *dashboard, const char *key, const char *label)
 
 	screen_leave();
 	int status = run_atlas(dashboard, argv, &err);
+	if (status != 0 && err.text == NULL)
+		await_enter(dashboard);
 	screen_enter();
 	if (err.text != NULL)
 		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
 	else if (status != 0)
-		dashboard_notify(
-			dashboard, STYLE_BAD,
-			"%s ended with status %d; Ctrl-Z shows its output.",
-			label, status);
+		dashboard_notify(dashboard, STYLE_BAD,
+		                 "%s ended with status %d.", label, status);
 	else
 		dashboard_notify(dashboard, STYLE_GOOD, "%s has ended.", label);
 }
@@ -150,20 +166,18 @@ read_trail(struct dashboard *dashboard)
 		           &dashboard->board.scrollback);
 }
 
-/* A runner may drop a subscriber that was suspended for long. */
 static bool
 subscribe_again(struct dashboard *dashboard)
 {
 	auto_error struct error err = {0};
+	struct connection fresh;
 
-	connection_close(&dashboard->stream);
-	if (!connection_open(&dashboard->stream, dashboard->project,
-	                     "subscribe", NULL, &err))
+	if (!connection_open(&fresh, dashboard->project, "subscribe", NULL,
+	                     &err))
 		return false;
-	view_show(&dashboard->view, NULL);
-	board_free(&dashboard->board);
-	trail_free(&dashboard->trail);
-	dashboard->mode = MODE_WATCH;
+	connection_close(&dashboard->stream);
+	dashboard->stream = fresh;
+	board_expect_snapshot(&dashboard->board);
 	return true;
 }
 
@@ -173,11 +187,13 @@ read_stream(struct dashboard *dashboard, struct error *err)
 	struct board *board = &dashboard->board;
 	struct span line;
 
+	/* A runner may drop a subscriber that was suspended for long. */
 	if (!connection_fill(&dashboard->stream, err))
-		return board->live && subscribe_again(dashboard) ? ENDING_NONE
-		                                                 : ENDING_LOST;
+		return board->current && subscribe_again(dashboard)
+		               ? ENDING_NONE
+		               : ENDING_LOST;
 	while (connection_line(&dashboard->stream, &line)) {
-		bool first = !board->live;
+		bool first = !board->current;
 
 		if (!board_take(board, line, err))
 			return ENDING_LOST;
@@ -214,7 +230,11 @@ read_signal(int fd)
 
 	if (read(fd, &info, sizeof(info)) != sizeof(info))
 		return;
-	if (info.ssi_signo != SIGWINCH && info.ssi_signo != SIGCONT) {
+	if (info.ssi_signo == SIGWINCH) {
+		screen_resize();
+		return;
+	}
+	if (info.ssi_signo != SIGCONT) {
 		screen_leave();
 		suffer((int)info.ssi_signo);
 	}
@@ -253,13 +273,12 @@ read_keys(struct dashboard *dashboard, short events)
 
 /* Returns whether anything came before the timeout. */
 static bool
-take_events(struct dashboard *dashboard, int signals, int64_t timeout_ms,
-            struct error *err)
+take_events(struct dashboard *dashboard, int64_t timeout_ms, struct error *err)
 {
-	struct pollfd watched[WATCH_COUNT] = {[WATCH_SIGNALS].fd = signals,
-	                                      [WATCH_KEYS].fd = STDIN_FILENO,
-	                                      [WATCH_STREAM].fd =
-	                                              dashboard->stream.fd};
+	struct pollfd watched[WATCH_COUNT] = {
+		[WATCH_SIGNALS].fd = dashboard->signals,
+		[WATCH_KEYS].fd = STDIN_FILENO,
+		[WATCH_STREAM].fd = dashboard->stream.fd};
 
 	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
 		watched[WATCH_REQUESTS + i].fd = dashboard->requests[i].fd;
@@ -270,7 +289,7 @@ take_events(struct dashboard *dashboard, int signals, int64_t timeout_ms,
 	                 timeout_ms > 0 ? (int)timeout_ms : 0);
 	read_trail(dashboard);
 	if (watched[WATCH_SIGNALS].revents != 0)
-		read_signal(signals);
+		read_signal(dashboard->signals);
 	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
 		if (watched[WATCH_REQUESTS + i].revents != 0)
 			read_reply(dashboard, &dashboard->requests[i]);
@@ -281,8 +300,26 @@ take_events(struct dashboard *dashboard, int signals, int64_t timeout_ms,
 	return count > 0;
 }
 
+/*
+ * In a flood the runner skips lines of every service, and often the last ones,
+ * which matter most. A new snapshot has them. A paused pane is left as it is.
+ */
 static void
-loop(struct dashboard *dashboard, int signals, struct error *err)
+catch_up(struct dashboard *dashboard)
+{
+	const struct board *board = &dashboard->board;
+	int64_t now = clock_steady_ms();
+
+	if (board->skipped == 0 || !board->current ||
+	    board->scrollback.anchor != NULL ||
+	    now < dashboard->caught_up_ms + CATCH_UP_MS)
+		return;
+	dashboard->caught_up_ms = now;
+	subscribe_again(dashboard);
+}
+
+static void
+loop(struct dashboard *dashboard, struct error *err)
 {
 	int64_t drawn_ms = clock_steady_ms() - FRAME_MS / 2;
 	bool stale = true;
@@ -292,10 +329,11 @@ loop(struct dashboard *dashboard, int signals, struct error *err)
 		                  clock_steady_ms();
 
 		if (wait_ms > 0) {
-			stale |= take_events(dashboard, signals, wait_ms, err);
+			stale |= take_events(dashboard, wait_ms, err);
 			continue;
 		}
 		draw_dashboard(dashboard);
+		catch_up(dashboard);
 		drawn_ms = clock_steady_ms();
 		stale = false;
 	}
@@ -322,6 +360,11 @@ conclude(struct dashboard *dashboard, struct error *err)
 		break;
 	case ENDING_NONE:
 	case ENDING_LOST:
+		if (dashboard->board.live)
+			error_set(err,
+			          "atlas dev (pid %" PRId64
+			          ") has gone; see 'atlas logs runner'",
+			          dashboard->board.pid);
 		return EXIT_FAILURE;
 	}
 	return EXIT_SUCCESS;
@@ -338,6 +381,7 @@ dashboard_free(struct dashboard *dashboard)
 	trail_free(&dashboard->trail);
 	buf_free(&dashboard->typed);
 	free(dashboard->notice);
+	cleanup_close(&dashboard->signals);
 }
 
 int
@@ -345,15 +389,16 @@ dashboard_attach(const struct project *project, const char *atlas,
                  struct error *err)
 {
 	CLEANUP(dashboard_free)
-	struct dashboard dashboard = {
-		.project = project, .atlas = atlas, .stream.fd = -1};
-	auto_close int signals = watch_signals();
+	struct dashboard dashboard = {.project = project,
+	                              .atlas = atlas,
+	                              .signals = watch_signals(),
+	                              .stream.fd = -1};
 
 	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
 		dashboard.requests[i].fd = -1;
 	board_init(&dashboard.board);
 	dashboard.view.scrollback = &dashboard.board.scrollback;
-	if (signals < 0) {
+	if (dashboard.signals < 0) {
 		error_sys(err, "cannot watch signals");
 		return EXIT_FAILURE;
 	}
@@ -363,7 +408,7 @@ dashboard_attach(const struct project *project, const char *atlas,
 		                           : EXIT_FAILURE;
 	if (!screen_open(err))
 		return EXIT_FAILURE;
-	loop(&dashboard, signals, err);
+	loop(&dashboard, err);
 	screen_leave();
 	return conclude(&dashboard, err);
 }

@@ -97,24 +97,35 @@ draw_title(const struct board *board)
 }
 
 static void
-draw_agent(const struct dashboard *dashboard, int y)
+draw_deed(const struct dashboard *dashboard, struct pen *pen)
 {
 	const struct deed *deed = &dashboard->trail.agent;
-	struct pen pen = {.y = y, .x = 1, .end = screen_width() - 1};
 	int64_t age_s = (clock_wall_ms() - deed->wall_ms) / 1000;
 	enum style style = deed->refused ? STYLE_WARN : STYLE_AGENT;
 	auto_buf struct buf age = {0}, text = {0};
 
-	buf_puts(&age, "  ");
+	buf_puts(&age, ", ");
 	summary_duration(age_s, &age);
-	buf_puts(&age, " ago");
-	buf_add(&text, buf_span(&deed->text));
+	buf_puts(&age, " ago ");
+	buf_printf(&text, " %.*s", SPAN_ARGS(deed->text));
 	draw_mask(dashboard, &text);
-	pen.end -= (int)age.len;
-	pen_text(&pen, age_s < RECENT_S ? style : STYLE_FAINT,
+	pen->end -= (int)age.len;
+	pen_text(pen, age_s < RECENT_S ? style : STYLE_FAINT,
 	         buf_string(&text));
-	pen.end += (int)age.len;
-	pen_text(&pen, STYLE_FAINT, buf_string(&age));
+	pen->end += (int)age.len;
+	pen_text(pen, STYLE_FAINT, buf_string(&age));
+}
+
+/* The rule below the pane, with the last thing that an agent did. */
+static void
+draw_agent(const struct dashboard *dashboard, int y)
+{
+	struct pen pen = {.y = y, .end = screen_width()};
+
+	pen_text(&pen, STYLE_FAINT, screen_glyph(GLYPH_ACROSS));
+	if (dashboard->trail.agent.text.len > 0)
+		draw_deed(dashboard, &pen);
+	pen_fill(&pen, STYLE_FAINT, screen_glyph(GLYPH_ACROSS));
 }
 
 /* Writes nothing unless all of it fits. */
@@ -195,12 +206,11 @@ static void
 draw_parts(struct dashboard *dashboard)
 {
 	int y = 1, end = screen_height() - 1;
-	int table_most = (end - y) / 2;
+	int table_most = (end - y - 1) / 2;
 
 	draw_title(&dashboard->board);
 	draw_footer(dashboard, end);
-	if (dashboard->trail.agent.text.len > 0)
-		draw_agent(dashboard, --end);
+	draw_agent(dashboard, --end);
 	if (!dashboard->zoomed && table_most >= TABLE_MIN_ROWS)
 		y += draw_table(dashboard, y, table_most);
 	draw_pane(dashboard, y, end - y);

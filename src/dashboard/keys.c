@@ -115,17 +115,29 @@ toggle_follow(struct dashboard *dashboard, struct press press)
 }
 
 static void
+report_miss(struct dashboard *dashboard, const char *what,
+            const struct error *err)
+{
+	if (err->text != NULL)
+		dashboard_notify(dashboard, STYLE_BAD, "%s", err->text);
+	else
+		dashboard_notify(dashboard, STYLE_WARN, "No %s has '%s'.", what,
+		                 dashboard->view.query);
+}
+
+static void
 find(struct dashboard *dashboard, struct press press)
 {
+	auto_error struct error err = {0};
 	struct view *view = &dashboard->view;
 	bool older = press.key != 'N';
 
 	if (press.key == '/' || view->query == NULL) {
 		dashboard->typed.len = 0;
 		enter_mode(dashboard, MODE_FIND);
-	} else if (!view_find(view, older ? OLDER : NEWER)) {
-		dashboard_notify(dashboard, STYLE_WARN, "No %s line has '%s'.",
-		                 older ? "older" : "newer", view->query);
+	} else if (!view_find(view, older ? OLDER : NEWER, &err)) {
+		report_miss(dashboard, older ? "older line" : "newer line",
+		            &err);
 	}
 }
 
@@ -148,6 +160,7 @@ reset(struct dashboard *dashboard, struct press press)
 	(void)press;
 	view_search(&dashboard->view, SPAN(""), NULL);
 	dashboard->view.threshold = LEVEL_NONE;
+	view_follow(&dashboard->view, true);
 }
 
 static void
@@ -251,7 +264,7 @@ const struct binding bindings[] = {
 	{.keys = {PRESS_ESCAPE},
          .run = reset,
          .shown = "Esc",
-         .help = "clear the search and the level"},
+         .help = "clear the search and the level, and follow"},
 	{.keys = {'v'},
          .run = show_trail,
          .shown = "v",
@@ -351,12 +364,10 @@ search(struct dashboard *dashboard)
 	struct view *view = &dashboard->view;
 
 	enter_mode(dashboard, MODE_WATCH);
-	if (!view_search(view, buf_span(&dashboard->typed), &err))
-		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
-	else if (view->query != NULL && !view_find(view, OLDER) &&
-	         !view_find(view, NEWER))
-		dashboard_notify(dashboard, STYLE_WARN, "No line has '%s'.",
-		                 view->query);
+	if (!view_search(view, buf_span(&dashboard->typed), &err) ||
+	    (view->query != NULL && !view_find(view, OLDER, &err) &&
+	     (err.text != NULL || !view_find(view, NEWER, &err))))
+		report_miss(dashboard, "line", &err);
 }
 
 static void

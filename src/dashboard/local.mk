@@ -29,3 +29,10 @@ atlas_SOURCES += \
 	src/cli/run.c \
 	src/cli/status.c \
 	src/cli/steer.c
+
+unit_tests += tests/unit/dashboard_test
+fuzz_targets += tests/fuzz/dashboard_fuzz
+
+dist_man_MANS += \
+	man/atlas-dashboard.1 \
+	man/atlas.1

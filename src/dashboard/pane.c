@@ -129,12 +129,13 @@ draw_margin(const struct dashboard *dashboard, struct pen *pen, int names,
 		pen_text(&name, draw_source_style(entry->source),
 		         name_of(entry->source));
 	}
-	if (names > 0) {
-		struct pen bar = pen_field(pen, 3);
+	pen->x += names > 0;
 
-		bar.x++;
-		pen_text(&bar, STYLE_FAINT, screen_glyph(GLYPH_DOWN));
-	}
+	/* No output of a service can pass for a remark. */
+	struct pen bar = pen_field(pen, 2);
+	bool remark = entry != NULL && entry->remark;
+	pen_text(&bar, remark ? STYLE_KEY : STYLE_FAINT,
+	         screen_glyph(remark ? GLYPH_REMARK : GLYPH_DOWN));
 }
 
 static enum style

@@ -56,7 +56,7 @@ static const struct {
 	[GLYPH_IDLE] = {"○", "-"},         [GLYPH_GOOD] = {"●", "*"},
 	[GLYPH_BUSY] = {"◐", "~"},         [GLYPH_BAD] = {"✗", "!"},
 	[GLYPH_CURSOR] = {"▌", ">"},       [GLYPH_CUT] = {"…", ">"},
-	[GLYPH_DOT] = {"·", "-"},          [GLYPH_ACROSS] = {"─", "-"},
+	[GLYPH_REMARK] = {"»", ">"},       [GLYPH_ACROSS] = {"─", "-"},
 	[GLYPH_DOWN] = {"│", "|"},         [GLYPH_TOP_LEFT] = {"╭", "+"},
 	[GLYPH_TOP_RIGHT] = {"╮", "+"},    [GLYPH_BOTTOM_LEFT] = {"╰", "+"},
 	[GLYPH_BOTTOM_RIGHT] = {"╯", "+"},
@@ -118,6 +118,12 @@ on_crash(int number)
 	raise(number);
 }
 
+static void
+never_called(int number)
+{
+	(void)number;
+}
+
 bool
 screen_open(struct error *err)
 {
@@ -127,6 +133,8 @@ screen_open(struct error *err)
 	const char *type = getenv("TERM");
 
 	screen.unicode = cells_init();
+	/* Else ncurses takes it over, and drops it during each refresh. */
+	signal(SIGTSTP, never_called);
 	use_env(false); /* LINES and COLUMNS would outlast a resize */
 	use_tioctl(true);
 	if (newterm(NULL, stdout, stdin) == NULL || tigetstr("cup") == NULL) {
@@ -140,7 +148,6 @@ screen_open(struct error *err)
 		sigaction(crashes[i], &action, NULL);
 	raw();
 	noecho();
-	keypad(stdscr, true);
 	nodelay(stdscr, true);
 	typeahead(-1);
 	set_escdelay(ESCAPE_WAIT_MS);
@@ -171,6 +178,7 @@ screen_enter(void)
 	screen.pasting = false;
 	refresh();
 	reset_prog_mode();
+	keypad(stdscr, true);
 	bracket_pastes(PASTE_ON);
 	screen_resize();
 }

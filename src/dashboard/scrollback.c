@@ -111,6 +111,62 @@ scrollback_add(struct scrollback *scrollback, struct source *source,
 		make_room(scrollback);
 }
 
+static const struct entry *
+output_before(const struct source *source, const struct entry *entry)
+{
+	do
+		entry = entry != NULL ? TAILQ_PREV(entry, entries, in_source)
+		                      : TAILQ_LAST(&source->entries, entries);
+	while (entry != NULL && entry->remark);
+	return entry;
+}
+
+static bool
+is_complete(const struct source *source, const struct source *recent,
+            int64_t doubt_ms)
+{
+	const struct entry *own = NULL, *entry = NULL, *older;
+
+	while ((older = output_before(recent, entry)) != NULL) {
+		entry = older;
+		own = output_before(source, own);
+		if (own == NULL || own->len != entry->len ||
+		    memcmp(own->raw + LINE_STAMP_LEN,
+		           entry->raw + LINE_STAMP_LEN,
+		           entry->len - LINE_STAMP_LEN) != 0)
+			return false;
+	}
+	return own == NULL || own->wall_ms < doubt_ms ||
+	       output_before(source, own) == NULL;
+}
+
+void
+scrollback_repair(struct scrollback *scrollback,
+                  const struct scrollback *recent, int64_t doubt_ms)
+{
+	for (size_t i = 0; i < recent->source_count; i++) {
+		const struct source *from = recent->sources[i];
+		struct source *source =
+			scrollback_source(scrollback, span_of(from->name));
+		const struct entry *entry;
+
+		if (source == NULL || is_complete(source, from, doubt_ms))
+			continue;
+		while (source->bytes > 0)
+			forget_oldest(scrollback, source);
+		TAILQ_FOREACH(entry, &from->entries, in_source) {
+			struct line line = line_parse(entry_raw(entry));
+
+			scrollback_add(
+				scrollback, source,
+				(struct new_entry){.text = line.text,
+			                           .wall_ms = entry->wall_ms,
+			                           .stream = line.stream,
+			                           .remark = entry->remark});
+		}
+	}
+}
+
 struct place {
 	struct entry *entry;
 	int64_t wall_ms; /* never before that of the source's previous line */

@@ -76,6 +76,15 @@ add_memory(int64_t megabytes, struct buf *out)
 		buf_printf(out, "%" PRId64 " MB", megabytes);
 }
 
+/* An action's note reads "exit 4: ITS LAST LINE". */
+static bool
+says_code(const json_t *row)
+{
+	const char *note = json_get_string(row, "note");
+
+	return note != NULL && span_starts(span_of(note), "exit ");
+}
+
 static void
 add_note(const json_t *row, struct buf *out)
 {
@@ -86,7 +95,7 @@ add_note(const json_t *row, struct buf *out)
 	int64_t code = json_get_int(row, "exit_code", 0);
 	auto_buf struct buf note = {0};
 
-	if (code != 0 && summary_tone(row) != TONE_GOOD)
+	if (code != 0 && summary_tone(row) != TONE_GOOD && !says_code(row))
 		buf_printf(&note, "exit code %" PRId64, code);
 	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
 		const char *text = json_get_string(row, keys[i]);

@@ -7,7 +7,7 @@
 
 /* What a regex may cost, on one line and in one search, before keys work again.
  */
-#define MATCH_STEPS 100000
+#define MATCH_STEPS 1000000
 #define FIND_MS 2000
 
 static void
@@ -241,9 +241,14 @@ view_search(struct view *view, struct span query, struct error *err)
 struct span
 view_match(struct view *view, struct span text, size_t from)
 {
-	if (view->pattern == NULL ||
-	    pcre2_match(view->pattern, (PCRE2_SPTR)text.data, text.len, from,
-	                PCRE2_NOTEMPTY, view->match, view->limits) < 0)
+	int result = view->pattern == NULL
+	                     ? PCRE2_ERROR_NOMATCH
+	                     : pcre2_match(view->pattern, (PCRE2_SPTR)text.data,
+	                                   text.len, from, PCRE2_NOTEMPTY,
+	                                   view->match, view->limits);
+
+	view->gave_up = result < PCRE2_ERROR_NOMATCH;
+	if (result < 0)
 		return span_skip(text, text.len);
 
 	const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(view->match);
@@ -265,7 +270,7 @@ centre(struct view *view, struct entry *entry, size_t offset)
 }
 
 bool
-view_find(struct view *view, enum direction direction)
+view_find(struct view *view, enum direction direction, struct error *err)
 {
 	struct entry *entry = view->scrollback->found;
 	int64_t deadline = clock_steady_ms() + FIND_MS;
@@ -277,8 +282,7 @@ view_find(struct view *view, enum direction direction)
 		entry = drawn_bottom(view).entry;
 	else
 		entry = view_top(view, &above);
-	for (; entry != NULL && clock_steady_ms() < deadline;
-	     entry = view_step(view, entry, direction)) {
+	for (; entry != NULL; entry = view_step(view, entry, direction)) {
 		struct span text = view_text(view, entry);
 		struct span match = view_match(view, text, 0);
 
@@ -286,6 +290,9 @@ view_find(struct view *view, enum direction direction)
 			centre(view, entry, (size_t)(match.data - text.data));
 			return true;
 		}
+		if (view->gave_up || clock_steady_ms() > deadline)
+			return error_set(err, "the search takes too long; try "
+			                      "a simpler pattern");
 	}
 	return false;
 }

@@ -24,11 +24,15 @@ bool log_lines_tag(struct span *line, struct log_tag *tag);
 /* A tool's remarks, which are in parentheses, go to standard error. */
 void log_lines_print(struct span reply, enum log_format format);
 
-/*
- * Prints one reply of atlas_logs_follow, and leaves its cursor in args. Sets
- * more, unless NULL, to whether further lines are waiting.
- */
-bool log_lines_follow(struct call *call, json_t *args, enum log_format format,
-                      bool *more, struct error *err);
+enum followed {
+	FOLLOWED_ERROR,
+	FOLLOWED_NOTHING,
+	FOLLOWED_ALL,
+	FOLLOWED_SOME, /* further lines are waiting */
+};
+
+/* Prints one reply of atlas_logs_follow, and leaves its cursor in args. */
+enum followed log_lines_follow(struct call *call, json_t *args,
+                               enum log_format format, struct error *err);
 
 #endif

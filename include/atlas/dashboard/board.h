@@ -7,7 +7,8 @@
 #define BOARD_ACTION_PREFIX "action:"
 
 struct board {
-	bool live; /* the snapshot has come */
+	bool live;    /* a snapshot has come */
+	bool current; /* also on this connection */
 	bool ended;
 	bool started; /* the steps before the services are over */
 	char *project;
@@ -16,6 +17,8 @@ struct board {
 	json_t *operation; /* {label, detail} until started, or NULL */
 	char *alert;       /* the last one, until somebody takes it */
 	uint64_t skipped;  /* log lines that the runner could not send */
+	int64_t heard_ms;  /* the time of the last log line */
+	int64_t doubt_ms;  /* since when lines may be missing, or 0 */
 	struct scrollback scrollback;
 	struct buf text;
 };
@@ -28,6 +31,9 @@ void board_free(struct board *board);
  * lines that make no sense are passed over.
  */
 bool board_take(struct board *board, struct span line, struct error *err);
+
+/* The next line will be a new snapshot, which fills in what was missed. */
+void board_expect_snapshot(struct board *board);
 
 /* A source's name without the prefix of an action's. */
 const char *board_label(const struct source *source);

@@ -36,7 +36,9 @@ enum ending {
 struct dashboard {
 	const struct project *project;
 	const char *atlas; /* the executable */
+	int signals;       /* a signalfd */
 	struct connection stream;
+	int64_t caught_up_ms; /* when it was last opened for skipped lines */
 	struct connection requests[DASHBOARD_REQUESTS_MAX];
 	struct board board;
 	struct trail trail;

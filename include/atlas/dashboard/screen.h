@@ -29,7 +29,7 @@ enum glyph {
 	GLYPH_BAD,
 	GLYPH_CURSOR,
 	GLYPH_CUT,
-	GLYPH_DOT,
+	GLYPH_REMARK,
 	GLYPH_ACROSS,
 	GLYPH_DOWN,
 	GLYPH_TOP_LEFT,
@@ -73,6 +73,7 @@ struct pen {
 	int end;
 };
 
+/* SIGTSTP and SIGWINCH must be blocked, and are the caller's to handle. */
 bool screen_open(struct error *err);
 
 /* Gives the terminal back as it was, and takes it again. */

@@ -77,6 +77,14 @@ struct source *scrollback_source(struct scrollback *scrollback,
 void scrollback_add(struct scrollback *scrollback, struct source *source,
                     struct new_entry line);
 
+/*
+ * Takes the last lines of each log from recent. A source keeps its longer
+ * history if that ends in those lines, and they reach back to before doubt_ms,
+ * from when lines may be missing.
+ */
+void scrollback_repair(struct scrollback *scrollback,
+                       const struct scrollback *recent, int64_t doubt_ms);
+
 /* Merges the sources by time, after each one's history was added in turn. */
 void scrollback_merge(struct scrollback *scrollback);
 

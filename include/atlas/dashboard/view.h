@@ -28,6 +28,7 @@ struct view {
 	pcre2_code *pattern;
 	pcre2_match_data *match;
 	pcre2_match_context *limits;
+	bool gave_up; /* on the last match */
 	struct buf masked;
 };
 
@@ -58,7 +59,7 @@ bool view_search(struct view *view, struct span query, struct error *err);
 /* The first match in text that starts at from or later; empty if none. */
 struct span view_match(struct view *view, struct span text, size_t from);
 
-/* Moves to the next line with a match. False if there is none. */
-bool view_find(struct view *view, enum direction direction);
+/* Moves to the next line with a match. If there is none, err stays unset. */
+bool view_find(struct view *view, enum direction direction, struct error *err);
 
 #endif

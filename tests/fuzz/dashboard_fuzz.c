@@ -1,0 +1,81 @@
+/* The subscribe stream and the audit log, as far as the rows of the pane. */
+#include "atlas/dashboard/board.h"
+#include "atlas/dashboard/cells.h"
+#include "atlas/dashboard/summary.h"
+#include "atlas/dashboard/trail.h"
+#include "atlas/dashboard/view.h"
+
+#include "fuzz.h"
+
+static void
+check_printable(struct span text)
+{
+	while (text.len > 0) {
+		wchar_t glyph = cells_next(&text).glyph;
+
+		REQUIRE(glyph == 0 || (glyph >= ' ' && glyph <= '~') ||
+		        glyph >= 0xa0);
+	}
+}
+
+static void
+check_pane(struct view *view)
+{
+	int above;
+
+	for (struct entry *entry = view_top(view, &above); entry != NULL;
+	     entry = view_step(view, entry, NEWER))
+		for (struct span text = view_text(view, entry); text.len > 0;) {
+			struct span row = view_row(view, &text);
+
+			REQUIRE(row.len > 0 && cells_width(row) <= view->width);
+			check_printable(row);
+		}
+}
+
+static void
+check_rows(const struct scrollback *scrollback)
+{
+	auto_buf struct buf text = {0};
+
+	for (size_t i = 0; i < scrollback->source_count; i++)
+		for (enum fact fact = 0; fact < FACT_COUNT; fact++)
+			summary_fact(scrollback->sources[i]->row, fact, 1,
+			             &text);
+	check_printable(buf_span(&text));
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static bool ready;
+	auto_error struct error err = {0};
+	struct span rest = {(const char *)data, size}, line;
+	struct deed deed = {0};
+	struct board board;
+	struct view view = {
+		.scrollback = &board.scrollback, .width = 12, .height = 4};
+
+	ready = ready || cells_init();
+	board_init(&board);
+	/* A line's length picks what the user does after it. */
+	while (span_split(&rest, '\n', &line)) {
+		if (line.len == 0)
+			board_expect_snapshot(&board);
+		else if (!trail_parse(line, &deed))
+			board_take(&board, line, &err);
+		scrollback_judge(&board.scrollback);
+		view.threshold = line.len % 5 == 0 ? LEVEL_WARN : LEVEL_NONE;
+		view_scroll(&view, line.len % 2 == 0 ? OLDER : NEWER,
+		            (int)(line.len % 7));
+	}
+	scrollback_merge(&board.scrollback);
+	check_pane(&view);
+	view_oldest(&view);
+	check_pane(&view);
+	check_rows(&board.scrollback);
+	view_free(&view);
+	board_free(&board);
+	buf_free(&deed.text);
+	return 0;
+}
