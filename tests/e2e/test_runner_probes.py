@@ -1,0 +1,199 @@
+"""When a service counts as ready, and when it stops counting."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import needs
+import pytest
+from harness import alive, free_port, until
+from stacks import after, ask, listening, living, logged, note, pids, process, quick, web
+
+TLS_SERVER = """
+import http.server, os, ssl
+address = ("127.0.0.1", int(os.environ["PORT"]))
+server = http.server.HTTPServer(address, http.server.SimpleHTTPRequestHandler)
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+context.load_cert_chain("cert.pem", "key.pem")
+server.socket = context.wrap_socket(server.socket, server_side=True)
+server.serve_forever()
+"""
+
+
+def has_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
+
+
+def stranger(port, cwd, program=sys.executable):
+    return process([program, *web(port).split()[1:]], cwd=cwd, stderr=subprocess.DEVNULL)
+
+
+@pytest.mark.parametrize("bind", ["127.0.0.1", "::1"])
+def test_either_loopback_address_will_do(project, bind):
+    if bind == "::1" and not has_ipv6():
+        pytest.skip("needs IPv6")
+    port, command = free_port(), f"exec {web(bind=bind)}"
+    project.configure(
+        {
+            "health": {"command": command, "port": port, "health": f"http://localhost:{port}/"},
+            "port": {"command": command, "port": free_port()},
+        }
+    )
+    project.up()
+    project.reach("health", "running")
+    project.reach("port", "running")
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_strangers_listener_is_named_and_not_believed(project, tmp_path, when):
+    port = free_port()
+    project.configure({"api": {"command": f"{after('go')}; exec {web()}", "port": port}})
+    if when == "after":
+        project.up()
+    with stranger(port, tmp_path) as other:
+        until(lambda: listening(port))
+        project.up()
+        row = note(project, "api", f"port {port} is held by pid {other.pid} (")
+        assert row["state"] == "starting" and "http.server" in row["note"]
+        assert row["port_conflict"]["pid"] == other.pid
+        assert row["port_conflict"]["cwd"] == str(tmp_path)
+        project.write("go", "")
+        assert f"pid {other.pid}" in project.reach("api", "failed")["note"]
+        ask(project, "restart_service", service="api")
+        ask(project, "stop_service", service="api")
+        assert alive(other.pid)
+    ask(project, "start_service", service="api")
+    assert "port_conflict" not in project.reach("api", "running")
+
+
+def test_a_container_engine_listens_on_a_services_behalf(project, tmp_path):
+    port = free_port()
+    (tmp_path / "docker-proxy").symlink_to(os.path.realpath(sys.executable))
+    project.configure({"db": {"command": "sleep 300", "port": port}})
+    project.up()
+    with stranger(port, tmp_path, tmp_path / "docker-proxy"):
+        project.reach("db", "running")
+
+
+def test_health_is_lost_and_regained(project):
+    port = free_port()
+    health = f"http://127.0.0.1:{port}/ok?deep=1"
+    keys = {"port": port, "health": health, "failure_threshold": 2}
+    project.configure({"api": {"command": f"echo $$ >> pids; exec {web()}", **keys}})
+    project.up(env={"http_proxy": f"http://127.0.0.1:{free_port()}"})
+    until(lambda: project.row("api").get("probe_error") == "HTTP 404")
+    assert project.row("api")["note"].startswith(f"waiting for :{port} (")
+    ok = project.write("ok", "")
+    project.reach("api", "running")
+    ok.unlink()
+    row = project.reach("api", "failed")
+    assert row["note"].startswith("unhealthy for ") and row["unhealthy_misses"] >= 2
+    assert "404" in row["unhealthy_lines"][-1]
+    ok.mkdir()  # Answered with a redirect, which counts and is not followed.
+    assert project.reach("api", "running")["note"] is None
+    assert len(pids(project)) == 1
+    assert not any("Traceback" in line for line in project.log("api"))
+
+
+def test_a_hung_service_is_restarted_if_asked(project):
+    port = free_port()
+    keys = {"health_timeout": 1, "failure_threshold": 1, "on_unhealthy": "restart"}
+    command = f"echo $$ >> pids; exec {web(port)}"
+    project.configure({"api": {"command": command, "health": f"http://localhost:{port}", **keys}})
+    project.up()
+    project.reach("api", "running")
+    os.kill(pids(project)[0], signal.SIGSTOP)
+    assert note(project, "api", "restarted ×1")["state"] == "running"
+    assert living(project) == pids(project)[1:]
+    logged(project, "api.prev", "no answer in 1s")
+
+
+def test_https_with_a_self_signed_certificate(project):
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=dev -keyout key.pem -out cert.pem"
+    openssl = [needs.program("openssl"), *request.split()]
+    subprocess.run(openssl, cwd=project.root, check=True, capture_output=True)
+    port = free_port()
+    project.write("server.py", TLS_SERVER)
+    keys = {"port": port, "health": f"https://localhost:{port}/ok"}
+    project.configure({"api": {"command": "exec python3 server.py", **keys}})
+    project.up(env={"https_proxy": f"http://127.0.0.1:{free_port()}"})
+    until(lambda: project.row("api").get("probe_error") == "HTTP 404")
+    project.write("ok", "fine")
+    project.reach("api", "running")
+
+
+@pytest.mark.parametrize(
+    "ready, why",
+    [({"http": "/ok"}, "HTTP 404"), ({"command": "echo $WORD; test -e ok"}, "exit 1: cold")],
+)
+def test_a_failing_ready_probe_keeps_a_service_starting(project, ready, why):
+    keys = {"port": free_port(), "ready": ready, "env": {"WORD": "cold"}, "failure_threshold": 1}
+    project.configure({"api": {"command": f"exec {web()}", **keys}})
+    project.up()
+    row = note(project, "api", "waiting for ready (")
+    assert (row["state"], row["ready"]) == ("starting", False)
+    assert row["probe_error"] == f"ready probe failed: {why}"
+    assert "READY" in project.atlas("dev", "--status").stdout
+    ok = project.write("ok", "")
+    assert project.reach("api", "running")["ready"]
+    ok.unlink()
+    assert not project.reach("api", "starting")["ready"]
+
+
+def test_a_ready_command_that_hangs_is_ended(project):
+    ready = {"command": "echo $$ >> pids; exec sleep 300", "timeout": 1}
+    project.configure({"api": quick(ready=ready)})
+    project.up()
+    until(lambda: len(pids(project)) == 2)
+    assert not alive(pids(project)[0])
+    project.down()
+    assert not living(project)
+
+
+def test_start_timeout_warns_and_kills_nothing(project):
+    project.configure({"api": quick(after("go"), start_timeout=1)})
+    project.up()
+    row = note(project, "api", "start timeout: still waiting for ready_log (")
+    assert row["state"] == "starting"
+    project.write("go", "")
+    project.reach("api", "running")
+
+
+def test_a_launcher_leaves_the_verdict_to_the_probe(project):
+    keys = {"port": free_port(), "restart": "always", "failure_threshold": 1}
+    project.configure({"api": {"command": f"setsid {web()} & echo $! >> pids", **keys}})
+    project.up()
+    assert project.reach("api", "running")["exit_code"] == 0
+    os.kill(pids(project)[0], signal.SIGKILL)
+    note(project, "api", "restarted ×1")
+    project.down()
+    assert not living(project)
+
+
+def test_a_server_that_exits_0_is_no_launcher(project):
+    command = f"{web()} & {after('go')}; kill $!; wait"
+    project.configure({"api": {"command": command, "port": free_port(), "restart": "on_failure"}})
+    project.up()
+    project.reach("api", "running")
+    project.write("go", "")
+    assert project.reach("api", "stopped")["note"] == "done"
+
+
+def test_a_service_with_no_command_is_only_watched(project):
+    port = free_port()
+    project.configure(
+        {"db": {"port": port, "failure_threshold": 1}, "api": quick(depends_on=["db"])}
+    )
+    project.up()
+    assert project.row("db")["state"] == "starting"
+    with socket.create_server(("127.0.0.1", port)):
+        project.reach("api", "running")
+    project.reach("db", "failed")
+    assert project.row("api")["state"] == "running"
+    assert not (project.logs / "db.log").exists()

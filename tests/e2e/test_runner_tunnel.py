@@ -1,0 +1,127 @@
+"""Tunnels and remote services, through a real OpenSSH server on loopback."""
+
+import getpass
+import os
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import needs
+import pytest
+from harness import free_port, until
+from stacks import ask, finished, listening, living, logged, pids, process
+
+
+@pytest.fixture
+def ssh(project, tmp_path):
+    """The environment in which the host "far" is a server of the test's own."""
+    sshd, port = needs.program("sshd"), free_port()
+    for key in ("host", "user"):
+        keygen = [needs.program("ssh-keygen"), "-qt", "ed25519", "-N", "", "-f", tmp_path / key]
+        subprocess.run(keygen, check=True)
+    (tmp_path / "known").write_text(f"[127.0.0.1]:{port} {(tmp_path / 'host.pub').read_text()}")
+    (tmp_path / "sshd.conf").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {tmp_path}/host\nPidFile none\nStrictModes no\n"
+        f"AuthorizedKeysFile {tmp_path}/user.pub\nAuthenticationMethods publickey\nUsePAM yes\n"
+    )
+    (tmp_path / "ssh.conf").write_text(
+        f"Host far\nHostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\n"
+        f"IdentityFile {tmp_path}/user\nIdentityAgent none\nUserKnownHostsFile {tmp_path}/known\n"
+    )
+    wrapper = project.write(
+        "ssh", f'#!/bin/sh\necho $$ >> pids\nexec {needs.program("ssh")} -F ../ssh.conf "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)  # As root, sshd insists on it.
+    with process([sshd, "-Def", tmp_path / "sshd.conf"]):
+        until(lambda: listening(port))
+        yield {"ATLAS_SSH_BIN": str(wrapper)}
+        project.down()
+
+
+@pytest.fixture
+def database():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(20)
+        yield server
+
+
+def tunnel_to(database, **keys):
+    far = {"remote_host": "127.0.0.1", "remote_port": database.getsockname()[1]}
+    return {"local_port": free_port(), "ssh_host": "far", "reconnect_cooldown": 1, **far, **keys}
+
+
+def reach_tunnel(project, state):
+    until(lambda: (project.status()["tunnel"] or {}).get("state") == state)
+
+
+def assert_forwards(port, database):
+    with socket.create_connection(("127.0.0.1", port)) as near:
+        near.sendall(b"x")
+        for _ in range(100):  # Probes came first, and sent nothing.
+            with database.accept()[0] as far:
+                if far.recv(1) == b"x":
+                    return
+    pytest.fail("nothing came through")
+
+
+def test_the_tunnel_forwards_and_reconnects(project, ssh, database):
+    tunnel = tunnel_to(database)
+    project.configure({}, tunnel=tunnel)
+    project.up(env=ssh)
+    reach_tunnel(project, "running")
+    assert_forwards(tunnel["local_port"], database)
+    assert f"far -> 127.0.0.1:{tunnel['remote_port']}" in project.atlas("dev", "--status").stdout
+    os.kill(pids(project)[0], signal.SIGKILL)
+    reach_tunnel(project, "failed")
+    reach_tunnel(project, "running")
+    assert_forwards(tunnel["local_port"], database)
+    project.down()
+    assert not living(project)
+
+
+def test_why_ssh_failed_is_in_the_log(project, ssh, database, tmp_path):
+    (tmp_path / "user.pub").write_text("")
+    project.configure({}, tunnel=tunnel_to(database))
+    project.up(env=ssh)
+    reach_tunnel(project, "failed")
+    logged(project, "tunnel", "Permission denied")
+
+
+def test_an_action_opens_the_tunnel_for_as_long_as_it_runs(project, ssh, database):
+    tunnel = tunnel_to(database, enabled=False)
+    dial = f"socket.create_connection(('127.0.0.1', {tunnel['local_port']}))"
+    action = {"key": "x", "label": "Dump", "command": f'python3 -c "import socket; {dial}"'}
+    project.configure({}, tunnel=tunnel, actions=[{**action, "open_tunnel": True}])
+    project.up(env=ssh)
+    assert project.status()["tunnel"] is None
+    ask(project, "run_action", action="x")
+    assert finished(project, "Dump")["state"] == "ok"
+    assert project.status()["tunnel"] is None
+    until(lambda: not living(project))
+
+
+def test_a_listener_of_the_users_is_adopted_until_it_closes(project, ssh, database):
+    tunnel = tunnel_to(database)
+    project.configure({}, tunnel=tunnel)
+    with socket.create_server(("127.0.0.1", tunnel["local_port"])):
+        project.up(env=ssh)
+        reach_tunnel(project, "running")
+        assert not pids(project)
+    until(lambda: pids(project))
+    reach_tunnel(project, "running")
+    assert_forwards(tunnel["local_port"], database)
+
+
+def test_a_remote_service(project, ssh, database):
+    port = free_port()
+    remote = {"ssh": "far", "host": "127.0.0.1", "port": database.getsockname()[1]}
+    project.configure({"db": {"port": port, "remote": remote}})
+    project.up(env=ssh)
+    project.reach("db", "running")
+    assert_forwards(port, database)
+    os.kill(pids(project)[0], signal.SIGKILL)
+    project.reach("db", "starting")
+    assert project.reach("db", "running")["restarts"] == 1

@@ -1,0 +1,131 @@
+"""The runner on a machine that it shares with another user."""
+
+import os
+import shutil
+import stat
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, Project, alive, free_port, until
+from stacks import QUICK, listening, logged, note, process, web
+
+OWNER, OTHER = 61001, 61002
+# No test here may run the real ssh.
+ENVIRONMENT = {"PATH": "/usr/bin:/bin", "ATLAS_SSH_BIN": "false"}
+
+
+def as_user(uid):
+    env = {**os.environ, **ENVIRONMENT}
+    return {"user": uid, "group": uid, "extra_groups": [], "env": env}
+
+
+class SharedProject(Project):
+    """One that both users can write in, with executables that both can reach."""
+
+    def __init__(self, top):
+        super().__init__(top / "shop")
+        self.program = top / "atlas"
+        for name in ("atlas", "atlas-keeper"):
+            shutil.copy(BUILD / name, top)
+        top.chmod(0o755)
+        self.root.chmod(0o777)
+
+    def run(self, uid, *args):
+        command = [self.program, *args, "--dir", self.root]
+        return subprocess.run(command, capture_output=True, text=True, timeout=60, **as_user(uid))
+
+
+@pytest.fixture
+def shared():
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to be two users")
+    with tempfile.TemporaryDirectory(dir="/tmp") as top:
+        made = SharedProject(Path(top))
+        made.configure({"api": QUICK})
+        yield made
+        made.run(OWNER, "down")
+
+
+def test_files_are_private_whatever_the_umask(project):
+    project.configure({"api": QUICK}, pre_command="true")
+    project.logs.mkdir()
+    project.logs.chmod(0o777)
+    project.up(umask=0)
+    until((project.logs / ".tui-metrics.json").exists)
+    project.reach("api", "running")
+    assert stat.S_IMODE(project.logs.stat().st_mode) == 0o700
+    names = [path for path in project.logs.iterdir() if path.suffix != ".tmp"]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in names} == {0o600}
+    assert (project.logs / ".gitignore").read_text() == "*\n"
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_no_link_in_logs_is_written_through(project, link):
+    project.configure({"api": QUICK})
+    precious = project.write("precious", "keep")
+    project.logs.mkdir()
+    for name in ("api.log", "runner.log", ".tui-status.json", ".tui-status.json.tmp", ".pids"):
+        link(project.logs / name, precious)
+    project.up()
+    project.reach("api", "running")
+    project.down()
+    (project.logs / ".tui.lock").unlink()
+    link(project.logs / ".tui.lock", precious)
+    assert "link" in project.up(check=False).stderr
+    assert precious.read_text() == "keep"
+
+
+def test_another_user_can_neither_see_nor_steer(shared):
+    assert shared.run(OWNER, "dev", "-D").returncode == 0
+    shared.reach("api", "running")
+    assert shared.run(OTHER, "dev", "--status").returncode == 3
+    assert shared.run(OTHER, "dev", "-D").returncode == 1
+    shared.run(OTHER, "down")
+    # File modes do not hold root back, so this shows the runner's own check.
+    with shared.connect() as connection:
+        assert connection.recv(1) == b""
+    assert alive(shared.status()["pid"]) and shared.row("api")["state"] == "running"
+
+
+@pytest.mark.parametrize("kind", ["directory", "link"])
+def test_another_users_logs_directory_is_refused(shared, kind):
+    target = shared.logs if kind == "directory" else shared.root / "elsewhere"
+    target.mkdir()
+    target.chmod(0o777)
+    if kind == "link":
+        shared.logs.symlink_to(target)
+    os.chown(target, OTHER, OTHER)
+    done = shared.run(OWNER, "dev", "-D")
+    assert done.returncode == 1 and "another user" in done.stderr
+    assert not list(target.iterdir())
+
+
+def test_another_users_config_is_not_run_by_walking_up(shared):
+    os.chown(shared.root / "atlas.yaml", OTHER, OTHER)
+    command = [shared.program, "dev", "-D"]
+    done = subprocess.run(command, cwd=shared.root, capture_output=True, **as_user(OWNER))
+    assert done.returncode == 1 and not shared.logs.exists()
+
+
+def test_another_users_lock_on_the_root_only_delays(shared):
+    with process(["flock", "-F", shared.root, "sleep", "300"], **as_user(OTHER)):
+        until(lambda: subprocess.run(["flock", "-n", shared.root, "true"]).returncode)
+        assert shared.run(OWNER, "dev", "-D").returncode == 0
+
+
+def test_another_users_listener_is_neither_ready_nor_a_tunnel(shared):
+    port, local_port = free_port(), free_port()
+    tunnel = {"local_port": local_port, "remote_host": "db", "remote_port": 1, "ssh_host": "far"}
+    shared.configure({"api": {"command": "sleep 300", "port": port}}, tunnel=tunnel)
+    quiet = {"cwd": shared.root, "stderr": subprocess.DEVNULL, **as_user(OTHER)}
+    with process(web(local_port).split(), **quiet):
+        until(lambda: listening(local_port))
+        shared.run(OWNER, "dev", "-D")
+        logged(shared, "tunnel", "another user listens")
+        assert shared.status()["tunnel"]["state"] == "failed"
+        with process(web(port).split(), **quiet):
+            row = note(shared, "api", f"is held by a process of uid {OTHER}")
+            assert row["state"] == "starting"
+        shared.run(OWNER, "down")

@@ -1,0 +1,55 @@
+"""Restarting a service when its files change."""
+
+import shutil
+
+from harness import until
+from stacks import QUICK, Subscriber, ask, pids, quick
+
+
+def test_which_changes_restart_a_service(project):
+    for name in ("api/src/deep/old.py", "api/node_modules/x/a.py", "shared/a.txt"):
+        project.write(name, "")
+    globs = ["./**/*.{py,toml}", "../shared", "later/settings.ini"]
+    project.configure({"api": quick(dir="api", watch=globs)})
+    project.up()
+    project.reach("api", "running")
+
+    def save_by_rename():
+        project.write("api/src/.draft", "").rename(project.root / "api/src/saved.toml")
+
+    with Subscriber(project) as feed:
+        for change, path in [
+            (lambda: project.write("api/src/deep/old.py", "x"), "src/deep/old.py"),
+            (lambda: project.write("api/new/er/a.py", ""), "new/er/a.py"),
+            (lambda: project.write("api/new/er/b.py", ""), "new/er/b.py"),
+            (save_by_rename, "src/saved.toml"),
+            (lambda: shutil.rmtree(project.root / "api/src/deep"), "src/deep/old.py"),
+            (lambda: project.write("shared/a.txt", "x"), "../shared/a.txt"),
+            (lambda: project.write("api/later/settings.ini", ""), "later/settings.ini"),
+            (lambda: (project.root / "api/new").rename(project.root / "gone"), "new"),
+            (lambda: project.write("api/last.py", ""), "last.py"),
+        ]:
+            for other in ("api/notes.txt", "api/node_modules/x/a.py", "api/.venv/a.py", "top.py"):
+                project.write(other, "x")
+            if path == "last.py":
+                project.write("gone/er/a.py", "x")
+            change()
+            assert feed.read_to(t="note")[-1]["message"] == f"{path} changed"
+            feed.read_to(t="state", state="running")
+
+
+def test_a_burst_is_one_restart_and_revives_only_a_failed_service(project):
+    project.configure(
+        {
+            "api": quick("echo $$ >> pids; [ -e src/0 ] || exit 1", watch=["src"]),
+            "off": {**QUICK, "watch": ["src"]},
+        }
+    )
+    project.up()
+    project.reach("api", "failed")
+    ask(project, "stop_service", service="off")
+    for number in range(50):
+        project.write(f"src/{number}", "")
+    until(lambda: project.row("api")["uptime_s"])
+    assert len(pids(project)) == 2
+    assert project.row("off")["state"] == "disabled"
