@@ -80,6 +80,7 @@ action_begin(struct action *action, struct error *err)
 	action->finished_at = 0;
 	free(steal(&action->note));
 	logfile_rotate(&action->log);
+	feed_action_begun(action);
 	if (action->config->open_tunnel)
 		hook_after(&action->tunnel_deadline, TUNNEL_WAIT_MS);
 	runner_changed(action->runner);

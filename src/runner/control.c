@@ -4,6 +4,7 @@
 #include "atlas/runner/request.h"
 #include "atlas/runner/runner.h"
 #include "atlas/runner/server.h"
+#include "atlas/runner/snapshot.h"
 
 static json_t *
 steer(struct runner *runner, const char *name, void (*verb)(struct service *),
@@ -120,9 +121,10 @@ control_refuse(const char *why, struct buf *reply)
 }
 
 bool
-control_answer(struct runner *runner, struct span line, struct buf *reply)
+control_answer(struct runner *runner, struct span line, bool agent,
+               struct buf *reply)
 {
-	auto_request struct request request = {0};
+	auto_request struct request request = {.agent = agent};
 	auto_error struct error err = {0};
 	json_auto_t *data = request_parse(&request, line, &err)
 	                            ? decide(runner, &request, &err)
@@ -137,7 +139,7 @@ control_answer(struct runner *runner, struct span line, struct buf *reply)
 	runner_settle(runner);
 	buf_puts(reply, "{\"ok\":true,\"data\":");
 	if (request.kind == REQUEST_SUBSCRIBE)
-		feed_snapshot(runner, reply);
+		snapshot_write(runner, reply);
 	else
 		json_write(reply, data, JSON_COMPACT);
 	buf_puts(reply, "}\n");

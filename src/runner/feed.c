@@ -8,17 +8,9 @@
 #include "atlas/runner/server.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #define NAME_COLUMNS 5
-#define DAY_S (24 * 60 * 60)
 #define BATCH_BYTES (64 << 10)
-
-/* A snapshot has at most this much of each log, and of all logs together. */
-#define SNAPSHOT_LINES 1000
-#define SNAPSHOT_BYTES (256 << 10)
-#define SNAPSHOT_ALL_LINES 20000
-#define SNAPSHOT_ALL_BYTES (4 << 20)
 
 void
 feed_init(struct runner *runner)
@@ -36,10 +28,9 @@ feed_free(struct feed *feed)
 		free(feed->history[i]);
 }
 
-/* The members of a log event, without its braces. */
-static void
-add_log_members(struct feed *feed, const char *name, struct line line,
-                int64_t wall_ms, struct buf *out)
+void
+feed_add_log_members(struct feed *feed, const char *name, struct line line,
+                     int64_t wall_ms, struct buf *out)
 {
 	enum level level = level_of(line.text);
 
@@ -87,8 +78,8 @@ offer_lines(struct runner *runner, const char *name, const char *action,
 			if (!wanted)
 				continue;
 			buf_puts(&events, "{\"t\":\"log\",");
-			add_log_members(&runner->feed, name, line_parse(raw),
-			                now, &events);
+			feed_add_log_members(&runner->feed, name,
+			                     line_parse(raw), now, &events);
 			buf_puts(&events, "}\n");
 			if (action != NULL)
 				add_progress(action, line_parse(raw).text,
@@ -210,8 +201,8 @@ feed_respawn(const struct service *service)
 	auto_buf struct buf event = {0};
 
 	buf_puts(&event, "{\"t\":\"log\",\"kind\":\"restart\",");
-	add_log_members(&service->runner->feed, service->config->name, line,
-	                clock_wall_ms(), &event);
+	feed_add_log_members(&service->runner->feed, service->config->name,
+	                     line, clock_wall_ms(), &event);
 	buf_puts(&event, "}\n");
 	server_offer(service->runner->server, buf_span(&event), 1);
 }
@@ -267,6 +258,15 @@ feed_tunnel(struct runner *runner, const char *state)
 }
 
 void
+feed_action_begun(const struct action *action)
+{
+	auto_buf struct buf event = {0};
+
+	add_progress(action->config->label, SPAN(""), &event);
+	server_publish(action->runner->server, buf_span(&event));
+}
+
+void
 feed_action_done(const struct action *action)
 {
 	bool ok = action->state == ACTION_OK;
@@ -274,8 +274,11 @@ feed_action_done(const struct action *action)
 	print_news(action->runner, action->name, ok ? "ok" : "failed",
 	           action->note);
 	publish(action->runner, "action_done",
-	        json_pack("{s:s, s:b}", "label", action->config->label, "ok",
-	                  ok));
+	        json_pack("{s:s, s:b, s:o, s:o}", "label",
+	                  action->config->label, "ok", ok, "exit_code",
+	                  report_number(action->exit_code >= 0,
+	                                action->exit_code),
+	                  "note", json_from_text(action->note)));
 }
 
 void
@@ -292,116 +295,4 @@ feed_rows(struct runner *runner)
 	if (hash != runner->feed.rows_hash)
 		server_offer(runner->server, span_of(event), 0);
 	runner->feed.rows_hash = hash;
-}
-
-/* The last time that the clock showed a line's stamp. */
-static int64_t
-time_of(struct line line, time_t now, const struct tm *local)
-{
-	int second = local->tm_hour * 3600 + local->tm_min * 60 + local->tm_sec;
-	int age = line.second >= 0 ? (second - line.second + DAY_S) % DAY_S : 0;
-
-	return ((int64_t)now - age) * 1000;
-}
-
-/* From the file, so that the runner need keep no line in memory. */
-static void
-add_tail(struct runner *runner, const char *name, const struct logfile *log,
-         struct buf *out)
-{
-	size_t logs = runner->service_count + runner->config->action_count + 1;
-	size_t lines = SNAPSHOT_ALL_LINES / logs;
-	size_t bytes = SNAPSHOT_ALL_BYTES / logs;
-	time_t now = (time_t)(clock_wall_ms() / 1000);
-	auto_buf struct buf text = {0};
-	struct span raw;
-	struct tm local;
-
-	localtime_r(&now, &local);
-	logfile_tail(log, lines < SNAPSHOT_LINES ? lines : SNAPSHOT_LINES,
-	             bytes < SNAPSHOT_BYTES ? bytes : SNAPSHOT_BYTES, &text);
-	for (struct span rest = buf_span(&text);
-	     span_split(&rest, '\n', &raw);) {
-		struct line line = line_parse(raw);
-
-		buf_puts(out, span_ends(buf_span(out), "[") ? "{" : ",{");
-		add_log_members(&runner->feed, name, line,
-		                time_of(line, now, &local), out);
-		buf_putc(out, '}');
-	}
-}
-
-static void
-add_logs(struct runner *runner, struct buf *out)
-{
-	add_tail(runner, STEM_SETUP, &runner->prepare.log, out);
-	for (size_t i = 0; i < runner->service_count; i++)
-		add_tail(runner, runner->services[i]->config->name,
-		         &runner->services[i]->log, out);
-	for (size_t i = 0; i < runner->config->action_count; i++)
-		add_tail(runner, runner->actions[i].name,
-		         &runner->actions[i].log, out);
-	if (runner->tunnel != NULL)
-		add_tail(runner, STEM_TUNNEL, &runner->tunnel->log, out);
-}
-
-static void
-add_history(const struct feed *feed, struct buf *out)
-{
-	size_t size = ARRAY_LEN(feed->history);
-	uint64_t first = feed->events > size ? feed->events - size : 0;
-
-	for (uint64_t i = first; i < feed->events; i++) {
-		buf_puts(out, i > first ? "," : "");
-		buf_add(out, span_trim(span_of(feed->history[i % size])));
-	}
-}
-
-static json_t *
-list_actions(const struct config *config)
-{
-	json_t *actions = json_array();
-
-	for (size_t i = 0; i < config->action_count; i++) {
-		const struct action_config *action = &config->actions[i];
-
-		json_array_append_new(
-			actions,
-			json_pack("{s:s, s:s, s:s?, s:b}", "key", action->key,
-		                  "label", action->label, "confirm",
-		                  action->confirm, "session", action->session));
-	}
-	return actions;
-}
-
-static json_t *
-describe_operation(const struct prepare *prepare)
-{
-	const char *label = prepare_label(prepare);
-
-	if (label == NULL)
-		return json_null();
-	return json_pack("{s:s, s:s}", "label", label, "detail",
-	                 prepare->stage == STAGE_SETUP ? prepare->command : "");
-}
-
-void
-feed_snapshot(struct runner *runner, struct buf *out)
-{
-	json_auto_t *head = json_pack(
-		"{s:s, s:i, s:s, s:s, s:b, s:o, s:o, s:o, s:o}", "project",
-		runner->config->name, "pid", (int)getpid(), "mode", "runner",
-		"version", PACKAGE_VERSION, "started",
-		runner->prepare.stage == STAGE_DONE, "services",
-		report_rows(runner), "tunnel", tunnel_describe(runner->tunnel),
-		"actions", list_actions(runner->config), "operation",
-		describe_operation(&runner->prepare));
-
-	buf_putc(out, '{');
-	json_write(out, head, JSON_COMPACT | JSON_EMBED);
-	buf_puts(out, ",\"events\":[");
-	add_history(&runner->feed, out);
-	buf_puts(out, "],\"logs\":[");
-	add_logs(runner, out);
-	buf_puts(out, "]}");
 }

@@ -28,7 +28,7 @@ add_plain(struct globs *globs, const char *pattern)
 }
 
 /* Expands the innermost braces, and calls itself for the others. */
-void
+bool
 globs_add(struct globs *globs, const char *pattern)
 {
 	const char *close = strchr(pattern, '}');
@@ -37,10 +37,10 @@ globs_add(struct globs *globs, const char *pattern)
 			      : NULL;
 
 	if (globs->count >= PATTERNS_MAX || strlen(pattern) > PATTERN_MAX_BYTES)
-		return;
+		return false;
 	if (open == NULL) {
 		add_plain(globs, pattern);
-		return;
+		return true;
 	}
 	for (const char *choice = open + 1; choice <= close;) {
 		size_t len = strcspn(choice, ",}");
@@ -48,9 +48,11 @@ globs_add(struct globs *globs, const char *pattern)
 			xasprintf("%.*s%.*s%s", (int)(open - pattern), pattern,
 		                  (int)len, choice, close + 1);
 
-		globs_add(globs, expanded);
+		if (!globs_add(globs, expanded))
+			return false;
 		choice += len + 1;
 	}
+	return true;
 }
 
 void

@@ -32,10 +32,19 @@ libatlas_a_SOURCES += \
 	src/runner/schedule.c \
 	src/runner/server.c \
 	src/runner/service.c \
+	src/runner/snapshot.c \
 	src/runner/tree.c \
 	src/runner/tunnel.c \
 	src/runner/usage.c \
 	src/runner/watch.c
+
+dist_man_MANS += man/atlas-dev.1
+
+unit_tests += \
+	tests/unit/check_test \
+	tests/unit/glob_test
+
+fuzz_targets += tests/fuzz/request_fuzz
 
 pkglibexec_PROGRAMS += atlas-keeper atlas-probe
 atlas_keeper_SOURCES = src/runner/keeper.c

@@ -62,9 +62,24 @@ open_root(const struct project *project)
 }
 
 /*
- * A runner also locks the root, which outlasts a deleted .logs. Other users can
- * lock that too, so it is a reason to wait and never a reason to refuse.
+ * A runner also flags the root, which outlasts a deleted .logs, with a read
+ * lock on the byte that has its user's number. That holds nobody up. Others can
+ * set the flag too, so it is a reason to wait and never a reason to refuse.
  */
+static struct flock
+root_flag(short type)
+{
+	return (struct flock){.l_type = type, .l_start = geteuid(), .l_len = 1};
+}
+
+static bool
+is_flagged(int root)
+{
+	struct flock flag = root_flag(F_WRLCK);
+
+	return fcntl(root, F_OFD_GETLK, &flag) == 0 && flag.l_type != F_UNLCK;
+}
+
 pid_t
 logdir_holder(const struct project *project)
 {
@@ -78,7 +93,7 @@ logdir_holder(const struct project *project)
 		bool held = is_locked(lock);
 		pid_t pid = held ? read_pid(lock) : 0;
 
-		if (pid != 0 || (!held && !is_locked(root)))
+		if (pid != 0 || (!held && !is_flagged(root)))
 			return pid;
 		poll(NULL, 0, POLL_MS);
 	}
@@ -149,8 +164,11 @@ logdir_open(struct logdir *dir, const struct project *project,
 		return held_by(holder, err);
 	if (!acquire(dir, err))
 		return false;
+
+	struct flock flag = root_flag(F_RDLCK);
+
 	dir->root_lock = open_root(project);
-	take_lock(dir->root_lock);
+	fcntl(dir->root_lock, F_OFD_SETLK, &flag);
 	return true;
 }
 

@@ -65,8 +65,11 @@ note_miss(struct service *service, enum check_result result, const char *why)
 {
 	struct probe *probe = &service->probe;
 
-	free(probe->error);
-	probe->error = xstrdup(why);
+	free(steal(&probe->error));
+	/* Until it listens, "waiting for :3001" says it all. */
+	if (result != CHECK_REFUSED || service->phase != PHASE_BOOTING ||
+	    probe->ready_misses > 0)
+		probe->error = xstrdup(why);
 	if (result == CHECK_FAILED && probe->answered_ms == 0)
 		probe->answered_ms = clock_steady_ms();
 }
@@ -76,8 +79,9 @@ missed(struct service *service, enum check_result result, const char *why)
 {
 	struct probe *probe = &service->probe;
 
-	note_miss(service, result, why);
+	probe->ready_misses = 0;
 	probe->verified = false;
+	note_miss(service, result, why);
 	if (service->phase == PHASE_BOOTING)
 		again(service);
 	else if (probe->exit_in_doubt)
@@ -140,9 +144,9 @@ on_ready_result(void *context, enum check_result result, const char *why)
 		auto_free char *error =
 			xasprintf("ready probe failed: %s", why);
 
+		probe->ready_misses++;
 		note_miss(service, result, error);
-		if (++probe->ready_misses >=
-		            service->config->failure_threshold ||
+		if (probe->ready_misses >= service->config->failure_threshold ||
 		    service->phase != PHASE_UP) {
 			probe->ready_passed = false;
 			service_unready(service);

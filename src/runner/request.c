@@ -48,7 +48,7 @@ static const struct request_type types[] = {
 	},
 	{.cmd = "info", .kind = REQUEST_INFO},
 	{.cmd = "shutdown", .kind = REQUEST_SHUTDOWN, .human_only = true},
-	{.cmd = "subscribe", .kind = REQUEST_SUBSCRIBE},
+	{.cmd = "subscribe", .kind = REQUEST_SUBSCRIBE, .human_only = true},
 };
 
 void
@@ -111,7 +111,7 @@ request_parse(struct request *request, struct span line, struct error *err)
 	if (request->type == NULL)
 		return error_set(err, "unknown cmd: %s", cmd);
 	request->kind = request->type->kind;
-	request->agent = is_agent(json_object_get(request->json, "caller"));
+	request->agent |= is_agent(json_object_get(request->json, "caller"));
 	return request->type->argument == NULL || take_target(request, err);
 }
 

@@ -25,6 +25,7 @@
 struct client {
 	struct server *server;
 	struct bufferevent *io;
+	bool agent;
 	bool subscribed;
 	bool hung_up;     /* it sends no more, but may still read */
 	bool closing;     /* once its output has gone */
@@ -70,7 +71,8 @@ answer(struct client *client, struct span line)
 	if (line.len > WIRE_LINE_MAX) {
 		control_refuse("request too large", &reply);
 		client->closing = true;
-	} else if (control_answer(client->server->runner, line, &reply)) {
+	} else if (control_answer(client->server->runner, line, client->agent,
+	                          &reply)) {
 		client->subscribed = true;
 		client->allowance = reply.len;
 		runner_changed(client->server->runner);
@@ -158,6 +160,20 @@ turn_away(int fd)
 	send(fd, reply.data, reply.len, MSG_NOSIGNAL);
 }
 
+/* If there is no descriptor left to find out with, it may be. */
+static bool
+is_agents(int fd)
+{
+	struct ucred peer = {0};
+	auto_buf struct buf name = {0};
+
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer,
+	           &(socklen_t){sizeof(peer)});
+	if (!process_read(peer.pid, "comm", &name))
+		return errno == EMFILE || errno == ENFILE;
+	return span_is(buf_span(&name), WIRE_AGENT_PEER "\n");
+}
+
 static void
 on_incoming(void *context)
 {
@@ -178,6 +194,7 @@ on_incoming(void *context)
 	struct client *client = xcalloc(1, sizeof(*client));
 
 	client->server = server;
+	client->agent = is_agents(fd);
 	client->io = xcheck(bufferevent_socket_new(
 		server->runner->loop, steal_fd(&fd), BEV_OPT_CLOSE_ON_FREE));
 	bufferevent_setcb(client->io, serve, on_sent, on_event, client);

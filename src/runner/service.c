@@ -330,7 +330,7 @@ service_tick(struct service *service)
 	if (service->phase == PHASE_UP && age_ms >= STREAK_OVER_MS)
 		service->restarts = 0;
 	if (service->phase == PHASE_BOOTING && service_is_infra(service) &&
-	    age_ms >= INFRA_WAIT_MS) {
+	    age_ms >= INFRA_WAIT_MS && service->probe.ready_misses == 0) {
 		service_enter(service, PHASE_LOST, "no answer within %ds",
 		              INFRA_WAIT_MS / 1000);
 	} else if (service->phase == PHASE_BOOTING && !service->overdue &&

@@ -31,6 +31,7 @@ struct directory {
 	struct view {
 		struct watch *watch;
 		char *path;
+		bool matched; /* something in it has */
 	} * views;
 	size_t count;
 };
@@ -72,8 +73,9 @@ free_directory(void *pointer)
 	free(directory);
 }
 
-static void
-add_view(struct watch *watch, int id, const char *path)
+/* Adds it if need be. It stays in place until the next is added. */
+static struct view *
+find_view(struct watch *watch, int id, const char *path)
 {
 	struct directory *directory = find_directory(watch->watcher, id);
 
@@ -86,9 +88,10 @@ add_view(struct watch *watch, int id, const char *path)
 	for (size_t i = 0; i < directory->count; i++)
 		if (directory->views[i].watch == watch &&
 		    strcmp(directory->views[i].path, path) == 0)
-			return;
+			return &directory->views[i];
 	*array_push(directory->views, directory->count) =
 		(struct view){.watch = watch, .path = xstrdup(path)};
+	return &directory->views[directory->count - 1];
 }
 
 static char *
@@ -138,7 +141,7 @@ descend(struct watch *watch, const char *path, bool is_new)
 		warn_once(watch, place);
 		return;
 	}
-	add_view(watch, id, path);
+	find_view(watch, id, path);
 	for (struct dirent *entry; (entry = readdir(dir)) != NULL;) {
 		auto_free char *child = join(path, entry->d_name);
 		bool spelt = globs_spell(&watch->globs, child);
@@ -147,8 +150,11 @@ descend(struct watch *watch, const char *path, bool is_new)
 		    strcmp(entry->d_name, NAME_LOGS) == 0 ||
 		    (strcmp(entry->d_name, "..") == 0 && !spelt))
 			continue;
-		if (is_new && globs_match(&watch->globs, child))
-			notice(watch, child);
+		if (globs_match(&watch->globs, child)) {
+			find_view(watch, id, path)->matched = true;
+			if (is_new)
+				notice(watch, child);
+		}
 		if ((spelt || entry->d_type == DT_DIR ||
 		     entry->d_type == DT_UNKNOWN) &&
 		    globs_reach(&watch->globs, child))
@@ -166,20 +172,50 @@ scan(struct watch *watch)
 		descend(watch, "/", false);
 }
 
+/* The kernel's watches follow a directory that is moved, and its path is lost.
+ */
 static void
-apply(struct view view, const struct inotify_event *event)
+forget_below(const void *node, VISIT visit, void *context)
 {
-	auto_free char *path = join(view.path, event->name);
-	bool is_dir = (event->mask & IN_ISDIR) != 0;
+	struct directory *directory = *(struct directory *const *)node;
+	const struct view *gone = context;
+	size_t len = strlen(gone->path);
+
+	if (visit != postorder && visit != leaf)
+		return;
+	for (size_t i = directory->count; i-- > 0;) {
+		struct view *view = &directory->views[i];
+
+		if (view->watch != gone->watch ||
+		    strncmp(view->path, gone->path, len) != 0 ||
+		    strchr("/", view->path[len]) == NULL)
+			continue;
+		if (view->matched)
+			notice(view->watch, gone->path);
+		free(view->path);
+		*view = directory->views[--directory->count];
+	}
+}
+
+static void
+apply(struct view *view, const struct inotify_event *event)
+{
+	struct watch *watch = view->watch;
+	auto_free char *path = join(view->path, event->name);
 
 	if (strcmp(event->name, NAME_LOGS) == 0)
 		return;
-	if (globs_match(&view.watch->globs, path))
-		notice(view.watch, path);
-	if (!is_dir || !globs_reach(&view.watch->globs, path))
+	if (globs_match(&watch->globs, path)) {
+		view->matched = true;
+		notice(watch, path);
+	}
+	if ((event->mask & IN_ISDIR) == 0 || !globs_reach(&watch->globs, path))
 		return;
 	if ((event->mask & (IN_CREATE | IN_MOVED_TO)) != 0)
-		descend(view.watch, path, true);
+		descend(watch, path, true);
+	else if ((event->mask & IN_MOVED_FROM) != 0)
+		twalk_r(watch->watcher->directories, forget_below,
+		        &(struct view){.watch = watch, .path = path});
 }
 
 static void
@@ -197,7 +233,7 @@ handle(struct watcher *watcher, const struct inotify_event *event)
 		free_directory(directory);
 	} else if (directory != NULL && event->len > 0) {
 		for (size_t i = 0; i < directory->count; i++)
-			apply(directory->views[i], event);
+			apply(&directory->views[i], event);
 	}
 }
 
@@ -242,7 +278,11 @@ add_watch(struct watcher *watcher, struct service *service)
 	watch->service = service;
 	watch->quiet = hook_make(service->runner->loop, on_quiet, watch);
 	for (size_t i = 0; i < patterns.count; i++)
-		globs_add(&watch->globs, patterns.items[i]);
+		if (!globs_add(&watch->globs, patterns.items[i]))
+			feed_warning(service->runner,
+			             "%s: watch[%zu] is past the limits in "
+			             "atlas-dev(1)",
+			             service->config->name, i);
 	scan(watch);
 }
 

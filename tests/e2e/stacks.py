@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 from harness import alive, until
@@ -76,6 +77,11 @@ def ask(project, cmd, **args):
     return reply["data"]
 
 
+def answers(project):
+    with contextlib.suppress(OSError, ValueError):
+        return project.request("info")["ok"]
+
+
 def refusal(project, cmd, **args):
     reply = project.request(cmd, **args)
     assert not reply["ok"], reply
@@ -107,11 +113,12 @@ class Subscriber:
 
     def read_to(self, **wanted):
         """The events up to the first that has these members."""
-        events = []
+        events, deadline = [], time.monotonic() + 30
         for line in self.lines:
             events.append(json.loads(line))
             if wanted.items() <= events[-1].items():
                 return events
+            assert time.monotonic() < deadline, f"no {wanted} in time"
         raise AssertionError(f"the stream ended without {wanted}")
 
     def __enter__(self):

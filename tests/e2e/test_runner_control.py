@@ -4,15 +4,17 @@ import contextlib
 import json
 import socket
 from datetime import datetime
+from pathlib import Path
 
 import pytest
-from harness import until
+from harness import children, until
 from stacks import (
     AGENT,
     QUICK,
     SANITIZED,
     Subscriber,
     after,
+    answers,
     ask,
     finished,
     living,
@@ -68,8 +70,7 @@ def test_limits_of_size_and_connections(running):
     with contextlib.ExitStack() as stack:
         connections = [stack.enter_context(running.connect()) for _ in range(65)]
         assert json.loads(connections[-1].recv(4096))["error"] == "atlas dev is busy; try again"
-    until(lambda: running.atlas("dev", "--status") and running.status()["clients"] == 0)
-    ask(running, "info")
+    until(lambda: answers(running))
 
 
 def test_a_client_that_does_not_read_is_not_read_from(running):
@@ -174,6 +175,26 @@ def test_the_policy_binds_agents_and_every_request_is_audited(project, mcp):
     ]
     assert (records[2]["client"], records[2]["args"]) == ("tester/1.0", {"why": "é" * 200 + "…"})
     assert datetime.fromisoformat(records[0]["ts"]).tzinfo is not None
+
+
+def test_the_control_brokers_connections_are_an_agents_whatever_they_say(project, mcp):
+    project.configure({"api": QUICK}, agents={"control": "deny"})
+    project.up()
+    mcp.error("atlas_stop_service", service="api")
+    names = [Path(f"/proc/{pid}/comm").read_text() for pid in children(mcp.process.pid)]
+    assert "broker-control\n" in names
+
+    comm = Path("/proc/self/comm")
+    own = comm.read_text().strip()
+    comm.write_text("broker-control")
+    try:
+        for caller in (None, {"kind": "human"}):
+            assert "denies agents" in refusal(project, "stop_service", caller=caller, service="api")
+        for cmd in ("shutdown", "subscribe"):
+            assert "agents may not" in refusal(project, cmd)
+    finally:
+        comm.write_text(own)
+    ask(project, "stop_service", service="api")
 
 
 def test_a_service_can_be_added_for_one_run(running):

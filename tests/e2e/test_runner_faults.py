@@ -16,6 +16,7 @@ from harness import alive, children, free_port, until
 from stacks import (
     QUICK,
     SANITIZED,
+    answers,
     ask,
     living,
     logged,
@@ -44,11 +45,6 @@ def start(project, service):
 def kill(pid, number=signal.SIGKILL):
     with contextlib.suppress(ProcessLookupError):
         os.kill(pid, number)
-
-
-def answers(project):
-    with contextlib.suppress(OSError, ValueError):
-        return project.request("info")["ok"]
 
 
 def problem(project, text):
@@ -176,6 +172,7 @@ def test_a_full_disk(project, small_disk):
     project.configure({"api": {**QUICK, "command": padded}, "web": QUICK})
     project.up()
     project.reach("api", "running")
+    project.reach("web", "running")
     filler = project.logs / "filler"
     with open(filler, "wb", buffering=0) as file:
 

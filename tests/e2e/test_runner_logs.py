@@ -59,7 +59,9 @@ def test_secrets_do_not_reach_the_disk(project):
     project.write(".env", f"DB_PASSWORD={values[1]}\n")
     project.configure(
         {
-            "api": quick("echo $PAY_API_KEY $DB_PASSWORD $CI_TOKEN", env={"PAY_API_KEY": values[0]}),
+            "api": quick(
+                "echo $PAY_API_KEY $DB_PASSWORD $CI_TOKEN", env={"PAY_API_KEY": values[0]}
+            ),
         },
         env_files=[".env"],
         pre_command="cat .env; false",

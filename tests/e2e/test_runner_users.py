@@ -110,8 +110,10 @@ def test_another_users_config_is_not_run_by_walking_up(shared):
 
 
 def test_another_users_lock_on_the_root_only_delays(shared):
-    with process(["flock", "-F", shared.root, "sleep", "300"], **as_user(OTHER)):
-        until(lambda: subprocess.run(["flock", "-n", shared.root, "true"]).returncode)
+    script = "import fcntl, os; fcntl.lockf(os.open('.', 0), fcntl.LOCK_SH); print(); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": shared.root}
+    with process(["python3", "-uc", script], **pipes, **as_user(OTHER)) as holder:
+        assert holder.stdout.readline() == b"\n"
         assert shared.run(OWNER, "dev", "-D").returncode == 0
 
 

@@ -13,6 +13,12 @@
 #define WIRE_LINE_MAX 65536
 #define WIRE_CLIENT_WAIT_MS 35000
 
+/*
+ * The name of the process that connects on behalf of an agent. The runner takes
+ * all that comes on such a connection for an agent's, whatever it claims.
+ */
+#define WIRE_AGENT_PEER "broker-control"
+
 #define WIRE_NOT_RUNNING "atlas dev is not running; start it in a terminal"
 #define WIRE_BUSY "atlas dev is busy; try again"
 #define WIRE_TIMED_OUT "timed out waiting for atlas dev"

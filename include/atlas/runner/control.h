@@ -8,9 +8,10 @@ struct runner;
 
 /*
  * Appends the reply to one line. Returns true if that was a snapshot, which
- * makes the client a subscriber.
+ * makes the client a subscriber. agent overrides the request's own caller.
  */
-bool control_answer(struct runner *runner, struct span line, struct buf *reply);
+bool control_answer(struct runner *runner, struct span line, bool agent,
+                    struct buf *reply);
 
 void control_refuse(const char *why, struct buf *reply);
 

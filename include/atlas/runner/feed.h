@@ -3,6 +3,7 @@
 #define ATLAS_RUNNER_FEED_H
 
 #include "atlas/base/json.h"
+#include "atlas/logs/line.h"
 #include "atlas/runner/echo.h"
 
 struct action;
@@ -21,8 +22,9 @@ struct feed {
 void feed_init(struct runner *runner);
 void feed_free(struct feed *feed);
 
-/* Appends what a new subscriber is sent first. */
-void feed_snapshot(struct runner *runner, struct buf *out);
+/* Appends the members of a log event, without its type and its braces. */
+void feed_add_log_members(struct feed *feed, const char *name, struct line line,
+                          int64_t wall_ms, struct buf *out);
 
 /* lines are as a log has them. action is the label, if they are an action's. */
 void feed_output(struct runner *runner, const char *name, const char *action,
@@ -34,6 +36,7 @@ void feed_alert(const struct service *service); /* if it is critical */
 void feed_note(struct runner *runner, const char *name, const char *format, ...)
 	PRINTF_LIKE(3);
 void feed_tunnel(struct runner *runner, const char *state);
+void feed_action_begun(const struct action *action);
 void feed_action_done(const struct action *action);
 
 /* Prints "warning: ...", on standard error in every mode. */

@@ -11,7 +11,8 @@ struct globs {
 	size_t count;
 };
 
-void globs_add(struct globs *globs, const char *pattern);
+/* False if the pattern is too long, or makes too many. */
+bool globs_add(struct globs *globs, const char *pattern);
 void globs_free(struct globs *globs);
 
 /* Whether a pattern matches the path, or a directory that it lies in. */

@@ -20,7 +20,7 @@ struct request {
 	const struct request_type *type;
 	enum request_kind kind;
 	json_t *json;
-	bool agent;
+	bool agent;   /* if set before parsing, it stays */
 	char *target; /* the service, action or command; or NULL */
 };
 
