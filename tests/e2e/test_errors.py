@@ -158,7 +158,10 @@ def test_a_huge_trace_keeps_its_cause_and_hides_nothing(project, mcp):
     huge, small = (entry[3] for entry in entries(reply))
     assert len(reply) <= 40_000
     assert huge[:-2] == trace[: len(huge) - 2]
-    assert huge[-2:] == [f"({len(trace) - len(huge) + 1} lines left out; raise max_bytes)", trace[-1]]
+    assert huge[-2:] == [
+        f"({len(trace) - len(huge) + 1} lines left out; raise max_bytes)",
+        trace[-1],
+    ]
     assert small == ["ERROR disk full"]
     assert entries(mcp.text("atlas_errors", max_bytes=100_000))[0][3] == trace
 

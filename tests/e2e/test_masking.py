@@ -81,7 +81,9 @@ def test_every_other_reply(failed, mcp):
         replies.append(mcp.request("resources/read", uri=resource["uri"])["result"])
     arguments = {"service": "api", "name": "db", "command": "true"}
     for prompt in mcp.request("prompts/list")["result"]["prompts"]:
-        replies.append(mcp.request("prompts/get", name=prompt["name"], arguments=arguments)["result"])
+        replies.append(
+            mcp.request("prompts/get", name=prompt["name"], arguments=arguments)["result"]
+        )
     for tool in mcp.request("tools/list")["result"]["tools"]:
         replies.append(mcp.result(tool["name"], service="web", query="e", action="x", timeout_s=1))
     assert CANARY not in json.dumps(replies)
