@@ -184,9 +184,3 @@ mask_text(struct buf *out, struct span text)
 			buf_putc(out, '\n');
 	}
 }
-
-bool
-mask_is_secret_name(struct span name)
-{
-	return secret_name(name) != SECRET_NONE;
-}

@@ -80,8 +80,8 @@ steady_part(const struct word *word, bool beside_id)
 
 	struct span letters = ascii_take(text, ASCII_LETTER);
 	struct span rest = span_skip(text, letters.len);
-	if (rest.len <= 2 && ascii_all(rest, ASCII_DIGIT))
-		return letters;
+	if (ascii_all(rest, ASCII_DIGIT))
+		return hex && letters.len < 2 ? SPAN("") : letters;
 	return is_class_name(text) ? text : SPAN("");
 }
 

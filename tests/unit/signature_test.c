@@ -18,7 +18,8 @@ TEST(numbers_times_and_ids_are_ignored)
 	assert_true(same("commit deadbeef is bad", "commit 3f2a9c1d is bad"));
 	assert_true(
 		same("job V1StGXR8_ZjdHiB-myT", "job kQ7-aBcXyZ_pLmNoPqRsT"));
-	assert_true(same("worker1 lost ord_8f3k2", "worker12 lost ord_z9x1q"));
+	assert_true(same("worker1 lost ord_8f3k2", "worker123 lost ord_z9x1q"));
+	assert_true(same("no cart c7", "no cart c7001"));
 }
 
 TEST(words_are_not)

@@ -32,7 +32,4 @@ struct span mask_line_in(struct span window, struct span raw,
 /* Appends any text, of any number of lines, masked. */
 void mask_text(struct buf *out, struct span text);
 
-/* Whether a variable, key or flag of this name holds a secret. */
-bool mask_is_secret_name(struct span name);
-
 #endif
