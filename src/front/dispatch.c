@@ -12,6 +12,9 @@
 
 #define ROLES_MAX 2
 
+/* Of replies to running calls, taken in while the client does not read. */
+#define HELD_BYTES_MAX (16 << 20)
+
 struct ticket {
 	struct queue *queue;
 	uint32_t id;
@@ -59,6 +62,7 @@ static struct {
 	struct queue queues[ARRAY_LEN(rules)];
 	uint32_t last_id;
 	bool held;
+	size_t held_bytes;
 	char *last_loss;
 	void (*broker_died)(const char *why);
 } self;
@@ -101,14 +105,22 @@ on_deadline(evutil_socket_t fd, short what, void *arg)
 	const struct ticket *ticket = arg;
 
 	(void)fd, (void)what;
-	link_drop(ticket->queue->link, "took too long and was stopped");
+	if (self.held_bytes <= HELD_BYTES_MAX)
+		link_drop(ticket->queue->link, "took too long and was stopped");
+}
+
+static void
+set_deadline(struct ticket *ticket)
+{
+	struct timeval limit = clock_timeval(ticket->limit_s * 1000);
+
+	evtimer_add(ticket->deadline, &limit);
 }
 
 static bool
 send_call(struct ticket *ticket)
 {
 	struct queue *queue = ticket->queue;
-	struct timeval limit = clock_timeval(ticket->limit_s * 1000);
 
 	/* A worker that died idle costs no call: this one waits for the next.
 	 */
@@ -120,7 +132,7 @@ send_call(struct ticket *ticket)
 	TAILQ_INSERT_TAIL(&queue->running, ticket, entry);
 	queue->running_count++;
 	ticket->deadline = xcheck(evtimer_new(self.base, on_deadline, ticket));
-	evtimer_add(ticket->deadline, &limit);
+	set_deadline(ticket);
 	return true;
 }
 
@@ -163,6 +175,10 @@ on_message(struct link *link, struct message message)
 
 	if (ticket == NULL)
 		return false;
+
+	self.held_bytes += self.held ? message.body.len : 0;
+	if (self.held_bytes > HELD_BYTES_MAX)
+		link_pause(link, true);
 
 	struct queue *queue = ticket->queue;
 	if (message.type == MSG_RESULT)
@@ -334,14 +350,31 @@ dispatch_cancel(struct ticket *ticket)
 			(struct message){.type = MSG_CANCEL, .id = ticket->id});
 }
 
+/* Workers that were kept from answering get their time again. */
+static void
+resume_links(void)
+{
+	struct ticket *ticket;
+
+	for (size_t i = 0; i < self.link_count; i++)
+		link_pause(self.links[i], false);
+	QUEUE_FOREACH(queue)
+		TAILQ_FOREACH(ticket, &queue->running, entry)
+			set_deadline(ticket);
+}
+
 void
 dispatch_hold(bool held)
 {
 	bool released = self.held && !held;
 
 	self.held = held;
-	if (released)
-		advance_all(NULL);
+	if (!released)
+		return;
+	if (self.held_bytes > HELD_BYTES_MAX)
+		resume_links();
+	self.held_bytes = 0;
+	advance_all(NULL);
 }
 
 void

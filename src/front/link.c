@@ -201,6 +201,13 @@ link_send(struct link *link, struct message message)
 }
 
 void
+link_pause(struct link *link, bool paused)
+{
+	if (link->channel != NULL)
+		channel_pause(link->channel, paused);
+}
+
+void
 link_hang_up(struct link *link)
 {
 	if (link->readable != NULL)

@@ -104,6 +104,15 @@ channel_free(struct channel *channel)
 	free(channel);
 }
 
+void
+channel_pause(struct channel *channel, bool paused)
+{
+	if (paused)
+		event_del(channel->readable);
+	else
+		event_add(channel->readable, NULL);
+}
+
 bool
 channel_send(struct channel *channel, struct message message)
 {

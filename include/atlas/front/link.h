@@ -39,6 +39,9 @@ void link_spawn(struct link *link);
 /* To a worker that is up. If that fails, the handlers hear of it later. */
 bool link_send(struct link *link, struct message message);
 
+/* Stops or resumes reading from the worker of the moment, if there is one. */
+void link_pause(struct link *link, bool paused);
+
 /* Ends the worker. what completes "the reader worker ...". */
 void link_drop(struct link *link, const char *what);
 

@@ -24,6 +24,9 @@ struct channel *channel_new(struct event_base *base, int fd,
 /* Not from the message handler. */
 void channel_free(struct channel *channel);
 
+/* While paused it reads nothing, so the peer's writes come to block. */
+void channel_pause(struct channel *channel, bool paused);
+
 /* Sends or queues; never blocks. False if the peer has gone. */
 bool channel_send(struct channel *channel, struct message message);
 
