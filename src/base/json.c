@@ -3,6 +3,7 @@
 #include "atlas/base/io.h"
 #include "atlas/base/utf8.h"
 
+#include <endian.h>
 #include <sys/random.h>
 
 void
@@ -90,69 +91,160 @@ json_write(struct buf *out, const json_t *value, size_t flags)
 		fatal("cannot write a JSON value");
 }
 
-static bool
-is_plain(signed char c)
+#define BLOCK 16
+#define ESCAPE_MAX (sizeof("\\u0000") - 1)
+
+/* How many of a block's first bytes are ASCII that needs no escape. */
+static size_t
+plain_length(const char *text)
 {
-	return c >= ' ' && c != '"' && c != '\\';
+	signed char block __attribute__((vector_size(BLOCK)));
+	uint64_t halves[2];
+
+	memcpy(&block, text, sizeof(block));
+	block = (block < ' ') | (block == '"') | (block == '\\');
+	memcpy(halves, &block, sizeof(halves));
+	if (halves[0] != 0)
+		return (size_t)__builtin_ctzll(le64toh(halves[0])) / 8;
+	if (halves[1] != 0)
+		return 8 + (size_t)__builtin_ctzll(le64toh(halves[1])) / 8;
+	return BLOCK;
 }
 
-/* The length of the ASCII that text starts with and that needs no escape. */
-static size_t
-plain_length(struct span text)
+/*
+ * Moves plain text to *end, a block at most: to copy too much is quicker than
+ * to copy just enough. False if a character is next that it cannot move.
+ */
+static inline bool
+move_plain(char **end, struct span *text)
 {
-	size_t len = 0;
+	if (text->len <= BLOCK)
+		return false;
 
-	for (; len + 16 <= text.len; len += 16) {
-		signed char block __attribute__((vector_size(16)));
-		uint64_t halves[2];
-
-		memcpy(&block, text.data + len, sizeof(block));
-		block = (block < ' ') | (block == '"') | (block == '\\');
-		memcpy(halves, &block, sizeof(halves));
-		if ((halves[0] | halves[1]) != 0)
-			break;
-	}
-	while (len < text.len && is_plain((signed char)text.data[len]))
-		len++;
-	return len;
+	size_t len = plain_length(text->data);
+	memcpy(*end, text->data, BLOCK);
+	*end += len;
+	*text = (struct span){text->data + len, text->len - len};
+	return len == BLOCK;
 }
 
-/* Appends the one character that text starts with; returns its length. */
-static size_t
-write_special(struct buf *out, struct span text)
+/* Moves one character from text to the end of a string, and returns that. */
+static char *
+write_character(char *end, struct span *text)
 {
+	static const char letters[0x80] = {['"'] = '"',
+	                                   ['\\'] = '\\',
+	                                   ['\n'] = 'n',
+	                                   ['\r'] = 'r',
+	                                   ['\t'] = 't'};
+	unsigned char first = (unsigned char)text->data[0];
+	size_t len = 1;
 	uint32_t point;
-	size_t len = utf8_decode(text, &point);
 
-	if (len == 0)
-		buf_puts(out, UTF8_REPLACEMENT);
-	else if (len > 1)
-		buf_add(out, (struct span){text.data, len});
-	else if (point == '\n')
-		buf_puts(out, "\\n");
-	else if (point == '"')
-		buf_puts(out, "\\\"");
-	else if (point == '\\')
-		buf_puts(out, "\\\\");
-	else if (point == '\t')
-		buf_puts(out, "\\t");
-	else
-		buf_printf(out, "\\u%04x", point);
-	return len > 0 ? len : 1;
+	if (first < sizeof(letters) && letters[first] != '\0') {
+		*end++ = '\\';
+		*end++ = letters[first];
+	} else if (first < ' ') {
+		end += snprintf(end, ESCAPE_MAX + 1, "\\u%04x", first);
+	} else if ((len = utf8_decode(*text, &point)) > 0) {
+		end = mempcpy(end, text->data, len);
+	} else {
+		end = stpcpy(end, UTF8_REPLACEMENT);
+		len = 1;
+	}
+	*text = (struct span){text->data + len, text->len - len};
+	return end;
+}
+
+/* Takes four hex digits off text; more than 0xffff if there are none. */
+static uint32_t
+take_unit(struct span *text)
+{
+	char digits[5] = "";
+
+	if (text->len < 6 || !span_starts(*text, "\\u"))
+		return UINT32_MAX;
+	memcpy(digits, text->data + 2, 4);
+	*text = span_skip(*text, 6);
+	return strspn(digits, "0123456789abcdefABCDEF") == 4
+	               ? (uint32_t)strtoul(digits, NULL, 16)
+	               : UINT32_MAX;
+}
+
+/* For \uXXXX, or two that are a surrogate pair. NULL if it is invalid. */
+static char *
+read_point(char *end, struct span *text)
+{
+	uint32_t point = take_unit(text);
+
+	if (point >= 0xd800 && point < 0xdc00) {
+		uint32_t low = take_unit(text);
+
+		if (low < 0xdc00 || low >= 0xe000)
+			return NULL;
+		point = 0x10000 + ((point - 0xd800) << 10) + (low - 0xdc00);
+	} else if (point > 0xffff || (point >= 0xdc00 && point < 0xe000)) {
+		return NULL;
+	}
+
+	static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
+	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+
+	*end++ = (char)(leads[more] | point >> (6 * more));
+	while (more-- > 0)
+		*end++ = (char)(0x80 | (point >> (6 * more) & 0x3f));
+	return end;
+}
+
+/* The reverse of write_character(). NULL if the character is invalid. */
+static char *
+read_character(char *end, struct span *text)
+{
+	static const char meanings[0x100] = {
+		['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+		['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+	uint32_t point;
+	size_t len = 2;
+
+	if (text->data[0] == '\\' && text->len >= 2) {
+		*end = meanings[(unsigned char)text->data[1]];
+		if (*end == '\0')
+			return read_point(end, text);
+		end++;
+	} else if ((len = utf8_decode(*text, &point)) > 0 && point >= ' ' &&
+	           point != '"' && point != '\\') {
+		end = mempcpy(end, text->data, len);
+	} else {
+		return NULL;
+	}
+	*text = (struct span){text->data + len, text->len - len};
+	return end;
+}
+
+bool
+json_read_string(struct span inside, struct buf *out)
+{
+	char *end = buf_room(out, inside.len);
+
+	while (end != NULL && inside.len > 0)
+		if (!move_plain(&end, &inside))
+			end = read_character(end, &inside);
+	if (end != NULL)
+		out->len = (size_t)(end - out->data);
+	return end != NULL;
 }
 
 void
 json_write_string(struct buf *out, struct span bytes)
 {
-	buf_room(out, bytes.len + bytes.len / 8 + 2);
+	buf_room(out, bytes.len + bytes.len / 4 + 2);
 	buf_putc(out, '"');
 	while (bytes.len > 0) {
-		size_t len = plain_length(bytes);
+		char *end = buf_room(out, BLOCK + ESCAPE_MAX);
 
-		buf_add(out, (struct span){bytes.data, len});
-		bytes = span_skip(bytes, len);
-		if (bytes.len > 0)
-			bytes = span_skip(bytes, write_special(out, bytes));
+		if (!move_plain(&end, &bytes))
+			end = write_character(end, &bytes);
+		out->len = (size_t)(end - out->data);
 	}
 	buf_putc(out, '"');
 }

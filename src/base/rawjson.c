@@ -1,6 +1,5 @@
 #include "atlas/base/rawjson.h"
-
-#include <jansson.h>
+#include "atlas/base/json.h"
 
 static bool
 is_gap(char c)
@@ -119,14 +118,9 @@ rawjson_string(struct span value, struct buf *out)
 		buf_add(out, (struct span){value.data + 1, value.len - 2});
 		return true;
 	}
-
-	json_auto_t *string = json_loadb(
-		value.data, value.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-	if (string == NULL)
-		return false;
-	buf_add(out, (struct span){json_string_value(string),
-	                           json_string_length(string)});
-	return true;
+	return span_ends(value, "\"") &&
+	       json_read_string((struct span){value.data + 1, value.len - 2},
+	                        out);
 }
 
 bool

@@ -137,10 +137,47 @@ TEST(arguments_are_coerced_clamped_and_keep_their_digits)
 	}
 }
 
+TEST(strings_are_read_as_jansson_reads_them)
+{
+	static const char *const parts[] = {
+		"a", "plain words, a block", "\\n", "\\\"", "\\\\", "\\/",
+		"\\b", "\\u0000", "\\u00e9", "\\u20AC", "\\ud83d\\ude00",
+		"\xc3\xa9", "\xf0\x9f\x98\x80", "\x7f",
+		/* Each is wrong by itself. */
+		"\\", "\\x", "\\u12", "\\u+123", "\\ud83d", "\\ude00", "\"",
+		"\n", "\xff", "\xc0\x80", "\xed\xa0\x80", "\xf4\x90\x80\x80"};
+	uint64_t seed = 3;
+
+	for (int round = 0; round < 50000; round++) {
+		auto_buf struct buf text = {0}, read = {0};
+
+		buf_putc(&text, '"');
+		for (size_t n = random_below(&seed, 12); n > 0; n--)
+			buf_puts(
+				&text,
+				parts[random_below(
+					&seed, n % 4 ? 14 : ARRAY_LEN(parts))]);
+		buf_putc(&text, '"');
+
+		json_auto_t *expected =
+			json_loadb(text.data, text.len,
+		                   JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+		bool valid = json_read_string(
+			(struct span){text.data + 1, text.len - 2}, &read);
+		assert_int_equal(valid, expected != NULL);
+		assert_int_equal(read.len, json_string_length(expected));
+		if (read.len > 0)
+			assert_memory_equal(read.data,
+			                    json_string_value(expected),
+			                    read.len);
+	}
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(strings_are_read_as_jansson_reads_them),
 		cmocka_unit_test(strings_read_back_as_repaired),
 		cmocka_unit_test(raw_members_are_those_that_jansson_finds),
 		cmocka_unit_test(limits_count_brackets_outside_strings),

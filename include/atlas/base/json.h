@@ -34,4 +34,10 @@ void json_write(struct buf *out, const json_t *value, size_t flags);
  */
 void json_write_string(struct buf *out, struct span bytes);
 
+/*
+ * The reverse, for what stands between a string's quotes. It refuses what
+ * jansson refuses, and then appends nothing.
+ */
+bool json_read_string(struct span inside, struct buf *out);
+
 #endif
