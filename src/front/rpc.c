@@ -9,6 +9,7 @@
 
 #define BATCH_MAX 128
 #define ID_MAX 4096
+#define LONG_STRING 2048
 
 void
 rpc_refuse(struct session *session, enum rpc_code code, const char *why)
@@ -213,6 +214,46 @@ refuse_unparsed(struct session *session, struct span text)
 		DEPTH_MAX, VALUES_MAX);
 }
 
+/* As reals, integers cannot overflow. Their digits are taken raw. */
+static json_t *
+parse(struct span text, json_error_t *why)
+{
+	return json_loadb(text.data, text.len,
+	                  JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL |
+	                          JSON_ALLOW_NUL,
+	                  why);
+}
+
+/*
+ * jansson is slow on a long string, such as a model, and a tool's arguments are
+ * taken raw anyway. So those are checked apart, and parsed as if empty. NULL
+ * for any other message, and for an invalid one.
+ */
+static json_t *
+parse_long_call(struct span text)
+{
+	if (text.len < LONG_STRING ||
+	    !span_is(rawjson_member(text, "method"), "\"tools/call\""))
+		return NULL;
+
+	struct span items = rawjson_items(
+		rawjson_member(rawjson_member(text, "params"), "arguments"));
+	auto_buf struct buf abridged = {0}, unused = {0};
+
+	for (struct span item; rawjson_next(&items, &item); unused.len = 0) {
+		if (item.len < LONG_STRING || item.data[0] != '"')
+			continue;
+
+		struct span inside = {item.data + 1, item.len - 2};
+		if (!json_read_string(inside, &unused))
+			return NULL;
+		buf_add(&abridged, span_between(text.data, inside.data));
+		text = span_between(span_end(inside), span_end(text));
+	}
+	buf_add(&abridged, text);
+	return parse(buf_span(&abridged), NULL);
+}
+
 void
 rpc_receive(struct session *session, struct span text)
 {
@@ -223,11 +264,9 @@ rpc_receive(struct session *session, struct span text)
 		return;
 	}
 
-	/* As reals, integers cannot overflow. Their digits are taken raw. */
-	json_auto_t *message = json_loadb(
-		text.data, text.len,
-		JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL,
-		&why);
+	json_auto_t *message = parse_long_call(text);
+	if (message == NULL)
+		message = parse(text, &why);
 	if (message == NULL) {
 		/* What follows "near" quotes the input. */
 		const char *near = strstr(why.text, " near ");
