@@ -5,15 +5,18 @@
 #include "atlas/front/stdio.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 #include "atlas/base/loop.h"
 #include "atlas/base/utf8.h"
 #include "atlas/front/dispatch.h"
 #include "atlas/front/rpc.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #define READ_BYTES (64 << 10)
 
@@ -38,6 +41,7 @@ static struct {
 
 	struct buf out;
 	size_t sent;
+	bool out_is_own;    /* and never blocks */
 	bool out_is_socket; /* until send() says otherwise */
 } self = {.out_is_socket = true};
 
@@ -49,9 +53,25 @@ output_state(void)
 	return poll(&output, 1, 0) > 0 ? output.revents : 0;
 }
 
+/* A pipe that is opened anew has flags of its own. */
+static void
+reopen_output(void)
+{
+	struct stat output;
+
+	if (fstat(STDOUT_FILENO, &output) < 0 || !S_ISFIFO(output.st_mode))
+		return;
+
+	auto_close int own =
+		open(io_fd_path(STDOUT_FILENO).text, O_WRONLY | O_NONBLOCK);
+	self.out_is_own = own >= 0 && dup2(own, STDOUT_FILENO) >= 0;
+}
+
 static ssize_t
 write_some(struct span bytes)
 {
+	if (self.out_is_own)
+		return write(STDOUT_FILENO, bytes.data, bytes.len);
 	if (self.out_is_socket) {
 		ssize_t count = send(STDOUT_FILENO, bytes.data, bytes.len,
 		                     MSG_DONTWAIT);
@@ -247,6 +267,7 @@ stdio_serve(struct server *server, const char *subject, struct error *err)
 	if (!server_fork(server, err))
 		return;
 	dispatch_close_others(-1);
+	reopen_output();
 	if (!server_confine(server, loop_new_polling(), &front_stdio_policy,
 	                    err))
 		return;
