@@ -222,6 +222,7 @@ serve_engine(const struct invocation *invocation, const char *token,
 		        "warning: credentials go to %s unencrypted; use "
 		        "https\n",
 		        engine.upstream.host);
+	engine_keep_memory();
 	return serve(invocation, &server, engine.upstream.url, err);
 }
 

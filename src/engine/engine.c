@@ -14,6 +14,7 @@
 
 #define HELPER "atlas-engine"
 #define DNS_PORT 53
+#define KEPT_BYTES (16 << 20)
 
 /* What the helper's loader and OpenSSL read, and what the resolver does. */
 static const struct {
@@ -127,6 +128,13 @@ run(const struct role *role, int channel, int broker)
 		fexecve(program, (char *[]){HELPER, NULL}, environ);
 	error_sys(&err, "cannot run " HELPER);
 	worker_refuse(channel, err.text);
+}
+
+void
+engine_keep_memory(void)
+{
+	mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 4);
+	mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
 }
 
 struct role

@@ -229,6 +229,7 @@ main(int argc, char **argv)
 	}
 	prctl(PR_SET_NAME, argv[0]);
 	json_init();
+	engine_keep_memory();
 
 	struct event_base *base = loop_new_polling();
 	bool tls = strncasecmp(settings.url, "https:", strlen("https:")) == 0;

@@ -306,6 +306,7 @@ handle_new(struct transfer *transfer)
 	curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
 	curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->detail);
 	curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)SMALL_REPLY);
 	curl_easy_setopt(handle, CURLOPT_PROXY, "");
 	curl_easy_setopt(handle, CURLOPT_CONNECT_TO, self.nowhere);
 	curl_easy_setopt(handle, CURLOPT_TCP_NODELAY,

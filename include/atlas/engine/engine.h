@@ -8,6 +8,12 @@
 /* The engine must outlive the role. */
 struct role engine_role(struct engine *engine);
 
+/*
+ * For the front and the worker. Large replies pass through several buffers,
+ * whose pages malloc() would otherwise give back and fault in for each call.
+ */
+void engine_keep_memory(void);
+
 extern const struct policy engine_policy;
 extern const struct policy engine_broker_policy;
 
