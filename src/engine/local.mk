@@ -5,8 +5,8 @@ atlas_engine_SOURCES = \
 	src/engine/multi.c \
 	src/engine/transfer.c \
 	src/engine/trust.c
-atlas_engine_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS)
-atlas_engine_LDADD = libatlas.a $(CORE_LIBS) $(CURL_LIBS) -lssl -lcrypto
+atlas_engine_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS) $(OPENSSL_CFLAGS)
+atlas_engine_LDADD = libatlas.a $(CORE_LIBS) $(CURL_LIBS) $(OPENSSL_LIBS)
 
 libatlas_a_SOURCES += \
 	src/engine/dial.c \
@@ -18,3 +18,7 @@ libatlas_a_SOURCES += \
 	src/engine/upstream.c \
 	src/privsep/policy_engine.c \
 	src/tools/engine.c
+
+dist_man_MANS += man/atlas-engine.7
+unit_tests += tests/unit/engine_test
+fuzz_targets += tests/fuzz/engine_fuzz
