@@ -232,6 +232,8 @@ run(const struct invocation *invocation, struct error *err)
 	}
 	if (!session && status == NULL)
 		return EXIT_NOT_RUNNING;
+	if (config == NULL)
+		print_aside("warning: %s", unusable.text);
 	if (session && flag_given(invocation, "detach")) {
 		error_set(err,
 		          "action '%s' is a session, and cannot be detached",

@@ -22,10 +22,17 @@ board_free(struct board *board)
 	free(board->project);
 	free(board->alert);
 	json_decref(board->actions);
-	json_decref(board->operation);
 	scrollback_free(&board->scrollback);
 	buf_free(&board->text);
 	board_init(board);
+}
+
+const char *
+board_question(const json_t *action)
+{
+	const char *text = json_get_string(action, "confirm");
+
+	return text != NULL && *text != '\0' ? text : NULL;
 }
 
 static bool
@@ -87,7 +94,9 @@ set_row(struct board *board, struct source *source, enum source_kind kind,
 	source->row = json_incref(row);
 	source->row_ms = clock_steady_ms();
 	source->kind = kind;
-	if (changed && board->live)
+	/* That an action runs is known only once it has written something. */
+	if (changed && board->live &&
+	    !(kind == SOURCE_ACTION && summary_tone(row) == TONE_GOOD))
 		remark_state(board, source);
 }
 
@@ -361,11 +370,9 @@ take_snapshot(struct board *board, struct span line, struct error *err)
 	if (board->live && board->pid != json_get_int(snapshot, "pid", 0))
 		return error_set(err, "another runner has taken over");
 	free(board->project);
-	json_decref(board->operation);
 	board->project = xstrdup(project != NULL ? project : "");
 	board->pid = json_get_int(snapshot, "pid", 0);
 	board->started = json_get_bool(snapshot, "started");
-	board->operation = json_incref(json_object_get(snapshot, "operation"));
 	on_rows(board, snapshot);
 	take_actions(board, snapshot);
 	take_history(board, logs);

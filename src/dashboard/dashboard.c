@@ -125,14 +125,21 @@ await_enter(const struct dashboard *dashboard)
 }
 
 static void
-run_session(struct dashboard *dashboard, const char *key, const char *label)
+run_session(struct dashboard *dashboard, const json_t *action)
 {
-	const char *argv[] = {"atlas", "run", "--dir", dashboard->project->root,
-	                      "--yes", "--",  key,     NULL};
+	const char *key = json_get_string(action, "key");
+	const char *label = json_get_string(action, "label");
+	const char *root = dashboard->project->root;
+	/* atlas run reads the file anew, which may have gained a question. */
+	const char *agreed[] = {"atlas", "run", "-d", root,
+	                        "-y",    "--",  key,  NULL};
+	const char *unasked[] = {"atlas", "run", "-d", root, "--", key, NULL};
 	auto_error struct error err = {0};
 
 	screen_leave();
-	int status = run_atlas(dashboard, argv, &err);
+	int status = run_atlas(
+		dashboard, board_question(action) != NULL ? agreed : unasked,
+		&err);
 	if (status != 0 && err.text == NULL)
 		await_enter(dashboard);
 	screen_enter();
@@ -151,7 +158,7 @@ dashboard_run(struct dashboard *dashboard, const json_t *action)
 	const char *key = json_get_string(action, "key");
 
 	if (json_get_bool(action, "session"))
-		run_session(dashboard, key, json_get_string(action, "label"));
+		run_session(dashboard, action);
 	else
 		dashboard_request(dashboard, "run_action",
 		                  json_pack("{s:s, s:b}", "action", key,
@@ -163,7 +170,7 @@ read_trail(struct dashboard *dashboard)
 {
 	if (dashboard->board.live)
 		trail_read(&dashboard->trail, dashboard->project,
-		           &dashboard->board.scrollback);
+		           &dashboard->board);
 }
 
 static bool

@@ -88,7 +88,7 @@ fill_confirm(const struct dashboard *dashboard, struct dialog *dialog)
 
 	*dialog = (struct dialog){.title = json_get_string(action, "label"),
 	                          .key_width = 3};
-	buf_puts(&question, json_get_string(action, "confirm"));
+	buf_puts(&question, board_question(action));
 	draw_mask(dashboard, &question);
 	add(dialog, NULL, buf_string(&question), false);
 	add(dialog, NULL, "", false);

@@ -80,7 +80,6 @@ static void
 draw_title(const struct board *board)
 {
 	struct pen pen = {.end = screen_width() - 1};
-	const char *step = json_get_string(board->operation, "label");
 
 	pen_text(&pen, STYLE_BADGE, " atlas ");
 	pen.x++;
@@ -93,7 +92,7 @@ draw_title(const struct board *board)
 	pen.x += 2;
 	draw_counts(&board->scrollback, &pen);
 	if (!board->started)
-		pen_text(&pen, STYLE_WARN, step != NULL ? step : "preparing");
+		pen_text(&pen, STYLE_WARN, "preparing");
 }
 
 static void

@@ -323,8 +323,7 @@ static void
 begin_action(struct dashboard *dashboard, size_t index)
 {
 	const json_t *action = json_array_get(dashboard->board.actions, index);
-	const char *question = json_get_string(action, "confirm");
-	bool asks = question != NULL && *question != '\0';
+	bool asks = board_question(action) != NULL;
 
 	dashboard->action = index;
 	enter_mode(dashboard, asks ? MODE_CONFIRM : MODE_WATCH);

@@ -59,14 +59,28 @@ member(const json_t *record, const char *key)
 	return text != NULL ? text : "";
 }
 
+static const char *
+target_of(const json_t *record, const json_t *actions)
+{
+	const char *target = member(record, "target");
+	const json_t *action;
+	size_t index;
+
+	if (span_ends(span_of(member(record, "tool")), "run_action"))
+		json_array_foreach(actions, index, action)
+			if (strcmp(member(action, "key"), target) == 0)
+				return member(action, "label");
+	return target;
+}
+
 bool
-trail_parse(struct span line, struct deed *deed)
+trail_parse(struct span line, const json_t *actions, struct deed *deed)
 {
 	json_auto_t *record = json_loadb(line.data, line.len, 0, NULL);
 	struct span client = span_of(member(record, "client")), who;
 	struct span result = span_of(member(record, "result"));
 	struct verb verb = verb_of(member(record, "tool"));
-	const char *target = member(record, "target");
+	const char *target = target_of(record, actions);
 	const char *detail = member(record, "detail");
 
 	if (*verb.asked == '\0')
@@ -101,12 +115,13 @@ trail_source(struct scrollback *scrollback)
 }
 
 static void
-take_line(struct trail *trail, struct span line, struct scrollback *scrollback)
+take_line(struct trail *trail, struct span line, struct board *board)
 {
+	struct scrollback *scrollback = &board->scrollback;
 	struct source *source = trail_source(scrollback);
 	struct deed deed = {0};
 
-	if (source == NULL || !trail_parse(line, &deed))
+	if (source == NULL || !trail_parse(line, board->actions, &deed))
 		return;
 	scrollback_add(scrollback, source,
 	               (struct new_entry){.text = buf_span(&deed.text),
@@ -121,7 +136,7 @@ take_line(struct trail *trail, struct span line, struct scrollback *scrollback)
 
 void
 trail_read(struct trail *trail, const struct project *project,
-           struct scrollback *scrollback)
+           struct board *board)
 {
 	auto_error struct error err = {0};
 	auto_buf struct buf text = {0};
@@ -150,5 +165,5 @@ trail_read(struct trail *trail, const struct project *project,
 	struct span rest = span_between(text.data, end + 1), line;
 	trail->offset += rest.len;
 	while (span_split(&rest, '\n', &line))
-		take_line(trail, line, scrollback);
+		take_line(trail, line, board);
 }

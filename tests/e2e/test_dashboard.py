@@ -159,13 +159,25 @@ def test_actions_run_by_key_after_their_question(project, attach):
     term.press("x")
     term.see("Really?")
     term.press("n", "x", "Enter", "x", "y")
-    term.see("gone", "done")
+    term.see("gone", "done", "you ran Wipe")
     assert (project.root / "wiped").read_text() == "gone\n"
 
     term.press(":", "r")
     assert "failed" in row(term.see("indexed", "» failed"), "Reindex")
     term.type("é")
     term.see("accented")
+
+
+def test_every_key_without_a_warning_reaches_its_action(project, attach):
+    keys = [chr(code) for code in range(33, 127)]
+    actions = [{"key": k, "label": f"a{ord(k)}", "command": f"touch ran.{ord(k)}"} for k in keys]
+    project.configure({"api": service("true")}, actions=actions)
+    warned = re.findall("'(.)' is also a key", project.atlas("config", "check").stderr)
+    assert "q" in warned
+    term = attach()
+    for key in keys:
+        term.press("-H", *([] if key not in warned else ["3a"]), f"{ord(key):x}")
+        until((project.root / f"ran.{ord(key)}").exists)
 
 
 def test_session_action_gets_the_terminal(project, attach):

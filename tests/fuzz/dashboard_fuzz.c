@@ -62,7 +62,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	while (span_split(&rest, '\n', &line)) {
 		if (line.len == 0)
 			board_expect_snapshot(&board);
-		else if (!trail_parse(line, &deed))
+		else if (!trail_parse(line, board.actions, &deed))
 			board_take(&board, line, &err);
 		scrollback_judge(&board.scrollback);
 		view.threshold = line.len % 5 == 0 ? LEVEL_WARN : LEVEL_NONE;

@@ -245,11 +245,11 @@ TEST(audit_lines_become_sentences)
 	                         "\"client\":\"you/"
 	                         "1\",\"tool\":\"run_action\",\"target\":\"x\","
 	                         "\"result\":\"error\",\"detail\":\"busy\"}"),
-	                    &deed));
+	                    NULL, &deed));
 	assert_string_equal(buf_string(&deed.text),
 	                    "agent you could not run x: busy");
 	assert_int_equal(deed.wall_ms, 1250);
-	assert_false(trail_parse(SPAN("e\":\"cut\"}"), &deed));
+	assert_false(trail_parse(SPAN("e\":\"cut\"}"), NULL, &deed));
 	buf_free(&deed.text);
 }
 

@@ -11,7 +11,7 @@
 #define CONFIG_MAX_ENTRIES 1000    /* of any list or map, services included */
 
 /* An action with one of these keys earns a warning. */
-#define CONFIG_DASHBOARD_KEYS "0123456789jkgGfvEMLPqrsStmi?:/nNWTVJz-D[]{}"
+#define CONFIG_DASHBOARD_KEYS "0123456789/:?DEGLMNSW[]fgjkmnqrstvz{}"
 
 #define auto_config CLEANUP(config_free)
 

@@ -2,7 +2,7 @@
 #ifndef ATLAS_DASHBOARD_TRAIL_H
 #define ATLAS_DASHBOARD_TRAIL_H
 
-#include "atlas/dashboard/scrollback.h"
+#include "atlas/dashboard/board.h"
 #include "atlas/project/project.h"
 
 struct deed {
@@ -20,14 +20,17 @@ struct trail {
 
 void trail_free(struct trail *trail);
 
-/* Reads a line of the audit log into deed. False if it is not one. */
-bool trail_parse(struct span line, struct deed *deed);
+/*
+ * Reads a line of the audit log into deed. False if it is not one. actions,
+ * unless NULL, are the board's, to name one that was asked for by its key.
+ */
+bool trail_parse(struct span line, const json_t *actions, struct deed *deed);
 
 /* The source that holds the trail's lines, or NULL. */
 struct source *trail_source(struct scrollback *scrollback);
 
 /* Adds the lines that are new since the last call. */
 void trail_read(struct trail *trail, const struct project *project,
-                struct scrollback *scrollback);
+                struct board *board);
 
 #endif
