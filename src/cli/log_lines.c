@@ -128,3 +128,13 @@ log_lines_follow(struct call *call, json_t *args, enum log_format format,
 		return FOLLOWED_SOME;
 	return lines.len > 0 ? FOLLOWED_ALL : FOLLOWED_NOTHING;
 }
+
+bool
+log_lines_from_now(struct call *call, json_t *args, struct error *err)
+{
+	json_auto_t *all = json_pack("{s:i}", "lines", 0);
+
+	return log_lines_follow(call, all, LOG_BARE, err) != FOLLOWED_ERROR &&
+	       json_object_set(args, "cursor",
+	                       json_object_get(all, "cursor")) == 0;
+}

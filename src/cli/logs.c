@@ -2,6 +2,7 @@
 #include "atlas/cli/commands.h"
 #include "atlas/cli/log_lines.h"
 #include "atlas/cli/print.h"
+#include "atlas/config/config.h"
 #include "atlas/reader/log_audit.h"
 #include "atlas/reader/log_set.h"
 #include "atlas/tools/stack.h"
@@ -49,12 +50,32 @@ read_arguments(const struct invocation *invocation, json_t *args,
 	       log_set_level(&(struct call){.args = args}, &level, err);
 }
 
+/* A service that has not yet been started has no log, but will have one. */
+static bool
+await_first_log(struct call *call, json_t *args, struct error *err)
+{
+	const char *service = json_get_string(args, "service");
+	auto_error struct error unusable = {0};
+
+	if (service == NULL || err->code != ENOENT ||
+	    json_object_get(args, "cursor") != NULL)
+		return false;
+
+	auto_config struct config *config =
+		config_load(call->project, 0, &unusable);
+	if (config == NULL || config_service(config, service) == NULL)
+		return false;
+	error_clear(err);
+	return log_lines_from_now(call, args, err);
+}
+
 /* Ends only with an error, or by a signal. */
 static void
 follow(struct call *call, json_t *args, enum log_format format,
        struct error *err)
 {
-	while (log_lines_follow(call, args, format, err) != FOLLOWED_ERROR) {
+	while (log_lines_follow(call, args, format, err) != FOLLOWED_ERROR ||
+	       await_first_log(call, args, err)) {
 		json_object_del(args, "since_minutes");
 		json_object_set_new(args, "timeout_s",
 		                    json_integer(STACK_WAIT_MAX_S));

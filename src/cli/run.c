@@ -188,12 +188,11 @@ run_in_runner(const struct invocation *invocation, struct call *call,
 {
 	bool detach = flag_given(invocation, "detach");
 	json_auto_t *args = json_pack("{s:b}", "confirmed", confirmed);
-	json_auto_t *place = json_pack("{s:i}", "lines", 0);
+	json_auto_t *place = json_object();
 
 	/* The cursor is taken first, so that no line can be missed. */
 	if (!local_text(invocation->operands[0], args, "action", err) ||
-	    (!detach &&
-	     log_lines_follow(call, place, LOG_BARE, err) == FOLLOWED_ERROR))
+	    (!detach && !log_lines_from_now(call, place, err)))
 		return EXIT_FAILURE;
 
 	json_auto_t *accepted = local_request(call, "run_action", args, err);

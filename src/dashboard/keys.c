@@ -20,7 +20,7 @@ enter_mode(struct dashboard *dashboard, enum mode mode)
 static void
 choose(struct dashboard *dashboard, struct press press)
 {
-	auto_table struct table table = table_of(dashboard);
+	struct table table = table_of(dashboard);
 	size_t index = press.key - '0';
 	int row = press.y - TABLE_FIRST_Y;
 
@@ -36,7 +36,7 @@ choose(struct dashboard *dashboard, struct press press)
 static void
 choose_next(struct dashboard *dashboard, struct press press)
 {
-	auto_table struct table table = table_of(dashboard);
+	struct table table = table_of(dashboard);
 	bool back = press.key == PRESS_UP || press.key == PRESS_BACK_TAB ||
 	            press.key == '[';
 	size_t index = table.chosen + (back ? table.count - 1 : 1);

@@ -46,7 +46,6 @@ scrollback_free(struct scrollback *scrollback)
 		free(source->name);
 		free(source);
 	}
-	free(scrollback->sources);
 	scrollback_init(scrollback);
 }
 
@@ -65,7 +64,7 @@ scrollback_source(struct scrollback *scrollback, struct span name)
 	                          .index = scrollback->source_count,
 	                          .kind = SOURCE_OTHER};
 	TAILQ_INIT(&source->entries);
-	*array_push(scrollback->sources, scrollback->source_count) = source;
+	scrollback->sources[scrollback->source_count++] = source;
 	return source;
 }
 

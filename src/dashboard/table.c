@@ -30,24 +30,17 @@ struct table
 table_of(const struct dashboard *dashboard)
 {
 	const struct scrollback *scrollback = &dashboard->board.scrollback;
-	struct table table = {0};
+	struct table table = {.count = 1};
 
-	array_push(table.items, table.count);
 	for (enum source_kind kind = 0; kind <= SOURCE_ACTION; kind++)
 		for (size_t i = 0; i < scrollback->source_count; i++)
 			if (scrollback->sources[i]->kind == kind)
-				*array_push(table.items, table.count) =
+				table.items[table.count++] =
 					scrollback->sources[i];
 	while (table.chosen < table.count &&
 	       table.items[table.chosen] != dashboard->view.source)
 		table.chosen++;
 	return table;
-}
-
-void
-table_free(struct table *table)
-{
-	free(table->items);
 }
 
 static struct columns
@@ -158,7 +151,7 @@ first_shown(const struct table *table, size_t top, size_t rows)
 int
 draw_table(struct dashboard *dashboard, int y, int most)
 {
-	auto_table struct table table = table_of(dashboard);
+	struct table table = table_of(dashboard);
 	struct columns columns = fit_columns(&table);
 	bool whole = table.count < (size_t)most;
 	size_t rows = whole ? table.count : (size_t)most - 2;

@@ -161,6 +161,20 @@ def test_following_misses_nothing_across_a_restart(project):
             follower.terminate()
 
 
+def test_following_waits_for_a_first_log(project):
+    project.configure({"api": QUICK | {"autostart": False}})
+    assert "no log file" in outcome(project, "logs", "-f", "typo")[1]
+    project.up()
+    command = [ATLAS, "logs", "api", "-f"]
+    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE) as follower:
+        try:
+            until(lambda: len(os.listdir(f"/proc/{follower.pid}/task")) > 1)
+            project.atlas("start", "api")
+            assert b"[stdout] pid " in follower.stdout.readline()
+        finally:
+            follower.terminate()
+
+
 def test_errors(project):
     write_log(project, "api", "INFO fine")
     assert project.atlas("errors").stdout == "(no errors)\n"

@@ -35,4 +35,7 @@ enum followed {
 enum followed log_lines_follow(struct call *call, json_t *args,
                                enum log_format format, struct error *err);
 
+/* Puts a cursor in args that also serves for a log that does not exist yet. */
+bool log_lines_from_now(struct call *call, json_t *args, struct error *err);
+
 #endif

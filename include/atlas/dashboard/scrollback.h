@@ -51,7 +51,7 @@ struct source {
 
 struct scrollback {
 	struct entries all;
-	struct source **sources;
+	struct source *sources[SCROLLBACK_SOURCES_MAX];
 	size_t source_count;
 	size_t bytes;
 	/* Kept valid: the first moves on from a line that is forgotten. */

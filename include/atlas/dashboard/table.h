@@ -9,14 +9,11 @@
 #define TABLE_FIRST_Y 2
 
 struct table {
-	struct source **items;
+	struct source *items[1 + SCROLLBACK_SOURCES_MAX];
 	size_t count;
 	size_t chosen; /* count if the pane shows something else */
 };
 
-#define auto_table CLEANUP(table_free)
-
 struct table table_of(const struct dashboard *dashboard);
-void table_free(struct table *table);
 
 #endif
