@@ -7,15 +7,14 @@
 #include "atlas/base/clock.h"
 #include "atlas/front/http_write.h"
 #include "atlas/front/outbox.h"
+#include "atlas/front/room.h"
 #include "atlas/front/rpc.h"
 
 #include <event2/event.h>
-#include <stdio.h>
 #include <sys/socket.h>
 
 /* A larger body needs a trusted caller, and a share of the room for them. */
 #define SMALL_BODY_MAX (16 << 10)
-#define ROOM_BYTES (24 << 20)
 
 /* A client has PATIENCE_MS for a head, or for each STRIDE_BYTES of a body. */
 #define PATIENCE_MS 10000
@@ -46,9 +45,10 @@ struct connection {
 	struct buf in;
 	size_t scanned;
 	bool at_end;
+	bool keep_alive; /* past the response to the latest request */
 	struct outbox out;
+	struct share share;
 	TAILQ_ENTRY(connection) entry;
-	TAILQ_ENTRY(connection) room_entry;
 
 	/* All zero between requests. */
 	struct incoming {
@@ -57,30 +57,24 @@ struct connection {
 		struct http_head head;
 		struct http_body framing;
 		struct buf body;
-		size_t room;
 		bool trusted;
 		bool streaming;
 		bool told_gone;
 	} request;
-	bool keep_alive;
 };
 
 static struct {
 	struct event_base *base;
 	const struct connection_handlers *handlers;
 	TAILQ_HEAD(, connection) all;
-	TAILQ_HEAD(, connection) room_queue;
 	size_t count;
-	size_t room_taken;
 	void (*drained)(void);
-} self = {.all = TAILQ_HEAD_INITIALIZER(self.all),
-          .room_queue = TAILQ_HEAD_INITIALIZER(self.room_queue)};
+} self = {.all = TAILQ_HEAD_INITIALIZER(self.all)};
 
 static void
 wake(struct connection *connection)
 {
-	if (connection != NULL)
-		event_active(connection->wake, 0, 0);
+	event_active(connection->wake, 0, 0);
 }
 
 static void
@@ -101,23 +95,8 @@ note_moved(struct connection *connection, size_t count)
 static void
 enter(struct connection *connection, enum phase phase)
 {
-	if (connection->phase == PHASE_ROOM) {
-		TAILQ_REMOVE(&self.room_queue, connection, room_entry);
-		wake(TAILQ_FIRST(&self.room_queue));
-	}
-	if (phase == PHASE_ROOM)
-		TAILQ_INSERT_TAIL(&self.room_queue, connection, room_entry);
 	connection->phase = phase;
 	restart_clock(connection);
-}
-
-static void
-hold_room(struct connection *connection, size_t room)
-{
-	self.room_taken = self.room_taken - connection->request.room + room;
-	if (room < connection->request.room)
-		wake(TAILQ_FIRST(&self.room_queue));
-	connection->request.room = room;
 }
 
 static void
@@ -130,25 +109,17 @@ send_parts(struct connection *connection, const struct span *parts,
 	wake(connection);
 }
 
-/* Sends before, then one event or comment, and ends the stream if last. */
 static void
-send_event(struct connection *connection, struct span before,
-           struct span opening, struct span text, bool last)
+send_event(struct connection *connection, struct span head, struct span json,
+           bool last)
 {
-	bool chunked = !connection->request.head.is_1_0;
-	char size[24] = "";
-	const char *closing = last ? "\n\n\r\n0\r\n\r\n" : "\n\n\r\n";
+	struct http_event event =
+		http_event(json.len, !connection->request.head.is_1_0, last);
+	struct span parts[] = {head, span_of(event.opening), json,
+	                       span_of(event.closing)};
 
-	if (chunked)
-		snprintf(size, sizeof(size), "%zx\r\n",
-		         opening.len + text.len + 2);
-
-	struct span parts[] = {before, span_of(size), opening, text,
-	                       span_of(chunked ? closing : "\n\n")};
 	send_parts(connection, parts, ARRAY_LEN(parts));
 }
-
-#define MESSAGE_EVENT SPAN("event: message\ndata: ")
 
 void
 connection_push(struct connection *connection, struct span json)
@@ -160,7 +131,7 @@ connection_push(struct connection *connection, struct span json)
 	if (!connection->request.streaming)
 		http_write_stream_head(&head, chunked, connection->keep_alive);
 	connection->request.streaming = true;
-	send_event(connection, buf_span(&head), MESSAGE_EVENT, json, false);
+	send_event(connection, buf_span(&head), json, false);
 }
 
 void
@@ -176,7 +147,7 @@ connection_respond(struct connection *connection, enum http_status status,
 		connection->keep_alive = false;
 	enter(connection, PHASE_ANSWERED);
 	if (connection->request.streaming) {
-		send_event(connection, SPAN(""), MESSAGE_EVENT, json, true);
+		send_event(connection, SPAN(""), json, true);
 		return;
 	}
 	http_write_head(&head, status, json.len, connection->keep_alive);
@@ -189,6 +160,8 @@ connection_refuse(struct connection *connection, struct http_fault fault)
 {
 	auto_buf struct buf json = {0};
 
+	/* A stranger could hold every connection by asking now and then. */
+	connection->keep_alive = false;
 	http_write_refusal(&json, fault);
 	connection_respond(connection, fault.status, buf_span(&json));
 }
@@ -242,7 +215,6 @@ take_head(struct connection *connection)
 	size_t len = http_head_length(buf_span(&connection->in),
 	                              connection->scanned);
 
-	connection->keep_alive = false;
 	connection->scanned = len > 0 ? 0 : connection->in.len;
 	if (len > 0)
 		begin_request(connection, len);
@@ -261,10 +233,8 @@ take_room(struct connection *connection)
 	size_t wanted = request->head.chunked ? RPC_MESSAGE_MAX
 	                                      : (size_t)request->head.length;
 
-	if (TAILQ_FIRST(&self.room_queue) != connection ||
-	    self.room_taken + wanted > ROOM_BYTES)
+	if (!share_take(&connection->share, wanted))
 		return;
-	hold_room(connection, wanted);
 	buf_room(&request->body, wanted - request->body.len);
 	enter(connection, PHASE_BODY);
 }
@@ -292,8 +262,7 @@ deliver_body(struct connection *connection)
 	struct buf body = request->body;
 
 	/* Copies of the body live on until the request ends. */
-	if (request->room > 0)
-		hold_room(connection, body.len);
+	share_shrink(&connection->share, body.len);
 	request->body = (struct buf){0};
 	enter(connection, PHASE_HANDLER);
 	self.handlers->body(request->arg, body);
@@ -304,7 +273,8 @@ take_body(struct connection *connection)
 {
 	struct incoming *request = &connection->request;
 	struct span rest = buf_span(&connection->in);
-	size_t max = request->room > 0 ? request->room : SMALL_BODY_MAX;
+	size_t max = connection->share.bytes > 0 ? connection->share.bytes
+	                                         : SMALL_BODY_MAX;
 	size_t before = request->body.len;
 	struct http_fault fault =
 		http_body_take(&request->framing, &rest, &request->body, max);
@@ -332,7 +302,7 @@ end_request(struct connection *connection)
 
 	if (request->arg != NULL)
 		self.handlers->end(request->arg);
-	hold_room(connection, 0);
+	share_shrink(&connection->share, 0);
 	buf_free(&request->text);
 	buf_free(&request->body);
 	*request = (struct incoming){0};
@@ -424,7 +394,7 @@ run_out_of_time(struct connection *connection)
 	if (!outbox_is_empty(&connection->out))
 		outbox_break(&connection->out);
 	else if (phase == PHASE_HANDLER)
-		send_event(connection, SPAN(""), SPAN(":"), SPAN(""), false);
+		send_event(connection, SPAN(""), SPAN(""), false);
 	else if (phase == PHASE_ROOM)
 		connection_refuse(
 			connection,
@@ -541,6 +511,7 @@ connection_open(int fd)
 		self.base, fd, EV_WRITE | EV_PERSIST, on_wake, connection));
 	connection->wake = xcheck(evtimer_new(self.base, on_wake, connection));
 	connection->out = (struct outbox){.fd = fd, .wake = connection->wake};
+	connection->share.wake = connection->wake;
 	TAILQ_INSERT_TAIL(&self.all, connection, entry);
 	self.count++;
 	enter(connection, PHASE_HEAD);

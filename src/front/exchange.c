@@ -196,7 +196,9 @@ engine_answered(struct session *session, const struct tool *tool,
 	struct exchange *exchange = exchange_of(session);
 
 	exchange->tool_failed = answer != ANSWER_RESULT;
-	if (answer == ANSWER_UNAUTHORIZED)
+	/* A 401 for a whole batch would hide what its other calls have done. */
+	if (answer == ANSWER_UNAUTHORIZED &&
+	    TAILQ_FIRST(&session->requests)->batch == NULL)
 		exchange->standing = STANDING_REFUSED;
 	else if (exchange->standing == STANDING_UNKNOWN &&
 	         caller_is_proven(tool, answer, text))

@@ -3,6 +3,7 @@
 #include "atlas/front/session.h"
 
 #include <event2/util.h>
+#include <stdio.h>
 #include <time.h>
 
 /* The status line's reason, and the fields that the status calls for. */
@@ -103,6 +104,22 @@ http_write_stream_head(struct buf *out, bool chunked, bool keep_alive)
 	/* nginx would hold the events back. */
 	buf_puts(out, "Content-Type: text/event-stream\r\n"
 	              "X-Accel-Buffering: no\r\n\r\n");
+}
+
+struct http_event
+http_event(size_t length, bool chunked, bool last)
+{
+	const char *fields = length > 0 ? "event: message\ndata: " : ":";
+	struct http_event event = {.closing = "\n\n"};
+
+	if (!chunked) {
+		snprintf(event.opening, sizeof(event.opening), "%s", fields);
+		return event;
+	}
+	snprintf(event.opening, sizeof(event.opening), "%zx\r\n%s",
+	         strlen(fields) + length + strlen(event.closing), fields);
+	event.closing = last ? "\n\n\r\n0\r\n\r\n" : "\n\n\r\n";
+	return event;
 }
 
 void

@@ -13,6 +13,7 @@ libatlas_a_SOURCES += \
 	src/front/listener.c \
 	src/front/outbox.c \
 	src/front/place.c \
+	src/front/room.c \
 	src/front/token.c
 
 unit_tests += tests/unit/http_test

@@ -46,6 +46,7 @@ def test_the_token_is_required(web, other):
             response = web.post(request, {"Authorization": wrong}, f"{method} /mcp HTTP/1.1")
             assert response.status == 401
             assert response.headers["WWW-Authenticate"] == 'Bearer realm="atlas"'
+    assert web.post(b"", {"Authorization": None}).will_close
     assert other.requests == []
     assert web.post(request, {"Authorization": f"bearer  {token}"}).status == 200
 

@@ -106,6 +106,13 @@ def test_a_revoked_credential_fails_at_once(web, engine):
         assert response_on(connection).status == 401
 
 
+def test_a_batch_keeps_the_results_that_came_before_a_refusal(web, engine):
+    engine.script(lambda request: Reply(401) if request.target == "/api/v1/stats" else None)
+    batch = [tool_call("atlas_create_project", name="a"), STATS | {"id": 2}]
+    replies = web.post(batch, ANN).json()
+    assert {reply["id"]: reply["result"]["isError"] for reply in replies} == {1: False, 2: True}
+
+
 def test_an_engine_without_logins_takes_anyone_until_it_has_them(web, engine):
     engine.tokens, engine.cookies = {}, {}
     assert web.post(message("tools/list")).result()["tools"]

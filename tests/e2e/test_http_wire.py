@@ -141,7 +141,7 @@ def test_the_largest_body(capped):
 
 
 def test_large_bodies_take_turns(capped):
-    whole = capped.encode(ping_of(12 << 20))
+    whole = capped.encode(ping_of(5 << 20))
     pieces = capped.encode(chunks(ping_of(1 << 20), 5000), CHUNKED)
 
     def post(request):
@@ -149,8 +149,8 @@ def test_large_bodies_take_turns(capped):
             connection.sendall(request)
             return response_on(connection).result()
 
-    with ThreadPoolExecutor(24) as pool:
-        assert list(pool.map(post, [whole, pieces] * 12)) == [{}] * 24
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(post, [whole, whole, pieces] * 4)) == [{}] * 12
 
 
 def test_a_waiting_body_holds_up_no_small_one(web):
@@ -161,6 +161,18 @@ def test_a_waiting_body_holds_up_no_small_one(web):
     assert not is_readable(waiter)
     holder.close()
     assert waiter.recv(100).startswith(b"HTTP/1.1 100")
+
+
+@pytest.mark.long
+def test_a_body_waits_its_turn_only_so_long(web):
+    large = {"Content-Length": BODY_MAX, "Expect": "100-continue"}
+    holder = web.begin(b"", large)
+    assert holder.recv(100).startswith(b"HTTP/1.1 100")
+    waiter = web.begin(b"", large)
+    while not is_readable(waiter, 2):
+        holder.sendall(b" " * (64 << 10))
+    assert response_on(waiter).status == 503
+    assert not is_readable(holder)
 
 
 def test_replies_that_nobody_reads_are_bounded(listen, tmp_path):

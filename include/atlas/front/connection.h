@@ -48,7 +48,7 @@ bool connection_has_gone(const struct connection *connection);
 
 /*
  * After begin(), large() and body(), a connection waits for one of the next
- * four calls.
+ * four calls. A refusal is the last response on its connection.
  */
 void connection_read_body(struct connection *connection, bool trusted);
 void connection_respond(struct connection *connection, enum http_status status,

@@ -9,7 +9,7 @@
 
 #include <sys/queue.h>
 
-#define OUTBOX_PARTS_MAX 5
+#define OUTBOX_PARTS_MAX 4
 
 struct outbox {
 	int fd;
