@@ -106,6 +106,24 @@ spawn_and_listen(const char **argv, pid_t *pid, struct buf *messages)
 	return io_read_all(input, MESSAGES_MAX, messages);
 }
 
+/* True once it serves. Otherwise it has ended, or does not answer. */
+static bool
+await_runner(const struct project *project, pid_t pid, int *status)
+{
+	int64_t deadline = clock_steady_ms() + LOCK_WAIT_MS;
+	auto_error struct error err = {0};
+	struct detached found;
+
+	while (ask_runner(project, &found, &err) != OUTCOME_SERVING ||
+	       found.pid != pid) {
+		if (waitpid(pid, status, WNOHANG) != 0 ||
+		    clock_steady_ms() > deadline)
+			return false;
+		poll(NULL, 0, POLL_MS);
+	}
+	return true;
+}
+
 static enum outcome
 start_runner(const struct project *project, const struct selection *selection,
              struct detached *runner, struct error *err)
@@ -119,15 +137,14 @@ start_runner(const struct project *project, const struct selection *selection,
 		error_sys(err, "cannot start the runner");
 		return OUTCOME_FAILED;
 	}
-	runner->started = ask_runner(project, runner, err) == OUTCOME_SERVING &&
-	                  runner->pid == pid;
-	if (!runner->started && waitpid(pid, &status, 0) == pid &&
-	    status == W_EXITCODE(DETACH_LOCKED, 0))
+	runner->started = await_runner(project, pid, &status);
+	runner->pid = pid;
+	if (status == W_EXITCODE(DETACH_LOCKED, 0))
 		return OUTCOME_NOT_YET;
 	fputs(buf_string(&messages), stderr);
 	if (!runner->started && messages.len == 0)
 		error_set(err,
-		          "the runner ended at once; see .logs/runner.log");
+		          "the runner did not come up; see .logs/runner.log");
 	return runner->started ? OUTCOME_SERVING : OUTCOME_FAILED;
 }
 

@@ -88,7 +88,11 @@ static int
 run(const struct invocation *invocation, struct error *err)
 {
 	auto_project struct project *project = flag_project(invocation, err);
-	json_auto_t *info = project != NULL ? find_runner(project, err) : NULL;
+
+	if (project == NULL)
+		return EXIT_FAILURE;
+
+	json_auto_t *info = find_runner(project, err);
 	pid_t pid = (pid_t)json_get_int(info, "pid", 0);
 
 	if (err->text != NULL ||

@@ -36,9 +36,9 @@ adhoc_add(struct runner *runner, const char *command, struct error *err)
 	if (config == NULL)
 		return NULL;
 
-	struct service *service = service_new(runner, &config->services[0]);
+	struct service *service =
+		runner_add_service(runner, &config->services[0]);
 
 	service->adhoc = config;
-	*array_push(runner->services, runner->service_count) = service;
 	return service;
 }

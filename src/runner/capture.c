@@ -59,6 +59,8 @@ deliver(struct capture *capture)
 	if (capture->seen != NULL)
 		capture->seen(capture->context, buf_span(&lines));
 	lines.len = 0;
+	if (lines.cap > 4 * CHUNK_BYTES)
+		buf_free(&lines);
 }
 
 static void

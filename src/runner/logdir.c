@@ -227,10 +227,14 @@ logdir_mend(struct logdir *dir)
 }
 
 int
-logdir_file(struct logdir *dir, const char *name, int flags)
+logdir_fresh_file(struct logdir *dir, const char *name, int flags)
 {
 	auto_error struct error err = {0};
-	int fd = files_open_in_logs(dir->fd, name, flags | O_CREAT, NULL, &err);
+
+	unlinkat(dir->fd, name, 0);
+
+	int fd = files_open_in_logs(dir->fd, name, flags | O_CREAT | O_EXCL,
+	                            NULL, &err);
 
 	/* ENOENT is a deleted .logs, which logdir_mend() will report. */
 	if (fd < 0 && err.code != ENOENT) {
@@ -242,10 +246,14 @@ logdir_file(struct logdir *dir, const char *name, int flags)
 }
 
 int
-logdir_fresh_file(struct logdir *dir, const char *name, int flags)
+logdir_file(struct logdir *dir, const char *name, int flags)
 {
-	unlinkat(dir->fd, name, 0);
-	return logdir_file(dir, name, flags | O_EXCL);
+	auto_error struct error err = {0};
+	int fd = files_open_in_logs(dir->fd, name, flags, NULL, &err);
+
+	if (fd >= 0 || err.code == EMFILE || err.code == ENFILE)
+		return fd;
+	return logdir_fresh_file(dir, name, flags);
 }
 
 /* Returns the new file, with that much space set aside after the text. */

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #define LOG_MAX_BYTES (50 << 20)
@@ -132,17 +133,22 @@ logfile_write(struct logfile *log, struct span lines)
 	}
 }
 
-/* What was written since the last look may have come after the deletion. */
+/*
+ * What was written since the last look may have come after a deletion, and is
+ * carried over. Two logs that have one name end up sharing the file.
+ */
 static void
 reopen(struct logfile *log)
 {
-	auto_close int fd = logdir_fresh_file(log->dir, log->name, O_RDWR);
+	auto_close int fd = logdir_file(log->dir, log->name, O_RDWR);
 	off_t from = log->checked_size;
+	struct stat old;
 
 	if (fd < 0)
 		return;
-	if (log->fd >= 0 && from < log->size)
-		sendfile(fd, log->fd, &from, (size_t)(log->size - from));
+	if (fstat(log->fd, &old) == 0 && old.st_nlink == 0 &&
+	    from < old.st_size && lseek(fd, 0, SEEK_END) >= 0)
+		sendfile(fd, log->fd, &from, (size_t)(old.st_size - from));
 	fcntl(fd, F_SETFL, O_APPEND);
 	cleanup_close(&log->fd);
 	log->fd = steal_fd(&fd);

@@ -120,6 +120,8 @@ begin_setup(struct runner *runner)
 {
 	struct prepare *prepare = &runner->prepare;
 
+	/* From here on, a crash leaves the sign that has orphans looked for. */
+	logdir_save(&runner->dir, NAME_PIDS, SPAN(""));
 	prepare->command =
 		install_command(runner->config, &prepare->marks_install);
 	if (prepare->command == NULL) {

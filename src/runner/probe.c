@@ -7,11 +7,13 @@
 #include "atlas/runner/environment.h"
 #include "atlas/runner/runner.h"
 
+#include <sys/param.h>
+
 #define UNPROBED_READY_MS 2000
 #define QUICK_MS 10
-#define QUICK_FOR_MS 15000
-#define ANSWERED_MS 15
-#define ANSWERED_FOR_MS 3000
+#define REFUSED_SLOWING 2000
+#define ANSWERED_QUICK_FOR_MS 3000
+#define ANSWERED_SLOWING 20
 #define SLOW_MS 500
 #define STRANGER_MS 250
 #define COSTLY_EVERY_TICKS 2
@@ -22,34 +24,42 @@ by_log(const struct probe *probe)
 	return probe->pattern != NULL && !probe->claim.launched;
 }
 
-static int64_t
-backed_off(int64_t quick_ms, int64_t past_ms)
+static bool
+is_costly(const struct probe *probe)
 {
-	int64_t ms = quick_ms + (past_ms > 0 ? past_ms / 100 : 0);
-
-	return ms < SLOW_MS ? ms : SLOW_MS;
+	return check_is_costly(probe->live) || check_is_costly(probe->ready);
 }
 
 /*
  * A refused connection costs the service nothing, so those stay frequent for
- * longest. With many services starting, each gets its share of the runner.
+ * longest. An answer costs it a line in its log, and a process costs more.
  */
+static int64_t
+wanted_pause_ms(const struct probe *probe)
+{
+	int64_t now = clock_steady_ms(),
+		answering_ms = now - probe->answered_ms;
+
+	if (probe->stranger.socket != 0)
+		return STRANGER_MS;
+	if (probe->answered_ms == 0)
+		return (now - probe->begun_ms) / REFUSED_SLOWING;
+	if (is_costly(probe))
+		return answering_ms / 2;
+	return answering_ms < ANSWERED_QUICK_FOR_MS
+	               ? 0
+	               : (answering_ms - ANSWERED_QUICK_FOR_MS) /
+	                         ANSWERED_SLOWING;
+}
+
+/* With many services starting, each gets only its share of the runner. */
 static int64_t
 pause_ms(const struct service *service)
 {
-	const struct probe *probe = &service->probe;
-	int64_t now = clock_steady_ms();
-	int64_t share = (int64_t)service->runner->booting;
-	int64_t ms = probe->answered_ms != 0
-	                     ? backed_off(ANSWERED_MS,
-	                                  5 * (now - probe->answered_ms -
-	                                       ANSWERED_FOR_MS))
-	                     : backed_off(QUICK_MS,
-	                                  now - probe->begun_ms - QUICK_FOR_MS);
+	int64_t least = MAX(QUICK_MS, (int64_t)service->runner->booting);
+	int64_t wanted = wanted_pause_ms(&service->probe);
 
-	if (probe->stranger.socket != 0)
-		ms = STRANGER_MS;
-	return ms > share ? ms : share;
+	return MIN(MAX(wanted, least), SLOW_MS);
 }
 
 /* Once the service is up, probe_tick() starts the rounds. */
@@ -223,12 +233,10 @@ void
 probe_tick(struct service *service)
 {
 	struct probe *probe = &service->probe;
-	bool costly =
-		check_is_costly(probe->live) || check_is_costly(probe->ready);
 
 	if (service->phase != PHASE_UP && service->phase != PHASE_LOST)
 		return;
-	if (costly && probe->error == NULL &&
+	if (is_costly(probe) && probe->error == NULL &&
 	    service->runner->ticks % COSTLY_EVERY_TICKS != 0)
 		return;
 	if (probe->live == NULL || !probe->live->busy)

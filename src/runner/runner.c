@@ -40,6 +40,15 @@ runner_service(const struct runner *runner, const char *name, struct error *err)
 	return NULL;
 }
 
+struct service *
+runner_add_service(struct runner *runner, const struct service_config *config)
+{
+	runner->services = array_grow(runner->services, runner->service_count,
+	                              sizeof(struct service *));
+	return runner->services[runner->service_count++] =
+	               service_new(runner, config);
+}
+
 void
 runner_wake(void *context)
 {
@@ -131,8 +140,8 @@ on_child_signal(void *context)
 static void
 redirect_output(struct runner *runner)
 {
-	auto_close int fd = logdir_fresh_file(
-		&runner->dir, STEM_RUNNER SUFFIX_LOG, O_WRONLY | O_APPEND);
+	auto_close int fd = logdir_file(&runner->dir, STEM_RUNNER SUFFIX_LOG,
+	                                O_WRONLY | O_APPEND);
 
 	if (fd < 0)
 		fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -233,13 +242,10 @@ build(struct runner *runner)
 	for (size_t i = 0; i < config->action_count; i++)
 		action_init(&runner->actions[i], runner, &config->actions[i]);
 	runner->by_index = xcalloc(config->service_count + 1, sizeof(void *));
-	for (size_t i = 0; i < config->service_count; i++) {
-		if (!config->services[i].enabled)
-			continue;
-		runner->by_index[i] = service_new(runner, &config->services[i]);
-		*array_push(runner->services, runner->service_count) =
-			runner->by_index[i];
-	}
+	for (size_t i = 0; i < config->service_count; i++)
+		if (config->services[i].enabled)
+			runner->by_index[i] = runner_add_service(
+				runner, &config->services[i]);
 }
 
 static void
@@ -281,6 +287,9 @@ serve(struct runner *runner)
 	setenv(ORPHANS_MARK, mark, 1);
 	logfile_rotate(&runner->audit);
 	unlinkat(runner->dir.fd, NAME_METRICS, 0);
+	if (runner->options->mode == MODE_DETACHED &&
+	    config_service(runner->config, STEM_RUNNER) == NULL)
+		unlinkat(runner->dir.fd, STEM_RUNNER SUFFIX_LOG, 0);
 	prepare_begin(runner);
 	runner->watcher = watcher_new(runner);
 	runner_settle(runner);

@@ -19,7 +19,7 @@ static int64_t
 time_of(struct line line, time_t now, const struct tm *local)
 {
 	int second = local->tm_hour * 3600 + local->tm_min * 60 + local->tm_sec;
-	int age = line.second >= 0 ? (second - line.second + DAY_S) % DAY_S : 0;
+	int age = (second - line.second + DAY_S) % DAY_S;
 
 	return ((int64_t)now - age) * 1000;
 }
@@ -46,7 +46,10 @@ add_tail(struct runner *runner, const char *name, const struct logfile *log,
 
 		buf_puts(out, span_ends(buf_span(out), "[") ? "{" : ",{");
 		feed_add_log_members(&runner->feed, name, line,
-		                     time_of(line, now, &local), out);
+		                     line.second >= 0
+		                             ? time_of(line, now, &local)
+		                             : runner->started_at * 1000,
+		                     out);
 		buf_putc(out, '}');
 	}
 }

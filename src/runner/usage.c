@@ -9,7 +9,7 @@
 #define MIB (1 << 20)
 #define SAMPLES_MAX 720
 #define FILE_SAMPLES_MAX 100000 /* of all services together */
-#define SAMPLES_A_MINUTE (60 / USAGE_INTERVAL_S)
+#define SAMPLES_A_MINUTE 12
 #define TREND_SAMPLES (5 * SAMPLES_A_MINUTE)
 #define TREND_MIN_SAMPLES (SAMPLES_A_MINUTE / 2 + 1)
 #define FLAT_MIB_A_MINUTE 2
@@ -17,6 +17,8 @@
 #define LEAK_WINDOW_SAMPLES (2 * SAMPLES_A_MINUTE)
 #define LEAK_MIN_MIB 50
 #define RESTARTS_MAX 3
+
+_Static_assert(60 / SAMPLES_A_MINUTE == USAGE_INTERVAL_S, "in step");
 
 void
 usage_reset(struct usage *usage)
@@ -91,7 +93,7 @@ describe_memory(const struct service *service, json_t *row)
 		return;
 	json_object_set_new(
 		row, "memory_rss",
-		json_integer((json_int_t)(latest_bytes(usage) / MIB * MIB)));
+		json_integer((json_int_t)latest_bytes(usage) / MIB * MIB));
 	if (usage->of_this_spawn >= TREND_MIN_SAMPLES) {
 		double slope = trend(usage);
 		const char *word = slope >= FLAT_MIB_A_MINUTE    ? "rising"

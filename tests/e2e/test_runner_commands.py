@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -242,3 +243,5 @@ def test_failed_infra_fails_only_what_needs_it(project):
     assert note(project, "db", "docker compose failed: exit 1: no such image")["state"] == "failed"
     assert project.row("api")["note"] == "dependency db failed"
     assert sum("compose" in call for call in calls(project)) == 2
+    with socket.create_server(("127.0.0.1", services["db"]["port"])):
+        project.reach("api", "running")

@@ -54,6 +54,13 @@ def test_a_flood_rotates_and_loses_nothing(project):
     assert list(map(int, project.log("api.prev") + project.log("api"))) == [*range(1, count + 1)]
 
 
+def test_a_service_named_as_one_of_the_runners_own_logs_loses_nothing(project):
+    project.configure({"runner": quick("echo first")})
+    project.up()
+    until(lambda: (project.row("runner")["uptime_s"] or 0) >= 2)
+    assert project.log("runner") == ["first", "up"]
+
+
 def test_secrets_do_not_reach_the_disk(project):
     values = [f"madeup-{name}-90210-xyz" for name in ("own", "file", "shell")]
     project.write(".env", f"DB_PASSWORD={values[1]}\n")

@@ -41,7 +41,10 @@ bool logdir_mend(struct logdir *dir);
 /* Whether the name still leads to this open file. */
 bool logdir_names(const struct logdir *dir, const char *name, int fd);
 
-/* Opens a file, or a new one in its place; -1 and a problem on failure. */
+/*
+ * The first opens a file, and makes it if it is missing or not a plain one; the
+ * second always makes a new one. -1 and a problem on failure.
+ */
 int logdir_file(struct logdir *dir, const char *name, int flags);
 int logdir_fresh_file(struct logdir *dir, const char *name, int flags);
 

@@ -78,6 +78,10 @@ hook_fn runner_wake;
 
 void runner_shutdown(struct runner *runner, int exit_status);
 
+/* Makes a stopped service, which the runner owns. */
+struct service *runner_add_service(struct runner *runner,
+                                   const struct service_config *config);
+
 /* NULL if there is no such service, or if it is not enabled. */
 struct service *runner_service(const struct runner *runner, const char *name,
                                struct error *err);
