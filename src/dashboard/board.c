@@ -94,9 +94,7 @@ set_row(struct board *board, struct source *source, enum source_kind kind,
 	source->row = json_incref(row);
 	source->row_ms = clock_steady_ms();
 	source->kind = kind;
-	/* That an action runs is known only once it has written something. */
-	if (changed && board->live &&
-	    !(kind == SOURCE_ACTION && summary_tone(row) == TONE_GOOD))
+	if (changed && board->live)
 		remark_state(board, source);
 }
 

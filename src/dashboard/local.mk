@@ -36,3 +36,5 @@ fuzz_targets += tests/fuzz/dashboard_fuzz
 dist_man_MANS += \
 	man/atlas-dashboard.1 \
 	man/atlas.1
+
+EXTRA_DIST += contrib/demo/dashboard.png

@@ -166,6 +166,7 @@ def test_actions_run_by_key_after_their_question(project, attach):
     assert "failed" in row(term.see("indexed", "» failed"), "Reindex")
     term.type("é")
     term.see("accented")
+    assert "exit 1: indexed" in row(attach(width=100).see("indexed"), "Reindex")
 
 
 def test_every_key_without_a_warning_reaches_its_action(project, attach):
