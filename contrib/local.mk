@@ -24,6 +24,7 @@ EXTRA_DIST += \
 	.clang-format \
 	.clang-tidy \
 	.ruff.toml \
+	contrib/bench \
 	contrib/check \
 	contrib/debian \
 	contrib/lib \
