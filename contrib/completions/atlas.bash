@@ -9,7 +9,7 @@ _atlas_split() {
 	for ((i = 0; i < ${#1}; i++)); do
 		char=${1:i:1}
 		if [[ $char == "\\" && (-z $quote || ($quote == \" && ${1:i+1:1} == [\$\`\"\\])) ]]; then
-			word+=${1:++i:1}
+			word+=${1:i+1:1} i=$((i + 1))
 		elif [[ $char == "$quote" ]]; then
 			quote=''
 		elif [[ -z $quote && $char == [\'\"] ]]; then
