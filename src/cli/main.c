@@ -1,5 +1,6 @@
 #include "atlas/base/json.h"
 #include "atlas/cli/commands.h"
+#include "atlas/cli/complete.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -38,6 +39,8 @@ dispatch(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		if (span_is(word, commands[i]->name))
 			return command_run(commands[i], argc, argv);
+	if (span_is(word, "__complete"))
+		return complete(commands, ARRAY_LEN(commands), argv + 1);
 	if (span_is(word, "--version") || span_is(word, "-V")) {
 		puts(PACKAGE_STRING);
 		return EXIT_SUCCESS;
