@@ -1,7 +1,7 @@
 #include "atlas/privsep/policy.h"
 
 #include <fcntl.h>
-#include <netinet/in.h>
+#include <linux/netlink.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -34,12 +34,16 @@ static const struct rule engine_broker[] = {
 	ALLOW_IF(socket, ARG_EQ(0, AF_INET)),
 	ALLOW_IF(socket, ARG_EQ(0, AF_INET6)),
 	ALLOW_IF(socket, ARG_EQ(0, AF_UNIX)), /* nscd, systemd-resolved */
+	/* To order several addresses; it does without the local ones. */
+	ALLOW_IF(socket, ARG_EQ(0, AF_NETLINK), ARG_EQ(2, NETLINK_ROUTE)),
+	REFUSE(bind, EACCES),
 	ALLOW(connect),
 	ALLOW(setsockopt),
 	ALLOW(getsockopt),
 	ALLOW(sendmmsg),
 	ALLOW_IF(ioctl, ARG_EQ(1, FIONREAD)),
-	ALLOW(uname), /* the search domain */
+	ALLOW(gettid), /* systemd's modules */
+	ALLOW(uname),  /* the search domain */
 
 	/* The helper, until it confines itself. */
 	ALLOW(memfd_create),
