@@ -14,6 +14,7 @@
 #define SETTINGS_MAX (2 * ENGINE_ROOTS_MAX)
 #define CALL_LIMIT_S 30
 #define AUTHENTICATE_LIMIT_S 5
+#define MASKED_MIN 6 /* a shorter token is also part of ordinary words */
 #define STATUS_UNAUTHORIZED 401
 #define STATUS_FORBIDDEN 403
 
@@ -98,7 +99,7 @@ fail(struct job *job, enum message_type type, struct span text)
 	auto_buf struct buf safe = {0};
 	const char *found;
 
-	while (len > 0 &&
+	while (len >= MASKED_MIN &&
 	       (found = memmem(text.data, text.len, settings.token, len))) {
 		buf_add(&safe, span_between(text.data, found));
 		buf_puts(&safe, "[masked]");
@@ -233,7 +234,7 @@ main(int argc, char **argv)
 
 	struct event_base *base = loop_new_polling();
 	bool tls = strncasecmp(settings.url, "https:", strlen("https:")) == 0;
-	if (!transfer_init(base, HELPER_BROKER, settings.url, &err) ||
+	if (!transfer_init(base, HELPER_BROKER, settings.url, tls, &err) ||
 	    !trust_load(roots, tls, &err))
 		worker_refuse(HELPER_CHANNEL, err.text);
 	worker_serve(&(struct worker){.policy = &engine_policy,

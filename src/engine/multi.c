@@ -45,11 +45,11 @@ watch_socket(CURL *handle, curl_socket_t socket, int what, void *arg,
 		event_free(watch);
 	if (what == CURL_POLL_REMOVE)
 		return 0;
-	watch = xcheck(event_new(self.base, socket,
-	                         (what & CURL_POLL_IN ? EV_READ : 0) |
-	                                 (what & CURL_POLL_OUT ? EV_WRITE : 0) |
-	                                 EV_PERSIST,
-	                         on_event, NULL));
+
+	int events = (what & CURL_POLL_IN ? EV_READ : 0) |
+	             (what & CURL_POLL_OUT ? EV_WRITE : 0) | EV_PERSIST;
+	watch = xcheck(
+		event_new(self.base, socket, (short)events, on_event, NULL));
 	curl_multi_assign(self.multi, socket, watch);
 	return event_add(watch, NULL);
 }

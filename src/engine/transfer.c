@@ -12,11 +12,14 @@
 #include "atlas/privsep/packet.h"
 
 #include <event2/event.h>
+#include <netinet/in.h>
+#include <poll.h>
 #include <sys/queue.h>
 
 #define CONNECTIONS_MAX 256
 #define SPARE_MAX 64
 #define BUFFERED_MAX (32 << 20)
+#define HEADERS_MAX (256 << 10)
 #define SMALL_REPLY (64 << 10)
 
 struct transfer {
@@ -31,6 +34,7 @@ struct transfer {
 	int socket;         /* from the broker, until libcurl takes it */
 	bool dialled;
 	bool wants_socket;
+	size_t header_bytes;
 	bool too_large;
 	bool paused;
 	TAILQ_ENTRY(transfer) pause;
@@ -40,6 +44,7 @@ static struct {
 	struct event_base *base;
 	int broker;
 	const char *url;
+	bool tls;
 	struct curl_slist *nowhere;
 	size_t buffered;           /* of all replies */
 	struct transfer *favoured; /* it goes on past BUFFERED_MAX */
@@ -47,6 +52,8 @@ static struct {
 	struct event *resume;
 	SLIST_HEAD(, transfer) spare;
 	size_t spare_count;
+	/* libcurl tells which connection it has chosen only by its port. */
+	int socket_of_port[UINT16_MAX + 1];
 } self;
 
 static curl_socket_t
@@ -62,7 +69,13 @@ take_socket(void *arg, curlsocktype purpose, struct curl_sockaddr *address)
 static int
 is_connected(void *arg, curl_socket_t socket, curlsocktype purpose)
 {
-	(void)arg, (void)socket, (void)purpose;
+	/* An IPv4 address has its port in the same place. */
+	struct sockaddr_in6 local = {0};
+	socklen_t len = sizeof(local);
+
+	(void)arg, (void)purpose;
+	if (getsockname(socket, (struct sockaddr *)&local, &len) == 0)
+		self.socket_of_port[ntohs(local.sin6_port)] = socket;
 	return CURL_SOCKOPT_ALREADY_CONNECTED;
 }
 
@@ -72,6 +85,17 @@ may_send(const struct exchange *exchange)
 	return !exchange->sent || exchange->repeatable;
 }
 
+/* libcurl 7 takes an idle connection for live if TLS's goodbye is unread. */
+static bool
+was_closed(int local_port)
+{
+	struct pollfd connection = {
+		.fd = self.socket_of_port[(uint16_t)local_port],
+		.events = POLLRDHUP};
+
+	return poll(&connection, 1, 0) > 0;
+}
+
 /* libcurl repeats any request whose reused connection ends in silence. */
 static int
 before_request(void *arg, char *peer, char *local, int peer_port,
@@ -79,8 +103,10 @@ before_request(void *arg, char *peer, char *local, int peer_port,
 {
 	struct transfer *transfer = arg;
 
-	(void)peer, (void)local, (void)peer_port, (void)local_port;
-	if (!may_send(transfer->exchange))
+	(void)peer, (void)local, (void)peer_port;
+	transfer->wants_socket =
+		self.tls && !transfer->dialled && was_closed(local_port);
+	if (transfer->wants_socket || !may_send(transfer->exchange))
 		return CURL_PREREQFUNC_ABORT;
 	transfer->exchange->sent = true;
 	return CURL_PREREQFUNC_OK;
@@ -91,6 +117,9 @@ on_header(char *bytes, size_t size, size_t count, void *arg)
 {
 	struct transfer *transfer = arg;
 
+	transfer->header_bytes += size * count;
+	if (transfer->header_bytes > HEADERS_MAX)
+		return 0;
 	engine_response_header(&transfer->exchange->response,
 	                       (struct span){bytes, size * count});
 	return size * count;
@@ -393,6 +422,7 @@ transfer_start(struct exchange *exchange)
 	transfer->exchange = exchange;
 	transfer->dialled = false;
 	transfer->too_large = false;
+	transfer->header_bytes = 0;
 	describe(transfer);
 	evtimer_add(transfer->deadline, &limit);
 	attempt(transfer);
@@ -406,7 +436,7 @@ transfer_cancel(struct exchange *exchange)
 }
 
 bool
-transfer_init(struct event_base *base, int broker, const char *url,
+transfer_init(struct event_base *base, int broker, const char *url, bool tls,
               struct error *err)
 {
 	if (curl_global_sslset(CURLSSLBACKEND_OPENSSL, NULL, NULL) !=
@@ -424,6 +454,7 @@ transfer_init(struct event_base *base, int broker, const char *url,
 	self.base = base;
 	self.broker = broker;
 	self.url = url;
+	self.tls = tls;
 	self.resume = xcheck(event_new(base, -1, 0, on_resume, NULL));
 	TAILQ_INIT(&self.paused);
 	/* An address spares libcurl resolving; nothing connects to it. */

@@ -53,6 +53,7 @@ class Handler(BaseHTTPRequestHandler):
         user = self.server.identify(self.headers)
         request = Request(self.command, self.path, self.headers, body, self.client_address[1], user)
         reply = self.server.answer(request)
+        self.connection.settimeout(self.server.idle_s)
         if reply is HANG_UP:
             self.close_connection = True
             return
@@ -80,6 +81,7 @@ class StandIn(ThreadingHTTPServer):
     """A context manager. tokens and cookies map credentials to users; either turns logins on."""
 
     request_queue_size = 1024
+    idle_s = None  # after which a connection that has served a request is closed
 
     def __init__(self, tokens=None, cookies=None, tls=None, host="127.0.0.1", port=0):
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -123,6 +125,14 @@ class StandIn(ThreadingHTTPServer):
     def finish_request(self, request, client_address):
         with suppress(OSError):
             super().finish_request(request, client_address)
+
+    def shutdown_request(self, request):
+        """Say goodbye in TLS first, as proxies and the engine do."""
+        if self.context:
+            request.setblocking(False)
+            with suppress(OSError, ValueError):
+                request.unwrap()
+        super().shutdown_request(request)
 
     def drop_connections(self):
         for connection in self.connections:

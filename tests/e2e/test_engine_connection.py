@@ -208,6 +208,23 @@ def test_a_write_is_never_sent_twice(mcp, engine, idle):
     assert len(engine.requests) == idle + 1
 
 
+@pytest.mark.parametrize("secure", [False, True])
+def test_a_write_avoids_a_connection_that_was_closed_while_idle(serve, tmp_path, secure):
+    tls = certificate(tmp_path)
+    with StandIn(tls=tls if secure else None) as engine:
+        engine.idle_s = 0.2
+        mcp = serve("--server", engine.url, "--tls-ca", tls[0])
+        for _ in range(2):
+            assert mcp.json("atlas_create_project", name="Shop")["name"] == "Shop"
+            until(lambda: engine.connections[-1].fileno() < 0)
+        assert len(engine.requests) == 2
+
+
+def test_endless_headers_are_refused(mcp, engine):
+    engine.script(lambda request: Reply(headers={f"X-{n}": "x" * 50_000 for n in range(20)}))
+    assert "header" in mcp.error("atlas_stats")
+
+
 def test_a_read_is_repeated_if_its_idle_connection_was_closing(mcp, engine):
     engine.script(lambda request: HANG_UP if len(engine.requests) == 2 else None)
     assert mcp.json("atlas_info") == mcp.json("atlas_info")
@@ -236,14 +253,23 @@ def test_256_calls_run_at_once_and_more_wait(serve, tmp_path, secure):
         assert len(engine.connections) == 256
 
 
-def test_many_large_replies_fit_in_memory(serve, engine):
+@pytest.mark.long
+@pytest.mark.parametrize("secure", [False, True])
+def test_many_large_replies_fit_in_memory(serve, tmp_path, secure):
     body = b"1" * (7 << 20)
-    engine.script(lambda request: Reply(body=body))
-    mcp = serve("--server", engine.url, preexec_fn=cap_memory)
-    for call in [mcp.begin_tool("atlas_stats") for _ in range(40)]:
-        result = mcp.reply(call)["result"]
-        assert not result["isError"], text_of(result)
-        assert len(text_of(result)) == len(body)
+    tls = certificate(tmp_path)
+    with StandIn(tls=tls if secure else None) as engine:
+        engine.script(lambda request: Reply(body=body))
+        mcp = serve("--server", engine.url, "--tls-ca", tls[0], preexec_fn=cap_memory)
+        calls = [mcp.begin_tool("atlas_stats") for _ in range(50)]
+        until(lambda: mcp.replies)
+        for call in calls[40:]:
+            mcp.notify("notifications/cancelled", requestId=call)
+        for call in calls[:40]:
+            result = mcp.reply(call)["result"]
+            assert not result["isError"], text_of(result)
+            assert len(text_of(result)) == len(body)
+        assert len(mcp.text("atlas_stats")) == len(body)
 
 
 def test_a_slow_connect_holds_up_no_other_call(serve):

@@ -36,7 +36,7 @@ struct exchange {
 
 /* Before the process is confined. The url must outlive it. */
 bool transfer_init(struct event_base *base, int broker, const char *url,
-                   struct error *err);
+                   bool tls, struct error *err);
 
 void transfer_start(struct exchange *exchange);
 void transfer_cancel(struct exchange *exchange);
