@@ -5,6 +5,8 @@
 #include "atlas/logs/mask.h"
 #include "atlas/logs/sieve.h"
 
+#include <pthread.h>
+
 struct filter {
 	enum level level;
 	bool unmasked;
@@ -23,12 +25,21 @@ struct sifter {
 	struct buf scratch;
 };
 
+/* Planning one takes longer than most scans, so it is kept for good. */
 static void
 add_level_sieve(struct filter *filter)
 {
-	struct needles needles = level_needles(filter->level);
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct sieve *sieves[LEVEL_ERROR + 1];
 
-	filter->sieves[filter->sieve_count++] = sieve_new(&needles);
+	pthread_mutex_lock(&lock);
+	if (sieves[filter->level] == NULL) {
+		struct needles needles = level_needles(filter->level);
+
+		sieves[filter->level] = sieve_new(&needles);
+	}
+	filter->sieves[filter->sieve_count++] = sieves[filter->level];
+	pthread_mutex_unlock(&lock);
 	buf_printf(&filter->key, "level %s", level_name(filter->level));
 }
 
@@ -76,7 +87,7 @@ filter_free(struct filter *filter)
 {
 	if (filter == NULL)
 		return;
-	for (size_t i = 0; i < filter->sieve_count; i++)
+	for (size_t i = 0; i < filter->sieve_count && filter->level == LEVEL_NONE; i++)
 		sieve_free(filter->sieves[i]);
 	pattern_free(filter->pattern);
 	buf_free(&filter->key);

@@ -5,6 +5,12 @@
 #define ROUNDS 3
 #define REPLACED_MAX 128
 
+/* Of comparing a needle in full, against that of a place passing its bucket. */
+#define COMPARE_COST 200
+
+/* The share of a log's places at which a line starts. */
+#define LINE_SHARE 0.01F
+
 /* Sets of the halves of a byte, for each probe. */
 struct halves {
 	uint16_t low[PROBES], high[PROBES];
@@ -125,6 +131,31 @@ bucket_share(const struct planner *planner, struct halves bucket)
 	return product;
 }
 
+static bool
+passes_probes(const struct sieve *sieve, const struct needle *needle, size_t lead,
+              const char *text)
+{
+	for (size_t k = 0; k < PROBES; k++)
+		if (!byte_set_has(probed_set(needle, lead, &sieve->probes[k]),
+		                  (unsigned char)text[sieve->probes[k].distance]))
+			return false;
+	return true;
+}
+
+/* The share of a log's places where the needle would be compared in full. */
+static float
+compared_share(const struct planner *planner, const struct needle *needle,
+               size_t lead, struct halves own)
+{
+	static const char prefixes[2 * NEEDLE_MAX] = "[stdout] [stderr] ";
+	float share = bucket_share(planner, own);
+
+	for (const char *at = prefixes; *at != '\0'; at++)
+		if (passes_probes(planner->sieve, needle, lead, at))
+			share += LINE_SHARE;
+	return share;
+}
+
 /* Chooses the lead and the bucket with which a needle lets least more through.
  */
 static void
@@ -146,9 +177,10 @@ place_needle(struct planner *planner, size_t index)
 		shares[b] = bucket_share(planner, buckets[b]);
 	for (size_t lead = 0; lead < needle->len; lead++) {
 		struct halves own = halves_of(sieve, needle, lead);
+float cost = COMPARE_COST * compared_share(planner, needle, lead, own);
 
 		for (size_t b = 0; b < BUCKETS; b++) {
-			float added = bucket_share(planner,
+			float added = cost + bucket_share(planner,
 			                           joined(buckets[b], &own)) -
 			              shares[b];
 
