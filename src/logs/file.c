@@ -233,9 +233,10 @@ log_take_line(struct span *lines)
 }
 
 size_t
-log_line_start(struct log_file *log, size_t offset)
+log_line_start_from(struct log_file *log, size_t floor, size_t offset)
 {
-	for (size_t step = READ_AHEAD; offset > 0; step = LOG_BLOCK) {
+	for (size_t step = READ_AHEAD; offset > 0 && offset >= floor;
+	     step = LOG_BLOCK) {
 		struct span bytes =
 			log_read(log, &log->view, back(offset, step), offset);
 		const char *end = memrchr(bytes.data, '\n', bytes.len);
@@ -245,6 +246,12 @@ log_line_start(struct log_file *log, size_t offset)
 		offset = back(offset, step);
 	}
 	return 0;
+}
+
+size_t
+log_line_start(struct log_file *log, size_t offset)
+{
+	return log_line_start_from(log, 0, offset);
 }
 
 /* Where the line after one that is too long to read starts. */

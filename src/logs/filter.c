@@ -87,7 +87,8 @@ filter_free(struct filter *filter)
 {
 	if (filter == NULL)
 		return;
-	for (size_t i = 0; i < filter->sieve_count && filter->level == LEVEL_NONE; i++)
+	for (size_t i = 0;
+	     i < filter->sieve_count && filter->level == LEVEL_NONE; i++)
 		sieve_free(filter->sieves[i]);
 	pattern_free(filter->pattern);
 	buf_free(&filter->key);
@@ -188,18 +189,32 @@ sifter_skim(struct sifter *sifter, struct span lines)
 	}
 }
 
+static bool
+has_clues(const struct filter *filter, struct span line)
+{
+	for (size_t i = 0;
+	     i < filter->sieve_count && filter->level == LEVEL_NONE; i++)
+		if (sieve_find(filter->sieves[i], line) == NULL)
+			return false;
+	return true;
+}
+
 /*
- * The pattern never sees a secret. If it did, whether it matched, failed or
- * took long would tell its author what the secret is.
+ * Whether a pattern matches, fails or takes long must tell nothing of a secret.
+ * So it sees only the masked line, and is not run on one that came this far
+ * because of clues inside the secret.
  */
 static bool
-line_matches(struct sifter *sifter, struct span line, struct error *err)
+line_matches(struct sifter *sifter, struct span raw, struct error *err)
 {
+	struct span line = raw;
+
 	if (sifter->matcher == NULL)
 		return true;
 	if (!sifter->filter->unmasked)
-		line = mask_line_in(sifter->view.bytes, line, &sifter->scratch);
-	return pattern_matches(sifter->matcher, line, err);
+		line = mask_line_in(sifter->view.bytes, raw, &sifter->scratch);
+	return (line.data == raw.data || has_clues(sifter->filter, line)) &&
+	       pattern_matches(sifter->matcher, line, err);
 }
 
 static bool

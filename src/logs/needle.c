@@ -42,8 +42,12 @@ byte_share(unsigned byte)
 		return 0.08;
 	if (byte > ' ' && byte < 0x7f)
 		return strchr(":\"[]=/.,-", (int)byte) != NULL ? 0.015 : 0.002;
-	/* Every character of a script has much the same first byte. */
-	return byte >= 0xc0 ? 0.004 : 0.0005;
+	/* The first bytes of accents, Greek, Cyrillic, symbols, CJK and emoji.
+	 */
+	if (byte == 0xc3 || (byte >= 0xce && byte <= 0xd1) ||
+	    (byte >= 0xe2 && byte <= 0xf0))
+		return 0.004;
+	return byte >= 0x80 && byte < 0xc0 ? 0.0005 : 0.0001;
 }
 
 double

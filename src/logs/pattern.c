@@ -50,8 +50,8 @@ deadline_check(const struct deadline *deadline, struct error *err)
 	if ((int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000 <
 	    deadline->steady_ms)
 		return true;
-	error_set(err, "the search took too long: simplify the query, or name "
-	               "one service");
+	error_set(err, "the search took too long: simplify the query or name "
+	               "one service, or call again to go on from here");
 	err->code = ETIMEDOUT;
 	return false;
 }

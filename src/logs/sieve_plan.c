@@ -132,12 +132,13 @@ bucket_share(const struct planner *planner, struct halves bucket)
 }
 
 static bool
-passes_probes(const struct sieve *sieve, const struct needle *needle, size_t lead,
-              const char *text)
+passes_probes(const struct sieve *sieve, const struct needle *needle,
+              size_t lead, const char *text)
 {
 	for (size_t k = 0; k < PROBES; k++)
-		if (!byte_set_has(probed_set(needle, lead, &sieve->probes[k]),
-		                  (unsigned char)text[sieve->probes[k].distance]))
+		if (!byte_set_has(
+			    probed_set(needle, lead, &sieve->probes[k]),
+			    (unsigned char)text[sieve->probes[k].distance]))
 			return false;
 	return true;
 }
@@ -177,10 +178,12 @@ place_needle(struct planner *planner, size_t index)
 		shares[b] = bucket_share(planner, buckets[b]);
 	for (size_t lead = 0; lead < needle->len; lead++) {
 		struct halves own = halves_of(sieve, needle, lead);
-float cost = COMPARE_COST * compared_share(planner, needle, lead, own);
+		float cost = COMPARE_COST *
+		             compared_share(planner, needle, lead, own);
 
 		for (size_t b = 0; b < BUCKETS; b++) {
-			float added = cost + bucket_share(planner,
+			float added = cost +
+			              bucket_share(planner,
 			                           joined(buckets[b], &own)) -
 			              shares[b];
 

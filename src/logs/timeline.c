@@ -19,7 +19,7 @@ static void
 pass_line(struct timeline *timeline, size_t limit)
 {
 	struct log_file *log = timeline->log;
-	size_t start = log_line_start(log, timeline->offset - 1);
+	size_t start = log_line_start_from(log, limit, timeline->offset - 1);
 
 	if (start < limit) {
 		timeline->offset = limit;

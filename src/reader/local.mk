@@ -32,3 +32,5 @@ unit_tests += \
 fuzz_targets += \
 	tests/fuzz/clues_fuzz \
 	tests/fuzz/cursor_fuzz
+
+dist_man_MANS += man/atlas-logs.7

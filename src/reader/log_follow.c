@@ -8,6 +8,8 @@
 #include "atlas/reader/wait.h"
 
 #include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
 
 #define FIRST_LINES 20
 #define UNTIL_SECONDS 25
@@ -24,6 +26,11 @@
 #define IDLE_REST 100
 #define REST_MAX_MS 250
 
+/* One new line may wake hundreds of waits, and each look takes memory. */
+#define LOOKS_AT_ONCE 4
+
+static sem_t turns;
+
 /* No log stays open, and no memory is held, between one look and the next. */
 struct follow {
 	struct call *call;
@@ -33,6 +40,7 @@ struct follow {
 	bool last;    /* this look has to answer */
 	bool matched; /* the rest are of the last look */
 	bool more;
+	int64_t look_ms;
 	struct buf text;
 };
 
@@ -202,6 +210,29 @@ look(void *arg, struct error *err)
 	return true;
 }
 
+static void
+make_turns(void)
+{
+	sem_init(&turns, 0, LOOKS_AT_ONCE);
+}
+
+static bool
+look_in_turn(struct follow *follow, struct error *err)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, make_turns);
+	while (sem_wait(&turns) < 0)
+		continue;
+
+	int64_t began_ms = clock_steady_ms();
+	bool ok = log_set_retry(look, follow, err);
+
+	follow->look_ms = clock_steady_ms() - began_ms;
+	sem_post(&turns);
+	return ok;
+}
+
 /* Looking at hundreds of logs takes a while, and must not fill a processor. */
 static bool
 await_change(struct wait *wait, int64_t look_ms)
@@ -240,17 +271,15 @@ tool_logs_follow(struct call *call, struct buf *out, struct error *err)
 	struct wait wait = wait_begin(call, CHANGE_LOGS, seconds);
 
 	for (follow.last = seconds == 0 && follow.placed;;) {
-		int64_t began_ms = clock_steady_ms();
 		bool starting = !follow.placed;
 
-		if (!log_set_retry(look, &follow, err))
+		if (!look_in_turn(&follow, err))
 			return false;
 		if (follow.last || has_answer(&follow))
 			break;
-		/* A second look at once finds a fault in "until" at once. */
+		/* Only a second look tries "until", which may be invalid. */
 		if (!starting)
-			follow.last = !await_change(&wait, clock_steady_ms() -
-			                                           began_ms);
+			follow.last = !await_change(&wait, follow.look_ms);
 	}
 	buf_add(out, buf_span(&follow.text));
 	if (follow.more)

@@ -149,7 +149,7 @@ log_unread_mark(const struct log_set *set, struct cursor *cursor)
 		const struct scan_range *range = pair.previous;
 
 		if (pair.current != NULL &&
-		    (range == NULL || range->from >= range->to))
+		    (range == NULL || range->from == range->log->size))
 			range = pair.current;
 		*array_push(cursor->marks,
 		            cursor->count) = (struct cursor_mark){

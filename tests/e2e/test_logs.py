@@ -176,6 +176,18 @@ def test_a_query_learns_nothing_about_a_secret(project, serve):
     assert "opensesame1" in serve("--no-mask").text("atlas_logs_search", query="opensesame")
 
 
+def test_a_failing_regex_learns_nothing_either(project, mcp):
+    append(project, "api", f"{'a' * 60}! password=opensesame1")
+    for guess in ("opens", "closa"):
+        assert mcp.text("atlas_logs_search", query=f"/(a+)+{guess}/") == "(no matches)"
+    assert "simplify" in mcp.error("atlas_logs_search", query="/(a+)+passw/")
+
+
+def test_a_log_of_one_huge_line(project, mcp):
+    project.write(".logs/api.log", b"x " * (20 << 20))
+    assert mcp.text("atlas_logs") == f"[api:1] {'x ' * 1000}… [clipped]"
+
+
 @pytest.mark.parametrize(
     "query, line, count",
     [

@@ -141,6 +141,24 @@ def test_a_match_is_shown_behind_any_backlog(project, mcp):
     assert follower.read() == ["later"]
 
 
+def test_a_match_in_the_previous_log_leaves_the_rest_of_it(project, mcp):
+    follower = Follower(mcp)
+    append(project, "api", "ready", "dying")
+    rotate(project, "api")
+    append(project, "api", "reborn")
+    assert follower.read(until="ready") == ["ready"]
+    assert follower.read() == ["dying", "reborn"]
+
+
+def test_hundreds_of_waits_wake_together(project, mcp):
+    for stem in range(10):
+        append(project, f"s{stem}", *["noise"] * 5000)
+    follower = Follower(mcp)
+    calls = [follower.begin(until="ready") for _ in range(200)]
+    append(project, "s3", "ready")
+    assert [follower.finish(call) for call in calls] == [["ready"]] * 200
+
+
 def test_cursors_are_checked(project, mcp):
     append(project, "api", "1")
     append(project, "web", "1")

@@ -81,6 +81,9 @@ struct span log_take_line(struct span *lines);
 /* Where the line starts that holds, or would hold, the byte at offset. */
 size_t log_line_start(struct log_file *log, size_t offset);
 
+/* The same, or any offset below floor if that is where it starts. */
+size_t log_line_start_from(struct log_file *log, size_t floor, size_t offset);
+
 struct log_line log_line_at(struct log_file *log, size_t offset);
 
 /* The same, masked; the text may then be in scratch. */
