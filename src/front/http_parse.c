@@ -208,7 +208,6 @@ settle_framing(struct http_head *head)
 	struct span expect = head->fields[FIELD_EXPECT];
 
 	head->chunked = coding.data != NULL;
-	head->expects_continue = expect.data != NULL && !head->is_1_0;
 	if (head->chunked && (length.data != NULL || head->is_1_0))
 		return MALFORMED("Transfer-Encoding needs HTTP/1.1, and no "
 		                 "Content-Length");
@@ -217,7 +216,10 @@ settle_framing(struct http_head *head)
 		                           "Transfer-Encoding must be chunked"};
 	if (length.data != NULL && !span_to_u64(length, &head->length))
 		return MALFORMED("Content-Length is not a number");
-	if (head->expects_continue && !http_is(expect, "100-continue"))
+	if (expect.data == NULL || head->is_1_0)
+		return NO_FAULT;
+	head->expects_continue = true;
+	if (!http_is(expect, "100-continue"))
 		return (struct http_fault){STATUS_BAD_EXPECTATION,
 		                           "Expect must be 100-continue"};
 	return NO_FAULT;

@@ -19,3 +19,4 @@ libatlas_a_SOURCES += \
 unit_tests += tests/unit/http_test
 fuzz_targets += tests/fuzz/http_fuzz
 dist_man_MANS += man/atlas-http.7
+EXTRA_DIST += contrib/systemd
