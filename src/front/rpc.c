@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/front/methods.h"
+#include "atlas/logs/ascii.h"
 
 /* Together they bound what jansson allocates for a message. */
 #define DEPTH_MAX 128
@@ -196,9 +197,9 @@ receive_batch(struct session *session, const json_t *messages, struct span raw)
 	}
 }
 
-/* With its id if that can be found, or the client would wait for ever. */
-static void
-refuse_unparsed(struct session *session, struct span text)
+/* The id of text that is not parsed, or the client would wait for ever. */
+static struct span
+salvage_id(struct span text)
 {
 	struct span id = rawjson_member(text, "id");
 	json_auto_t *value =
@@ -206,12 +207,7 @@ refuse_unparsed(struct session *session, struct span text)
 			? json_loadb(id.data, id.len, JSON_DECODE_ANY, NULL)
 			: NULL;
 
-	if (!json_is_string(value) && !json_is_number(value))
-		id = SPAN("");
-	request_fail(
-		request_new(session, NULL, id, 0), RPC_INVALID_REQUEST,
-		"the message nests deeper than %d or holds more than %d values",
-		DEPTH_MAX, VALUES_MAX);
+	return json_is_string(value) || json_is_number(value) ? id : SPAN("");
 }
 
 /* As reals, integers cannot overflow. Their digits are taken raw. */
@@ -254,32 +250,96 @@ parse_long_call(struct span text)
 	return parse(buf_span(&abridged), NULL);
 }
 
+/* Whether text starts with \uD, and then one of those digits and two more. */
+static bool
+is_surrogate(struct span text, const char *digits)
+{
+	return span_starts(text, "\\u") && ascii_starts(text, "\\ud") &&
+	       ascii_among(ascii_lower(ascii_at(text, 3)), digits) &&
+	       ascii_is(ascii_at(text, 4), ASCII_HEX) &&
+	       ascii_is(ascii_at(text, 5), ASCII_HEX);
+}
+
+/*
+ * JavaScript writes half a surrogate pair when it cuts a string inside an
+ * emoji. Appends text with U+FFFD for each; false if there is none.
+ */
+static bool
+mend_surrogates(struct span text, struct buf *out)
+{
+	const size_t escape = strlen("\\uFFFD");
+	struct span rest = text;
+
+	for (const char *at; (at = memchr(rest.data, '\\', rest.len));) {
+		rest = span_between(at, span_end(rest));
+		if (is_surrogate(rest, "89ab") &&
+		    is_surrogate(span_skip(rest, escape), "cdef")) {
+			rest = span_skip(rest, 2 * escape);
+		} else if (is_surrogate(rest, "89abcdef")) {
+			buf_add(out, span_between(text.data, at));
+			buf_puts(out, "\\uFFFD");
+			text = rest = span_skip(rest, escape);
+		} else {
+			rest = span_skip(rest, 2);
+		}
+	}
+	if (out->len > 0)
+		buf_add(out, text);
+	return out->len > 0;
+}
+
+static void
+refuse_unparsed(struct session *session, struct span text,
+                const json_error_t *why)
+{
+	enum json_error_code code = json_error_code(why);
+	/* With these faults the text still has the shape of JSON. */
+	bool has_shape = code == json_error_numeric_overflow ||
+	                 code == json_error_null_byte_in_key ||
+	                 code == json_error_invalid_utf8;
+	/* What follows "near" quotes the input. */
+	const char *near = strstr(why->text, " near ");
+	size_t len =
+		near != NULL ? (size_t)(near - why->text) : strlen(why->text);
+
+	request_fail(request_new(session, NULL,
+	                         has_shape ? salvage_id(text) : SPAN(""), 0),
+	             RPC_PARSE_ERROR, "parse error at byte %d: %.*s",
+	             why->position, (int)len, why->text);
+}
+
+static json_t *
+parse_message(struct span text, json_error_t *why)
+{
+	json_t *message = parse_long_call(text);
+
+	return message != NULL ? message : parse(text, why);
+}
+
 void
 rpc_receive(struct session *session, struct span text)
 {
+	auto_buf struct buf mended = {0};
 	json_error_t why;
 
 	if (!rawjson_within(text, DEPTH_MAX, VALUES_MAX)) {
-		refuse_unparsed(session, text);
+		request_fail(request_new(session, NULL, salvage_id(text), 0),
+		             RPC_INVALID_REQUEST,
+		             "the message nests deeper than %d or holds more "
+		             "than %d values",
+		             DEPTH_MAX, VALUES_MAX);
 		return;
 	}
 
-	json_auto_t *message = parse_long_call(text);
-	if (message == NULL)
-		message = parse(text, &why);
-	if (message == NULL) {
-		/* What follows "near" quotes the input. */
-		const char *near = strstr(why.text, " near ");
-		auto_free char *reason =
-			xasprintf("parse error at byte %d: %.*s", why.position,
-		                  (int)(near != NULL ? (size_t)(near - why.text)
-		                                     : strlen(why.text)),
-		                  why.text);
-
-		rpc_refuse(session, RPC_PARSE_ERROR, reason);
-	} else if (json_is_array(message)) {
-		receive_batch(session, message, text);
-	} else {
-		receive_message(session, NULL, message, text);
+	json_auto_t *message = parse_message(text, &why);
+	if (message == NULL && mend_surrogates(text, &mended)) {
+		text = buf_span(&mended);
+		message = parse_message(text, &why);
 	}
+	if (message == NULL)
+		refuse_unparsed(session, text, &why);
+	else if (json_is_array(message))
+		receive_batch(session, message, text);
+	else
+		receive_message(session, NULL, message, text);
 }

@@ -86,6 +86,26 @@ def test_statuses_of_messages(web):
     assert web.post(body, headers | unknown).failure() == (400, -32022)
 
 
+@pytest.mark.parametrize(
+    ("sent", "read"),
+    [
+        ("a\ud83d", "a\ufffd"),
+        ("\ude00\ud83d\U0001f600\\ud83d", "\ufffd\ufffd\U0001f600\\ud83d"),
+        ("x" * 9000 + "\ud83d", "x" * 9000 + "\ufffd"),
+    ],
+    ids=["cut", "mixed", "long"],
+)
+def test_half_a_surrogate_pair_is_replaced(web, other, sent, read):
+    web.post(tool_call("atlas_stop_service", service=sent)).result()
+    assert other.requests[0]["args"]["service"] == read
+
+
+@pytest.mark.parametrize("member", [b'"a":1e999', b'"\\u0000":1', b'"a":"\xff"'])
+def test_an_unreadable_value_is_refused_by_id(web, member):
+    reply = web.post(PING[:-1] + b',"params":{%s}}' % member).json()
+    assert (reply["id"], reply["error"]["code"]) == (1, -32700)
+
+
 def test_a_call_without_an_id_does_not_run(web, other):
     request = tool_call("atlas_stop_service", service="api")
     del request["id"]
