@@ -108,8 +108,7 @@ log_file_release(const struct log_file *log, int fd)
 		cleanup_close(&fd);
 }
 
-/* What is no longer there reads as empty lines, so every search for one ends.
- */
+/* What is gone reads as empty lines, so that no loop over lines hangs. */
 static void
 read_exactly(struct log_file *log, char *into, size_t offset, size_t len)
 {

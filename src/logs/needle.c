@@ -42,8 +42,7 @@ byte_share(unsigned byte)
 		return 0.08;
 	if (byte > ' ' && byte < 0x7f)
 		return strchr(":\"[]=/.,-", (int)byte) != NULL ? 0.015 : 0.002;
-	/* The first bytes of accents, Greek, Cyrillic, symbols, CJK and emoji.
-	 */
+	/* First bytes of accents, Greek, Cyrillic, symbols, CJK, emoji. */
 	if (byte == 0xc3 || (byte >= 0xce && byte <= 0xd1) ||
 	    (byte >= 0xe2 && byte <= 0xf0))
 		return 0.004;

@@ -198,8 +198,7 @@ advance(struct scan *scan, struct source *source, struct error *err)
 	if (left->to <= left->from)
 		return true;
 
-	/* Lines are read for their dates only if there may be a use for them.
-	 */
+	/* Lines are read for their dates only if those may be needed. */
 	bool unknown = verdicts != NULL &&
 	               verdicts[last_block(source)] == VERDICT_UNKNOWN;
 	int64_t time = source->timeline.dater.time;

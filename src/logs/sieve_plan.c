@@ -157,8 +157,7 @@ compared_share(const struct planner *planner, const struct needle *needle,
 	return share;
 }
 
-/* Chooses the lead and the bucket with which a needle lets least more through.
- */
+/* Chooses the lead and the bucket with which a needle adds the least work. */
 static void
 place_needle(struct planner *planner, size_t index)
 {

@@ -88,8 +88,8 @@ spelling_add_digits(struct spelling *spelling)
 	/* The first bytes of the digits of other scripts. */
 	static const char leads[] = "\xd9\xdb\xdf\xe0\xe1\xea\xef\xf0";
 
-	for (char c = '0'; c <= '9'; c++)
-		spelling_add_ascii(spelling, c);
+	for (int c = '0'; c <= '9'; c++)
+spelling_add_ascii(spelling, (char)c);
 
 	struct needle *stray = needle_of_length(spelling, 2);
 	for (const char *lead = leads; *lead != '\0'; lead++)
@@ -100,9 +100,9 @@ spelling_add_digits(struct spelling *spelling)
 void
 spelling_add_word(struct spelling *spelling)
 {
-	for (char c = '0'; c <= 'z'; c++)
-		if (ascii_is(c, ASCII_IDENT))
-			spelling_add_ascii(spelling, c);
+	for (int c = '0'; c <= 'z'; c++)
+if (ascii_is((char)c, ASCII_IDENT))
+spelling_add_ascii(spelling, (char)c);
 	spelling->open = true;
 }
 

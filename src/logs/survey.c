@@ -93,8 +93,7 @@ survey_block(struct surveyor *self, const struct task *task, size_t block)
 	size_t from = block * LOG_BLOCK, to = from + LOG_BLOCK;
 	struct span lines = log_read_lines(log, &self->view, from, to);
 	struct span bytes = log_read(log, &self->view, from, to);
-	/* The last line may end past the block, but its newline is not counted.
-	 */
+	/* A line that ends past the block is swept, but not its newline. */
 	bool overhangs = lines.len > 0 && span_end(lines) > span_end(bytes);
 	size_t newlines;
 

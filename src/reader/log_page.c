@@ -181,8 +181,7 @@ log_page_read(struct log_set *set, struct call *call, size_t max_bytes,
 	                    .start = out->len,
 	                    .max_bytes = max_bytes,
 	                    .ends = ends};
-	/* A filter may take many rounds. The last one still has its own time.
-	 */
+	/* A filter may need many rounds; the caller can ask again. */
 	int64_t stop_ms = clock_steady_ms() + 1000;
 	bool ok;
 

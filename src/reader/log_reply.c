@@ -93,8 +93,7 @@ line_of(const struct log_reply *reply, size_t line)
 	                    reply->lines.data + reply->ends[line]);
 }
 
-/* Whether more lines than fit are in hand: any further ones are only counted.
- */
+/* Whether more lines than fit are in hand: further ones are only counted. */
 static bool
 is_over(const struct log_reply *reply)
 {

@@ -8,8 +8,8 @@
 
 #include "atlas/base/buf.h"
 
-/* The most text that one mark adds. */
-#define CURSOR_MARK_TEXT 22
+/* The most text that the mark of a real log adds. */
+#define CURSOR_MARK_TEXT 25
 
 /* All but lines are hashes. */
 struct cursor_mark {

@@ -10,8 +10,7 @@
 /* Of a longer line, only this much is read. */
 #define LOG_LINE_MAX ((size_t)1 << 20)
 
-/* A log is scanned and remembered in blocks. A line is of the one it starts in.
- */
+/* Logs are scanned in blocks. A line belongs to the block where it starts. */
 #define LOG_BLOCK ((size_t)64 << 10)
 
 /* The bytes of a log that one thread read last. {0} is none. */

@@ -33,7 +33,7 @@ struct scan;
  */
 struct scan *scan_new(const struct scan_range *ranges, size_t count,
                       struct filter *filter, int64_t since);
-void scan_free(struct scan **scan);
+void scan_free(struct scan **pointer);
 
 /* False at the end; or with err, which must be clear, set. */
 bool scan_next(struct scan *scan, struct scan_hit *hit, struct error *err);

@@ -1,5 +1,5 @@
 /*
- * The two loops that see every byte of a log. Both use AVX2 if the processor
+ * The loops that see every byte of a log. They use AVX2 if the processor
  * has it, and are safe on memory that changes while they run.
  */
 #ifndef ATLAS_LOGS_SIEVE_H
