@@ -130,16 +130,6 @@ sifter_free(struct sifter *sifter)
 	free(sifter);
 }
 
-bool
-sifter_sweep(const struct sifter *sifter, struct span text, size_t *newlines)
-{
-	if (sifter->filter->sieve_count > 0)
-		return sieve_sweep(sifter->filter->sieves[sifter->lead], text,
-		                   newlines);
-	*newlines = sieve_count_newlines(text);
-	return true;
-}
-
 /*
  * The sieves take turns to skip to their next line until all agree on one, so
  * most of the way is covered by whichever is rarest in this log.
@@ -169,8 +159,8 @@ pass_sieves(struct sifter *sifter, struct span lines)
 	return lines;
 }
 
-struct span
-sifter_skim(struct sifter *sifter, struct span lines)
+static struct span
+skim(struct sifter *sifter, struct span lines)
 {
 	enum level least = sifter->filter->level;
 
@@ -187,6 +177,21 @@ sifter_skim(struct sifter *sifter, struct span lines)
 			return lines;
 		lines = rest;
 	}
+}
+
+struct span
+sifter_skim(struct sifter *sifter, struct span lines, struct span bytes,
+            size_t *newlines)
+{
+	const struct sieve *sieve = sifter->filter->sieves[sifter->lead];
+
+	if (sieve != NULL && sieve_sweeps(sieve))
+		return sieve_sweep(sieve, bytes, newlines) ? skim(sifter, lines)
+		                                           : SPAN("");
+	/* The slower pass goes first, to hide the wait for memory. */
+	lines = skim(sifter, lines);
+	*newlines = sieve_count_newlines(bytes);
+	return lines;
 }
 
 static bool
@@ -268,7 +273,7 @@ sifter_sift(struct sifter *sifter, struct log_file *log, size_t from, size_t to,
 	size_t base = log_view_offset(view, finder.window.data);
 	struct span lines = log_lines_within(finder.window, base, from, to);
 
-	while ((lines = sifter_skim(sifter, lines)).len > 0) {
+	while ((lines = skim(sifter, lines)).len > 0) {
 		struct record record;
 
 		if (take(sifter, &finder, &lines, &record, err)) {

@@ -6,6 +6,9 @@
 #include <immintrin.h>
 #endif
 
+/* Up to this many needles, few places pass even the coarsest table. */
+#define FEW_NEEDLES 10
+
 struct sieve *
 sieve_new(struct needles *needles)
 {
@@ -123,8 +126,6 @@ find_stretch(const struct needle *needle, struct span text)
 #define AVX2 __attribute__((target("avx2,bmi,popcnt")))
 #define STRIDE ((size_t)64)
 
-/* Up to this many needles, few places pass even refused(). */
-#define FEW_NEEDLES 10
 #define BATCH (16 * STRIDE)
 
 #define LANES 4
@@ -358,14 +359,24 @@ sieve_count_newlines(struct span text)
 }
 
 bool
+sieve_sweeps(const struct sieve *sieve)
+{
+	bool vectors = false;
+
+#ifdef __x86_64__
+	vectors = has_avx2();
+#endif
+	return vectors && sieve->needles.count <= FEW_NEEDLES &&
+	       !is_stretch(sieve);
+}
+
+bool
 sieve_sweep(const struct sieve *sieve, struct span text, size_t *newlines)
 {
 #ifdef __x86_64__
-	if (has_avx2() && sieve->needles.count <= FEW_NEEDLES &&
-	    !is_stretch(sieve))
+	if (sieve_sweeps(sieve))
 		return sweep_avx2(sieve, text, newlines);
 #endif
-	(void)sieve;
 	*newlines = sieve_count_newlines(text);
-	return true;
+	return sieve_find(sieve, text) != NULL;
 }

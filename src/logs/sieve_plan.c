@@ -148,10 +148,12 @@ static float
 compared_share(const struct planner *planner, const struct needle *needle,
                size_t lead, struct halves own)
 {
-	static const char prefixes[2 * NEEDLE_MAX] = "[stdout] [stderr] ";
+	/* Text that many logs have on every line, then NULs for the probes. */
+	static const char everyday[4 * NEEDLE_MAX] =
+		"[stdout] [stderr] {\"level\":\"info\",\"time\":";
 	float share = bucket_share(planner, own);
 
-	for (const char *at = prefixes; *at != '\0'; at++)
+	for (const char *at = everyday; *at != '\0'; at++)
 		if (passes_probes(planner->sieve, needle, lead, at))
 			share += LINE_SHARE;
 	return share;

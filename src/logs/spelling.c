@@ -89,7 +89,7 @@ spelling_add_digits(struct spelling *spelling)
 	static const char leads[] = "\xd9\xdb\xdf\xe0\xe1\xea\xef\xf0";
 
 	for (int c = '0'; c <= '9'; c++)
-spelling_add_ascii(spelling, (char)c);
+		spelling_add_ascii(spelling, (char)c);
 
 	struct needle *stray = needle_of_length(spelling, 2);
 	for (const char *lead = leads; *lead != '\0'; lead++)
@@ -101,8 +101,8 @@ void
 spelling_add_word(struct spelling *spelling)
 {
 	for (int c = '0'; c <= 'z'; c++)
-if (ascii_is((char)c, ASCII_IDENT))
-spelling_add_ascii(spelling, (char)c);
+		if (ascii_is((char)c, ASCII_IDENT))
+			spelling_add_ascii(spelling, (char)c);
 	spelling->open = true;
 }
 

@@ -106,9 +106,7 @@ survey_block(struct surveyor *self, const struct task *task, size_t block)
 		return;
 	}
 
-	struct span rest = sifter_sweep(self->sifter, bytes, &newlines)
-	                           ? sifter_skim(self->sifter, lines)
-	                           : SPAN("");
+	struct span rest = sifter_skim(self->sifter, lines, bytes, &newlines);
 	if (!task->blocks[block].known)
 		task->blocks[block] = index_summary(lines, newlines);
 

@@ -14,6 +14,11 @@
 	"or narrow the request)\n"
 #define LEFT_OUT_ROOM (sizeof(LEFT_OUT) + 16)
 
+struct place {
+	struct log_file *log;
+	size_t offset;
+};
+
 size_t
 log_reply_max_bytes(const struct call *call, const char *count_name)
 {
@@ -192,16 +197,29 @@ log_reply_hit_lines(const struct scan_hit *hit, size_t *count)
 	return offsets;
 }
 
+/*
+ * Scanning ends before numbering begins. A scan counts the lines that it
+ * passes, so the other order would read the same blocks twice.
+ */
 bool
 log_reply_prepend_scan(struct log_reply *reply, struct scan *scan, size_t lines,
                        struct error *err)
 {
+	auto_free struct place *places = NULL;
+	size_t kept = 0, could_fit = reply->max_bytes / strlen("[a:1] ");
+
 	for (struct scan_hit hit; lines > 0 && scan_next(scan, &hit, err);) {
 		size_t count;
 		auto_free size_t *offsets = log_reply_hit_lines(&hit, &count);
 
-		for (; count > 0 && lines > 0; lines--)
-			log_reply_prepend(reply, hit.log, offsets[--count]);
+		for (; count > 0 && lines > 0; count--, lines--)
+			if (kept < could_fit)
+				*array_push(places, kept) = (struct place){
+					hit.log, offsets[count - 1]};
+			else
+				reply->left_out++;
 	}
+	for (size_t i = 0; i < kept && err->text == NULL; i++)
+		log_reply_prepend(reply, places[i].log, places[i].offset);
 	return err->text == NULL;
 }

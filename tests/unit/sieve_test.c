@@ -74,7 +74,7 @@ compare(struct needles *needles, struct span text)
 
 	assert_int_equal(line_of(text, sieve_find(sieve, text)), line);
 	assert_int_equal(line_of(text, sieve_find_portable(sieve, text)), line);
-	assert_true(sieve_sweep(sieve, text, &swept) || line == SIZE_MAX);
+	assert_int_equal(sieve_sweep(sieve, text, &swept), line != SIZE_MAX);
 	assert_int_equal(swept, newlines);
 	assert_int_equal(sieve_count_newlines(text), newlines);
 	assert_int_equal(sieve_count_newlines_portable(text), newlines);

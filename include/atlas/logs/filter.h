@@ -34,14 +34,12 @@ struct sifter *sifter_new(const struct filter *filter);
 void sifter_free(struct sifter *sifter);
 
 /*
- * Drops the first of some whole lines, up to one that the filter may take. It
- * is safe on memory that changes or vanishes, and may be left by a long jump.
+ * Drops the first of some whole lines, up to one that the filter may take, and
+ * counts the newlines in bytes, which hold all of the lines' text. It is safe
+ * on memory that changes or vanishes, and may be left by a long jump.
  */
-struct span sifter_skim(struct sifter *sifter, struct span lines);
-
-/* As sieve_sweep(), and as safe as skimming: false if it takes nothing. */
-bool sifter_sweep(const struct sifter *sifter, struct span text,
-                  size_t *newlines);
+struct span sifter_skim(struct sifter *sifter, struct span lines,
+                        struct span bytes, size_t *newlines);
 
 /* Return false to stop. A line that is no record is one with only a head. */
 typedef bool sifter_found_fn(const struct record *record, void *arg);

@@ -18,11 +18,11 @@ const char *sieve_find(const struct sieve *sieve, struct span text);
 
 size_t sieve_count_newlines(struct span text);
 
-/*
- * Counts the newlines, and returns false if it could see on the way that text
- * has no needle. It suits a block that is not yet in the processor's cache.
- */
+/* Whether text has a needle. It counts the newlines too. */
 bool sieve_sweep(const struct sieve *sieve, struct span text, size_t *newlines);
+
+/* Whether that is one pass, which runs as fast as memory delivers. */
+bool sieve_sweeps(const struct sieve *sieve);
 
 /* What other processors run. */
 const char *sieve_find_portable(const struct sieve *sieve, struct span text);
