@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/project/names.h"
+#include "atlas/reader/log_audit.h"
 #include "atlas/reader/log_tools.h"
 
 #include <dirent.h>
@@ -111,7 +112,7 @@ log_set_stem(const char *service, struct error *err)
 	if (span_starts(span_of(service), ACTION_PREFIX))
 		return names_action_stem(service + strlen(ACTION_PREFIX));
 	if (names_valid_stem(service))
-		return xstrdup(service);
+		return xstrdup(log_audit_named(service) ? STEM_AUDIT : service);
 	error_set(err, "invalid service name '%s'", service);
 	return NULL;
 }

@@ -74,6 +74,8 @@ def test_actions_and_the_audit_log(project, mcp):
         "10:00:05 human stop_service api -> allowed",
         "10:00:05 agent [a b/1] stop_service api -> denied: policy",
     ]
+    found = mcp.text("atlas_logs_search", service="audit", query="denied")
+    assert found == f"[atlas-audit:2] {json.dumps(entries[1])}"
 
 
 def test_since_minutes_tells_days_apart(project, mcp):
