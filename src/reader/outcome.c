@@ -86,8 +86,7 @@ await_service(struct wait *wait, const char *name, struct buf *out,
 	}
 }
 
-/* Appends how the run ended, or that it has not. Returns whether it went well.
- */
+/* Appends how the run ended, or that it has not. True if it went well. */
 static bool
 describe_run(const struct wait *wait, const char *label, const json_t *run,
              struct buf *out)
@@ -110,7 +109,7 @@ describe_run(const struct wait *wait, const char *label, const json_t *run,
 		buf_puts(out, ": ");
 		reply_text(wait->call, span_of(note), out);
 	}
-	verdict_log(wait->call, log, ok || running, out);
+	verdict_log(wait->call, log, !ok && !running, out);
 	return ok;
 }
 

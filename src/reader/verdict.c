@@ -7,8 +7,10 @@
 
 #include <inttypes.h>
 
+/* How much of a log a verdict shows. */
 #define LOG_LINES 10
-#define LOG_BYTES 6000
+#define LOG_ERRORS 3
+#define LOG_BYTES 3000
 
 /* A timeout explains this many services; the states name the rest. */
 #define LATE_MAX 3
@@ -52,33 +54,66 @@ verdict_elapsed(const struct wait *wait, struct buf *out)
 	           (double)(clock_steady_ms() - wait->started_ms) / 1000);
 }
 
+/* Appends a log tool's reply, or nothing if it fails. Takes over args. */
+static void
+consult(const struct call *call, call_fn *tool, json_t *args, struct buf *out)
+{
+	struct call inner = {.args = args,
+	                     .project = call->project,
+	                     .unmasked = call->unmasked};
+	auto_error struct error err = {0};
+	auto_buf struct buf reply = {0};
+
+	if (tool(&inner, &reply, &err))
+		buf_add(out, buf_span(&reply));
+	json_decref(args);
+}
+
+/* A log's last line, or its last of a level, with its tag. False if none. */
 static bool
-add_lines(const struct call *call, const char *log, const char *level,
+last_line(const struct call *call, const char *log, const char *level,
           struct buf *out)
 {
-	json_auto_t *args =
-		json_pack("{s:s, s:s*, s:i, s:i}", "service", log, "level",
-	                  level, "lines", LOG_LINES, "max_bytes", LOG_BYTES);
-	struct call logs = {.args = args,
-	                    .project = call->project,
-	                    .unmasked = call->unmasked};
-	auto_error struct error err = {0};
-	auto_buf struct buf lines = {0};
-
-	if (!tool_logs(&logs, &lines, &err) ||
-	    span_is(buf_span(&lines), "(no matching log lines)"))
-		return false;
-	buf_printf(out, "\n--- last %s (%s) ---\n",
-	           level != NULL ? "errors" : "output", log);
-	buf_add(out, buf_span(&lines));
-	return true;
+	consult(call, tool_logs,
+	        json_pack("{s:s, s:s*, s:i}", "service", log, "level", level,
+	                  "lines", 1),
+	        out);
+	return span_starts(buf_span(out), "[");
 }
 
 void
-verdict_log(const struct call *call, const char *log, bool all, struct buf *out)
+verdict_log(const struct call *call, const char *log, bool failed,
+            struct buf *out)
 {
-	if (all || !add_lines(call, log, "error", out))
-		add_lines(call, log, NULL, out);
+	auto_buf struct buf line = {0}, error = {0};
+
+	if (!last_line(call, log, NULL, &line))
+		return;
+	/* As whole records: the last lines of a trace may be only its frames.
+	 */
+	if (failed && last_line(call, log, "error", &error)) {
+		buf_printf(out, "\n--- last errors (%s) ---\n", log);
+		consult(call, tool_errors,
+		        json_pack("{s:s, s:i, s:i}", "service", log, "limit",
+		                  LOG_ERRORS, "max_bytes", LOG_BYTES),
+		        out);
+	}
+	/* A program's last words need not look like an error. */
+	if (!span_is(buf_span(&error), buf_string(&line))) {
+		buf_printf(out, "\n--- last output (%s) ---\n", log);
+		consult(call, tool_logs,
+		        json_pack("{s:s, s:i, s:i}", "service", log, "lines",
+		                  LOG_LINES, "max_bytes", LOG_BYTES),
+		        out);
+	}
+}
+
+/* Until a service is spawned, its log is that of an earlier run. */
+static bool
+has_run(const json_t *row)
+{
+	return json_get_int(row, "started_at", -1) >= 0 ||
+	       json_get_int(row, "exit_code", -1) >= 0;
 }
 
 /* "api: exit code 1, gave up after 5 restarts", then what its log says. */
@@ -101,7 +136,8 @@ explain(const struct call *call, const char *name, const json_t *row,
 		buf_printf(out, "\n%s: ", name);
 		reply_text(call, buf_span(&why), out);
 	}
-	verdict_log(call, name, false, out);
+	if (has_run(row))
+		verdict_log(call, name, true, out);
 }
 
 /* The service that a note of "dependency db failed" names, or NULL. */

@@ -136,11 +136,31 @@ def test_failure_names_the_root_cause(project, mcp, other):
     project.write(".logs/db.log", "10:00:00 [stdout] loading\n10:00:01 [stderr] FATAL no disk\n")
     other.set("db", "failed", exit_code=3, note="exited with error")
     other.set("api", "failed", note="dependency db failed")
-    assert mcp.error("atlas_wait_ready", service="api").split("\n") == [
+    project.write(".logs/api.log", "09:00:00 [stderr] ERROR of an earlier run\n")
+    *lines, heading, error = mcp.error("atlas_wait_ready", service="api").split("\n")
+    assert heading.startswith("[db:2] count 1") and error == "  FATAL no disk"
+    assert lines == [
         "service 'api' failed",
         "db=failed api=failed",
         "api: dependency db failed",
         "db: exit code 3, exited with error",
         "--- last errors (db) ---",
-        "[db:2] 10:00:01 [stderr] FATAL no disk",
     ]
+
+
+def failure_with(project, mcp, other, lines):
+    project.write(".logs/api.log", "".join(f"10:00:00 [stderr] {line}\n" for line in lines))
+    other.set("api", "failed", exit_code=1)
+    return mcp.error("atlas_wait_ready")
+
+
+def test_failure_keeps_the_message_above_a_long_trace(project, mcp, other):
+    frames = [f"    at step{i} (/srv/app.js:{i}:7)" for i in range(500)]
+    text = failure_with(project, mcp, other, ["TypeError: the cause", *frames])
+    assert "TypeError: the cause" in text and len(text) < 4000
+
+
+def test_failure_shows_last_words_that_are_no_error(project, mcp, other):
+    text = failure_with(project, mcp, other, ["ERROR cache is cold", "please set SHOP_URL"])
+    errors, output = text.split("\n--- last output (api) ---\n")
+    assert errors.endswith("ERROR cache is cold") and output.endswith("please set SHOP_URL")

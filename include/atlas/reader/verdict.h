@@ -19,8 +19,11 @@ void verdict_states(json_t *services, struct buf *out);
 /* Appends the seconds since the wait began, as "3.2s". */
 void verdict_elapsed(const struct wait *wait, struct buf *out);
 
-/* Appends the last errors of a log or, with none or all set, its last lines. */
-void verdict_log(const struct call *call, const char *log, bool all,
+/*
+ * Appends the last lines of a log. If its process failed, its last errors come
+ * first, and stand alone if the log ends with one.
+ */
+void verdict_log(const struct call *call, const char *log, bool failed,
                  struct buf *out);
 
 /* Each returns what the tool does. */
