@@ -20,8 +20,7 @@ static const struct {
 	{.key = "leak", .from = "memory_leak"},
 };
 
-/* Only what is asked for is parsed: as values, the file is ten times its size.
- */
+/* Only what is asked for is parsed: values take ten times their text. */
 static json_t *
 parse_member(struct span object, const char *name)
 {
@@ -45,6 +44,18 @@ service_names(struct span services)
 	return names;
 }
 
+/* The row's own figure is rounded down, and could be below every sample. */
+static json_t *
+current_bytes(json_t *row)
+{
+	json_t *rounded = json_object_get(row, "memory_rss");
+	json_t *all = json_object_get(row, "samples");
+	json_t *exact = json_array_get(
+		json_array_get(all, json_array_size(all) - 1), 1);
+
+	return json_is_integer(rounded) && exact != NULL ? exact : rounded;
+}
+
 static void
 add_samples(json_t *reply, json_t *row, int64_t last)
 {
@@ -65,11 +76,10 @@ add_samples(json_t *reply, json_t *row, int64_t last)
 		    json_integer_value(bytes) > json_integer_value(most))
 			most = bytes;
 	}
-	json_object_update_new(
-		reply,
-		json_pack("{s:o, s:O?, s:O?, s:O?}", "samples", kept,
-	                  "rss_bytes", json_object_get(row, "memory_rss"),
-	                  "min_bytes", least, "max_bytes", most));
+	json_object_update_new(reply, json_pack("{s:o, s:O?, s:O?, s:O?}",
+	                                        "samples", kept, "rss_bytes",
+	                                        current_bytes(row), "min_bytes",
+	                                        least, "max_bytes", most));
 	for (size_t i = 0; i < ARRAY_LEN(shown); i++)
 		json_object_update_new(
 			reply, json_pack("{s:O?}", shown[i].key,

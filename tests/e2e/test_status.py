@@ -96,7 +96,7 @@ def test_metrics(project, mcp, other):
     other.set("api", "running")
     assert mcp.error("atlas_metrics", service="api").startswith("no metrics yet: ")
     assert mcp.error("atlas_metrics", service="x") == "unknown service 'x'. Known services: api"
-    row = {"samples": [[1, 50], [6, 10], [11, 30]], "interval_s": 5, "memory_rss": 30, "cycles": 2}
+    row = {"samples": [[1, 50], [6, 10], [11, 30]], "interval_s": 5, "memory_rss": 0, "cycles": 2}
     project.write(
         ".logs/.tui-metrics.json", json.dumps({"updated_at": 11, "services": {"api": row}})
     )
