@@ -1,5 +1,6 @@
 #include "atlas/base/buf.h"
 #include "atlas/config/fields.h"
+#include "atlas/config/ready_log.h"
 #include "atlas/config/stages.h"
 #include "atlas/config/values.h"
 #include "atlas/project/names.h"
@@ -9,6 +10,7 @@
 struct decoder {
 	struct config *config;
 	struct report *report;
+	size_t wide_ranges; /* in the regular expressions so far */
 };
 
 /* A node, and the way by which it was reached. */
@@ -80,6 +82,31 @@ decode_text(struct decoder *d, const struct field *field, struct value value,
 	*member = text;
 }
 
+static void
+decode_regex(struct decoder *d, const struct field *field, struct value value,
+             const char **member)
+{
+	auto_error struct error err = {0};
+	size_t ranges = ready_log_wide_ranges(text_of(value));
+
+	decode_text(d, field, value, member);
+	if (*member == NULL)
+		return;
+	if (d->wide_ranges + ranges > READY_LOG_MAX_WIDE_RANGES) {
+		report_error(d->report, value.place,
+		             "more than %d ranges beyond ASCII, over all "
+		             "services; use a class such as \\p{L}",
+		             READY_LOG_MAX_WIDE_RANGES);
+		return;
+	}
+	d->wide_ranges += ranges;
+
+	auto_ready_log struct ready_log *pattern =
+		ready_log_compile(*member, &err);
+	if (pattern == NULL)
+		report_error(d->report, value.place, "%s", err.text);
+}
+
 static uint32_t
 decode_number(struct decoder *d, struct value value, uint32_t min, uint32_t max)
 {
@@ -132,8 +159,7 @@ decode_texts(struct decoder *d, struct value value, struct text_list *list)
 	}
 }
 
-/* Values are taken as written, so that 1.10, 0755 and null stay what they are.
- */
+/* Values are taken as written, so 1.10, 0755 and null stay what they are. */
 static void
 decode_variables(struct decoder *d, struct value value,
                  struct variable_list *list)
@@ -290,6 +316,9 @@ decode_field(struct decoder *d, const struct field *field, struct value value,
 	case FIELD_TEXT:
 		decode_text(d, field, value, member);
 		break;
+	case FIELD_REGEX:
+		decode_regex(d, field, value, member);
+		break;
 	case FIELD_BOOL:
 		if (!value_bool(text_of(value), member))
 			report_error(d->report, value.place,
@@ -393,7 +422,7 @@ void
 config_decode(struct config *config, const struct node *root,
               struct report *report)
 {
-	struct decoder d = {config, report};
+	struct decoder d = {.config = config, .report = report};
 	struct value value = {root,
 	                      report_step(report, NULL, root->position, NULL)};
 

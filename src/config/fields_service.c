@@ -125,10 +125,9 @@ static const struct field service_fields[] = {
 	},
 	{
 		.name = "ready_log",
-		.type = FIELD_TEXT,
+		.type = FIELD_REGEX,
 		.offset = SERVICE(ready_log),
 		.override = OVERRIDE_REPLACES,
-		.check = value_check_regex,
 		.help = "Regular expression for the line that means ready",
 	},
 	{

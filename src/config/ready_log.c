@@ -13,8 +13,7 @@ struct ready_log {
 	pcre2_match_data *match;
 };
 
-/* What Rust's regex spells in a way that PCRE2 reads otherwise, or not at all.
- */
+/* What Rust's regex spells in a way that PCRE2 misreads or refuses. */
 static const struct spelling {
 	const char *rust;
 	const char *pcre;
@@ -103,6 +102,30 @@ translate(struct buf *out, const char *pattern, struct error *err)
 	return true;
 }
 
+/* Whether a range's end, which text starts with, may lie beyond ASCII. */
+static bool
+is_wide(const char *text)
+{
+	text += strspn(text, " \t");
+	/* \Q and \E could stand before anything. */
+	if (text[0] == '\\' && text[1] != '\0')
+		return strchr("xouUNQE", text[1]) != NULL ||
+		       (text[1] & 0x80) != 0;
+	return (text[0] & 0x80) != 0;
+}
+
+size_t
+ready_log_wide_ranges(const char *pattern)
+{
+	size_t count = 0;
+
+	/* Case is ignored only after a flag. */
+	for (const char *at = strstr(pattern, "(?");
+	     at != NULL && (at = strchr(at, '-')) != NULL;)
+		count += is_wide(++at);
+	return count;
+}
+
 struct ready_log *
 ready_log_compile(const char *pattern, struct error *err)
 {
@@ -111,6 +134,11 @@ ready_log_compile(const char *pattern, struct error *err)
 	size_t offset;
 	int problem;
 
+	if (strlen(pattern) > READY_LOG_MAX_BYTES) {
+		error_set(err, "invalid regex: longer than %d bytes",
+		          READY_LOG_MAX_BYTES);
+		return NULL;
+	}
 	if (!translate(&source, pattern, err))
 		return NULL;
 

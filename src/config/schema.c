@@ -4,8 +4,7 @@
 
 static json_t *record_schema(const struct record *record);
 
-/* A plain scalar such as 7 or true is read as the text that it is written as.
- */
+/* A plain scalar such as 7 or true is read as text. */
 static json_t *
 text_schema(void)
 {
@@ -73,6 +72,7 @@ type_schema(const struct field *field)
 {
 	switch (field->type) {
 	case FIELD_TEXT:
+	case FIELD_REGEX:
 		return text_schema();
 	case FIELD_BOOL:
 		return json_pack("{ss}", "type", "boolean");

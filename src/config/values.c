@@ -1,6 +1,5 @@
 #include "atlas/config/values.h"
 #include "atlas/base/utf8.h"
-#include "atlas/config/ready_log.h"
 
 #include <strings.h>
 
@@ -107,12 +106,4 @@ value_check_character(const char *text, struct error *err)
 	return (utf8_decode(span_of(text), &point) == strlen(text) &&
 	        point >= ' ') ||
 	       error_set(err, "must be one character");
-}
-
-bool
-value_check_regex(const char *text, struct error *err)
-{
-	auto_ready_log struct ready_log *pattern = ready_log_compile(text, err);
-
-	return pattern != NULL;
 }

@@ -539,6 +539,44 @@ TEST(limits)
 	assert_holds(text, "more than 100 config errors:");
 }
 
+static char *
+services_with_regex(int count, const char *regex)
+{
+	struct buf text = {0};
+
+	buf_puts(&text, HEAD);
+	for (int i = 0; i < count; i++)
+		buf_printf(&text, "  s%d: {ready_log: '%s'}\n", i, regex);
+	return buf_take(&text);
+}
+
+TEST(regex_limits)
+{
+	const char *const wide[] = {
+		"(?i)[a-\\u044f]",     "(?i)[a-\\x{44f}]",
+		"(?i:[a-\xd1\x8f])",   "(?i)[a-\\\xd1\x8f]",
+		"(?ixx)[a- \xd1\x8f]", "(?i)[a-\\Q\xd1\x8f\\E]"};
+	char longest[4098] = "";
+
+	for (size_t i = 0; i < ARRAY_LEN(wide); i++) {
+		auto_free char *most = services_with_regex(128, wide[i]);
+		auto_free char *more = services_with_regex(129, wide[i]);
+		auto_config struct config *config = load(most);
+
+		assert_int_equal(config->service_count, 128);
+		assert_refused(more, "", "more than 128 ranges");
+	}
+
+	auto_free char *usual = services_with_regex(
+		1000, "[a-\xd1\x8f](?i)worker-\\d+ [a-z]+ - up");
+	auto_config struct config *config = load(usual);
+	assert_int_equal(config->service_count, 1000);
+
+	auto_free char *too_long =
+		services_with_regex(1, memset(longest, 'a', 4097));
+	assert_refused(too_long, "", "longer than 4096 bytes");
+}
+
 int
 main(void)
 {
@@ -558,6 +596,7 @@ main(void)
 		cmocka_unit_test(actions_and_policy),
 		cmocka_unit_test(any_graph_is_put_in_start_order),
 		cmocka_unit_test(limits),
+		cmocka_unit_test(regex_limits),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

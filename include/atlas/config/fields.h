@@ -1,5 +1,4 @@
-/* The keys of atlas.yaml. Loading, merging and the schema all read this table.
- */
+/* The keys of atlas.yaml: one table for loading, merging and the schema. */
 #ifndef ATLAS_CONFIG_FIELDS_H
 #define ATLAS_CONFIG_FIELDS_H
 
@@ -12,6 +11,7 @@
 /* Each says what the member in the model is. */
 enum field_type {
 	FIELD_TEXT,         /* const char * */
+	FIELD_REGEX,        /* const char *, for ready_log_compile() */
 	FIELD_BOOL,         /* bool */
 	FIELD_PORT,         /* uint16_t */
 	FIELD_NUMBER,       /* uint32_t */

@@ -18,6 +18,5 @@ bool value_check_url(const char *text, struct error *err);
 bool value_check_url_or_path(const char *text, struct error *err);
 bool value_check_host(const char *text, struct error *err);
 bool value_check_character(const char *text, struct error *err);
-bool value_check_regex(const char *text, struct error *err);
 
 #endif
