@@ -7,34 +7,54 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
+static char *
+path_in(const char *dir, const char *name)
+{
+	return xasprintf("%s/%s", strcmp(dir, "/") == 0 ? "" : dir, name);
+}
+
+static bool
+holds_config(const char *dir)
+{
+	auto_free char *path = path_in(dir, NAME_CONFIG);
+	struct stat unused;
+
+	return lstat(path, &unused) == 0;
+}
+
+/* The file, if there is one, and what it links to. */
+static bool
+check_owner(const char *dir, const char *name, struct error *err)
+{
+	auto_free char *path = path_in(dir, name);
+	struct stat link, target;
+
+	if (lstat(path, &link) < 0)
+		return true;
+	if (stat(path, &target) < 0)
+		target = link;
+	return (files_trusted_owner(link.st_uid) &&
+	        files_trusted_owner(target.st_uid)) ||
+	       error_set(err,
+	                 "%s belongs to another user; if you trust it, name "
+	                 "its directory with --dir",
+	                 path);
+}
+
 /* The nearest ancestor of start that holds a config, else start. */
 static char *
 discover(const char *start, struct error *err)
 {
 	auto_free char *walk = xstrdup(start);
+	char *dir = walk;
 
-	for (char *dir = walk;; dir = dirname(dir)) {
-		bool at_top = strcmp(dir, "/") == 0;
-		auto_free char *config =
-			xasprintf("%s/" NAME_CONFIG, at_top ? "" : dir);
-		struct stat link, target;
-
-		if (lstat(config, &link) < 0) {
-			if (at_top)
-				return xstrdup(start);
-			continue;
-		}
-		if (stat(config, &target) < 0)
-			target = link;
-		if (files_trusted_owner(link.st_uid) &&
-		    files_trusted_owner(target.st_uid))
-			return xstrdup(dir);
-		error_set(err,
-		          "%s belongs to another user; if you trust it, name "
-		          "its directory with --dir",
-		          config);
+	for (; !holds_config(dir); dir = dirname(dir))
+		if (strcmp(dir, "/") == 0)
+			return xstrdup(start);
+	if (!check_owner(dir, NAME_CONFIG, err) ||
+	    !check_owner(dir, NAME_LOCAL_CONFIG, err))
 		return NULL;
-	}
+	return xstrdup(dir);
 }
 
 struct project *

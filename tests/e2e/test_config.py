@@ -2,6 +2,7 @@
 
 import json
 import os
+import os
 
 import needs
 import pytest
@@ -155,3 +156,13 @@ def test_manual_example_is_valid(project):
     project.write("atlas.yaml", example.split(".Ed")[0])
     done = check(project)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
+def test_a_strangers_overrides_are_used_only_by_name(project):
+    project.configure({"api": "true"})
+    os.chown(project.write("atlas.local.yaml", "pre_command: touch ran\n"), 54321, 54321)
+    refused = project.up(check=False)
+    assert refused.returncode == 1 and not (project.root / "ran").exists()
+    assert "atlas.local.yaml belongs to another user" in refused.stderr
+    project.atlas("config", "check", "--dir", ".")

@@ -47,8 +47,8 @@ struct project {
 
 /*
  * The project in dir. With dir NULL, the nearest directory from the working
- * one upwards that holds an atlas.yaml, which must be the user's or root's;
- * if none does, the working directory.
+ * one upwards that holds an atlas.yaml, which like any atlas.local.yaml must be
+ * the user's or root's; if none does, the working directory.
  */
 struct project *project_find(const char *dir, struct error *err);
 

@@ -1,5 +1,4 @@
-/* Reading the status file, as any runner writes it. atlas-dev(1) has its keys.
- */
+/* Reading any runner's status file. atlas-dev(1) has its keys. */
 #ifndef ATLAS_PROJECT_STATUS_H
 #define ATLAS_PROJECT_STATUS_H
 
