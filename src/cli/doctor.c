@@ -5,6 +5,7 @@
 #include "atlas/cli/setup.h"
 #include "atlas/cli/trial.h"
 #include "atlas/config/config.h"
+#include "atlas/config/dotenv.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 #include "atlas/project/status.h"
@@ -67,8 +68,10 @@ check_config(const struct project *project)
 	auto_error struct error err = {0};
 	auto_config struct config *config =
 		config_load(project, config_port_offset(), &err);
+	auto_dotenv struct dotenv env = {0};
 
-	if (config == NULL) {
+	if (config == NULL ||
+	    !dotenv_load(&env, project, config->env_files, &err)) {
 		report(FAULT,
 		       err.code == ENOENT
 		               ? "atlas init, or name the project with --dir"

@@ -41,3 +41,9 @@ def test_a_broken_registration(project):
     project.configure({"api": "true"})
     project.write(".mcp.json", "{")
     assert "FAULT  claude-code" in doctor(project)
+
+
+def test_an_env_file_that_would_stop_the_runner(project):
+    project.configure({"api": "true"}, env_files=[".env"])
+    project.write(".env", "A=1\n".encode("utf-16"))
+    assert "FAULT  env_files: .env: " in doctor(project)
