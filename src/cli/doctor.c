@@ -2,7 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
 #include "atlas/cli/commands.h"
-#include "atlas/cli/setup.h"
+#include "atlas/cli/registration.h"
 #include "atlas/cli/trial.h"
 #include "atlas/config/config.h"
 #include "atlas/config/dotenv.h"
@@ -17,7 +17,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-enum finding {
+enum severity {
 	FINE,
 	NOTE,
 	FAULT,
@@ -25,16 +25,16 @@ enum finding {
 
 static size_t faults;
 
-static void report(enum finding finding, const char *mend, const char *format,
+static void report(enum severity severity, const char *mend, const char *format,
                    ...) PRINTF_LIKE(3);
 
 static void
-report(enum finding finding, const char *mend, const char *format, ...)
+report(enum severity severity, const char *mend, const char *format, ...)
 {
 	static const char *const marks[] = {
 		[FINE] = "ok", [NOTE] = "note", [FAULT] = "FAULT"};
 	auto_buf struct buf text = {0}, printable = {0};
-	const char *mark = marks[finding];
+	const char *mark = marks[severity];
 	va_list args;
 
 	va_start(args, format);
@@ -46,7 +46,7 @@ report(enum finding finding, const char *mend, const char *format, ...)
 	for (struct span line, rest = buf_span(&printable);
 	     span_split(&rest, '\n', &line); mark = "")
 		printf("  %-6s %.*s\n", mark, SPAN_ARGS(line));
-	faults += finding == FAULT;
+	faults += severity == FAULT;
 }
 
 static void
@@ -187,22 +187,22 @@ check_runner(const struct project *project)
 static void
 check_clients(const struct project *project)
 {
-	static const enum finding findings[] = {
+	static const enum severity severitys[] = {
 		[REGISTRATION_NO_CLIENT] = FINE,
 		[REGISTRATION_ABSENT] = NOTE,
 		[REGISTRATION_OK] = FINE,
 		[REGISTRATION_BROKEN] = FAULT,
 	};
 
-	for (size_t i = 0;; i++) {
-		auto_registration struct registration found = {0};
+	for (const struct client *client = clients; client->name != NULL;
+	     client++) {
+		auto_registration struct registration found =
+			registration_of(client, project);
 
-		if (!setup_registration(i, project, &found))
-			return;
-		report(findings[found.state],
+		report(severities[found.state],
 		       found.state != REGISTRATION_NO_CLIENT ? found.mend
 		                                             : NULL,
-		       "%s: %s", found.client, found.detail);
+		       "%s: %s", client->name, found.detail);
 	}
 }
 

@@ -121,8 +121,7 @@ announce(const struct project *project, const struct draft *draft)
 		       draft->source, buf_string(&names));
 	else
 		puts("\nfound no Procfile and no dev script in package.json, "
-		     "so "
-		     "add your services to it");
+		     "so add your services to it");
 }
 
 static int

@@ -1,5 +1,5 @@
+#include "atlas/cli/scratch.h"
 #include "atlas/base/alloc.h"
-#include "atlas/cli/attempts.h"
 #include "atlas/project/names.h"
 
 #include <fcntl.h>

@@ -9,10 +9,9 @@
 /* The copies have the text's length, so a place in one is a place in all. */
 struct document {
 	struct span text;
-	struct buf bare; /* with comments blanked, for rawjson */
-	struct buf
-		strict;   /* without all else that jansson alone would refuse */
-	struct span root; /* within bare, as are all spans below */
+	struct buf bare;   /* with comments blanked, for rawjson */
+	struct buf strict; /* also without what only jansson would refuse */
+	struct span root;  /* within bare, as are all spans below */
 };
 
 struct member {
@@ -125,8 +124,7 @@ says(struct span value, const char *text)
 	       span_is(buf_span(&decoded), text);
 }
 
-/* The last of that name, as clients take it; with name NULL, the last of all.
- */
+/* The last of that name, as clients take it; for NULL, the last of all. */
 static struct member
 find_member(struct span object, const char *name)
 {

@@ -1,5 +1,4 @@
-/* OMP gets its entry from a plugin: a directory that "omp plugin link" names.
- */
+/* OMP gets its entry from a plugin: a directory for "omp plugin link". */
 #include "atlas/base/alloc.h"
 #include "atlas/base/json.h"
 #include "atlas/cli/setup_plan.h"
@@ -132,8 +131,7 @@ plan_omp(struct plan *plan, const char *path, struct error *err)
 				&plan_add(plan, CHANGE_REMOVE_DIR, dir)->shown,
 				"remove %s, if it holds nothing else", dir);
 	} else if (state == LINK_UNKNOWN) {
-		/* Until the plugin is linked, an older entry is all there is.
-		 */
+		/* An older entry stays until the plugin is linked. */
 		plan->note = "omp is not on PATH; run this again once it is, "
 			     "to link the plugin";
 		return true;

@@ -1,5 +1,6 @@
 #include "atlas/base/alloc.h"
 #include "atlas/config/config.h"
+#include "atlas/config/guess.h"
 #include "atlas/config/stages.h"
 #include "atlas/project/names.h"
 

@@ -1,5 +1,6 @@
 #include "atlas/base/buf.h"
 #include "atlas/config/fields.h"
+#include "atlas/config/guess.h"
 #include "atlas/config/ready_log.h"
 #include "atlas/config/stages.h"
 #include "atlas/config/values.h"

@@ -1,4 +1,5 @@
 #include "atlas/config/fields.h"
+#include "atlas/config/guess.h"
 #include "atlas/config/values.h"
 
 const char *const verdict_words[] = {

@@ -2,7 +2,9 @@ atlas_SOURCES += \
 	src/cli/config.c \
 	src/cli/init.c \
 	src/cli/init_detect.c \
+	src/cli/registration.c \
 	src/cli/setup.c \
+	src/cli/setup_client.c \
 	src/cli/setup_file.c \
 	src/cli/setup_omp.c \
 	src/cli/setup_plan.c \
@@ -21,6 +23,7 @@ libatlas_a_SOURCES += \
 	src/config/dotenv.c \
 	src/config/fields.c \
 	src/config/fields_service.c \
+	src/config/guess.c \
 	src/config/merge.c \
 	src/config/order.c \
 	src/config/ports.c \

@@ -87,7 +87,7 @@ call_complete(struct call *call, struct buf *out, struct error *err)
 
 	for (size_t i = 0; config != NULL && i < config->service_count; i++)
 		offer(call, nth_by_name(config, i)->name, out);
-	if ((config == NULL || json_get_bool(call->args, "logs")))
+	if (config == NULL || json_get_bool(call->args, "logs"))
 		log_tools_stems(call->project, stems);
 	json_array_foreach(stems, index, stem)
 		if (config == NULL ||

@@ -51,8 +51,7 @@ tool_wait_ready(struct call *call, struct buf *out, struct error *err)
 	if (wait.deadline_ms < settled_ms)
 		wait.deadline_ms = settled_ms;
 	for (;;) {
-		/* A restart may be on its way, so no verdict is given sooner.
-		 */
+		/* No verdict comes sooner: a restart may be on its way. */
 		bool settled = clock_steady_ms() >= settled_ms;
 		json_auto_t *status = verdict_status(call, err);
 		json_t *services = json_object_get(status, "services");

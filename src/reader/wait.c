@@ -159,8 +159,7 @@ wait_next(struct wait *wait, const char *message)
 		wait->reported_ms = now;
 	}
 
-	/* Ticks count from the start, so that one ends a wait's settling time.
-	 */
+	/* Counted from the start, so that a tick ends the settling time. */
 	int64_t tick = now + TICK_MS - (now - wait->started_ms) % TICK_MS;
 	sleep_until(wait, tick < wait->deadline_ms ? tick : wait->deadline_ms);
 	return !call->cancelled;

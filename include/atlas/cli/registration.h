@@ -1,8 +1,8 @@
 /* How atlas is registered with each agent, for atlas doctor. */
-#ifndef ATLAS_CLI_SETUP_H
-#define ATLAS_CLI_SETUP_H
+#ifndef ATLAS_CLI_REGISTRATION_H
+#define ATLAS_CLI_REGISTRATION_H
 
-#include "atlas/project/project.h"
+#include "atlas/cli/setup_client.h"
 
 /* Where scopes differ, the later state is the one to tell. */
 enum registration_state {
@@ -13,7 +13,6 @@ enum registration_state {
 };
 
 struct registration {
-	const char *client;
 	enum registration_state state;
 	char *detail;
 	char *mend; /* a command; NULL if none is needed, or none would do */
@@ -23,11 +22,8 @@ struct registration {
 
 void registration_free(struct registration *registration);
 
-/*
- * Fills in the state of one client, over all its scopes. Returns false once
- * index is past the last client. project may be NULL.
- */
-bool setup_registration(size_t index, const struct project *project,
-                        struct registration *registration);
+/* The state of one client, over all its scopes. project may be NULL. */
+struct registration registration_of(const struct client *client,
+                                    const struct project *project);
 
 #endif
