@@ -109,7 +109,7 @@ is_wide(const char *text)
 	text += strspn(text, " \t");
 	/* \Q and \E could stand before anything. */
 	if (text[0] == '\\' && text[1] != '\0')
-		return strchr("xouUNQE", text[1]) != NULL ||
+		return strchr("xoNQE", text[1]) != NULL ||
 		       (text[1] & 0x80) != 0;
 	return (text[0] & 0x80) != 0;
 }
@@ -117,10 +117,14 @@ is_wide(const char *text)
 size_t
 ready_log_wide_ranges(const char *pattern)
 {
+	auto_error struct error err = {0};
+	auto_buf struct buf source = {0};
 	size_t count = 0;
 
+	if (!translate(&source, pattern, &err))
+		return 0;
 	/* Case is ignored only after a flag. */
-	for (const char *at = strstr(pattern, "(?");
+	for (const char *at = strstr(buf_string(&source), "(?");
 	     at != NULL && (at = strchr(at, '-')) != NULL;)
 		count += is_wide(++at);
 	return count;

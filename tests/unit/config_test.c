@@ -552,10 +552,13 @@ services_with_regex(int count, const char *regex)
 
 TEST(regex_limits)
 {
-	const char *const wide[] = {
-		"(?i)[a-\\u044f]",     "(?i)[a-\\x{44f}]",
-		"(?i:[a-\xd1\x8f])",   "(?i)[a-\\\xd1\x8f]",
-		"(?ixx)[a- \xd1\x8f]", "(?i)[a-\\Q\xd1\x8f\\E]"};
+	const char *const wide[] = {"(?i)[a-\\u044f]",
+	                            "(?i)[a-\\x{44f}]",
+	                            "(?i:[a-\xd1\x8f])",
+	                            "(?i)[a-\\\xd1\x8f]",
+	                            "(?i)[\\Q]\\Ea-(?u)\xd1\x8f]",
+	                            "(?ixx)[a- \xd1\x8f]",
+	                            "(?i)[a-\\Q\xd1\x8f\\E]"};
 	char longest[4098] = "";
 
 	for (size_t i = 0; i < ARRAY_LEN(wide); i++) {
