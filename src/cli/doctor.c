@@ -187,7 +187,7 @@ check_runner(const struct project *project)
 static void
 check_clients(const struct project *project)
 {
-	static const enum severity severitys[] = {
+	static const enum severity severities[] = {
 		[REGISTRATION_NO_CLIENT] = FINE,
 		[REGISTRATION_ABSENT] = NOTE,
 		[REGISTRATION_OK] = FINE,
