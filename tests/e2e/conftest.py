@@ -1,6 +1,7 @@
 import pytest
 from client import Client
 from harness import Project
+from listener import Listener
 from other_runner import OtherRunner
 
 
@@ -39,3 +40,24 @@ def other(project):
     runner = OtherRunner(project)
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def listen(project, tmp_path, monkeypatch):
+    """Start `atlas mcp --listen ARGS` in the project, as often as the test likes."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    listeners = []
+
+    def start(*args, **options):
+        options.setdefault("cwd", project.root)
+        listeners.append(Listener(*args, **options))
+        return listeners[-1]
+
+    yield start
+    for listener in listeners:
+        listener.close()
+
+
+@pytest.fixture
+def web(listen):
+    return listen()

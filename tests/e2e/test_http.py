@@ -13,8 +13,6 @@ from harness import named, until
 from listener import OLD, PING, message, newest, response_on, tool_call
 from other_runner import REFUSAL
 
-pytest_plugins = ["listener_fixtures"]
-
 STATUS = "atlas://status"
 LISTEN = message("subscriptions/listen", notifications={"resourceSubscriptions": [STATUS]})
 ELICITS = {"elicitation": {}}

@@ -10,8 +10,6 @@ import pytest
 from harness import SANITIZED, alive, descendants, until
 from listener import PING, response_on, tool_call
 
-pytest_plugins = ["listener_fixtures"]
-
 NOBODY = 65534
 TOKEN = "made-up-" + "0123456789"
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")

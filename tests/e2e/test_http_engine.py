@@ -12,8 +12,6 @@ from engine_standin import HANG_UP, Reply, StandIn
 from harness import SANITIZED, free_port, until
 from listener import BODY_MAX, PING, message, newest, response_on, tool_call
 
-pytest_plugins = ["listener_fixtures"]
-
 ANN = {"Authorization": "Bearer ann's"}
 CREDENTIALS = ["Authorization", "Cookie", "X-Atlas-Via-MCP"]
 ME = "/api/v1/auth/me"

@@ -7,8 +7,6 @@ from pathlib import Path
 import needs
 import pytest
 
-pytest_plugins = ["listener_fixtures"]
-
 
 @pytest.mark.parametrize("kind", ["v1", "auto", "v2"])
 def test_a_client(web, project, kind):

@@ -11,8 +11,6 @@ import pytest
 from harness import SANITIZED, descriptors, memory_kib, until
 from listener import BODY_MAX, PING, message, response_on, tool_call
 
-pytest_plugins = ["listener_fixtures"]
-
 CHUNKED = {"Content-Length": None, "Transfer-Encoding": "chunked"}
 
 
