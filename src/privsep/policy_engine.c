@@ -5,6 +5,10 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
 static const struct rule engine[] = {
 	/* libcurl, on a connection from the broker. */
 	ALLOW(recv), ALLOW(recvfrom), ALLOW(getsockname), ALLOW(getpeername),
@@ -64,6 +68,18 @@ static const struct rule engine_broker[] = {
 	/* libcurl's way to be woken, which differs by version. */
 	ALLOW_IF(socketpair, ARG_EQ(0, AF_UNIX), ARG_EQ(1, SOCK_STREAM)),
 	ALLOW(eventfd2),
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+	/* The sanitizers' runtime starts anew in the helper. For tests alone.
+         */
+	ALLOW(readlink),
+	ALLOW(readlinkat),
+	ALLOW_IF(open, ARG_WITHOUT(1, O_ACCMODE | O_CREAT | O_TRUNC)),
+	ALLOW(prlimit64),
+	ALLOW(getrlimit),
+	ALLOW(setrlimit),
+	ALLOW(personality),
+#endif
 
 	/* Both read the system's files. */
 	ALLOW_IF(openat, ARG_WITHOUT(2, O_ACCMODE | O_CREAT | O_TRUNC)),

@@ -68,7 +68,8 @@ def test_bad_settings_stop_the_start(project, args, status, complaint):
     project.write("lines", f"{TOKEN}\nX-Other: 1\n")
     project.write("damaged", "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")
     args = args.replace("URL", f"--server http://localhost:{free_port()}")
-    done = project.atlas("mcp", *args.split(), check=False)
+    # A sanitizer cannot look for leaks as a confined process exits.
+    done = project.atlas("mcp", *args.split(), check=False, env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert (done.returncode, done.stdout) == (status, "")
     assert complaint in done.stderr and TOKEN not in done.stderr
 
@@ -147,6 +148,7 @@ def test_a_ca_file_saved_on_windows(serve, project, tmp_path):
 
 def test_https_to_a_plain_port(serve):
     with socket.create_server(("127.0.0.1", 0)) as plain:
+        plain.settimeout(20)
         mcp = serve("--server", f"https://localhost:{plain.getsockname()[1]}")
         call = mcp.begin_tool("atlas_info")
         with plain.accept()[0] as connection:
@@ -278,6 +280,7 @@ def test_a_slow_connect_holds_up_no_other_call(serve):
         connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
 
     with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
+        listener.settimeout(20)
         address = listener.getsockname()
         mcp = serve("--server", f"http://localhost:{address[1]}")
         first = mcp.begin_tool("atlas_info")
