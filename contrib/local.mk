@@ -10,6 +10,8 @@ dist_bashcompletion_DATA = contrib/completions/atlas.bash
 dist_fishcompletion_DATA = contrib/completions/atlas.fish
 dist_zshcompletion_DATA = contrib/completions/_atlas
 
+dist_doc_DATA = NEWS README.md contrib/systemd/atlas-mcp.service
+
 demodir = $(docdir)/demo
 dist_demo_DATA = \
 	contrib/demo/api.py \
@@ -21,6 +23,7 @@ dist_demo_DATA = \
 dist_demo_SCRIPTS = contrib/demo/tour.py
 
 EXTRA_DIST += \
+	.ci \
 	.clang-format \
 	.clang-tidy \
 	.ruff.toml \
@@ -29,7 +32,9 @@ EXTRA_DIST += \
 	contrib/debian \
 	contrib/lib \
 	contrib/mkdeb \
-	contrib/quickstart
+	contrib/quickstart \
+	src/README.md \
+	tests/.clang-tidy
 
 # PYTEST_FLAGS chooses among the tests, as in PYTEST_FLAGS='-k masking'.
 e2e_tests = $(srcdir)/tests/e2e/run $(PYTEST_FLAGS)
