@@ -1,4 +1,4 @@
-"""The control tools and their confirmation, against a runner of another make."""
+"""The control tools and their confirmation, mostly against a runner of another make."""
 
 import socket
 import time
@@ -6,6 +6,7 @@ import time
 import pytest
 from client import new_meta, text_of
 from other_runner import REFUSAL
+from stacks import after, quick
 
 ELICITS = {"elicitation": {}}
 YES = {"action": "accept", "content": {"confirm": True}}
@@ -135,3 +136,20 @@ def test_open_question_ends_with_the_input(mcp, other):
     mcp.process.stdin.close()
     assert text_of(mcp.reply(call)["result"]) == REFUSAL
     assert mcp.process.wait(10) == 0
+
+
+def test_wait_outlasts_a_running_oneshot(project, mcp):
+    project.configure(
+        {"migrate": quick(oneshot=True) | {"command": f"echo up; {after('end')}; exit 4"}}
+    )
+    project.up()
+    call = mcp.begin(
+        "tools/call",
+        name="atlas_restart_service",
+        arguments={"service": "migrate", "wait": True},
+        _meta={"progressToken": 1},
+    )
+    while mcp.other()["params"]["message"] != "migrate=running":
+        continue
+    project.write("end", "")
+    assert "migrate: exit code 4" in text_of(mcp.reply(call)["result"])
