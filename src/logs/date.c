@@ -4,8 +4,8 @@
 
 #define DAY 86400
 
-static int64_t
-offset_at(int64_t when)
+int64_t
+date_offset(int64_t when)
 {
 	time_t time = (time_t)when;
 	struct tm local;
@@ -16,11 +16,11 @@ offset_at(int64_t when)
 struct dater
 dater_begin(int64_t time)
 {
-	struct dater dater = {.time = time, .offset = offset_at(time)};
+	struct dater dater = {.time = time, .offset = date_offset(time)};
 
 	/* No zone changes its clocks and then back within one day. */
 	dater.steady_from =
-		offset_at(time - DAY) == dater.offset ? time - DAY : time;
+		date_offset(time - DAY) == dater.offset ? time - DAY : time;
 	return dater;
 }
 
@@ -39,11 +39,11 @@ dater_step(struct dater *dater, int second)
 	if (time >= dater->steady_from)
 		return dater->time = time;
 
-	int64_t offset = offset_at(time);
+	int64_t offset = date_offset(time);
 	if (offset != dater->offset) {
 		/* The clocks changed in between, so the old offset decides. */
 		time = latest(limit, offset, second);
-		if (offset_at(time) != offset)
+		if (date_offset(time) != offset)
 			time -= DAY;
 	}
 	*dater = dater_begin(time);

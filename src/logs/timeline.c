@@ -11,7 +11,8 @@ timeline_begin(struct log_file *log)
 	return (struct timeline){
 		.log = log,
 		.offset = log->size,
-		.dater = dater_begin(log->info.modified_ns / 1000000000)};
+		.dater = dater_begin(log->info.modified_ns / 1000000000 +
+	                             log->skew_s)};
 }
 
 /* Passes the line before the offset, unless that starts below limit. */

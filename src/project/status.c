@@ -60,7 +60,7 @@ check_live(const struct project *project, const json_t *status,
 }
 
 json_t *
-status_load(const struct project *project, struct error *err)
+status_read(const struct project *project, struct error *err)
 {
 	auto_close int fd = project_open(project, FILE_STATUS, NULL, NULL, err);
 	if (fd < 0 && err->code == ENOENT) {
@@ -68,13 +68,21 @@ status_load(const struct project *project, struct error *err)
 		return NULL;
 	}
 
-	json_auto_t *status =
+	json_t *status =
 		fd >= 0 ? json_read_object(fd, STATUS_MAX_BYTES, err) : NULL;
-	if (status == NULL) {
+	if (status == NULL)
 		error_set(err, "unreadable status file: %s", err->text);
-		return NULL;
-	}
-	return check_live(project, status, err) ? steal(&status) : NULL;
+	return status;
+}
+
+json_t *
+status_load(const struct project *project, struct error *err)
+{
+	json_auto_t *status = status_read(project, err);
+
+	return status != NULL && check_live(project, status, err)
+	               ? steal(&status)
+	               : NULL;
 }
 
 const char *

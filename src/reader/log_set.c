@@ -1,7 +1,9 @@
 #include "atlas/reader/log_set.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/logs/date.h"
 #include "atlas/project/names.h"
+#include "atlas/project/status.h"
 #include "atlas/reader/log_audit.h"
 #include "atlas/reader/log_tools.h"
 
@@ -11,6 +13,7 @@
 #define ACTION_PREFIX "action:"
 #define LOGS_MAX 4096
 #define SINCE_MAX_MINUTES (24 * 60)
+#define OFFSET_MAX_S (24 * 60 * 60)
 #define ATTEMPTS 5
 
 struct listing {
@@ -226,6 +229,32 @@ log_set_free(struct log_set *set)
 	*set = (struct log_set){0};
 }
 
+/* Some clients start a server without the TZ that the runner has. */
+static int64_t
+zone_skew(const struct project *project)
+{
+	auto_error struct error err = {0};
+	json_auto_t *status = status_read(project, &err);
+	int64_t ours = date_offset(json_get_int(status, "updated_at", 0));
+	int64_t theirs = json_get_int(status, "utc_offset_s", ours);
+
+	return theirs > -OFFSET_MAX_S && theirs < OFFSET_MAX_S ? theirs - ours
+	                                                       : 0;
+}
+
+/* The time that many minutes ago, with the logs dated to match it. */
+static int64_t
+cutoff(const struct log_set *set, const struct project *project,
+       int64_t minutes)
+{
+	int64_t skew = zone_skew(project);
+
+	for (size_t i = 0; i < set->count; i++)
+		set->ranges[i].log->skew_s = skew;
+	minutes = minutes < SINCE_MAX_MINUTES ? minutes : SINCE_MAX_MINUTES;
+	return clock_wall_ms() / 1000 + skew - minutes * 60;
+}
+
 struct scan *
 log_set_scan(const struct log_set *set, struct call *call, enum level level,
              const char *query, struct error *err)
@@ -239,10 +268,9 @@ log_set_scan(const struct log_set *set, struct call *call, enum level level,
 
 	if (filter == NULL)
 		return NULL;
-	minutes = minutes < SINCE_MAX_MINUTES ? minutes : SINCE_MAX_MINUTES;
 	return scan_new(set->ranges, set->count, filter,
 	                minutes < 0 ? SCAN_ANY_TIME
-	                            : clock_wall_ms() / 1000 - minutes * 60);
+	                            : cutoff(set, call->project, minutes));
 }
 
 bool

@@ -14,8 +14,9 @@ static const char *const row_keys[] = {"state",      "port",     "health",
 
 /* Keys of the status file that are shown in another form, or not at all. */
 static const char *const bookkeeping[] = {
-	"pid",        "mode",    "clients",  "session", "started_at",
-	"updated_at", "log_dir", "services", "tunnel",  "prompt"};
+	"pid",        "mode",       "clients",     "session",
+	"started_at", "updated_at", "log_dir",     "services",
+	"tunnel",     "prompt",     "utc_offset_s"};
 
 static json_t *
 member_or_null(const json_t *object, const char *key)

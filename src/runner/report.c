@@ -1,5 +1,6 @@
 #include "atlas/runner/report.h"
 #include "atlas/base/clock.h"
+#include "atlas/logs/date.h"
 #include "atlas/project/names.h"
 #include "atlas/runner/runner.h"
 #include "atlas/runner/server.h"
@@ -200,16 +201,18 @@ describe_actions(const struct runner *runner)
 static json_t *
 describe_runner(const struct runner *runner)
 {
+	int64_t now = clock_wall_ms() / 1000;
 	auto_buf struct buf problem = {0};
 
 	logdir_problem(&runner->dir, &problem);
 	return json_pack(
-		"{s:i, s:s, s:I, s:s, s:I, s:I, s:s, s:b, s:o, s:o, s:o}",
+		"{s:i, s:s, s:I, s:s, s:I, s:I, s:I, s:s, s:b, s:o, s:o, s:o}",
 		"pid", (int)getpid(), "mode", "runner", "clients",
 		(json_int_t)server_subscribers(runner->server), "session",
 		runner->session, "started_at", (json_int_t)runner->started_at,
-		"updated_at", (json_int_t)(clock_wall_ms() / 1000), "log_dir",
-		NAME_LOGS, "prompt", true, "problem",
+		"updated_at", (json_int_t)now, "utc_offset_s",
+		(json_int_t)date_offset(now), "log_dir", NAME_LOGS, "prompt",
+		true, "problem",
 		problem.len > 0 ? json_from_bytes(buf_span(&problem))
 				: json_null(),
 		"tunnel", tunnel_describe(runner->tunnel), "actions",

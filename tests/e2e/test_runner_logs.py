@@ -4,6 +4,7 @@ import os
 import re
 import time
 
+import pytest
 from harness import until
 from stacks import after, ask, logged, note, quick
 
@@ -93,3 +94,14 @@ def test_stamps_follow_a_change_to_summer_time(project):
     until(shifted)
     assert project.row("api")["state"] == "running"
     assert os.path.getmtime(project.logs / "api.log") <= time.time()
+
+
+@pytest.mark.parametrize("zone", ["EAST-13", "WEST5:30"])
+def test_a_server_need_not_share_the_runners_time_zone(project, serve, zone):
+    project.configure({"api": quick("echo ERROR new")})
+    project.up(env={"TZ": zone})
+    project.reach("api", "running")
+    project.down()
+    mcp = serve(env={"TZ": "UTC0"})
+    assert "ERROR new" in mcp.text("atlas_logs", since_minutes=5)
+    assert "ERROR new" in mcp.text("atlas_errors", since_minutes=5)

@@ -17,6 +17,9 @@ struct dater {
 	int64_t steady_from;
 };
 
+/* The seconds by which local time is then ahead of UTC. */
+int64_t date_offset(int64_t when);
+
 struct dater dater_begin(int64_t time);
 
 /* Steps back to the latest time when the local clock showed that second. */

@@ -28,6 +28,7 @@ struct log_file {
 	int fd; /* -1 if descriptors are scarce: then each read opens it */
 	struct file_info info;
 	size_t size;
+	int64_t skew_s; /* how far its writer's local time is ahead of ours */
 	uint64_t fingerprint;
 	atomic_bool changed;  /* other than by growing; reads are then void */
 	struct log_view view; /* for the thread that opened it */

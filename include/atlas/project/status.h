@@ -13,6 +13,9 @@
  */
 json_t *status_load(const struct project *project, struct error *err);
 
+/* The same whether or not its runner lives. */
+json_t *status_read(const struct project *project, struct error *err);
+
 /* Seconds since the runner wrote it. */
 int64_t status_age(const json_t *status);
 
