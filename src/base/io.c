@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 bool
 io_read_all(int fd, size_t max, struct buf *out)
@@ -32,6 +33,16 @@ io_read_file(int dir, const char *path, size_t max, struct buf *out)
 	auto_close int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	return fd >= 0 && io_read_all(fd, max, out);
+}
+
+int64_t
+io_modified_ns(const char *path)
+{
+	struct stat info;
+
+	if (stat(path, &info) < 0)
+		return -1;
+	return (int64_t)info.st_mtim.tv_sec * 1000000000 + info.st_mtim.tv_nsec;
 }
 
 bool

@@ -75,10 +75,13 @@ await_service(struct wait *wait, const char *name, struct buf *out,
 			return status_unknown_service(services, name, err);
 
 		bool current = shows_request(wait, &from, status, row);
-		if (current && has_succeeded(row))
-			return verdict_ready(wait, services, out);
+		if (current && has_succeeded(row)) {
+			verdict_ready(wait, services, out);
+			verdict_problem(wait->call, status, out);
+			return true;
+		}
 		if (current && has_failed(row))
-			return verdict_failed(wait, services, name, err);
+			return verdict_failed(wait, status, name, err);
 		if (current && json_get_bool(status, "prompt") &&
 		    strcmp(status_state(row), "disabled") == 0)
 			return error_set(
@@ -91,7 +94,7 @@ await_service(struct wait *wait, const char *name, struct buf *out,
 			xasprintf("%s=%s", name, status_state(row));
 		json_auto_t *late = json_pack("{s:n}", name);
 		if (!wait_next(wait, state))
-			return verdict_timeout(wait, services, late, err);
+			return verdict_timeout(wait, status, late, err);
 	}
 }
 

@@ -64,12 +64,12 @@ tool_wait_ready(struct call *call, struct buf *out, struct error *err)
 
 		const char *failed = survey(services, only, late);
 		if (settled && failed != NULL)
-			return verdict_failed(&wait, services, failed, err);
+			return verdict_failed(&wait, status, failed, err);
 		if (settled && json_object_size(late) == 0)
 			return verdict_ready(&wait, services, out);
 		verdict_states(services, &states);
 		if (!wait_next(&wait, buf_string(&states)) &&
 		    (settled || call->cancelled))
-			return verdict_timeout(&wait, services, late, err);
+			return verdict_timeout(&wait, status, late, err);
 	}
 }

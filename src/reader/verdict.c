@@ -158,6 +158,17 @@ failed_dependency(json_t *services, const json_t *row)
 	return NULL;
 }
 
+void
+verdict_problem(const struct call *call, const json_t *status, struct buf *out)
+{
+	const char *problem = json_get_string(status, "problem");
+
+	if (problem == NULL)
+		return;
+	buf_puts(out, "\nproblem: ");
+	reply_text(call, span_of(problem), out);
+}
+
 bool
 verdict_ready(const struct wait *wait, json_t *services, struct buf *out)
 {
@@ -169,9 +180,10 @@ verdict_ready(const struct wait *wait, json_t *services, struct buf *out)
 }
 
 bool
-verdict_failed(const struct wait *wait, json_t *services, const char *name,
+verdict_failed(const struct wait *wait, json_t *status, const char *name,
                struct error *err)
 {
+	json_t *services = json_object_get(status, "services");
 	auto_buf struct buf text = {0};
 
 	buf_printf(&text, "service '%s' failed\n", name);
@@ -183,13 +195,15 @@ verdict_failed(const struct wait *wait, json_t *services, const char *name,
 		explain(wait->call, name, row, &text);
 		name = failed_dependency(services, row);
 	}
+	verdict_problem(wait->call, status, &text);
 	return error_set(err, "%s", buf_string(&text));
 }
 
 bool
-verdict_timeout(const struct wait *wait, json_t *services, json_t *late,
+verdict_timeout(const struct wait *wait, json_t *status, json_t *late,
                 struct error *err)
 {
+	json_t *services = json_object_get(status, "services");
 	auto_buf struct buf text = {0};
 	size_t explained = 0;
 	const char *name;
@@ -203,5 +217,6 @@ verdict_timeout(const struct wait *wait, json_t *services, json_t *late,
 		if (explained++ < LATE_MAX)
 			explain(wait->call, name,
 			        json_object_get(services, name), &text);
+	verdict_problem(wait->call, status, &text);
 	return error_set(err, "%s", buf_string(&text));
 }

@@ -1,5 +1,5 @@
 #include "atlas/runner/install.h"
-#include "atlas/base/cleanup.h"
+#include "atlas/base/io.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -20,26 +20,15 @@ static const struct {
 	{.lockfile = "package-lock.json", .command = "npm ci"},
 };
 
-/* -1 if it does not exist. */
-static int64_t
-modified_ns(const char *path)
-{
-	struct stat info;
-
-	if (stat(path, &info) < 0)
-		return -1;
-	return (int64_t)info.st_mtim.tv_sec * 1000000000 + info.st_mtim.tv_nsec;
-}
-
 static bool
 is_stale(void)
 {
-	int64_t installed = modified_ns(MARKER);
+	int64_t installed = io_modified_ns(MARKER);
 
 	if (installed < 0)
-		installed = modified_ns(MODULES);
+		installed = io_modified_ns(MODULES);
 	for (size_t i = 0; i < ARRAY_LEN(managers); i++)
-		if (modified_ns(managers[i].lockfile) > installed)
+		if (io_modified_ns(managers[i].lockfile) > installed)
 			return true;
 	return installed < 0;
 }

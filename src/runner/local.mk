@@ -33,6 +33,7 @@ libatlas_a_SOURCES += \
 	src/runner/server.c \
 	src/runner/service.c \
 	src/runner/snapshot.c \
+	src/runner/sources.c \
 	src/runner/tree.c \
 	src/runner/tunnel.c \
 	src/runner/usage.c \

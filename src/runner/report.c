@@ -205,6 +205,7 @@ describe_runner(const struct runner *runner)
 	auto_buf struct buf problem = {0};
 
 	logdir_problem(&runner->dir, &problem);
+	sources_problem(&runner->sources, &problem);
 	return json_pack(
 		"{s:i, s:s, s:I, s:s, s:I, s:I, s:I, s:s, s:b, s:o, s:o, s:o}",
 		"pid", (int)getpid(), "mode", "runner", "clients",

@@ -224,6 +224,7 @@ build(struct runner *runner)
 	runner->started_at = clock_wall_ms() / 1000;
 	runner->session =
 		xasprintf("%d-%" PRId64, (int)getpid(), runner->started_at);
+	runner->sources = sources_of(config);
 	runner->secrets = environment_secrets(&runner->dotenv, config);
 	runner->loop = xcheck(event_base_new());
 	runner->settle = hook_make(runner->loop, on_settle, runner);
@@ -268,6 +269,7 @@ dismantle(struct runner *runner)
 	hook_free(&runner->tick);
 	event_base_free(runner->loop);
 	cleanup_close(&runner->status_fd);
+	sources_free(&runner->sources);
 	secrets_free(runner->secrets);
 	free(runner->services);
 	free(runner->by_index);

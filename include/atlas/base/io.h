@@ -10,6 +10,9 @@ bool io_read_all(int fd, size_t max, struct buf *out);
 /* The same for a path, relative to dir or AT_FDCWD. It follows links. */
 bool io_read_file(int dir, const char *path, size_t max, struct buf *out);
 
+/* When a file was last modified; -1 if it does not exist. */
+int64_t io_modified_ns(const char *path);
+
 bool io_write_all(int fd, struct span bytes);
 
 /* Closes every descriptor above standard error but those in keep. */

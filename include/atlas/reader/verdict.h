@@ -26,13 +26,17 @@ void verdict_elapsed(const struct wait *wait, struct buf *out);
 void verdict_log(const struct call *call, const char *log, bool failed,
                  struct buf *out);
 
+/* Appends a line with the runner's own problem, if it has one. */
+void verdict_problem(const struct call *call, const json_t *status,
+                     struct buf *out);
+
 /* Each returns what the tool does. */
 bool verdict_ready(const struct wait *wait, json_t *services, struct buf *out);
-bool verdict_failed(const struct wait *wait, json_t *services, const char *name,
+bool verdict_failed(const struct wait *wait, json_t *status, const char *name,
                     struct error *err);
 
 /* late has the names of the services that are not ready as its keys. */
-bool verdict_timeout(const struct wait *wait, json_t *services, json_t *late,
+bool verdict_timeout(const struct wait *wait, json_t *status, json_t *late,
                      struct error *err);
 
 #endif

@@ -14,6 +14,7 @@
 #include "atlas/runner/prepare.h"
 #include "atlas/runner/schedule.h"
 #include "atlas/runner/service.h"
+#include "atlas/runner/sources.h"
 #include "atlas/runner/tunnel.h"
 
 enum runner_mode {
@@ -34,6 +35,7 @@ struct runner {
 	const struct project *project;
 	const struct config *config;
 	struct dotenv dotenv;
+	struct sources sources;
 	struct secrets *secrets;
 	int64_t started_at;
 	char *session;
