@@ -158,10 +158,11 @@ may_run(const struct request *request, const struct action_config *action,
 		                 "picker, which this atlas does not have",
 		                 action->label);
 	if (action->session)
-		return error_set(err,
-		                 "action '%s' is an interactive session; use "
-		                 "`atlas run '%s'` in a terminal",
-		                 action->label, action->label);
+		return error_set(
+			err,
+			"action '%s' is an interactive session; "
+			"sessions are owner-only (atlas run, in a terminal)",
+			action->label);
 	if (action->confirm != NULL &&
 	    !json_get_bool(arguments(request), "confirmed"))
 		return error_set(err,

@@ -138,7 +138,7 @@ def test_actions_that_are_refused(project):
         "action 'Do c' requires confirmation: \"Sure?\". "
         "Ask the user, then retry with confirmed: true."
     )
-    assert "atlas run 'Do e'" in refusal(project, "run_action", action="e")
+    assert "sessions are owner-only (atlas run" in refusal(project, "run_action", action="e")
     assert "device picker" in refusal(project, "run_action", action="p")
     assert refusal(project, "run_action", action="C") == (
         "unknown action 'C'. Known actions: c (Do c), e (Do e), p (Do p)"
