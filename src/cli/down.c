@@ -40,8 +40,7 @@ find_runner(const struct project *project, struct error *err)
 	}
 }
 
-/* A runner that was killed may have left processes, or keepers still at work.
- */
+/* A killed runner may have left processes, or keepers still at work. */
 static void
 sweep(const struct project *project)
 {

@@ -4,6 +4,7 @@
 #include "atlas/config/arena.h"
 #include "atlas/config/config.h"
 #include "atlas/config/invisible.h"
+#include "atlas/runner/install.h"
 
 #include <fcntl.h>
 #include <pcre2.h>
@@ -31,16 +32,6 @@ static const struct {
 	{.pattern = "(?<!\\S)(astro) dev\\b", .port = 4321},
 	{.pattern = "(?<!\\S)(ng) serve\\b", .port = 4200},
 	{.pattern = "(?<!\\S)(next|nux[ti]) (dev|start)\\b", .port = 3000},
-};
-
-static const struct {
-	const char *name;
-	const char *lockfile;
-} managers[] = {
-	{.name = "bun", .lockfile = "bun.lock"},
-	{.name = "bun", .lockfile = "bun.lockb"},
-	{.name = "pnpm", .lockfile = "pnpm-lock.yaml"},
-	{.name = "yarn", .lockfile = "yarn.lock"},
 };
 
 void
@@ -191,16 +182,16 @@ from_procfile(struct draft *draft, int dir, struct span text, struct error *err)
 }
 
 static const char *
-package_manager(const json_t *package, int dir)
+manager_of(const json_t *package, int dir)
 {
 	const char *declared = json_get_string(package, "packageManager");
 
-	for (size_t i = 0; i < ARRAY_LEN(managers); i++)
+	for (const struct package_manager *row = package_managers;
+	     row->name != NULL; row++)
 		if (declared != NULL
-		            ? span_starts(span_of(declared), managers[i].name)
-		            : faccessat(dir, managers[i].lockfile, F_OK, 0) ==
-		                      0)
-			return managers[i].name;
+		            ? span_starts(span_of(declared), row->name)
+		            : faccessat(dir, row->lockfile, F_OK, 0) == 0)
+			return row->name;
 	return "npm";
 }
 
@@ -249,7 +240,7 @@ from_package(struct draft *draft, int dir, struct span text, struct error *err)
 	json_auto_t *package = json_loadb(text.data, text.len,
 	                                  JSON_DECODE_INT_AS_REAL, &problem);
 	json_t *scripts = json_object_get(package, "scripts"), *body;
-	const char *manager = package_manager(package, dir), *name;
+	const char *manager = manager_of(package, dir), *name;
 
 	if (package == NULL)
 		return error_set(err, "invalid JSON at line %d", problem.line);

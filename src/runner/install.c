@@ -7,17 +7,17 @@
 #define MODULES "node_modules"
 #define MARKER MODULES "/.atlas-installed"
 
-/* The first whose lockfile exists is the project's. */
-static const struct {
-	const char *lockfile;
-	const char *command;
-} managers[] = {
-	{.lockfile = "bun.lock", .command = "bun install"},
-	{.lockfile = "bun.lockb", .command = "bun install"},
-	{.lockfile = "pnpm-lock.yaml",
-         .command = "pnpm install --frozen-lockfile"},
-	{.lockfile = "yarn.lock", .command = "yarn install --frozen-lockfile"},
-	{.lockfile = "package-lock.json", .command = "npm ci"},
+const struct package_manager package_managers[] = {
+	{.name = "bun", .lockfile = "bun.lock", .install = "bun install"},
+	{.name = "bun", .lockfile = "bun.lockb", .install = "bun install"},
+	{.name = "pnpm",
+         .lockfile = "pnpm-lock.yaml",
+         .install = "pnpm install --frozen-lockfile"},
+	{.name = "yarn",
+         .lockfile = "yarn.lock",
+         .install = "yarn install --frozen-lockfile"},
+	{.name = "npm", .lockfile = "package-lock.json", .install = "npm ci"},
+	{0},
 };
 
 static bool
@@ -27,8 +27,9 @@ is_stale(void)
 
 	if (installed < 0)
 		installed = io_modified_ns(MODULES);
-	for (size_t i = 0; i < ARRAY_LEN(managers); i++)
-		if (io_modified_ns(managers[i].lockfile) > installed)
+	for (const struct package_manager *row = package_managers;
+	     row->name != NULL; row++)
+		if (io_modified_ns(row->lockfile) > installed)
 			return true;
 	return installed < 0;
 }
@@ -38,9 +39,10 @@ detect(void)
 {
 	if (access("package.json", F_OK) < 0)
 		return NULL;
-	for (size_t i = 0; i < ARRAY_LEN(managers); i++)
-		if (access(managers[i].lockfile, F_OK) == 0)
-			return managers[i].command;
+	for (const struct package_manager *row = package_managers;
+	     row->name != NULL; row++)
+		if (access(row->lockfile, F_OK) == 0)
+			return row->install;
 	return "npm install";
 }
 

@@ -4,10 +4,10 @@
 #include "atlas/base/io.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
+#include "atlas/runner/tree.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -48,11 +48,9 @@ read_pid(int lock)
 	char text[16];
 	ssize_t len = pread(lock, text, sizeof(text), 0);
 	struct span digits = {text, len > 0 ? (size_t)len : 0};
-	uint64_t pid;
+	pid_t pid;
 
-	if (!span_to_u64(span_trim(digits), &pid) || pid > INT_MAX)
-		return 0;
-	return (pid_t)pid;
+	return process_parse_pid(span_trim(digits), &pid) ? pid : 0;
 }
 
 static int

@@ -103,8 +103,7 @@ admit_loss(struct logfile *log)
 		"here: %" PRIu64 "\n",
 		SPAN_ARGS(prefix), log->lost_lines);
 
-	/* The end of a full disk's last block may fit this, but nothing more.
-	 */
+	/* A full disk's last block may fit this, but nothing more. */
 	if (fallocate(log->fd, FALLOC_FL_KEEP_SIZE, log->size, 64 << 10) < 0 &&
 	    (errno == ENOSPC || errno == EDQUOT)) {
 		logdir_failed(log->dir, log->name);

@@ -128,15 +128,15 @@ orphans_evict(struct eviction *eviction, const struct logdir *dir)
 		files_open_in_logs(dir->fd, NAME_PIDS, O_RDONLY, &info, &err);
 	auto_buf struct buf text = {0};
 	struct span line;
-	uint64_t pid;
+	pid_t pid;
 
 	if (fd < 0 || !io_read_all(fd, PIDS_MAX_BYTES, &text))
 		return;
 	for (struct span rest = buf_span(&text);
 	     span_split(&rest, '\n', &line);)
-		if (span_to_u64(span_trim(line), &pid) && pid <= INT_MAX &&
-		    works_inside((pid_t)pid, root))
-			add_if_named(&eviction->tree, (pid_t)pid,
+		if (process_parse_pid(span_trim(line), &pid) &&
+		    works_inside(pid, root))
+			add_if_named(&eviction->tree, pid,
 			             info.modified_ns / 1000000);
 	add_marked(&eviction->tree, root);
 	begin(eviction);

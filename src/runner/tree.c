@@ -43,8 +43,8 @@ tree_add(struct tree *tree, pid_t pid)
 	add(tree, pid, 0);
 }
 
-static bool
-parse_pid(struct span text, pid_t *pid)
+bool
+process_parse_pid(struct span text, pid_t *pid)
 {
 	uint64_t number;
 
@@ -63,7 +63,7 @@ each_pid_in(const char *path, bool (*visit)(pid_t, void *), void *context)
 	if (dir == NULL)
 		return;
 	for (struct dirent *entry; (entry = readdir(dir)) != NULL;)
-		if (parse_pid(span_of(entry->d_name), &pid) &&
+		if (process_parse_pid(span_of(entry->d_name), &pid) &&
 		    visit(pid, context))
 			break;
 	closedir(dir);
@@ -85,7 +85,7 @@ add_children_of_thread(pid_t thread, void *context)
 
 	process_read(family->parent, file, &list);
 	for (struct span rest = buf_span(&list); span_split(&rest, ' ', &word);)
-		if (parse_pid(word, &child))
+		if (process_parse_pid(word, &child))
 			add(family->tree, child, family->parent);
 	return false;
 }

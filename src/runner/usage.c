@@ -52,8 +52,7 @@ trend(const struct usage *usage)
 	return moment / spread * SAMPLES_A_MINUTE;
 }
 
-/* Garbage comes and goes; a leak lifts the floor of one window after another.
- */
+/* Garbage comes and goes; a leak lifts the floor of window after window. */
 static json_t *
 describe_leak(const struct usage *usage)
 {

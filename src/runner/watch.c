@@ -172,8 +172,7 @@ scan(struct watch *watch)
 		descend(watch, "/", false);
 }
 
-/* The kernel's watches follow a directory that is moved, and its path is lost.
- */
+/* The kernel's watches follow a moved directory, whose path is lost. */
 static void
 forget_below(const void *node, VISIT visit, void *context)
 {

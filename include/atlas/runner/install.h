@@ -4,6 +4,15 @@
 
 #include "atlas/config/model.h"
 
+struct package_manager {
+	const char *name; /* NULL ends the table */
+	const char *lockfile;
+	const char *install;
+};
+
+/* The first whose lockfile exists is the project's. */
+extern const struct package_manager package_managers[];
+
 /*
  * The setup command that is due in the working directory, or NULL. If *mark is
  * set, call install_mark() when it has succeeded.

@@ -33,6 +33,9 @@ struct tree tree_below(pid_t root);
 bool member_alive(const struct member *member);
 bool member_signal(const struct member *member, int signal);
 
+/* Reads a pid, which is all that the text may hold. */
+bool process_parse_pid(struct span text, pid_t *pid);
+
 /* Calls visit for each process on the machine, until that returns true. */
 void process_find(bool (*visit)(pid_t pid, void *context), void *context);
 
