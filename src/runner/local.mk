@@ -43,7 +43,8 @@ dist_man_MANS += man/atlas-dev.1
 
 unit_tests += \
 	tests/unit/check_test \
-	tests/unit/glob_test
+	tests/unit/glob_test \
+	tests/unit/usage_test
 
 fuzz_targets += tests/fuzz/request_fuzz
 

@@ -197,3 +197,14 @@ def test_a_service_with_no_command_is_only_watched(project):
     project.reach("db", "failed")
     assert project.row("api")["state"] == "running"
     assert not (project.logs / "db.log").exists()
+
+
+@pytest.mark.long
+def test_a_port_that_never_opens_fails_its_dependents_until_it_does(project):
+    port = free_port()
+    project.configure({"db": {"port": port}, "api": quick(depends_on=["db"])})
+    project.up()
+    assert project.reach("db", "failed", timeout=60)["note"] == "no answer within 30s"
+    assert project.row("api")["note"] == "dependency db failed"
+    with socket.create_server(("127.0.0.1", port)):
+        project.reach("api", "running")
