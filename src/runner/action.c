@@ -68,10 +68,28 @@ on_tunnel_deadline(void *context)
 	finish(action, -1, why);
 }
 
+/* Runs are known by their label, so actions that share one take turns. */
+static bool
+claim_label(struct action *action)
+{
+	const struct runner *runner = action->runner;
+
+	for (size_t i = 0; i < runner->config->action_count; i++) {
+		struct action *other = &runner->actions[i];
+
+		if (strcmp(other->name, action->name) != 0)
+			continue;
+		if (action_busy(other))
+			return false;
+		other->state = ACTION_UNUSED;
+	}
+	return true;
+}
+
 bool
 action_begin(struct action *action, struct error *err)
 {
-	if (action_busy(action))
+	if (!claim_label(action))
 		return error_set(err, "action '%s' is already running",
 		                 action->config->label);
 	action->state = ACTION_WAITING;

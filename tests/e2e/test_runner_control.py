@@ -124,6 +124,17 @@ def test_a_service_stays_paused_until_the_last_action_ends(project):
     project.reach("api", "running")
 
 
+def test_actions_that_share_a_label_take_turns(project, mcp):
+    twins = [action("a", "exit 3", label="Build"), action("b", after("end"), label="Build")]
+    project.configure({}, actions=twins)
+    project.up()
+    ask(project, "run_action", action="b")
+    assert refusal(project, "run_action", action="a") == "action 'Build' is already running"
+    project.write("end", "")
+    finished(project, "Build")
+    assert "exit code 3" in mcp.error("atlas_run_action", action="a", wait=True)
+
+
 def test_actions_that_are_refused(project):
     project.configure(
         {},
