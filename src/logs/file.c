@@ -19,6 +19,12 @@
 #define READ_AHEAD ((size_t)1024)
 #define READ_BEHIND ((size_t)8192)
 
+/*
+ * On some processors the kernel copies three times as fast if the bytes lie at
+ * the same place in a cache line on both sides.
+ */
+#define CACHE_LINE 64
+
 static atomic_int kept_open;
 
 static size_t
@@ -166,8 +172,9 @@ log_read(struct log_file *log, struct log_view *view, size_t from, size_t to)
 		size_t start = back(from, READ_BEHIND);
 		size_t end = log->size - to > READ_AHEAD ? to + READ_AHEAD
 		                                         : log->size;
-		char *room = buf_room(&view->memory, end - start);
+		char *room = buf_room(&view->memory, end - start + CACHE_LINE);
 
+		room += (start - (uintptr_t)room) % CACHE_LINE;
 		read_exactly(log, room, start, end - start);
 		view->log = log;
 		view->offset = start;
