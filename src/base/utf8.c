@@ -47,12 +47,27 @@ is_control(uint32_t point)
 	       (point >= 0x7f && point <= 0x9f);
 }
 
+/* Most of a log, so it goes eight bytes at a time. It may stop early. */
+static struct span
+skip_printable_ascii(struct span text)
+{
+	const uint64_t ones = UINT64_MAX / 255;
+
+	for (uint64_t word; text.len >= sizeof(word);
+	     text = span_skip(text, sizeof(word))) {
+		memcpy(&word, text.data, sizeof(word));
+		if (((word - ones * ' ') | (word + ones) | word) & ones * 0x80)
+			break;
+	}
+	return text;
+}
+
 static void
 add_replacing(struct buf *out, struct span text, bool controls_too)
 {
 	const char *kept = text.data;
 
-	while (text.len > 0) {
+	while ((text = skip_printable_ascii(text)).len > 0) {
 		uint32_t point;
 		size_t len = utf8_decode(text, &point);
 		struct span rest = span_skip(text, len > 0 ? len : 1);
