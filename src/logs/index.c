@@ -86,15 +86,25 @@ count_between(struct log_file *log, size_t from, size_t to)
 	return sieve_count_newlines(log_read(log, &log->view, from, to));
 }
 
+static size_t
+distance(size_t a, size_t b)
+{
+	return a > b ? a - b : b - a;
+}
+
 size_t
 index_lines_before(struct log_file *log, size_t offset)
 {
 	index_blocks(log);
 
 	struct log_index *index = log->index;
-	size_t block = offset / LOG_BLOCK;
+	size_t rounded = offset + LOG_BLOCK / 2;
+	size_t block = (rounded < log->size ? rounded : offset) / LOG_BLOCK;
 
-	if (index->offset / LOG_BLOCK != block) {
+	/* Counts from the nearest block's edge, or else from the last answer.
+	 */
+	if (distance(offset, block * LOG_BLOCK) <
+	    distance(offset, index->offset)) {
 		const struct block *blocks = count_blocks(log, block);
 
 		index->offset = block * LOG_BLOCK;

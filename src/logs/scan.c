@@ -10,6 +10,8 @@
 #include "atlas/logs/survey.h"
 #include "atlas/logs/timeline.h"
 
+#include <sys/param.h>
+
 /* A source holds this many hits; the rest of their block is sifted again. */
 #define HELD_MAX ((size_t)1024)
 
@@ -170,17 +172,32 @@ hold(const struct record *record, void *arg)
 	return true;
 }
 
+/* Where the next stretch to sift starts, and where the clear part of it ends.
+ */
+static size_t
+stretch_start(const struct source *source, size_t *clear)
+{
+	size_t step = source->verdicts != NULL ? LOG_BLOCK : TAIL_BYTES;
+	size_t from = (source->left.to - 1) / step * step;
+
+	*clear = from;
+	if (source->verdicts != NULL)
+		*clear += (size_t)(source->verdicts[last_block(source)] -
+		                   BLOCK_LIKELY) *
+		          BLOCK_PART;
+	from = MAX(from, source->left.from);
+	*clear = MIN(MAX(*clear, from), source->left.to);
+	return from;
+}
+
 static bool
 sift_back(struct scan *scan, struct source *source, struct error *err)
 {
 	struct scan_range *left = &source->left;
-	size_t step = source->verdicts != NULL ? LOG_BLOCK : TAIL_BYTES;
-	size_t from = (left->to - 1) / step * step;
-	struct sifting sifting = {.source = source,
-	                          .from = from > left->from ? from
-	                                                    : left->from};
-	bool ok = sifter_sift(scan->sifter, left->log, sifting.from, left->to,
-	                      hold, &sifting, err);
+	size_t clear, from = stretch_start(source, &clear);
+	struct sifting sifting = {.source = source, .from = from};
+	bool ok = sifter_sift(scan->sifter, left->log, clear, left->to, hold,
+	                      &sifting, err);
 
 	left->to = sifting.from;
 	return ok;
@@ -193,14 +210,14 @@ advance(struct scan *scan, struct source *source, struct error *err)
 	const uint8_t *verdicts = source->verdicts;
 
 	while (verdicts != NULL && left->to > left->from &&
-	       verdicts[last_block(source)] == VERDICT_CLEAR)
+	       verdicts[last_block(source)] == BLOCK_CLEAR)
 		left->to = last_block(source) * LOG_BLOCK;
 	if (left->to <= left->from)
 		return true;
 
 	/* Lines are read for their dates only if those may be needed. */
 	bool unknown = verdicts != NULL &&
-	               verdicts[last_block(source)] == VERDICT_UNKNOWN;
+	               verdicts[last_block(source)] == BLOCK_UNJUDGED;
 	int64_t time = source->timeline.dater.time;
 
 	timeline_pass(&source->timeline, left->to,

@@ -238,7 +238,8 @@ list_admitted(const struct probe *probes, const char *batch,
 
 	for (size_t at = 0; at < BATCH; at += STRIDE) {
 		uint64_t left = admitted_in_stride(probes, batch + at);
-		uint16_t *next = places + count;
+		/* Or gcc packs the four into a vector, which is slower. */
+		volatile uint16_t *next = places + count;
 
 		__builtin_prefetch(batch + at + 2 * BATCH);
 		count += (size_t)__builtin_popcountll(left);

@@ -166,6 +166,7 @@ place_needle(struct planner *planner, size_t index)
 	struct sieve *sieve = planner->sieve;
 	const struct needle *needle = &sieve->needles.items[index];
 	struct halves buckets[BUCKETS + 1] = {0};
+	size_t reach = sieve->probes[PROBES - 1].distance;
 	float shares[BUCKETS], least = 0;
 
 	planner->placings[index].bucket = BUCKETS;
@@ -177,7 +178,7 @@ place_needle(struct planner *planner, size_t index)
 	}
 	for (size_t b = 0; b < BUCKETS; b++)
 		shares[b] = bucket_share(planner, buckets[b]);
-	for (size_t lead = 0; lead < needle->len; lead++) {
+	for (size_t lead = 0; lead == 0 || lead + reach < needle->len; lead++) {
 		struct halves own = halves_of(sieve, needle, lead);
 		float cost = COMPARE_COST *
 		             compared_share(planner, needle, lead, own);

@@ -77,7 +77,7 @@ static bool
 lacks_verdict(const struct task *task, size_t block)
 {
 	return task->job.verdicts != NULL &&
-	       task->job.verdicts[block] == VERDICT_UNKNOWN;
+	       task->job.verdicts[block] == BLOCK_UNJUDGED;
 }
 
 static bool
@@ -110,13 +110,15 @@ survey_block(struct surveyor *self, const struct task *task, size_t block)
 	if (!task->blocks[block].known)
 		task->blocks[block] = index_summary(lines, newlines);
 
-	bool likely = rest.len > 0 &&
-	              sifter_may_take(self->sifter, log,
-	                              log_view_offset(&self->view, rest.data),
-	                              to, &self->err);
+	size_t first =
+		rest.len > 0 ? log_view_offset(&self->view, rest.data) : to;
+	bool likely = first < to &&
+	              sifter_may_take(self->sifter, log, first, to, &self->err);
 	if (self->err.text == NULL)
 		task->job.verdicts[block] =
-			likely ? VERDICT_LIKELY : VERDICT_CLEAR;
+			likely ? (uint8_t)(BLOCK_LIKELY +
+		                           (first - from) / BLOCK_PART)
+			       : BLOCK_CLEAR;
 }
 
 /* If this fails, the view reads the blocks as it would any others. */

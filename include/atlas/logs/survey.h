@@ -5,11 +5,13 @@
 #include "atlas/logs/filter.h"
 
 /* What a filter makes of a block; kept in one byte. */
-enum verdict {
-	VERDICT_UNKNOWN,
-	VERDICT_CLEAR,
-	VERDICT_LIKELY,
+enum {
+	BLOCK_UNJUDGED,
+	BLOCK_CLEAR,
+	BLOCK_LIKELY, /* plus the number of its first parts that are clear */
 };
+
+#define BLOCK_PART (LOG_BLOCK / 128)
 
 struct survey_job {
 	struct log_file *log;
