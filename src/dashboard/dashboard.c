@@ -3,17 +3,15 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/dashboard/draw.h"
+#include "atlas/dashboard/handover.h"
 #include "atlas/dashboard/keys.h"
 #include "atlas/project/wire.h"
 
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
-#include <termios.h>
 
 #define FRAME_MS 50
 #define NOTICE_MS 6000
@@ -47,6 +45,24 @@ dashboard_notify(struct dashboard *dashboard, enum style style,
 }
 
 void
+dashboard_notify_miss(struct dashboard *dashboard, const char *what,
+                      const struct error *err)
+{
+	if (err->text != NULL)
+		dashboard_notify(dashboard, STYLE_BAD, "%s", err->text);
+	else
+		dashboard_notify(dashboard, STYLE_WARN, "No %s has '%s'.", what,
+		                 dashboard->view.query);
+}
+
+void
+dashboard_enter(struct dashboard *dashboard, enum mode mode)
+{
+	dashboard->mode = mode;
+	dashboard->dialog_top = 0;
+}
+
+void
 dashboard_request(struct dashboard *dashboard, const char *cmd, json_t *args)
 {
 	json_auto_t *owned = args;
@@ -57,112 +73,40 @@ dashboard_request(struct dashboard *dashboard, const char *cmd, json_t *args)
 		i++;
 	if (i == DASHBOARD_REQUESTS_MAX)
 		dashboard_notify(dashboard, STYLE_BAD, WIRE_BUSY);
-	else if (!connection_open(&dashboard->requests[i], dashboard->project,
-	                          cmd, owned, &err))
+	else if (!uplink_open(&dashboard->requests[i], dashboard->project, cmd,
+	                      owned, &err))
 		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
 }
 
 static void
-read_reply(struct dashboard *dashboard, struct connection *request)
+read_reply(struct dashboard *dashboard, struct uplink *request)
 {
 	auto_error struct error err = {0};
 	struct span line;
 
-	if (connection_fill(request, &err)) {
-		if (!connection_line(request, &line))
+	if (uplink_fill(request, &err)) {
+		if (!uplink_line(request, &line))
 			return;
 		json_decref(wire_parse_reply(line, &err));
 	}
 	if (err.text != NULL)
 		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
-	connection_close(request);
-}
-
-/* Runs atlas on the terminal, and returns its status as a shell would. */
-static int
-run_atlas(const struct dashboard *dashboard, const char *const *argv,
-          struct error *err)
-{
-	posix_spawnattr_t attributes;
-	sigset_t signals;
-	pid_t child;
-	int status = 0;
-
-	sigemptyset(&signals);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	errno = posix_spawnp(&child, dashboard->atlas, NULL, &attributes,
-	                     (char *const *)argv, environ);
-	if (errno != 0) {
-		error_sys(err, "cannot run %s", dashboard->atlas);
-		return EXIT_FAILURE;
-	}
-	/* Ctrl-Z stops the child, and must then reach the shell through us. */
-	while (waitpid(child, &status, WUNTRACED) == child &&
-	       WIFSTOPPED(status))
-		raise(SIGSTOP);
-	/* Any other key that made a signal was meant for the child alone. */
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGQUIT);
-	while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
-		continue;
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-/* Leaves time to read why a session failed. */
-static void
-await_enter(const struct dashboard *dashboard)
-{
-	struct pollfd watched[] = {
-		{.fd = STDIN_FILENO, .events = POLLIN},
-		{.fd = dashboard->signals, .events = POLLIN}};
-
-	fputs("\nPress Enter to return to the dashboard. ", stdout);
-	fflush(stdout);
-	poll(watched, ARRAY_LEN(watched), -1);
-	tcflush(STDIN_FILENO, TCIFLUSH);
-}
-
-static void
-run_session(struct dashboard *dashboard, const json_t *action)
-{
-	const char *key = json_get_string(action, "key");
-	const char *label = json_get_string(action, "label");
-	const char *root = dashboard->project->root;
-	/* atlas run reads the file anew, which may have gained a question. */
-	const char *agreed[] = {"atlas", "run", "-d", root,
-	                        "-y",    "--",  key,  NULL};
-	const char *unasked[] = {"atlas", "run", "-d", root, "--", key, NULL};
-	auto_error struct error err = {0};
-
-	screen_leave();
-	int status = run_atlas(
-		dashboard, board_question(action) != NULL ? agreed : unasked,
-		&err);
-	if (status != 0 && err.text == NULL)
-		await_enter(dashboard);
-	screen_enter();
-	if (err.text != NULL)
-		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
-	else if (status != 0)
-		dashboard_notify(dashboard, STYLE_BAD,
-		                 "%s ended with status %d.", label, status);
-	else
-		dashboard_notify(dashboard, STYLE_GOOD, "%s has ended.", label);
+	uplink_close(request);
 }
 
 void
 dashboard_run(struct dashboard *dashboard, const json_t *action)
 {
 	const char *key = json_get_string(action, "key");
+	/* The runner may by now have a question that nobody has answered. */
+	bool agreed = board_question(action) != NULL;
 
 	if (json_get_bool(action, "session"))
-		run_session(dashboard, action);
+		handover_session(dashboard, action);
 	else
 		dashboard_request(dashboard, "run_action",
 		                  json_pack("{s:s, s:b}", "action", key,
-		                            "confirmed", true));
+		                            "confirmed", agreed));
 }
 
 static void
@@ -177,14 +121,31 @@ static bool
 subscribe_again(struct dashboard *dashboard)
 {
 	auto_error struct error err = {0};
-	struct connection fresh;
+	struct uplink fresh;
 
-	if (!connection_open(&fresh, dashboard->project, "subscribe", NULL,
-	                     &err))
+	if (!uplink_open(&fresh, dashboard->project, "subscribe", NULL, &err))
 		return false;
-	connection_close(&dashboard->stream);
+	uplink_close(&dashboard->stream);
 	dashboard->stream = fresh;
 	board_expect_snapshot(&dashboard->board);
+	return true;
+}
+
+static bool
+take_snapshot(struct dashboard *dashboard, struct span line, struct error *err)
+{
+	struct board *board = &dashboard->board;
+	json_auto_t *actions = json_incref(board->actions);
+
+	if (!board_take(board, line, err))
+		return false;
+	/* A yes must not go to whatever action has taken the other's place. */
+	if (!json_equal(actions, board->actions) &&
+	    (dashboard->mode == MODE_ACTIONS ||
+	     dashboard->mode == MODE_CONFIRM))
+		dashboard_enter(dashboard, MODE_WATCH);
+	read_trail(dashboard);
+	scrollback_merge(&board->scrollback);
 	return true;
 }
 
@@ -195,20 +156,14 @@ read_stream(struct dashboard *dashboard, struct error *err)
 	struct span line;
 
 	/* A runner may drop a subscriber that was suspended for long. */
-	if (!connection_fill(&dashboard->stream, err))
+	if (!uplink_fill(&dashboard->stream, err))
 		return board->current && subscribe_again(dashboard)
 		               ? ENDING_NONE
 		               : ENDING_LOST;
-	while (connection_line(&dashboard->stream, &line)) {
-		bool first = !board->current;
-
-		if (!board_take(board, line, err))
+	while (uplink_line(&dashboard->stream, &line))
+		if (board->current ? !board_take(board, line, err)
+		                   : !take_snapshot(dashboard, line, err))
 			return ENDING_LOST;
-		if (first) {
-			read_trail(dashboard);
-			scrollback_merge(&board->scrollback);
-		}
-	}
 
 	auto_free char *alert = steal(&board->alert);
 	if (alert != NULL)
@@ -349,10 +304,7 @@ loop(struct dashboard *dashboard, struct error *err)
 static int
 conclude(struct dashboard *dashboard, struct error *err)
 {
-	const char *down[] = {"atlas", "down", "--dir",
-	                      dashboard->project->root, NULL};
-
-	connection_close(&dashboard->stream);
+	uplink_close(&dashboard->stream);
 	switch (dashboard->ending) {
 	case ENDING_DETACH:
 		puts("detached; the services keep running. "
@@ -360,7 +312,7 @@ conclude(struct dashboard *dashboard, struct error *err)
 		break;
 	case ENDING_STOP_ALL:
 		error_clear(err);
-		return run_atlas(dashboard, down, err);
+		return handover_down(dashboard, err);
 	case ENDING_STOPPED:
 		printf("atlas dev (pid %" PRId64 ") was told to stop\n",
 		       dashboard->board.pid);
@@ -380,9 +332,9 @@ conclude(struct dashboard *dashboard, struct error *err)
 static void
 dashboard_free(struct dashboard *dashboard)
 {
-	connection_close(&dashboard->stream);
+	uplink_close(&dashboard->stream);
 	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
-		connection_close(&dashboard->requests[i]);
+		uplink_close(&dashboard->requests[i]);
 	view_free(&dashboard->view);
 	board_free(&dashboard->board);
 	trail_free(&dashboard->trail);
@@ -409,8 +361,7 @@ dashboard_attach(const struct project *project, const char *atlas,
 		error_sys(err, "cannot watch signals");
 		return EXIT_FAILURE;
 	}
-	if (!connection_open(&dashboard.stream, project, "subscribe", NULL,
-	                     err))
+	if (!uplink_open(&dashboard.stream, project, "subscribe", NULL, err))
 		return err->code == ENOENT ? DASHBOARD_NOT_RUNNING
 		                           : EXIT_FAILURE;
 	if (!screen_open(err))

@@ -2,15 +2,17 @@ pkglibexec_PROGRAMS += atlas-dashboard
 atlas_dashboard_CPPFLAGS = $(AM_CPPFLAGS) $(CURSES_CFLAGS)
 atlas_dashboard_LDADD = libatlas.a $(CORE_LIBS) $(CURSES_LIBS)
 atlas_dashboard_SOURCES = \
-	src/dashboard/connection.c \
+	src/dashboard/bindings.c \
 	src/dashboard/dashboard.c \
 	src/dashboard/dialog.c \
 	src/dashboard/draw.c \
+	src/dashboard/handover.c \
 	src/dashboard/keys.c \
 	src/dashboard/main.c \
 	src/dashboard/pane.c \
 	src/dashboard/screen.c \
-	src/dashboard/table.c
+	src/dashboard/table.c \
+	src/dashboard/uplink.c
 
 libatlas_a_SOURCES += \
 	src/dashboard/board.c \

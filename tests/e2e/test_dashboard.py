@@ -1,13 +1,16 @@
 """The dashboard, through tmux and against a real runner."""
 
+import contextlib
+import json
 import os
 import re
 import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
-from harness import BUILD, alive, descendants, free_port, process_state, until
+from harness import BUILD, SANITIZED, alive, descendants, free_port, process_state, until
 from terminal import PROMPT, Terminal
 
 IDLE = "exec sleep 300"
@@ -65,6 +68,22 @@ def test_table_shows_each_service_at_80_by_24(project, attach):
     assert re.search("failed +exit code 3", row(screen, "job"))
     assert "done" in row(screen, "once")
     assert "stopped" in row(screen, "lazy")
+
+
+def test_the_tunnel_has_a_row_and_a_log(project, attach):
+    port = free_port()
+    listen = f"exec python3 -m http.server {port} -b 127.0.0.1"
+    project.write("ssh", f"#!/bin/sh\necho $$ > pid; echo dialling >&2; {listen}").chmod(0o700)
+    far = {"ssh_host": "gate", "remote_host": "db", "remote_port": 5432}
+    project.configure({"api": service("echo api says")}, tunnel={"local_port": port, **far})
+    term = attach(width=100, ATLAS_SSH_BIN=project.root / "ssh")
+    term.see("tunnel")
+    until(lambda: re.search(rf"running +{port} .* gate -> db:5432", row(term.screen(), "tunnel")))
+    assert re.search(rf"tunnel +running +{port} .* gate", project.atlas("status").stdout)
+    term.press("2", "S")
+    term.see("─ tunnel ─", "dialling", "Select a service first", absent=["api says"])
+    os.kill(int((project.root / "pid").read_text()), signal.SIGKILL)
+    term.see("» failed")
 
 
 def test_selecting_shows_one_log_and_controls_its_service(project, attach):
@@ -179,6 +198,35 @@ def test_every_key_without_a_warning_reaches_its_action(project, attach):
     for key in keys:
         term.press("-H", *([] if key not in warned else ["3a"]), f"{ord(key):x}")
         until((project.root / f"ran.{ord(key)}").exists)
+
+
+def test_a_yes_counts_only_for_the_question_that_was_shown(project, other, attach):
+    """Another runner may reload its actions, which the next snapshot then has."""
+    actions = [{"key": "x", "label": "Tidy", "confirm": "Tidy up?"}]
+    reloaded, ended = threading.Event(), threading.Event()
+
+    def talk(connection):
+        with connection, contextlib.suppress(ConnectionError):
+            request = json.loads(connection.makefile().readline())
+            if request["cmd"] != "subscribe":
+                other.requests.append(request)
+                connection.sendall(json.dumps(other.accept(request)).encode() + b"\n")
+                return
+            data = {"pid": os.getpid(), "services": [], "actions": actions}
+            connection.sendall(json.dumps({"ok": True, "data": data}).encode() + b"\n")
+            (ended if reloaded.is_set() else reloaded).wait(60)
+
+    other.talk = talk
+    term = attach("atlas-dashboard")
+    term.press("x")
+    term.see("Tidy up?")
+    actions = [{"key": "w", "label": "Wipe"}]
+    reloaded.set()
+    term.see("w Wipe", absent=["Yes, run it"])
+    term.press("y", "w")
+    term.see("requires confirmation")
+    assert [r["args"] for r in other.requests] == [{"action": "w", "confirmed": False}]
+    ended.set()
 
 
 def test_session_action_gets_the_terminal(project, attach):
@@ -375,7 +423,7 @@ def test_flood_loses_no_last_lines_and_takes_bounded_memory(project, attach):
     term.press("2")
     term.see("said before", "said during")
     peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{term.pid}/status").read_text())
-    assert int(peak[1]) < 40_000 or os.environ.get("ATLAS_TEST_SANITIZED")
+    assert int(peak[1]) < 40_000 or SANITIZED
 
 
 def test_refuses_what_it_cannot_do(project):

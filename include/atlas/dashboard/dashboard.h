@@ -3,9 +3,9 @@
 #define ATLAS_DASHBOARD_DASHBOARD_H
 
 #include "atlas/dashboard/board.h"
-#include "atlas/dashboard/connection.h"
 #include "atlas/dashboard/screen.h"
 #include "atlas/dashboard/trail.h"
+#include "atlas/dashboard/uplink.h"
 #include "atlas/dashboard/view.h"
 
 #define DASHBOARD_REQUESTS_MAX 8
@@ -37,9 +37,9 @@ struct dashboard {
 	const struct project *project;
 	const char *atlas; /* the executable */
 	int signals;       /* a signalfd */
-	struct connection stream;
+	struct uplink stream;
 	int64_t caught_up_ms; /* when it was last opened for skipped lines */
-	struct connection requests[DASHBOARD_REQUESTS_MAX];
+	struct uplink requests[DASHBOARD_REQUESTS_MAX];
 	struct board board;
 	struct trail trail;
 	struct view view;
@@ -66,6 +66,12 @@ struct dashboard {
 /* Shows a message in place of the key hints, for a few seconds. */
 void dashboard_notify(struct dashboard *dashboard, enum style style,
                       const char *format, ...) PRINTF_LIKE(3);
+
+/* Tells of a search that failed, or found no "line" or "older line". */
+void dashboard_notify_miss(struct dashboard *dashboard, const char *what,
+                           const struct error *err);
+
+void dashboard_enter(struct dashboard *dashboard, enum mode mode);
 
 /* Sends a request, whose refusal will be a notice. args is consumed. */
 void dashboard_request(struct dashboard *dashboard, const char *cmd,

@@ -58,6 +58,7 @@ enum {
 
 #define PRESS_CONTROL(letter) ((letter) - '@')
 #define PRESS_ESCAPE PRESS_CONTROL('[')
+#define PRESS_INTERRUPT PRESS_CONTROL('C')
 #define PRESS_ENTER '\n'
 
 struct press {

@@ -1,0 +1,91 @@
+#include "atlas/dashboard/handover.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <termios.h>
+
+/* Runs atlas on the terminal, and returns its status as a shell would. */
+static int
+run_atlas(const struct dashboard *dashboard, const char *const *argv,
+          struct error *err)
+{
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+	pid_t child;
+	int status = 0;
+
+	sigemptyset(&signals);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	errno = posix_spawnp(&child, dashboard->atlas, NULL, &attributes,
+	                     (char *const *)argv, environ);
+	if (errno != 0) {
+		error_sys(err, "cannot run %s", dashboard->atlas);
+		return EXIT_FAILURE;
+	}
+	/* Ctrl-Z stops the child, and must then reach the shell through us. */
+	while (waitpid(child, &status, WUNTRACED) == child &&
+	       WIFSTOPPED(status))
+		raise(SIGSTOP);
+	/* Any other key that made a signal was meant for the child alone. */
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGQUIT);
+	while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
+		continue;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+/* Leaves time to read why a session failed. */
+static void
+await_enter(const struct dashboard *dashboard)
+{
+	struct pollfd watched[] = {
+		{.fd = STDIN_FILENO, .events = POLLIN},
+		{.fd = dashboard->signals, .events = POLLIN}};
+
+	fputs("\nPress Enter to return to the dashboard. ", stdout);
+	fflush(stdout);
+	poll(watched, ARRAY_LEN(watched), -1);
+	tcflush(STDIN_FILENO, TCIFLUSH);
+}
+
+void
+handover_session(struct dashboard *dashboard, const json_t *action)
+{
+	const char *key = json_get_string(action, "key");
+	const char *label = json_get_string(action, "label");
+	const char *root = dashboard->project->root;
+	/* atlas run reads the file anew, which may have gained a question. */
+	const char *agreed[] = {"atlas", "run", "-d", root,
+	                        "-y",    "--",  key,  NULL};
+	const char *unasked[] = {"atlas", "run", "-d", root, "--", key, NULL};
+	auto_error struct error err = {0};
+
+	screen_leave();
+	int status = run_atlas(
+		dashboard, board_question(action) != NULL ? agreed : unasked,
+		&err);
+	if (status != 0 && err.text == NULL)
+		await_enter(dashboard);
+	screen_enter();
+	if (err.text != NULL)
+		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
+	else if (status != 0)
+		dashboard_notify(dashboard, STYLE_BAD,
+		                 "%s ended with status %d.", label, status);
+	else
+		dashboard_notify(dashboard, STYLE_GOOD, "%s has ended.", label);
+}
+
+int
+handover_down(const struct dashboard *dashboard, struct error *err)
+{
+	const char *argv[] = {"atlas", "down", "-d", dashboard->project->root,
+	                      NULL};
+
+	return run_atlas(dashboard, argv, err);
+}
