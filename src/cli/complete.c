@@ -1,23 +1,71 @@
 #include "atlas/cli/complete.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/span.h"
-#include "atlas/cli/commands.h"
+#include "atlas/cli/local.h"
+#include "atlas/cli/print.h"
+#include "atlas/config/config.h"
+#include "atlas/tools/stack.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
+static void
+offer_from_reader(const struct project *project, bool logs)
+{
+	json_auto_t *args = json_pack("{s:s, s:b}", "prefix", "", "logs", logs);
+	auto_error struct error err = {0};
+	auto_buf struct buf names = {0};
+
+	local_call(&(struct call){.project = project}, CALL_COMPLETE, args,
+	           &names, &err);
+	for (struct span rest = buf_span(&names), name;
+	     span_split(&rest, '\n', &name);)
+		print_text(INK_PLAIN, "%.*s\n", SPAN_ARGS(name));
+}
+
+static void
+offer_services(const struct project *project)
+{
+	offer_from_reader(project, false);
+}
+
+static void
+offer_logs(const struct project *project)
+{
+	offer_from_reader(project, true);
+}
+
+static void
+offer_actions(const struct project *project)
+{
+	auto_error struct error err = {0};
+	auto_config struct config *config = config_load(project, 0, &err);
+
+	for (size_t i = 0; config != NULL && i < config->action_count; i++)
+		print_text(INK_PLAIN, "%s\n", config->actions[i].label);
+}
+
+static void
+offer_profiles(const struct project *project)
+{
+	auto_error struct error err = {0};
+	auto_config struct config *config = config_load(project, 0, &err);
+
+	for (size_t i = 0; config != NULL && i < config->profile_count; i++)
+		print_text(INK_PLAIN, "%s\n", config->profiles[i].name);
+}
+
 /* What an upper-case word in a usage line stands for. The first match wins. */
 static const struct placeholder {
 	const char *name;
-	const char *of;    /* only for this command or flag */
-	const char *list;  /* a kind that "atlas status --list" knows */
+	const char *of; /* only for this command or flag */
+	void (*offer)(const struct project *project);
 	const char *words; /* or these, a line each */
 } placeholders[] = {
-	{.name = "SERVICE", .of = "logs", .list = "logs"},
-	{.name = "SERVICE", .of = "errors", .list = "logs"},
-	{.name = "SERVICE", .list = "services"},
-	{.name = "ACTION", .list = "actions"},
-	{.name = "NAME", .of = "profile", .list = "profiles"},
+	{.name = "SERVICE", .of = "logs", .offer = offer_logs},
+	{.name = "SERVICE", .of = "errors", .offer = offer_logs},
+	{.name = "SERVICE", .offer = offer_services},
+	{.name = "ACTION", .offer = offer_actions},
+	{.name = "NAME", .of = "profile", .offer = offer_profiles},
 	{.name = "SCOPE", .words = "user\nproject"},
 };
 
@@ -30,20 +78,21 @@ struct typed {
 	bool flags_ended; /* by "--" */
 };
 
+/* An error would land in the middle of the user's command line. */
 static void
-offer_names(const struct typed *typed, const char *kind)
+offer_names(const struct typed *typed, const struct placeholder *row)
 {
 	const char *dir = typed->dir, *home = getenv("HOME");
-	bool at_home =
-		dir != NULL && home != NULL && strncmp(dir, "~/", 2) == 0;
-	auto_free char *list = xasprintf("--list=%s", kind);
-	auto_free char *where =
-		dir == NULL ? NULL
-			    : xasprintf("--dir=%s%s", at_home ? home : "",
-	                                dir + at_home);
+	auto_free char *expanded =
+		dir != NULL && home != NULL && span_starts(span_of(dir), "~/")
+			? xasprintf("%s%s", home, dir + 1)
+			: NULL;
+	auto_error struct error err = {0};
+	auto_project struct project *project =
+		project_find(expanded != NULL ? expanded : dir, &err);
 
-	command_run(&cmd_status, where != NULL ? 3 : 2,
-	            (char *[]){"status", list, where, NULL});
+	if (project != NULL)
+		row->offer(project);
 }
 
 static void
@@ -55,8 +104,8 @@ offer_placeholder(const struct typed *typed, const char *of, struct span name)
 		if (!span_is(name, row->name) ||
 		    (row->of != NULL && strcmp(row->of, of) != 0))
 			continue;
-		if (row->list != NULL)
-			offer_names(typed, row->list);
+		if (row->offer != NULL)
+			offer_names(typed, row);
 		else
 			puts(row->words);
 		return;

@@ -3,11 +3,9 @@
 #include "atlas/cli/commands.h"
 #include "atlas/cli/local.h"
 #include "atlas/cli/print.h"
-#include "atlas/config/config.h"
 #include "atlas/dashboard/cells.h"
 #include "atlas/dashboard/summary.h"
 #include "atlas/project/names.h"
-#include "atlas/tools/stack.h"
 
 #include <stdio.h>
 
@@ -182,54 +180,15 @@ exit_status(const json_t *status)
 	return EXIT_SUCCESS;
 }
 
-/* For shell completion, which wants no errors. False if kind is unknown. */
-static bool
-list_names(struct call *call, const char *kind)
-{
-	auto_error struct error err = {0};
-	bool logs = strcmp(kind, "logs") == 0;
-	bool actions = strcmp(kind, "actions") == 0;
-
-	if (logs || strcmp(kind, "services") == 0) {
-		json_auto_t *args =
-			json_pack("{s:s, s:b}", "prefix", "", "logs", logs);
-		auto_buf struct buf names = {0};
-
-		local_call(call, CALL_COMPLETE, args, &names, &err);
-		for (struct span rest = buf_span(&names), name;
-		     span_split(&rest, '\n', &name);)
-			print_text(INK_PLAIN, "%.*s\n", SPAN_ARGS(name));
-		return true;
-	}
-
-	auto_config struct config *config = config_load(call->project, 0, &err);
-	for (size_t i = 0; config && actions && i < config->action_count; i++)
-		print_text(INK_PLAIN, "%s\n", config->actions[i].label);
-	if (strcmp(kind, "profiles") != 0)
-		return actions;
-	for (size_t i = 0; config != NULL && i < config->profile_count; i++)
-		print_text(INK_PLAIN, "%s\n", config->profiles[i].name);
-	return true;
-}
-
 static int
 run(const struct invocation *invocation, struct error *err)
 {
-	const char *kind = flag_value(invocation, "list");
 	json_auto_t *args = json_object();
 	auto_buf struct buf reply = {0};
 	struct call call = {0};
 
-	if (!local_begin(&call, invocation, err))
-		return EXIT_FAILURE;
-	if (kind != NULL && list_names(&call, kind))
-		return EXIT_SUCCESS;
-	if (kind != NULL) {
-		error_set(err,
-		          "--list takes services, logs, actions or profiles");
-		return EXIT_USAGE;
-	}
-	if (!local_call(&call, "atlas_status", args, &reply, err))
+	if (!local_begin(&call, invocation, err) ||
+	    !local_call(&call, "atlas_status", args, &reply, err))
 		return EXIT_FAILURE;
 
 	json_auto_t *status = json_loadb(reply.data, reply.len, 0, NULL);
@@ -243,7 +202,6 @@ run(const struct invocation *invocation, struct error *err)
 static const struct flag flags[] = {
 	FLAG_DIR,
 	{.name = "json", .help = "print what the atlas_status tool answers"},
-	{.name = "list", .value = "KIND"},
 	FLAG_NO_MASK,
 	{0},
 };
