@@ -142,6 +142,7 @@ command_run(const struct command *command, int argc, char **argv)
 
 	if (status == EXIT_SUCCESS || err.text == NULL)
 		return status;
+	fflush(stdout);
 	utf8_printable(&text, span_of(err.text));
 	if (status == EXIT_USAGE)
 		buf_printf(&text, "; see 'atlas %s --help'", command->name);

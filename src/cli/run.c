@@ -92,10 +92,23 @@ resume_services(const struct call *call, const json_t *paused)
 			            json_string_value(name), err.text);
 }
 
+static volatile sig_atomic_t interruption;
+
 static void
-stay(int number)
+note_interruption(int number)
 {
-	(void)number;
+	interruption = number;
+}
+
+/* Paused services have to resume, so these signals end only the action. */
+static void
+outlive_signals(void)
+{
+	static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+		if (signal(numbers[i], note_interruption) == SIG_IGN)
+			signal(numbers[i], SIG_IGN);
 }
 
 /* On this terminal, with or without a runner. */
@@ -114,12 +127,13 @@ run_session(struct call *call, const struct config *config,
 		          action->label);
 		return EXIT_FAILURE;
 	}
-	/* A terminal that closes ends the action, whose services must resume.
-	 */
-	signal(SIGHUP, stay);
+	if (action->pause_services.count > 0)
+		outlive_signals();
 	if (pause_services(call, action, status, paused, err))
-		code = foreground_run_action(call->project, config, action,
-		                             err);
+		code = interruption != 0
+		               ? 128 + interruption
+		               : foreground_run_action(call->project, config,
+		                                       action, err);
 	resume_services(call, paused);
 	return code >= 0 ? code : EXIT_FAILURE;
 }

@@ -61,14 +61,14 @@ def test_status(project):
 
 
 def test_names_for_completion(project):
-    assert outcome(project, "status", "--list", "services") == (0, "")
+    assert outcome(project, "__complete", "stop", "") == (0, "words\n")
+    assert outcome(project, "__complete", "stop", "-d", "absent", "") == (0, "words\n")
     action = {"key": "x", "label": "Reset DB", "command": "true"}
     project.configure({"web": IDLE, "api": IDLE}, actions=[action], profiles={"back": ["api"]})
     write_log(project, "setup", "x")
-    lists = {"services": "api\nweb\n", "logs": "api\nweb\nsetup\n", "actions": "Reset DB\n"}
-    for kind, names in (lists | {"profiles": "back\n"}).items():
-        assert outcome(project, "status", "--list", kind) == (0, names)
-    assert outcome(project, "status", "--list", "other")[0] == 2
+    lists = {"stop": "api\nweb\n", "logs": "api\nweb\nsetup\n", "run": "Reset DB\n"}
+    for words, names in (lists | {"dev --profile": "back\n"}).items():
+        assert outcome(project, "__complete", *words.split(), "") == (0, "words\n" + names)
 
 
 def test_logs_are_not_cut_to_an_agents_size(project):
@@ -233,6 +233,10 @@ def test_start_stop_and_restart(project):
     assert "human stop_service api -> allowed" in project.atlas("logs", "audit").stdout
     code, text = outcome(project, "stop", "nope")
     assert (code, "Known services: api, db" in text) == (1, True)
+    both = subprocess.run(
+        f"{ATLAS} stop db nope 2>&1", shell=True, cwd=project.root, stdout=subprocess.PIPE
+    )
+    assert both.stdout.startswith(b"db: stop requested\nerror: unknown service")
 
 
 def test_a_person_is_not_bound_by_the_agents_policy(project):
@@ -334,3 +338,33 @@ def test_session_runs_on_the_callers_terminal(project, term):
     term.see("status=130")
     project.reach("api", "running")
     assert project.row("idle")["state"] == "stopped"
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_services_resume_if_a_session_is_given_up_while_they_pause(project, name):
+    stubborn = QUICK | {"command": f"trap '' TERM; {QUICK['command']}"}
+    action = {"key": "c", "label": "Console", "command": "touch ran", "session": True}
+    project.configure({"api": stubborn}, actions=[action | {"pause_services": ["api"]}])
+    project.up()
+    project.reach("api", "running")
+    with subprocess.Popen([ATLAS, "run", "c"], cwd=project.root) as caller:
+        project.reach("api", "disabled")
+        caller.send_signal(getattr(signal, name))
+    assert caller.returncode == 128 + getattr(signal, name)
+    assert not (project.root / "ran").exists()
+    project.reach("api", "running")
+
+
+def test_a_session_that_needs_the_tunnel_runs_only_while_it_is_up(project, other):
+    tunnel = {"local_port": 1, "remote_host": "db", "remote_port": 2, "ssh_host": "gate"}
+    action = {"key": "c", "label": "Console", "command": "echo ran", "session": True}
+    project.configure({"api": IDLE}, tunnel=tunnel, actions=[action | {"open_tunnel": True}])
+    refusal = (1, "error: action 'Console' needs the tunnel, which is not up\n")
+    for row, expected in [
+        (None, refusal),
+        ({"state": "failed"}, refusal),
+        ({"state": "running"}, (0, "ran\n")),
+    ]:
+        other.top["tunnel"] = row
+        other.beat()
+        assert outcome(project, "run", "c") == expected
