@@ -273,7 +273,7 @@ sifter_sift(struct sifter *sifter, struct log_file *log, size_t from, size_t to,
 	size_t base = log_view_offset(view, finder.window.data);
 	struct span lines = log_lines_within(finder.window, base, from, to);
 
-	while ((lines = skim(sifter, lines)).len > 0) {
+	while ((lines = pass_sieves(sifter, lines)).len > 0) {
 		struct record record;
 
 		if (take(sifter, &finder, &lines, &record, err)) {
