@@ -11,7 +11,9 @@
 #include "atlas/project/project.h"
 
 #define WIRE_LINE_MAX 65536
-#define WIRE_CLIENT_WAIT_MS 35000
+
+/* Some MCP clients give up on a call after 30 s, and would miss the reason. */
+#define WIRE_CLIENT_WAIT_MS 29000
 
 /*
  * The name of the process that connects on behalf of an agent. The runner takes
