@@ -16,6 +16,7 @@ const uint16_t ascii_classes[256] = {
 	['_'] = ASCII_UNDERSCORE,
 	['-'] = ASCII_DASH,
 	['.'] = ASCII_DOT,
+	[':'] = ASCII_COLON,
 	['"'] = ASCII_QUOTE,
 	['\''] = ASCII_QUOTE,
 	['`'] = ASCII_QUOTE,
@@ -107,4 +108,24 @@ ascii_find(struct span text, const char *string)
 		text = span_skip(text, 1);
 	}
 	return NULL;
+}
+
+struct span
+ascii_before(struct span text, const char *string)
+{
+	const char *at = ascii_find(text, string);
+
+	return at != NULL ? span_between(text.data, at) : text;
+}
+
+size_t
+ascii_colour(struct span text)
+{
+	size_t len = 2;
+
+	if (!span_starts(text, "\x1b["))
+		return 0;
+	while (len < text.len && text.data[len] < '@')
+		len++;
+	return len + (len < text.len);
 }

@@ -50,13 +50,12 @@ level_of_coloured(struct span text)
 	bool red = ascii_find(text, "\x1b[31m") != NULL;
 	bool yellow = ascii_find(text, "\x1b[33m") != NULL;
 
-	for (size_t i = 0; i < text.len && len < sizeof(plain); i++) {
-		if (text.data[i] != ESC || ascii_at(text, i + 1) != '[') {
-			plain[len++] = text.data[i];
-			continue;
-		}
-		for (i += 2; i < text.len && text.data[i] < '@'; i++)
-			continue;
+	while (text.len > 0 && len < sizeof(plain)) {
+		size_t colour = ascii_colour(text);
+
+		if (colour == 0)
+			plain[len++] = text.data[0];
+		text = span_skip(text, colour > 0 ? colour : 1);
 	}
 
 	enum level level = level_of_plain((struct span){plain, len});

@@ -3,6 +3,8 @@ libatlas_a_SOURCES += \
 	src/logs/assemble.c \
 	src/logs/frames.c \
 	src/logs/growth.c \
+	src/logs/harmless.c \
+	src/logs/joint.c \
 	src/logs/level.c \
 	src/logs/level_declared.c \
 	src/logs/level_guessed.c \
@@ -11,11 +13,12 @@ libatlas_a_SOURCES += \
 	src/logs/logins.c \
 	src/logs/mask.c \
 	src/logs/pairs.c \
+	src/logs/private_keys.c \
 	src/logs/row.c \
 	src/logs/secret_name.c \
 	src/logs/secrets.c \
-	src/logs/shapes.c \
 	src/logs/signature.c \
+	src/logs/tokens.c \
 	src/logs/trace.c \
 	src/logs/value.c \
 	src/reader/error_groups.c \

@@ -1,5 +1,6 @@
 /* Passwords that are known by their place in a command or an address. */
 #include "atlas/logs/ascii.h"
+#include "atlas/logs/harmless.h"
 #include "atlas/logs/shapes.h"
 #include "atlas/logs/value.h"
 
@@ -15,8 +16,10 @@ static const struct {
 } password_flags[] = {
 	{.program = "docker login ", .flag = "-p "},
 	{.program = "mariadb", .flag = "-p"},
+	{.program = "mongo", .flag = "-p "},
 	{.program = "mysql", .flag = "-p"},
 	{.program = "redis-cli ", .flag = "-a "},
+	{.program = "sqlcmd ", .flag = "-P "},
 	{.program = "sshpass ", .flag = "-p "},
 };
 
@@ -27,6 +30,11 @@ login_password(struct span rest)
 	size_t quote = value_quote(rest);
 	struct span user = ascii_take(span_skip(rest, quote), ASCII_NAME);
 
+	if (ascii_at(rest, quote + user.len) == '@') /* a mail address */
+		user.len +=
+			1 + ascii_take(span_skip(rest, quote + user.len + 1),
+		                       ASCII_NAME)
+				    .len;
 	if (ascii_at(rest, quote + user.len) != ':')
 		return NOTHING;
 
@@ -46,6 +54,8 @@ flag_password(struct span line, struct span word)
 		return login_password(span_skip(rest, word.len + 1));
 	if (before.len > COMMAND_REACH)
 		before = span_skip(before, before.len - COMMAND_REACH);
+	if (span_starts(word, "-u") && ascii_find(before, "curl ") != NULL)
+		return login_password(span_skip(rest, strlen("-u")));
 	for (size_t i = 0; i < ARRAY_LEN(password_flags); i++)
 		if (span_starts(rest, password_flags[i].flag) &&
 		    ascii_find(before, password_flags[i].program) != NULL)
@@ -61,7 +71,7 @@ shape_flag(struct span line, struct span word)
 		return NOTHING;
 
 	struct span password = flag_password(line, word);
-	return value_is_harmless(password) ? NOTHING : password;
+	return harmless_value(password) ? NOTHING : password;
 }
 
 struct span
@@ -81,18 +91,6 @@ shape_dsn(struct span line, struct span word)
 	return span_between(password, at);
 }
 
-/* As far as a URL can reach. Stopping at the next one keeps this linear. */
-static struct span
-url_rest(struct span text)
-{
-	size_t len = 0;
-
-	while (len < text.len && !ascii_among(text.data[len], " \t\"") &&
-	       !span_starts(span_skip(text, len), "://"))
-		len++;
-	return (struct span){text.data, len};
-}
-
 static struct span
 until_any(struct span text, const char *stops)
 {
@@ -103,29 +101,114 @@ until_any(struct span text, const char *stops)
 	return (struct span){text.data, len};
 }
 
-/* People leave '/', '#' and '@' in passwords unescaped, so allow for them. */
-struct span
-shape_url(struct span rest)
+/* As far as a URL can reach. Stopping at the next one keeps this linear. */
+static struct span
+url_rest(struct span text, const char *separator)
 {
-	rest = url_rest(rest);
+	size_t len = 0;
 
+	while (len < text.len && !ascii_among(text.data[len], " \t\"") &&
+	       !(text.data[len] == separator[0] &&
+	         span_starts(span_skip(text, len), separator)))
+		len++;
+	return (struct span){text.data, len};
+}
+
+static bool
+starts_query(struct span text)
+{
+	return span_starts(text, "?") && value_starts_pair(span_skip(text, 1));
+}
+
+/*
+ * The '@' before the host, given the first one. People leave '/', '#' and '@'
+ * in passwords unescaped, so it is the last before a sure sign of a host.
+ */
+static const char *
+login_end(struct span text)
+{
+	const char *at = text.data;
+	bool in_host = true, sure = false;
+
+	for (; text.len > 0 && !starts_query(text); text = span_skip(text, 1)) {
+		if (text.data[0] == '@') {
+			at = text.data;
+			in_host = true;
+			sure = span_starts(text, "@localhost");
+		} else if (ascii_among(text.data[0], "/?',")) {
+			if (sure)
+				break;
+			in_host = false;
+		}
+		sure |= in_host && ascii_among(text.data[0], ".:");
+	}
+	return at;
+}
+
+/* Whether what looks like a password is a port, and a path with an '@'. */
+static bool
+is_port(struct span scheme, struct span password)
+{
+	size_t digits = ascii_take(password, ASCII_DIGIT).len;
+
+	return digits > 0 && digits <= 5 &&
+	       ascii_among(ascii_at(password, digits), "/?\\") &&
+	       (ascii_listed(scheme, "http https ws wss ") ||
+	        ascii_find(password, "?") != NULL);
+}
+
+static struct span
+url_password(struct span scheme, struct span rest)
+{
 	const char *at = memchr(rest.data, '@', rest.len);
-	if (at == NULL || rest.data[0] == '[')
+
+	if (at == NULL || rest.data[0] == '[' ||
+	    span_starts(span_between(at, span_end(rest)), "@sha256:"))
 		return NOTHING;
 
-	struct span host = until_any(span_between(at, span_end(rest)), "/?',");
-	struct span login =
-		span_between(rest.data, memrchr(host.data, '@', host.len));
+	struct span login = span_between(
+		rest.data, login_end(span_between(at, span_end(rest))));
 	struct span user = until_any(login, ":/?");
-	if (user.len == login.len)
-		return user.len >= URL_TOKEN_MIN &&
-		                       ascii_count(user, ASCII_DIGIT) > 0
-		               ? user
-		               : NOTHING;
+	if (ascii_at(login, user.len) == ':') {
+		struct span password = span_skip(login, user.len + 1);
 
-	struct span password = span_skip(login, user.len + 1);
-	size_t digits = ascii_take(password, ASCII_DIGIT).len;
-	bool port = digits > 0 && digits <= 5 &&
-	            ascii_among(ascii_at(password, digits), "/?");
-	return login.data[user.len] != ':' || port ? NOTHING : password;
+		return is_port(scheme, password) ? NOTHING : password;
+	}
+	user = ascii_before(user, "@");
+	return span_end(user) == at && user.len >= URL_TOKEN_MIN &&
+	                       ascii_count(user, ASCII_DIGIT) > 0
+	               ? user
+	               : NOTHING;
+}
+
+/* Of a URL in another's query. */
+static struct span
+encoded_password(struct span rest)
+{
+	struct span authority = ascii_before(until_any(rest, "&"), "%2F");
+	struct span login = ascii_before(authority, "%40");
+
+	if (login.len == authority.len)
+		return NOTHING;
+	return span_skip(login, ascii_before(login, "%3A").len + strlen("%3A"));
+}
+
+struct span
+shape_url(struct span line, const char *separator)
+{
+	static const char *const separators[] = {"://", ":\\/\\/", "%3A%2F%2F"};
+	struct span text = span_between(separator, span_end(line));
+
+	for (size_t i = 0; i < ARRAY_LEN(separators); i++) {
+		if (!span_starts(text, separators[i]))
+			continue;
+
+		struct span rest = url_rest(
+			span_skip(text, strlen(separators[i])), separators[i]);
+		struct span scheme = ascii_take_last(
+			span_between(line.data, separator), ASCII_LETTER);
+		return *separator == '%' ? encoded_password(rest)
+		                         : url_password(scheme, rest);
+	}
+	return NOTHING;
 }

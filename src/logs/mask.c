@@ -16,7 +16,8 @@
 
 /* The clues that are neither in a secret's name nor a token's prefix. */
 static const char *const other_clues[] = {
-	"://", "@tc", "-a ", "-p", "-u ", "-us", "bea", "beg", "eyj", NULL,
+	"://", ":\\/", "%3a", "@tc", "-a ", "-p",
+	"-u",  "bea",  "beg", "eyj", "fie", NULL,
 };
 
 /* Both are filled in before main() and never change. */
@@ -62,6 +63,7 @@ index_clues(void)
 			symbols[c - 'a' + 'A'] = symbols[c];
 	}
 	symbols['@'] = symbols[':'];
+	symbols['%'] = symbols['_'];
 
 	for (size_t i = 0; shape_token_prefix(i) != NULL; i++)
 		add_clue(shape_token_prefix(i));
@@ -135,11 +137,11 @@ mask_clues(struct masking *masking, struct span line)
 			span_end(ascii_take(span_between(clue, end),
 		                            ASCII_NAME)));
 
-		if (*clue == '/')
-			hide(masking, shape_url(span_between(clue + 2, end)));
-		else if (word.len > 0)
+		if (ascii_among(clue[-1], ":%"))
+			hide(masking, shape_url(line, clue - 1));
+		if (word.len > 0)
 			mask_word(masking, line, word);
-		at = span_end(word) > clue ? span_end(word) : clue + 1;
+		at = span_end(word) > clue ? span_end(word) : clue;
 		at = at > masking->done ? at : masking->done;
 	}
 }

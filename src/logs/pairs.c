@@ -1,83 +1,84 @@
 /* Secrets that are known by the name before them. */
 #include "atlas/logs/ascii.h"
+#include "atlas/logs/harmless.h"
+#include "atlas/logs/joint.h"
 #include "atlas/logs/secret_name.h"
 #include "atlas/logs/shapes.h"
 #include "atlas/logs/value.h"
 
 #define BEARER_MIN 8
+#define GENERATED_MIN 16
+#define SCHEME_MAX 20
 
-/* How a name is joined to its value. */
-enum joint {
-	JOINT_NONE,
-	JOINT_EQUALS, /* a=b, "a": b, a => b */
-	JOINT_COLON,  /* a: b, which may also be a sentence */
-	JOINT_SPACE,  /* --a b */
-	JOINT_COMMA,  /* "--a", "b" */
-};
+/* A longer number after a token's name is no count, line or status. */
+#define COUNT_DIGITS 3
 
 static const char one_word_schemes[] =
-	"apikey basic bearer bot dpop jwt key negotiate ntlm token ";
-static const char list_schemes[] = "aws4-hmac-sha256 digest hawk oauth ";
+	"api-key apikey basic bearer bot dpop jwt key negotiate ntlm token ";
 
-/* Raw captures, such as setup.log, may colour a name and its value apart. */
+/* After "PASSWORD=a", these start a command and not more of the password. */
+static const char launchers[] =
+	"bash bun bundle cargo deno docker dotnet exec go gradle java just "
+	"make mix mvn mysql node npm npx php pnpm poetry psql python python3 "
+	"rails ruby sh uv yarn ";
+
+struct pair {
+	struct span line;
+	struct span before; /* the line up to the name */
+	struct span name;
+	enum secret_kind kind;
+	enum joint joint;
+	struct span rest; /* the line from the value on */
+};
+
 static struct span
-skip_colours(struct span text)
+after(const struct pair *pair, struct span value)
 {
-	while (span_starts(text, "\x1b[")) {
-		size_t len = 2;
-
-		while (len < text.len && text.data[len] < '@')
-			len++;
-		text = span_skip(text, len + 1);
-	}
-	return text;
+	return span_between(span_end(value), span_end(pair->line));
 }
 
-/* Takes the joint off the text that follows a name. */
-static enum joint
-take_joint(struct span *rest)
+static bool
+starts_line(const struct pair *pair)
 {
-	*rest = skip_colours(*rest);
+	return ascii_all(pair->before, ASCII_BLANK);
+}
 
-	size_t quote = value_quote(*rest);
-	struct span text = span_skip(*rest, quote);
+static bool
+is_flag(const struct pair *pair)
+{
+	return pair->name.data[0] == '-' && !span_starts(pair->name, "--no-");
+}
 
-	if (quote > 0 && span_starts(text, "]"))
-		text = span_skip(text, 1);
+static bool
+looks_generated(struct span text)
+{
+	struct span run = ascii_take(text, ASCII_BASE64 | ASCII_NAME);
 
-	size_t blanks = ascii_take(text, ASCII_BLANK).len;
-	text = span_skip(text, blanks);
-	*rest = text;
-	if (span_starts(text, "::") || span_starts(text, "==") ||
-	    span_starts(text, "://"))
-		return JOINT_NONE;
-	if (quote > 0 && span_starts(text, ",")) {
-		*rest = ascii_skip(span_skip(text, 1), ASCII_BLANK);
-		return JOINT_COMMA;
-	}
-	if (!ascii_among(ascii_at(text, 0), ":="))
-		return blanks > 0 ? JOINT_SPACE : JOINT_NONE;
+	return run.len >= GENERATED_MIN && run.data[0] != '/' &&
+	       ascii_count(run, ASCII_DIGIT) > 1 &&
+	       ascii_count(run, ASCII_LETTER) > 1;
+}
 
-	bool two = span_starts(text, "=>") || span_starts(text, ":=");
-	bool colon = text.data[0] == ':' && !two;
-	*rest = skip_colours(span_skip(text, two ? 2 : 1));
-	/* In "a= b=c", a is empty. */
-	if (colon || two || blanks > 0)
-		*rest = skip_colours(ascii_skip(*rest, ASCII_BLANK));
-	return colon && quote == 0 ? JOINT_COLON : JOINT_EQUALS;
+/* "email", "Content-Type" or "API_URL"; random letters have more capitals. */
+static bool
+looks_like_name(struct span text)
+{
+	return ascii_all(text, ASCII_LETTER | ASCII_UNDERSCORE | ASCII_DASH) &&
+	       (ascii_count(text, ASCII_LOWER) == 0 ||
+	        ascii_count(text, ASCII_UPPER) * 4 <= text.len);
 }
 
 /* As in "cannot refresh token: connection refused". */
 static bool
-is_sentence(struct span line, struct span name, struct span value)
+is_sentence(const struct pair *pair, struct span value)
 {
-	size_t at = (size_t)(name.data - line.data);
-	struct span after = span_between(span_end(value), span_end(line));
+	struct span before = pair->before, next = after(pair, value);
 
-	return ascii_at(line, at - 1) == ' ' &&
-	       ascii_is(ascii_at(line, at - 2), ASCII_LOWER) &&
-	       ascii_is_word(name) && ascii_is_word(value) && after.len > 1 &&
-	       after.data[0] == ' ' && !value_starts_pair(span_skip(after, 1));
+	return span_ends(before, " ") &&
+	       ascii_is(ascii_at(before, before.len - 2), ASCII_LOWER) &&
+	       ascii_is_word(pair->name) && ascii_is_word(value) &&
+	       next.len > 1 && next.data[0] == ' ' &&
+	       !value_starts_pair(span_skip(next, 1));
 }
 
 /* Takes a scheme such as "Bearer " off the text, if it is one of the list. */
@@ -93,6 +94,57 @@ take_scheme(struct span *text, const char *schemes)
 	return true;
 }
 
+/* Anyone may name a scheme, and a first word that is none is the secret. */
+static struct span
+other_credentials(const struct pair *pair, struct span first)
+{
+	struct span rest = span_skip(after(pair, first), 1);
+	struct span second = value_bare(rest);
+	struct span key = ascii_take(second, ASCII_NAME);
+
+	if (!span_starts(after(pair, first), " ") || first.len > SCHEME_MAX ||
+	    !ascii_is(ascii_at(first, 0), ASCII_LETTER) || second.len == 0 ||
+	    ascii_is_word(second))
+		return first;
+	if (ascii_at(second, key.len) == '=')
+		second = value_of_header(pair->line, pair->name, rest);
+	return ascii_is_word(first)
+	               ? second
+	               : span_between(first.data, span_end(second));
+}
+
+/* Whether the line is one of YAML or of env(1), so all the rest is a value. */
+static bool
+fills_line(const struct pair *pair, struct span first)
+{
+	struct span rest = ascii_skip(after(pair, first), ASCII_BLANK);
+
+	if (!starts_line(pair) || span_ends(pair->rest, ",") ||
+	    ascii_find(rest, ":") != NULL || ascii_find(rest, "=") != NULL)
+		return false;
+	return pair->joint == JOINT_COLON ||
+	       (ascii_count(pair->name, ASCII_LOWER) == 0 &&
+	        !ascii_listed(ascii_take(rest, ASCII_NAME), launchers) &&
+	        ascii_find(rest, "/") == NULL &&
+	        ascii_find(rest, " -") == NULL);
+}
+
+/* People choose passwords, and put spaces in them. */
+static struct span
+bare_password(const struct pair *pair, struct span first)
+{
+	struct span before = pair->before;
+
+	if (pair->joint != JOINT_SPACE && fills_line(pair, first))
+		return pair->rest;
+	if (pair->joint == JOINT_EQUALS &&
+	    (span_ends(before, ", ") ||
+	     ascii_among(ascii_at(before, before.len - 1), "({[;")))
+		return value_of_field(pair->rest);
+	return first;
+}
+
+/* Its members have names of their own. */
 static bool
 opens_object(struct span text)
 {
@@ -101,99 +153,123 @@ opens_object(struct span text)
 }
 
 static struct span
-unquoted_value(struct span line, struct span name, enum secret_kind kind,
-               enum joint joint, struct span text)
+unquoted_value(const struct pair *pair)
 {
-	struct span list = value_list(text);
+	struct span text = pair->rest, list = value_list(text);
+	bool colon = pair->joint == JOINT_COLON;
 
-	if (list.len > 0 || opens_object(text))
+	if (list.len > 0 || span_is(text, "[") ||
+	    (opens_object(text) && pair->kind != SECRET_COOKIE))
 		return list;
-	/* Go prints a header as "Authorization:[Bearer value]". */
-	struct span inside = span_skip(text, span_starts(text, "["));
-	if (take_scheme(&inside, kind == SECRET_AUTHORIZATION
-	                                 ? one_word_schemes
-	                                 : "basic bearer ")) {
-		return value_of(inside);
-	}
-	if (kind == SECRET_AUTHORIZATION && take_scheme(&text, list_schemes))
-		return value_of_header(line, name, text);
+	if (take_scheme(&text, pair->kind == SECRET_AUTHORIZATION
+	                               ? one_word_schemes
+	                               : "basic bearer "))
+		return value_starts_pair(text) &&
+		                       ascii_find(value_bare(text), "=\"")
+		               ? value_of_header(pair->line, pair->name, text)
+		               : value_of(text);
 
 	struct span value = value_bare(text);
-	if (joint != JOINT_COLON)
-		return value;
-	if (kind == SECRET_COOKIE && value_starts_pair(text))
-		return value_of_header(line, name, text);
-	if (kind == SECRET_AUTHORIZATION && ascii_is_word(value) &&
-	    ascii_at(text, value.len) == ' ') {
-		struct span next = value_bare(span_skip(text, value.len + 1));
+	if ((colon && is_sentence(pair, value)) ||
+	    (span_starts(after(pair, pair->name), " = ") &&
+	     harmless_expression(text)))
+		return NOTHING;
 
-		if (next.len >= BEARER_MIN && !ascii_is_word(next))
-			return next;
+	switch (pair->kind) {
+	case SECRET_PASSWORD:
+		return bare_password(pair, value);
+	case SECRET_AUTHORIZATION:
+		return other_credentials(pair, value);
+	case SECRET_COOKIE:
+		return colon && value_starts_pair(text)
+		               ? value_of_header(pair->line, pair->name, text)
+		               : value;
+	case SECRET_TOKEN:
+	case SECRET_DOUBTFUL:
+	case SECRET_NONE:
+		break;
 	}
-	/* A line of YAML, whose value may hold spaces. */
-	if (kind == SECRET_PASSWORD &&
-	    ascii_all(span_between(line.data, name.data), ASCII_BLANK) &&
-	    ascii_find(text, ":") == NULL && ascii_find(text, "=") == NULL &&
-	    !span_ends(text, ","))
-		return text;
-	return is_sentence(line, name, value) ? NOTHING : value;
+	return value.len <= COUNT_DIGITS && ascii_all(value, ASCII_DIGIT)
+	               ? NOTHING
+	               : value;
+}
+
+/* Most words are followed by a space, so this comes before their names. */
+static bool
+space_may_join(const struct pair *pair)
+{
+	return is_flag(pair) || value_quote(pair->rest) > 0 ||
+	       span_is(pair->name, "requirepass") ||
+	       looks_generated(pair->rest);
 }
 
 /* Whether the name and its joint are enough to say that a secret follows. */
 static bool
-introduces_secret(struct span name, enum secret_kind kind, enum joint joint,
-                  struct span rest)
+introduces_secret(const struct pair *pair)
 {
-	bool quoted = value_quote(rest) > 0;
-	bool flag = name.data[0] == '-' && !span_starts(name, "--no-");
+	struct span rest = pair->rest;
+	size_t quote = value_quote(rest);
+	bool sure = pair->kind > SECRET_DOUBTFUL;
 
-	switch (joint) {
+	switch (pair->joint) {
 	case JOINT_NONE:
 		break;
 	case JOINT_EQUALS:
 		return true;
 	case JOINT_COLON:
-		/* Not the line number after a file's name. */
-		return (quoted || kind > SECRET_DOUBTFUL) &&
-		       !(rest.data[-1] == ':' &&
-		         ascii_find(name, ".") != NULL &&
-		         ascii_is(ascii_at(rest, 0), ASCII_DIGIT));
+		/* The line number after a file's name. */
+		if (rest.data[-1] == ':' &&
+		    ascii_find(pair->name, ".") != NULL &&
+		    ascii_is(ascii_at(rest, 0), ASCII_DIGIT))
+			return false;
+		/* "pass" in YAML, and as openssl(1) takes it. */
+		return sure || quote > 0 ||
+		       (span_is(pair->name, "pass") &&
+		        (starts_line(pair) || rest.data[-1] == ':'));
 	case JOINT_SPACE:
-		if (!flag) /* SQL: PASSWORD 'value' */
-			return kind == SECRET_PASSWORD && quoted;
-		return !ascii_among(ascii_at(rest, 0), "-|&<>");
+		if (is_flag(pair))
+			return !ascii_among(ascii_at(rest, 0), "-|&<>");
+		if (quote > 0) /* SQL: PASSWORD 'value' */
+			return pair->kind == SECRET_PASSWORD;
+		return sure && !span_ends(pair->before, "/");
 	case JOINT_COMMA:
-		return flag && quoted &&
-		       ascii_at(rest, value_quote(rest)) != '-';
+		if (quote == 0 || is_flag(pair))
+			return quote > 0 && ascii_at(rest, quote) != '-';
+		/* A name and its value, unless it is a list of names. */
+		return sure && !looks_like_name(value_quoted(rest, quote));
 	}
 	return false;
 }
 
-/* "<password>value</password>" */
-static struct span
-element_value(struct span word, struct span rest)
+/* Some names take a second word, or their place, to be a secret's. */
+static enum secret_kind
+kind_of(const struct pair *pair)
 {
-	const char *end = memchr(rest.data, '<', rest.len);
+	struct span before = pair->before;
 
-	if (end == NULL || secret_name(word) <= SECRET_DOUBTFUL ||
-	    !span_starts(span_between(end, span_end(rest)), "</"))
-		return NOTHING;
-	return span_between(rest.data + 1, end);
+	if (!ascii_listed(pair->name, "key "))
+		return secret_name(pair->name);
+	if (span_ends(before, "?") || span_ends(before, "&"))
+		return looks_generated(pair->rest) ? SECRET_TOKEN : SECRET_NONE;
+	if (!span_ends(before, " "))
+		return SECRET_NONE;
+	before.len--;
+	return ascii_listed(ascii_take_last(before, ASCII_LETTER),
+	                    SECRET_KEY_QUALIFIERS)
+	               ? SECRET_TOKEN
+	               : SECRET_NONE;
 }
 
-/* The word, or two words as in "API key". */
+/* "<password>value</password>" */
 static struct span
-whole_name(struct span line, struct span word)
+element_value(const struct pair *pair)
 {
-	struct span before = span_between(line.data, word.data);
+	struct span value = ascii_before(span_skip(pair->rest, 1), "<");
 
-	if (!span_ends(before, " ") || !ascii_listed(word, "key "))
-		return word;
-	before.len--;
-	before = ascii_take_last(before, ASCII_LETTER);
-	return ascii_listed(before, SECRET_KEY_QUALIFIERS)
-	               ? span_between(before.data, span_end(word))
-	               : word;
+	return secret_name(pair->name) > SECRET_DOUBTFUL &&
+	                       span_starts(after(pair, value), "</")
+	               ? value
+	               : NOTHING;
 }
 
 static struct span
@@ -206,35 +282,31 @@ bearer_token(struct span rest)
 }
 
 static struct span
-value_after(struct span line, struct span word)
+value_in(struct pair *pair)
 {
-	struct span rest = span_between(span_end(word), span_end(line));
+	if (span_starts(pair->rest, ">") && span_ends(pair->before, "<"))
+		return element_value(pair);
+	/* MySQL's IDENTIFIED BY 'value' */
+	if (ascii_starts(pair->rest, " by '") &&
+	    ascii_listed(pair->name, "identified "))
+		return value_of(span_skip(pair->rest, strlen(" by ")));
 
-	if (span_starts(rest, ">") && word.data > line.data &&
-	    word.data[-1] == '<')
-		return element_value(word, rest);
-
-	enum joint joint = take_joint(&rest);
-	if (joint == JOINT_SPACE && ascii_listed(word, "bearer "))
-		return bearer_token(rest);
-	/* {"name": "DB_PASSWORD", "value": "..."} */
-	if (joint == JOINT_COMMA && span_starts(rest, "\"value\"")) {
-		rest = span_skip(rest, strlen("\"value"));
-		joint = take_joint(&rest);
-	}
-
-	size_t quote = value_quote(rest);
-	if (joint == JOINT_NONE ||
-	    (joint == JOINT_SPACE && word.data[0] != '-' && quote == 0))
+	pair->joint = joint_take(&pair->rest);
+	if (pair->joint == JOINT_NONE)
 		return NOTHING;
+	if (pair->joint == JOINT_SPACE && ascii_listed(pair->name, "bearer "))
+		return bearer_token(pair->rest);
 
-	enum secret_kind kind = secret_name(whole_name(line, word));
-	if (kind == SECRET_NONE || !introduces_secret(word, kind, joint, rest))
+	pair->rest = value_unwrapped(pair->rest);
+	if (pair->joint == JOINT_SPACE && !space_may_join(pair))
 		return NOTHING;
-	if (quote == 0)
-		return unquoted_value(line, word, kind, joint, rest);
+	pair->kind = kind_of(pair);
+	if (pair->kind == SECRET_NONE || !introduces_secret(pair))
+		return NOTHING;
+	if (value_quote(pair->rest) == 0)
+		return unquoted_value(pair);
 
-	struct span value = value_quoted(rest, quote);
+	struct span value = value_of(pair->rest);
 	take_scheme(&value, one_word_schemes);
 	return value;
 }
@@ -242,7 +314,22 @@ value_after(struct span line, struct span word)
 struct span
 shape_pair(struct span line, struct span word)
 {
-	struct span value = value_after(line, word);
+	/* The letter of a "\n" is no part of the name after it. */
+	if (word.len > 1 && ascii_among(word.data[0], "nt") &&
+	    span_ends(span_between(line.data, word.data), "\\") &&
+	    secret_name(word) == SECRET_NONE)
+		word = span_skip(word, 1);
 
-	return value.len > 0 && !value_is_harmless(value) ? value : NOTHING;
+	struct pair pair = {
+		.line = line,
+		.before = span_between(line.data, word.data),
+		.name = word,
+		.rest = span_between(span_end(word), span_end(line)),
+	};
+	struct span value = value_in(&pair);
+
+	/* shape_inline_key() has to see this, to hide what follows. */
+	if (span_ends(value, KEY_BEGIN))
+		value.len -= strlen(KEY_BEGIN);
+	return harmless_value(value) ? NOTHING : value;
 }

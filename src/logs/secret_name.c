@@ -18,6 +18,11 @@ static const struct {
 	{WORD("requirepass"), SECRET_PASSWORD},
 	{WORD("sshpass"), SECRET_PASSWORD},
 	{WORD("dbpass"), SECRET_PASSWORD},
+	{WORD("keypass"), SECRET_PASSWORD},
+	{WORD("mailpass"), SECRET_PASSWORD},
+	{WORD("rootpass"), SECRET_PASSWORD},
+	{WORD("smtppass"), SECRET_PASSWORD},
+	{WORD("userpass"), SECRET_PASSWORD},
 	{WORD("storepass"), SECRET_PASSWORD},
 	{WORD("secret"), SECRET_TOKEN},
 	{WORD("token"), SECRET_TOKEN},
@@ -31,6 +36,7 @@ static const struct {
 	{WORD("credentials"), SECRET_TOKEN},
 	{WORD("authorization"), SECRET_AUTHORIZATION},
 	{WORD("cookie"), SECRET_COOKIE},
+	{WORD("cookies"), SECRET_COOKIE},
 };
 
 static const char doubtful_words[] = "auth creds jwt pass passwords pat pepper "
@@ -38,17 +44,18 @@ static const char doubtful_words[] = "auth creds jwt pass passwords pat pepper "
 
 /* Before "key", these make it an index or a public key. */
 static const char index_keys[] =
-	"cache column dedupe duplicate foreign idempotency lock lookup open "
-	"partition primary pub public publishable routing row shard sort "
-	"translation unique ";
+	"cache column dedupe duplicate foreign i18n idempotency issue lock "
+	"lookup metric object open parent partition primary pub public "
+	"publishable query routing row shard sort translation unique ";
 
 /* Before "token", these make it a place in a list or in a text. */
 static const char index_tokens[] = "first next per unexpected ";
 
 /* After the secret word, in a name of any case, these still mean a secret. */
 static const char secret_after[] =
-	"b64 base base64 confirm confirmation data digest hash hex key pem "
-	"plain raw string value ";
+	"b64 base base64 confirm confirmation data dev digest hash hex key "
+	"live new old pem plain prod production raw staging string v1 v2 "
+	"value ";
 
 /* At the end of a variable's name, these make it a fact about a secret. */
 static const char harmless_after[] =

@@ -46,6 +46,13 @@ TEST(urls)
 	check("GET /cb?state=1&access_token=«abc»&page=2 200");
 	check("http://localhost:5173/@vite/client ssh://git@example.com:22/a");
 	check("http://[::1]:80/a@b http://example.com/u/a:b@c");
+	check("postgres://app:«p@ss/w0rd#a»@db:5432/shop");
+	check("postgres://app:«12345/a»@db/shop postgres://db:1/a?user=a@b");
+	check("https://a:«b»@example.com/a.git@v1 docker://a:1@sha256:3f2a");
+	check("{\"url\":\"postgres:\\/\\/app:«a»@db\\/shop\"}");
+	check("GET /?to=redis%3A%2F%2Fapp%3A«a»%40db%2F0&b=c%40d 200");
+	check("GET /map?key=«" BODY "»&next=%2Fa%3Ftoken%3D«abc» 200");
+	check("user[password]=«a»&user%5Bpassword%5D=«b»&user[name]=c");
 	check("postgres://app:[masked:DB_PASSWORD]@localhost/shop");
 }
 
@@ -58,7 +65,17 @@ TEST(headers)
 	check("Authorization: Digest «username=\"a\", response=\"b\"»");
 	check("curl -H 'Authorization: token «abc»' -H 'Cookie: «a=1; b=2»' x");
 	check("{\"authorization\":\"Bearer «abc»\",\"a\":1}");
-	check("map[Authorization:[Bearer «abc]]»");
+	check("Authorization: «SharedKey acct:abc=»");
+	check("Authorization: SSWS «a1» sent");
+	check("Authorization: Token «token=\"a\", nonce=\"b\"»");
+	check("Authorization: Signature «keyId=\"a\",headers=\"b c\"»");
+	check("b'GET / HTTP/1.1\\r\\nCookie: «a=b; c=d»\\r\\nHost: a\\r\\n'");
+	check("[(b'authorization', b'Basic «YTpi»'), (b'x-api-key', b'«a1»')]");
+	check("rawHeaders: [ 'Host', 'a', 'Cookie', '«sid=a»' ]");
+	check("\"set-cookie\": «[\"a=b]c; Path=/\", \"d=e\"]», \"n\": 1");
+	check("cookies: «{\"sid\": \"a\"}» sent");
+	check("map[Authorization:«[Bearer abc]» Cookie:«[a=b; c=d]»]");
+	check("Header{\"X-Api-Key\":[]string{\"«a b»\"}, \"A\":nil}");
 	check("sent bearer «abc123def456» to it");
 	check("X-Api-Key: «abc»\r\nAccept: */*\r\n");
 }
@@ -87,6 +104,47 @@ TEST(pairs)
 	check("\033[36mtoken\033[0m=«abc» next");
 }
 
+TEST(dumps_of_objects)
+{
+	check("Settings(secret_key=b'«a b»', api_key=SecretStr('«c»'), n=1)");
+	check("Config { password: Some(\"«a b»\"), port: 1 }");
+	check("User[name=a, password=«b c», role=d] {password=«e f»}");
+	check("&main.Config{Password:\"«a b»\", Port:1} {Token:«c» Port:1}");
+	check("#<User id: 1, api_key: \"«a»\"> [[\"api_token\", \"«a1»\"]]");
+	check("    [password] => «a»\n  [\"token\"]=> string(1) \"«b»\"");
+	check("{Name:DB_PASSWORD Value:«a»} <add key=\"ApiKey\" "
+	      "value=\"«b»\"/>");
+	check("auth=«('bob', 'a')» timeout=3");
+}
+
+TEST(escaped_text)
+{
+	check("\"{\\\"b\\\":\\\"{\\\\\\\"token\\\\\\\":\\\\\\\"«a "
+	      "b»\\\\\\\"}\\\"}\"");
+	check("{&quot;password&quot;:&quot;«a b»&quot;}");
+	check("%7B%22password%22%3A%22«a»%22%7D "
+	      "{\\x22token\\x22:\\x22«b»\\x22}");
+	check("{\"url\":\"/a?b=1\\u0026token=«a»\\u0026c=1\"}");
+	check("\"env:\\nTOKEN=«a»\\nHOME=/b\\npass=«c»\\n\"");
+}
+
+TEST(values_with_spaces)
+{
+	check("SMTP_PASS=«abcd efgh ijkl mnop»");
+	check("PGPASSWORD=«a» psql shop\nPGPASSWORD=«a» ./migrate");
+	check("  pass: «abc»\n  db_pass: «a b»");
+	check("user=sa;password=«{a b;c}»;encrypt=true");
+	check("run PASSWORD='«it'\\''s»' --token «a\\ b» -v");
+	check("ALTER USER a IDENTIFIED BY '«it''s me»';");
+}
+
+TEST(sentences)
+{
+	check("Your password is: «a1»");
+	check("using token «" BODY "» for it; the API key is «" BODY "»");
+	check("requirepass «abc»");
+}
+
 TEST(flags)
 {
 	check("serve --api-key «abc» --db-password=«x» --port 80");
@@ -95,6 +153,8 @@ TEST(flags)
 	check("java -Dtrust.password=«a» -jar x");
 	check("curl -u admin:«pw» localhost");
 	check("mysql -uroot -p«pw» shop; redis-cli -a «pw» ping");
+	check("curl -uadmin:«pw» a; curl -u me@example.com:«pw» b");
+	check("mongosh -u a -p «pw»; openssl rsa -passin pass:«pw»");
 	check("mysql -p shop; serve -p 80 -a any");
 	check("docker run -u 1000:1000 --password-stdin x --token --verbose");
 	check("serve --token $API_TOKEN --secret=\"${SECRET}\" --token-file a");
@@ -146,6 +206,9 @@ TEST(private_keys)
 	check("{\"pem\":\"" BEGIN("") "«\\nabcd\\n»" END("") "\\n\"}");
 	check("'" BEGIN("EC ") "\\n' +\n  '«abcd»\\n' +\n");
 
+	check("TLS_KEY=" BEGIN("") "«\\nabcd\\n»" END(""));
+	check("private_key: " BEGIN("") "« abcd efgh »" END(""));
+
 	/* A reader that starts in the middle of one. */
 	check("12:00:00 [stdout] «" BODY "abcdEFGH+/ijklMNOPqrstUVWXyz»\n"
 	      "api | «" BODY "Zz==»\n");
@@ -166,6 +229,18 @@ TEST(ordinary_text_stays)
 	      "auth::token::check");
 	check("--- PASS: TestLogin (0.00s) auth: ready PWD=/srv TOKEN_TTL=60");
 	check("Bearer authentication is on; sk-learn-model-selection-guide");
+	check("compiled /Users/Bob/Projects/MyApp/Sources/App/Controllers/"
+	      "UserController");
+	check("input_token=40 has_password=1 pass=12 queryKey: ['todos']");
+	check("ssl_key=/etc/ssl/a.key s3_key=uploads/a.png");
+	check("POST /auth/token: 401, failed to refresh token: timeout");
+	check("Error fetching token: Error: connect ECONNREFUSED");
+	check("authorization: failed for user bob");
+	check("{\"jsonwebtoken\": \"^9.0.0\", \"password\":[\"is too "
+	      "short\"]}");
+	check("    password = request.form[\"password\"]");
+	check("    const token = await getToken(request);");
+	check("INSERT INTO a (\"password\", \"email\"); WHERE token = $1");
 	check("password= user=bob token=**** key [masked:PAY_API_KEY]");
 }
 
@@ -209,6 +284,10 @@ main(void)
 		cmocka_unit_test(urls),
 		cmocka_unit_test(headers),
 		cmocka_unit_test(pairs),
+		cmocka_unit_test(dumps_of_objects),
+		cmocka_unit_test(escaped_text),
+		cmocka_unit_test(values_with_spaces),
+		cmocka_unit_test(sentences),
 		cmocka_unit_test(flags),
 		cmocka_unit_test(tokens),
 		cmocka_unit_test(private_keys),

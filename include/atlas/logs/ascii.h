@@ -16,6 +16,7 @@ enum ascii_class {
 	ASCII_QUOTE = 1 << 7, /* single, double and back */
 	ASCII_PLUS_SLASH = 1 << 8,
 	ASCII_HEX = 1 << 9,
+	ASCII_COLON = 1 << 10,
 
 	ASCII_LETTER = ASCII_LOWER | ASCII_UPPER,
 	ASCII_ALNUM = ASCII_LETTER | ASCII_DIGIT,
@@ -147,5 +148,11 @@ ascii_fits(struct span text, const char *pattern)
 
 /* The first place where text holds a short string, or NULL. */
 const char *ascii_find(struct span text, const char *string);
+
+/* What comes before that place; all of text if there is none. */
+struct span ascii_before(struct span text, const char *string);
+
+/* The length of the "ESC [ ... m" that text starts with, or 0. */
+size_t ascii_colour(struct span text);
 
 #endif

@@ -15,7 +15,7 @@ enum secret_kind {
 
 /* The words that make "key" a secret beyond doubt, for ascii_listed(). */
 #define SECRET_KEY_QUALIFIERS \
-	"access api encryption master private secret signing "
+	"access api encryption master private role secret signing unseal "
 
 /* The words of a name may be joined as in a_b, a-b, a.b or aB. */
 enum secret_kind secret_name(struct span name);

@@ -8,6 +8,7 @@
 #include "atlas/base/span.h"
 
 #define NOTHING SPAN("")
+#define KEY_BEGIN "-----BEGIN"
 
 /* The prefix of each kind of token in turn, and then NULL. */
 const char *shape_token_prefix(size_t index);
@@ -29,8 +30,8 @@ struct span shape_dsn(struct span line, struct span word);
 /* What follows the first line of a private key, if the word starts that. */
 struct span shape_inline_key(struct span line, struct span word);
 
-/* The password of a URL, given the rest of the line after its "://". */
-struct span shape_url(struct span rest);
+/* The password, if the "://" of a URL starts there, escaped or not. */
+struct span shape_url(struct span line, const char *separator);
 
 /* A line of a private key's body. before is the text ahead of this line. */
 struct span shape_key_line(struct span before, struct span line);
