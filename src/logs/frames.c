@@ -146,6 +146,13 @@ is_call(struct span text, bool indented)
 }
 
 static bool
+is_go_file(struct span text)
+{
+	return span_starts(text, "\t") && (ascii_find(text, ".go:") != NULL ||
+	                                   ascii_find(text, " +0x") != NULL);
+}
+
+static bool
 is_carets(struct span text)
 {
 	for (size_t i = 0; i < text.len; i++)
@@ -187,9 +194,10 @@ frame_part(struct span text)
 			return starts[i].part;
 	if (is_call(bare, indented) || has_gutter(bare))
 		return PART_FRAME;
-	if (is_carets(bare) ||
-	    (text.data[0] == '\t' && (ascii_find(bare, ".go:") != NULL ||
-	                              ascii_find(bare, " +0x") != NULL)))
+	if (span_starts(text, "Next ") && /* PHP */
+	    frame_is_exception(span_skip(text, strlen("Next "))))
+		return PART_CAUSE;
+	if (is_carets(bare) || is_go_file(text))
 		return PART_POINTER;
 	if (is_closer(bare) || span_is(bare, "...") ||
 	    ascii_find(bare, ": note: ") != NULL)
@@ -204,6 +212,19 @@ frame_is_code(struct span text)
 
 	return is_call(bare, bare.data > text.data) || has_gutter(bare) ||
 	       span_starts(bare, "File \"");
+}
+
+bool
+frame_is_place(struct span text)
+{
+	struct span bare = span_trim(text);
+
+	/* Go's own files are in the trace of any panic that was recovered. */
+	if (is_go_file(text))
+		return ascii_find(text, "/src/runtime/") == NULL &&
+		       ascii_find(text, "/src/net/http/") == NULL;
+	return is_call(bare, bare.data > text.data) ||
+	       span_starts(bare, "--> ");
 }
 
 bool

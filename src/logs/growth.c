@@ -6,6 +6,7 @@ enum python {
 	PYTHON_NONE,
 	PYTHON_OPEN, /* in a traceback, before the line that closes it */
 	PYTHON_CLOSED,
+	PYTHON_GROUP, /* of exceptions, which are all in a gutter */
 };
 
 struct growth {
@@ -16,19 +17,42 @@ struct growth {
 	bool traced; /* some frame was taken */
 	enum python python;
 	size_t indent; /* lines that are indented further belong */
+	size_t tail;   /* the lines that is_python_tail() let in */
 };
+
+/* Python lists the innermost call last, and the others list it first. */
+static bool
+is_origin(const struct growth *growth, const struct row *row)
+{
+	if (row->part != PART_FRAME && row->part != PART_POINTER)
+		return false;
+	if (growth->python != PYTHON_NONE)
+		return row->part == PART_FRAME;
+	return growth->record.origin == 0 && frame_is_place(row->text);
+}
+
+static bool
+is_cause(const struct growth *growth, const struct row *row)
+{
+	if (growth->python == PYTHON_GROUP && row->part == PART_FRAME)
+		return frame_is_exception(span_skip(span_trim(row->text), 1));
+	return row->part == PART_CAUSE && !span_ends(row->text, ":");
+}
 
 static void
 take(struct growth *growth, const struct row *row)
 {
 	if (row->part == PART_TRACEBACK) {
-		/* The frames of an exception group are in a gutter. */
-		if (!span_starts(span_trim(row->text), "+"))
-			growth->python = PYTHON_OPEN;
+		growth->python = span_starts(span_trim(row->text), "+")
+		                         ? PYTHON_GROUP
+		                         : PYTHON_OPEN;
 		growth->indent = row->indent;
+		growth->tail = 0;
 	}
-	if (row->part == PART_CAUSE && !span_ends(row->text, ":"))
+	if (is_cause(growth, row))
 		growth->record.cause = row->start;
+	else if (is_origin(growth, row))
+		growth->record.origin = row->start - growth->head.start;
 	growth->traced |= row->part == PART_FRAME || row->part == PART_POINTER;
 	growth->last = *row;
 	growth->record.end = row->end;
@@ -72,9 +96,11 @@ is_message(const struct growth *growth, const struct row *row,
 
 	enum level level = level_of(row->line.text);
 	/* Between an exception and its first frame, any words are its own. */
+	bool in_exception =
+		growth->last.part == PART_CAUSE ||
+		(!growth->traced && frame_is_exception(growth->head.text));
 	return level == LEVEL_NONE ||
-	       (error && level == LEVEL_ERROR && !growth->traced &&
-	        frame_is_exception(growth->head.text) &&
+	       (error && level == LEVEL_ERROR && in_exception &&
 	        ascii_find(row->text, "Error") == NULL);
 }
 
@@ -82,8 +108,8 @@ is_message(const struct growth *growth, const struct row *row,
 static bool
 resumes_trace(const struct growth *growth, const struct row *row)
 {
-	if (row->part ==
-	    PART_PLAIN) /* Python's message, with indented details */
+	/* Python's message, with indented details. */
+	if (row->part == PART_PLAIN)
 		return growth->python == PYTHON_CLOSED &&
 		       growth->last.start == growth->record.cause &&
 		       is_deeper(growth, row);
@@ -124,6 +150,11 @@ is_announced(const struct growth *growth, const struct row *row)
 {
 	const struct row *last = &growth->last;
 
+	/* .NET's "fail: Category[1]" */
+	if (last->start == growth->head.start &&
+	    ascii_at(last->text, strlen("fail")) == ':' &&
+	    span_ends(last->text, "]"))
+		return is_deeper(growth, row);
 	if (!span_ends(last->text, ":") ||
 	    (last->start != growth->head.start && last->part != PART_CAUSE))
 		return false;
@@ -153,6 +184,30 @@ is_ruby_cause(const struct growth *growth, const struct row *row)
 	       !same_place(row->text, growth->head.text);
 }
 
+/*
+ * Nothing marks the end of a Python exception's message. It is written at one
+ * time, though, and standard error has little else that no logger wrote.
+ */
+static bool
+is_python_tail(const struct growth *growth, const struct row *row)
+{
+	const struct row *last = &growth->last;
+
+	if (growth->python != PYTHON_CLOSED ||
+	    growth->tail == GROWTH_MESSAGE_LINES ||
+	    row->line.second != last->line.second)
+		return false;
+	if (growth->tail == 0 && (last->start != growth->record.cause ||
+	                          ascii_find(last->text, ":") == NULL ||
+	                          (row->line.stream != STREAM_STDERR &&
+	                           !span_ends(last->text, ":"))))
+		return false;
+	/* Not an access log's address, nor a tag. */
+	return !ascii_among(ascii_at(row->text, 0), "0123456789[:") &&
+	       row->tag.len == last->tag.len &&
+	       level_of(row->line.text) == LEVEL_NONE;
+}
+
 static bool
 take_plain(struct growth *growth, const struct row *row)
 {
@@ -165,8 +220,11 @@ take_plain(struct growth *growth, const struct row *row)
 	           (frame_is_npm_error(growth->head.text) &&
 	            frame_is_npm_error(row->text))) {
 		take(growth, row);
-	} else {
-		return take_message(growth, row);
+	} else if (growth->tail > 0 || !take_message(growth, row)) {
+		if (!is_python_tail(growth, row))
+			return false;
+		growth->tail++;
+		take(growth, row);
 	}
 	return true;
 }

@@ -3,8 +3,8 @@
  * The fields differ from one to the next, so this looks for a level's name that
  * stands as a field does, and gives up once the text reads as a sentence.
  */
-#include "atlas/base/cleanup.h"
 #include "atlas/logs/ascii.h"
+#include "atlas/logs/cues.h"
 #include "atlas/logs/level_rules.h"
 
 /* No logger's fields are longer, in bytes, or hold more plain words. */
@@ -120,28 +120,42 @@ byte_before(const struct field *field, size_t distance)
 	return ascii_at(field->before, field->before.len - distance);
 }
 
-/* "E0102 15:04:05" (glog), "[E 15:04" (Tornado), "1702 E Tag:" (logcat). */
+/* Where a single letter is a level. '#' is a digit; "" starts the line. */
+static const struct {
+	const char *before;
+	const char *after;
+} letter_places[] = {
+	{.before = "[", .after = "]"},
+	{.before = "[", .after = " #"},  /* Tornado */
+	{.before = "# ", .after = " "},  /* logcat */
+	{.before = "#: ", .after = " "}, /* TensorFlow */
+	{.before = " ", .after = "! "},  /* Telegraf */
+	{.before = "", .after = ": "},   /* apt */
+};
+
 static enum level
 lettered_level(const struct field *field)
 {
-	struct span word = field->word;
-	char letter = word.data[0], before = byte_before(field, 1);
+	struct span word = field->word, before = field->before;
+	enum level level = level_of_letter(word.data[0]);
 
-	if (word.len == 5)
-		return ascii_fits(field->after, " ##:##") &&
-		                       ascii_among(word.data[1], "01") &&
-		                       ascii_all(span_skip(word, 1),
-		                                 ASCII_DIGIT)
-		               ? level_of_letter(letter)
-		               : LEVEL_NONE;
-	if (word.len > 1 || letter == 'F' || field->prose > 0)
+	/* glog's "E0102 15:04:05" */
+	if (word.len == 5 && ascii_fits(field->after, " ##:##") &&
+	    ascii_among(word.data[1], "01") &&
+	    ascii_all(span_skip(word, 1), ASCII_DIGIT))
+		return level;
+	if (level == LEVEL_NONE || word.len > 1 || word.data[0] == 'F' ||
+	    field->prose > 0)
 		return LEVEL_NONE;
-	if (before == '['
-	            ? span_starts(field->after, "]") ||
-	                      ascii_fits(field->after, " #")
-	            : before == ' ' && span_starts(field->after, " ") &&
-	                      ascii_is(byte_before(field, 2), ASCII_DIGIT))
-		return level_of_letter(letter);
+	for (size_t i = 0; i < ARRAY_LEN(letter_places); i++) {
+		size_t len = strlen(letter_places[i].before);
+
+		if ((len > 0 ? before.len >= len : before.len == 0) &&
+		    ascii_fits(span_skip(before, before.len - len),
+		               letter_places[i].before) &&
+		    ascii_fits(field->after, letter_places[i].after))
+			return level;
+	}
 	return LEVEL_NONE;
 }
 
@@ -151,7 +165,8 @@ keyed_level(const struct field *field)
 {
 	if (!ascii_listed(field->word,
 	                  "at level log_level loglevel lvl severity ") ||
-	    ascii_among(byte_before(field, 1), "?&-"))
+	    ascii_among(byte_before(field, 1), "?&-") ||
+	    span_is(field->word, "LOG_LEVEL")) /* a setting */
 		return LEVEL_NONE;
 
 	struct span value = span_skip(field->after, 1);
@@ -202,6 +217,19 @@ setting_of(const struct field *field)
 	               : SETTING_NONE;
 }
 
+/* "12:7  error  ..." in a table, and "prisma:warn ..." behind a program. */
+static bool
+leads_otherwise(const struct field *field)
+{
+	struct span program = ascii_take(field->before, ASCII_LOWER);
+
+	if (byte_before(field, 1) == ':')
+		return program.len + 1 == field->before.len &&
+		       span_starts(field->after, " ");
+	return field->prose == 0 && span_starts(field->after, "  ") &&
+	       ascii_is(byte_before(field, 1), ASCII_BLANK);
+}
+
 static enum level
 field_level(const struct field *field)
 {
@@ -219,15 +247,11 @@ field_level(const struct field *field)
 		return LEVEL_NONE;
 
 	enum setting setting = setting_of(field);
-	/* A clock ends with a digit, as a count does, but only a count leads.
-	 */
-	if (setting == SETTING_NONE && field->prose == 0 &&
-	    span_starts(field->after, "  ") &&
-	    ascii_is(byte_before(field, 1), ASCII_BLANK))
+	if (setting == SETTING_NONE && leads_otherwise(field))
 		setting = SETTING_LEADING;
 	if (setting < name->least ||
 	    (setting <= SETTING_LABEL && name->level >= LEVEL_WARN &&
-	     level_retracted(field->after)))
+	     cue_retracted(field->after)))
 		return LEVEL_NONE;
 	/* "job failed, note: ..." is still a failure. */
 	if (name->level < LEVEL_WARN && setting == SETTING_LABEL &&

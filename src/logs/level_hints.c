@@ -20,29 +20,35 @@ static const struct hints error_hints = {
 		"alert", "crit", "emerg", "eror", "erro", "fata", "panic",
 		"severe",
 		/* Words. */
-		"abort", "already in use", "cannot", "could not", "crashed",
-		"denied", "exception", "exited with", "fail", "killed",
-		"n fault", "no such", "not found", "not ok", "not used", "of memory",
-		"refused", "segfault", "timed out", "traceback", "unable to",
-		"undefined", "unhandled", "unreachable", "{ad}n't "),
+		"abort", "already in use", "cannot", "could not", "crash",
+		"denied", "e exceeded", "exception", "exit {cs}{ot}",
+		"exited with", "fail", "killed", "n fault", "no module",
+		"no space", "no such", "not exist", "not found", "not ok",
+		"not permitted", "not used", "of memory", "refused",
+		"segfault",
+		"terminate c", "timed out", "traceback", "unable to",
+		"uncaught", "undefined", "unhandled", "unreachable",
+		"went wrong", "{ad}n't "),
 	.exact = LIST(
 		/* A bare "err" would match "[stderr]". */
 		"ERR", "FTL", "{[\"=}err",
 		/* Levels as numbers and as letters. */
-		"{ev}l\":{56}#", "{ev}l\": {56}#", "{EF}{01}### #", "# E ",
-		"[E{] }", "\"{EF}\"",
+		"{ev}l\":{56}#", "{ev}l\": {56}#", "{EF}{01}### #", " E{ !}",
+		"E: ", "E   ", "[E{] }", "\"{EF}\"",
 		/* Codes. */
 		"EACCES", "EADDRINUSE", "ECONNRE", "ENO{EMST}", "ETIMEDOUT",
-		"SIG{AS}{BE}", " 50{0234}",
-		/* make's stars, crosses such as "✖", and colours. */
-		": *** ", "\xe2\x9c{\x95\x96\x97\x98}", "⨯", "❌", "\x1b["),
+		"SIG{AS}{BE}", "{ [}50{0234}", "Invalid ",
+		/* Stars, crosses such as "✖", and colours. */
+		"** (", ": *** ", "× ",
+		"\xe2\x9c{\x95\x96\x97\x98}", "⨯", "❌", "\x1b["),
 };
 
 static const struct hints warning_hints = {
-	.any_case = LIST("deprecat", "warn"),
+	.any_case = LIST("deprecat", "falling back", "obsolete", "outdated",
+		"retrying", "warn"),
 	.exact = LIST(
-		"WRN", "{ev}l\":4#", "{ev}l\": 4#", "W{01}### #", "# W ",
-		"[W{] }", "\"W\"", "⚠"),
+		"WRN", "{ev}l\":4#", "{ev}l\": 4#", "W{01}### #", " W{ !}",
+		"W: ", "(!) ", "[W{] }", "\"W\"", "⚠"),
 };
 /* clang-format on */
 

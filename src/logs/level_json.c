@@ -35,9 +35,12 @@ take_item(struct span *rest)
 static struct span
 unquoted(struct span item)
 {
-	if (item.len < 2 || item.data[0] != '"')
+	item = span_trim(item);
+	/* Ruby's "a"=>"b" is no string. */
+	if (item.len < 2 || item.data[0] != '"' ||
+	    ascii_quoted(item).len < item.len)
 		return SPAN("");
-	return (struct span){item.data + 1, ascii_quoted(item).len - 2};
+	return (struct span){item.data + 1, item.len - 2};
 }
 
 /* pino and bunyan count in tens, from 10 for trace to 60 for fatal. */

@@ -1,6 +1,7 @@
 libatlas_a_SOURCES += \
 	src/logs/ascii.c \
 	src/logs/assemble.c \
+	src/logs/cues.c \
 	src/logs/frames.c \
 	src/logs/growth.c \
 	src/logs/harmless.c \
@@ -28,6 +29,7 @@ dist_man_MANS += man/atlas-levels.7
 
 unit_tests += \
 	tests/unit/assemble_test \
+	tests/unit/errors_test \
 	tests/unit/level_test \
 	tests/unit/mask_test \
 	tests/unit/signature_test \

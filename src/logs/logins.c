@@ -200,7 +200,8 @@ shape_url(struct span line, const char *separator)
 	struct span text = span_between(separator, span_end(line));
 
 	for (size_t i = 0; i < ARRAY_LEN(separators); i++) {
-		if (!span_starts(text, separators[i]))
+		if (ascii_at(text, 1) != separators[i][1] ||
+		    !span_starts(text, separators[i]))
 			continue;
 
 		struct span rest = url_rest(

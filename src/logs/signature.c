@@ -12,6 +12,10 @@
 static const char calendar[] = "am apr aug dec feb fri jan jul jun mar may mon "
 			       "nov oct pm sat sep sun thu tue wed ";
 
+/* One duration or size is in other units than the next. */
+static const char units[] = "b bytes gb gib h kb kib m mb mib min minute "
+			    "minutes ms ns s sec second seconds secs us ";
+
 static uint64_t
 mix(uint64_t signature, struct span bytes)
 {
@@ -60,6 +64,20 @@ take_word(struct span text)
 	return word;
 }
 
+/* Part of a UUID, or the end of a pod's name, which has no vowels. */
+static bool
+continues_id(const struct word *word)
+{
+	struct span text = word->text;
+
+	if (text.len == 4)
+		return (word->all & ASCII_HEX) != 0;
+	for (size_t i = 0; i < text.len; i++)
+		if (ascii_among(text.data[i], "aeiouAEIOU"))
+			return false;
+	return text.len == 5;
+}
+
 /* The part of a word that is no number or id: "cache" of "cache2". */
 static struct span
 steady_part(const struct word *word, bool beside_id)
@@ -67,9 +85,10 @@ steady_part(const struct word *word, bool beside_id)
 	struct span text = word->text;
 	bool hex = (word->all & ASCII_HEX) != 0;
 
+	if (beside_id && continues_id(word))
+		return SPAN("");
 	if ((word->any & ASCII_DIGIT) == 0) {
-		bool id = hex && (text.len >= HEX_ID_MIN ||
-		                  (beside_id && text.len == 4));
+		bool id = hex && text.len >= HEX_ID_MIN;
 		bool date = text.len <= 3 && (word->any & ASCII_UPPER) != 0 &&
 		            ascii_listed(text, calendar);
 
@@ -111,6 +130,17 @@ add_run(uint64_t signature, struct span *message)
 	               : with_run;
 }
 
+static struct span
+skip_unit(struct span text)
+{
+	struct span rest = span_skip(text, span_starts(text, " "));
+
+	rest = span_skip(rest, span_starts(rest, "µ") ? strlen("µ") : 0);
+
+	struct span word = ascii_take(rest, RUN);
+	return ascii_listed(word, units) ? span_skip(rest, word.len) : text;
+}
+
 /* Punctuation is ignored too, so that "1,024" and "-1.5" are as "7" is. */
 uint64_t
 signature_add(uint64_t signature, struct span message)
@@ -122,6 +152,8 @@ signature_add(uint64_t signature, struct span message)
 	while (message.len > 0) {
 		if (ascii_is(message.data[0], RUN)) {
 			signature = add_run(signature, &message);
+			if (ascii_is(message.data[-1], ASCII_DIGIT))
+				message = skip_unit(message);
 			continue;
 		}
 		if ((message.data[0] & 0x80) != 0)

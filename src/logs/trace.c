@@ -65,7 +65,6 @@ fresh_start(struct span window, size_t floor, struct row row)
 static bool
 is_quoted_source(struct span window, const struct row *row)
 {
-
 	struct row before = *row, after = *row;
 
 	return row->part == PART_PLAIN && row_next(window, row, &after) &&

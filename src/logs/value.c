@@ -100,6 +100,12 @@ wrapper_length(struct span text)
 struct span
 value_unwrapped(struct span text)
 {
+	struct span word = ascii_take(text, ASCII_LETTER);
+
+	/* Most values are a plain word, and this runs on each. */
+	if (!ascii_among(ascii_at(text, word.len), "([~'\"\\"))
+		return text;
+
 	struct span inner = span_skip(text, wrapper_length(text));
 
 	inner = span_skip(inner, wrapper_length(inner));

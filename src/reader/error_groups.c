@@ -16,7 +16,10 @@ add_line(uint64_t signature, struct log_file *log, size_t offset)
 	                     line_parse(log_line_at(log, offset).text).text);
 }
 
-/* A head such as "Traceback" says little, so the cause counts too. */
+/*
+ * A head such as "Traceback" says little, so the cause counts too. So does the
+ * place: the same words from two functions are two faults.
+ */
 static uint64_t
 signature_of(const struct scan_hit *hit)
 {
@@ -24,9 +27,12 @@ signature_of(const struct scan_hit *hit)
 	uint64_t signature = add_line(span_hash(span_of(hit->log->stem)),
 	                              hit->log, record->head);
 
-	if (record->cause == record->head)
-		return signature;
-	return add_line(signature, hit->log, record->cause);
+	if (record->cause != record->head)
+		signature = add_line(signature, hit->log, record->cause);
+	if (record->origin > 0)
+		signature = add_line(signature, hit->log,
+		                     record->head + record->origin);
+	return signature;
 }
 
 /* The slot that has the signature, or the empty one where it would go. */

@@ -65,6 +65,33 @@ def test_a_real_traceback_comes_whole(project, mcp):
     assert len(reply) < 2000
 
 
+def test_a_message_of_several_lines_comes_whole(project, mcp):
+    message = ["ValueError: bad settings", "port is no number", "", "see the manual"]
+    raising = "raise ValueError({!r})".format("\n".join(message).removeprefix("ValueError: "))
+    request = '127.0.0.1 - - "GET / HTTP/1.1" 200 -'
+    run(project, f"{shlex.join([sys.executable, '-c', raising])}; echo '{request}' >&2")
+    until(lambda: request in project.log("api"))
+    [(_, _, _, lines)] = entries(mcp.text("atlas_errors"))
+    assert lines[-4:] == message
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [
+        ["TypeError: no id", "    at {name} (/srv/a.js:{n}:2)", "    at next (/srv/b.js:1:2)"],
+        ["java.lang.NullPointerException", "\tat shop.A.{name}(A.java:{n})"],
+        ["Traceback (most recent call last):", '  File "a.py", line {n}, in {name}', "KeyError"],
+        ["panic: nil map", "", "goroutine {n} [running]:", "main.f()", "\t/srv/{name}.go:{n} +0x4"],
+        ["fail: Shop.Worker[0]", "      Could not {name} order {n} in {n} ms"],
+    ],
+)
+def test_the_same_first_line_can_be_different_errors(project, mcp, trace):
+    names = ["load", "save", "load"]
+    lines = [line.format(name=name, n=n) for n, name in enumerate(names) for line in trace]
+    project.write(".logs/api.log", stamped(lines))
+    assert [entry[2] for entry in entries(mcp.text("atlas_errors"))] == [2, 1]
+
+
 def test_a_declared_level_beats_stray_words(project, mcp):
     lines = [
         'level=info msg="sweep done" error=none failed=0',

@@ -19,6 +19,8 @@ TEST(numbers_times_and_ids_are_ignored)
 	assert_true(
 		same("job V1StGXR8_ZjdHiB-myT", "job kQ7-aBcXyZ_pLmNoPqRsT"));
 	assert_true(same("worker1 lost ord_8f3k2", "worker123 lost ord_z9x1q"));
+	assert_true(same("after 350µs, 2 kB", "after 1.5 s, 900 bytes"));
+	assert_true(same("pod api-7d9f8b6c5-xkqzp", "pod api-5c4b7f9d8-wvts2"));
 	assert_true(same("no cart c7", "no cart c7001"));
 }
 

@@ -78,6 +78,31 @@ static const char *const samples[] = {
 	"B2031-05-06 07:08:09 UTC [7] ERROR:  duplicate key\n"
 	".2031-05-06 07:08:09 UTC [7] DETAIL:  Key (id)=(1) exists.\n",
 
+	"HTraceback (most recent call last):\n"
+	".  File \"a.py\", line 1, in <module>\n"
+	"CValueError: two settings are wrong:\n"
+	".the port is no number\n"
+	".\n"
+	".the host is empty\n",
+
+	"H  + Exception Group Traceback (most recent call last):\n"
+	".  |   File \"a.py\", line 1, in <module>\n"
+	".  | ExceptionGroup: tasks (1 sub-exception)\n"
+	".  +-+---------------- 1 ----------------\n"
+	"C    | KeyError: 'id'\n"
+	".    +------------------------------------\n",
+
+	"HPHP Fatal error:  Uncaught Exception: inner in a.php:1\n"
+	".Stack trace:\n"
+	".#0 {main}\n"
+	".\n"
+	"CNext RuntimeException: outer in a.php:2\n"
+	".Stack trace:\n"
+	".#0 {main}\n",
+
+	"Hfail: Shop.Orders[0]\n"
+	"C      The order was not saved\n",
+
 	"Bapi-1  | TypeError: a is not a function\n"
 	".api-1  |     at run (/srv/a.js:1:2)\n",
 };

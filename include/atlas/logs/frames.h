@@ -26,6 +26,9 @@ enum part frame_part(struct span text);
 /* Whether the line quotes a program, so that its words mean nothing. */
 bool frame_is_code(struct span text);
 
+/* Whether the line names a place in a program. */
+bool frame_is_place(struct span text);
+
 /* Whether the line starts with an exception's class. */
 bool frame_is_exception(struct span text);
 

@@ -5,7 +5,7 @@
 #include "atlas/logs/row.h"
 #include "atlas/logs/trace.h"
 
-/* The lines of a message that may come between two parts of a trace. */
+/* The lines of a message that may come after a part of a trace. */
 #define GROWTH_MESSAGE_LINES 12
 
 /* head has been studied. */

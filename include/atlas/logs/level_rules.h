@@ -19,7 +19,4 @@ enum level level_of_json(struct span text);
 /* The level that the words of a message suggest. */
 enum level level_guessed(struct span text);
 
-/* Whether what follows a word such as "error" takes it back. */
-bool level_retracted(struct span after);
-
 #endif

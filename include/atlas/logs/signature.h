@@ -5,7 +5,7 @@
 #include "atlas/base/span.h"
 
 /* Messages that differ only after this many bytes count as the same. */
-#define SIGNATURE_BYTES 1024
+#define SIGNATURE_BYTES 4096
 
 /* Mixes a message into a hash, which may start as any number. */
 uint64_t signature_add(uint64_t signature, struct span message);

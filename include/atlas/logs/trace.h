@@ -23,8 +23,9 @@
 struct record {
 	size_t start; /* before head if the source is quoted first */
 	size_t head;
-	size_t end;   /* past the last line and its ending */
-	size_t cause; /* the line that best says what went wrong */
+	size_t end;    /* past the last line and its ending */
+	size_t cause;  /* the line that best says what went wrong */
+	size_t origin; /* how far past head the innermost frame is, or 0 */
 	enum level level;
 	enum stream stream;
 };
