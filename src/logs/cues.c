@@ -57,7 +57,7 @@ static const struct cue {
 	{"info", LEVEL_DEBUG, CAPITALS, " "},
 	{"killed", LEVEL_ERROR, ANYWHERE, ""},
 	{"no", LEVEL_ERROR, ANYWHERE, " such | module named| space left"},
-	{"not", LEVEL_ERROR, ANYWHERE, " found| ok | permitted"},
+	{"not", LEVEL_ERROR, ANYWHERE, " found| ok "},
 	{"obsolete", LEVEL_WARN, ANYWHERE, ""},
 	{"out", LEVEL_ERROR, ANYWHERE, " of memory"},
 	{"outdated", LEVEL_WARN, ANYWHERE, ""},
@@ -70,7 +70,6 @@ static const struct cue {
 	{"segmentation", LEVEL_ERROR, ANYWHERE, " fault"},
 	{"sigabrt", LEVEL_ERROR, CAPITALS, ""},
 	{"sigsegv", LEVEL_ERROR, CAPITALS, ""},
-	{"terminate", LEVEL_ERROR, ANYWHERE, " called"},
 	{"timed", LEVEL_ERROR, ANYWHERE, " out"},
 	{"traceback", LEVEL_ERROR, ANYWHERE, ""},
 	{"unable", LEVEL_ERROR, ANYWHERE, " to "},
@@ -81,7 +80,6 @@ static const struct cue {
 	{"warn", LEVEL_WARN, CAPITALS, ""},
 	{"warning", LEVEL_WARN, ANYWHERE, ""},
 	{"warnings", LEVEL_WARN, COUNTED, ""},
-	{"went", LEVEL_ERROR, ANYWHERE, " wrong"},
 };
 
 /* After a cue, these make it the name of a thing, as in "error handler". */

@@ -5,6 +5,7 @@
 /*
  * In these, '#' is any digit and "{ab}" is a or b. Each should be as long and
  * as rare as the rule behind it allows: "fault" would match every "default".
+ * Each also slows every scan a little, so a rare rule is not worth one.
  */
 struct hints {
 	const char *const *any_case;
@@ -24,11 +25,9 @@ static const struct hints error_hints = {
 		"denied", "e exceeded", "exception", "exit {cs}{ot}",
 		"exited with", "fail", "killed", "n fault", "no module",
 		"no space", "no such", "not exist", "not found", "not ok",
-		"not permitted", "not used", "of memory", "refused",
-		"segfault",
-		"terminate c", "timed out", "traceback", "unable to",
-		"uncaught", "undefined", "unhandled", "unreachable",
-		"went wrong", "{ad}n't "),
+		"not used", "of memory", "refused", "segfault", "timed out",
+		"traceback", "unable to", "uncaught", "undefined", "unhandled",
+		"unreachable", "{ad}n't "),
 	.exact = LIST(
 		/* A bare "err" would match "[stderr]". */
 		"ERR", "FTL", "{[\"=}err",
@@ -83,6 +82,14 @@ add_hints(struct needles *needles, const struct hints *hints)
 		add_hint(needles, *hint, false);
 }
 
+static int
+by_length(const void *a, const void *b)
+{
+	const struct needle *first = a, *second = b;
+
+	return (first->len > second->len) - (first->len < second->len);
+}
+
 struct needles
 level_needles(enum level threshold)
 {
@@ -91,5 +98,7 @@ level_needles(enum level threshold)
 	add_hints(&needles, &error_hints);
 	if (threshold != LEVEL_ERROR)
 		add_hints(&needles, &warning_hints);
+	/* A sieve places them in turn, and short ones leave it least choice. */
+	qsort(needles.items, needles.count, sizeof(*needles.items), by_length);
 	return needles;
 }

@@ -7,6 +7,7 @@ import textwrap
 
 import pytest
 from harness import until
+from logfiles import append
 
 # Every made-up secret holds this.
 CANARY = "canary"
@@ -65,12 +66,17 @@ def test_replies_that_quote_the_log(failed, mcp):
         mcp.text("atlas_logs_follow"),
         mcp.text("atlas_errors"),
         resource["contents"][0]["text"],
+    ):
+        assert CANARY not in reply
+        for line in MASKED:
+            assert line in reply
+    for reply in (
         mcp.error("atlas_wait_ready", service="api"),
         mcp.error("atlas_restart_service", service="api", wait=True),
         mcp.error("atlas_run_action", action="x", wait=True),
     ):
         assert CANARY not in reply
-        for line in MASKED:
+        for line in MASKED[-3:]:
             assert line in reply
 
 
@@ -93,6 +99,33 @@ def test_search_cannot_guess_a_secret(failed, mcp):
     for query in (CANARY, "app:c", "/Bearer [a-z]/", '/password":".{12}"/'):
         assert mcp.text("atlas_logs_search", query=query) == "(no matches)"
     assert MASKED[1] in mcp.text("atlas_logs_search", query="app:[masked]@")
+
+
+def test_until_cannot_guess_a_secret(project, mcp):
+    project.configure({"api": "true"})
+    append(project, "api", "starting")
+    cursor = mcp.text("atlas_logs_follow").rpartition("cursor: ")[2]
+    append(project, "api", f"token={CANARY} stored")
+
+    def ends_wait(query):
+        result = mcp.result("atlas_logs_follow", cursor=cursor, until=query, timeout_s=1)
+        assert f"={CANARY}" not in json.dumps(result)
+        return result
+
+    right, wrong = (json.dumps(ends_wait(f"/token=[{guess}]/")) for guess in "cz")
+    assert right.replace("[c]", "[z]") == wrong
+    assert "token=[masked] stored" in ends_wait("stored")["content"][0]["text"]
+
+
+def test_clipping_shows_no_part_of_a_secret(project, mcp):
+    project.configure({"api": "true"})
+    append(project, "api", f"ERROR db postgres://app:{CANARY * 2000}@localhost/shop")
+    for reply in (
+        mcp.text("atlas_logs", max_bytes=1000),
+        mcp.text("atlas_logs_search", query="shop", context=1, max_bytes=1000),
+        mcp.text("atlas_errors", max_bytes=1000),
+    ):
+        assert reply.endswith("app:[masked]@localhost/shop")
 
 
 def test_only_the_command_line_unmasks_and_only_shapes(failed, serve):
