@@ -64,6 +64,8 @@ is_entry(struct span text)
 	text = span_skip(text, span_starts(text, "["));
 
 	struct span word = ascii_take(text, ASCII_IDENT);
+	if (word.len == 0 && !span_starts(text, "{"))
+		return false;
 	if (word.len > 3 && ascii_all(word, ASCII_UPPER))
 		return ascii_listed(word, entry_words);
 	for (size_t i = 0; i < ARRAY_LEN(entry_starts); i++)

@@ -70,6 +70,7 @@ is_file(struct span value)
 	struct span extension = ascii_take_last(value, ASCII_ALNUM);
 
 	return ascii_all(value, ASCII_NAME | ASCII_PLUS_SLASH) &&
+	       ascii_find(value, "/") != NULL &&
 	       (span_starts(value, "/run/secrets/") ||
 	        (ascii_at(value, value.len - extension.len - 1) == '.' &&
 	         ascii_listed(extension, extensions)));

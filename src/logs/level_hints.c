@@ -1,6 +1,6 @@
 #include "atlas/logs/level.h"
 
-#include "atlas/base/cleanup.h"
+#include "atlas/base/alloc.h"
 
 /*
  * In these, '#' is any digit and "{ab}" is a or b. Each should be as long and
@@ -99,6 +99,7 @@ level_needles(enum level threshold)
 	if (threshold != LEVEL_ERROR)
 		add_hints(&needles, &warning_hints);
 	/* A sieve places them in turn, and short ones leave it least choice. */
-	qsort(needles.items, needles.count, sizeof(*needles.items), by_length);
+	qsort(xcheck(needles.items), needles.count, sizeof(*needles.items),
+	      by_length);
 	return needles;
 }

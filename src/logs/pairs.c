@@ -74,7 +74,7 @@ is_sentence(const struct pair *pair, struct span value)
 {
 	struct span before = pair->before, next = after(pair, value);
 
-	return span_ends(before, " ") &&
+	return pair->joint == JOINT_COLON && span_ends(before, " ") &&
 	       ascii_is(ascii_at(before, before.len - 2), ASCII_LOWER) &&
 	       ascii_is_word(pair->name) && ascii_is_word(value) &&
 	       next.len > 1 && next.data[0] == ' ' &&
@@ -94,19 +94,26 @@ take_scheme(struct span *text, const char *schemes)
 	return true;
 }
 
+/* "name=value, ..." after a scheme reaches to the end of the header. */
+static bool
+starts_parameters(struct span text)
+{
+	return span_starts(ascii_skip(text, ASCII_NAME), "=");
+}
+
 /* Anyone may name a scheme, and a first word that is none is the secret. */
 static struct span
 other_credentials(const struct pair *pair, struct span first)
 {
 	struct span rest = span_skip(after(pair, first), 1);
 	struct span second = value_bare(rest);
-	struct span key = ascii_take(second, ASCII_NAME);
+	bool capital = ascii_is(ascii_at(first, 0), ASCII_UPPER);
 
 	if (!span_starts(after(pair, first), " ") || first.len > SCHEME_MAX ||
-	    !ascii_is(ascii_at(first, 0), ASCII_LETTER) || second.len == 0 ||
-	    ascii_is_word(second))
-		return first;
-	if (ascii_at(second, key.len) == '=')
+	    harmless_value(first) || second.len == 0 || ascii_is_word(second) ||
+	    (!capital && (!ascii_is_word(first) || value_starts_pair(rest))))
+		return is_sentence(pair, first) ? NOTHING : first;
+	if (starts_parameters(second))
 		second = value_of_header(pair->line, pair->name, rest);
 	return ascii_is_word(first)
 	               ? second
@@ -153,45 +160,52 @@ opens_object(struct span text)
 }
 
 static struct span
-unquoted_value(const struct pair *pair)
+bare_secret(const struct pair *pair)
 {
-	struct span text = pair->rest, list = value_list(text);
-	bool colon = pair->joint == JOINT_COLON;
-
-	if (list.len > 0 || span_is(text, "[") ||
-	    (opens_object(text) && pair->kind != SECRET_COOKIE))
-		return list;
-	if (take_scheme(&text, pair->kind == SECRET_AUTHORIZATION
-	                               ? one_word_schemes
-	                               : "basic bearer "))
-		return value_starts_pair(text) &&
-		                       ascii_find(value_bare(text), "=\"")
-		               ? value_of_header(pair->line, pair->name, text)
-		               : value_of(text);
-
-	struct span value = value_bare(text);
-	if ((colon && is_sentence(pair, value)) ||
-	    (span_starts(after(pair, pair->name), " = ") &&
-	     harmless_expression(text)))
-		return NOTHING;
+	struct span text = pair->rest, value = value_bare(text);
 
 	switch (pair->kind) {
-	case SECRET_PASSWORD:
-		return bare_password(pair, value);
 	case SECRET_AUTHORIZATION:
 		return other_credentials(pair, value);
+	case SECRET_PASSWORD:
+		return is_sentence(pair, value) ? NOTHING
+		                                : bare_password(pair, value);
 	case SECRET_COOKIE:
-		return colon && value_starts_pair(text)
-		               ? value_of_header(pair->line, pair->name, text)
-		               : value;
+		if (value_starts_pair(text) &&
+		    (pair->joint == JOINT_COLON ||
+		     span_starts(after(pair, value), ";")))
+			return value_of_header(pair->line, pair->name, text);
+		break;
 	case SECRET_TOKEN:
 	case SECRET_DOUBTFUL:
 	case SECRET_NONE:
 		break;
 	}
-	return value.len <= COUNT_DIGITS && ascii_all(value, ASCII_DIGIT)
-	               ? NOTHING
-	               : value;
+
+	bool count = value.len <= COUNT_DIGITS && ascii_all(value, ASCII_DIGIT);
+	return count || is_sentence(pair, value) ? NOTHING : value;
+}
+
+static struct span
+unquoted_value(const struct pair *pair)
+{
+	struct span text = pair->rest, list = value_list(text);
+
+	if (list.len > 0 || span_is(text, "[") ||
+	    (opens_object(text) && pair->kind != SECRET_COOKIE))
+		return list;
+	if (span_starts(after(pair, pair->name), " = ") &&
+	    harmless_expression(text))
+		return NOTHING;
+	if (!take_scheme(&text, pair->kind == SECRET_AUTHORIZATION
+	                                ? one_word_schemes
+	                                : "basic bearer "))
+		return bare_secret(pair);
+	/* Base64 ends in '=' too, but no quote follows that. */
+	return starts_parameters(text) &&
+	                       ascii_find(value_bare(text), "=\"") != NULL
+	               ? value_of_header(pair->line, pair->name, text)
+	               : value_of(text);
 }
 
 /* Most words are followed by a space, so this comes before their names. */

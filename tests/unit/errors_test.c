@@ -22,11 +22,11 @@ static struct project *project;
 static atomic_long readings_left;
 
 int
-clock_gettime(clockid_t clock, struct timespec *now)
+clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	*now = (struct timespec){.tv_sec = DAY_START + LINES};
-	if (clock != CLOCK_REALTIME && readings_left-- <= 0)
-		now->tv_sec += FILTER_SECONDS + 1;
+	*tp = (struct timespec){.tv_sec = DAY_START + LINES};
+	if (clock_id != CLOCK_REALTIME && readings_left-- <= 0)
+		tp->tv_sec += FILTER_SECONDS + 1;
 	return 0;
 }
 

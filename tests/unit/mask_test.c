@@ -66,6 +66,9 @@ TEST(headers)
 	check("curl -H 'Authorization: token «abc»' -H 'Cookie: «a=1; b=2»' x");
 	check("{\"authorization\":\"Bearer «abc»\",\"a\":1}");
 	check("Authorization: «SharedKey acct:abc=»");
+	check("sent header Authorization: Custom «a1b2» to it");
+	check("authorization=«a1b2» user=bob Authorization: None status=401");
+	check("HTTP_COOKIE=«a=b; c=d»");
 	check("Authorization: SSWS «a1» sent");
 	check("Authorization: Token «token=\"a\", nonce=\"b\"»");
 	check("Authorization: Signature «keyId=\"a\",headers=\"b c\"»");
@@ -97,6 +100,7 @@ TEST(pairs)
 	check("API key: «abc», api_keys=«a,b» { pass: '«a»' }");
 	check("{\"name\":\"DB_PASSWORD\",\"value\":\"«a»\"} "
 	      "[\"API_KEY\",\"B\"]");
+	check("password=«Winter.key»");
 	check("spring.datasource.password = «a»");
 	check("<password>«a b»</password>");
 	check("CREATE ROLE app PASSWORD '«a»'");
