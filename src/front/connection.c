@@ -6,15 +6,11 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/front/http_write.h"
+#include "atlas/front/intake.h"
 #include "atlas/front/outbox.h"
-#include "atlas/front/room.h"
-#include "atlas/front/rpc.h"
 
 #include <event2/event.h>
 #include <sys/socket.h>
-
-/* A larger body needs a trusted caller, and a share of the room for them. */
-#define SMALL_BODY_MAX (16 << 10)
 
 /* A client has PATIENCE_MS for a head, or for each STRIDE_BYTES of a body. */
 #define PATIENCE_MS 10000
@@ -23,6 +19,13 @@
 #define ROOM_WAIT_MS 30000
 #define HEARTBEAT_MS 15000
 #define EVICT_AFTER_MS 1000
+
+#define CONTINUE "HTTP/1.1 100 Continue\r\n\r\n"
+
+static const struct http_fault too_slow = {STATUS_TIMEOUT,
+                                           "the request came too slowly"};
+static const struct http_fault no_room = {
+	STATUS_UNAVAILABLE, "too many large requests are under way; try again"};
 
 enum phase {
 	PHASE_IDLE,
@@ -42,21 +45,14 @@ struct connection {
 	struct event *wake;
 	int64_t since; /* the phase began, or the client last made a stride */
 	size_t moved;  /* since then */
-	struct buf in;
-	size_t scanned;
-	bool at_end;
-	bool keep_alive; /* past the response to the latest request */
+	struct intake intake;
 	struct outbox out;
-	struct share share;
+	bool keep_alive; /* past the response to the latest request */
 	TAILQ_ENTRY(connection) entry;
 
 	/* All zero between requests. */
-	struct incoming {
+	struct handling {
 		void *arg;
-		struct buf text;
-		struct http_head head;
-		struct http_body framing;
-		struct buf body;
 		bool trusted;
 		bool streaming;
 		bool told_gone;
@@ -114,7 +110,7 @@ send_event(struct connection *connection, struct span head, struct span json,
            bool last)
 {
 	struct http_event event =
-		http_event(json.len, !connection->request.head.is_1_0, last);
+		http_event(json.len, !connection->intake.head.is_1_0, last);
 	struct span parts[] = {head, span_of(event.opening), json,
 	                       span_of(event.closing)};
 
@@ -124,7 +120,7 @@ send_event(struct connection *connection, struct span head, struct span json,
 void
 connection_push(struct connection *connection, struct span json)
 {
-	bool chunked = !connection->request.head.is_1_0;
+	bool chunked = !connection->intake.head.is_1_0;
 	auto_buf struct buf head = {0};
 
 	connection->keep_alive &= chunked;
@@ -138,12 +134,10 @@ void
 connection_respond(struct connection *connection, enum http_status status,
                    struct span json)
 {
-	const struct http_body *framing = &connection->request.framing;
 	auto_buf struct buf head = {0};
 
 	/* What is left of a body would be taken for the next request. */
-	if (framing->next != BODY_WHOLE &&
-	    (framing->chunked || framing->left > 0))
+	if (intake_has_unread_body(&connection->intake))
 		connection->keep_alive = false;
 	enter(connection, PHASE_ANSWERED);
 	if (connection->request.streaming) {
@@ -152,7 +146,7 @@ connection_respond(struct connection *connection, enum http_status status,
 	}
 	http_write_head(&head, status, json.len, connection->keep_alive);
 	send_parts(connection, (struct span[]){buf_span(&head), json},
-	           span_is(connection->request.head.method, "HEAD") ? 1 : 2);
+	           span_is(connection->intake.head.method, "HEAD") ? 1 : 2);
 }
 
 void
@@ -182,130 +176,73 @@ connection_read_body(struct connection *connection, bool trusted)
 }
 
 static void
-consume(struct connection *connection, size_t count)
-{
-	buf_drop(&connection->in, count);
-	if (connection->in.len == 0)
-		buf_free(&connection->in);
-}
-
-static void
-begin_request(struct connection *connection, size_t len)
-{
-	struct incoming *request = &connection->request;
-
-	buf_add(&request->text, (struct span){connection->in.data, len});
-	consume(connection, len);
-
-	struct http_fault fault =
-		http_head_parse(buf_span(&request->text), &request->head);
-	if (fault.why != NULL) {
-		connection_refuse(connection, fault);
-		return;
-	}
-	connection->keep_alive = request->head.keep_alive;
-	request->framing = http_body_start(&request->head);
-	enter(connection, PHASE_HANDLER);
-	request->arg = self.handlers->begin(connection, &request->head);
-}
-
-static void
 take_head(struct connection *connection)
 {
-	size_t len = http_head_length(buf_span(&connection->in),
-	                              connection->scanned);
+	const struct http_head *head = &connection->intake.head;
+	struct http_fault fault;
+	enum intake_step step = intake_head(&connection->intake, &fault);
 
-	connection->scanned = len > 0 ? 0 : connection->in.len;
-	if (len > 0)
-		begin_request(connection, len);
-	else if (connection->in.len >= HTTP_HEAD_MAX)
-		connection_refuse(
-			connection,
-			(struct http_fault){
-				STATUS_HEAD_TOO_LARGE,
-				"the headers are larger than 16 KiB"});
+	if (step == INTAKE_FAULT) {
+		connection_refuse(connection, fault);
+	} else if (step == INTAKE_WHOLE) {
+		connection->keep_alive = head->keep_alive;
+		enter(connection, PHASE_HANDLER);
+		connection->request.arg =
+			self.handlers->begin(connection, head);
+	}
 }
 
 static void
-take_room(struct connection *connection)
+outgrow(struct connection *connection)
 {
-	struct incoming *request = &connection->request;
-	size_t wanted = request->head.chunked ? RPC_MESSAGE_MAX
-	                                      : (size_t)request->head.length;
+	struct http_fault fault = intake_check_size(&connection->intake);
 
-	if (!share_take(&connection->share, wanted))
-		return;
-	buf_room(&request->body, wanted - request->body.len);
-	enter(connection, PHASE_BODY);
-}
-
-static void
-outgrow(struct connection *connection, uint64_t known_size)
-{
 	if (!connection->request.trusted) {
 		enter(connection, PHASE_HANDLER);
 		self.handlers->large(connection->request.arg);
-	} else if (known_size > RPC_MESSAGE_MAX) {
-		connection_refuse(connection,
-		                  (struct http_fault){
-					  STATUS_BODY_TOO_LARGE,
-					  "the message is larger than 16 MiB"});
+	} else if (fault.why != NULL) {
+		connection_refuse(connection, fault);
 	} else {
 		enter(connection, PHASE_ROOM);
 	}
 }
 
 static void
-deliver_body(struct connection *connection)
-{
-	struct incoming *request = &connection->request;
-	struct buf body = request->body;
-
-	/* Copies of the body live on until the request ends. */
-	share_shrink(&connection->share, body.len);
-	request->body = (struct buf){0};
-	enter(connection, PHASE_HANDLER);
-	self.handlers->body(request->arg, body);
-}
-
-static void
 take_body(struct connection *connection)
 {
-	struct incoming *request = &connection->request;
-	struct span rest = buf_span(&connection->in);
-	size_t max = connection->share.bytes > 0 ? connection->share.bytes
-	                                         : SMALL_BODY_MAX;
-	size_t before = request->body.len;
-	struct http_fault fault =
-		http_body_take(&request->framing, &rest, &request->body, max);
-	uint64_t known_size = request->body.len + request->framing.left;
+	struct intake *intake = &connection->intake;
+	size_t before = intake->body.len;
+	struct http_fault fault;
+	enum intake_step step = intake_body(intake, &fault);
 
-	consume(connection, connection->in.len - rest.len);
-	note_moved(connection, request->body.len - before);
-	if (fault.why != NULL) {
+	note_moved(connection, intake->body.len - before);
+	switch (step) {
+	case INTAKE_SHORT:
+		if (intake->head.expects_continue)
+			send_parts(connection, &SPAN(CONTINUE), 1);
+		intake->head.expects_continue = false;
+		break;
+	case INTAKE_WHOLE:
+		enter(connection, PHASE_HANDLER);
+		self.handlers->body(connection->request.arg,
+		                    intake_steal_body(intake));
+		break;
+	case INTAKE_LARGE:
+		outgrow(connection);
+		break;
+	case INTAKE_FAULT:
 		connection_refuse(connection, fault);
-	} else if (request->framing.next == BODY_WHOLE) {
-		deliver_body(connection);
-	} else if (known_size > max) {
-		outgrow(connection, known_size);
-	} else if (request->head.expects_continue) {
-		request->head.expects_continue = false;
-		send_parts(connection, &SPAN("HTTP/1.1 100 Continue\r\n\r\n"),
-		           1);
+		break;
 	}
 }
 
 static void
 end_request(struct connection *connection)
 {
-	struct incoming *request = &connection->request;
-
-	if (request->arg != NULL)
-		self.handlers->end(request->arg);
-	share_shrink(&connection->share, 0);
-	buf_free(&request->text);
-	buf_free(&request->body);
-	*request = (struct incoming){0};
+	if (connection->request.arg != NULL)
+		self.handlers->end(connection->request.arg);
+	intake_end_request(&connection->intake);
+	connection->request = (struct handling){0};
 }
 
 static void
@@ -325,13 +262,13 @@ follow_response(struct connection *connection)
 bool
 connection_has_gone(const struct connection *connection)
 {
-	return connection->at_end || connection->out.broken;
+	return connection->intake.at_end || connection->out.broken;
 }
 
 static void
 await_handler(struct connection *connection)
 {
-	struct incoming *request = &connection->request;
+	struct handling *request = &connection->request;
 
 	if (connection_has_gone(connection) && !request->told_gone) {
 		request->told_gone = true;
@@ -345,7 +282,7 @@ step(struct connection *connection)
 {
 	switch (connection->phase) {
 	case PHASE_IDLE:
-		if (connection->in.len > 0)
+		if (connection->intake.in.len > 0)
 			enter(connection, PHASE_HEAD);
 		return true;
 	case PHASE_HEAD:
@@ -355,7 +292,8 @@ step(struct connection *connection)
 		await_handler(connection);
 		return false;
 	case PHASE_ROOM:
-		take_room(connection);
+		if (intake_take_room(&connection->intake))
+			enter(connection, PHASE_BODY);
 		return true;
 	case PHASE_BODY:
 		take_body(connection);
@@ -364,7 +302,7 @@ step(struct connection *connection)
 		follow_response(connection);
 		return false;
 	case PHASE_LINGER:
-		consume(connection, connection->in.len);
+		intake_discard(&connection->intake);
 		return true;
 	case PHASE_CLOSED:
 		break;
@@ -396,17 +334,10 @@ run_out_of_time(struct connection *connection)
 	else if (phase == PHASE_HANDLER)
 		send_event(connection, SPAN(""), SPAN(""), false);
 	else if (phase == PHASE_ROOM)
-		connection_refuse(
-			connection,
-			(struct http_fault){STATUS_UNAVAILABLE,
-		                            "too many large requests are under "
-		                            "way; try again"});
+		connection_refuse(connection, no_room);
 	else if (phase == PHASE_BODY ||
-	         (phase == PHASE_HEAD && connection->in.len > 0))
-		connection_refuse(
-			connection,
-			(struct http_fault){STATUS_TIMEOUT,
-		                            "the request came too slowly"});
+	         (phase == PHASE_HEAD && connection->intake.in.len > 0))
+		connection_refuse(connection, too_slow);
 	else if (phase != PHASE_ANSWERED)
 		enter(connection, PHASE_CLOSED);
 }
@@ -420,7 +351,7 @@ connection_free(struct connection *connection)
 	event_free(connection->wake);
 	outbox_break(&connection->out);
 	close(connection->out.fd);
-	buf_free(&connection->in);
+	intake_discard(&connection->intake);
 	TAILQ_REMOVE(&self.all, connection, entry);
 	free(connection);
 	if (--self.count == 0 && self.drained != NULL)
@@ -463,8 +394,7 @@ advance(struct connection *connection)
 	struct timeval left =
 		clock_timeval(connection->since + allowed - clock_steady_ms());
 
-	watch(connection->readable,
-	      !connection->at_end && connection->in.len < HTTP_HEAD_MAX);
+	watch(connection->readable, intake_can_read(&connection->intake));
 	watch(connection->writable, !outbox_is_empty(&connection->out));
 	if (allowed > 0)
 		evtimer_add(connection->wake, &left);
@@ -489,14 +419,9 @@ static void
 on_readable(evutil_socket_t fd, short what, void *arg)
 {
 	struct connection *connection = arg;
-	char bytes[HTTP_HEAD_MAX];
-	ssize_t count = read(fd, bytes, sizeof(bytes) - connection->in.len);
 
 	(void)what;
-	if (count > 0)
-		buf_add(&connection->in, (struct span){bytes, (size_t)count});
-	else if (count == 0 || (errno != EAGAIN && errno != EINTR))
-		connection->at_end = true;
+	intake_read(&connection->intake, fd);
 	advance(connection);
 }
 
@@ -511,7 +436,7 @@ connection_open(int fd)
 		self.base, fd, EV_WRITE | EV_PERSIST, on_wake, connection));
 	connection->wake = xcheck(evtimer_new(self.base, on_wake, connection));
 	connection->out = (struct outbox){.fd = fd, .wake = connection->wake};
-	connection->share.wake = connection->wake;
+	connection->intake.share.wake = connection->wake;
 	TAILQ_INSERT_TAIL(&self.all, connection, entry);
 	self.count++;
 	enter(connection, PHASE_HEAD);

@@ -9,6 +9,7 @@ libatlas_a_SOURCES += \
 	src/front/http.c \
 	src/front/http_parse.c \
 	src/front/http_write.c \
+	src/front/intake.c \
 	src/front/labels.c \
 	src/front/listener.c \
 	src/front/outbox.c \
