@@ -3,6 +3,7 @@ pkglibexec_PROGRAMS += atlas-engine
 atlas_engine_SOURCES = \
 	src/engine/main.c \
 	src/engine/multi.c \
+	src/engine/ration.c \
 	src/engine/transfer.c \
 	src/engine/trust.c
 atlas_engine_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS) $(OPENSSL_CFLAGS)

@@ -26,7 +26,7 @@ struct engine_call {
 
 /* The listener asks this of a caller's credential. */
 static const struct tool authenticate = {
-	.name = "authenticate",
+	.name = CALL_AUTHENTICATE,
 	.effect = EFFECT_READ,
 	.route = {.method = "GET", .path = "/auth/me"},
 };

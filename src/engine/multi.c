@@ -87,6 +87,17 @@ multi_add(CURL *handle)
 }
 
 void
+multi_resume(CURL *handle)
+{
+	CURLcode result = curl_easy_pause(handle, CURLPAUSE_CONT);
+
+	if (result != CURLE_OK) {
+		multi_remove(handle);
+		self.done(handle, result);
+	}
+}
+
+void
 multi_remove(CURL *handle)
 {
 	curl_multi_remove_handle(self.multi, handle);

@@ -1,7 +1,6 @@
 #include "atlas/engine/request.h"
 #include "atlas/base/rawjson.h"
-
-#include <strings.h>
+#include "atlas/logs/ascii.h"
 
 #define API_PREFIX "/api/v1"
 
@@ -14,14 +13,6 @@ add_header(struct engine_request *request, const char *line)
 	buf_add(&request->headers, (struct span){line, strlen(line) + 1});
 }
 
-static bool
-is_unreserved(unsigned char c)
-{
-	return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') ||
-	       (c >= '0' && c <= '9') || c == '-' || c == '.' || c == '_' ||
-	       c == '~';
-}
-
 /* Appends a string, number or boolean so that it is one part of a URL. */
 static void
 encode(struct buf *out, struct span value, bool in_query)
@@ -31,14 +22,14 @@ encode(struct buf *out, struct span value, bool in_query)
 		rawjson_string(value, &decoded) ? buf_span(&decoded) : value;
 
 	for (size_t i = 0; i < text.len; i++) {
-		unsigned char c = (unsigned char)text.data[i];
+		char c = text.data[i];
 
-		if (is_unreserved(c))
-			buf_putc(out, text.data[i]);
+		if (ascii_is(c, ASCII_NAME) || c == '~')
+			buf_putc(out, c);
 		else if (c == ' ' && in_query)
 			buf_putc(out, '+');
 		else
-			buf_printf(out, "%%%02X", c);
+			buf_printf(out, "%%%02X", (unsigned char)c);
 	}
 }
 
@@ -178,12 +169,11 @@ add_credential(struct engine_request *request, const char *name,
 
 /* A proxy that takes one of these then trusts the connection as a whole. */
 static bool
-logs_connection_in(const char *authorization)
+logs_connection_in(struct span authorization)
 {
-	authorization += strspn(authorization, " \t");
-	return strncasecmp(authorization, "NTLM", strlen("NTLM")) == 0 ||
-	       strncasecmp(authorization, "Negotiate", strlen("Negotiate")) ==
-	               0;
+	authorization = span_trim(authorization);
+	return ascii_starts(authorization, "ntlm") ||
+	       ascii_starts(authorization, "negotiate");
 }
 
 bool
@@ -202,7 +192,7 @@ engine_request_identify(struct engine_request *request, struct span context,
 		                    err))
 			return false;
 		request->private_connection |=
-			logs_connection_in(buf_string(&value));
+			logs_connection_in(buf_span(&value));
 		anonymous = false;
 	}
 	return !anonymous || token[0] == '\0' ||

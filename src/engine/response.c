@@ -2,26 +2,17 @@
 #include "atlas/base/rawjson.h"
 #include "atlas/base/utf8.h"
 #include "atlas/engine/page.h"
-
-#include <strings.h>
+#include "atlas/logs/ascii.h"
 
 #define ERROR_CHARS_MAX 32768
 #define LOCATION_CHARS_MAX 300
-
-static bool
-starts_nocase(struct span text, const char *prefix)
-{
-	return text.len >= strlen(prefix) &&
-	       strncasecmp(text.data, prefix, strlen(prefix)) == 0;
-}
 
 /* As X-Tasks-Truncated, whatever the list is called. */
 static bool
 is_list_header(struct span name, const char *suffix)
 {
-	return starts_nocase(name, "X-") && name.len > strlen(suffix) &&
-	       starts_nocase(span_skip(name, name.len - strlen(suffix)),
-	                     suffix);
+	return ascii_starts(name, "x-") && name.len > strlen(suffix) &&
+	       ascii_starts(span_skip(name, name.len - strlen(suffix)), suffix);
 }
 
 void
@@ -33,14 +24,14 @@ engine_response_header(struct engine_response *response, struct span line)
 		return;
 
 	struct span value = span_trim(line);
-	if (is_list_header(name, "-Truncated")) {
+	if (is_list_header(name, "-truncated")) {
 		response->truncated = span_is(value, "true");
-	} else if (is_list_header(name, "-Next-Cursor")) {
+	} else if (is_list_header(name, "-next-cursor")) {
 		if (!span_to_u64(value, &response->next_cursor))
 			response->next_cursor = 0;
-	} else if (starts_nocase(name, "Content-Type")) {
-		response->is_html = starts_nocase(value, "text/html");
-	} else if (starts_nocase(name, "Location") &&
+	} else if (ascii_starts(name, "content-type")) {
+		response->is_html = ascii_starts(value, "text/html");
+	} else if (ascii_starts(name, "location") &&
 	           span_split(&value, '?', &place)) {
 		/* The query of a login page may hold a secret. */
 		response->location.len = 0;
@@ -103,7 +94,7 @@ explain_status(const struct engine_response *response, struct buf *out)
 	explain_body(span_trim(buf_span(&response->body)), &message);
 
 	struct span shown = utf8_prefix(buf_span(&message), ERROR_CHARS_MAX);
-	buf_printf(out, "atlas server error (%ld)%s", response->status,
+	buf_printf(out, ENGINE_ERROR_OPENING "%ld)%s", response->status,
 	           shown.len > 0 ? ": " : "");
 	buf_add(out, shown);
 	if (shown.len < message.len)
@@ -114,7 +105,7 @@ explain_status(const struct engine_response *response, struct buf *out)
 static void
 explain_redirect(const struct engine_response *response, struct buf *out)
 {
-	buf_printf(out, "atlas server error (%ld): a redirect",
+	buf_printf(out, ENGINE_ERROR_OPENING "%ld): a redirect",
 	           response->status);
 	if (response->location.len > 0)
 		buf_printf(out, " to %.*s",

@@ -1,16 +1,10 @@
 #include "atlas/engine/settings.h"
 #include "atlas/base/io.h"
+#include "atlas/config/invisible.h"
 
 #include <fcntl.h>
 
 #define TOKEN_MAX 16384
-#define BOM "\xef\xbb\xbf"
-
-static struct span
-without_bom(struct span text)
-{
-	return span_starts(text, BOM) ? span_skip(text, strlen(BOM)) : text;
-}
 
 bool
 engine_set_token(struct engine *engine, struct span text, const char *source,

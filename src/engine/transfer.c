@@ -7,6 +7,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/engine/dial.h"
 #include "atlas/engine/multi.h"
+#include "atlas/engine/ration.h"
 #include "atlas/engine/trust.h"
 #include "atlas/privsep/broker.h"
 #include "atlas/privsep/packet.h"
@@ -18,9 +19,7 @@
 
 #define CONNECTIONS_MAX 256
 #define SPARE_MAX 64
-#define BUFFERED_MAX (32 << 20)
 #define HEADERS_MAX (256 << 10)
-#define SMALL_REPLY (64 << 10)
 
 struct transfer {
 	CURL *handle;
@@ -36,8 +35,7 @@ struct transfer {
 	bool wants_socket;
 	size_t header_bytes;
 	bool too_large;
-	bool paused;
-	TAILQ_ENTRY(transfer) pause;
+	struct ration ration;
 };
 
 static struct {
@@ -46,10 +44,6 @@ static struct {
 	const char *url;
 	bool tls;
 	struct curl_slist *nowhere;
-	size_t buffered;           /* of all replies */
-	struct transfer *favoured; /* it goes on past BUFFERED_MAX */
-	TAILQ_HEAD(, transfer) paused;
-	struct event *resume;
 	SLIST_HEAD(, transfer) spare;
 	size_t spare_count;
 	/* libcurl tells which connection it has chosen only by its port. */
@@ -125,27 +119,6 @@ on_header(char *bytes, size_t size, size_t count, void *arg)
 	return size * count;
 }
 
-/* While memory is short, large replies are read one at a time. */
-static bool
-must_wait(struct transfer *transfer, size_t total)
-{
-	if (self.buffered < BUFFERED_MAX || total <= SMALL_REPLY)
-		return false;
-	if (self.favoured == NULL)
-		self.favoured = transfer;
-	return self.favoured != transfer;
-}
-
-static void
-set_paused(struct transfer *transfer, bool paused)
-{
-	if (paused && !transfer->paused)
-		TAILQ_INSERT_TAIL(&self.paused, transfer, pause);
-	else if (!paused && transfer->paused)
-		TAILQ_REMOVE(&self.paused, transfer, pause);
-	transfer->paused = paused;
-}
-
 static size_t
 on_body(char *bytes, size_t size, size_t count, void *arg)
 {
@@ -156,11 +129,9 @@ on_body(char *bytes, size_t size, size_t count, void *arg)
 	transfer->too_large |= body->len + len > TRANSFER_REPLY_MAX;
 	if (transfer->too_large)
 		return 0;
-	set_paused(transfer, must_wait(transfer, body->len + len));
-	if (transfer->paused)
+	if (!ration_take(&transfer->ration, len))
 		return CURL_WRITEFUNC_PAUSE;
 	buf_add(body, (struct span){bytes, len});
-	self.buffered += len;
 	return len;
 }
 
@@ -179,9 +150,9 @@ end_dial(struct transfer *transfer)
 static void
 release(struct transfer *transfer)
 {
-	bool reusable = !transfer->paused;
+	bool reusable = !transfer->ration.paused;
 
-	set_paused(transfer, false);
+	ration_end(&transfer->ration);
 	if (reusable && self.spare_count < SPARE_MAX) {
 		SLIST_INSERT_HEAD(&self.spare, transfer, spare);
 		self.spare_count++;
@@ -201,11 +172,6 @@ finish(struct transfer *transfer, enum transfer_end end, const char *detail)
 	if (exchange->sent)
 		curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE,
 		                  &exchange->response.status);
-	self.buffered -= exchange->response.body.len;
-	if (self.favoured == transfer)
-		self.favoured = NULL;
-	if (!TAILQ_EMPTY(&self.paused))
-		event_active(self.resume, 0, 0);
 	exchange->ended(exchange, end, detail);
 	evtimer_del(transfer->deadline);
 	end_dial(transfer);
@@ -306,26 +272,6 @@ on_done(CURL *handle, CURLcode result)
 		               : curl_easy_strerror(result));
 }
 
-static void
-on_resume(evutil_socket_t fd, short what, void *arg)
-{
-	struct transfer *next;
-
-	(void)fd, (void)what, (void)arg;
-	while ((next = TAILQ_FIRST(&self.paused)) != NULL &&
-	       !must_wait(next, TRANSFER_REPLY_MAX)) {
-		CURL *handle = next->handle;
-
-		set_paused(next, false);
-
-		CURLcode result = curl_easy_pause(handle, CURLPAUSE_CONT);
-		if (result != CURLE_OK) {
-			multi_remove(handle);
-			on_done(handle, result);
-		}
-	}
-}
-
 /* By default libcurl follows no redirect and keeps no cookie. */
 static CURL *
 handle_new(struct transfer *transfer)
@@ -335,11 +281,11 @@ handle_new(struct transfer *transfer)
 	curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
 	curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->detail);
 	curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)SMALL_REPLY);
+	curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)RATION_SMALL);
 	curl_easy_setopt(handle, CURLOPT_PROXY, "");
 	curl_easy_setopt(handle, CURLOPT_CONNECT_TO, self.nowhere);
-	curl_easy_setopt(handle, CURLOPT_TCP_NODELAY,
-	                 0L); /* the broker's job */
+	/* The broker has set it. */
+	curl_easy_setopt(handle, CURLOPT_TCP_NODELAY, 0L);
 	curl_easy_setopt(handle, CURLOPT_HTTP_VERSION,
 	                 (long)CURL_HTTP_VERSION_1_1);
 	curl_easy_setopt(handle, CURLOPT_USERAGENT,
@@ -368,7 +314,7 @@ acquire(void)
 		return transfer;
 	}
 	transfer = xcalloc(1, sizeof(*transfer));
-	transfer->handle = handle_new(transfer);
+	transfer->ration.handle = transfer->handle = handle_new(transfer);
 	transfer->deadline =
 		xcheck(evtimer_new(self.base, on_deadline, transfer));
 	transfer->socket = -1;
@@ -455,8 +401,7 @@ transfer_init(struct event_base *base, int broker, const char *url, bool tls,
 	self.broker = broker;
 	self.url = url;
 	self.tls = tls;
-	self.resume = xcheck(event_new(base, -1, 0, on_resume, NULL));
-	TAILQ_INIT(&self.paused);
+	rations_init(base);
 	/* An address spares libcurl resolving; nothing connects to it. */
 	self.nowhere = xcheck(curl_slist_append(NULL, "::127.0.0.1:"));
 	multi_init(base, CONNECTIONS_MAX, on_done);

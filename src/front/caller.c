@@ -3,9 +3,6 @@
 #include "atlas/base/rawjson.h"
 #include "atlas/base/utf8.h"
 
-#define CALL_AUTHENTICATE "authenticate"
-#define ENGINE_ERROR_OPENING "atlas server error ("
-
 /* An engine that is restarted to require credentials is heeded this soon. */
 #define OPENNESS_MS 1000
 

@@ -132,7 +132,7 @@ envelope_fault(const json_t *message, struct span id)
 	if (!json_is_object(message))
 		return "a message must be a JSON object";
 	if (json_object_get(message, "id") != NULL && id.len == 0)
-		return "id must be a string or a number";
+		return "id must be a string or a number, of at most 4 KiB";
 	if (version == NULL || strcmp(version, "2.0") != 0)
 		return "jsonrpc must be \"2.0\"";
 	if (json_get_string(message, "method") == NULL)

@@ -13,6 +13,9 @@ void multi_init(struct event_base *base, long idle_connections,
 /* The handle may be done before this returns. */
 void multi_add(CURL *handle);
 
+/* For a paused handle, which too may be done before this returns. */
+void multi_resume(CURL *handle);
+
 /* Does nothing to a handle that is not running. */
 void multi_remove(CURL *handle);
 
