@@ -26,6 +26,14 @@ read_lines(const struct invocation *invocation, json_t *args, struct error *err)
 	                           "lines", err);
 }
 
+/* Of the tools, only atlas_logs_follow takes these with the other filters. */
+static bool
+is_search(const struct invocation *invocation)
+{
+	return flag_given(invocation, "grep") ||
+	       flag_given(invocation, "previous");
+}
+
 static bool
 read_arguments(const struct invocation *invocation, json_t *args,
                struct error *err)
@@ -37,9 +45,11 @@ read_arguments(const struct invocation *invocation, json_t *args,
 	if (log_audit_named(service) &&
 	    (flag_given(invocation, "follow") ||
 	     flag_given(invocation, "level") ||
-	     flag_given(invocation, "since") || flag_given(invocation, "grep")))
+	     flag_given(invocation, "since") || is_search(invocation)))
 		return error_set(err, "the audit trail cannot be followed or "
 		                      "filtered");
+	json_object_set_new(args, "include_previous",
+	                    json_boolean(flag_given(invocation, "previous")));
 	return local_text(service, args, "service", err) &&
 	       local_text(flag_value(invocation, "level"), args, "level",
 	                  err) &&
@@ -82,7 +92,6 @@ follow(struct call *call, json_t *args, enum log_format format,
 	}
 }
 
-/* Of the tools, only atlas_logs_follow takes a query with the other filters. */
 static bool
 search(struct call *call, json_t *args, enum log_format format,
        struct error *err)
@@ -99,8 +108,6 @@ tail(struct call *call, json_t *args, enum log_format format, struct error *err)
 {
 	auto_buf struct buf reply = {0};
 
-	if (json_object_get(args, "query") != NULL)
-		return search(call, args, format, err);
 	if (!local_call(call, "atlas_logs", args, &reply, err))
 		return false;
 	log_lines_print(buf_span(&reply), format);
@@ -121,7 +128,8 @@ run(const struct invocation *invocation, struct error *err)
 		return EXIT_FAILURE;
 	if (flag_given(invocation, "follow"))
 		follow(&call, args, format, err);
-	else if (tail(&call, args, format, err))
+	else if ((is_search(invocation) ? search : tail)(&call, args, format,
+	                                                 err))
 		return EXIT_SUCCESS;
 	return EXIT_FAILURE;
 }
@@ -141,6 +149,9 @@ static const struct flag flags[] = {
          .letter = 'g',
          .value = "QUERY",
          .help = "only lines with this text or /regex/, in any case"},
+	{.name = "previous",
+         .letter = 'p',
+         .help = "also the lines of each log's previous run"},
 	FLAG_SINCE,
 	{.name = "json", .help = "print an object a line"},
 	FLAG_NO_MASK,

@@ -115,14 +115,15 @@ show_newest(struct follow *follow, struct log_set *set, size_t lines,
 	return true;
 }
 
-/* Starts from now. An earlier run's lines are not shown. */
+/* Starts from now. Only atlas logs can ask for an earlier run's lines. */
 static bool
 start(struct follow *follow, struct log_set *set, struct error *err)
 {
 	int64_t lines = json_get_int(follow->call->args, "lines", FIRST_LINES);
+	bool previous = json_get_bool(follow->call->args, "include_previous");
 
 	for (size_t i = 0; i < set->count; i++)
-		if (set->ranges[i].log->previous)
+		if (set->ranges[i].log->previous && !previous)
 			set->ranges[i].from = set->ranges[i].to;
 	return show_newest(follow, set,
 	                   follow->until != NULL ? 0 : (size_t)lines, err);

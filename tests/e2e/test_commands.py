@@ -100,6 +100,17 @@ def test_logs_filters(project):
     assert "db old" not in project.atlas("logs", "-g", "db", "--since", "5").stdout
 
 
+def test_logs_of_the_previous_run(project):
+    write_log(project, "api.prev", "INFO up", "ERROR crash")
+    write_log(project, "api", "INFO again")
+    assert texts(project.atlas("logs", "api")) == ["INFO again"]
+    assert texts(project.atlas("logs", "-g", "crash")) == []
+    assert texts(project.atlas("logs", "api", "-p")) == ["INFO up", "ERROR crash", "INFO again"]
+    for narrowing in (["-l", "error"], ["-g", "crash"]):
+        row = json.loads(project.atlas("logs", "--previous", "--json", *narrowing).stdout)
+        assert (row["service"], row["previous"], row["line_no"]) == ("api", True, 2)
+
+
 def test_logs_as_json(project):
     write_log(project, "a:b] c", "ERROR é")
     project.write(".logs/setup.log", "(bare)\n")
