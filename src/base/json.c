@@ -43,7 +43,19 @@ json_read_object(int fd, size_t max, struct error *err)
 const char *
 json_get_string(const json_t *object, const char *key)
 {
-	return json_string_value(json_object_get(object, key));
+	const json_t *value = json_object_get(object, key);
+	const char *text = json_string_value(value);
+
+	return text != NULL && strlen(text) == json_string_length(value) ? text
+	                                                                 : NULL;
+}
+
+const char *
+json_get_text(const json_t *object, const char *key)
+{
+	const char *text = json_get_string(object, key);
+
+	return text != NULL ? text : "";
 }
 
 int64_t
@@ -186,14 +198,7 @@ read_point(char *end, struct span *text)
 	} else if (point > 0xffff || (point >= 0xdc00 && point < 0xe000)) {
 		return NULL;
 	}
-
-	static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-	*end++ = (char)(leads[more] | point >> (6 * more));
-	while (more-- > 0)
-		*end++ = (char)(0x80 | (point >> (6 * more) & 0x3f));
-	return end;
+	return end + utf8_encode(point, end);
 }
 
 /* The reverse of write_character(). NULL if the character is invalid. */

@@ -25,6 +25,27 @@ utf8_decode(struct span text, uint32_t *point)
 	return *point < least[len] || *point > 0x10ffff || surrogate ? 0 : len;
 }
 
+size_t
+utf8_encode(uint32_t point, char *out)
+{
+	static const unsigned char leads[UTF8_MAX] = {0x00, 0xc0, 0xe0, 0xf0};
+	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+	size_t len = 0;
+
+	out[len++] = (char)(leads[more] | point >> (6 * more));
+	while (more-- > 0)
+		out[len++] = (char)(0x80 | (point >> (6 * more) & 0x3f));
+	return len;
+}
+
+void
+utf8_add(struct buf *out, uint32_t point)
+{
+	size_t len = utf8_encode(point, buf_room(out, UTF8_MAX));
+
+	out->len += len;
+}
+
 struct span
 utf8_prefix(struct span text, size_t count)
 {

@@ -60,7 +60,7 @@ add_row(struct table *table, const char *prefix, const char *name,
 	struct row *row = array_push(table->rows, table->count);
 	enum tone tone = summary_tone(source);
 
-	buf_printf(&row->cells[0], "%s%s", prefix, name != NULL ? name : "");
+	buf_printf(&row->cells[0], "%s%s", prefix, name);
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
 		struct buf *cell = &row->cells[1 + fact];
 
@@ -125,20 +125,12 @@ print_stack(const json_t *status)
 
 	add_titles(&table);
 	json_array_foreach(json_object_get(status, "services"), index, row)
-		add_row(&table, "", json_get_string(row, "name"), row);
+		add_row(&table, "", json_get_text(row, "name"), row);
 	if (json_is_object(tunnel))
 		add_row(&table, "", STEM_TUNNEL, tunnel);
 	json_object_foreach(json_object_get(status, "actions"), label, row)
 		add_row(&table, "action:", label, row);
 	print_table(&table);
-}
-
-static const char *
-text_of(const json_t *object, const char *key)
-{
-	const char *text = json_get_string(object, key);
-
-	return text != NULL ? text : "";
 }
 
 static void
@@ -154,16 +146,16 @@ print_status(const json_t *status)
 			INK_PLAIN,
 			"atlas dev is not running (%s); start it with: atlas "
 			"dev\n",
-			text_of(status, "reason"));
-	if (running && strcmp(text_of(setup, "state"), "running") == 0)
+			json_get_text(status, "reason"));
+	if (running && strcmp(json_get_text(setup, "state"), "running") == 0)
 		print_text(INK_WARN, "setup is running: %s\n",
-		           text_of(setup, "command"));
-	if (strcmp(text_of(setup, "state"), "failed") == 0)
+		           json_get_text(setup, "command"));
+	if (strcmp(json_get_text(setup, "state"), "failed") == 0)
 		print_text(INK_BAD, "setup failed: %s\n",
-		           text_of(setup, "reason"));
-	if (*text_of(status, "problem") != '\0')
+		           json_get_text(setup, "reason"));
+	if (*json_get_text(status, "problem") != '\0')
 		print_text(INK_BAD, "problem: %s\n",
-		           text_of(status, "problem"));
+		           json_get_text(status, "problem"));
 }
 
 static int

@@ -308,12 +308,9 @@ take_actions(struct board *board, json_t *snapshot)
 		    json_get_string(item, "label") != NULL)
 			json_array_append(board->actions, item);
 	json_array_foreach(json_object_get(snapshot, "action_runs"), index,
-	                   item) {
-		const char *state = json_get_string(item, "status");
-
+	                   item)
 		set_action(board, json_get_string(item, "label"),
-		           state != NULL ? state : "", item);
-	}
+		           json_get_text(item, "status"), item);
 }
 
 /* Parses all but the logs, which as a tree would take many times their size. */
@@ -357,7 +354,6 @@ take_snapshot(struct board *board, struct span line, struct error *err)
 	struct span logs = SPAN("");
 	json_auto_t *snapshot =
 		parse_snapshot(rawjson_member(line, "data"), &logs);
-	const char *project = json_get_string(snapshot, "project");
 
 	if (!json_is_array(json_object_get(snapshot, "services"))) {
 		json_auto_t *data = wire_parse_reply(line, err);
@@ -368,7 +364,7 @@ take_snapshot(struct board *board, struct span line, struct error *err)
 	if (board->live && board->pid != json_get_int(snapshot, "pid", 0))
 		return error_set(err, "another runner has taken over");
 	free(board->project);
-	board->project = xstrdup(project != NULL ? project : "");
+	board->project = xstrdup(json_get_text(snapshot, "project"));
 	board->pid = json_get_int(snapshot, "pid", 0);
 	board->started = json_get_bool(snapshot, "started");
 	on_rows(board, snapshot);

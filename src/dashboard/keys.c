@@ -73,24 +73,13 @@ search(struct dashboard *dashboard)
 }
 
 static void
-add_character(struct buf *text, uint32_t point)
-{
-	static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-	buf_putc(text, (char)(leads[more] | point >> (6 * more)));
-	while (more-- > 0)
-		buf_putc(text, (char)(0x80 | (point >> (6 * more) & 0x3f)));
-}
-
-static void
 press_typing(struct dashboard *dashboard, struct press press)
 {
 	struct buf *typed = &dashboard->typed;
 
 	if (press.key >= ' ' && press.key < PRESS_UP) {
 		if (typed->len < QUERY_MAX_BYTES)
-			add_character(typed, press.key);
+			utf8_add(typed, press.key);
 	} else if (press.key == PRESS_ENTER && !press.pasted) {
 		search(dashboard);
 	} else if (press.key == PRESS_CONTROL('U')) {

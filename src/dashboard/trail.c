@@ -52,24 +52,16 @@ parse_time(const char *text)
 }
 
 static const char *
-member(const json_t *record, const char *key)
-{
-	const char *text = json_get_string(record, key);
-
-	return text != NULL ? text : "";
-}
-
-static const char *
 target_of(const json_t *record, const json_t *actions)
 {
-	const char *target = member(record, "target");
+	const char *target = json_get_text(record, "target");
 	const json_t *action;
 	size_t index;
 
-	if (span_ends(span_of(member(record, "tool")), "run_action"))
+	if (span_ends(span_of(json_get_text(record, "tool")), "run_action"))
 		json_array_foreach(actions, index, action)
-			if (strcmp(member(action, "key"), target) == 0)
-				return member(action, "label");
+			if (strcmp(json_get_text(action, "key"), target) == 0)
+				return json_get_text(action, "label");
 	return target;
 }
 
@@ -77,16 +69,16 @@ bool
 trail_parse(struct span line, const json_t *actions, struct deed *deed)
 {
 	json_auto_t *record = json_loadb(line.data, line.len, 0, NULL);
-	struct span client = span_of(member(record, "client")), who;
-	struct span result = span_of(member(record, "result"));
-	struct verb verb = verb_of(member(record, "tool"));
+	struct span client = span_of(json_get_text(record, "client")), who;
+	struct span result = span_of(json_get_text(record, "result"));
+	struct verb verb = verb_of(json_get_text(record, "tool"));
 	const char *target = target_of(record, actions);
-	const char *detail = member(record, "detail");
+	const char *detail = json_get_text(record, "detail");
 
 	if (*verb.asked == '\0')
 		return false;
 	deed->wall_ms = parse_time(json_get_string(record, "ts"));
-	deed->by_agent = strcmp(member(record, "caller"), "human") != 0;
+	deed->by_agent = strcmp(json_get_text(record, "caller"), "human") != 0;
 	deed->refused = !span_is(result, "allowed");
 	deed->text.len = 0;
 	/* An agent chooses its own name, so it could call itself "you". */

@@ -104,6 +104,14 @@ def test_an_unreadable_value_is_refused_by_id(web, member):
     assert (reply["id"], reply["error"]["code"]) == (1, -32700)
 
 
+def test_a_name_is_not_cut_short_at_a_nul(web, other):
+    """A proxy that filters by name would see another."""
+    call = tool_call("atlas_stop_service", service="api")
+    assert web.post(tool_call("atlas_stop_service\0x", service="api")).failure() == (200, -32602)
+    assert web.post(call | {"method": "tools/call\0x"}).failure() == (400, -32600)
+    assert other.requests == []
+
+
 def test_a_call_without_an_id_does_not_run(web, other):
     request = tool_call("atlas_stop_service", service="api")
     del request["id"]

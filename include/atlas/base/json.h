@@ -13,8 +13,11 @@ void json_init(void);
 /* Reads one JSON object of at most max bytes. Returns a new reference. */
 json_t *json_read_object(int fd, size_t max, struct error *err);
 
-/* NULL if the member is not a string. */
+/* NULL unless the member is a string, and one that no NUL would cut short. */
 const char *json_get_string(const json_t *object, const char *key);
+
+/* The same, with "" for NULL. */
+const char *json_get_text(const json_t *object, const char *key);
 
 int64_t json_get_int(const json_t *object, const char *key, int64_t absent);
 bool json_get_bool(const json_t *object, const char *key);

@@ -4,6 +4,7 @@
 
 #include "atlas/base/buf.h"
 
+#define UTF8_MAX 4
 #define UTF8_REPLACEMENT "\xef\xbf\xbd"
 
 /*
@@ -11,6 +12,10 @@
  * it is invalid or cut short.
  */
 size_t utf8_decode(struct span text, uint32_t *point);
+
+/* Writes a character, which takes up to UTF8_MAX bytes. Returns how many. */
+size_t utf8_encode(uint32_t point, char *out);
+void utf8_add(struct buf *out, uint32_t point);
 
 /* At most the first count characters; an invalid byte counts as one. */
 struct span utf8_prefix(struct span text, size_t count);
