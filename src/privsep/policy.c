@@ -1,4 +1,7 @@
-/* The rules that several policies share. */
+/*
+ * The rules that several policies share. In all policies, a call such as mmap2
+ * or getuid32 that follows its twin is that call on another architecture.
+ */
 #include "atlas/privsep/policy.h"
 
 #include <fcntl.h>
@@ -12,6 +15,10 @@
 #define CLONE_FLAGS_ARG 1
 #else
 #define CLONE_FLAGS_ARG 0
+#endif
+
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
 #endif
 
 #define FORK_FLAGS (CLONE_CHILD_CLEARTID | CLONE_CHILD_SETTID | SIGCHLD)
@@ -33,9 +40,9 @@ static const struct rule common[] = {
 	ALLOW(ppoll), /* poll() on newer architectures */
 	ALLOW(ppoll_time64),
 	ALLOW(recvmsg),
-	ALLOW(send),
 	/* An address, or a fast open with one, would be a new peer. */
 	ALLOW_IF(sendto, {4, SCMP_CMP_EQ, 0, 0}),
+	ALLOW(send),
 	ALLOW(restart_syscall), /* after SIGSTOP and SIGCONT */
 	ALLOW(exit_group),
 };
@@ -43,8 +50,7 @@ static const struct rule common[] = {
 const struct rules common_rules = RULES(common);
 
 static const struct rule worker[] = {
-	ALLOW(writev),  /* a header and its body */
-	ALLOW(sysinfo), /* qsort() asks how much memory there is */
+	ALLOW(writev), /* a header and its body */
 };
 
 const struct rules worker_rules = RULES(worker);
@@ -54,6 +60,8 @@ static const struct rule thread[] = {
 	ALLOW_IF(clone, ARG_WITH(CLONE_FLAGS_ARG, CLONE_THREAD)),
 	ALLOW_IF(mprotect, ARG_WITHOUT(2, PROT_EXEC)), /* stack guards */
 	ALLOW_IF(madvise, ARG_EQ(2, MADV_DONTNEED)),   /* a stack let go */
+	ALLOW_IF(madvise,
+                 ARG_EQ(2, MADV_GUARD_INSTALL)), /* glibc 2.42's guards */
 	ALLOW(futex),
 	ALLOW(futex_time64),
 	ALLOW(rseq),            /* glibc, in each new thread */

@@ -11,7 +11,7 @@
 
 static const struct rule engine[] = {
 	/* libcurl, on a connection from the broker. */
-	ALLOW(recv), ALLOW(recvfrom), ALLOW(getsockname), ALLOW(getpeername),
+	ALLOW(recvfrom), ALLOW(recv), ALLOW(getsockname), ALLOW(getpeername),
 	ALLOW_IF(getsockopt, ARG_EQ(1, SOL_SOCKET), ARG_EQ(2, SO_ERROR)),
 	ALLOW_IF(fcntl, ARG_EQ(1, F_GETFL)),
 	ALLOW_IF(fcntl, ARG_EQ(1, F_SETFL)),
@@ -24,6 +24,7 @@ static const struct rule engine[] = {
 	ALLOW(getrandom), ALLOW(getpid), /* whether it has forked */
 	ALLOW(futex),                    /* pthread_once() */
 	ALLOW(futex_time64), ALLOW(time),
+	ALLOW(sysinfo),         /* qsort() asks how much memory there is */
 	REFUSE(openat, EACCES), /* gmtime() tries /etc/localtime */
 };
 
@@ -70,8 +71,7 @@ static const struct rule engine_broker[] = {
 	ALLOW(eventfd2),
 
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-	/* The sanitizers' runtime starts anew in the helper. For tests alone.
-         */
+	/* For tests alone: the sanitizers start anew in the helper. */
 	ALLOW(readlink),
 	ALLOW(readlinkat),
 	ALLOW_IF(open, ARG_WITHOUT(1, O_ACCMODE | O_CREAT | O_TRUNC)),

@@ -4,6 +4,7 @@
 
 static const struct rule reader[] = {
 	ALLOW(pread64),
+	ALLOW(sysinfo),           /* qsort() asks how much memory there is */
 	ALLOW(sched_getaffinity), /* how many threads a scan may use */
 	ALLOW(getdents64),        /* the names in .logs */
 	ALLOW_IF(mmap, ARG_WITH(3, MAP_ANONYMOUS)), /* PCRE2's JIT */
