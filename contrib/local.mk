@@ -46,9 +46,10 @@ print-cppflags:
 	@printf '%s\n' $(DEFS) -I. $(AM_CPPFLAGS) $(CURL_CFLAGS) \
 		$(CURSES_CFLAGS)
 
-# What a run leaves in the directories that are distributed whole.
+# What building and testing leave in the directories that are distributed whole.
 dist-hook:
-	find $(distdir) \( -name node_modules -o -name __pycache__ \) -prune \
-		-exec rm -rf {} +
+	cd $(distdir) && rm -f $(check_PROGRAMS)
+	find $(distdir) \( -name '*.o' -o -name .deps -o -name .dirstamp -o \
+		-name __pycache__ -o -name node_modules \) -prune -exec rm -rf {} +
 
 .PHONY: print-cppflags
