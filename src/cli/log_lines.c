@@ -103,23 +103,31 @@ log_lines_print(struct span reply, enum log_format format)
 		print_line(line, format);
 }
 
+/* Moves the reply's last line, its cursor, to args. */
+static bool
+fetch(struct call *call, json_t *args, struct buf *reply, struct error *err)
+{
+	if (!local_call(call, "atlas_logs_follow", args, reply, err))
+		return false;
+
+	const char *newline = memrchr(reply->data, '\n', reply->len);
+	size_t len = newline != NULL ? (size_t)(newline + 1 - reply->data) : 0;
+	struct span cursor = span_skip(buf_span(reply), len + strlen(CURSOR));
+
+	json_object_set_new(args, "cursor", json_from_bytes(cursor));
+	reply->len = len;
+	return true;
+}
+
 enum followed
 log_lines_follow(struct call *call, json_t *args, enum log_format format,
                  struct error *err)
 {
-	auto_buf struct buf reply = {0};
+	auto_buf struct buf lines = {0};
 
-	if (!local_call(call, "atlas_logs_follow", args, &reply, err))
+	if (!fetch(call, args, &lines, err))
 		return FOLLOWED_ERROR;
-
-	const char *newline = memrchr(reply.data, '\n', reply.len);
-	struct span lines = span_between(
-		reply.data, newline != NULL ? newline + 1 : reply.data);
-	struct span cursor =
-		span_skip(buf_span(&reply), lines.len + strlen(CURSOR));
-
-	json_object_set_new(args, "cursor", json_from_bytes(cursor));
-	log_lines_print(lines, format);
+	log_lines_print(buf_span(&lines), format);
 	if (fflush(stdout) != 0 || ferror(stdout)) {
 		error_sys(err, "cannot write the output");
 		return FOLLOWED_ERROR;
@@ -133,8 +141,9 @@ bool
 log_lines_from_now(struct call *call, json_t *args, struct error *err)
 {
 	json_auto_t *all = json_pack("{s:i}", "lines", 0);
+	auto_buf struct buf written_meanwhile = {0};
 
-	return log_lines_follow(call, all, LOG_BARE, err) != FOLLOWED_ERROR &&
+	return fetch(call, all, &written_meanwhile, err) &&
 	       json_object_set(args, "cursor",
 	                       json_object_get(all, "cursor")) == 0;
 }

@@ -60,23 +60,36 @@ read_arguments(const struct invocation *invocation, json_t *args,
 	       log_set_level(&(struct call){.args = args}, &level, err);
 }
 
-/* A service that has not yet been started has no log, but will have one. */
 static bool
-await_first_log(struct call *call, json_t *args, struct error *err)
+is_configured(const struct project *project, const char *service)
+{
+	auto_error struct error unusable = {0};
+	auto_config struct config *config = config_load(project, 0, &unusable);
+
+	return config != NULL && config_service(config, service) != NULL;
+}
+
+/*
+ * A service that has not yet been started has no log, but will have one. The
+ * cursor for that is taken first, so that no line can be missed.
+ */
+static bool
+begin_following(struct call *call, json_t *args, enum log_format format,
+                struct error *err)
 {
 	const char *service = json_get_string(args, "service");
-	auto_error struct error unusable = {0};
+	bool expected =
+		service != NULL && is_configured(call->project, service);
+	json_auto_t *earlier = json_object();
 
-	if (service == NULL || err->code != ENOENT ||
-	    json_object_get(args, "cursor") != NULL)
+	if (expected && !log_lines_from_now(call, earlier, err))
 		return false;
-
-	auto_config struct config *config =
-		config_load(call->project, 0, &unusable);
-	if (config == NULL || config_service(config, service) == NULL)
+	if (log_lines_follow(call, args, format, err) != FOLLOWED_ERROR)
+		return true;
+	if (!expected || err->code != ENOENT)
 		return false;
 	error_clear(err);
-	return log_lines_from_now(call, args, err);
+	return json_object_update(args, earlier) == 0;
 }
 
 /* Ends only with an error, or by a signal. */
@@ -84,12 +97,12 @@ static void
 follow(struct call *call, json_t *args, enum log_format format,
        struct error *err)
 {
-	while (log_lines_follow(call, args, format, err) != FOLLOWED_ERROR ||
-	       await_first_log(call, args, err)) {
-		json_object_del(args, "since_minutes");
-		json_object_set_new(args, "timeout_s",
-		                    json_integer(STACK_WAIT_MAX_S));
-	}
+	if (!begin_following(call, args, format, err))
+		return;
+	json_object_del(args, "since_minutes");
+	json_object_set_new(args, "timeout_s", json_integer(STACK_WAIT_MAX_S));
+	while (log_lines_follow(call, args, format, err) != FOLLOWED_ERROR)
+		continue;
 }
 
 static bool

@@ -289,6 +289,14 @@ def test_run_prints_the_output_and_gives_the_status(project):
     assert (code, "Known actions" in text) == (1, True)
 
 
+def test_run_prints_nothing_of_a_busy_log(project):
+    action = {"key": "x", "label": "Greet", "command": "echo hello"}
+    project.configure({"api": "while :; do echo noise; done >> .logs/busy.log"}, actions=[action])
+    project.up()
+    until((project.logs / "busy.log").exists)
+    assert {project.atlas("run", "x").stdout for _ in range(10)} == {"hello\n"}
+
+
 def test_an_action_outlives_its_caller(project):
     os.mkfifo(project.root / "go")
     action = {"key": "x", "label": "Slow", "command": "echo begun; cat go"}
