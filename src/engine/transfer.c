@@ -265,6 +265,9 @@ on_done(CURL *handle, CURLcode result)
 	else if (transfer->wants_socket || result == CURLE_ABORTED_BY_CALLBACK)
 		finish(transfer, TRANSFER_BROKEN,
 		       "it was closed with no reply");
+	else if (transfer->header_bytes > HEADERS_MAX)
+		finish(transfer, TRANSFER_BROKEN,
+		       "its headers are larger than 256 KiB");
 	else
 		finish(transfer, end_of(transfer, result),
 		       transfer->detail[0] != '\0'

@@ -67,9 +67,11 @@ static struct {
 	void (*broker_died)(const char *why);
 } self;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. */
 #define QUEUE_FOREACH(queue)                    \
 	for (struct queue *queue = self.queues; \
 	     queue < self.queues + ARRAY_LEN(self.queues); queue++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void
 ticket_free(struct ticket *ticket)

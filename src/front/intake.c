@@ -41,10 +41,11 @@ intake_discard(struct intake *intake)
 enum intake_step
 intake_head(struct intake *intake, struct http_fault *fault)
 {
-	size_t len = http_head_length(buf_span(&intake->in), intake->scanned);
+	struct span in = buf_span(&intake->in);
+	size_t len = http_head_length(in, intake->scanned);
 
-	intake->scanned = len > 0 ? 0 : intake->in.len;
-	if (len == 0 && intake->in.len < HTTP_HEAD_MAX)
+	intake->scanned = len > 0 ? 0 : in.len;
+	if (len == 0 && in.len < HTTP_HEAD_MAX)
 		return INTAKE_SHORT;
 	if (len == 0) {
 		*fault = (struct http_fault){
@@ -52,7 +53,7 @@ intake_head(struct intake *intake, struct http_fault *fault)
 			"the headers are larger than 16 KiB"};
 		return INTAKE_FAULT;
 	}
-	buf_add(&intake->text, (struct span){intake->in.data, len});
+	buf_add(&intake->text, (struct span){in.data, len});
 	consume(intake, len);
 	*fault = http_head_parse(buf_span(&intake->text), &intake->head);
 	if (fault->why != NULL)

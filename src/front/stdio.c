@@ -45,7 +45,7 @@ static struct {
 	bool out_is_socket; /* until send() says otherwise */
 } self = {.out_is_socket = true};
 
-static short
+static int
 output_state(void)
 {
 	struct pollfd output = {.fd = STDOUT_FILENO, .events = POLLOUT};

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from client import text_of
 from engine_standin import HANG_UP, Reply, StandIn, certificate
-from harness import alive, descendants, free_port, until
+from harness import SANITIZED, alive, descendants, free_port, until
 
 TOKEN = "open-" + "sesame"
 
@@ -224,7 +224,7 @@ def test_a_write_avoids_a_connection_that_was_closed_while_idle(serve, tmp_path,
 
 def test_endless_headers_are_refused(mcp, engine):
     engine.script(lambda request: Reply(headers={f"X-{n}": "x" * 50_000 for n in range(20)}))
-    assert "header" in mcp.error("atlas_stats")
+    assert "headers are larger than 256 KiB" in mcp.error("atlas_stats")
 
 
 def test_a_read_is_repeated_if_its_idle_connection_was_closing(mcp, engine):
@@ -234,7 +234,7 @@ def test_a_read_is_repeated_if_its_idle_connection_was_closing(mcp, engine):
 
 
 def cap_memory():
-    if not os.environ.get("ATLAS_TEST_SANITIZED"):
+    if not SANITIZED:
         resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
 
 

@@ -5,6 +5,7 @@
  */
 #include "atlas/front/dispatch.h"
 #include "atlas/front/rpc.h"
+#include "atlas/logs/ascii.h"
 #include "fuzz.h"
 
 #include <event2/event.h>
@@ -75,7 +76,7 @@ take_line(struct session *session, struct span line)
 	struct ticket *oldest = TAILQ_FIRST(&tickets);
 
 	if (oldest == NULL || line.len == 0 ||
-	    !memchr("+-~", line.data[0], 3)) {
+	    !ascii_among(line.data[0], "+-~")) {
 		rpc_receive(session, line);
 		return;
 	}

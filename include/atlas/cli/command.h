@@ -20,11 +20,10 @@ struct flag {
 	const char *help;  /* NULL hides it */
 };
 
-#define FLAG_DIR                                                     \
-	{                                                            \
-		.name = "dir", .letter = 'd', .value = "DIR",        \
-		.help = "the project (default: the nearest with an " \
-		        "atlas.yaml)"                                \
+#define FLAG_DIR                                                          \
+	{                                                                 \
+		.name = "dir", .letter = 'd', .value = "DIR",             \
+		.help = "the project (default: the nearest atlas.yaml's)" \
 	}
 
 struct invocation {
