@@ -24,6 +24,7 @@ view_free(struct view *view)
 {
 	forget_query(view);
 	buf_free(&view->masked);
+	buf_free(&view->window);
 }
 
 static struct entry *
@@ -51,13 +52,48 @@ view_step(const struct view *view, struct entry *from, enum direction direction)
 	return from;
 }
 
+static struct span
+mask_in_context(struct view *view, const struct entry *entry)
+{
+	const struct entry *at = entry, *older;
+	struct buf *window = &view->window;
+
+	for (size_t len = 0;
+	     len < MASK_CONTEXT &&
+	     (older = TAILQ_PREV(at, entries, in_source)) != NULL;
+	     at = older)
+		len += older->len;
+	for (window->len = 0; at != entry; at = TAILQ_NEXT(at, in_source)) {
+		buf_add(window, entry_raw(at));
+		buf_putc(window, '\n');
+	}
+	buf_add(window, entry_raw(entry));
+	return mask_line_in(
+		buf_span(window),
+		span_skip(buf_span(window), window->len - entry->len),
+		&view->masked);
+}
+
+/* A private key's last line may be too short to be known by its own shape. */
+static bool
+may_end_key(struct view *view, const struct entry *entry)
+{
+	const struct entry *older = TAILQ_PREV(entry, entries, in_source);
+
+	return older != NULL && entry->len < older->len &&
+	       mask_line(entry_raw(older), &view->masked).data != older->raw;
+}
+
 struct span
 view_text(struct view *view, const struct entry *entry)
 {
-	struct span raw = entry_raw(entry);
+	struct span text = entry_raw(entry);
 
-	return span_skip(view->unmasked ? raw : mask_line(raw, &view->masked),
-	                 LINE_PREFIX_LEN);
+	if (!view->unmasked)
+		text = may_end_key(view, entry)
+		               ? mask_in_context(view, entry)
+		               : mask_line(text, &view->masked);
+	return span_skip(text, LINE_PREFIX_LEN);
 }
 
 struct span

@@ -1,8 +1,10 @@
 """The dashboard, through tmux and against a real runner."""
 
+import base64
 import contextlib
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -405,6 +407,14 @@ def test_secrets_are_masked_until_asked_for(project, attach):
     term.see("No line has")
     term.press("m")
     term.see("madeup-pw-4471", "secrets shown")
+
+
+def test_a_private_key_is_masked_to_its_last_line(project, attach):
+    body = base64.encodebytes(random.Random(1).randbytes(57 * 3 + 24)).decode()
+    label = "PRIVATE KEY-----"
+    project.write("key", f"-----BEGIN {label}\n{body}-----END {label}\n")
+    project.configure({"api": service("cat key")})
+    assert attach().see("-----END").count("[masked]") == len(body.splitlines())
 
 
 def test_flood_loses_no_last_lines_and_takes_bounded_memory(project, attach):

@@ -30,6 +30,7 @@ struct view {
 	pcre2_match_context *limits;
 	bool gave_up; /* on the last match */
 	struct buf masked;
+	struct buf window; /* a line, after those that it is masked by */
 };
 
 void view_free(struct view *view);
