@@ -64,7 +64,7 @@ bool
 packet_receive(int socket, struct packet *packet, int *fd)
 {
 	struct iovec data = {packet->bytes, PACKET_MAX};
-	union control control;
+	union control control = {.bytes = {0}};
 	struct msghdr received = {
 		.msg_iov = &data,
 		.msg_iovlen = 1,
