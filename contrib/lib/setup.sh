@@ -42,6 +42,8 @@ has_command() {
 is_installed() {
 	if [[ $1 == *:* ]] && has_command "${1#*:}"; then
 		return
+	elif [[ $1 == python3-venv ]] && python3 -c 'import ensurepip' 2>/dev/null; then
+		return
 	fi
 	[[ $(dpkg-query -Wf '${db:Status-Status}\n' "${1%:*}" 2>/dev/null) =~ (^|[^-])installed ]]
 }
