@@ -26,15 +26,6 @@ has_failed(const json_t *row)
 	       (note != NULL && span_starts(span_of(note), "restarting in "));
 }
 
-/* A one-shot reads "running" while it works, and may yet fail. */
-static bool
-has_succeeded(const json_t *row)
-{
-	return verdict_is_ready(row) &&
-	       !(json_get_bool(row, "oneshot") &&
-	         strcmp(status_state(row), "running") == 0);
-}
-
 /*
  * A prompt runner has rewritten its status before it accepts a request. Any
  * other does so within a second or so, and dates its spawns by the second.
@@ -75,7 +66,7 @@ await_service(struct wait *wait, const char *name, struct buf *out,
 			return status_unknown_service(services, name, err);
 
 		bool current = shows_request(wait, &from, status, row);
-		if (current && has_succeeded(row)) {
+		if (current && verdict_is_ready(row)) {
 			verdict_ready(wait, services, out);
 			verdict_problem(wait->call, status, out);
 			return true;

@@ -30,7 +30,8 @@ verdict_is_ready(const json_t *row)
 {
 	struct span state = span_of(status_state(row));
 
-	return span_is(state, "running") ||
+	/* A one-shot reads "running" while it works, and may yet fail. */
+	return (span_is(state, "running") && !json_get_bool(row, "oneshot")) ||
 	       (span_is(state, "stopped") &&
 	        json_get_int(row, "exit_code", -1) == 0);
 }

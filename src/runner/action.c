@@ -118,8 +118,7 @@ suspend_services(struct action *action)
 		if (!pauses(action, service))
 			continue;
 		if (service_is_active(service))
-			service_enter(service, PHASE_SUSPENDED, "paused by %s",
-			              action->config->label);
+			service_suspend(service, action);
 		quiet &= !service->job.stopping;
 	}
 	return quiet;

@@ -94,9 +94,22 @@ finish(struct job *job, int wait_status)
 	capture_close(&job->capture);
 	LIST_REMOVE(job, link);
 	job->live = job->stopping = false;
+	job->immune = 0;
 	tell_exit(job, wait_status);
 	tell_changed(job);
 	job->jobs->gone(job->jobs->context);
+}
+
+/* What runs under sudo, say. The keeper is then not stuck, but waiting. */
+static pid_t
+find_immune(const struct job *job)
+{
+	auto_tree struct tree tree = tree_below(job->keeper);
+
+	for (size_t i = 0; i < tree.count; i++)
+		if (kill(tree.members[i].pid, 0) < 0 && errno == EPERM)
+			return tree.members[i].pid;
+	return 0;
 }
 
 static void
@@ -106,7 +119,18 @@ on_deadline(void *context)
 
 	if (job->unstarted)
 		finish(job, W_EXITCODE(KEEPER_CANNOT_START, 0));
-	else if (job->keeper != 0)
+	if (job->keeper == 0)
+		return;
+
+	pid_t immune = find_immune(job);
+
+	if (immune != 0 && job->immune == 0)
+		capture_say(&job->capture, "atlas: error: " JOB_IMMUNE,
+		            (int)immune);
+	job->immune = immune;
+	if (immune != 0 && !job->jobs->leaving)
+		hook_after(&job->deadline, KEEPER_OVERDUE_MS);
+	else
 		kill(job->keeper, SIGKILL);
 }
 

@@ -21,6 +21,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+/* Doubles each time: a process may be beyond the reach of signals. */
 #define KILL_AGAIN_MS 50
 
 static void
@@ -179,7 +180,8 @@ stop_tree(int signals, pid_t leader)
 
 		if (left <= 0)
 			signal_tree(leader, SIGKILL);
-		await(signals, -1, left > 0 ? (int)left : KILL_AGAIN_MS);
+		await(signals, -1,
+		      (int)(left > 0 ? left : KILL_AGAIN_MS - left));
 	}
 }
 

@@ -17,6 +17,8 @@ static const char *const forwarders[] = {
 	"pasta",      "podman", "rootlesskit", "rootlessport", "slirp4netns",
 };
 
+static const char *const container_clients[] = {"docker", "nerdctl", "podman"};
+
 struct listeners {
 	struct listener {
 		uint64_t socket;
@@ -121,24 +123,25 @@ search_process(pid_t pid, struct listeners *listeners)
 }
 
 static bool
-is_forwarder(pid_t pid)
+is_named(pid_t pid, const char *const *prefixes, size_t count)
 {
 	auto_buf struct buf name = {0};
 
 	process_read(pid, "comm", &name);
-	for (size_t i = 0; i < ARRAY_LEN(forwarders); i++)
-		if (span_starts(buf_span(&name), forwarders[i]))
+	for (size_t i = 0; i < count; i++)
+		if (span_starts(buf_span(&name), prefixes[i]))
 			return true;
 	return false;
 }
 
 static char *
-command_of(pid_t pid)
+command_of(pid_t pid, const struct secrets *secrets)
 {
-	auto_buf struct buf words = {0};
+	auto_buf struct buf raw = {0}, words = {0}, masked = {0};
 	struct buf command = {0};
 
-	process_read(pid, "cmdline", &words);
+	process_read(pid, "cmdline", &raw);
+	buf_add(&words, secrets_mask(secrets, buf_span(&raw), &masked));
 	for (size_t i = 0; i < words.len; i++)
 		if (words.data[i] == '\0' || words.data[i] == '\n')
 			words.data[i] = ' ';
@@ -157,9 +160,6 @@ take_if_holder(pid_t pid, void *context)
 	                    &(struct listeners){.items = &wanted, .count = 1}))
 		return false;
 	holder->pid = pid;
-	holder->forwarder = is_forwarder(pid);
-	holder->command = command_of(pid);
-	holder->cwd = process_cwd(pid);
 	return true;
 }
 
@@ -172,27 +172,50 @@ port_holder_clear(struct port_holder *holder)
 }
 
 static void
-identify(const struct listener *listener, struct port_holder *holder)
+identify(const struct port_claim *claim, const struct listener *listener,
+         struct port_holder *holder)
 {
 	if (holder->socket == listener->socket)
 		return;
 	port_holder_clear(holder);
 	holder->socket = listener->socket;
+	holder->port = claim->port;
 	holder->uid = listener->uid;
 	process_find(take_if_holder, holder);
+	if (holder->pid == 0)
+		return;
+	holder->forwarder =
+		is_named(holder->pid, forwarders, ARRAY_LEN(forwarders));
+	holder->command = command_of(holder->pid, claim->secrets);
+	holder->cwd = process_cwd(holder->pid);
+}
+
+/* Its command says so, or a script of its has started a client. */
+static bool
+runs_containers(const struct port_claim *claim, const struct tree *tree)
+{
+	for (size_t i = 0; i < ARRAY_LEN(container_clients); i++)
+		if (claim->command != NULL &&
+		    strstr(claim->command, container_clients[i]) != NULL)
+			return true;
+	for (size_t i = 0; i < tree->count; i++)
+		if (is_named(tree->members[i].pid, container_clients,
+		             ARRAY_LEN(container_clients)))
+			return true;
+	return false;
 }
 
 /* Whether a listener outside the service's tree still stands for it. */
 static bool
 is_proxy(const struct port_claim *claim, const struct port_holder *holder,
-         bool tree_hidden)
+         const struct tree *tree, bool tree_hidden)
 {
 	bool trusted = files_trusted_owner(holder->uid);
 	bool unseen = holder->pid == 0;
 
 	if (claim->contested)
-		return claim->containers && trusted &&
-		       (holder->forwarder || unseen);
+		return trusted && (holder->forwarder || unseen) &&
+		       runs_containers(claim, tree);
 	if (unseen && tree_hidden)
 		return true;
 	return trusted && (holder->forwarder || unseen || claim->launched);
@@ -211,8 +234,8 @@ port_find_stranger(const struct port_claim *claim, struct port_holder *holder)
 	for (size_t i = 0; i < listeners.count; i++) {
 		if (listeners.items[i].found)
 			continue;
-		identify(&listeners.items[i], holder);
-		if (!is_proxy(claim, holder, listeners.hidden))
+		identify(claim, &listeners.items[i], holder);
+		if (!is_proxy(claim, holder, &tree, listeners.hidden))
 			return true;
 	}
 	port_holder_clear(holder);
@@ -261,12 +284,4 @@ port_in_use(uint16_t port)
 	struct listeners listeners = list_listeners(port);
 
 	return listeners.count > 0;
-}
-
-bool
-port_runs_containers(const char *command)
-{
-	return strstr(command, "docker") != NULL ||
-	       strstr(command, "podman") != NULL ||
-	       strstr(command, "nerdctl") != NULL;
 }

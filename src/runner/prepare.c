@@ -4,6 +4,7 @@
 #include "atlas/runner/environment.h"
 #include "atlas/runner/install.h"
 #include "atlas/runner/keeper.h"
+#include "atlas/runner/report.h"
 #include "atlas/runner/runner.h"
 
 #include <fcntl.h>
@@ -52,12 +53,10 @@ static void
 save_setup(struct runner *runner, const char *state)
 {
 	const struct prepare *prepare = &runner->prepare;
-	auto_buf struct buf masked = {0}, text = {0};
-	struct span command = secrets_mask(runner->secrets,
-	                                   span_of(prepare->command), &masked);
+	auto_buf struct buf text = {0};
 	json_auto_t *setup =
 		json_pack("{s:s, s:o, s:I}", "state", state, "command",
-	                  json_from_bytes(command), "started_at",
+	                  report_masked(runner, prepare->command), "started_at",
 	                  (json_int_t)prepare->setup_started_at);
 
 	if (strcmp(state, "running") != 0)

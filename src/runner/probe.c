@@ -11,9 +11,11 @@
 
 #define UNPROBED_READY_MS 2000
 #define QUICK_MS 10
+#define HURRIED_MS 25
+#define HURRY_FOR_MS 30000
 #define REFUSED_SLOWING 2000
-#define ANSWERED_QUICK_FOR_MS 3000
-#define ANSWERED_SLOWING 20
+#define ANSWERED_SLOWING 10
+#define COSTLY_SLOWING 2
 #define SLOW_MS 500
 #define STRANGER_MS 250
 #define COSTLY_EVERY_TICKS 2
@@ -21,7 +23,7 @@
 static bool
 by_log(const struct probe *probe)
 {
-	return probe->pattern != NULL && !probe->claim.launched;
+	return probe->pattern != NULL && !probe->launched;
 }
 
 static bool
@@ -37,19 +39,16 @@ is_costly(const struct probe *probe)
 static int64_t
 wanted_pause_ms(const struct probe *probe)
 {
-	int64_t now = clock_steady_ms(),
-		answering_ms = now - probe->answered_ms;
+	int64_t now = clock_steady_ms();
 
 	if (probe->stranger.socket != 0)
 		return STRANGER_MS;
 	if (probe->answered_ms == 0)
 		return (now - probe->begun_ms) / REFUSED_SLOWING;
-	if (is_costly(probe))
-		return answering_ms / 2;
-	return answering_ms < ANSWERED_QUICK_FOR_MS
-	               ? 0
-	               : (answering_ms - ANSWERED_QUICK_FOR_MS) /
-	                         ANSWERED_SLOWING;
+	if (now < probe->hurry_until_ms)
+		return HURRIED_MS;
+	return (now - probe->answered_ms) /
+	       (is_costly(probe) ? COSTLY_SLOWING : ANSWERED_SLOWING);
 }
 
 /* With many services starting, each gets only its share of the runner. */
@@ -62,12 +61,25 @@ pause_ms(const struct service *service)
 	return MIN(MAX(wanted, least), SLOW_MS);
 }
 
-/* Once the service is up, probe_tick() starts the rounds. */
+/* Starting, and not merely sent back there by its "ready" probe. */
+static bool
+is_awaited(const struct service *service)
+{
+	return service->phase == PHASE_BOOTING && !service->probe.was_ready;
+}
+
+/* Once the service has been up, probe_tick() starts the rounds. */
 static void
 again(struct service *service)
 {
-	if (service->phase == PHASE_BOOTING)
+	if (is_awaited(service))
 		hook_after(&service->probe.next, pause_ms(service));
+}
+
+void
+probe_hurry(struct probe *probe)
+{
+	probe->hurry_until_ms = clock_steady_ms() + HURRY_FOR_MS;
 }
 
 static void
@@ -77,7 +89,7 @@ note_miss(struct service *service, enum check_result result, const char *why)
 
 	free(steal(&probe->error));
 	/* Until it listens, "waiting for :3001" says it all. */
-	if (result != CHECK_REFUSED || service->phase != PHASE_BOOTING ||
+	if (result != CHECK_REFUSED || !is_awaited(service) ||
 	    probe->ready_misses > 0)
 		probe->error = xstrdup(why);
 	if (result == CHECK_FAILED && probe->answered_ms == 0)
@@ -92,7 +104,7 @@ missed(struct service *service, enum check_result result, const char *why)
 	probe->ready_misses = 0;
 	probe->verified = false;
 	note_miss(service, result, why);
-	if (service->phase == PHASE_BOOTING)
+	if (is_awaited(service))
 		again(service);
 	else if (probe->exit_in_doubt)
 		service_ended(service, 0);
@@ -106,24 +118,54 @@ passed(struct service *service)
 	struct probe *probe = &service->probe;
 
 	free(steal(&probe->error));
-	port_holder_clear(&probe->stranger);
-	probe->ready_passed = true;
+	if (!by_log(probe))
+		port_holder_clear(&probe->stranger);
+	probe->ready_passed = probe->was_ready = true;
 	probe->ready_misses = 0;
 	service_ready(service);
+}
+
+/*
+ * While the service's own port is closed, an answer from another port is not
+ * a proxy's on its behalf, and so that port must be the service's.
+ */
+static struct probe_port *
+port_at_stake(struct probe *probe)
+{
+	bool asked =
+		probe->asked.number != 0 &&
+		(probe->own.number == 0 || !port_in_use(probe->own.number));
+
+	return asked ? &probe->asked : &probe->own;
+}
+
+static bool
+find_stranger(struct service *service)
+{
+	struct probe *probe = &service->probe;
+	const struct probe_port *port = port_at_stake(probe);
+	const struct port_claim claim = {
+		.port = port->number,
+		.keeper = service->job.keeper,
+		.contested = port->contested,
+		.launched = probe->launched,
+		.command = service->config->command,
+		.secrets = service->runner->secrets,
+	};
+	uint64_t known = probe->stranger.socket;
+	bool found = port_find_stranger(&claim, &probe->stranger);
+
+	if (probe->stranger.socket != known)
+		runner_changed(service->runner);
+	return found;
 }
 
 /* True after counting that as a miss. */
 static bool
 meets_stranger(struct service *service)
 {
-	struct probe *probe = &service->probe;
-	uint64_t known = probe->stranger.socket;
-
-	probe->claim.keeper = service->job.keeper;
-	probe->verified = !port_find_stranger(&probe->claim, &probe->stranger);
-	if (probe->stranger.socket != known)
-		runner_changed(service->runner);
-	if (probe->verified)
+	service->probe.verified = !find_stranger(service);
+	if (service->probe.verified)
 		return false;
 	missed(service, CHECK_REFUSED, "another process has the port");
 	return true;
@@ -134,8 +176,23 @@ is_answer_own(struct service *service)
 {
 	const struct probe *probe = &service->probe;
 
-	return probe->verified || probe->claim.port == 0 ||
+	return probe->verified ||
+	       (probe->own.number == 0 && probe->asked.number == 0) ||
 	       !meets_stranger(service);
+}
+
+/* A port is contested from the spawn until it is seen closed. True if any is.
+ */
+static bool
+review_contests(struct probe *probe, bool at_spawn)
+{
+	struct probe_port *ports[] = {&probe->own, &probe->asked};
+
+	for (size_t i = 0; i < ARRAY_LEN(ports); i++)
+		ports[i]->contested = (at_spawn || ports[i]->contested) &&
+		                      ports[i]->number != 0 &&
+		                      port_in_use(ports[i]->number);
+	return probe->own.contested || probe->asked.contested;
 }
 
 static void
@@ -145,8 +202,7 @@ on_ready_result(void *context, enum check_result result, const char *why)
 	struct probe *probe = &service->probe;
 
 	if (result == CHECK_PASSED) {
-		if (probe->ready->address.port != probe->claim.port ||
-		    is_answer_own(service))
+		if (!probe->ready->address.loopback || is_answer_own(service))
 			passed(service);
 		return;
 	}
@@ -201,6 +257,19 @@ on_live_result(void *context, enum check_result result, const char *why)
 	}
 }
 
+/* False if it ends the round. Against ready_log, a stranger is only named. */
+static bool
+outlast_stranger(struct service *service)
+{
+	struct probe *probe = &service->probe;
+
+	if (by_log(probe) ? find_stranger(service) : meets_stranger(service))
+		return by_log(probe);
+	probe->verified = false;
+	review_contests(probe, false);
+	return true;
+}
+
 static void
 run_round(void *context)
 {
@@ -209,17 +278,12 @@ run_round(void *context)
 	int64_t young_ms =
 		probe->begun_ms + UNPROBED_READY_MS - clock_steady_ms();
 
+	if (probe->stranger.socket != 0 && !outlast_stranger(service))
+		return;
 	if (by_log(probe)) {
 		if (probe->log_matched)
 			ask_ready(service);
 	} else if (probe->live != NULL) {
-		if (probe->stranger.socket != 0) {
-			if (meets_stranger(service))
-				return;
-			probe->verified = false;
-			probe->claim.contested &=
-				port_in_use(probe->claim.port);
-		}
 		check_run(probe->live);
 	} else if (young_ms > 0 && probe->ready == NULL &&
 	           !service_is_infra(service)) {
@@ -234,7 +298,7 @@ probe_tick(struct service *service)
 {
 	struct probe *probe = &service->probe;
 
-	if (service->phase != PHASE_UP && service->phase != PHASE_LOST)
+	if (!service_is_probed(service) || is_awaited(service))
 		return;
 	if (is_costly(probe) && probe->error == NULL &&
 	    service->runner->ticks % COSTLY_EVERY_TICKS != 0)
@@ -282,12 +346,9 @@ probe_begin(struct service *service)
 	probe->misses = probe->ready_misses = 0;
 	probe->begun_ms = clock_steady_ms();
 	probe->answered_ms = 0;
-	probe->claim.keeper = 0;
-	probe->claim.launched = false;
-	probe->claim.contested =
-		probe->claim.port != 0 && port_in_use(probe->claim.port);
-	if (probe->claim.contested)
-		port_find_stranger(&probe->claim, &probe->stranger);
+	probe->launched = probe->was_ready = false;
+	if (review_contests(probe, true))
+		find_stranger(service);
 	else
 		port_holder_clear(&probe->stranger);
 	hook_after(&probe->next, 0);
@@ -298,8 +359,8 @@ probe_launched(struct service *service)
 {
 	struct probe *probe = &service->probe;
 
-	probe->claim.launched = true;
-	probe->exit_in_doubt = service->phase != PHASE_BOOTING;
+	probe->launched = true;
+	probe->exit_in_doubt = probe->was_ready;
 	check_cancel(probe->live);
 	hook_after(&probe->next, 0);
 }
@@ -369,21 +430,16 @@ new_ready_check(struct service *service)
 	                 service);
 }
 
-/* A health URL that goes through another service does not claim its port. */
+/* A URL that goes through another service does not claim its port. */
 static uint16_t
-claimed_port(const struct service *service)
+asked_port(const struct config *config, const struct check *check)
 {
-	const struct config *config = service->runner->config;
-	const struct check *live = service->probe.live;
-
-	if (service_is_infra(service) || live == NULL)
+	if (check == NULL || !check->address.loopback)
 		return 0;
-	if (service->config->port != 0 || !live->address.loopback)
-		return service->config->port;
 	for (size_t i = 0; i < config->service_count; i++)
-		if (config->services[i].port == live->address.port)
+		if (config->services[i].port == check->address.port)
 			return 0;
-	return live->address.port;
+	return check->address.port;
 }
 
 void
@@ -396,10 +452,13 @@ probe_init(struct service *service)
 	probe->live = new_live_check(service);
 	probe->ready = new_ready_check(service);
 	probe->next = hook_make(service->runner->loop, run_round, service);
-	probe->claim.port = claimed_port(service);
-	probe->claim.containers = config->command != NULL &&
-	                          port_runs_containers(config->command);
-	if (config->ready_log != NULL && !service_is_infra(service))
+	if (service_is_infra(service))
+		return;
+	probe->own.number = config->port;
+	probe->asked.number =
+		asked_port(service->runner->config,
+	                   config->health != NULL ? probe->live : probe->ready);
+	if (config->ready_log != NULL)
 		probe->pattern = ready_log_compile(config->ready_log, &err);
 }
 

@@ -16,6 +16,16 @@ report_number(bool known, int64_t value)
 	return known ? json_integer(value) : json_null();
 }
 
+json_t *
+report_masked(const struct runner *runner, const char *text)
+{
+	auto_buf struct buf masked = {0};
+
+	return text != NULL ? json_from_bytes(secrets_mask(
+				      runner->secrets, span_of(text), &masked))
+	                    : json_null();
+}
+
 static int64_t
 phase_age_s(const struct service *service)
 {
@@ -53,7 +63,7 @@ note_stranger(const struct probe *probe, struct buf *out)
 	const struct port_holder *holder = &probe->stranger;
 
 	buf_printf(out, "%sport %u is held by ", out->len > 0 ? "; " : "",
-	           probe->claim.port);
+	           holder->port);
 	if (holder->pid != 0)
 		buf_printf(out, "pid %d (%s)", (int)holder->pid,
 		           holder->command);
@@ -76,6 +86,9 @@ report_note(const struct service *service, struct buf *out)
 	else if (service->phase == PHASE_UP && service->restarts > 0)
 		buf_printf(out, "restarted ×%u", service->restarts);
 	usage_note(service, out);
+	if (service->job.immune != 0)
+		buf_printf(out, "%s" JOB_IMMUNE, out->len > 0 ? "; " : "",
+		           (int)service->job.immune);
 	if (service->probe.stranger.socket != 0)
 		note_stranger(&service->probe, out);
 }
@@ -134,10 +147,10 @@ status_row(const struct service *service)
 	report_note(service, &note);
 
 	json_t *row = json_pack(
-		"{s:s, s:o, s:s?, s:o, s:I, s:o, s:o, s:o, s:b, s:b}", "state",
+		"{s:s, s:o, s:o, s:o, s:I, s:o, s:o, s:o, s:b, s:b}", "state",
 		service_state(service), "port",
 		report_number(config->port != 0, config->port), "health",
-		config->health, "exit_code",
+		report_masked(service->runner, config->health), "exit_code",
 		report_number(service->exit_code >= 0, service->exit_code),
 		"restarts", (json_int_t)service->restarts, "uptime_s",
 		report_number(service->phase == PHASE_UP, phase_age_s(service)),
@@ -164,10 +177,12 @@ report_row(const struct service *service)
 	                                      ? action_pausing(service)
 	                                      : NULL;
 	json_t *row = json_pack(
-		"{s:s, s:b, s:s?, s:s?}", "name", service->config->name,
+		"{s:s, s:b, s:s?, s:o}", "name", service->config->name,
 		"completed_ok", service->phase == PHASE_DONE, "paused_by",
 		action != NULL ? action->config->label : NULL, "adhoc",
-		service->adhoc != NULL ? service->config->command : NULL);
+		report_masked(service->runner,
+	                      service->adhoc != NULL ? service->config->command
+	                                             : NULL));
 
 	json_object_update_new(row, status_row(service));
 	return row;

@@ -106,7 +106,7 @@ runner_shutdown(struct runner *runner, int exit_status)
 {
 	if (runner->stopping)
 		return;
-	runner->stopping = true;
+	runner->stopping = runner->jobs.leaving = true;
 	runner->exit_status = exit_status;
 	prepare_cancel(runner);
 	for (size_t i = 0; i < runner->config->action_count; i++)

@@ -114,6 +114,15 @@ meets(const struct service *service, enum condition condition)
 	return false;
 }
 
+static void
+note_if_unmet(const struct dependency *need, const struct service *other,
+              struct buf *note)
+{
+	if (!meets(other, need->condition))
+		buf_printf(note, "waiting for %s (%s)", need->name,
+		           config_condition_name(need->condition));
+}
+
 /* Appends what the service waits for, and returns the phase to wait in. */
 static enum phase
 find_gate(const struct service *service, struct buf *note)
@@ -139,9 +148,8 @@ find_gate(const struct service *service, struct buf *note)
 			buf_printf(note, "dependency %s failed", need->name);
 			return PHASE_BLOCKED;
 		}
-		if (note->len == 0 && !meets(other, need->condition))
-			buf_printf(note, "waiting for %s (%s)", need->name,
-			           config_condition_name(need->condition));
+		if (note->len == 0)
+			note_if_unmet(need, other, note);
 	}
 	if (note->len == 0 && action != NULL)
 		buf_printf(note, "waiting for action '%s'",
@@ -149,16 +157,41 @@ find_gate(const struct service *service, struct buf *note)
 	return PHASE_GATED;
 }
 
+static void
+launch_or_wait(struct service *service, enum phase phase, struct buf *note)
+{
+	if (note->len == 0)
+		service_launch(service);
+	else if (service->note == NULL ||
+	         !span_is(buf_span(note), service->note))
+		service_enter(service, phase, "%s", buf_string(note));
+}
+
 /* A blocked service stays queued, and starts once its dependency is mended. */
 void
 schedule_admit(struct service *service)
 {
 	auto_buf struct buf note = {0};
-	enum phase phase = find_gate(service, &note);
 
-	if (note.len == 0)
-		service_launch(service);
-	else if (service->note == NULL ||
-	         !span_is(buf_span(&note), service->note))
-		service_enter(service, phase, "%s", buf_string(&note));
+	launch_or_wait(service, find_gate(service, &note), &note);
+}
+
+/* One that fails or is overdue holds nobody up: a pause must end. */
+void
+schedule_resume(struct service *service)
+{
+	struct dependency_list needs = service->config->depends_on;
+	auto_buf struct buf note = {0};
+
+	for (size_t i = 0; i < needs.count && note.len == 0; i++) {
+		const struct service *other =
+			service->runner->by_index[needs.items[i].index];
+
+		if (other != NULL &&
+		    (other->resuming || (other->phase == PHASE_SUSPENDED &&
+		                         action_pausing(other) == NULL)))
+			note_if_unmet(&needs.items[i], other, &note);
+	}
+	service->resuming = note.len == 0;
+	launch_or_wait(service, PHASE_SUSPENDED, &note);
 }

@@ -96,6 +96,7 @@ service_enter(struct service *service, enum phase phase, const char *format,
 	service->phase = phase;
 	service->entered_ms = clock_steady_ms();
 	service->overdue = false;
+	service->resuming &= phase == PHASE_CLEARING || phase == PHASE_BOOTING;
 	feed_state(service);
 	if (!had_failed && service_has_failed(service))
 		feed_alert(service);
@@ -115,6 +116,7 @@ void
 service_restart(struct service *service)
 {
 	service->restarts = 0;
+	probe_hurry(&service->probe);
 	service_launch(service);
 }
 
@@ -124,6 +126,8 @@ service_start(struct service *service)
 	if (service->phase != PHASE_CLEARING &&
 	    service->phase != PHASE_BOOTING && service->phase != PHASE_UP)
 		service_restart(service);
+	else
+		probe_hurry(&service->probe);
 }
 
 void
@@ -133,14 +137,26 @@ service_stop(struct service *service)
 	service_enter(service, PHASE_DISABLED, NULL);
 }
 
-/* How a service ended stays in the last status file. */
+void
+service_suspend(struct service *service, const struct action *action)
+{
+	service_enter(service, PHASE_SUSPENDED, "paused by %s",
+	              action->config->label);
+}
+
+/*
+ * How a service ended stays in the last status file. A launcher's exit 0 does
+ * not, since "stopped" with that reads as done.
+ */
 void
 service_shut_down(struct service *service)
 {
 	job_stop(&service->job);
 	if (service_is_active(service) || service->phase == PHASE_GATED ||
-	    service->phase == PHASE_SUSPENDED)
+	    service->phase == PHASE_SUSPENDED) {
+		service->exit_code = -1;
 		service_enter(service, PHASE_IDLE, NULL);
+	}
 }
 
 static void
@@ -206,7 +222,7 @@ service_advance(struct service *service)
 		schedule_admit(service);
 	if (service->phase == PHASE_SUSPENDED &&
 	    action_pausing(service) == NULL)
-		service_launch(service);
+		schedule_resume(service);
 	if (service->phase == PHASE_CLEARING && clear_way(service))
 		spawn(service);
 }
@@ -304,7 +320,7 @@ void
 service_lost(struct service *service)
 {
 	const struct service_config *config = service->config;
-	bool died = service->probe.claim.launched && !service->job.live;
+	bool died = service->probe.launched && !service->job.live;
 
 	if (service->phase == PHASE_LOST)
 		return;
@@ -321,6 +337,22 @@ service_lost(struct service *service)
 	}
 }
 
+static void
+become_overdue(struct service *service)
+{
+	service->resuming = false;
+	if (service->probe.launched && !service->job.live &&
+	    service->probe.ready_misses == 0) {
+		service_enter(service, PHASE_LOST,
+		              "exited, and no answer within %us",
+		              service->config->start_timeout_s);
+		return;
+	}
+	service->overdue = true;
+	feed_state(service);
+	feed_alert(service);
+}
+
 void
 service_tick(struct service *service)
 {
@@ -335,9 +367,7 @@ service_tick(struct service *service)
 		              INFRA_WAIT_MS / 1000);
 	} else if (service->phase == PHASE_BOOTING && !service->overdue &&
 	           timeout_ms != 0 && age_ms >= timeout_ms) {
-		service->overdue = true;
-		feed_state(service);
-		feed_alert(service);
+		become_overdue(service);
 	}
 	probe_tick(service);
 }

@@ -112,8 +112,10 @@ list_runs(const struct runner *runner)
 
 		json_array_append_new(
 			runs,
-			json_pack("{s:s, s:O, s:O, s:O}", "label",
-		                  action->config->label, "status",
+			json_pack("{s:s, s:O, s:O, s:O, s:O, s:O}", "label",
+		                  action->config->label, "start",
+		                  json_object_get(run, "started_at"), "end",
+		                  json_object_get(run, "finished_at"), "status",
 		                  json_object_get(run, "state"), "exit_code",
 		                  json_object_get(run, "exit_code"), "note",
 		                  json_object_get(run, "note")));
@@ -122,14 +124,17 @@ list_runs(const struct runner *runner)
 }
 
 static json_t *
-describe_operation(const struct prepare *prepare)
+describe_operation(const struct runner *runner)
 {
+	const struct prepare *prepare = &runner->prepare;
 	const char *label = prepare_label(prepare);
 
 	if (label == NULL)
 		return json_null();
-	return json_pack("{s:s, s:s}", "label", label, "detail",
-	                 prepare->stage == STAGE_SETUP ? prepare->command : "");
+	return json_pack("{s:s, s:o}", "label", label, "detail",
+	                 report_masked(runner, prepare->stage == STAGE_SETUP
+	                                               ? prepare->command
+	                                               : ""));
 }
 
 void
@@ -142,8 +147,7 @@ snapshot_write(struct runner *runner, struct buf *out)
 		runner->prepare.stage == STAGE_DONE, "services",
 		report_rows(runner), "tunnel", tunnel_describe(runner->tunnel),
 		"actions", list_actions(runner->config), "action_runs",
-		list_runs(runner), "operation",
-		describe_operation(&runner->prepare));
+		list_runs(runner), "operation", describe_operation(runner));
 
 	buf_putc(out, '{');
 	json_write(out, head, JSON_COMPACT | JSON_EMBED);

@@ -107,11 +107,12 @@ tree_add_descendants(struct tree *tree)
 }
 
 struct tree
-tree_below(pid_t root)
+tree_below(pid_t keeper)
 {
 	struct tree tree = {0};
 
-	tree_add_children(&tree, root);
+	add_children_of_thread(
+		keeper, &(struct family){.tree = &tree, .parent = keeper});
 	tree_add_descendants(&tree);
 	return tree;
 }

@@ -208,25 +208,57 @@ add_sample(struct usage *usage, uint64_t bytes)
 	usage->of_this_spawn += usage->of_this_spawn < SAMPLES_MAX;
 }
 
+/* With each shared page divided among those that map it. */
+static uint64_t
+share_of(const struct member *member)
+{
+	auto_buf struct buf text = {0};
+
+	process_read(member->pid, "smaps_rollup", &text);
+
+	const char *line = strstr(buf_string(&text), "\nPss:");
+
+	return line != NULL ? strtoull(line + strlen("\nPss:"), NULL, 10) * 1024
+	                    : member->stat.rss_bytes;
+}
+
+/*
+ * Forked workers each count the pages that they share. To find out which those
+ * are takes milliseconds a gigabyte, so it waits until a limit is at stake.
+ */
+static uint64_t
+tree_bytes(const struct tree *tree, const struct service_config *config)
+{
+	uint64_t limit = config->memory_warn != 0 ? config->memory_warn
+	                                          : config->max_memory;
+	uint64_t resident = 0, shares = 0;
+
+	for (size_t i = 0; i < tree->count; i++)
+		resident += tree->members[i].stat.rss_bytes;
+	if (limit == 0 || resident <= limit || tree->count == 1)
+		return resident;
+	for (size_t i = 0; i < tree->count; i++)
+		shares += share_of(&tree->members[i]);
+	return shares;
+}
+
 /* The keeper's time holds that of the orphans that it has reaped. */
 static void
 measure(struct service *service)
 {
 	struct usage *usage = &service->usage;
-	auto_tree struct tree tree = {0};
-	int64_t now = clock_boot_ms(), cpu_ms = 0;
-	uint64_t bytes = 0;
+	auto_tree struct tree tree = tree_below(service->job.keeper);
+	struct proc_stat keeper;
 
-	tree_add(&tree, service->job.keeper);
-	tree_add_descendants(&tree);
-	if (tree.count < 2)
+	if (tree.count == 0 || !proc_stat_of(service->job.keeper, &keeper))
 		return;
-	for (size_t i = 0; i < tree.count; i++) {
+
+	int64_t now = clock_boot_ms(), cpu_ms = keeper.cpu_ms;
+
+	for (size_t i = 0; i < tree.count; i++)
 		cpu_ms += tree.members[i].stat.cpu_ms;
-		bytes += i > 0 ? tree.members[i].stat.rss_bytes : 0;
-	}
 	if (usage->of_this_spawn == 0) {
-		usage->sampled_ms = tree.members[0].stat.started_ms;
+		usage->sampled_ms = keeper.started_ms;
 		usage->cpu_ms = 0;
 	}
 	usage->cpu_percent = cpu_ms > usage->cpu_ms
@@ -235,7 +267,7 @@ measure(struct service *service)
 	                             : 0;
 	usage->sampled_ms = now;
 	usage->cpu_ms = cpu_ms;
-	add_sample(usage, bytes);
+	add_sample(usage, tree_bytes(&tree, service->config));
 	check_budget(service);
 }
 

@@ -12,6 +12,7 @@
 
 /* A save, a checkout or a formatter touches many files in a row. */
 #define QUIET_MS 200
+#define RETRY_MS 1000
 
 #define EVENTS (IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR)
 
@@ -20,9 +21,11 @@ struct watch {
 	struct watcher *watcher;
 	struct service *service;
 	struct globs globs;
-	char *changed; /* the first path since the last restart */
+	char *changed;   /* the first path since the last restart */
+	uint32_t spawns; /* the service's, at the last change */
 	bool warned;
 	struct hook quiet;
+	struct hook retry; /* while the service's directory is missing */
 };
 
 /* One inotify watch. Services may know the directory by different paths. */
@@ -107,6 +110,7 @@ notice(struct watch *watch, const char *path)
 {
 	if (watch->changed == NULL)
 		watch->changed = xstrdup(path);
+	watch->spawns = watch->service->spawns;
 	hook_after(&watch->quiet, QUIET_MS);
 }
 
@@ -138,6 +142,8 @@ descend(struct watch *watch, const char *path, bool is_new)
 	DIR *dir = id >= 0 ? opendir(place) : NULL;
 
 	if (dir == NULL) {
+		if (errno == ENOENT && path[0] == '\0')
+			hook_after(&watch->retry, RETRY_MS);
 		warn_once(watch, place);
 		return;
 	}
@@ -170,6 +176,23 @@ scan(struct watch *watch)
 		descend(watch, "", false);
 	if (globs_reach(&watch->globs, "/"))
 		descend(watch, "/", false);
+}
+
+/* No watch covers the parent of the service's directory. */
+static void
+on_retry(void *context)
+{
+	descend(context, "", true);
+}
+
+static void
+drop_directory(struct watcher *watcher, struct directory *directory)
+{
+	for (size_t i = 0; i < directory->count; i++)
+		if (directory->views[i].path[0] == '\0')
+			hook_after(&directory->views[i].watch->retry, 0);
+	tdelete(directory, &watcher->directories, compare_ids);
+	free_directory(directory);
 }
 
 /* The kernel's watches follow a moved directory, whose path is lost. */
@@ -228,8 +251,7 @@ handle(struct watcher *watcher, const struct inotify_event *event)
 			notice(&watcher->watches[i], "many files");
 		}
 	} else if (directory != NULL && (event->mask & IN_IGNORED) != 0) {
-		tdelete(directory, &watcher->directories, compare_ids);
-		free_directory(directory);
+		drop_directory(watcher, directory);
 	} else if (directory != NULL && event->len > 0) {
 		for (size_t i = 0; i < directory->count; i++)
 			apply(&directory->views[i], event);
@@ -251,20 +273,28 @@ on_readable(void *context)
 	}
 }
 
-/* A change also revives a service that failed or finished, but no other. */
+/*
+ * A change also revives a service that failed or finished, but no other. A copy
+ * that has been spawned since, or is about to be, has seen it.
+ */
 static void
 on_quiet(void *context)
 {
 	struct watch *watch = context;
 	struct service *service = watch->service;
 	auto_free char *path = steal(&watch->changed);
+	const struct action *action = action_pausing(service);
 
-	if (service->runner->stopping ||
+	if (service->runner->stopping || service->spawns != watch->spawns ||
+	    service->phase == PHASE_CLEARING ||
 	    !(service_is_active(service) || service->phase == PHASE_FAILED ||
 	      service->phase == PHASE_DONE))
 		return;
 	feed_note(service->runner, service->config->name, "%s changed", path);
-	service_restart(service);
+	if (action != NULL)
+		service_suspend(service, action);
+	else
+		service_restart(service);
 }
 
 static void
@@ -276,6 +306,7 @@ add_watch(struct watcher *watcher, struct service *service)
 	watch->watcher = watcher;
 	watch->service = service;
 	watch->quiet = hook_make(service->runner->loop, on_quiet, watch);
+	watch->retry = hook_make(service->runner->loop, on_retry, watch);
 	for (size_t i = 0; i < patterns.count; i++)
 		if (!globs_add(&watch->globs, patterns.items[i]))
 			feed_warning(service->runner,
@@ -320,6 +351,7 @@ watcher_free(struct watcher *watcher)
 		return;
 	for (size_t i = 0; i < watcher->count; i++) {
 		hook_free(&watcher->watches[i].quiet);
+		hook_free(&watcher->watches[i].retry);
 		globs_free(&watcher->watches[i].globs);
 		free(watcher->watches[i].changed);
 	}

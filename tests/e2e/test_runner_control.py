@@ -258,3 +258,20 @@ def test_a_slow_subscriber_loses_lines_and_is_told_how_many(project):
     assert sum(event["t"] == "log" for event in events) + events[-1]["skipped"] == count
     assert any(event["t"] == "state" and event["completed_ok"] for event in events)
     assert SANITIZED or grown < 8 << 10
+
+
+def test_paused_services_resume_in_the_order_of_their_dependencies(project):
+    db = quick(f"trap 'rm open; exit' TERM; {after('go')}; touch open; echo up; sleep 300 & wait")
+    project.configure(
+        {"db": db, "api": quick("[ -e open ] || exit 1", depends_on=["db"])},
+        actions=[action("x", "rm go", pause_services=["api", "db"])],
+    )
+    project.write("go", "")
+    project.up()
+    project.reach("api", "running")
+    ask(project, "run_action", action="x")
+    finished(project, "Do x")
+    row = project.row("api")
+    assert (row["state"], row["note"]) == ("suspended", "waiting for db (healthy)")
+    project.write("go", "")
+    project.reach("api", "running")

@@ -5,8 +5,14 @@ import re
 import time
 
 import pytest
-from harness import until
-from stacks import after, ask, logged, note, quick
+from harness import free_port, until
+from stacks import Subscriber, after, ask, listening, logged, note, process, quick
+
+LISTENER = """
+import socket, sys, time
+listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+time.sleep(300)
+"""
 
 
 def test_python_output_is_not_held_back(project, monkeypatch):
@@ -105,3 +111,22 @@ def test_a_server_need_not_share_the_runners_time_zone(project, serve, zone):
     mcp = serve(env={"TZ": "UTC0"})
     assert "ERROR new" in mcp.text("atlas_logs", since_minutes=5)
     assert "ERROR new" in mcp.text("atlas_errors", since_minutes=5)
+
+
+def test_secrets_in_commands_and_urls_reach_no_file_or_subscriber(project):
+    secret, port = "madeup-key-90210-xyz", free_port()
+    project.write("listen.py", LISTENER)
+    health = f"http://127.0.0.1:{port}/{secret}"
+    project.configure(
+        {"api": quick(port=port, health=health)}, pre_command=f"{after('go')} # {secret}"
+    )
+    # So many, that one lies across the point where a command is cut.
+    with process(["python3", "listen.py", str(port), *[secret] * 9], cwd=project.root):
+        until(lambda: listening(port))
+        project.up(env={"API_KEY": secret})
+        with Subscriber(project) as feed:
+            ask(project, "start_service", service="api")
+            assert "[masked:API_KEY]" in note(project, "api", "is held by")["note"]
+            ask(project, "add_service", command=f"true {secret}")
+            seen = [feed.snapshot, feed.read_to(t="state", name="adhoc-1")]
+        assert "madeup" not in str([seen, project.status()])

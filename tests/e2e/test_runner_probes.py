@@ -208,3 +208,76 @@ def test_a_port_that_never_opens_fails_its_dependents_until_it_does(project):
     assert project.row("api")["note"] == "dependency db failed"
     with socket.create_server(("127.0.0.1", port)):
         project.reach("api", "running")
+
+
+@pytest.mark.parametrize("probe", ["ready", "health"])
+def test_a_stranger_on_the_port_of_a_url_is_not_believed(project, tmp_path, probe):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/"
+    keys = {"ready": {"http": url}} if probe == "ready" else {"health": url, "port": free_port()}
+    project.configure({"api": {"command": f"{after('go')}; exec {web(port)}", **keys}})
+    with stranger(port, tmp_path) as other:
+        until(lambda: listening(port))
+        project.up()
+        assert note(project, "api", f"{port} is held by pid {other.pid}")["state"] == "starting"
+    project.write("go", "")
+    assert "port_conflict" not in project.reach("api", "running")
+
+
+def test_a_stranger_stays_named_when_the_log_says_ready(project, tmp_path):
+    port = free_port()
+    project.configure({"vite": quick(port=port)})
+    with stranger(port, tmp_path) as other:
+        until(lambda: listening(port))
+        project.up()
+        assert f"held by pid {other.pid}" in str(project.reach("vite", "running")["note"])
+    until(lambda: project.row("vite")["note"] is None)
+
+
+def test_a_script_may_attach_to_a_container_that_runs_already(project, tmp_path):
+    port = free_port()
+    (tmp_path / "docker-proxy").symlink_to(os.path.realpath(sys.executable))
+    (project.root / "docker").symlink_to("/bin/sh")
+    project.write("db.sh", "./docker -c 'read line'")
+    project.configure({"db": {"command": "sh db.sh", "port": port}})
+    with stranger(port, tmp_path, tmp_path / "docker-proxy"):
+        until(lambda: listening(port))
+        project.up()
+        project.reach("db", "running", timeout=10)
+
+
+def test_a_server_that_dies_while_unready_is_lost(project):
+    keys = {"port": free_port(), "ready": {"http": "/ok"}, "failure_threshold": 1}
+    project.configure({"api": {"command": f"{web()} & echo $! >> pids; sleep 300", **keys}})
+    ok = project.write("ok", "")
+    project.up()
+    project.reach("api", "running")
+    ok.unlink()
+    project.reach("api", "starting")
+    os.kill(pids(project)[0], signal.SIGKILL)
+    assert project.reach("api", "failed", timeout=10)["note"].startswith("unhealthy for ")
+
+
+def test_a_launcher_whose_daemon_never_answers_fails_until_it_does(project):
+    port = free_port()
+    project.configure({"db": {"command": "false &", "port": port, "start_timeout": 1}})
+    project.up()
+    assert project.reach("db", "failed", timeout=10)["note"] == "exited, and no answer within 1s"
+    with socket.create_server(("127.0.0.1", port)):
+        project.reach("db", "running")
+
+
+def test_a_shutdown_does_not_make_a_launcher_look_done(project, mcp):
+    project.configure({"db": {"command": "trap '' TERM; sleep 300 &", "port": free_port()}})
+    project.up()
+    call = mcp.begin_tool("atlas_start_service", service="db", wait=True)
+    until(lambda: project.row("db")["exit_code"] == 0 and project.log("atlas-audit"))
+    project.down()
+    assert mcp.reply(call)["result"]["isError"]
+
+
+def test_a_oneshot_at_work_is_not_ready(project, mcp):
+    project.configure({"migrate": {"command": f"{after('go')}; exit 3", "oneshot": True}})
+    project.up()
+    project.reach("migrate", "running")
+    assert mcp.error("atlas_wait_ready", timeout_s=1).startswith("timed out")

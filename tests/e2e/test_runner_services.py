@@ -310,3 +310,10 @@ def test_two_hundred_services_under_a_low_descriptor_limit(project):
     until(lambda: all(r["state"] == "running" for r in project.status()["services"].values()), 60)
     project.down()
     assert not working_in(project.root)
+
+
+def test_memory_that_workers_share_counts_once(project):
+    server = "import os, time; x = b'x' * (60 << 20); os.fork(); os.fork(); time.sleep(300)"
+    project.configure({"api": {"command": f'exec python3 -c "{server}"', "max_memory": "150M"}})
+    project.up()
+    assert 60 <= until(lambda: project.row("api")["mem_mb"]) <= 150

@@ -2,14 +2,16 @@
 
 import os
 import shutil
+import signal
 import stat
 import subprocess
 import tempfile
 from pathlib import Path
 
+import needs
 import pytest
-from harness import BUILD, Project, alive, free_port, until
-from stacks import QUICK, listening, logged, note, process, web
+from harness import ATLAS, BUILD, Project, alive, free_port, until
+from stacks import QUICK, ask, listening, living, logged, note, pids, process, web
 
 OWNER, OTHER = 61001, 61002
 # No test here may run the real ssh.
@@ -131,3 +133,26 @@ def test_another_users_listener_is_neither_ready_nor_a_tunnel(shared):
             row = note(shared, "api", f"is held by a process of uid {OTHER}")
             assert row["state"] == "starting"
         shared.run(OWNER, "down")
+
+
+def test_a_process_that_cannot_be_signalled_gets_no_second_copy(project):
+    """As under sudo. Here it is the runner that lacks the right."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to be two users")
+    setpriv = needs.program("setpriv")
+    command = f"echo $$ >> pids; exec {setpriv} --reuid {OTHER} sh -c '{QUICK['command']}'"
+    project.configure({"proxy": {**QUICK, "command": command}})
+    start = [setpriv, "--bounding-set", "-kill", ATLAS, "dev", "--detach"]
+    subprocess.run(start, cwd=project.root, check=True)
+    try:
+        project.reach("proxy", "running")
+        ask(project, "restart_service", service="proxy")
+        row = note(project, "proxy", f"no permission to stop pid {pids(project)[0]}")
+        assert row["state"] == "starting" and len(pids(project)) == 1
+        os.kill(pids(project)[0], signal.SIGKILL)
+        project.reach("proxy", "running")
+        project.down()
+        assert f"pid {pids(project)[1]}" in project.log("proxy")[-1]
+    finally:
+        for pid in living(project):
+            os.kill(pid, signal.SIGKILL)

@@ -1,9 +1,11 @@
 """Restarting a service when its files change."""
 
+import os
 import shutil
+import signal
 
 from harness import until
-from stacks import QUICK, Subscriber, ask, pids, quick
+from stacks import QUICK, Subscriber, after, ask, pids, quick
 
 
 def test_which_changes_restart_a_service(project):
@@ -53,3 +55,45 @@ def test_a_burst_is_one_restart_and_revives_only_a_failed_service(project):
     until(lambda: project.row("api")["uptime_s"])
     assert len(pids(project)) == 2
     assert project.row("off")["state"] == "disabled"
+
+
+def test_a_restart_by_hand_covers_the_changes_before_it(project):
+    project.configure({"api": quick(watch=["a"]), "witness": quick(watch=["b"])})
+    project.up()
+    project.reach("api", "running")
+    project.reach("witness", "running")
+    with Subscriber(project) as feed:
+        os.kill(project.status()["pid"], signal.SIGSTOP)
+        project.write("a", "")
+        project.write("b", "")
+        with project.connect() as connection:
+            connection.sendall(b'{"cmd":"restart_service","args":{"service":"api"}}\n')
+            os.kill(project.status()["pid"], signal.SIGCONT)
+            events = feed.read_to(t="state", name="witness", state="running")
+    assert [event["name"] for event in events if event["t"] == "note"] == ["witness"]
+
+
+def test_a_change_starts_nothing_that_an_action_pauses(project):
+    reset = {"key": "r", "label": "Reset", "command": after("go"), "pause_services": ["api"]}
+    project.configure({"api": quick("[ -e fix ] || exit 1", watch=["fix"])}, actions=[reset])
+    project.up()
+    project.reach("api", "failed")
+    ask(project, "run_action", action="r")
+    project.write("fix", "")
+    assert until(lambda: (state := project.row("api")["state"]) != "failed" and state) == (
+        "suspended"
+    )
+    project.write("go", "")
+    project.reach("api", "running")
+
+
+def test_a_directory_that_comes_late_or_is_replaced_is_watched(project):
+    project.configure({"api": quick("[ -e a.py ] || exit 1", dir="api", watch=["*.py"])})
+    project.up()
+    project.reach("api", "failed")
+    project.write("api/a.py", "")
+    project.reach("api", "running", timeout=10)
+    shutil.rmtree(project.root / "api")
+    project.reach("api", "failed")
+    project.write("api/a.py", "")
+    project.reach("api", "running", timeout=10)

@@ -16,6 +16,7 @@ struct jobs {
 	uint64_t open_files;
 	struct tree inherited; /* children that the runner was started with */
 	LIST_HEAD(, job) live;
+	bool leaving;  /* the runner waits for nothing that it cannot stop */
 	hook_fn *gone; /* called whenever a tree has ended */
 	void *context;
 };
@@ -39,6 +40,8 @@ struct job_order {
 	bool hold_stdin;
 };
 
+#define JOB_IMMUNE "no permission to stop pid %d"
+
 #define JOB_SHELL(command) ((const char *[]){"/bin/sh", "-c", (command), NULL})
 
 struct job {
@@ -51,6 +54,8 @@ struct job {
 	bool unstarted; /* the runner could not start a keeper */
 	pid_t keeper;   /* 0 while live means that the keeper was killed */
 	pid_t leader;   /* the program, while it runs */
+	pid_t immune;   /* one that is being waited for, as no signal reaches it
+	                 */
 	int channel;
 	struct hook report;
 	struct hook deadline;

@@ -2,10 +2,12 @@
 #ifndef ATLAS_RUNNER_PORT_H
 #define ATLAS_RUNNER_PORT_H
 
+#include "atlas/logs/secrets.h"
 #include "atlas/runner/tree.h"
 
 struct port_holder {
 	uint64_t socket; /* its inode; 0 if there is no holder */
+	uint16_t port;
 	uid_t uid;
 	pid_t pid; /* 0 if the process is hidden from this user */
 	bool forwarder;
@@ -16,10 +18,11 @@ struct port_holder {
 /* What tells a service's own listener from a stranger's. */
 struct port_claim {
 	uint16_t port;
-	pid_t keeper;    /* 0 if the service has no process */
-	bool contested;  /* the port has been open since before the spawn */
-	bool launched;   /* its command has handed over to something else */
-	bool containers; /* its command runs containers */
+	pid_t keeper;        /* 0 if the service has no process */
+	bool contested;      /* the port has been open since before the spawn */
+	bool launched;       /* its command has handed over to something else */
+	const char *command; /* or NULL */
+	const struct secrets *secrets; /* to mask in a stranger's command */
 };
 
 void port_holder_clear(struct port_holder *holder);
@@ -33,7 +36,5 @@ bool port_find_stranger(const struct port_claim *claim,
 
 /* Whether a user other than this one and root listens. */
 bool port_of_other_user(uint16_t port);
-
-bool port_runs_containers(const char *command);
 
 #endif

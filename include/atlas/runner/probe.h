@@ -15,14 +15,20 @@ struct probe {
 	struct hook next;
 	bool log_matched;
 	bool verified; /* the listener is the service's own */
+	bool launched; /* the command has exited 0, and left the rest to this */
+	bool was_ready; /* since the spawn */
 	bool ready_passed;
 	bool exit_in_doubt; /* exit 0 after readiness: an end, or a handover? */
 	int64_t begun_ms;   /* on clock_steady_ms(), as the next */
 	int64_t answered_ms; /* when an attempt first cost the service work */
+	int64_t hurry_until_ms;
 	uint32_t misses;
 	uint32_t ready_misses;
 	char *error; /* of the last miss */
-	struct port_claim claim;
+	struct probe_port {
+		uint16_t number; /* or 0 */
+		bool contested;  /* it has been open since before the spawn */
+	} own, asked; /* the service's port; another that its URL names */
 	struct port_holder stranger;
 };
 
@@ -35,6 +41,9 @@ void probe_end(struct service *service);
 
 /* The command has exited 0, and left the rest to the probe. */
 void probe_launched(struct service *service);
+
+/* Somebody has asked for the service, and may be waiting for the verdict. */
+void probe_hurry(struct probe *probe);
 
 void probe_output(struct service *service, struct span lines);
 void probe_tick(struct service *service);

@@ -17,6 +17,9 @@ void report_note(const struct service *service, struct buf *out);
 json_t *report_row(const struct service *service);
 json_t *report_rows(const struct runner *runner);
 
+/* A command or a URL, without the secrets in it; null for NULL. */
+json_t *report_masked(const struct runner *runner, const char *text);
+
 /* A number, or null if it is not known. */
 json_t *report_number(bool known, int64_t value);
 

@@ -21,4 +21,7 @@ bool schedule_select(struct runner *runner, const struct selection *selection,
 /* Launches a queued service if its gates are open, or notes which is not. */
 void schedule_admit(struct service *service);
 
+/* Launches a suspended one, after the dependencies that resume with it. */
+void schedule_resume(struct service *service);
+
 #endif

@@ -7,6 +7,8 @@
 #include "atlas/runner/probe.h"
 #include "atlas/runner/usage.h"
 
+struct action;
+
 /* Finer than the six states that others see, which are given here. */
 enum phase {
 	PHASE_IDLE,      /* stopped: lazy, or shut down */
@@ -34,6 +36,7 @@ struct service {
 	char *note;
 	bool deselected;
 	bool lock_cleared;
+	bool resuming; /* after an action, and not ready yet */
 	bool overdue;  /* past start_timeout */
 	int exit_code; /* or -1 */
 	uint32_t restarts;
@@ -74,6 +77,9 @@ void service_launch(struct service *service);
 void service_start(struct service *service);
 void service_restart(struct service *service);
 void service_stop(struct service *service);
+
+/* Until the action has ended. */
+void service_suspend(struct service *service, const struct action *action);
 
 void service_shut_down(struct service *service);
 

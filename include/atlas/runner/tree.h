@@ -26,8 +26,8 @@ void tree_add(struct tree *tree, pid_t pid);
 void tree_add_children(struct tree *tree, pid_t parent);
 void tree_add_descendants(struct tree *tree); /* of every member */
 
-/* Everything below a process. */
-struct tree tree_below(pid_t root);
+/* Everything below a keeper, which has one thread. */
+struct tree tree_below(pid_t keeper);
 
 /* False if it has ended, or if its pid now names another process. */
 bool member_alive(const struct member *member);
