@@ -49,6 +49,7 @@ proc_stat_read(int fd, struct proc_stat *stat)
 	*stat = (struct proc_stat){
 		.zombie = ended && fields[THREADS] <= 1,
 		.parent = (pid_t)fields[PPID],
+		.threads = (uint32_t)fields[THREADS],
 		.cpu_ms = ticks_to_ms(fields[UTIME] + fields[STIME] +
 	                              fields[CUTIME] + fields[CSTIME]),
 		.started_ms = ticks_to_ms(fields[STARTTIME]),

@@ -128,6 +128,7 @@ on_deadline(void *context)
 		capture_say(&job->capture, "atlas: error: " JOB_IMMUNE,
 		            (int)immune);
 	job->immune = immune;
+	tell_changed(job);
 	if (immune != 0 && !job->jobs->leaving)
 		hook_after(&job->deadline, KEEPER_OVERDUE_MS);
 	else

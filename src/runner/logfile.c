@@ -1,5 +1,6 @@
 #include "atlas/runner/logfile.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/io.h"
 #include "atlas/project/names.h"
 
@@ -12,6 +13,7 @@
 
 #define LOG_MAX_BYTES (50 << 20)
 #define RECORDS_MAX_BYTES (5 << 20)
+#define QUIET_CHECK_MS 10000
 #define OPEN_FLAGS (O_RDWR | O_APPEND)
 
 struct logfile
@@ -153,11 +155,23 @@ reopen(struct logfile *log)
 	log->fd = steal_fd(&fd);
 }
 
+/* A log that nothing has been written to can lose nothing by waiting. */
+static bool
+can_wait(const struct logfile *log, int64_t now)
+{
+	return log->size == log->checked_size && log->lost_lines == 0 &&
+	       log->checked_ms > log->dir->recreated_ms &&
+	       now - log->checked_ms < QUIET_CHECK_MS;
+}
+
 void
 logfile_mend(struct logfile *log)
 {
-	if (!log->begun)
+	int64_t now = clock_steady_ms();
+
+	if (!log->begun || can_wait(log, now))
 		return;
+	log->checked_ms = now;
 	if (!logdir_names(log->dir, log->name, log->fd))
 		reopen(log);
 	if (log->fd < 0)

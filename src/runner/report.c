@@ -137,7 +137,10 @@ describe_probe(const struct service *service, json_t *row)
 		                  "unhealthy_lines", last_lines(service)));
 }
 
-/* Agents read these rows, so a key that seldom has a value is left out. */
+/*
+ * All but uptime_s. Agents read these rows, so a key that seldom has a value is
+ * left out.
+ */
 static json_t *
 status_row(const struct service *service)
 {
@@ -147,14 +150,12 @@ status_row(const struct service *service)
 	report_note(service, &note);
 
 	json_t *row = json_pack(
-		"{s:s, s:o, s:o, s:o, s:I, s:o, s:o, s:o, s:b, s:b}", "state",
+		"{s:s, s:o, s:o, s:o, s:I, s:o, s:o, s:b, s:b}", "state",
 		service_state(service), "port",
 		report_number(config->port != 0, config->port), "health",
 		report_masked(service->runner, config->health), "exit_code",
 		report_number(service->exit_code >= 0, service->exit_code),
-		"restarts", (json_int_t)service->restarts, "uptime_s",
-		report_number(service->phase == PHASE_UP, phase_age_s(service)),
-		"started_at",
+		"restarts", (json_int_t)service->restarts, "started_at",
 		report_number(service->started_at != 0, service->started_at),
 		"note",
 		note.len > 0 ? json_from_bytes(buf_span(&note)) : json_null(),
@@ -185,6 +186,9 @@ report_row(const struct service *service)
 	                                             : NULL));
 
 	json_object_update_new(row, status_row(service));
+	json_object_set_new(row, "uptime_s",
+	                    report_number(service->phase == PHASE_UP,
+	                                  phase_age_s(service)));
 	return row;
 }
 
@@ -235,7 +239,37 @@ describe_runner(const struct runner *runner)
 		describe_actions(runner));
 }
 
-/* A row at a time, so that memory does not grow with the services. */
+/* Whether its row stays as it is until runner_changed() is called. */
+static bool
+is_steady(const struct service *service)
+{
+	return !service_is_active(service) ||
+	       (service->phase == PHASE_UP && service->probe.error == NULL);
+}
+
+/* Most heartbeats change nothing in a row but its uptime. */
+static void
+add_row(struct service *service, struct buf *out)
+{
+	uint64_t now = is_steady(service) ? service->runner->changes : 0;
+
+	if (now == 0 || now != service->row_as_of) {
+		json_auto_t *row = status_row(service);
+
+		service->row.len = 0;
+		service->row_as_of = now;
+		json_write(&service->row, row, JSON_COMPACT | JSON_EMBED);
+	}
+	json_write_string(out, span_of(service->config->name));
+	buf_puts(out, ":{");
+	buf_add(out, buf_span(&service->row));
+	if (service->phase == PHASE_UP)
+		buf_printf(out, ",\"uptime_s\":%" PRId64 "}",
+		           phase_age_s(service));
+	else
+		buf_puts(out, ",\"uptime_s\":null}");
+}
+
 static void
 save_status(struct runner *runner)
 {
@@ -246,13 +280,8 @@ save_status(struct runner *runner)
 	json_write(&text, head, JSON_COMPACT | JSON_EMBED);
 	buf_puts(&text, ",\"services\":{");
 	for (size_t i = 0; i < runner->service_count; i++) {
-		json_auto_t *row = status_row(runner->services[i]);
-
 		buf_puts(&text, i > 0 ? "," : "");
-		json_write_string(&text,
-		                  span_of(runner->services[i]->config->name));
-		buf_putc(&text, ':');
-		json_write(&text, row, JSON_COMPACT);
+		add_row(runner->services[i], &text);
 	}
 	buf_puts(&text, "}}");
 	logdir_save_surely(&runner->dir, NAME_STATUS, &text,

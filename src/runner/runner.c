@@ -88,8 +88,9 @@ runner_settle(struct runner *runner)
 		advance(runner);
 	}
 	hook_cancel(&runner->settle);
-	if (runner->reported != runner->changes)
+	if (runner->heartbeat_due || runner->reported != runner->changes)
 		report_save(runner);
+	runner->heartbeat_due = false;
 	runner->reported = runner->changes;
 	if (runner->stopping && LIST_EMPTY(&runner->jobs.live))
 		event_base_loopexit(runner->loop, NULL);
@@ -188,10 +189,12 @@ on_tick(void *context)
 	if (runner->ticks++ % USAGE_INTERVAL_S == 0) {
 		usage_sample(runner);
 		malloc_trim(0);
+		runner_changed(runner);
 	}
 	if (!runner->stopping)
 		feed_rows(runner);
-	runner_changed(runner);
+	runner->heartbeat_due = true;
+	runner_wake(runner);
 }
 
 /* SIGHUP stays ignored under nohup(1). */

@@ -359,8 +359,11 @@ service_tick(struct service *service)
 	int64_t age_ms = clock_steady_ms() - service->entered_ms;
 	int64_t timeout_ms = (int64_t)service->config->start_timeout_s * 1000;
 
-	if (service->phase == PHASE_UP && age_ms >= STREAK_OVER_MS)
+	if (service->phase == PHASE_UP && age_ms >= STREAK_OVER_MS &&
+	    service->restarts > 0) {
 		service->restarts = 0;
+		runner_changed(service->runner);
+	}
 	if (service->phase == PHASE_BOOTING && service_is_infra(service) &&
 	    age_ms >= INFRA_WAIT_MS && service->probe.ready_misses == 0) {
 		service_enter(service, PHASE_LOST, "no answer within %ds",
@@ -420,6 +423,7 @@ service_free(struct service *service)
 	tree_free(&service->eviction.tree);
 	config_free(&service->adhoc);
 	free(service->usage.samples);
+	buf_free(&service->row);
 	free(service->note);
 	free(service);
 }

@@ -90,6 +90,14 @@ add_children_of_thread(pid_t thread, void *context)
 	return false;
 }
 
+/* Saves listing its threads. */
+static void
+add_children_of_unthreaded(struct tree *tree, pid_t parent)
+{
+	add_children_of_thread(
+		parent, &(struct family){.tree = tree, .parent = parent});
+}
+
 void
 tree_add_children(struct tree *tree, pid_t parent)
 {
@@ -103,7 +111,10 @@ void
 tree_add_descendants(struct tree *tree)
 {
 	for (size_t i = 0; i < tree->count; i++)
-		tree_add_children(tree, tree->members[i].pid);
+		if (tree->members[i].stat.threads == 1)
+			add_children_of_unthreaded(tree, tree->members[i].pid);
+		else
+			tree_add_children(tree, tree->members[i].pid);
 }
 
 struct tree
@@ -111,8 +122,7 @@ tree_below(pid_t keeper)
 {
 	struct tree tree = {0};
 
-	add_children_of_thread(
-		keeper, &(struct family){.tree = &tree, .parent = keeper});
+	add_children_of_unthreaded(&tree, keeper);
 	tree_add_descendants(&tree);
 	return tree;
 }

@@ -9,6 +9,7 @@
 struct proc_stat {
 	bool zombie;
 	pid_t parent;
+	uint32_t threads;
 	int64_t cpu_ms;     /* its own and its reaped children's */
 	int64_t started_ms; /* on clock_boot_ms() */
 	uint64_t rss_bytes;

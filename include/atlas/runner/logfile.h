@@ -21,6 +21,7 @@ struct logfile {
 	int fd;
 	off_t size;
 	off_t checked_size; /* when its name last led to it */
+	int64_t checked_ms; /* on clock_steady_ms() */
 	uint64_t lost_lines;
 };
 

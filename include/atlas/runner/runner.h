@@ -47,6 +47,7 @@ struct runner {
 	uint64_t ticks;
 	uint64_t changes;
 	uint64_t reported; /* how many of them the status file has */
+	bool heartbeat_due;
 	bool stopping;
 	int exit_status;
 

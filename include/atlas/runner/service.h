@@ -41,6 +41,8 @@ struct service {
 	int exit_code; /* or -1 */
 	uint32_t restarts;
 	uint32_t spawns;
+	struct buf row;     /* in the status file, but for its uptime */
+	uint64_t row_as_of; /* runner->changes when that was made, or 0 */
 	struct hook timer;
 	struct eviction eviction;
 	struct logfile log;
