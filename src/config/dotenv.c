@@ -13,6 +13,7 @@ void
 dotenv_free(struct dotenv *env)
 {
 	free(env->variables.items);
+	free(env->overridden.items);
 	json_decref(env->indexes);
 	arena_free(&env->arena);
 	*env = (struct dotenv){0};
@@ -30,7 +31,11 @@ set(struct dotenv *env, struct span name, struct span value)
 
 	const json_t *index = json_object_get(env->indexes, variable.name);
 	if (index != NULL) {
-		list->items[json_integer_value(index)] = variable;
+		struct variable *old = &list->items[json_integer_value(index)];
+
+		*array_push(env->overridden.items, env->overridden.count) =
+			*old;
+		*old = variable;
 		return;
 	}
 	json_object_set_new_nocheck(env->indexes, variable.name,

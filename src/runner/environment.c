@@ -76,6 +76,7 @@ environment_secrets(const struct dotenv *files, const struct config *config)
 	for (size_t i = 0; i < config->service_count; i++)
 		add_entries(&all, config->services[i].env);
 	add_entries(&all, files->variables);
+	add_entries(&all, files->overridden);
 	for (char **entry = environ; *entry != NULL; entry++)
 		*array_push(all.items, all.count) = xstrdup(*entry);
 	*array_push(all.items, all.count) = NULL;

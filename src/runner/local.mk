@@ -11,6 +11,7 @@ libatlas_a_SOURCES += \
 	src/runner/capture.c \
 	src/runner/check.c \
 	src/runner/ci.c \
+	src/runner/claim.c \
 	src/runner/control.c \
 	src/runner/echo.c \
 	src/runner/environment.c \

@@ -172,31 +172,31 @@ port_holder_clear(struct port_holder *holder)
 }
 
 static void
-identify(const struct port_claim *claim, const struct listener *listener,
+identify(const struct port_query *query, const struct listener *listener,
          struct port_holder *holder)
 {
 	if (holder->socket == listener->socket)
 		return;
 	port_holder_clear(holder);
 	holder->socket = listener->socket;
-	holder->port = claim->port;
+	holder->port = query->port;
 	holder->uid = listener->uid;
 	process_find(take_if_holder, holder);
 	if (holder->pid == 0)
 		return;
 	holder->forwarder =
 		is_named(holder->pid, forwarders, ARRAY_LEN(forwarders));
-	holder->command = command_of(holder->pid, claim->secrets);
+	holder->command = command_of(holder->pid, query->secrets);
 	holder->cwd = process_cwd(holder->pid);
 }
 
 /* Its command says so, or a script of its has started a client. */
 static bool
-runs_containers(const struct port_claim *claim, const struct tree *tree)
+runs_containers(const struct port_query *query, const struct tree *tree)
 {
 	for (size_t i = 0; i < ARRAY_LEN(container_clients); i++)
-		if (claim->command != NULL &&
-		    strstr(claim->command, container_clients[i]) != NULL)
+		if (query->command != NULL &&
+		    strstr(query->command, container_clients[i]) != NULL)
 			return true;
 	for (size_t i = 0; i < tree->count; i++)
 		if (is_named(tree->members[i].pid, container_clients,
@@ -207,26 +207,26 @@ runs_containers(const struct port_claim *claim, const struct tree *tree)
 
 /* Whether a listener outside the service's tree still stands for it. */
 static bool
-is_proxy(const struct port_claim *claim, const struct port_holder *holder,
+is_proxy(const struct port_query *query, const struct port_holder *holder,
          const struct tree *tree, bool tree_hidden)
 {
 	bool trusted = files_trusted_owner(holder->uid);
 	bool unseen = holder->pid == 0;
 
-	if (claim->contested)
+	if (query->contested)
 		return trusted && (holder->forwarder || unseen) &&
-		       runs_containers(claim, tree);
+		       runs_containers(query, tree);
 	if (unseen && tree_hidden)
 		return true;
-	return trusted && (holder->forwarder || unseen || claim->launched);
+	return trusted && (holder->forwarder || unseen || query->launched);
 }
 
 bool
-port_find_stranger(const struct port_claim *claim, struct port_holder *holder)
+port_find_stranger(const struct port_query *query, struct port_holder *holder)
 {
 	CLEANUP(listeners_free)
-	struct listeners listeners = list_listeners(claim->port);
-	auto_tree struct tree tree = tree_below(claim->keeper);
+	struct listeners listeners = list_listeners(query->port);
+	auto_tree struct tree tree = tree_below(query->keeper);
 
 	for (size_t i = 0; i < tree.count; i++)
 		if (search_process(tree.members[i].pid, &listeners))
@@ -234,8 +234,8 @@ port_find_stranger(const struct port_claim *claim, struct port_holder *holder)
 	for (size_t i = 0; i < listeners.count; i++) {
 		if (listeners.items[i].found)
 			continue;
-		identify(claim, &listeners.items[i], holder);
-		if (!is_proxy(claim, holder, &tree, listeners.hidden))
+		identify(query, &listeners.items[i], holder);
+		if (!is_proxy(query, holder, &tree, listeners.hidden))
 			return true;
 	}
 	port_holder_clear(holder);

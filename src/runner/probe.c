@@ -41,7 +41,7 @@ wanted_pause_ms(const struct probe *probe)
 {
 	int64_t now = clock_steady_ms();
 
-	if (probe->stranger.socket != 0)
+	if (probe->claim.stranger.socket != 0)
 		return STRANGER_MS;
 	if (probe->answered_ms == 0)
 		return (now - probe->begun_ms) / REFUSED_SLOWING;
@@ -119,52 +119,17 @@ passed(struct service *service)
 
 	free(steal(&probe->error));
 	if (!by_log(probe))
-		port_holder_clear(&probe->stranger);
+		port_holder_clear(&probe->claim.stranger);
 	probe->ready_passed = probe->was_ready = true;
 	probe->ready_misses = 0;
 	service_ready(service);
-}
-
-/*
- * While the service's own port is closed, an answer from another port is not
- * a proxy's on its behalf, and so that port must be the service's.
- */
-static struct probe_port *
-port_at_stake(struct probe *probe)
-{
-	bool asked =
-		probe->asked.number != 0 &&
-		(probe->own.number == 0 || !port_in_use(probe->own.number));
-
-	return asked ? &probe->asked : &probe->own;
-}
-
-static bool
-find_stranger(struct service *service)
-{
-	struct probe *probe = &service->probe;
-	const struct probe_port *port = port_at_stake(probe);
-	const struct port_claim claim = {
-		.port = port->number,
-		.keeper = service->job.keeper,
-		.contested = port->contested,
-		.launched = probe->launched,
-		.command = service->config->command,
-		.secrets = service->runner->secrets,
-	};
-	uint64_t known = probe->stranger.socket;
-	bool found = port_find_stranger(&claim, &probe->stranger);
-
-	if (probe->stranger.socket != known)
-		runner_changed(service->runner);
-	return found;
 }
 
 /* True after counting that as a miss. */
 static bool
 meets_stranger(struct service *service)
 {
-	service->probe.verified = !find_stranger(service);
+	service->probe.verified = !claim_find_stranger(service);
 	if (service->probe.verified)
 		return false;
 	missed(service, CHECK_REFUSED, "another process has the port");
@@ -176,23 +141,7 @@ is_answer_own(struct service *service)
 {
 	const struct probe *probe = &service->probe;
 
-	return probe->verified ||
-	       (probe->own.number == 0 && probe->asked.number == 0) ||
-	       !meets_stranger(service);
-}
-
-/* A port is contested from the spawn until it is seen closed. True if any is.
- */
-static bool
-review_contests(struct probe *probe, bool at_spawn)
-{
-	struct probe_port *ports[] = {&probe->own, &probe->asked};
-
-	for (size_t i = 0; i < ARRAY_LEN(ports); i++)
-		ports[i]->contested = (at_spawn || ports[i]->contested) &&
-		                      ports[i]->number != 0 &&
-		                      port_in_use(ports[i]->number);
-	return probe->own.contested || probe->asked.contested;
+	return probe->verified || !meets_stranger(service);
 }
 
 static void
@@ -263,10 +212,11 @@ outlast_stranger(struct service *service)
 {
 	struct probe *probe = &service->probe;
 
-	if (by_log(probe) ? find_stranger(service) : meets_stranger(service))
+	if (by_log(probe) ? claim_find_stranger(service)
+	                  : meets_stranger(service))
 		return by_log(probe);
 	probe->verified = false;
-	review_contests(probe, false);
+	claim_review(&probe->claim);
 	return true;
 }
 
@@ -278,7 +228,7 @@ run_round(void *context)
 	int64_t young_ms =
 		probe->begun_ms + UNPROBED_READY_MS - clock_steady_ms();
 
-	if (probe->stranger.socket != 0 && !outlast_stranger(service))
+	if (probe->claim.stranger.socket != 0 && !outlast_stranger(service))
 		return;
 	if (by_log(probe)) {
 		if (probe->log_matched)
@@ -347,10 +297,7 @@ probe_begin(struct service *service)
 	probe->begun_ms = clock_steady_ms();
 	probe->answered_ms = 0;
 	probe->launched = probe->was_ready = false;
-	if (review_contests(probe, true))
-		find_stranger(service);
-	else
-		port_holder_clear(&probe->stranger);
+	claim_begin(service);
 	hook_after(&probe->next, 0);
 }
 
@@ -430,18 +377,6 @@ new_ready_check(struct service *service)
 	                 service);
 }
 
-/* A URL that goes through another service does not claim its port. */
-static uint16_t
-asked_port(const struct config *config, const struct check *check)
-{
-	if (check == NULL || !check->address.loopback)
-		return 0;
-	for (size_t i = 0; i < config->service_count; i++)
-		if (config->services[i].port == check->address.port)
-			return 0;
-	return check->address.port;
-}
-
 void
 probe_init(struct service *service)
 {
@@ -454,10 +389,8 @@ probe_init(struct service *service)
 	probe->next = hook_make(service->runner->loop, run_round, service);
 	if (service_is_infra(service))
 		return;
-	probe->own.number = config->port;
-	probe->asked.number =
-		asked_port(service->runner->config,
-	                   config->health != NULL ? probe->live : probe->ready);
+	claim_init(service,
+	           config->health != NULL ? probe->live : probe->ready);
 	if (config->ready_log != NULL)
 		probe->pattern = ready_log_compile(config->ready_log, &err);
 }
@@ -469,6 +402,6 @@ probe_free(struct probe *probe)
 	check_free(probe->ready);
 	ready_log_free(&probe->pattern);
 	hook_free(&probe->next);
-	port_holder_clear(&probe->stranger);
+	port_holder_clear(&probe->claim.stranger);
 	free(probe->error);
 }

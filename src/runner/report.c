@@ -60,7 +60,7 @@ note_backoff(const struct service *service, struct buf *out)
 static void
 note_stranger(const struct probe *probe, struct buf *out)
 {
-	const struct port_holder *holder = &probe->stranger;
+	const struct port_holder *holder = &probe->claim.stranger;
 
 	buf_printf(out, "%sport %u is held by ", out->len > 0 ? "; " : "",
 	           holder->port);
@@ -89,7 +89,7 @@ report_note(const struct service *service, struct buf *out)
 	if (service->job.immune != 0)
 		buf_printf(out, "%s" JOB_IMMUNE, out->len > 0 ? "; " : "",
 		           (int)service->job.immune);
-	if (service->probe.stranger.socket != 0)
+	if (service->probe.claim.stranger.socket != 0)
 		note_stranger(&service->probe, out);
 }
 
@@ -112,7 +112,7 @@ static void
 describe_probe(const struct service *service, json_t *row)
 {
 	const struct probe *probe = &service->probe;
-	const struct port_holder *holder = &probe->stranger;
+	const struct port_holder *holder = &probe->claim.stranger;
 
 	if (holder->socket != 0)
 		json_object_set_new(

@@ -67,7 +67,7 @@ let_go(struct service *service, enum phase phase)
 	probe_end(service);
 	usage_reset(&service->usage);
 	if (phase != PHASE_FAILED && phase != PHASE_BACKOFF)
-		port_holder_clear(&service->probe.stranger);
+		port_holder_clear(&service->probe.claim.stranger);
 	if (phase != PHASE_DONE || !service->config->oneshot)
 		job_stop(&service->job);
 }

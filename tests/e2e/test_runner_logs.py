@@ -87,6 +87,15 @@ def test_secrets_do_not_reach_the_disk(project):
         assert not path.is_file() or "madeup" not in path.read_text(), path
 
 
+def test_a_secret_that_a_later_file_overrides_is_masked_too(project):
+    project.write(".env", "DB_PASSWORD=madeup-old-90210\n")
+    project.write(".env.local", "DB_PASSWORD=madeup-new-90210\n")
+    project.configure({"api": quick("cut -d= -f2 .env")}, env_files=[".env", ".env.local"])
+    project.up()
+    project.reach("api", "running")
+    assert project.log("api")[0] == "[masked:DB_PASSWORD]"
+
+
 def test_stamps_follow_a_change_to_summer_time(project):
     change = time.gmtime(time.time() + 2)
     rule = f"AAA0BBB,{change.tm_yday - 1}/{time.strftime('%T', change)},365/23:59"

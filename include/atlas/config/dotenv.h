@@ -11,6 +11,7 @@
 /* {0} is an empty one. A name occurs once, with its last value. */
 struct dotenv {
 	struct variable_list variables;
+	struct variable_list overridden; /* values that later lines replaced */
 	json_t *indexes; /* from a name to its place in variables */
 	struct arena *arena;
 };

@@ -16,7 +16,7 @@ struct port_holder {
 };
 
 /* What tells a service's own listener from a stranger's. */
-struct port_claim {
+struct port_query {
 	uint16_t port;
 	pid_t keeper;        /* 0 if the service has no process */
 	bool contested;      /* the port has been open since before the spawn */
@@ -31,7 +31,7 @@ void port_holder_clear(struct port_holder *holder);
 bool port_in_use(uint16_t port);
 
 /* Whether a stranger listens. holder keeps who, from one call to the next. */
-bool port_find_stranger(const struct port_claim *claim,
+bool port_find_stranger(const struct port_query *query,
                         struct port_holder *holder);
 
 /* Whether a user other than this one and root listens. */

@@ -4,7 +4,7 @@
 
 #include "atlas/config/ready_log.h"
 #include "atlas/runner/check.h"
-#include "atlas/runner/port.h"
+#include "atlas/runner/claim.h"
 
 struct service;
 
@@ -25,11 +25,7 @@ struct probe {
 	uint32_t misses;
 	uint32_t ready_misses;
 	char *error; /* of the last miss */
-	struct probe_port {
-		uint16_t number; /* or 0 */
-		bool contested;  /* it has been open since before the spawn */
-	} own, asked; /* the service's port; another that its URL names */
-	struct port_holder stranger;
+	struct claim claim;
 };
 
 void probe_init(struct service *service);
