@@ -15,6 +15,7 @@ steer(struct runner *runner, const char *name, void (*verb)(struct service *),
 	if (service == NULL)
 		return NULL;
 	verb(service);
+	probe_hurry(&service->probe);
 	return json_pack("{s:s, s:b}", "service", name, "queued", true);
 }
 

@@ -21,6 +21,7 @@ libatlas_a_SOURCES += \
 	src/runner/hook.c \
 	src/runner/install.c \
 	src/runner/job.c \
+	src/runner/listeners.c \
 	src/runner/logdir.c \
 	src/runner/logfile.c \
 	src/runner/orphans.c \
@@ -45,6 +46,7 @@ dist_man_MANS += man/atlas-dev.1
 unit_tests += \
 	tests/unit/check_test \
 	tests/unit/glob_test \
+	tests/unit/listeners_test \
 	tests/unit/usage_test
 
 fuzz_targets += tests/fuzz/request_fuzz

@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
 #include "atlas/project/files.h"
+#include "atlas/runner/listeners.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -9,7 +10,6 @@
 #include <stdio.h>
 
 #define COMMAND_CHARS 120
-#define STATE_LISTEN 0x0a
 
 /* Programs that listen on behalf of a container. */
 static const char *const forwarders[] = {
@@ -18,80 +18,6 @@ static const char *const forwarders[] = {
 };
 
 static const char *const container_clients[] = {"docker", "nerdctl", "podman"};
-
-struct listeners {
-	struct listener {
-		uint64_t socket;
-		uid_t uid;
-		bool found;
-	} * items;
-	size_t count;
-	bool hidden; /* a process that was searched does not show its files */
-};
-
-static void
-listeners_free(struct listeners *listeners)
-{
-	free(listeners->items);
-}
-
-/* The kernel prints an address as 32-bit words in the machine's order. */
-static bool
-reaches_loopback(const char *hex)
-{
-	size_t count = strlen(hex) / 8;
-	struct in6_addr address = {0};
-
-	for (size_t i = 0; i < count; i++) {
-		char word[9] = "";
-
-		memcpy(word, hex + i * 8, 8);
-		address.s6_addr32[4 - count + i] =
-			(uint32_t)strtoul(word, NULL, 16);
-	}
-
-	uint32_t last = ntohl(address.s6_addr32[3]);
-
-	if (count == 1 || IN6_IS_ADDR_V4MAPPED(&address))
-		return last == INADDR_ANY || last == INADDR_LOOPBACK;
-	return IN6_IS_ADDR_UNSPECIFIED(&address) ||
-	       IN6_IS_ADDR_LOOPBACK(&address);
-}
-
-/* Listeners come first in these tables, and the rest can be very long. */
-static void
-read_table(const char *path, uint16_t wanted, struct listeners *listeners)
-{
-	FILE *table = fopen(path, "re");
-	char line[256], address[33];
-	unsigned port, state, uid;
-	uint64_t socket;
-
-	while (table != NULL && fgets(line, sizeof(line), table) != NULL) {
-		if (sscanf(line,
-		           "%*s %32[0-9A-F]:%x %*s %x %*s %*s %*s %u %*s "
-		           "%" SCNu64,
-		           address, &port, &state, &uid, &socket) != 5)
-			continue;
-		if (state != STATE_LISTEN)
-			break;
-		if (port == wanted && reaches_loopback(address))
-			*array_push(listeners->items, listeners->count) =
-				(struct listener){.socket = socket, .uid = uid};
-	}
-	if (table != NULL)
-		fclose(table);
-}
-
-static struct listeners
-list_listeners(uint16_t port)
-{
-	struct listeners listeners = {0};
-
-	read_table("/proc/net/tcp", port, &listeners);
-	read_table("/proc/net/tcp6", port, &listeners);
-	return listeners;
-}
 
 /* Marks those that the process has open. True once all are marked. */
 static bool
@@ -224,8 +150,7 @@ is_proxy(const struct port_query *query, const struct port_holder *holder,
 bool
 port_find_stranger(const struct port_query *query, struct port_holder *holder)
 {
-	CLEANUP(listeners_free)
-	struct listeners listeners = list_listeners(query->port);
+	auto_listeners struct listeners listeners = listeners_on(query->port);
 	auto_tree struct tree tree = tree_below(query->keeper);
 
 	for (size_t i = 0; i < tree.count; i++)
@@ -245,8 +170,7 @@ port_find_stranger(const struct port_query *query, struct port_holder *holder)
 bool
 port_of_other_user(uint16_t port)
 {
-	CLEANUP(listeners_free)
-	struct listeners listeners = list_listeners(port);
+	auto_listeners struct listeners listeners = listeners_on(port);
 
 	for (size_t i = 0; i < listeners.count; i++)
 		if (!files_trusted_owner(listeners.items[i].uid))
@@ -280,8 +204,7 @@ port_in_use(uint16_t port)
 	    !cannot_bind((struct sockaddr *)&v6, sizeof(v6)))
 		return false;
 
-	CLEANUP(listeners_free)
-	struct listeners listeners = list_listeners(port);
+	auto_listeners struct listeners listeners = listeners_on(port);
 
 	return listeners.count > 0;
 }

@@ -116,7 +116,6 @@ void
 service_restart(struct service *service)
 {
 	service->restarts = 0;
-	probe_hurry(&service->probe);
 	service_launch(service);
 }
 
@@ -126,8 +125,6 @@ service_start(struct service *service)
 	if (service->phase != PHASE_CLEARING &&
 	    service->phase != PHASE_BOOTING && service->phase != PHASE_UP)
 		service_restart(service);
-	else
-		probe_hurry(&service->probe);
 }
 
 void

@@ -101,6 +101,16 @@ def test_health_is_lost_and_regained(project):
     assert not any("Traceback" in line for line in project.log("api"))
 
 
+def test_a_requested_start_is_probed_often_though_it_answers_badly(project):
+    port = free_port()
+    keys = {"port": port, "health": f"http://127.0.0.1:{port}/ok", "autostart": False}
+    project.configure({"api": {"command": f"exec {web()}", **keys}})
+    project.up()
+    ask(project, "start_service", service="api")
+    # With nobody waiting, it would take over half a minute to get this many.
+    until(lambda: sum("GET /ok" in line for line in project.log("api")) > 120)
+
+
 def test_a_hung_service_is_restarted_if_asked(project):
     port = free_port()
     keys = {"health_timeout": 1, "failure_threshold": 1, "on_unhealthy": "restart"}

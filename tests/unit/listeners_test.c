@@ -1,0 +1,65 @@
+#include "atlas/runner/listeners.h"
+#include "unit.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <sys/stat.h>
+
+static void
+expect(struct listeners listeners, size_t count, int fd)
+{
+	struct stat info;
+
+	assert_int_equal(fstat(fd, &info), 0);
+	assert_int_equal(listeners.count, count);
+	for (size_t i = 0; i < listeners.count; i++) {
+		assert_int_equal(listeners.items[i].socket, info.st_ino);
+		assert_int_equal(listeners.items[i].uid, geteuid());
+	}
+	listeners_free(&listeners);
+}
+
+static void
+listen_and_expect(const char *host, size_t count)
+{
+	struct addrinfo *address;
+	struct sockaddr_in6 bound = {0};
+
+	assert_int_equal(
+		getaddrinfo(host, "0",
+	                    &(struct addrinfo){.ai_flags = AI_NUMERICHOST},
+	                    &address),
+		0);
+
+	auto_close int fd = socket(address->ai_family, SOCK_STREAM, 0);
+	bool open = bind(fd, address->ai_addr, address->ai_addrlen) == 0 &&
+	            listen(fd, 1) == 0;
+
+	assert_true(open || address->ai_family == AF_INET6);
+	freeaddrinfo(address);
+	if (!open)
+		return;
+
+	/* Both families keep the port in the same place. */
+	getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof(bound)});
+	expect(listeners_on(ntohs(bound.sin6_port)), count, fd);
+	expect(listeners_from_proc(ntohs(bound.sin6_port)), count, fd);
+}
+
+TEST(both_ways_find_what_loopback_reaches)
+{
+	listen_and_expect("127.0.0.1", 1);
+	listen_and_expect("::1", 1);
+	listen_and_expect("::ffff:127.0.0.1", 1);
+	listen_and_expect("127.0.0.2", 0);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(both_ways_find_what_loopback_reaches),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
