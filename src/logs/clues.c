@@ -1,19 +1,13 @@
 /*
  * A branch of a regex is cut into runs of characters that must follow each
  * other, and each run is a clue. An alternation's clue is the best clue of each
- * of its branches, taken together.
+ * of its branches, taken together. A group whose branches are one run each is
+ * part of the run around it.
  */
 #include "atlas/logs/clues.h"
 #include "atlas/base/cleanup.h"
 #include "atlas/base/utf8.h"
-#include "atlas/logs/mask.h"
-#include "atlas/logs/spelling.h"
-
-/* Past this, looking for a further clue costs more than it saves. */
-#define COMMON_SHARE 0.01
-
-/* From this many repeats on, a class is looked for as a stretch. */
-#define STRETCH_MIN 12
+#include "atlas/logs/run.h"
 
 /* Of groups. It bounds the recursion. */
 #define DEPTH_MAX 32
@@ -25,15 +19,19 @@ struct parser {
 	struct span rest;
 	size_t depth;
 	bool lost; /* in syntax that may change what other parts mean */
-	struct spelling atom; /* the last one read; too big for each frame */
+	struct spelling atom;  /* the last one read; too big for each frame */
+	clues_item_fn *report; /* may be NULL */
+	void *arg;
 };
 
-struct repeat {
-	size_t least;
-	bool exact;
+enum group {
+	GROUP_PLAIN,
+	GROUP_PRESENT, /* looks ahead or behind */
+	GROUP_ABSENT,
 };
 
-static struct clues parse_alternation(struct parser *parser);
+static struct clues parse_alternation(struct parser *parser,
+                                      struct needles *whole);
 
 static bool
 take(struct parser *parser, const char *text)
@@ -78,121 +76,6 @@ clues_free(struct clues *clues)
 {
 	while (clues->count > 0)
 		needles_free(&clues->sets[--clues->count]);
-}
-
-/* Takes the set, and keeps it if it is among the rarest. */
-static void
-offer(struct clues *clues, struct needles *set)
-{
-	struct needles held = *set;
-
-	*set = (struct needles){0};
-	if (held.count == 0)
-		return;
-	for (size_t i = 0; i < clues->count; i++)
-		if (needles_share(&held) < needles_share(&clues->sets[i])) {
-			struct needles displaced = clues->sets[i];
-
-			clues->sets[i] = held;
-			held = displaced;
-		}
-	if (clues->count == 0 ||
-	    (clues->count < CLUES_MAX && needles_share(&held) < COMMON_SHARE))
-		clues->sets[clues->count++] = held;
-	else
-		needles_free(&held);
-}
-
-static bool
-fits_in_mark(const struct needle *needle)
-{
-	for (size_t i = 0; i < strlen(MASK_MARK); i++)
-		if (needle_starts(needle, span_skip(SPAN(MASK_MARK), i)))
-			return true;
-	return false;
-}
-
-/* A run is a set whose first needle is still growing. */
-static void
-end_run(struct clues *clues, struct needles *run)
-{
-	for (size_t i = 0; i < run->count; i++)
-		if (fits_in_mark(&run->items[i]))
-			needles_free(run);
-	offer(clues, run);
-}
-
-/* Without either end of the mark, a needle overlaps it only from inside. */
-static bool
-avoids_mark_ends(const struct needle *usual)
-{
-	const unsigned char mark[] = MASK_MARK;
-
-	return usual->len > 0 && !byte_set_has(&usual->at[0], '\n') &&
-	       !byte_set_has(&usual->at[0], mark[0]) &&
-	       !byte_set_has(&usual->at[0], mark[sizeof(mark) - 2]);
-}
-
-static void
-extend_run(struct clues *clues, struct needles *run,
-           const struct spelling *atom, size_t copies)
-{
-	const struct needle *usual = &atom->usual;
-
-	for (size_t n = 0; n < copies; n++) {
-		if (run->count > 0 &&
-		    run->items[0].len + usual->len > NEEDLE_MAX)
-			end_run(clues, run);
-		if (run->count == 0) {
-			needles_add(run, usual);
-		} else {
-			struct needle *needle = &run->items[0];
-
-			memcpy(&needle->at[needle->len], usual->at,
-			       usual->len * sizeof(usual->at[0]));
-			needle->len += usual->len;
-		}
-		for (size_t i = 0; i < atom->stray_count; i++)
-			needles_add(run, &atom->strays[i]);
-	}
-}
-
-/* So many characters of a class are at least so many of its bytes. */
-static void
-offer_stretch(struct clues *clues, const struct spelling *atom, size_t least)
-{
-	struct needle needle = {.len = least < NEEDLE_MAX ? least : NEEDLE_MAX,
-	                        .stretch = least};
-	struct byte_set bytes = atom->usual.at[0];
-	struct needles set = {0};
-
-	bytes.bits[2] = bytes.bits[3] = UINT64_MAX;
-	for (size_t i = 0; i < needle.len; i++)
-		needle.at[i] = bytes;
-	needles_add(&set, &needle);
-	end_run(clues, &set);
-}
-
-static void
-add_atom(struct clues *clues, struct needles *run, const struct spelling *atom,
-         struct repeat repeat)
-{
-	bool usable = avoids_mark_ends(&atom->usual);
-
-	if (usable && atom->usual.len == 1 && repeat.least >= STRETCH_MIN) {
-		offer_stretch(clues, atom, repeat.least);
-		usable = false;
-	}
-	if (!usable || atom->open)
-		repeat = (struct repeat){0};
-	if (repeat.least > NEEDLE_MAX)
-		repeat = (struct repeat){.least = NEEDLE_MAX};
-	extend_run(clues, run, atom, repeat.least);
-	if (!repeat.exact) {
-		/* In "ab+c", one b follows a and one precedes c. */
-		end_run(clues, run);
-		extend_run(clues, run, atom, repeat.least);
-	}
 }
 
 static struct repeat
@@ -256,6 +139,8 @@ parse_shorthand(struct parser *parser)
 {
 	if (take(parser, "\\d"))
 		spelling_add_digits(&parser->atom);
+	else if (take(parser, "\\s"))
+		spelling_add_spaces(&parser->atom);
 	else if (take(parser, "\\w"))
 		spelling_add_word(&parser->atom);
 	else
@@ -321,16 +206,17 @@ parse_atom(struct parser *parser)
 	}
 }
 
-/* Reads what follows "(". Returns whether the group has to match. */
-static bool
+/* Reads what follows "(". */
+static enum group
 parse_group_kind(struct parser *parser)
 {
 	parser->lost |= next_is(parser, "*");
-	if (!take(parser, "?") || take(parser, ">") || take(parser, "=") ||
-	    take(parser, "<="))
-		return true;
+	if (!take(parser, "?") || take(parser, ">"))
+		return GROUP_PLAIN;
+	if (take(parser, "=") || take(parser, "<="))
+		return GROUP_PRESENT;
 	if (take(parser, "!") || take(parser, "<!"))
-		return false;
+		return GROUP_ABSENT;
 	if (take(parser, "<") || take(parser, "P<")) {
 		take_while(parser, LETTERS DIGITS "_");
 		parser->lost |= !take(parser, ">");
@@ -338,74 +224,124 @@ parse_group_kind(struct parser *parser)
 		take_while(parser, "imsU-");
 		parser->lost |= !take(parser, ":") && !next_is(parser, ")");
 	}
-	return true;
+	return GROUP_PLAIN;
 }
 
 static void
-parse_group(struct parser *parser, struct clues *clues)
+parse_group(struct parser *parser, struct run *run, struct clues *clues)
 {
-	bool required = parse_group_kind(parser);
+	enum group kind = parse_group_kind(parser);
+	CLEANUP(needles_free) struct needles whole = {0};
 
 	parser->lost |= ++parser->depth > DEPTH_MAX;
 
-	CLEANUP(clues_free) struct clues inner = parse_alternation(parser);
+	CLEANUP(clues_free)
+	struct clues inner = parse_alternation(parser, &whole);
 	parser->depth--;
 	parser->lost |= !take(parser, ")");
-	if (parse_repeat(parser).least > 0 && required)
+
+	struct repeat repeat = parse_repeat(parser);
+	if (kind == GROUP_PLAIN && repeat.least == 1 && repeat.exact &&
+	    whole.count > 0 && run_count_forms(&whole) <= RUN_FORMS_MAX) {
+		run_extend(run, clues, &whole);
+		return;
+	}
+	run_end(run, clues);
+	if (kind != GROUP_ABSENT && repeat.least > 0)
 		for (size_t i = 0; i < inner.count; i++)
-			offer(clues, &inner.sets[i]);
+			clues_offer(clues, &inner.sets[i]);
 }
 
+static void
+report_item(const struct parser *parser, struct span item)
+{
+	if (parser->report != NULL && parser->depth == 0 && !parser->lost)
+		parser->report(item, parser->arg);
+}
+
+/* Sets *one_run if the branch's only clue is all of it. */
 static struct clues
-parse_branch(struct parser *parser)
+parse_branch(struct parser *parser, bool *one_run)
 {
 	struct clues clues = {0};
-	struct needles run = {0};
+	struct run run = {0};
 
 	while (!parser->lost && parser->rest.len > 0 &&
 	       !next_is(parser, "|)")) {
+		const char *start = parser->rest.data;
+
 		if (take(parser, "(")) {
-			end_run(&clues, &run);
-			parse_group(parser, &clues);
-			continue;
+			parse_group(parser, &run, &clues);
+		} else {
+			parse_atom(parser);
+			run_add_atom(&run, &clues, &parser->atom,
+			             parse_repeat(parser));
 		}
-		parse_atom(parser);
-		add_atom(&clues, &run, &parser->atom, parse_repeat(parser));
+		report_item(parser, span_between(start, parser->rest.data));
 	}
-	end_run(&clues, &run);
+	*one_run = !run.ended;
+	run_end(&run, &clues);
+	return clues;
+}
+
+static void
+add_all(struct needles *to, const struct needles *from)
+{
+	for (size_t i = 0; i < from->count; i++)
+		needles_add(to, &from->items[i]);
+}
+
+/* If each branch is one run, whole gets them all. */
+static struct clues
+parse_alternation(struct parser *parser, struct needles *whole)
+{
+	struct clues clues = {0};
+	CLEANUP(needles_free) struct needles any = {0};
+	bool all_clued = true, all_runs = true, one_run;
+	size_t branches = 0;
+
+	do {
+		if (branches++ > 0)
+			report_item(parser, SPAN("|"));
+		clues_free(&clues);
+		clues = parse_branch(parser, &one_run);
+		all_clued &= clues.count > 0;
+		all_runs &= one_run;
+		add_all(&any, &clues.sets[0]);
+	} while (take(parser, "|"));
+	if (all_clued && all_runs)
+		add_all(whole, &any);
+	if (branches > 1)
+		clues_free(&clues);
+	if (branches > 1 && all_clued)
+		clues_offer(&clues, &any);
 	return clues;
 }
 
 static struct clues
-parse_alternation(struct parser *parser)
+parse_regex(struct parser *parser)
 {
-	struct clues clues = parse_branch(parser);
-	struct needles any = {0};
-	bool every_branch = true;
+	CLEANUP(needles_free) struct needles whole = {0};
+	struct clues clues = parse_alternation(parser, &whole);
 
-	if (!next_is(parser, "|"))
-		return clues;
-	for (;; clues = parse_branch(parser)) {
-		every_branch &= clues.count > 0;
-		for (size_t i = 0; i < clues.sets[0].count; i++)
-			needles_add(&any, &clues.sets[0].items[i]);
+	parser->lost |= parser->rest.len > 0;
+	if (parser->lost)
 		clues_free(&clues);
-		if (!take(parser, "|"))
-			break;
-	}
-	if (!every_branch)
-		needles_free(&any);
-	offer(&clues, &any);
 	return clues;
 }
 
 struct clues
 clues_of(struct span regex)
 {
-	struct parser parser = {.rest = regex};
-	struct clues clues = parse_alternation(&parser);
+	return parse_regex(&(struct parser){.rest = regex});
+}
 
-	if (parser.lost || parser.rest.len > 0)
-		clues_free(&clues);
-	return clues;
+bool
+clues_each_item(struct span regex, clues_item_fn *report, void *arg)
+{
+	struct parser parser = {.rest = regex, .report = report, .arg = arg};
+	struct clues unused = parse_regex(&parser);
+
+	clues_free(&unused);
+	return !parser.lost;
 }

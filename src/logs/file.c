@@ -1,9 +1,12 @@
 #include "atlas/logs/file.h"
 #include "atlas/base/alloc.h"
+#include "atlas/config/invisible.h"
 #include "atlas/logs/index.h"
+#include "atlas/logs/line.h"
 #include "atlas/logs/mask.h"
 #include "atlas/project/names.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -31,6 +34,12 @@ static size_t
 back(size_t offset, size_t count)
 {
 	return offset > count ? offset - count : 0;
+}
+
+void
+log_file_reserve_descriptors(void)
+{
+	fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, KEPT_OPEN_MAX);
 }
 
 static int
@@ -66,7 +75,8 @@ log_file_open(const struct project *project, const char *stem, bool previous,
 	                         .previous = previous,
 	                         .fd = fd,
 	                         .info = info,
-	                         .size = (size_t)info.size};
+	                         .size = (size_t)info.size,
+	                         .written_s = info.modified_ns / 1000000000};
 	log->fingerprint = log_file_fingerprint(log, log->size);
 	if (++kept_open <= KEPT_OPEN_MAX) {
 		steal_fd(&fd);
@@ -223,6 +233,12 @@ log_read_lines(struct log_file *log, struct log_view *view, size_t from,
 	}
 }
 
+int
+log_stamp(struct span lines)
+{
+	return line_parse(without_bom(lines)).second;
+}
+
 struct span
 log_take_line(struct span *lines)
 {
@@ -235,7 +251,7 @@ log_take_line(struct span *lines)
 		line.len = LOG_LINE_MAX;
 	else if (line.len > 0 && line.data[line.len - 1] == '\r')
 		line.len--;
-	return line;
+	return without_bom(line);
 }
 
 size_t
@@ -295,7 +311,7 @@ log_line_masked(struct log_file *log, size_t offset, struct buf *scratch)
 	struct log_line line = log_line_at(log, offset);
 	struct span window =
 		log_read(log, &log->view, back(offset, MASK_CONTEXT),
-	                 offset + line.text.len);
+	                 log_view_offset(&log->view, span_end(line.text)));
 
 	line.text = mask_line_in(
 		window, span_skip(window, window.len - line.text.len), scratch);

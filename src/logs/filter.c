@@ -244,8 +244,8 @@ static bool
 take(struct sifter *sifter, struct record_finder *finder, struct span *lines,
      struct record *record, struct error *err)
 {
+	size_t head = (size_t)(lines->data - finder->window.data);
 	struct span line = log_take_line(lines);
-	size_t head = (size_t)(line.data - finder->window.data);
 
 	if (finder->threshold != LEVEL_NONE)
 		return record_find(finder, head, record) &&
@@ -265,7 +265,7 @@ sifter_sift(struct sifter *sifter, struct log_file *log, size_t from, size_t to,
 	struct log_view *view = &sifter->view;
 	struct record_finder finder = {.threshold = sifter->filter->level};
 	size_t margin = finder.threshold != LEVEL_NONE ? RECORD_MARGIN : 0;
-	size_t before = margin + MASK_CONTEXT;
+	size_t before = margin + (sifter->matcher != NULL ? MASK_CONTEXT : 0);
 
 	finder.window = log_read_lines(
 		log, view, from > before ? from - before : 0, to + margin);

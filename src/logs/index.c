@@ -1,14 +1,13 @@
 #include "atlas/logs/index.h"
 #include "atlas/base/alloc.h"
-#include "atlas/logs/line.h"
 #include "atlas/logs/memo.h"
 #include "atlas/logs/sieve.h"
 #include "atlas/logs/survey.h"
 
 #define MEMO_KEY SPAN("blocks")
 
-/* A block is steady if stamps this many bytes apart are this close in time. */
-#define SAMPLE_BYTES 8192
+/* A block is steady if this many evenly spread stamps are this close. */
+#define SAMPLES 8
 #define PAUSE_MAX_S 600
 
 struct log_index {
@@ -44,9 +43,8 @@ stamp_at(struct span lines, size_t at)
 {
 	const char *end = memrchr(lines.data, '\n', at);
 
-	return line_parse(end != NULL ? span_between(end + 1, span_end(lines))
-	                              : lines)
-	        .second;
+	return log_stamp(end != NULL ? span_between(end + 1, span_end(lines))
+	                             : lines);
 }
 
 struct block
@@ -57,11 +55,9 @@ index_summary(struct span lines, size_t newlines)
 	                      .steady = lines.len < 2 * LOG_BLOCK};
 
 	block.first = block.last = stamp_at(lines, 0);
-	for (size_t at = 0; block.steady && at + 1 < lines.len;) {
-		at += SAMPLE_BYTES;
+	for (size_t i = 1; i <= SAMPLES && block.steady && lines.len > 0; i++) {
+		int stamp = stamp_at(lines, (lines.len - 1) * i / SAMPLES);
 
-		int stamp =
-			stamp_at(lines, at < lines.len ? at : lines.len - 1);
 		block.steady = (stamp < 0) == (block.last < 0) &&
 		               stamp >= block.last &&
 		               stamp - block.last <= PAUSE_MAX_S;
@@ -101,8 +97,7 @@ index_lines_before(struct log_file *log, size_t offset)
 	size_t rounded = offset + LOG_BLOCK / 2;
 	size_t block = (rounded < log->size ? rounded : offset) / LOG_BLOCK;
 
-	/* Counts from the nearest block's edge, or else from the last answer.
-	 */
+	/* Counts from a block's edge or the last answer, as is nearer. */
 	if (distance(offset, block * LOG_BLOCK) <
 	    distance(offset, index->offset)) {
 		const struct block *blocks = count_blocks(log, block);

@@ -76,6 +76,7 @@ needles_add(struct needles *needles, const struct needle *needle)
 {
 	for (size_t i = 0; i < needles->count; i++)
 		if (needles->items[i].len == needle->len &&
+		    needles->items[i].stray == needle->stray &&
 		    needles->items[i].stretch == needle->stretch &&
 		    memcmp(needles->items[i].at, needle->at,
 		           needle->len * sizeof(needle->at[0])) == 0)

@@ -1,9 +1,9 @@
 #include "atlas/logs/pattern.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
+#include "atlas/logs/outline.h"
 
 #include <pcre2.h>
-#include <time.h>
 
 #define OPTIONS (PCRE2_CASELESS | PCRE2_NEVER_BACKSLASH_C)
 #define UNICODE (PCRE2_UTF | PCRE2_UCP)
@@ -17,6 +17,9 @@
 #define UNWATCHED_STEPS 1000000000U
 #define WATCHED_STEPS 20000000U
 #define STEPS_PER_LOOK 64
+
+/* Past this many watched steps for each byte, outlines are quicker. */
+#define PATIENCE 3
 
 #define STACK_MAX_BYTES (4 << 20)
 
@@ -33,28 +36,12 @@ struct pattern_matcher {
 	pcre2_match_data *match;
 	pcre2_match_context *context;
 	struct buf repaired;
-	pcre2_code *watched; /* these two are made on first use */
+	pcre2_code *watched;        /* these are made on first use */
+	pcre2_code *strict, *loose; /* outlines, if it has them */
 	pcre2_jit_stack *stack;
-	unsigned steps;
+	size_t steps_left;
 	struct error *err;
 };
-
-bool
-deadline_check(const struct deadline *deadline, struct error *err)
-{
-	struct timespec now;
-
-	if (deadline->cancelled != NULL && *deadline->cancelled)
-		return error_set(err, "cancelled");
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	if ((int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000 <
-	    deadline->steady_ms)
-		return true;
-	error_set(err, "the search took too long: simplify the query or name "
-	               "one service, or call again to go on from here");
-	err->code = ETIMEDOUT;
-	return false;
-}
 
 static bool
 is_ascii(struct span text)
@@ -177,7 +164,9 @@ watch_clock(pcre2_callout_block *block, void *data)
 	struct pattern_matcher *matcher = data;
 
 	(void)block;
-	if (++matcher->steps % STEPS_PER_LOOK != 0 ||
+	if (--matcher->steps_left == 0)
+		return PCRE2_ERROR_MATCHLIMIT;
+	if (matcher->steps_left % STEPS_PER_LOOK != 0 ||
 	    deadline_check(matcher->deadline, matcher->err))
 		return 0;
 	return PCRE2_ERROR_CALLOUT;
@@ -208,6 +197,8 @@ pattern_matcher_free(struct pattern_matcher *matcher)
 	pcre2_match_data_free(matcher->match);
 	pcre2_match_context_free(matcher->context);
 	pcre2_code_free(matcher->watched);
+	pcre2_code_free(matcher->strict);
+	pcre2_code_free(matcher->loose);
 	pcre2_jit_stack_free(matcher->stack);
 	buf_free(&matcher->repaired);
 	free(matcher);
@@ -229,24 +220,88 @@ match_unwatched(struct pattern_matcher *matcher, const pcre2_code *code,
 	                       matcher->match, matcher->context);
 }
 
-static int
-match_watched(struct pattern_matcher *matcher, struct span line)
+static pcre2_code *
+compile_watched(struct span regex, struct error *err)
 {
-	if (matcher->watched == NULL) {
-		matcher->watched =
-			compile(pattern_regex(matcher->pattern),
-		                UNICODE | PCRE2_AUTO_CALLOUT, matcher->err);
-		if (matcher->watched == NULL)
-			return PCRE2_ERROR_CALLOUT;
-		make_machine_code(matcher->watched);
-		matcher->stack =
-			pcre2_jit_stack_create(32 << 10, STACK_MAX_BYTES, NULL);
-		pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
-	}
+	pcre2_code *code = compile(regex, UNICODE | PCRE2_AUTO_CALLOUT, err);
+
+	if (code != NULL)
+		make_machine_code(code);
+	return code;
+}
+
+static pcre2_code *
+compile_outline(struct span regex, enum outline kind)
+{
+	auto_buf struct buf outline = {0};
+	auto_error struct error ignored = {0};
+
+	return outline_write(&outline, regex, kind)
+	               ? compile_watched(buf_span(&outline), &ignored)
+	               : NULL;
+}
+
+static bool
+prepare_watched(struct pattern_matcher *matcher)
+{
+	struct span regex = pattern_regex(matcher->pattern);
+
+	matcher->watched = compile_watched(regex, matcher->err);
+	if (matcher->watched == NULL)
+		return false;
+	matcher->strict = compile_outline(regex, OUTLINE_STRICT);
+	matcher->loose = compile_outline(regex, OUTLINE_LOOSE);
+	matcher->stack =
+		pcre2_jit_stack_create(32 << 10, STACK_MAX_BYTES, NULL);
+	pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
+	return true;
+}
+
+static int
+match_watched(struct pattern_matcher *matcher, const pcre2_code *code,
+              struct span line, size_t steps)
+{
+	matcher->steps_left = steps;
 	pcre2_set_match_limit(matcher->context, WATCHED_STEPS);
-	return pcre2_match(matcher->watched, (PCRE2_SPTR)line.data, line.len, 0,
+	return pcre2_match(code, (PCRE2_SPTR)line.data, line.len, 0,
 	                   PCRE2_NO_UTF_CHECK, matcher->match,
 	                   matcher->context);
+}
+
+/* Whether a match ran into some limit other than the deadline. */
+static bool
+gave_up(int result)
+{
+	return result < PCRE2_ERROR_NOMATCH && result != PCRE2_ERROR_CALLOUT;
+}
+
+static int
+match_by_outlines(struct pattern_matcher *matcher, struct span line)
+{
+	int result = match_watched(matcher, matcher->watched, line,
+	                           PATIENCE * (line.len + 1));
+
+	if (!gave_up(result))
+		return result;
+	result = match_watched(matcher, matcher->strict, line, SIZE_MAX);
+	if (result != PCRE2_ERROR_NOMATCH)
+		return result;
+	result = match_watched(matcher, matcher->loose, line, SIZE_MAX);
+	return result >= 0 ? PCRE2_ERROR_MATCHLIMIT : result;
+}
+
+static int
+match_slowly(struct pattern_matcher *matcher, struct span line)
+{
+	int result = PCRE2_ERROR_MATCHLIMIT;
+
+	if (matcher->watched == NULL && !prepare_watched(matcher))
+		return PCRE2_ERROR_CALLOUT;
+	if (matcher->strict != NULL && matcher->loose != NULL)
+		result = match_by_outlines(matcher, line);
+	return gave_up(result) ? match_watched(matcher, matcher->watched, line,
+	                                       SIZE_MAX)
+	                       : result;
 }
 
 bool
@@ -267,9 +322,9 @@ pattern_matches(struct pattern_matcher *matcher, struct span line,
 
 	int result = match_unwatched(
 		matcher, code != NULL ? code : matcher->pattern->unicode, line);
-	if (result < PCRE2_ERROR_NOMATCH && result != PCRE2_ERROR_CALLOUT)
-		result = match_watched(matcher, line);
-	if (result < PCRE2_ERROR_NOMATCH && result != PCRE2_ERROR_CALLOUT)
+	if (gave_up(result))
+		result = match_slowly(matcher, line);
+	if (gave_up(result))
 		error_set(err, "the regex backtracks too much: simplify it, "
 		               "starting with repeats inside repeats");
 	return result >= 0;

@@ -16,7 +16,7 @@
 #define HELD_MAX ((size_t)1024)
 
 /* Without a filter, lines are taken from this many bytes at a time. */
-#define TAIL_BYTES ((size_t)16 << 10)
+#define TAIL_BYTES ((size_t)4 << 10)
 
 /* Surveys start short, in case hits are near, and lengthen by this factor. */
 #define REACH_FIRST 2
@@ -172,8 +172,7 @@ hold(const struct record *record, void *arg)
 	return true;
 }
 
-/* Where the next stretch to sift starts, and where the clear part of it ends.
- */
+/* Where the next stretch to sift starts, and where its clear part ends. */
 static size_t
 stretch_start(const struct source *source, size_t *clear)
 {

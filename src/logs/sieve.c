@@ -104,8 +104,8 @@ is_stretch(const struct sieve *sieve)
 static const char *
 find_stretch(const struct needle *needle, struct span text)
 {
-	size_t start = 0,
-	       fitting = 0; /* the bytes between these are known to */
+	/* The bytes between these two are known to fit. */
+	size_t start = 0, fitting = 0;
 
 	while (text.len - start >= needle->stretch) {
 		size_t end = start + needle->stretch, at = end;
@@ -202,6 +202,26 @@ is_stride_refused(const struct probe *probes, const char *place)
 		       _mm256_set1_epi8(-1))) == -1;
 }
 
+/* In text that is mostly outside ASCII, refused() would rule out too little. */
+static inline AVX2 bool
+is_stride_out(const struct probe *probes, const char *place, bool wide)
+{
+	return wide ? admitted_in_stride(probes, place) == 0
+	            : is_stride_refused(probes, place);
+}
+
+static inline AVX2 bool
+looks_wide(const char *text, size_t len)
+{
+	const size_t samples = 8;
+	size_t wide = 0;
+
+	for (size_t i = 0; i < samples && len >= samples * STRIDE; i++)
+		wide += __builtin_popcount((unsigned)_mm256_movemask_epi8(
+				load(text + i * STRIDE))) > 8;
+	return wide > samples / 3;
+}
+
 /* Seldom run. Inlined, it would take the registers of the loops around it. */
 static AVX2 __attribute__((noinline)) const char *
 find_in_stride(const struct sieve *sieve, struct span text, size_t at)
@@ -275,8 +295,8 @@ find_many(const struct sieve *sieve, struct span text)
  * and a processor fetches ahead for each of them.
  */
 static inline AVX2 __attribute__((always_inline)) size_t
-sweep_lanes(const struct probe *probes, const char *text, size_t lane,
-            uint16_t *restrict strides, size_t *restrict listed)
+sweep_lanes(const struct probe *probes, bool wide, const char *text,
+            size_t lane, uint16_t *restrict strides, size_t *restrict listed)
 {
 	const __m256i newline = _mm256_set1_epi8('\n');
 	__m256i sums = _mm256_setzero_si256();
@@ -298,7 +318,7 @@ sweep_lanes(const struct probe *probes, const char *text, size_t lane,
 			                                 newline));
 			if (probes != NULL &&
 			    __builtin_expect(
-				    !is_stride_refused(probes, text + at), 0))
+				    !is_stride_out(probes, text + at, wide), 0))
 				strides[count++] = (uint16_t)at;
 		}
 		sums += _mm256_sad_epu8(tally, _mm256_setzero_si256());
@@ -312,7 +332,7 @@ count_avx2(struct span text)
 {
 	size_t lane = text.len / (LANES * STRIDE) * STRIDE, none;
 
-	return sweep_lanes(NULL, text.data, lane, NULL, &none) +
+	return sweep_lanes(NULL, false, text.data, lane, NULL, &none) +
 	       sieve_count_newlines_portable(span_skip(text, LANES * lane));
 }
 
@@ -325,9 +345,12 @@ sweep_avx2(const struct sieve *sieve, struct span text, size_t *newlines)
 		(len < SWEEP_MAX ? len : SWEEP_MAX) / (LANES * STRIDE) * STRIDE;
 	uint16_t strides[SWEEP_MAX / STRIDE];
 
-	*newlines =
-		sweep_lanes(sieve->probes, text.data, lane, strides, &listed) +
-		count_avx2(span_skip(text, LANES * lane));
+	*newlines = looks_wide(text.data, text.len)
+	                    ? sweep_lanes(sieve->probes, true, text.data, lane,
+	                                  strides, &listed)
+	                    : sweep_lanes(sieve->probes, false, text.data, lane,
+	                                  strides, &listed);
+	*newlines += count_avx2(span_skip(text, LANES * lane));
 	for (size_t i = 0; i < listed; i++)
 		if (find_in_stride(sieve, text, strides[i]) != NULL)
 			return true;

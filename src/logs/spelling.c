@@ -82,6 +82,13 @@ spelling_add_ascii(struct spelling *spelling, char c)
 		add_form(spelling, SPAN("\u017f"));
 }
 
+static void
+add_bytes(struct byte_set *set, const char *bytes)
+{
+	for (; *bytes != '\0'; bytes++)
+		byte_set_add(set, (unsigned char)*bytes, false);
+}
+
 void
 spelling_add_digits(struct spelling *spelling)
 {
@@ -92,9 +99,25 @@ spelling_add_digits(struct spelling *spelling)
 		spelling_add_ascii(spelling, (char)c);
 
 	struct needle *stray = needle_of_length(spelling, 2);
-	for (const char *lead = leads; *lead != '\0'; lead++)
-		byte_set_add(&stray->at[0], (unsigned char)*lead, false);
+	add_bytes(&stray->at[0], leads);
 	stray->at[1].bits[2] = UINT64_MAX;
+}
+
+void
+spelling_add_spaces(struct spelling *spelling)
+{
+	/* No line holds a newline. */
+	for (const char *c = " \t\v\f\r"; *c != '\0'; c++)
+		spelling_add_ascii(spelling, *c);
+	add_form(spelling, SPAN("\xc2\x85"));
+	add_form(spelling, SPAN("\xc2\xa0"));
+
+	/* U+1680, U+180E, U+3000, and those from U+2000 to U+205F. */
+	struct needle *stray = needle_of_length(spelling, 3);
+	add_bytes(&stray->at[0], "\xe1\xe2\xe3");
+	add_bytes(&stray->at[1], "\x80\x81\x9a\xa0");
+	add_bytes(&stray->at[2], "\x80\x81\x82\x83\x84\x85\x86\x87\x88\x89\x8a"
+	                         "\x8e\x9f\xa8\xa9\xaf");
 }
 
 void

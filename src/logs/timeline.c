@@ -8,11 +8,9 @@
 struct timeline
 timeline_begin(struct log_file *log)
 {
-	return (struct timeline){
-		.log = log,
-		.offset = log->size,
-		.dater = dater_begin(log->info.modified_ns / 1000000000 +
-	                             log->skew_s)};
+	return (struct timeline){.log = log,
+	                         .offset = log->size,
+	                         .dater = dater_begin(log->written_s)};
 }
 
 /* Passes the line before the offset, unless that starts below limit. */
@@ -28,9 +26,9 @@ pass_line(struct timeline *timeline, size_t limit)
 		return;
 	}
 
-	int second = line_parse(log_read(log, &log->view, start,
-	                                 start + LINE_STAMP_LEN))
-	                     .second;
+	int second = log_stamp(
+		log_read(log, &log->view, start, start + LINE_PREFIX_LEN));
+
 	timeline->offset = start;
 	timeline->stamped = second >= 0;
 	if (timeline->stamped)

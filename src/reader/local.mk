@@ -2,12 +2,15 @@ libatlas_a_SOURCES += \
 	src/logs/clues.c \
 	src/logs/cursor.c \
 	src/logs/date.c \
+	src/logs/deadline.c \
 	src/logs/file.c \
 	src/logs/filter.c \
 	src/logs/index.c \
 	src/logs/memo.c \
 	src/logs/needle.c \
+	src/logs/outline.c \
 	src/logs/pattern.c \
+	src/logs/run.c \
 	src/logs/scan.c \
 	src/logs/sieve.c \
 	src/logs/sieve_plan.c \
@@ -16,6 +19,7 @@ libatlas_a_SOURCES += \
 	src/logs/timeline.c \
 	src/reader/log_audit.c \
 	src/reader/log_follow.c \
+	src/reader/log_list.c \
 	src/reader/log_page.c \
 	src/reader/log_reply.c \
 	src/reader/log_search.c \

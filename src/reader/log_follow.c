@@ -17,7 +17,10 @@
 #define MORE "(more lines follow: call again with this cursor)\n"
 #define TIMED_OUT "(timed out after %jds waiting for a matching line)\n"
 
-/* For those two, and a cursor less its marks and stem. */
+/* The new cursor is past the lines that were left out to reach a match. */
+#define SKIPPED "read them with atlas_logs, or the earlier cursor and no until"
+
+/* For MORE, TIMED_OUT and a cursor less its marks and stem. */
 #define CLOSING_BYTES 160
 #define LINES_MIN_BYTES 400
 
@@ -97,7 +100,9 @@ show_newest(struct follow *follow, struct log_set *set, size_t lines,
 {
 	struct call *call = follow->call;
 	auto_log_reply struct log_reply reply = {
-		.call = call, .max_bytes = room_for_lines(follow, set)};
+		.call = call,
+		.max_bytes = room_for_lines(follow, set),
+		.remedy = follow->matched ? SKIPPED : NULL};
 	enum level level;
 
 	if (!log_set_level(call, &level, err))

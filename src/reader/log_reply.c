@@ -9,10 +9,8 @@
 #define CLIPPED "… [clipped]"
 #define GAP "--"
 
-#define LEFT_OUT                                                          \
-	"(%zu earlier line%s left out to fit %zu bytes; raise max_bytes " \
-	"or narrow the request)\n"
-#define LEFT_OUT_ROOM (sizeof(LEFT_OUT) + 16)
+#define LEFT_OUT "(%zu earlier line%s left out to fit %zu bytes; %s)\n"
+#define REMEDY "raise max_bytes or narrow the request"
 
 struct place {
 	struct log_file *log;
@@ -137,15 +135,30 @@ log_reply_prepend_text(struct log_reply *reply, struct span text)
 void
 log_reply_prepend_gap(struct log_reply *reply)
 {
-	if (reply->count > 0 && !is_over(reply))
+	if (!is_over(reply))
 		log_reply_prepend_text(reply, SPAN(GAP));
+}
+
+static const char *
+remedy_of(const struct log_reply *reply)
+{
+	return reply->remedy != NULL ? reply->remedy : REMEDY;
+}
+
+size_t
+log_reply_room(const struct log_reply *reply)
+{
+	const size_t digits = 16;
+
+	return reply->max_bytes - sizeof(LEFT_OUT) - digits -
+	       strlen(remedy_of(reply));
 }
 
 /* Drops the oldest lines until the notice fits too, but never the newest. */
 static void
 cut_to_fit(struct log_reply *reply)
 {
-	size_t room = reply->max_bytes - LEFT_OUT_ROOM;
+	size_t room = log_reply_room(reply);
 
 	while (reply->count > 1 && reply->ends[reply->count - 1] > room)
 		reply->left_out +=
@@ -168,7 +181,8 @@ log_reply_finish(struct log_reply *reply, const char *if_empty, struct buf *out)
 		cut_to_fit(reply);
 	if (reply->left_out > 0)
 		buf_printf(out, LEFT_OUT, reply->left_out,
-		           reply->left_out == 1 ? "" : "s", reply->max_bytes);
+		           reply->left_out == 1 ? "" : "s", reply->max_bytes,
+		           remedy_of(reply));
 	buf_room(out, reply->lines.len);
 	for (size_t i = reply->count; i-- > 0;)
 		buf_add(out, line_of(reply, i));

@@ -6,10 +6,14 @@
 
 #define DEFAULT_LIMIT 50
 
+#define LATER_LEFT_OUT "(%zu later line%s left out)"
+#define LATER_LEFT_OUT_ROOM (sizeof(LATER_LEFT_OUT) + 1)
+
 /* Hits with the lines around them, newest first. */
 struct passages {
 	struct scan_range *items;
 	size_t count;
+	size_t newest_hit; /* its offset, in the first */
 };
 
 static struct scan_range
@@ -52,6 +56,30 @@ prepend_passage(struct log_reply *reply, const struct scan_range *passage)
 	}
 }
 
+/* The newest lines are kept, but what follows a hit must not crowd it out. */
+static void
+make_room_for_hit(struct log_reply *reply, struct scan_range *passage,
+                  size_t hit)
+{
+	auto_buf struct buf text = {0};
+	size_t room = log_reply_room(reply) - LATER_LEFT_OUT_ROOM;
+	size_t end = passage->to, later = 0;
+
+	for (size_t at = hit; at < end && !passage->log->changed;) {
+		size_t start = at;
+
+		at = log_reply_add_line(&text, reply->call, passage->log, at);
+		buf_putc(&text, '\n');
+		if (start > hit && text.len > room && later++ == 0)
+			passage->to = start;
+	}
+	if (later > 0) {
+		text.len = 0;
+		buf_printf(&text, LATER_LEFT_OUT, later, later == 1 ? "" : "s");
+		log_reply_prepend_text(reply, buf_span(&text));
+	}
+}
+
 static bool
 add_hits(struct log_reply *reply, struct scan *scan, struct error *err)
 {
@@ -63,10 +91,17 @@ add_hits(struct log_reply *reply, struct scan *scan, struct error *err)
 	if (context == 0)
 		return log_reply_prepend_scan(reply, scan, limit, err);
 	for (struct scan_hit hit; limit > 0 && scan_next(scan, &hit, err);
-	     limit--)
+	     limit--) {
+		if (passages.count == 0)
+			passages.newest_hit = hit.record.head;
 		add_passage(&passages, with_context(&hit, context));
+	}
 	for (size_t i = 0; i < passages.count && err->text == NULL; i++) {
-		log_reply_prepend_gap(reply);
+		if (i == 0)
+			make_room_for_hit(reply, passages.items,
+			                  passages.newest_hit);
+		else
+			log_reply_prepend_gap(reply);
 		prepend_passage(reply, &passages.items[i]);
 	}
 	free(passages.items);

@@ -5,109 +5,16 @@
 #include "atlas/project/names.h"
 #include "atlas/project/status.h"
 #include "atlas/reader/log_audit.h"
+#include "atlas/reader/log_list.h"
 #include "atlas/reader/log_tools.h"
 
-#include <dirent.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #define ACTION_PREFIX "action:"
-#define LOGS_MAX 4096
 #define SINCE_MAX_MINUTES (24 * 60)
 #define OFFSET_MAX_S (24 * 60 * 60)
 #define ATTEMPTS 5
-
-struct listing {
-	struct entry {
-		char *stem;
-		bool previous;
-	} * entries;
-	size_t count;
-};
-
-static void
-listing_free(struct listing *listing)
-{
-	for (size_t i = 0; i < listing->count; i++)
-		free(listing->entries[i].stem);
-	free(listing->entries);
-}
-
-static void
-list_name(struct listing *listing, struct span name, bool previous_too)
-{
-	bool previous = span_ends(name, SUFFIX_PREVIOUS);
-
-	if (span_starts(name, ".") || !span_ends(name, SUFFIX_LOG) ||
-	    (previous && !previous_too))
-		return;
-	name.len -= strlen(previous ? SUFFIX_PREVIOUS : SUFFIX_LOG);
-
-	auto_free char *stem = xstrndup(name.data, name.len);
-	if (names_valid_stem(stem) && !span_is(name, STEM_AUDIT))
-		*array_push(listing->entries, listing->count) = (struct entry){
-			.stem = steal(&stem), .previous = previous};
-}
-
-static int
-compare_entries(const void *left, const void *right)
-{
-	const struct entry *a = left, *b = right;
-	int order = strcmp(a->stem, b->stem);
-
-	return order != 0 ? order : b->previous - a->previous;
-}
-
-/* A project that has never run has no directory, and so no logs. */
-static bool
-list_logs(struct listing *listing, const struct project *project,
-          bool previous_too, struct error *err)
-{
-	auto_close int fd =
-		project_open(project, FILE_LOGS_DIR, NULL, NULL, err);
-	_Alignas(struct dirent64) char names[16384];
-	ssize_t len;
-
-	if (fd < 0 && err->code == ENOENT) {
-		error_clear(err);
-		return true;
-	}
-	if (fd < 0)
-		return false;
-	while ((len = getdents64(fd, names, sizeof(names))) > 0) {
-		for (ssize_t at = 0; at < len;) {
-			const struct dirent64 *entry = (const void *)&names[at];
-
-			if (entry->d_type == DT_REG ||
-			    entry->d_type == DT_UNKNOWN)
-				list_name(listing, span_of(entry->d_name),
-				          previous_too);
-			at += entry->d_reclen;
-		}
-		if (listing->count > LOGS_MAX)
-			return error_set(err,
-			                 "there are more than %d logs: name a "
-			                 "service",
-			                 LOGS_MAX);
-	}
-	if (len < 0 && errno != ENOENT)
-		return error_sys(err, "cannot list " NAME_LOGS);
-	if (listing->count > 0)
-		qsort(listing->entries, listing->count, sizeof(struct entry),
-		      compare_entries);
-	return true;
-}
-
-void
-log_tools_stems(const struct project *project, json_t *stems)
-{
-	CLEANUP(listing_free) struct listing listing = {0};
-	auto_error struct error err = {0};
-
-	if (list_logs(&listing, project, false, &err))
-		for (size_t i = 0; i < listing.count; i++)
-			json_array_append_new(
-				stems, json_from_text(listing.entries[i].stem));
-}
 
 char *
 log_set_stem(const char *service, struct error *err)
@@ -132,6 +39,8 @@ add_log(struct log_set *set, const struct project *project, const char *stem,
 	error_clear(err);
 	if (log == NULL)
 		return true;
+	/* Or its lines would pass for the newest until that time came. */
+	log->written_s = MIN(log->written_s, clock_wall_ms() / 1000);
 	*array_push(set->ranges, set->count) =
 		(struct scan_range){.log = log, .to = log->size};
 	return true;
@@ -167,17 +76,13 @@ static bool
 open_all(struct log_set *set, const struct project *project, bool previous_too,
          struct error *err)
 {
-	CLEANUP(listing_free) struct listing listing = {0};
+	auto_log_list struct log_list list = {0};
 
-	if (!list_logs(&listing, project, previous_too, err))
+	if (!log_list_read(&list, project, previous_too, err))
 		return false;
-	for (size_t i = 0; i < listing.count; i++) {
-		const char *stem = listing.entries[i].stem;
-
-		if (i > 0 && strcmp(stem, listing.entries[i - 1].stem) == 0)
-			continue;
+	for (size_t i = 0; i < list.count; i++) {
 		/* A file that is refused must not hide all the others. */
-		if (!add_stem(set, project, stem, previous_too, err) &&
+		if (!add_stem(set, project, list.stems[i], previous_too, err) &&
 		    err->code != 0 && err->code != EACCES)
 			return false;
 		error_clear(err);
@@ -250,7 +155,7 @@ cutoff(const struct log_set *set, const struct project *project,
 	int64_t skew = zone_skew(project);
 
 	for (size_t i = 0; i < set->count; i++)
-		set->ranges[i].log->skew_s = skew;
+		set->ranges[i].log->written_s += skew;
 	minutes = minutes < SINCE_MAX_MINUTES ? minutes : SINCE_MAX_MINUTES;
 	return clock_wall_ms() / 1000 + skew - minutes * 60;
 }

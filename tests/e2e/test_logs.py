@@ -87,6 +87,31 @@ def test_since_minutes_tells_days_apart(project, mcp):
     assert texts(mcp.text("atlas_logs")) == ["stale", "0", "1", "2", "3"]
 
 
+def test_a_short_log_can_span_a_day(project, mcp):
+    times = [NOW - DAY - 60, NOW - DAY // 2, NOW - 5]
+    write_log(
+        project,
+        "api",
+        [stamped(t, when) for t, when in zip(["ERROR x", "a", "b"], times, strict=True)],
+    )
+    assert mcp.text("atlas_logs", level="error", since_minutes=20) == "(no matching log lines)"
+
+
+def test_a_log_modified_in_the_future_is_not_the_newest(project, mcp):
+    write_log(project, "api", [stamped("old", NOW - 7200)], modified=NOW + 2 * DAY)
+    write_log(project, "web", [stamped("new")])
+    assert texts(mcp.text("atlas_logs")) == ["old", "new"]
+    assert texts(mcp.text("atlas_logs", since_minutes=60)) == ["new"]
+
+
+def test_a_byte_order_mark_hides_no_stamp(project, mcp):
+    first = stamped("first password=opensesame1", NOW - 7200)
+    write_log(project, "api", [f"\ufeff{first}", stamped("last")])
+    found = mcp.text("atlas_logs_search", query="/^\\d.*first/")
+    assert found == f"[api:1] {first.replace('opensesame1', '[masked]')}"
+    assert texts(mcp.text("atlas_logs", since_minutes=60)) == ["last"]
+
+
 def test_merging_survives_the_clocks_going_back(project, serve):
     end = calendar.timegm((2026, 11, 1, 6, 20, 0))
     write_log(project, "a", ["01:40:00 [stdout] 1", "01:10:00 [stdout] 3"], modified=end - 600)
@@ -165,6 +190,25 @@ def test_context_shows_no_line_twice(project, mcp):
     ]
 
 
+def test_context_does_not_crowd_out_the_hit(project, mcp):
+    append(project, "api", *["ab " * 600] * 5, "hit", *["ab " * 600] * 5)
+    reply = mcp.text("atlas_logs_search", query="hit", context=3, max_bytes=4000)
+    assert len(reply.encode()) <= 4000
+    assert [line.split()[0] for line in reply.split("\n")[1:-1]] == [
+        f"[api:{n}]" for n in (6, 7, 8)
+    ]
+    assert reply.startswith("(3 earlier lines left out")
+    assert reply.endswith("\n(1 later line left out)")
+
+
+@pytest.mark.parametrize("query", ["/user.*error.*timeout/", "/zebra|.*(user|id).+error.*timeout/"])
+def test_words_with_gaps_are_found_in_long_lines(project, mcp, query):
+    dump = json.dumps([{"id": i, "user": "bob", "error": None} for i in range(350)])
+    append(project, "api", f"user error timeout {dump}", *[f"timeout {dump}"] * 200)
+    reply = mcp.text("atlas_logs_search", query=query)
+    assert reply.startswith("[api:1] ") and "\n" not in reply
+
+
 def test_a_query_learns_nothing_about_a_secret(project, serve):
     append(project, "api", "db password=opensesame1 ok")
     append(project, "web", "db password=xq7 ok")
@@ -195,7 +239,7 @@ def test_a_log_of_one_huge_line(project, mcp):
     [
         ("/(a+)+$/", "a" * 60 + "!", 1),
         pytest.param("/(a+)+$/", "a" * 21 + "!", 50000, marks=pytest.mark.long),
-        pytest.param("/.*.*.*.*[xy]\\s/", "x" + "a" * 900000, 4, marks=pytest.mark.long),
+        pytest.param("/(.*.*.*.*)[xy]\\W/", "x" + "a" * 900000, 4, marks=pytest.mark.long),
         pytest.param("/(?=\\S*\\s)[xy]/", "x" * 1000000, 40, marks=pytest.mark.long),
     ],
     ids=["one line", "many lines", "long lines", "uncounted steps"],

@@ -138,6 +138,7 @@ def test_a_match_is_shown_behind_any_backlog(project, mcp):
     append(project, "api", *["noise"] * 9000, "ready", "later")
     assert follower.read(until="ready")[-1] == "ready"
     assert "left out" in follower.notes[0] and len(follower.reply) <= 40000
+    assert "the earlier cursor and no until" in follower.notes[0]
     assert follower.read() == ["later"]
 
 

@@ -1,6 +1,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/buf.h"
 #include "atlas/logs/clues.h"
+#include "atlas/logs/outline.h"
 #include "atlas/logs/sieve.h"
 
 #include "unit.h"
@@ -59,6 +60,10 @@ TEST(common_patterns_rule_lines_out)
 		{"\\d{4}-\\d\\d", "2027-01", "27-01"},
 		{"[0-9a-f]{12}", "0123456789ab", "0123456789a"},
 		{"\\w{12,}", "ünïcödé_wörd", "short words"},
+		{"\\s5\\d\\d\\s", "a\u00a0503\tb", "a 1503 b"},
+		{"took=(9|8)\\d\\.", "took=91.", "took=191."},
+		{"(a|bc)(1|23)x", "bc1x", "a bc 1 23 x"},
+		{"(\u212b|åb)1", "\u212bb1", "a1"},
 		{"\\[vite\\]", "[vite] ready", "[next] ready"},
 		{"ошибка", "ОШИБКА", "успех"},
 		{"(?i)(?<name>colou?r)(?!s)", "color", "column"},
@@ -75,7 +80,8 @@ TEST(common_patterns_rule_lines_out)
 TEST(no_clue_lies_in_the_mask)
 {
 	static const char *const regexes[] = {
-		"masked", "ask", "key=\\[m", "ed\\] x", "[A-z]{3}", "zzz|ske",
+		"masked",   "ask",     "key=\\[m",  "ed\\] x",
+		"[A-z]{3}", "zzz|ske", "(zzz|a)sk", "(ma|zz)(sk|zz)",
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(regexes); i++)
@@ -85,22 +91,26 @@ TEST(no_clue_lies_in_the_mask)
 TEST(a_matching_line_has_every_clue)
 {
 	static const char *const parts[] = {
-		"a",         "b",     "ab",    "k",    "s",           "1",
-		"é",         "ß",     "Σ",     " ",    "-",           "{",
-		"}",         "]",     ".",     "^",    "$",           "|",
-		"|",         "(",     "(",     ")",    ")",           "(?:",
-		"(?!",       "(?=",   "(?<=",  "(?>",  "(?x)",        "(?-i)",
-		"?",         "*",     "+",     "+?",   "{2}",         "{0}",
-		"{1,2}",     "{,2}",  "{12}",  "[ab]", "[^a]",        "[a-k]",
-		"[]a]",      "[a-]",  "[\\d]", "[é1]", "[[:alpha:]]", "\\d",
-		"\\w",       "\\s",   "\\b",   "\\.",  "\\x61",       "\\x{e9}",
-		"\\p{L}",    "\\pL",  "\\Q",   "\\E",  "\\1",         "\\141",
-		"(*ACCEPT)", "(?#a)",
+		"a",         "b",           "ab",     "k",        "s",
+		"1",         "é",           "ß",      "Σ",        " ",
+		"-",         "{",           "}",      "]",        ".",
+		"^",         "$",           "|",      "|",        "(",
+		"(",         ")",           ")",      "(?:",      "(?!",
+		"(?=",       "(?<=",        "(?>",    "(?x)",     "(?-i)",
+		"?",         "*",           "+",      "+?",       "{2}",
+		"{0}",       "{1,2}",       "{,2}",   "{12}",     "[ab]",
+		"[^a]",      "[a-k]",       "[]a]",   "[a-]",     "[\\d]",
+		"[é1]",      "[[:alpha:]]", "\\d",    "\\w",      "\\s",
+		"\\b",       "\\.",         "\\x61",  "\\x{e9}",  "\\p{L}",
+		"\\pL",      "\\Q",         "\\E",    "\\1",      "\\141",
+		"(*ACCEPT)", "(?#a)",       "(a|b)",  "(ab|1|é)", "(s|k1)",
+		"(b|)",      "(ſ|-)",       "[\\s1]",
 	};
 	static const char *const letters[] = {
-		"a", "A", "b", "ab", "k", "\u212a", "s",           "ſ",
-		"1", "٣", "é", "É",  "ß", "ẞ",      "σ",           "ς",
-		" ", "-", "{", "}",  "]", ".",      "aaaaaaaaaaa",
+		"a", "A",           "b",  "ab",     "k", "\u212a", "s",
+		"ſ", "1",           "٣",  "é",      "É", "ß",      "ẞ",
+		"σ", "ς",           " ",  "-",      "{", "}",      "]",
+		".", "aaaaaaaaaaa", "\t", "\u2003",
 	};
 	size_t matched = 0;
 
@@ -131,6 +141,62 @@ TEST(a_matching_line_has_every_clue)
 	assert_true(matched > 5000);
 }
 
+static pcre2_code *
+compile_outline(struct span regex, enum outline kind)
+{
+	auto_buf struct buf outline = {0};
+
+	return outline_write(&outline, regex, kind)
+	               ? compile(buf_span(&outline))
+	               : NULL;
+}
+
+TEST(outlines_lie_on_both_sides_of_their_regex)
+{
+	static const char *const parts[] = {
+		".*",      ".*",     ".+",    ".*?",    ".+?", ".*+", "\\.*",
+		"[.*]",    "a",      "b",     "ab",     "a+",  "b*",  "b++",
+		"(aba|b)", "(a.*b)", "(?!a)", "(?<=b)", "|",   "^",   "$",
+		"\\b",     "(?i)",   "(?-i)", "[^A]",   "\\1",
+	};
+	static const char *const letters[] = {"a", "b", "A", " ", "."};
+	size_t decided = 0;
+
+	for (uint64_t round = 0; round < 10000; round++) {
+		uint64_t seed = round;
+		auto_buf struct buf regex = {0};
+
+		for (size_t n = 2 + random_below(&seed, 5); n > 0; n--)
+			buf_puts(&regex, PICK(&seed, parts));
+
+		pcre2_code *code = compile(buf_span(&regex));
+		pcre2_code *strict =
+			compile_outline(buf_span(&regex), OUTLINE_STRICT);
+		pcre2_code *loose =
+			compile_outline(buf_span(&regex), OUTLINE_LOOSE);
+
+		for (size_t i = 0; code != NULL && strict != NULL && i < 20;
+		     i++) {
+			auto_buf struct buf line = {0};
+
+			for (size_t n = random_below(&seed, 7); n > 0; n--)
+				buf_puts(&line, PICK(&seed, letters));
+
+			struct span text = span_of(buf_string(&line));
+			if (matches(code, text) ? !matches(loose, text)
+			                        : matches(strict, text))
+				fail_msg("/%s/ on %s", buf_string(&regex),
+				         text.data);
+			decided +=
+				matches(strict, text) == matches(loose, text);
+		}
+		pcre2_code_free(code);
+		pcre2_code_free(strict);
+		pcre2_code_free(loose);
+	}
+	assert_true(decided > 40000);
+}
+
 static struct span
 encode(char bytes[4], uint32_t point)
 {
@@ -143,9 +209,10 @@ encode(char bytes[4], uint32_t point)
 }
 
 /* This fails if a newer PCRE2 knows digits or cases that the tables lack. */
-TEST(every_digit_and_other_case_passes)
+TEST(every_digit_space_and_other_case_passes)
 {
 	pcre2_code *digit = compile(SPAN("\\d")), *any = compile(SPAN("(.)"));
+	pcre2_code *space = compile(SPAN("\\s"));
 
 	for (uint32_t point = 0x80; point < 0x20000; point++) {
 		char bytes[4], other[16];
@@ -154,6 +221,8 @@ TEST(every_digit_and_other_case_passes)
 
 		if (matches(digit, character))
 			assert_true(passes(SPAN("\\d"), character));
+		if (matches(space, character))
+			assert_true(passes(SPAN("\\s"), character));
 		if (pcre2_substitute(any, (PCRE2_SPTR)bytes, character.len, 0,
 		                     PCRE2_SUBSTITUTE_EXTENDED, NULL, NULL,
 		                     (PCRE2_SPTR) "\\U$1",
@@ -165,6 +234,7 @@ TEST(every_digit_and_other_case_passes)
 		assert_true(passes(span_of(other), character));
 	}
 	pcre2_code_free(digit);
+	pcre2_code_free(space);
 	pcre2_code_free(any);
 }
 
@@ -175,7 +245,8 @@ main(void)
 		cmocka_unit_test(common_patterns_rule_lines_out),
 		cmocka_unit_test(no_clue_lies_in_the_mask),
 		cmocka_unit_test(a_matching_line_has_every_clue),
-		cmocka_unit_test(every_digit_and_other_case_passes),
+		cmocka_unit_test(outlines_lie_on_both_sides_of_their_regex),
+		cmocka_unit_test(every_digit_space_and_other_case_passes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -23,4 +23,12 @@ struct clues clues_of(struct span regex);
 
 void clues_free(struct clues *clues);
 
+typedef void clues_item_fn(struct span item, void *arg);
+
+/*
+ * Reports what is outside all groups: each atom or whole group with its repeat,
+ * and each "|". False if the syntax is not all known here.
+ */
+bool clues_each_item(struct span regex, clues_item_fn *report, void *arg);
+
 #endif

@@ -12,8 +12,7 @@
 
 struct dater {
 	int64_t time;   /* of the last stamp seen, in seconds since the epoch */
-	int64_t offset; /* of local time, which holds from steady_from to time
-	                 */
+	int64_t offset; /* of local time, from steady_from to time */
 	int64_t steady_from;
 };
 

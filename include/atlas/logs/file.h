@@ -28,7 +28,7 @@ struct log_file {
 	int fd; /* -1 if descriptors are scarce: then each read opens it */
 	struct file_info info;
 	size_t size;
-	int64_t skew_s; /* how far its writer's local time is ahead of ours */
+	int64_t written_s; /* the time from which its lines are dated back */
 	uint64_t fingerprint;
 	atomic_bool changed;  /* other than by growing; reads are then void */
 	struct log_view view; /* for the thread that opened it */
@@ -39,6 +39,13 @@ struct log_line {
 	struct span text; /* without its ending; valid until the next read */
 	size_t next;
 };
+
+/*
+ * The kernel stalls a process with threads for milliseconds each time that it
+ * enlarges its table of descriptors. This leaves a high copy of standard input
+ * open, so that a child starts with a table that is large enough.
+ */
+void log_file_reserve_descriptors(void);
 
 struct log_file *log_file_open(const struct project *project, const char *stem,
                                bool previous, struct error *err);
@@ -73,8 +80,12 @@ log_view_offset(const struct log_view *view, const char *byte)
 	return view->offset + (size_t)(byte - view->bytes.data);
 }
 
-/* The first line of some whole lines, without its ending, taken off them. */
+/* Takes the first line off some whole lines. It loses its ending and any BOM.
+ */
 struct span log_take_line(struct span *lines);
+
+/* The second of the day in the stamp that some lines start with, or -1. */
+int log_stamp(struct span lines);
 
 /* The rest use the log's own view. */
 

@@ -2,21 +2,10 @@
 #ifndef ATLAS_LOGS_PATTERN_H
 #define ATLAS_LOGS_PATTERN_H
 
-#include "atlas/base/error.h"
 #include "atlas/base/span.h"
-
-#include <stdatomic.h>
+#include "atlas/logs/deadline.h"
 
 #define PATTERN_MAX_BYTES 4096
-
-/* When work has to end. */
-struct deadline {
-	int64_t steady_ms;
-	const atomic_bool *cancelled; /* may be NULL */
-};
-
-/* Fails with a message once the time is up. Cheap enough for every line. */
-bool deadline_check(const struct deadline *deadline, struct error *err);
 
 /* Threads may share a pattern; each needs a matcher of its own. */
 struct pattern;

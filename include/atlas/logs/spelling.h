@@ -24,7 +24,8 @@ void spelling_add_ascii(struct spelling *spelling, char c);
 /* The same for all that \d matches. */
 void spelling_add_digits(struct spelling *spelling);
 
-/* And for \w. */
+/* And for \s and \w. */
+void spelling_add_spaces(struct spelling *spelling);
 void spelling_add_word(struct spelling *spelling);
 
 /* Sets the spelling of one valid character outside ASCII. */

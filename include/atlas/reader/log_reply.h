@@ -28,8 +28,9 @@ size_t log_reply_add_line(struct buf *out, const struct call *call,
 struct log_reply {
 	const struct call *call;
 	size_t max_bytes;
-	struct buf lines; /* newest first, each followed by a newline */
-	size_t *ends;     /* of each in lines */
+	const char *remedy; /* for lines left out; NULL for the usual advice */
+	struct buf lines;   /* newest first, each followed by a newline */
+	size_t *ends;       /* of each in lines */
 	size_t count;
 	size_t left_out;
 };
@@ -37,6 +38,9 @@ struct log_reply {
 #define auto_log_reply CLEANUP(log_reply_free)
 
 void log_reply_free(struct log_reply *reply);
+
+/* The bytes of lines that it keeps even if it has to leave some out. */
+size_t log_reply_room(const struct log_reply *reply);
 
 /* Puts a line before those it has, or counts it as left out. */
 void log_reply_prepend(struct log_reply *reply, struct log_file *log,
@@ -47,7 +51,7 @@ void log_reply_prepend_text(struct log_reply *reply, struct span text);
 bool log_reply_prepend_scan(struct log_reply *reply, struct scan *scan,
                             size_t lines, struct error *err);
 
-/* Puts "--" before the lines it has, if it has any and is not full. */
+/* Puts "--" before the lines it has, unless it is full. */
 void log_reply_prepend_gap(struct log_reply *reply);
 
 /* Appends the reply, with no final newline; or the text for an empty one. */
