@@ -1,6 +1,7 @@
 #include "atlas/logs/filter.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/logs/apart.h"
 #include "atlas/logs/clues.h"
 #include "atlas/logs/mask.h"
 #include "atlas/logs/sieve.h"
@@ -110,9 +111,9 @@ filter_in_time(const struct filter *filter, struct error *err)
 struct sifter *
 sifter_new(const struct filter *filter)
 {
-	struct sifter *sifter = xcalloc(1, sizeof(*sifter));
+	struct sifter *sifter = alloc_apart(sizeof(*sifter));
 
-	sifter->filter = filter;
+	*sifter = (struct sifter){.filter = filter};
 	if (filter->pattern != NULL)
 		sifter->matcher =
 			pattern_matcher_new(filter->pattern, &filter->deadline);

@@ -1,6 +1,7 @@
 #include "atlas/logs/pattern.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
+#include "atlas/logs/apart.h"
 #include "atlas/logs/outline.h"
 
 #include <pcre2.h>
@@ -172,18 +173,35 @@ watch_clock(pcre2_callout_block *block, void *data)
 	return PCRE2_ERROR_CALLOUT;
 }
 
+static void *
+allocate(size_t size, void *unused)
+{
+	(void)unused;
+	return alloc_apart(size);
+}
+
+static void
+release(void *memory, void *unused)
+{
+	(void)unused;
+	free(memory);
+}
+
 struct pattern_matcher *
 pattern_matcher_new(const struct pattern *pattern,
                     const struct deadline *deadline)
 {
-	struct pattern_matcher *matcher = xmalloc(sizeof(*matcher));
+	struct pattern_matcher *matcher = alloc_apart(sizeof(*matcher));
+	pcre2_general_context *memory =
+		pcre2_general_context_create(allocate, release, NULL);
 
 	*matcher = (struct pattern_matcher){
 		.pattern = pattern,
 		.deadline = deadline,
-		.match = xcheck(pcre2_match_data_create(1, NULL)),
-		.context = xcheck(pcre2_match_context_create(NULL)),
+		.match = pcre2_match_data_create(1, memory),
+		.context = pcre2_match_context_create(memory),
 	};
+	pcre2_general_context_free(memory);
 	pcre2_set_heap_limit(matcher->context, STACK_MAX_BYTES / 1024);
 	pcre2_set_callout(matcher->context, watch_clock, matcher);
 	return matcher;

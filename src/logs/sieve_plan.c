@@ -34,6 +34,17 @@ probed_set(const struct needle *needle, size_t lead, const struct probe *probe)
 	return at < needle->len ? &needle->at[at] : &any;
 }
 
+/* Short needles have the least choice of a place, so they choose first. */
+static int
+compare_needles(const void *left, const void *right)
+{
+	const struct needle *a = left, *b = right;
+
+	if (a->stray != b->stray)
+		return a->stray - b->stray;
+	return (a->len > b->len) - (a->len < b->len);
+}
+
 /*
  * Probes the rarest byte in each quarter of the shortest needle. Bytes that lie
  * apart say more than neighbours, which many words share.
@@ -43,14 +54,6 @@ place_probes(struct sieve *sieve)
 {
 	const struct needle *shortest = &sieve->needles.items[0];
 	size_t first = 0;
-
-	for (size_t i = 1; i < sieve->needles.count; i++) {
-		const struct needle *needle = &sieve->needles.items[i];
-
-		if (!needle->stray && needle->len < shortest->len)
-			shortest = needle;
-	}
-
 	size_t len = shortest->len > PROBES ? shortest->len : PROBES;
 	for (size_t k = 0; k < PROBES; k++) {
 		size_t best = len * k / PROBES;
@@ -230,6 +233,8 @@ sieve_plan(struct sieve *sieve)
 	planner->sieve = sieve;
 	planner->placings = placings;
 	sieve->leads = xcalloc(count, sizeof(*sieve->leads));
+	qsort(sieve->needles.items, count, sizeof(struct needle),
+	      compare_needles);
 	sum_rows(planner);
 	place_probes(sieve);
 	for (size_t i = 0; i < count * rounds; i++)
