@@ -1,6 +1,6 @@
 #include "atlas/logs/level.h"
 
-#include "atlas/base/alloc.h"
+#include "atlas/base/cleanup.h"
 
 /*
  * In these, '#' is any digit and "{ab}" is a or b. Each should be as long and
@@ -82,14 +82,6 @@ add_hints(struct needles *needles, const struct hints *hints)
 		add_hint(needles, *hint, false);
 }
 
-static int
-by_length(const void *a, const void *b)
-{
-	const struct needle *first = a, *second = b;
-
-	return (first->len > second->len) - (first->len < second->len);
-}
-
 struct needles
 level_needles(enum level threshold)
 {
@@ -98,8 +90,5 @@ level_needles(enum level threshold)
 	add_hints(&needles, &error_hints);
 	if (threshold != LEVEL_ERROR)
 		add_hints(&needles, &warning_hints);
-	/* A sieve places them in turn, and short ones leave it least choice. */
-	qsort(xcheck(needles.items), needles.count, sizeof(*needles.items),
-	      by_length);
 	return needles;
 }

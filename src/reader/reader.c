@@ -1,4 +1,5 @@
 #include "atlas/reader/reader.h"
+#include "atlas/logs/file.h"
 #include "atlas/privsep/worker.h"
 #include "atlas/project/files.h"
 #include "atlas/reader/log_tools.h"
@@ -79,6 +80,7 @@ prepare(const struct role *role, struct reach *reach, struct error *err)
 	if (setenv("TZ", ":/etc/localtime", 0) < 0)
 		return error_sys(err, "cannot set the time zone");
 	tzset();
+	log_file_reserve_descriptors();
 	role_reach_project(role, reach, ACCESS_READ | ACCESS_LIST);
 	reach_path(reach, "/proc", ACCESS_READ);
 	return true;

@@ -69,9 +69,13 @@ def named(pid, name):
     return None
 
 
-def memory_kib(pid, key="VmRSS"):
+def status_number(pid, key):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
+
+
+def memory_kib(pid, key="VmRSS"):
+    return status_number(pid, key)
 
 
 def descriptors(pid):

@@ -19,6 +19,7 @@ from harness import (
     descriptors,
     memory_kib,
     named,
+    status_number,
     until,
 )
 
@@ -161,6 +162,12 @@ def test_no_free_descriptors(mcp, stack, name):
     assert "Too many open files" in mcp.json("atlas_status")["reason"]
     resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
     assert "line 499" in mcp.text("atlas_logs")
+
+
+def test_the_readers_descriptor_table_need_not_grow(mcp):
+    """Once there are threads, the kernel stalls for milliseconds to grow it."""
+    mcp.text("atlas_status")
+    assert status_number(named(mcp.process.pid, "atlas-reader"), "FDSize") > 512
 
 
 def test_five_thousand_pipelined_calls(serve, stack):
