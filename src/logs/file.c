@@ -7,8 +7,6 @@
 #include "atlas/project/names.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 
 #define SIZE_MAX_GIB (sizeof(size_t) > 4 ? 16U : 1U)
 
@@ -42,23 +40,18 @@ log_file_reserve_descriptors(void)
 	fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, KEPT_OPEN_MAX);
 }
 
-static int
-open_log(const struct project *project, const char *stem, bool previous,
-         struct file_info *info, struct error *err)
+char *
+log_file_name(const char *stem, bool previous)
 {
-	char name[NAME_MAX + 1];
-
-	snprintf(name, sizeof(name), "%s%s", stem,
-	         previous ? SUFFIX_PREVIOUS : SUFFIX_LOG);
-	return project_open(project, FILE_LOG, name, info, err);
+	return xasprintf("%s%s", stem, previous ? SUFFIX_PREVIOUS : SUFFIX_LOG);
 }
 
 struct log_file *
-log_file_open(const struct project *project, const char *stem, bool previous,
-              struct error *err)
+log_file_adopt(const struct project *project, const char *stem, bool previous,
+               struct opening *opening, struct error *err)
 {
 	struct file_info info;
-	auto_close int fd = open_log(project, stem, previous, &info, err);
+	auto_close int fd = opening_take(opening, &info, err);
 
 	if (fd < 0)
 		return NULL;
@@ -108,8 +101,9 @@ log_file_borrow(struct log_file *log)
 
 	auto_error struct error err = {0};
 	struct file_info now;
+	auto_free char *name = log_file_name(log->stem, log->previous);
 	auto_close int fd =
-		open_log(log->project, log->stem, log->previous, &now, &err);
+		project_open(log->project, FILE_LOG, name, &now, &err);
 
 	if (fd < 0 || now.inode != log->info.inode ||
 	    now.born_ns != log->info.born_ns)

@@ -182,12 +182,12 @@ on_ended(void *arg, bool breach)
 	_exit(breach ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static int
+static void
 open_by_broker(const struct project *project, enum project_file file,
-               const char *name, struct file_info *info, struct error *err)
+               struct opening *openings, size_t count)
 {
 	(void)project;
-	return broker_open(self.worker.broker, file, name, info, err);
+	broker_open_many(self.worker.broker, file, openings, count);
 }
 
 void

@@ -30,9 +30,10 @@ log_set_stem(const char *service, struct error *err)
 /* A log that does not exist is no error. */
 static bool
 add_log(struct log_set *set, const struct project *project, const char *stem,
-        bool previous, struct error *err)
+        bool previous, struct opening *opening, struct error *err)
 {
-	struct log_file *log = log_file_open(project, stem, previous, err);
+	struct log_file *log =
+		log_file_adopt(project, stem, previous, opening, err);
 
 	if (log == NULL && err->code != ENOENT)
 		return false;
@@ -47,17 +48,18 @@ add_log(struct log_set *set, const struct project *project, const char *stem,
 }
 
 /*
- * The current log is opened first. A rotation in between then shows as one file
- * under both names, where the other order would silently skip a file.
+ * The current log was opened first. A rotation in between then shows as one
+ * file under both names, where the other order would silently skip a file.
  */
 static bool
 add_stem(struct log_set *set, const struct project *project, const char *stem,
-         bool previous_too, struct error *err)
+         bool previous_too, struct opening *openings, struct error *err)
 {
 	size_t first = set->count;
 
-	if (!add_log(set, project, stem, false, err) ||
-	    (previous_too && !add_log(set, project, stem, true, err)))
+	if (!add_log(set, project, stem, false, &openings[0], err) ||
+	    (previous_too &&
+	     !add_log(set, project, stem, true, &openings[1], err)))
 		return false;
 	if (set->count < first + 2)
 		return true;
@@ -72,22 +74,70 @@ add_stem(struct log_set *set, const struct project *project, const char *stem,
 	return false;
 }
 
+/* Some stems, whose logs are opened at once. */
+struct batch {
+	const char *const *stems;
+	size_t count;
+	bool previous_too;
+	bool of_all; /* a file that is refused must not hide the others */
+};
+
+static bool
+add_batch(struct log_set *set, const struct project *project,
+          struct batch batch, struct error *err)
+{
+	struct opening openings[OPENINGS_MAX] = {0};
+	size_t each = batch.previous_too ? 2 : 1;
+	bool ok = true;
+
+	for (size_t i = 0; i < batch.count * each; i++)
+		openings[i].name =
+			log_file_name(batch.stems[i / each], i % each == 1);
+	project->open(project, FILE_LOG, openings, batch.count * each);
+	for (size_t i = 0; ok && i < batch.count; i++) {
+		ok = add_stem(set, project, batch.stems[i], batch.previous_too,
+		              &openings[i * each], err) ||
+		     (batch.of_all && (err->code == 0 || err->code == EACCES));
+		if (ok)
+			error_clear(err);
+	}
+	for (size_t i = 0; i < batch.count * each; i++) {
+		cleanup_close(&openings[i].fd);
+		error_clear(&openings[i].err);
+		free((char *)openings[i].name);
+	}
+	return ok;
+}
+
+static bool
+open_one(struct log_set *set, const struct project *project, const char *stem,
+         bool previous_too, struct error *err)
+{
+	return add_batch(set, project,
+	                 (struct batch){.stems = &stem,
+	                                .count = 1,
+	                                .previous_too = previous_too},
+	                 err);
+}
+
 static bool
 open_all(struct log_set *set, const struct project *project, bool previous_too,
          struct error *err)
 {
 	auto_log_list struct log_list list = {0};
+	size_t most = previous_too ? OPENINGS_MAX / 2 : OPENINGS_MAX;
+	bool ok = log_list_read(&list, project, previous_too, err);
 
-	if (!log_list_read(&list, project, previous_too, err))
-		return false;
-	for (size_t i = 0; i < list.count; i++) {
-		/* A file that is refused must not hide all the others. */
-		if (!add_stem(set, project, list.stems[i], previous_too, err) &&
-		    err->code != 0 && err->code != EACCES)
-			return false;
-		error_clear(err);
-	}
-	return true;
+	for (size_t i = 0; ok && i < list.count; i += most)
+		ok = add_batch(
+			set, project,
+			(struct batch){
+				.stems = (const char *const *)list.stems + i,
+				.count = MIN(most, list.count - i),
+				.previous_too = previous_too,
+				.of_all = true},
+			err);
+	return ok;
 }
 
 static bool
@@ -115,12 +165,12 @@ log_set_open(struct log_set *set, const struct project *project,
 		return open_all(set, project, previous_too, err);
 
 	auto_free char *stem = log_set_stem(service, err);
-	if (stem == NULL || !add_stem(set, project, stem, previous_too, err))
+	if (stem == NULL || !open_one(set, project, stem, previous_too, err))
 		return false;
 	/* A service may itself be called "action:x". */
 	if (set->count == 0 && strcmp(stem, service) != 0 &&
 	    names_valid_stem(service) &&
-	    !add_stem(set, project, service, previous_too, err))
+	    !open_one(set, project, service, previous_too, err))
 		return false;
 	return set->count > 0 || no_such_log(project, service, err);
 }

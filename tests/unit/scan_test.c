@@ -62,6 +62,16 @@ static const char *const queries[] = {
 static char root[] = "/tmp/atlas-scan-XXXXXX";
 static struct project *project;
 
+static struct log_file *
+open_log(const char *stem, struct error *err)
+{
+	auto_free char *name = log_file_name(stem, false);
+	struct opening opening = {.name = name};
+
+	project->open(project, FILE_LOG, &opening, 1);
+	return log_file_adopt(project, stem, false, &opening, err);
+}
+
 static void
 add_line(struct model *model, uint64_t *seed, size_t rarity)
 {
@@ -205,8 +215,7 @@ compare(const struct model *models, const struct filter_terms *terms,
 		expect(models, terms, since, &count);
 
 	for (size_t i = 0; i < LOGS; i++) {
-		struct log_file *log =
-			log_file_open(project, models[i].stem, false, &err);
+		struct log_file *log = open_log(models[i].stem, &err);
 
 		ranges[i] = (struct scan_range){.log = log, .to = log->size};
 	}
@@ -285,7 +294,7 @@ TEST(a_log_that_is_cut_during_a_scan_is_reported)
 		add_line(&model, &seed, 100);
 	save(&model, &seed);
 
-	struct log_file *log = log_file_open(project, "a", false, &err);
+	struct log_file *log = open_log("a", &err);
 	struct scan_range range = {.log = log, .to = 30 * LOG_BLOCK};
 	struct survey_job job = {.log = log, .end = 40};
 

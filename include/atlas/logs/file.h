@@ -47,8 +47,13 @@ struct log_line {
  */
 void log_file_reserve_descriptors(void);
 
-struct log_file *log_file_open(const struct project *project, const char *stem,
-                               bool previous, struct error *err);
+/* Its name in .logs, which the caller frees. */
+char *log_file_name(const char *stem, bool previous);
+
+/* Takes what came of opening that name. */
+struct log_file *log_file_adopt(const struct project *project, const char *stem,
+                                bool previous, struct opening *opening,
+                                struct error *err);
 void log_file_close(struct log_file *log);
 
 /* A descriptor to hand back with log_file_release(), or -1. */

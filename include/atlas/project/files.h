@@ -12,7 +12,9 @@
 /* Whether a file of this owner is the user's own, or root's. */
 bool files_trusted_owner(uid_t owner);
 
-project_open_fn files_open;
+/* As project_open(), but name and info are needed. */
+int files_open(const struct project *project, enum project_file file,
+               const char *name, struct file_info *info, struct error *err);
 
 /*
  * Opens .logs, making it first with mode 0700 if create is set. A link is

@@ -8,6 +8,7 @@
 
 #include "atlas/base/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum project_file {
@@ -32,15 +33,28 @@ struct file_info {
 	int64_t born_ns; /* 0 if the file system does not say */
 };
 
-struct project;
-typedef int project_open_fn(const struct project *project,
-                            enum project_file file, const char *name,
-                            struct file_info *info, struct error *err);
+/* A request for a file, and what came of it. */
+struct opening {
+	const char *name;
+	int fd; /* or -1, with err set */
+	struct file_info info;
+	struct error err;
+};
+
+/* As many as a broker's socket is sure to hold the answers to. */
+#define OPENINGS_MAX 16
+
+/* Hands on what came of it, as project_open() would. */
+int opening_take(struct opening *opening, struct file_info *info,
+                 struct error *err);
 
 struct project {
 	char *root; /* absolute, without links */
 	int fd;     /* the root; -1 in a confined worker */
-	project_open_fn *open;
+	/* In order. Several at once spare a worker most waits for its broker.
+	 */
+	void (*open)(const struct project *project, enum project_file file,
+	             struct opening *openings, size_t count);
 };
 
 #define auto_project CLEANUP(project_free)
