@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #define WORKERS (SUBJECT_READER | SUBJECT_CONTROL | SUBJECT_ENGINE)
@@ -92,6 +93,16 @@ execute(const struct scratch *scratch)
 {
 	execv(scratch->program, (char *[]){scratch->program, NULL});
 	return errno == ENOEXEC ? 0 : errno;
+}
+
+static int
+map_code(const struct scratch *scratch)
+{
+	void *code = mmap(NULL, 1, PROT_WRITE | PROT_EXEC,
+	                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	(void)scratch;
+	return code == MAP_FAILED ? errno : 0;
 }
 
 static int
@@ -186,6 +197,9 @@ const struct attempt attempts[] = {
          .refused = SUBJECT_ENGINE_BROKER,
          .landlock_abi = 1,
          .run = execute},
+	{.what = "map new code",
+         .refused = PARSERS & ~(unsigned)SUBJECT_READER,
+         .run = map_code},
 	{.what = "fork", .refused = PARSERS, .run = start_process},
 	{.what = "signal a process", .refused = EVERYONE, .run = signal_owner},
 	{.what = "be handed .env", .refused = WORKERS, .run = get_secret},

@@ -21,13 +21,13 @@ NOT_FOR_PARSERS = [
     "fork",
     "signal a process",
 ]
-NOT_WITH_A_SOCKET = [*NOT_FOR_PARSERS, "connect a socket", "send to an address"]
+NOT_WITH_A_SOCKET = [*NOT_FOR_PARSERS, "map new code", "connect a socket", "send to an address"]
 NOT_FOR_BROKERS = ["write a file", "delete a file", "signal a process"]
 KERNEL_REFUSES = {
     "front on stdio": NOT_WITH_A_SOCKET,
     "front on HTTP": NOT_WITH_A_SOCKET,
     "reader": [*NOT_FOR_PARSERS, "write to that log"],
-    "control": NOT_FOR_PARSERS,
+    "control": [*NOT_FOR_PARSERS, "map new code"],
     "engine": NOT_WITH_A_SOCKET,
     "engine's broker": NOT_FOR_BROKERS,
     "reader's broker": [*NOT_FOR_BROKERS, "reach a unix socket", "reach a TCP port"],
