@@ -168,9 +168,3 @@ config_condition_name(enum condition condition)
 {
 	return condition_words[condition];
 }
-
-const char *
-config_restart_name(enum restart_policy policy)
-{
-	return restart_words[policy];
-}

@@ -9,7 +9,7 @@ const char *const condition_words[] = {
 	NULL,
 };
 
-const char *const restart_words[] = {
+static const char *const restart_words[] = {
 	[RESTART_NO] = "no",
 	[RESTART_ON_FAILURE] = "on_failure",
 	[RESTART_ALWAYS] = "always",

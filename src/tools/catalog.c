@@ -4,7 +4,7 @@
 
 #include <event2/http.h>
 
-const struct resource resources[] = {
+static const struct resource resources[] = {
 	{
 		.uri = URI_STATUS,
 		.name = "status",
@@ -49,7 +49,7 @@ static const struct param add_service_params[] = {
 	{0},
 };
 
-const struct prompt prompts[] = {
+static const struct prompt prompts[] = {
 	{
 		.name = "diagnose",
 		.about = "Find out why a service fails, and fix it.",

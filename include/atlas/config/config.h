@@ -43,7 +43,6 @@ const struct action_config *config_action(const struct config *config,
 
 /* The word that atlas.yaml uses, such as "log_ready". */
 const char *config_condition_name(enum condition condition);
-const char *config_restart_name(enum restart_policy policy);
 
 /* A draft-07 JSON Schema of atlas.yaml, as a new reference. */
 json_t *config_schema(void);

@@ -61,7 +61,6 @@ struct record {
 extern const struct record config_record;
 extern const struct record service_record;
 extern const char *const condition_words[];
-extern const char *const restart_words[];
 extern const char *const verdict_words[];
 
 /*

@@ -23,9 +23,6 @@ struct prompt {
 	const char *call;
 };
 
-extern const struct resource resources[];
-extern const struct prompt prompts[];
-
 /* The resource at uri, or NULL. Appends the arguments for its tool. */
 const struct resource *resource_find(const char *uri, struct buf *args);
 
