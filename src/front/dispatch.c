@@ -303,9 +303,7 @@ static bool
 admit(const struct queue *queue, struct error *err)
 {
 	if (queue->link == NULL || link_state(queue->link) == LINK_DEAD)
-		return error_set(err,
-		                 "the %s broker has died; restart atlas mcp",
-		                 queue->rule->role);
+		return error_set(err, LINK_BROKER_DIED, queue->rule->role);
 	if (queue->rule->waits && queue->count >= queue->rule->width)
 		return error_set(err,
 		                 "%zu calls are waiting already; let one end, "

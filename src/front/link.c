@@ -115,8 +115,7 @@ on_broker(evutil_socket_t socket, short what, void *arg)
 	(void)what;
 	if (!packet_receive(socket, &packet, &fd)) {
 		auto_free char *why =
-			xasprintf("the %s broker has died; restart atlas mcp",
-		                  link->role->name);
+			xasprintf(LINK_BROKER_DIED, link->role->name);
 
 		lose_broker(link, why);
 	} else if (link->state != LINK_STARTING) {

@@ -40,12 +40,6 @@ log_file_reserve_descriptors(void)
 	fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, KEPT_OPEN_MAX);
 }
 
-char *
-log_file_name(const char *stem, bool previous)
-{
-	return xasprintf("%s%s", stem, previous ? SUFFIX_PREVIOUS : SUFFIX_LOG);
-}
-
 struct log_file *
 log_file_adopt(const struct project *project, const char *stem, bool previous,
                struct opening *opening, struct error *err)
@@ -101,7 +95,7 @@ log_file_borrow(struct log_file *log)
 
 	auto_error struct error err = {0};
 	struct file_info now;
-	auto_free char *name = log_file_name(log->stem, log->previous);
+	auto_free char *name = names_log(log->stem, log->previous);
 	auto_close int fd =
 		project_open(log->project, FILE_LOG, name, &now, &err);
 

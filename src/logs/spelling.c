@@ -25,17 +25,8 @@ static void
 make_alphabet(void)
 {
 	for (size_t i = 0; i < ARRAY_LEN(cased); i++)
-		for (uint32_t c = cased[i].first; c <= cased[i].last; c++) {
-			if (c >= 0x800) {
-				buf_putc(&alphabet, (char)(0xe0 | c >> 12));
-				buf_putc(&alphabet,
-				         (char)(0x80 | (c >> 6 & 0x3f)));
-			} else if (c >= 0x80) {
-				buf_putc(&alphabet, (char)(0xc0 | c >> 6));
-			}
-			buf_putc(&alphabet,
-			         (char)(c < 0x80 ? c : 0x80 | (c & 0x3f)));
-		}
+		for (uint32_t c = cased[i].first; c <= cased[i].last; c++)
+			utf8_add(&alphabet, c);
 }
 
 static bool

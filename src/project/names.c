@@ -17,6 +17,12 @@ names_valid_stem(const char *name)
 	       strcmp(name, "..") != 0 && strlen(name) <= STEM_MAX;
 }
 
+char *
+names_log(const char *stem, bool previous)
+{
+	return xasprintf("%s%s", stem, previous ? SUFFIX_PREVIOUS : SUFFIX_LOG);
+}
+
 /*
  * PCRE2 does this because it carries Unicode's tables; the C library reads
  * them from locale files, which a confined worker cannot open.

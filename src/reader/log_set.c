@@ -92,7 +92,7 @@ add_batch(struct log_set *set, const struct project *project,
 
 	for (size_t i = 0; i < batch.count * each; i++)
 		openings[i].name =
-			log_file_name(batch.stems[i / each], i % each == 1);
+			names_log(batch.stems[i / each], i % each == 1);
 	project->open(project, FILE_LOG, openings, batch.count * each);
 	for (size_t i = 0; ok && i < batch.count; i++) {
 		ok = add_stem(set, project, batch.stems[i], batch.previous_too,

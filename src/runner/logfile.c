@@ -21,8 +21,8 @@ logfile_make(struct logdir *dir, const char *stem, enum log_style style)
 {
 	return (struct logfile){
 		.dir = dir,
-		.name = xasprintf("%s" SUFFIX_LOG, stem),
-		.previous = xasprintf("%s" SUFFIX_PREVIOUS, stem),
+		.name = names_log(stem, false),
+		.previous = names_log(stem, true),
 		.style = style,
 		.fd = -1,
 	};

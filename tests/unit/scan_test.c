@@ -6,6 +6,7 @@
 #include "atlas/logs/mask.h"
 #include "atlas/logs/scan.h"
 #include "atlas/logs/survey.h"
+#include "atlas/project/names.h"
 
 #include "unit.h"
 
@@ -65,7 +66,7 @@ static struct project *project;
 static struct log_file *
 open_log(const char *stem, struct error *err)
 {
-	auto_free char *name = log_file_name(stem, false);
+	auto_free char *name = names_log(stem, false);
 	struct opening opening = {.name = name};
 
 	project->open(project, FILE_LOG, &opening, 1);

@@ -5,6 +5,9 @@
 #include "atlas/privsep/message.h"
 #include "atlas/privsep/role.h"
 
+/* A format that takes the role's name. */
+#define LINK_BROKER_DIED "the %s broker has died; restart atlas mcp"
+
 struct event_base;
 struct link;
 

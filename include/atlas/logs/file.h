@@ -47,10 +47,7 @@ struct log_line {
  */
 void log_file_reserve_descriptors(void);
 
-/* Its name in .logs, which the caller frees. */
-char *log_file_name(const char *stem, bool previous);
-
-/* Takes what came of opening that name. */
+/* Takes what came of opening the log's name. */
 struct log_file *log_file_adopt(const struct project *project, const char *stem,
                                 bool previous, struct opening *opening,
                                 struct error *err);

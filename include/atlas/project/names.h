@@ -27,6 +27,9 @@
 /* Whether a name can be a log's stem: one path component, of sane length. */
 bool names_valid_stem(const char *name);
 
+/* "api.log" or "api.prev.log" for "api". The caller frees it. */
+char *names_log(const char *stem, bool previous);
+
 /* "action-run-checks" for "Run checks". The caller frees it. */
 char *names_action_stem(const char *label);
 

@@ -51,8 +51,7 @@ int opening_take(struct opening *opening, struct file_info *info,
 struct project {
 	char *root; /* absolute, without links */
 	int fd;     /* the root; -1 in a confined worker */
-	/* In order. Several at once spare a worker most waits for its broker.
-	 */
+	/* Opens them in order; a worker asks its broker for all at once. */
 	void (*open)(const struct project *project, enum project_file file,
 	             struct opening *openings, size_t count);
 };
