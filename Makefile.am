@@ -1,5 +1,5 @@
-AM_CPPFLAGS = -I$(srcdir)/include -include config.h -D_GNU_SOURCE \
-	-D_FILE_OFFSET_BITS=64 -DPCRE2_CODE_UNIT_WIDTH=8 \
+AM_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/src -include config.h \
+	-D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPCRE2_CODE_UNIT_WIDTH=8 \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' $(CORE_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wconversion -Wshadow \
 	-Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
@@ -13,188 +13,179 @@ pkglibexec_PROGRAMS = atlas-dashboard atlas-engine atlas-keeper atlas-probe
 noinst_LIBRARIES = libatlas.a
 
 atlas_SOURCES = \
-	src/cli/attempts.c \
+	src/cli/cmd_config.c \
+	src/cli/cmd_dev.c \
+	src/cli/cmd_doctor.c \
+	src/cli/cmd_down.c \
+	src/cli/cmd_errors.c \
+	src/cli/cmd_init.c \
+	src/cli/cmd_logs.c \
+	src/cli/cmd_mcp.c \
+	src/cli/cmd_run.c \
+	src/cli/cmd_setup.c \
+	src/cli/cmd_start_stop.c \
+	src/cli/cmd_status.c \
 	src/cli/command.c \
 	src/cli/complete.c \
-	src/cli/config.c \
 	src/cli/detach.c \
-	src/cli/dev.c \
 	src/cli/dev_status.c \
-	src/cli/doctor.c \
-	src/cli/down.c \
-	src/cli/errors.c \
-	src/cli/init.c \
-	src/cli/init_detect.c \
 	src/cli/listen.c \
-	src/cli/local.c \
 	src/cli/log_lines.c \
-	src/cli/logs.c \
 	src/cli/main.c \
-	src/cli/mcp.c \
 	src/cli/print.c \
-	src/cli/registration.c \
-	src/cli/run.c \
-	src/cli/scratch.c \
-	src/cli/setup.c \
-	src/cli/setup_client.c \
-	src/cli/setup_file.c \
-	src/cli/setup_omp.c \
-	src/cli/setup_plan.c \
-	src/cli/setup_program.c \
-	src/cli/status.c \
-	src/cli/steer.c \
-	src/cli/trial.c
+	src/cli/reader_call.c
 
 atlas_dashboard_CPPFLAGS = $(AM_CPPFLAGS) $(CURSES_CFLAGS)
 atlas_dashboard_LDADD = libatlas.a $(CORE_LIBS) $(CURSES_LIBS)
 atlas_dashboard_SOURCES = \
 	src/dashboard/bindings.c \
 	src/dashboard/dashboard.c \
+	src/dashboard/dashboard_main.c \
 	src/dashboard/dialog.c \
 	src/dashboard/draw.c \
 	src/dashboard/handover.c \
 	src/dashboard/keys.c \
-	src/dashboard/main.c \
 	src/dashboard/pane.c \
+	src/dashboard/runner_client.c \
 	src/dashboard/screen.c \
-	src/dashboard/table.c \
-	src/dashboard/uplink.c
+	src/dashboard/service_table.c
 
 atlas_engine_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS) $(OPENSSL_CFLAGS)
 atlas_engine_LDADD = libatlas.a $(CORE_LIBS) $(CURL_LIBS) $(OPENSSL_LIBS)
 atlas_engine_SOURCES = \
-	src/engine/main.c \
+	src/engine/engine_main.c \
 	src/engine/multi.c \
-	src/engine/ration.c \
+	src/engine/reply_budget.c \
 	src/engine/transfer.c \
 	src/engine/trust.c
 
 atlas_keeper_LDADD = libatlas.a
-atlas_keeper_SOURCES = src/runner/keeper.c
+atlas_keeper_SOURCES = src/libexec/keeper_main.c
 
 atlas_probe_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS)
 atlas_probe_LDADD = $(CURL_LIBS)
-atlas_probe_SOURCES = src/runner/fetch.c
+atlas_probe_SOURCES = src/libexec/probe_main.c
 
 # The rest, which the programs and the tests share.
 libatlas_a_SOURCES = \
 	src/base/alloc.c \
+	src/base/arena.c \
 	src/base/buf.c \
+	src/base/callback.c \
 	src/base/clock.c \
 	src/base/error.c \
 	src/base/io.c \
-	src/base/json.c \
 	src/base/libexec.c \
 	src/base/loop.c \
 	src/base/proc.c \
-	src/base/rawjson.c \
 	src/base/span.c \
+	src/base/text/ascii.c \
+	src/base/text/cells.c \
+	src/base/text/glob.c \
+	src/base/text/json.c \
+	src/base/text/rawjson.c \
+	src/base/text/utf8.c \
 	src/base/thread.c \
-	src/base/utf8.c \
-	src/cli/setup_entry.c \
-	src/cli/setup_json.c \
 	src/cli/setup_toml.c \
 	src/config/agents.c \
-	src/config/arena.c \
-	src/config/check.c \
 	src/config/config.c \
+	src/config/config_report.c \
 	src/config/decode.c \
 	src/config/document.c \
 	src/config/dotenv.c \
 	src/config/fields.c \
 	src/config/fields_service.c \
 	src/config/guess.c \
+	src/config/import/detect.c \
+	src/config/install.c \
 	src/config/merge.c \
 	src/config/order.c \
-	src/config/ports.c \
+	src/config/port_offset.c \
 	src/config/ready_log.c \
-	src/config/report.c \
 	src/config/schema.c \
+	src/config/validate.c \
 	src/config/values.c \
 	src/control/control.c \
-	src/dashboard/board.c \
-	src/dashboard/cells.c \
+	src/dashboard/audit_tail.c \
+	src/dashboard/dashboard_model.c \
 	src/dashboard/scrollback.c \
-	src/dashboard/summary.c \
-	src/dashboard/trail.c \
 	src/dashboard/view.c \
 	src/engine/dial.c \
 	src/engine/engine.c \
+	src/engine/engine_request.c \
+	src/engine/engine_response.c \
 	src/engine/page.c \
-	src/engine/request.c \
-	src/engine/response.c \
 	src/engine/settings.c \
 	src/engine/upstream.c \
-	src/front/acceptor.c \
-	src/front/caller.c \
-	src/front/catalog.c \
+	src/front/catalog_methods.c \
 	src/front/confirm.c \
-	src/front/connection.c \
 	src/front/diagnostics.c \
 	src/front/dispatch.c \
-	src/front/exchange.c \
-	src/front/gate.c \
-	src/front/http.c \
-	src/front/http_parse.c \
-	src/front/http_write.c \
-	src/front/intake.c \
-	src/front/labels.c \
-	src/front/link.c \
-	src/front/listener.c \
+	src/front/http/acceptor.c \
+	src/front/http/body_budget.c \
+	src/front/http/connection.c \
+	src/front/http/engine_auth.c \
+	src/front/http/exchange.c \
+	src/front/http/http.c \
+	src/front/http/http_access.c \
+	src/front/http/http_input.c \
+	src/front/http/http_output.c \
+	src/front/http/http_parse.c \
+	src/front/http/http_write.c \
+	src/front/http/listener.c \
+	src/front/http/mcp_headers.c \
+	src/front/http/safe_dir.c \
+	src/front/http/token.c \
 	src/front/methods.c \
-	src/front/outbox.c \
-	src/front/place.c \
 	src/front/request.c \
-	src/front/room.c \
 	src/front/rpc.c \
 	src/front/server.c \
 	src/front/session.c \
 	src/front/stdio.c \
 	src/front/subscribe.c \
-	src/front/token.c \
 	src/front/toolcall.c \
-	src/logs/ascii.c \
-	src/logs/assemble.c \
-	src/logs/clues.c \
-	src/logs/cues.c \
-	src/logs/cursor.c \
-	src/logs/date.c \
-	src/logs/deadline.c \
-	src/logs/file.c \
-	src/logs/filter.c \
-	src/logs/frames.c \
-	src/logs/growth.c \
-	src/logs/harmless.c \
-	src/logs/index.c \
-	src/logs/joint.c \
-	src/logs/level.c \
-	src/logs/level_declared.c \
-	src/logs/level_guessed.c \
-	src/logs/level_hints.c \
-	src/logs/level_json.c \
-	src/logs/line.c \
-	src/logs/logins.c \
-	src/logs/mask.c \
-	src/logs/memo.c \
-	src/logs/needle.c \
-	src/logs/outline.c \
-	src/logs/pairs.c \
-	src/logs/pattern.c \
-	src/logs/private_keys.c \
-	src/logs/row.c \
-	src/logs/run.c \
-	src/logs/scan.c \
-	src/logs/secret_name.c \
-	src/logs/secrets.c \
-	src/logs/sieve.c \
-	src/logs/sieve_plan.c \
-	src/logs/signature.c \
-	src/logs/spelling.c \
-	src/logs/survey.c \
-	src/logs/timeline.c \
-	src/logs/tokens.c \
-	src/logs/trace.c \
-	src/logs/value.c \
+	src/front/worker_handle.c \
+	src/log/level/frames.c \
+	src/log/level/level.c \
+	src/log/level/level_declared.c \
+	src/log/level/level_guessed.c \
+	src/log/level/level_hints.c \
+	src/log/level/level_json.c \
+	src/log/level/level_keywords.c \
+	src/log/level/signature.c \
+	src/log/level/trace.c \
+	src/log/level/trace_extend.c \
+	src/log/level/trace_row.c \
+	src/log/mask/mask_allowlist.c \
+	src/log/mask/mask_by_shape.c \
+	src/log/mask/mask_by_value.c \
+	src/log/mask/mask_extent.c \
+	src/log/mask/mask_logins.c \
+	src/log/mask/mask_pairs.c \
+	src/log/mask/mask_private_keys.c \
+	src/log/mask/mask_separator.c \
+	src/log/mask/mask_tokens.c \
+	src/log/mask/secret_name.c \
+	src/log/search/casefold.c \
+	src/log/search/deadline.c \
+	src/log/search/filter.c \
+	src/log/search/literal_run.c \
+	src/log/search/needle.c \
+	src/log/search/pattern.c \
+	src/log/search/prefilter.c \
+	src/log/search/prefilter_plan.c \
+	src/log/search/regex_literals.c \
+	src/log/search/regex_relax.c \
+	src/log/search/scan.c \
+	src/log/search/scan_parallel.c \
+	src/log/store/assemble.c \
+	src/log/store/block_cache.c \
+	src/log/store/block_index.c \
+	src/log/store/cursor.c \
+	src/log/store/date.c \
+	src/log/store/line.c \
+	src/log/store/log_file.c \
+	src/log/store/timeline.c \
 	src/privsep/broker.c \
 	src/privsep/channel.c \
 	src/privsep/landlock.c \
@@ -207,72 +198,81 @@ libatlas_a_SOURCES = \
 	src/privsep/policy_reader.c \
 	src/privsep/role.c \
 	src/privsep/sandbox.c \
+	src/privsep/selftest/sandbox_selftest.c \
+	src/privsep/selftest/selftest_attempts.c \
+	src/privsep/selftest/selftest_scratch.c \
 	src/privsep/worker.c \
 	src/project/files.c \
 	src/project/names.c \
 	src/project/project.c \
-	src/project/status.c \
 	src/project/wire.c \
-	src/reader/config.c \
-	src/reader/error_groups.c \
-	src/reader/errors.c \
-	src/reader/log_audit.c \
-	src/reader/log_follow.c \
-	src/reader/log_list.c \
-	src/reader/log_page.c \
-	src/reader/log_reply.c \
-	src/reader/log_search.c \
-	src/reader/log_set.c \
-	src/reader/log_tail.c \
-	src/reader/log_unread.c \
-	src/reader/metrics.c \
-	src/reader/outcome.c \
+	src/reader/config_tool.c \
+	src/reader/logs/error_groups.c \
+	src/reader/logs/errors_tool.c \
+	src/reader/logs/log_audit.c \
+	src/reader/logs/log_follow.c \
+	src/reader/logs/log_list.c \
+	src/reader/logs/log_page.c \
+	src/reader/logs/log_reply.c \
+	src/reader/logs/log_search.c \
+	src/reader/logs/log_set.c \
+	src/reader/logs/log_tail.c \
+	src/reader/logs/log_unread.c \
+	src/reader/metrics_tool.c \
 	src/reader/prompts.c \
 	src/reader/reader.c \
-	src/reader/ready.c \
 	src/reader/reply.c \
-	src/reader/status.c \
-	src/reader/verdict.c \
+	src/reader/status_tool.c \
 	src/reader/wait.c \
+	src/reader/wait_outcome.c \
+	src/reader/wait_ready.c \
+	src/reader/wait_result.c \
 	src/runner/action.c \
-	src/runner/address.c \
 	src/runner/adhoc.c \
-	src/runner/capture.c \
-	src/runner/check.c \
 	src/runner/ci.c \
-	src/runner/claim.c \
-	src/runner/control.c \
-	src/runner/echo.c \
-	src/runner/environment.c \
-	src/runner/feed.c \
-	src/runner/foreground.c \
-	src/runner/glob.c \
-	src/runner/hook.c \
-	src/runner/install.c \
-	src/runner/job.c \
-	src/runner/listeners.c \
+	src/runner/config_watch.c \
+	src/runner/health/address.c \
+	src/runner/health/check.c \
+	src/runner/health/port_claim.c \
+	src/runner/health/port_listeners.c \
+	src/runner/health/port_owner.c \
+	src/runner/health/probe.c \
+	src/runner/health/usage.c \
 	src/runner/logdir.c \
-	src/runner/logfile.c \
-	src/runner/orphans.c \
-	src/runner/port.c \
 	src/runner/prepare.c \
-	src/runner/probe.c \
-	src/runner/report.c \
-	src/runner/request.c \
+	src/runner/process/capture.c \
+	src/runner/process/environment.c \
+	src/runner/process/foreground.c \
+	src/runner/process/job.c \
+	src/runner/process/logfile.c \
+	src/runner/process/orphans.c \
+	src/base/proc_tree.c \
 	src/runner/runner.c \
 	src/runner/schedule.c \
-	src/runner/server.c \
+	src/runner/server/events.c \
+	src/runner/server/snapshot.c \
+	src/runner/server/socket_commands.c \
+	src/runner/server/socket_request.c \
+	src/runner/server/socket_server.c \
+	src/runner/server/stdout_queue.c \
 	src/runner/service.c \
-	src/runner/snapshot.c \
-	src/runner/sources.c \
-	src/runner/tree.c \
+	src/runner/status_file.c \
 	src/runner/tunnel.c \
-	src/runner/usage.c \
 	src/runner/watch.c \
+	src/setup/registration.c \
+	src/setup/setup_client.c \
+	src/setup/setup_entry.c \
+	src/setup/setup_file.c \
+	src/setup/setup_json.c \
+	src/setup/setup_omp.c \
+	src/setup/setup_plan.c \
+	src/setup/setup_program.c \
+	src/status/status.c \
+	src/status/summary.c \
 	src/tools/catalog.c \
-	src/tools/engine.c \
+	src/tools/engine_tools.c \
 	src/tools/params.c \
-	src/tools/stack.c \
+	src/tools/stack_tools.c \
 	src/tools/tool.c
 
 dist_man_MANS = \
@@ -321,7 +321,7 @@ EXTRA_DIST = \
 	contrib/quickstart \
 	contrib/systemd \
 	include \
-	src/README.md \
+	src \
 	tests/.clang-tidy \
 	tests/e2e \
 	tests/fuzz/corpus \
@@ -382,7 +382,6 @@ libatlas_replay_a_SOURCES = tests/fuzz/replay.c
 $(fuzz_targets): replay_library = libatlas-replay.a
 $(fuzz_targets): libatlas-replay.a
 
-tests_fuzz_broker_fuzz_SOURCES = tests/fuzz/broker_fuzz.c src/cli/scratch.c
 tests_fuzz_rpc_fuzz_LDFLAGS = $(AM_LDFLAGS) \
 	-Wl,--wrap=dispatch_submit,--wrap=dispatch_cancel
 

@@ -1,5 +1,5 @@
-#include "atlas/base/buf.h"
-#include "atlas/base/alloc.h"
+#include "base/buf.h"
+#include "base/alloc.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "atlas/base/clock.h"
+#include "base/clock.h"
 
 #include <time.h>
 

@@ -1,5 +1,5 @@
-#include "atlas/base/error.h"
-#include "atlas/base/buf.h"
+#include "base/error.h"
+#include "base/buf.h"
 
 void
 error_clear(struct error *err)

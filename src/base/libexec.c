@@ -1,5 +1,5 @@
-#include "atlas/base/libexec.h"
-#include "atlas/base/alloc.h"
+#include "base/libexec.h"
+#include "base/alloc.h"
 
 #include <libgen.h>
 

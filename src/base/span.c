@@ -1,4 +1,4 @@
-#include "atlas/base/span.h"
+#include "base/span.h"
 
 static bool
 is_space(char c)

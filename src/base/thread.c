@@ -1,4 +1,4 @@
-#include "atlas/base/thread.h"
+#include "base/thread.h"
 
 bool
 thread_start(pthread_t *thread, void *(*run)(void *), void *arg)

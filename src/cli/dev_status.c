@@ -1,11 +1,11 @@
 /* atlas dev --status, whose columns are fixed because scripts read them. */
-#include "atlas/cli/dev_status.h"
-#include "atlas/base/alloc.h"
-#include "atlas/cli/command.h"
-#include "atlas/cli/print.h"
-#include "atlas/dashboard/summary.h"
-#include "atlas/logs/mask.h"
-#include "atlas/project/status.h"
+#include "cli/dev_status.h"
+#include "base/alloc.h"
+#include "cli/command.h"
+#include "cli/print.h"
+#include "status/summary.h"
+#include "log/mask/mask_by_shape.h"
+#include "status/status.h"
 
 #include <inttypes.h>
 

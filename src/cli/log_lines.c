@@ -1,7 +1,7 @@
-#include "atlas/cli/log_lines.h"
-#include "atlas/cli/print.h"
-#include "atlas/logs/level.h"
-#include "atlas/logs/line.h"
+#include "cli/log_lines.h"
+#include "cli/print.h"
+#include "log/level/level.h"
+#include "log/store/line.h"
 
 #include <stdio.h>
 

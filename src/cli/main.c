@@ -1,6 +1,6 @@
-#include "atlas/base/json.h"
-#include "atlas/cli/commands.h"
-#include "atlas/cli/complete.h"
+#include "base/text/json.h"
+#include "cli/commands.h"
+#include "cli/complete.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "atlas/cli/print.h"
-#include "atlas/base/utf8.h"
-#include "atlas/dashboard/cells.h"
+#include "cli/print.h"
+#include "base/text/utf8.h"
+#include "base/text/cells.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>

@@ -1,10 +1,10 @@
-#include "atlas/base/buf.h"
-#include "atlas/config/fields.h"
-#include "atlas/config/guess.h"
-#include "atlas/config/ready_log.h"
-#include "atlas/config/stages.h"
-#include "atlas/config/values.h"
-#include "atlas/project/names.h"
+#include "base/buf.h"
+#include "config/fields.h"
+#include "config/guess.h"
+#include "config/ready_log.h"
+#include "config/stages.h"
+#include "config/values.h"
+#include "project/names.h"
 
 #include <inttypes.h>
 

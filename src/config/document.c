@@ -1,7 +1,7 @@
-#include "atlas/config/document.h"
-#include "atlas/base/alloc.h"
-#include "atlas/config/config.h"
-#include "atlas/config/invisible.h"
+#include "config/document.h"
+#include "base/alloc.h"
+#include "config/config.h"
+#include "base/text/invisible.h"
 
 #include <yaml.h>
 

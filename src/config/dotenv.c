@@ -1,8 +1,8 @@
-#include "atlas/config/dotenv.h"
-#include "atlas/base/alloc.h"
-#include "atlas/base/io.h"
-#include "atlas/config/arena.h"
-#include "atlas/config/invisible.h"
+#include "config/dotenv.h"
+#include "base/alloc.h"
+#include "base/io.h"
+#include "base/arena.h"
+#include "base/text/invisible.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

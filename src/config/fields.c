@@ -1,6 +1,6 @@
-#include "atlas/config/fields.h"
-#include "atlas/config/guess.h"
-#include "atlas/config/values.h"
+#include "config/fields.h"
+#include "config/guess.h"
+#include "config/values.h"
 
 const char *const verdict_words[] = {
 	[VERDICT_UNSET] = "",

@@ -1,5 +1,5 @@
-#include "atlas/config/fields.h"
-#include "atlas/config/values.h"
+#include "config/fields.h"
+#include "config/values.h"
 
 const char *const condition_words[] = {
 	[CONDITION_HEALTHY] = "healthy",

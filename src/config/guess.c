@@ -1,4 +1,4 @@
-#include "atlas/config/guess.h"
+#include "config/guess.h"
 
 #include <sys/param.h>
 

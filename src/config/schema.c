@@ -1,6 +1,6 @@
-#include "atlas/config/config.h"
-#include "atlas/config/fields.h"
-#include "atlas/config/values.h"
+#include "config/config.h"
+#include "config/fields.h"
+#include "config/values.h"
 
 static json_t *record_schema(const struct record *record);
 

@@ -1,5 +1,5 @@
-#include "atlas/dashboard/bindings.h"
-#include "atlas/dashboard/table.h"
+#include "dashboard/bindings.h"
+#include "dashboard/service_table.h"
 
 #define WHEEL_ROWS 3
 #define PAN_CELLS 20

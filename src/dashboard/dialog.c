@@ -1,8 +1,8 @@
 /* The boxes that ask or explain. */
-#include "atlas/base/alloc.h"
-#include "atlas/dashboard/bindings.h"
-#include "atlas/dashboard/cells.h"
-#include "atlas/dashboard/draw.h"
+#include "base/alloc.h"
+#include "dashboard/bindings.h"
+#include "base/text/cells.h"
+#include "dashboard/draw.h"
 
 #define TEXT_MAX_WIDTH 66
 #define PADDING 3 /* on each side, the frame included */

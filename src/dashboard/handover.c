@@ -1,4 +1,4 @@
-#include "atlas/dashboard/handover.h"
+#include "dashboard/handover.h"
 
 #include <poll.h>
 #include <signal.h>

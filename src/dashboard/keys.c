@@ -1,6 +1,6 @@
-#include "atlas/dashboard/keys.h"
-#include "atlas/base/utf8.h"
-#include "atlas/dashboard/bindings.h"
+#include "dashboard/keys.h"
+#include "base/text/utf8.h"
+#include "dashboard/bindings.h"
 
 #include <signal.h>
 

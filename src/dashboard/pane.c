@@ -1,7 +1,7 @@
 /* The log pane, and the rule above it that says what it shows. */
-#include "atlas/base/alloc.h"
-#include "atlas/dashboard/cells.h"
-#include "atlas/dashboard/draw.h"
+#include "base/alloc.h"
+#include "base/text/cells.h"
+#include "dashboard/draw.h"
 
 #include <inttypes.h>
 

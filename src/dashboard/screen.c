@@ -1,6 +1,6 @@
-#include "atlas/dashboard/screen.h"
-#include "atlas/base/io.h"
-#include "atlas/dashboard/cells.h"
+#include "dashboard/screen.h"
+#include "base/io.h"
+#include "base/text/cells.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>

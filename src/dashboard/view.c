@@ -1,9 +1,9 @@
-#include "atlas/dashboard/view.h"
-#include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
-#include "atlas/dashboard/cells.h"
-#include "atlas/logs/mask.h"
-#include "atlas/logs/pattern.h"
+#include "dashboard/view.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text/cells.h"
+#include "log/mask/mask_by_shape.h"
+#include "log/search/pattern.h"
 
 /* What a regex may cost, on one line and in one search, before keys work again.
  */

@@ -1,6 +1,6 @@
-#include "atlas/engine/multi.h"
-#include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
+#include "engine/multi.h"
+#include "base/alloc.h"
+#include "base/clock.h"
 
 #include <event2/event.h>
 

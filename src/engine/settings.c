@@ -1,6 +1,6 @@
-#include "atlas/engine/settings.h"
-#include "atlas/base/io.h"
-#include "atlas/config/invisible.h"
+#include "engine/settings.h"
+#include "base/io.h"
+#include "base/text/invisible.h"
 
 #include <fcntl.h>
 

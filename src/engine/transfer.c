@@ -3,14 +3,14 @@
  * that finds no idle connection is made to fail before it has sent anything,
  * and starts again when the broker has connected one for it.
  */
-#include "atlas/engine/transfer.h"
-#include "atlas/base/alloc.h"
-#include "atlas/engine/dial.h"
-#include "atlas/engine/multi.h"
-#include "atlas/engine/ration.h"
-#include "atlas/engine/trust.h"
-#include "atlas/privsep/broker.h"
-#include "atlas/privsep/packet.h"
+#include "engine/transfer.h"
+#include "base/alloc.h"
+#include "engine/dial.h"
+#include "engine/multi.h"
+#include "engine/reply_budget.h"
+#include "engine/trust.h"
+#include "privsep/broker.h"
+#include "privsep/packet.h"
 
 #include <event2/event.h>
 #include <netinet/in.h>

@@ -1,6 +1,6 @@
-#include "atlas/engine/trust.h"
-#include "atlas/base/alloc.h"
-#include "atlas/engine/engine.h"
+#include "engine/trust.h"
+#include "base/alloc.h"
+#include "engine/engine.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>

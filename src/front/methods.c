@@ -1,5 +1,5 @@
 /* The table of methods, and those that describe the server. */
-#include "atlas/front/methods.h"
+#include "front/methods.h"
 
 static void
 describe_server(const struct request *request, struct buf *out)

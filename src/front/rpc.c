@@ -1,8 +1,8 @@
-#include "atlas/front/rpc.h"
-#include "atlas/base/alloc.h"
-#include "atlas/base/rawjson.h"
-#include "atlas/front/methods.h"
-#include "atlas/logs/ascii.h"
+#include "front/rpc.h"
+#include "base/alloc.h"
+#include "base/text/rawjson.h"
+#include "front/methods.h"
+#include "base/text/ascii.h"
 
 /* Together they bound what jansson allocates for a message. */
 #define DEPTH_MAX 128

@@ -1,6 +1,6 @@
-#include "atlas/front/session.h"
-#include "atlas/base/utf8.h"
-#include "atlas/front/request.h"
+#include "front/session.h"
+#include "base/text/utf8.h"
+#include "front/request.h"
 
 /* Only to bound what is kept; the control worker cuts it shorter. */
 #define INFO_TEXT_MAX 256

@@ -1,4 +1,4 @@
-#include "atlas/privsep/message.h"
+#include "privsep/message.h"
 
 enum message_parse
 message_take(struct span *bytes, struct message *message)

@@ -1,4 +1,4 @@
-#include "atlas/privsep/packet.h"
+#include "privsep/packet.h"
 
 #include <sys/socket.h>
 

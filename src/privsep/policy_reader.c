@@ -1,4 +1,4 @@
-#include "atlas/privsep/policy.h"
+#include "privsep/policy.h"
 
 #include <sys/mman.h>
 

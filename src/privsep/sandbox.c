@@ -1,5 +1,5 @@
-#include "atlas/privsep/sandbox.h"
-#include "atlas/base/alloc.h"
+#include "privsep/sandbox.h"
+#include "base/alloc.h"
 
 #include <signal.h>
 #include <string.h>

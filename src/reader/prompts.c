@@ -1,7 +1,7 @@
 /* The text of the prompts. */
-#include "atlas/base/alloc.h"
-#include "atlas/reader/reply.h"
-#include "atlas/reader/stack_tools.h"
+#include "base/alloc.h"
+#include "reader/reply.h"
+#include "reader/reader_calls.h"
 
 /* An argument as a JSON string, which is also a YAML one. NULL if absent. */
 static char *

@@ -1,10 +1,10 @@
-#include "atlas/reader/reader.h"
-#include "atlas/logs/file.h"
-#include "atlas/privsep/worker.h"
-#include "atlas/project/files.h"
-#include "atlas/reader/log_tools.h"
-#include "atlas/reader/stack_tools.h"
-#include "atlas/tools/stack.h"
+#include "reader/reader.h"
+#include "log/store/log_file.h"
+#include "privsep/worker.h"
+#include "project/files.h"
+#include "reader/logs/log_tools.h"
+#include "reader/reader_calls.h"
+#include "tools/stack_tools.h"
 
 #include <time.h>
 

@@ -1,5 +1,5 @@
-#include "atlas/reader/reply.h"
-#include "atlas/logs/mask.h"
+#include "reader/reply.h"
+#include "log/mask/mask_by_shape.h"
 
 static void
 mask_strings(json_t *value, struct buf *scratch)

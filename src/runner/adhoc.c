@@ -1,7 +1,7 @@
-#include "atlas/runner/adhoc.h"
-#include "atlas/base/alloc.h"
-#include "atlas/config/config.h"
-#include "atlas/runner/runner.h"
+#include "runner/adhoc.h"
+#include "base/alloc.h"
+#include "config/config.h"
+#include "runner/runner.h"
 
 static char *
 unused_name(const struct runner *runner)

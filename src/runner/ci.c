@@ -1,7 +1,7 @@
-#include "atlas/runner/ci.h"
-#include "atlas/base/clock.h"
-#include "atlas/runner/report.h"
-#include "atlas/runner/runner.h"
+#include "runner/ci.h"
+#include "base/clock.h"
+#include "runner/status_file.h"
+#include "runner/runner.h"
 
 #include <stdio.h>
 

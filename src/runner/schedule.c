@@ -1,6 +1,6 @@
-#include "atlas/base/alloc.h"
-#include "atlas/config/config.h"
-#include "atlas/runner/runner.h"
+#include "base/alloc.h"
+#include "config/config.h"
+#include "runner/runner.h"
 
 static bool
 choose_service(struct runner *runner, const char *name, bool *chosen,

@@ -1,8 +1,8 @@
-#include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
-#include "atlas/config/config.h"
-#include "atlas/runner/environment.h"
-#include "atlas/runner/runner.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "config/config.h"
+#include "runner/process/environment.h"
+#include "runner/runner.h"
 
 #include <sys/wait.h>
 

@@ -1,8 +1,8 @@
-#include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
-#include "atlas/project/names.h"
-#include "atlas/runner/environment.h"
-#include "atlas/runner/runner.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "project/names.h"
+#include "runner/process/environment.h"
+#include "runner/runner.h"
 
 #define POLL_MS 20
 #define FIRST_RETRY_S 5

@@ -1,8 +1,8 @@
-#include "atlas/runner/watch.h"
-#include "atlas/base/alloc.h"
-#include "atlas/project/names.h"
-#include "atlas/runner/glob.h"
-#include "atlas/runner/runner.h"
+#include "runner/watch.h"
+#include "base/alloc.h"
+#include "project/names.h"
+#include "base/text/glob.h"
+#include "runner/runner.h"
 
 #include <dirent.h>
 #include <limits.h>

@@ -1,9 +1,9 @@
 /* The input is a query, a newline and a line of a log. */
-#include "atlas/base/clock.h"
-#include "atlas/logs/clues.h"
-#include "atlas/logs/mask.h"
-#include "atlas/logs/pattern.h"
-#include "atlas/logs/sieve.h"
+#include "base/clock.h"
+#include "log/search/regex_literals.h"
+#include "log/mask/mask_by_shape.h"
+#include "log/search/pattern.h"
+#include "log/search/prefilter.h"
 
 #include "fuzz.h"
 

@@ -1,4 +1,4 @@
-#include "atlas/logs/cursor.h"
+#include "log/store/cursor.h"
 
 #include "fuzz.h"
 

@@ -2,8 +2,8 @@
  * A call and its response. The input is four lines, the last to its end: a
  * tool's name, its arguments, a header, and the body.
  */
-#include "atlas/engine/request.h"
-#include "atlas/engine/response.h"
+#include "engine/engine_request.h"
+#include "engine/engine_response.h"
 #include "fuzz.h"
 
 static bool

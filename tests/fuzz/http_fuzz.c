@@ -1,7 +1,7 @@
 /* A request gives the same result however the network cuts it up. */
-#include "atlas/front/caller.h"
-#include "atlas/front/gate.h"
-#include "atlas/front/labels.h"
+#include "front/http/engine_auth.h"
+#include "front/http/http_access.h"
+#include "front/http/mcp_headers.h"
 #include "fuzz.h"
 
 #define BODY_MAX 512

@@ -1,5 +1,5 @@
 /* Levels, their hints and records, with the input as a log. */
-#include "atlas/logs/trace.h"
+#include "log/level/trace.h"
 
 #include "fuzz.h"
 

@@ -1,5 +1,5 @@
-#include "atlas/logs/ascii.h"
-#include "atlas/logs/mask.h"
+#include "base/text/ascii.h"
+#include "log/mask/mask_by_shape.h"
 
 #include "fuzz.h"
 

@@ -1,8 +1,8 @@
 /* A line from the control socket, through parsing, policy and audit. */
-#include "atlas/config/config.h"
-#include "atlas/runner/check.h"
-#include "atlas/runner/control.h"
-#include "atlas/runner/request.h"
+#include "config/config.h"
+#include "runner/health/check.h"
+#include "runner/server/socket_commands.h"
+#include "runner/server/socket_request.h"
 #include "fuzz.h"
 
 static const char yaml[] =

@@ -3,9 +3,9 @@
  * worker's answer to the oldest call: "+" a result, "-" an error, "~" progress.
  * The linker sends the front's calls here.
  */
-#include "atlas/front/dispatch.h"
-#include "atlas/front/rpc.h"
-#include "atlas/logs/ascii.h"
+#include "front/dispatch.h"
+#include "front/rpc.h"
+#include "base/text/ascii.h"
 #include "fuzz.h"
 
 #include <event2/event.h>

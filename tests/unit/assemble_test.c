@@ -1,5 +1,5 @@
-#include "atlas/base/utf8.h"
-#include "atlas/logs/assemble.h"
+#include "base/text/utf8.h"
+#include "log/store/assemble.h"
 
 #include "unit.h"
 

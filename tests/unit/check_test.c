@@ -1,4 +1,4 @@
-#include "atlas/runner/check.h"
+#include "runner/health/check.h"
 #include "unit.h"
 
 TEST(status_of_a_reply)

@@ -1,8 +1,8 @@
-#include "atlas/base/alloc.h"
-#include "atlas/base/buf.h"
-#include "atlas/logs/clues.h"
-#include "atlas/logs/outline.h"
-#include "atlas/logs/sieve.h"
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "log/search/regex_literals.h"
+#include "log/search/regex_relax.h"
+#include "log/search/prefilter.h"
 
 #include "unit.h"
 

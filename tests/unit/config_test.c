@@ -1,6 +1,6 @@
-#include "atlas/config/agents.h"
-#include "atlas/config/config.h"
-#include "atlas/config/values.h"
+#include "config/agents.h"
+#include "config/config.h"
+#include "config/values.h"
 #include "unit.h"
 
 #define HEAD "name: shop\nservices:\n"

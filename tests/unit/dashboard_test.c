@@ -1,9 +1,9 @@
-#include "atlas/base/alloc.h"
-#include "atlas/dashboard/board.h"
-#include "atlas/dashboard/cells.h"
-#include "atlas/dashboard/summary.h"
-#include "atlas/dashboard/trail.h"
-#include "atlas/dashboard/view.h"
+#include "base/alloc.h"
+#include "dashboard/dashboard_model.h"
+#include "base/text/cells.h"
+#include "status/summary.h"
+#include "dashboard/audit_tail.h"
+#include "dashboard/view.h"
 
 #include "unit.h"
 

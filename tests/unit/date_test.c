@@ -1,4 +1,4 @@
-#include "atlas/logs/date.h"
+#include "log/store/date.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "atlas/config/dotenv.h"
+#include "config/dotenv.h"
 #include "unit.h"
 
 /* Each variable as "NAME=<VALUE>". */

@@ -1,9 +1,9 @@
 /* atlas_errors when its time runs out, on a clock that the test drives. */
-#include "atlas/base/alloc.h"
-#include "atlas/base/io.h"
-#include "atlas/logs/ascii.h"
-#include "atlas/logs/filter.h"
-#include "atlas/reader/log_tools.h"
+#include "base/alloc.h"
+#include "base/io.h"
+#include "base/text/ascii.h"
+#include "log/search/filter.h"
+#include "reader/logs/log_tools.h"
 
 #include "unit.h"
 

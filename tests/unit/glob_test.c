@@ -1,5 +1,5 @@
-#include "atlas/base/buf.h"
-#include "atlas/runner/glob.h"
+#include "base/buf.h"
+#include "base/text/glob.h"
 #include "unit.h"
 
 TEST(what_matches)

@@ -1,6 +1,6 @@
 /* The lines in this file are model-labelled. */
-#include "atlas/base/buf.h"
-#include "atlas/logs/level.h"
+#include "base/buf.h"
+#include "log/level/level.h"
 
 #include "unit.h"
 

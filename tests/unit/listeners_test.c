@@ -1,4 +1,4 @@
-#include "atlas/runner/listeners.h"
+#include "runner/health/port_listeners.h"
 #include "unit.h"
 
 #include <netdb.h>

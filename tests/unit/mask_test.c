@@ -1,4 +1,4 @@
-#include "atlas/logs/mask.h"
+#include "log/mask/mask_by_shape.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "atlas/config/ready_log.h"
+#include "config/ready_log.h"
 #include "unit.h"
 
 static bool

@@ -1,12 +1,12 @@
 /* The scanner against a reference that takes each line of each log in turn. */
-#include "atlas/base/alloc.h"
-#include "atlas/base/io.h"
-#include "atlas/base/utf8.h"
-#include "atlas/logs/index.h"
-#include "atlas/logs/mask.h"
-#include "atlas/logs/scan.h"
-#include "atlas/logs/survey.h"
-#include "atlas/project/names.h"
+#include "base/alloc.h"
+#include "base/io.h"
+#include "base/text/utf8.h"
+#include "log/store/block_index.h"
+#include "log/mask/mask_by_shape.h"
+#include "log/search/scan.h"
+#include "log/search/scan_parallel.h"
+#include "project/names.h"
 
 #include "unit.h"
 

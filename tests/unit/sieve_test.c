@@ -1,5 +1,5 @@
-#include "atlas/base/alloc.h"
-#include "atlas/logs/sieve.h"
+#include "base/alloc.h"
+#include "log/search/prefilter.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
-#include "atlas/base/buf.h"
-#include "atlas/logs/signature.h"
+#include "base/buf.h"
+#include "log/level/signature.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
-#include "atlas/base/buf.h"
-#include "atlas/logs/trace.h"
+#include "base/buf.h"
+#include "log/level/trace.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "atlas/runner/service.h"
+#include "runner/service.h"
 #include "unit.h"
 
 #define TEN_MINUTES (600 / USAGE_INTERVAL_S)

@@ -1,0 +1,236 @@
+/* atlas doctor. It changes nothing; each finding says how to mend it. */
+#include "base/alloc.h"
+#include "base/text/utf8.h"
+#include "cli/commands.h"
+#include "setup/registration.h"
+#include "privsep/selftest/sandbox_selftest.h"
+#include "config/config.h"
+#include "config/dotenv.h"
+#include "project/files.h"
+#include "project/names.h"
+#include "status/status.h"
+#include "project/wire.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum severity {
+	FINE,
+	NOTE,
+	FAULT,
+};
+
+static size_t faults;
+
+static void report(enum severity severity, const char *mend, const char *format,
+                   ...) PRINTF_LIKE(3);
+
+static void
+report(enum severity severity, const char *mend, const char *format, ...)
+{
+	static const char *const marks[] = {
+		[FINE] = "ok", [NOTE] = "note", [FAULT] = "FAULT"};
+	auto_buf struct buf text = {0}, printable = {0};
+	const char *mark = marks[severity];
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	if (mend != NULL)
+		buf_printf(&text, "\nto mend: %s", mend);
+	utf8_printable(&printable, buf_span(&text));
+	for (struct span line, rest = buf_span(&printable);
+	     span_split(&rest, '\n', &line); mark = "")
+		printf("  %-6s %.*s\n", mark, SPAN_ARGS(line));
+	faults += severity == FAULT;
+}
+
+static void
+check_writers(const struct project *project, const char *name, const char *mend)
+{
+	struct stat stat;
+
+	if (fstatat(project->fd, name, &stat, 0) == 0 &&
+	    (stat.st_mode & S_IWOTH) != 0)
+		report(FAULT, mend,
+		       "any user can change %s, and so run commands as you",
+		       strcmp(name, ".") != 0 ? name
+		                              : "the project's directory");
+}
+
+static void
+check_config(const struct project *project)
+{
+	auto_error struct error err = {0};
+	auto_config struct config *config =
+		config_load(project, config_port_offset(), &err);
+	auto_dotenv struct dotenv env = {0};
+
+	if (config == NULL ||
+	    !dotenv_load(&env, project, config->env_files, &err)) {
+		report(FAULT,
+		       err.code == ENOENT
+		               ? "atlas init, or name the project with --dir"
+		               : "edit the file, then run atlas config check",
+		       "%s", err.text);
+		return;
+	}
+	report(FINE, NULL, "%s/" NAME_CONFIG ": services %zu, actions %zu",
+	       project->root, config->service_count, config->action_count);
+	for (size_t i = 0; i < config->warnings.count; i++)
+		report(NOTE, NULL, "%s", config->warnings.items[i]);
+}
+
+static void
+check_entry(int logs, const char *name)
+{
+	struct stat stat;
+
+	if (name[strspn(name, ".")] == '\0' ||
+	    fstatat(logs, name, &stat, AT_SYMLINK_NOFOLLOW) < 0)
+		return;
+	if (S_ISLNK(stat.st_mode) ||
+	    (S_ISREG(stat.st_mode) && stat.st_nlink > 1))
+		report(FAULT, "remove it",
+		       NAME_LOGS "/%s is a link, which atlas will not open",
+		       name);
+	else if (stat.st_uid != geteuid())
+		report(FAULT, "remove it, or chown it to yourself",
+		       NAME_LOGS "/%s belongs to another user", name);
+	else if ((stat.st_mode & (S_IRWXG | S_IRWXO)) != 0)
+		report(FAULT, "chmod -R go= " NAME_LOGS "/",
+		       NAME_LOGS "/%s is open to other users (mode %04o)", name,
+		       stat.st_mode & ALLPERMS);
+}
+
+static void
+check_logs(const struct project *project)
+{
+	auto_error struct error err = {0};
+	auto_close int logs = files_open_logs(project, false, &err);
+	struct stat stat;
+
+	if (logs < 0 || fstat(logs, &stat) < 0) {
+		if (err.code != ENOENT)
+			report(FAULT,
+			       "remove " NAME_LOGS "; atlas dev makes it anew",
+			       "%s", err.text);
+		return;
+	}
+	if (stat.st_uid != geteuid())
+		report(FAULT, "run atlas as that user, or remove " NAME_LOGS,
+		       NAME_LOGS " belongs to another user");
+	else if ((stat.st_mode & (S_IRWXG | S_IRWXO)) != 0)
+		report(FAULT, "chmod -R go= " NAME_LOGS "/",
+		       NAME_LOGS " is open to other users (mode %04o)",
+		       stat.st_mode & ALLPERMS);
+
+	DIR *entries = xcheck(fdopendir(steal_fd(&logs)));
+	for (const struct dirent *entry; (entry = readdir(entries)) != NULL;)
+		check_entry(dirfd(entries), entry->d_name);
+	closedir(entries);
+}
+
+static void
+check_modes(const struct project *project)
+{
+	size_t before = faults;
+
+	check_writers(project, ".", "chmod o-w .");
+	check_writers(project, NAME_CONFIG, "chmod o-w " NAME_CONFIG);
+	check_writers(project, NAME_LOCAL_CONFIG,
+	              "chmod o-w " NAME_LOCAL_CONFIG);
+	check_logs(project);
+	if (faults == before)
+		report(FINE, NULL, "file modes keep other users out");
+}
+
+static void
+check_runner(const struct project *project)
+{
+	auto_error struct error err = {0};
+	json_auto_t *status = status_load(project, &err);
+	const char *problem = json_get_string(status, "problem"), *name;
+	json_t *row;
+
+	if (status == NULL) {
+		report(NOTE, "atlas dev --detach",
+		       "atlas dev is not running (%s)", err.text);
+		return;
+	}
+
+	int64_t pid = json_get_int(status, "pid", 0);
+	json_auto_t *info = wire_call(project, "info", NULL, NULL, &err);
+	auto_free char *restart =
+		xasprintf("kill %" PRId64 "; atlas dev --detach", pid);
+	if (info != NULL)
+		report(FINE, NULL,
+		       "atlas dev (pid %" PRId64 ") answers on its socket",
+		       pid);
+	else
+		report(FAULT, restart,
+		       "atlas dev (pid %" PRId64
+		       ") does not answer on its socket",
+		       pid);
+	if (problem != NULL)
+		report(NOTE, NULL, "%s", problem);
+	json_object_foreach(json_object_get(status, "services"), name, row)
+		if (strcmp(status_state(row), "failed") == 0)
+			report(NOTE, "atlas errors shows why",
+			       "service '%s' has failed", name);
+}
+
+static void
+check_clients(const struct project *project)
+{
+	static const enum severity severities[] = {
+		[REGISTRATION_NO_CLIENT] = FINE,
+		[REGISTRATION_ABSENT] = NOTE,
+		[REGISTRATION_OK] = FINE,
+		[REGISTRATION_BROKEN] = FAULT,
+	};
+
+	for (const struct client *client = clients; client->name != NULL;
+	     client++) {
+		auto_registration struct registration found =
+			registration_of(client, project);
+
+		report(severities[found.state],
+		       found.state != REGISTRATION_NO_CLIENT ? found.mend
+		                                             : NULL,
+		       "%s: %s", client->name, found.detail);
+	}
+}
+
+static int
+run(const struct invocation *invocation, struct error *err)
+{
+	auto_project struct project *project = flag_project(invocation, err);
+
+	puts("project");
+	if (project != NULL) {
+		check_config(project);
+		check_modes(project);
+		check_runner(project);
+	} else {
+		report(FAULT, NULL, "%s", err->text);
+		error_clear(err);
+	}
+	puts("\nagents");
+	check_clients(project);
+	faults += !trial_run(err);
+	puts(faults == 0 ? "\nNo faults found."
+	                 : "\nSee the lines marked FAULT.");
+	return faults == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command cmd_doctor = {
+	.name = "doctor",
+	.summary = "Check the set-up, and show the sandbox at work.",
+	.flags = (const struct flag[]){FLAG_DIR, {0}},
+	.run = run,
+};

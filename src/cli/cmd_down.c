@@ -1,0 +1,113 @@
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "project/names.h"
+#include "project/wire.h"
+#include "runner/process/orphans.h"
+
+#include <poll.h>
+#include <stdio.h>
+
+#define STOP_WAIT_S 15
+#define SOCKET_WAIT_MS 3000
+#define POLL_MS 2
+
+/*
+ * NULL with no error if there is no runner. One that has the lock may be about
+ * to bind its socket, or to exit.
+ */
+static json_t *
+find_runner(const struct project *project, struct error *err)
+{
+	int64_t deadline = clock_steady_ms() + SOCKET_WAIT_MS;
+
+	for (;;) {
+		json_t *info = wire_call(project, "info", NULL, NULL, err);
+		pid_t holder = info == NULL ? logdir_holder(project) : 0;
+
+		if (holder == 0) {
+			error_clear(err);
+			return info;
+		}
+		if (clock_steady_ms() > deadline) {
+			error_set(
+				err,
+				"atlas (pid %d) does not answer on its socket; "
+				"signal it to stop it",
+				(int)holder);
+			return NULL;
+		}
+		poll(NULL, 0, EVICTION_POLL_MS);
+	}
+}
+
+/* A killed runner may have left processes, or keepers still at work. */
+static void
+sweep(const struct project *project)
+{
+	auto_error struct error err = {0};
+	struct eviction eviction = {0};
+	struct logdir dir = LOGDIR_CLOSED;
+
+	if (faccessat(project->fd, NAME_LOGS "/" NAME_PIDS, F_OK, 0) == 0 &&
+	    logdir_open(&dir, project, &err)) {
+		orphans_evict(&eviction, &dir);
+		while (!eviction_done(&eviction))
+			poll(NULL, 0, EVICTION_POLL_MS);
+		unlinkat(dir.fd, NAME_PIDS, 0);
+		unlinkat(dir.fd, NAME_SOCKET, 0);
+	}
+	logdir_close(&dir);
+}
+
+static bool
+stop_runner(const struct project *project, pid_t pid, struct error *err)
+{
+	int64_t deadline = clock_steady_ms() + STOP_WAIT_S * 1000;
+	auto_tree struct tree runner = {0};
+
+	tree_add(&runner, pid);
+
+	/* If it ends by itself meanwhile, there is no reply and no harm. */
+	json_decref(wire_call(project, "shutdown", NULL, NULL, err));
+	error_clear(err);
+	while (runner.count > 0 ? member_alive(runner.members)
+	                        : logdir_holder(project) == pid) {
+		if (clock_steady_ms() > deadline)
+			return error_set(
+				err,
+				"atlas (pid %d) is still stopping after "
+				"%ds; check: atlas dev --status",
+				(int)pid, STOP_WAIT_S);
+		poll(NULL, 0, POLL_MS);
+	}
+	return true;
+}
+
+static int
+run(const struct invocation *invocation, struct error *err)
+{
+	auto_project struct project *project = flag_project(invocation, err);
+
+	if (project == NULL)
+		return EXIT_FAILURE;
+
+	json_auto_t *info = find_runner(project, err);
+	pid_t pid = (pid_t)json_get_int(info, "pid", 0);
+
+	if (err->text != NULL ||
+	    (info != NULL && !stop_runner(project, pid, err)))
+		return EXIT_FAILURE;
+	sweep(project);
+	if (info != NULL)
+		printf("atlas stopped (pid %d)\n", (int)pid);
+	else
+		puts("atlas is not running");
+	return EXIT_SUCCESS;
+}
+
+const struct command cmd_down = {
+	.name = "down",
+	.summary = "Stop the runner and everything that it started.",
+	.flags = (const struct flag[]){FLAG_DIR, {0}},
+	.run = run,
+};

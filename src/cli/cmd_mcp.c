@@ -1,0 +1,249 @@
+/* atlas mcp. */
+#include "base/alloc.h"
+#include "cli/commands.h"
+#include "cli/listen.h"
+#include "control/control.h"
+#include "engine/engine.h"
+#include "front/stdio.h"
+#include "reader/reader.h"
+
+#include <stdio.h>
+
+#define TOKEN_VARIABLE "ATLAS_TOKEN"
+#define ROOTS_VARIABLE "ATLAS_TLS_CA"
+
+static const struct flag flags[] = {
+	FLAG_DIR,
+	{.name = "read-only", .help = "offer no tool that changes anything"},
+	{.name = "confirm",
+         .value = "agent|user",
+         .help = "whose yes an action needs (default: agent)"},
+	{.name = "no-mask", .help = "show secrets in replies"},
+	{.name = "server",
+         .value = "URL",
+         .help = "serve this BPMN engine's tools, not the dev stack's"},
+	{.name = "token",
+         .value = "TOKEN",
+         .help = "the engine's token (default: $" TOKEN_VARIABLE ")"},
+	{.name = "token-file",
+         .value = "FILE",
+         .help = "holds the engine's token, or a dev-stack listener's"},
+	{.name = "tls-ca",
+         .value = "FILE",
+         .help = "also trust these CAs (default: $" ROOTS_VARIABLE ")"},
+	{.name = "tools",
+         .value = "GROUP,...",
+         .help = "offer only these groups of the engine's tools"},
+	LISTEN_FLAGS,
+	{0},
+};
+
+static const struct {
+	const char *name;
+	bool of_engine;
+} toolset_flags[] = {
+	{"dir", false},  {"confirm", false}, {"no-mask", false},
+	{"token", true}, {"tls-ca", true},   {"tools", true},
+};
+
+static char *
+take_secret(char *exposed)
+{
+	char *copy = xstrdup(exposed);
+
+	explicit_bzero(exposed, strlen(exposed));
+	return copy;
+}
+
+/* Other users can read arguments in /proc, so this comes before all else. */
+static char *
+take_token(const struct invocation *invocation)
+{
+	char *value = getenv(TOKEN_VARIABLE);
+	char *token = value != NULL ? take_secret(value) : xstrdup("");
+
+	for (size_t next = 0;
+	     (value = flag_next(invocation, "token", &next));) {
+		free(token);
+		token = take_secret(value);
+	}
+	return token;
+}
+
+static bool
+check_group(struct span name, struct error *err)
+{
+	auto_buf struct buf groups = {0};
+
+	for (size_t i = 0; i < engine_toolset.count; i++) {
+		const char *group = engine_toolset.tools[i].group;
+
+		if (span_is(name, group))
+			return true;
+		if (!span_ends(buf_span(&groups), group))
+			buf_join(&groups, ", ", group);
+	}
+	return error_set(err, "unknown group '%.*s' in --tools; there are: %s",
+	                 SPAN_ARGS(name), buf_string(&groups));
+}
+
+static bool
+check_groups(const char *groups, struct error *err)
+{
+	struct span rest = span_of(groups), group;
+
+	if (rest.len == 0)
+		return check_group(rest, err);
+	while (span_split(&rest, ',', &group))
+		if (!check_group(span_trim(group), err))
+			return false;
+	return true;
+}
+
+static bool
+check_usage(const struct invocation *invocation, struct error *err)
+{
+	bool of_engine = flag_given(invocation, "server");
+	const char *confirm = flag_value(invocation, "confirm");
+
+	for (size_t i = 0; i < ARRAY_LEN(toolset_flags); i++)
+		if (toolset_flags[i].of_engine != of_engine &&
+		    flag_given(invocation, toolset_flags[i].name))
+			return error_set(
+				err, "--%s %s --server", toolset_flags[i].name,
+				of_engine ? "is for the dev stack, not for"
+					  : "needs");
+	if (flag_given(invocation, "token-file")) {
+		if (flag_given(invocation, "token"))
+			return error_set(err, "give --token or --token-file, "
+			                      "not both");
+		if (!of_engine && !flag_given(invocation, "listen"))
+			return error_set(err, "--token-file needs --server or "
+			                      "--listen");
+	}
+	return confirm == NULL || strcmp(confirm, "agent") == 0 ||
+	       strcmp(confirm, "user") == 0 ||
+	       error_set(err, "--confirm takes agent or user");
+}
+
+static int
+serve(const struct invocation *invocation, struct server *server,
+      const char *subject, struct error *err)
+{
+	if (flag_given(invocation, "listen"))
+		return listen_serve(invocation, server, subject, err);
+	stdio_serve(server, subject, err);
+	return EXIT_FAILURE;
+}
+
+static int
+serve_stack(const struct invocation *invocation, struct error *err)
+{
+	auto_project struct project *project = flag_project(invocation, err);
+	const char *confirm = flag_value(invocation, "confirm");
+	bool unmasked = flag_given(invocation, "no-mask");
+	bool read_only = flag_given(invocation, "read-only");
+
+	if (project == NULL)
+		return EXIT_FAILURE;
+
+	const struct role roles[] = {reader_role(project, unmasked),
+	                             control_role(project, unmasked)};
+	struct server server = {
+		.toolset = &stack_toolset,
+		.read_only = read_only,
+		.user_confirms =
+			confirm != NULL && strcmp(confirm, "user") == 0,
+		.roles = roles,
+		.role_count = read_only ? 1 : 2,
+	};
+	return serve(invocation, &server, project->root, err);
+}
+
+static bool
+load_credentials(const struct invocation *invocation, const char *token,
+                 struct engine *engine, struct error *err)
+{
+	const char *token_file = flag_value(invocation, "token-file");
+	const char *roots = flag_value(invocation, "tls-ca");
+	const char *variable = getenv(ROOTS_VARIABLE);
+
+	if (roots == NULL && variable != NULL && variable[0] != '\0')
+		roots = variable;
+	if (roots != NULL && !engine_read_roots(engine, roots, err))
+		return false;
+	/* A listener has no identity that it could lend to its callers. */
+	if (flag_given(invocation, "listen"))
+		return true;
+	if (token_file != NULL)
+		return engine_read_token(engine, token_file, err);
+	return engine_set_token(
+		engine, span_of(token),
+		flag_given(invocation, "token") ? "--token" : TOKEN_VARIABLE,
+		err);
+}
+
+/* Joins the values of a repeated --tools. NULL if there is none. */
+static char *
+given_groups(const struct invocation *invocation)
+{
+	auto_buf struct buf groups = {0};
+	const char *value;
+
+	for (size_t next = 0; (value = flag_next(invocation, "tools", &next));)
+		buf_join(&groups, ",", value);
+	return flag_given(invocation, "tools") ? buf_take(&groups) : NULL;
+}
+
+static int
+serve_engine(const struct invocation *invocation, const char *token,
+             struct error *err)
+{
+	auto_engine struct engine engine = {0};
+	auto_free char *groups = given_groups(invocation);
+	const struct role role = engine_role(&engine);
+	struct server server = {
+		.toolset = &engine_toolset,
+		.read_only = flag_given(invocation, "read-only"),
+		.groups = groups,
+		.roles = &role,
+		.role_count = 1,
+	};
+
+	if ((groups != NULL && !check_groups(groups, err)) ||
+	    !upstream_parse(flag_value(invocation, "server"), &engine.upstream,
+	                    err))
+		return EXIT_USAGE;
+	if (!load_credentials(invocation, token, &engine, err))
+		return EXIT_FAILURE;
+	if (!engine.upstream.tls && !upstream_is_loopback(&engine.upstream) &&
+	    (engine.token.len > 0 || flag_given(invocation, "listen")))
+		fprintf(stderr,
+		        "warning: credentials go to %s unencrypted; use "
+		        "https\n",
+		        engine.upstream.host);
+	engine_keep_memory();
+	return serve(invocation, &server, engine.upstream.url, err);
+}
+
+static int
+run(const struct invocation *invocation, struct error *err)
+{
+	auto_free char *token = take_token(invocation);
+	bool of_engine = flag_given(invocation, "server");
+
+	/* No process that has no use for it is to inherit the copy. */
+	if (!of_engine || flag_given(invocation, "listen"))
+		explicit_bzero(token, strlen(token));
+	if (!listen_check(invocation, err) || !check_usage(invocation, err))
+		return EXIT_USAGE;
+	return of_engine ? serve_engine(invocation, token, err)
+	                 : serve_stack(invocation, err);
+}
+
+const struct command cmd_mcp = {
+	.name = "mcp",
+	.summary = "Serve the project's dev stack, or a BPMN engine, over MCP.",
+	.flags = flags,
+	.run = run,
+};

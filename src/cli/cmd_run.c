@@ -1,0 +1,281 @@
+/* atlas run */
+#include "base/alloc.h"
+#include "cli/commands.h"
+#include "cli/log_lines.h"
+#include "cli/print.h"
+#include "cli/cmd_start_stop.h"
+#include "config/config.h"
+#include "status/summary.h"
+#include "status/status.h"
+#include "project/wire.h"
+#include "reader/reply.h"
+#include "reader/wait_result.h"
+#include "runner/process/foreground.h"
+#include "tools/stack_tools.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+
+/* Between looks at a running action: short at first, for one that is quick. */
+#define PAUSE_MAX_MS 50
+
+static bool
+confirm(const struct invocation *invocation, const struct call *call,
+        const struct action_config *action, struct error *err)
+{
+	auto_buf struct buf question = {0};
+	auto_free char *answer = NULL;
+	size_t size = 0;
+
+	if (flag_given(invocation, "yes"))
+		return true;
+	reply_text(call, span_of(action->confirm), &question);
+	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+		return error_set(err,
+		                 "action '%s" WIRE_CONFIRM_BEFORE
+		                 "%s\". To agree, add --yes.",
+		                 action->label, buf_string(&question));
+	print_aside("%s", buf_string(&question));
+	fputs("Run it? [y/N] ", stderr);
+	if (getline(&answer, &size, stdin) < 0)
+		fputc('\n', stderr);
+	else if (strcasecmp(answer, "y\n") == 0 ||
+	         strcasecmp(answer, "yes\n") == 0)
+		return true;
+	return error_set(err, "action '%s' was not run", action->label);
+}
+
+static bool
+tell(const struct call *call, const char *cmd, const char *service,
+     struct error *err)
+{
+	json_auto_t *args = json_pack("{s:s}", "service", service);
+	json_auto_t *data = local_request(call, cmd, args, err);
+
+	return data != NULL;
+}
+
+/* Stops the services that the action pauses, and notes them in paused. */
+static bool
+pause_services(struct call *call, const struct action_config *action,
+               const json_t *status, json_t *paused, struct error *err)
+{
+	for (size_t i = 0; i < action->pause_services.count; i++) {
+		const char *name = action->pause_services.items[i];
+		const json_t *row = json_object_get(
+			json_object_get(status, "services"), name);
+
+		if (summary_tone(row) == TONE_IDLE ||
+		    strcmp(status_state(row), "failed") == 0 ||
+		    strcmp(status_state(row), "disabled") == 0)
+			continue;
+		if (!tell(call, "stop_service", name, err))
+			return false;
+		json_array_append_new(paused, json_string(name));
+		if (!steer_await_stop(call, name, STACK_WAIT_S, err))
+			return false;
+	}
+	return true;
+}
+
+static void
+resume_services(const struct call *call, const json_t *paused)
+{
+	auto_error struct error err = {0};
+	json_t *name;
+	size_t index;
+
+	json_array_foreach(paused, index, name)
+		if (!tell(call, "start_service", json_string_value(name), &err))
+			print_aside("warning: cannot start %s again: %s",
+			            json_string_value(name), err.text);
+}
+
+static volatile sig_atomic_t interruption;
+
+static void
+note_interruption(int number)
+{
+	interruption = number;
+}
+
+/* Paused services have to resume, so these signals end only the action. */
+static void
+outlive_signals(void)
+{
+	static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+		if (signal(numbers[i], note_interruption) == SIG_IGN)
+			signal(numbers[i], SIG_IGN);
+}
+
+/* On this terminal, with or without a runner. */
+static int
+run_session(struct call *call, const struct config *config,
+            const struct action_config *action, struct error *err)
+{
+	auto_error struct error absent = {0};
+	json_auto_t *status = status_load(call->project, &absent);
+	json_auto_t *paused = json_array();
+	int code = -1;
+
+	if (action->open_tunnel &&
+	    summary_tone(json_object_get(status, "tunnel")) != TONE_GOOD) {
+		error_set(err, "action '%s' needs the tunnel, which is not up",
+		          action->label);
+		return EXIT_FAILURE;
+	}
+	if (action->pause_services.count > 0)
+		outlive_signals();
+	if (pause_services(call, action, status, paused, err))
+		code = interruption != 0
+		               ? 128 + interruption
+		               : foreground_run_action(call->project, config,
+		                                       action, err);
+	resume_services(call, paused);
+	return code >= 0 ? code : EXIT_FAILURE;
+}
+
+static void
+on_interrupt(int number)
+{
+	static const char text[] = "\nthe action goes on in atlas dev\n";
+
+	if (write(STDERR_FILENO, text, sizeof(text) - 1) < 0)
+		_exit(128 + number);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static int
+conclude(const struct call *call, const char *label, const json_t *outcome,
+         struct error *err)
+{
+	int64_t code = json_get_int(outcome, "exit_code", 0);
+	auto_buf struct buf why = {0};
+
+	if (outcome == NULL)
+		print_aside("this runner does not say when an action ends; see "
+		            "'atlas logs -f'");
+	if (summary_tone(outcome) != TONE_BAD)
+		return EXIT_SUCCESS;
+	summary_fact(outcome, FACT_NOTE, 0, &why);
+	error_set(err, "action '%s' failed%s%s", label, why.len > 0 ? ": " : "",
+	          buf_string(&why));
+	reply_error(call, err);
+	return code > 0 && code <= UINT8_MAX ? (int)code : EXIT_FAILURE;
+}
+
+/* Prints the action's output from the cursor in place, until it has ended. */
+static int
+attend(struct call *call, const char *label, json_t *place, struct error *err)
+{
+	auto_free char *log = xasprintf("action:%s", label);
+
+	json_object_set_new(place, "service", json_string(log));
+	signal(SIGINT, on_interrupt);
+	for (int pause_ms = 1;; pause_ms += pause_ms < PAUSE_MAX_MS) {
+		json_auto_t *status = verdict_status(call, err);
+		const json_t *outcome = json_object_get(
+			json_object_get(status, "actions"), label);
+
+		if (status == NULL)
+			return local_failure(err);
+
+		enum followed got =
+			log_lines_follow(call, place, LOG_BARE, err);
+		if (got == FOLLOWED_ERROR)
+			return EXIT_FAILURE;
+		if (got == FOLLOWED_SOME)
+			continue;
+		if (strcmp(status_state(outcome), "running") != 0)
+			return conclude(call, label, outcome, err);
+		poll(NULL, 0, pause_ms);
+	}
+}
+
+static int
+run_in_runner(const struct invocation *invocation, struct call *call,
+              bool confirmed, struct error *err)
+{
+	bool detach = flag_given(invocation, "detach");
+	json_auto_t *args = json_pack("{s:b}", "confirmed", confirmed);
+	json_auto_t *place = json_object();
+
+	/* The cursor is taken first, so that no line can be missed. */
+	if (!local_text(invocation->operands[0], args, "action", err) ||
+	    (!detach && !log_lines_from_now(call, place, err)))
+		return EXIT_FAILURE;
+
+	json_auto_t *accepted = local_request(call, "run_action", args, err);
+	const char *label = json_get_string(accepted, "action");
+	if (accepted == NULL)
+		return local_failure(err);
+	if (!detach && label != NULL)
+		return attend(call, label, place, err);
+	print_text(INK_PLAIN, "%s: started\n",
+	           label != NULL ? label : invocation->operands[0]);
+	return EXIT_SUCCESS;
+}
+
+static int
+run(const struct invocation *invocation, struct error *err)
+{
+	struct call call = {0};
+
+	if (!local_begin(&call, invocation, err))
+		return EXIT_FAILURE;
+
+	/* The runner may know an action that a half-edited file does not. */
+	auto_error struct error unusable = {0};
+	auto_config struct config *config =
+		config_load(call.project, config_port_offset(), &unusable);
+	const struct action_config *action =
+		config != NULL ? config_action(config, invocation->operands[0])
+			       : NULL;
+	bool session = action != NULL && action->session;
+	bool asks = action != NULL && action->confirm != NULL;
+	json_auto_t *status = session ? NULL : verdict_status(&call, err);
+
+	if (!session && status == NULL && config == NULL) {
+		error_set(err, "%s", unusable.text);
+		return EXIT_FAILURE;
+	}
+	if (!session && status == NULL)
+		return EXIT_NOT_RUNNING;
+	if (config == NULL)
+		print_aside("warning: %s", unusable.text);
+	if (session && flag_given(invocation, "detach")) {
+		error_set(err,
+		          "action '%s' is a session, and cannot be detached",
+		          action->label);
+		return EXIT_USAGE;
+	}
+	if (asks && !confirm(invocation, &call, action, err))
+		return EXIT_FAILURE;
+	if (session)
+		return run_session(&call, config, action, err);
+	return run_in_runner(invocation, &call,
+	                     asks || flag_given(invocation, "yes"), err);
+}
+
+static const struct flag flags[] = {
+	FLAG_DIR,
+	{.name = "yes", .letter = 'y', .help = "agree to its confirm text"},
+	{.name = "detach", .letter = 'D', .help = "return once it has started"},
+	FLAG_NO_MASK,
+	{0},
+};
+
+const struct command cmd_run = {
+	.name = "run",
+	.operands = "ACTION",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "Run an action, by its key or label.\n"
+		   "Prints its output, and exits with its status.",
+	.flags = flags,
+	.run = run,
+};

@@ -1,0 +1,124 @@
+#include "base/text/utf8.h"
+#include "cli/commands.h"
+#include "setup/setup_client.h"
+#include "project/names.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+static void
+say(const char *prefix, const char *text)
+{
+	auto_buf struct buf shown = {0};
+
+	utf8_printable(&shown, span_of(text));
+	printf("%s%s\n", prefix, buf_string(&shown));
+	fflush(stdout);
+}
+
+static bool
+carry_out(struct plan *plan, const char *path, bool apply, struct error *err)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		if (apply && !change_apply(plan, &plan->changes[i], err))
+			return false;
+		say(apply ? "done: " : "would ",
+		    buf_string(&plan->changes[i].shown));
+	}
+	if (plan->count == 0)
+		say(plan->uninstall ? "nothing to do: atlas is not in "
+		                    : "nothing to do: atlas is already in ",
+		    path);
+	else if (!apply)
+		say("", "nothing was changed; add --apply to do it");
+	if (plan->note != NULL)
+		say("note: ", plan->note);
+	return true;
+}
+
+static const struct client *
+choose_client(const char *name, struct error *err)
+{
+	for (const struct client *row = clients; row->name != NULL; row++)
+		if (strcmp(row->name, name) == 0)
+			return row;
+	error_set(err, "expected %s, not '%s'", cmd_setup.operands, name);
+	return NULL;
+}
+
+static bool
+choose_scope(const struct client *client, const char *scope, bool *in_project,
+             struct error *err)
+{
+	*in_project = scope != NULL ? strcmp(scope, "project") == 0
+	                            : client->prefers_project;
+	if (scope != NULL && !*in_project && strcmp(scope, "user") != 0)
+		return error_set(err, "--scope is user or project, not '%s'",
+		                 scope);
+	return !*in_project || client->project_file != NULL ||
+	       error_set(err, "%s has no project scope", client->name);
+}
+
+static struct project *
+choose_project(const struct invocation *invocation, struct error *err)
+{
+	auto_project struct project *project = flag_project(invocation, err);
+
+	if (project == NULL ||
+	    faccessat(project->fd, NAME_CONFIG, F_OK, 0) == 0)
+		return steal(&project);
+	error_set(err,
+	          "no " NAME_CONFIG " in %s; run this in a project, or with "
+	          "--scope user",
+	          project->root);
+	return NULL;
+}
+
+static int
+run(const struct invocation *invocation, struct error *err)
+{
+	const struct client *client =
+		choose_client(invocation->operands[0], err);
+	auto_project struct project *project = NULL;
+	auto_plan struct plan plan = {
+		.uninstall = flag_given(invocation, "uninstall"),
+		.force = flag_given(invocation, "force"),
+	};
+
+	if (client == NULL ||
+	    !choose_scope(client, flag_value(invocation, "scope"), &plan.shared,
+	                  err))
+		return EXIT_USAGE;
+	if (plan.shared && (project = choose_project(invocation, err)) == NULL)
+		return EXIT_FAILURE;
+
+	auto_free char *path = client_file(client, project);
+	return client_plan(client, &plan, path, err) &&
+	                       carry_out(&plan, path,
+	                                 flag_given(invocation, "apply"), err)
+	               ? EXIT_SUCCESS
+	               : EXIT_FAILURE;
+}
+
+const struct command cmd_setup = {
+	.name = "setup",
+	.operands = "claude-code|codex|cursor|omp",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "Register atlas with a coding agent.",
+	.flags =
+		(const struct flag[]){
+			{.name = "apply",
+                         .help = "make the change, rather than show it"},
+			{.name = "scope",
+                         .value = "SCOPE",
+                         .help = "user or project (default: user; project for "
+                                 "cursor)"},
+			{.name = "uninstall", .help = "remove the entry"},
+			{.name = "force",
+                         .help = "even if atlas setup did not write the entry"},
+			FLAG_DIR,
+			{0},
+		},
+	.run = run,
+};

@@ -1,0 +1,22 @@
+/* The commands of atlas. */
+#ifndef ATLAS_CLI_COMMANDS_H
+#define ATLAS_CLI_COMMANDS_H
+
+#include "cli/command.h"
+
+extern const struct command cmd_config;
+extern const struct command cmd_dev;
+extern const struct command cmd_doctor;
+extern const struct command cmd_down;
+extern const struct command cmd_errors;
+extern const struct command cmd_init;
+extern const struct command cmd_logs;
+extern const struct command cmd_mcp;
+extern const struct command cmd_restart;
+extern const struct command cmd_run;
+extern const struct command cmd_setup;
+extern const struct command cmd_start;
+extern const struct command cmd_status;
+extern const struct command cmd_stop;
+
+#endif

@@ -1,0 +1,10 @@
+/* The table that atlas dev --status prints. */
+#ifndef ATLAS_CLI_DEV_STATUS_H
+#define ATLAS_CLI_DEV_STATUS_H
+
+#include "project/project.h"
+
+/* Returns the exit status. */
+int dev_status_print(const struct project *project);
+
+#endif

@@ -1,0 +1,52 @@
+/* Calling the agent's tools in this process, for the person who runs atlas. */
+#ifndef ATLAS_CLI_LOCAL_H
+#define ATLAS_CLI_LOCAL_H
+
+#include "cli/command.h"
+#include "tools/call.h"
+
+#define FLAG_NO_MASK                                                       \
+	{                                                                  \
+		.name = "no-mask", .help = "show what looks like a secret" \
+	}
+#define FLAG_SINCE                                      \
+	{                                               \
+		.name = "since", .value = "MINUTES",    \
+		.help = "only the last so many minutes" \
+	}
+
+/* Stands for no limit, with room to add to it. */
+#define LOCAL_PLENTY (INT32_MAX / 2)
+
+/* Log lines carry no date. */
+#define LOCAL_SINCE_MAX (24 * 60)
+
+/*
+ * Fills in the project and the masking. The project is never freed, since the
+ * thread behind a wait keeps using it.
+ */
+bool local_begin(struct call *call, const struct invocation *invocation,
+                 struct error *err);
+
+/* Copies a flag that was given into args. A number may be at most max. */
+bool local_number(const struct invocation *invocation, const char *flag,
+                  uint64_t max, json_t *args, const char *key,
+                  struct error *err);
+bool local_text(const char *text, json_t *args, const char *key,
+                struct error *err);
+
+/*
+ * Makes a call of the reader. A tool's args are checked as an agent's are, but
+ * the bounds that spare an agent's context are lifted.
+ */
+bool local_call(struct call *call, const char *name, json_t *args,
+                struct buf *out, struct error *err);
+
+/* Sends the runner a request from a human. The refusal is masked. */
+json_t *local_request(const struct call *call, const char *cmd, json_t *args,
+                      struct error *err);
+
+/* The exit status for an error of local_request(). */
+int local_failure(const struct error *err);
+
+#endif

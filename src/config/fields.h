@@ -1,0 +1,73 @@
+/* The keys of atlas.yaml: one table for loading, merging and the schema. */
+#ifndef ATLAS_CONFIG_FIELDS_H
+#define ATLAS_CONFIG_FIELDS_H
+
+#include "base/error.h"
+#include "config/config_report.h"
+
+/* Keys at the top that start so are the user's, to hold anchors. */
+#define FIELD_EXTENSION "x-"
+
+/* Each says what the member in the model is. */
+enum field_type {
+	FIELD_TEXT,         /* const char * */
+	FIELD_REGEX,        /* const char *, for ready_log_compile() */
+	FIELD_BOOL,         /* bool */
+	FIELD_PORT,         /* uint16_t */
+	FIELD_NUMBER,       /* uint32_t */
+	FIELD_SIZE,         /* uint64_t */
+	FIELD_WORD,         /* an enum that indexes words */
+	FIELD_TEXTS,        /* struct text_list */
+	FIELD_VARIABLES,    /* struct variable_list */
+	FIELD_DEPENDENCIES, /* struct dependency_list */
+	FIELD_RULE,         /* struct agent_rule */
+	FIELD_RECORD,       /* a pointer to the struct that record describes */
+	FIELD_SERVICES, /* these three: an array and count in struct config */
+	FIELD_ACTIONS,
+	FIELD_PROFILES,
+	FIELD_HINT,    /* const char *, if the value is text; any will do */
+	FIELD_IGNORED, /* none: the key is another tool's */
+};
+
+/* What the key does in atlas.local.yaml. */
+enum field_override {
+	OVERRIDE_REFUSED,
+	OVERRIDE_REPLACES,
+	OVERRIDE_MERGES,
+};
+
+struct field {
+	const char *name; /* NULL ends a table */
+	const char *help;
+	size_t offset;
+	enum field_type type;
+	enum field_override override;
+	const char *fallback; /* the default, as it would be written */
+	bool required;
+	bool keeps_empty;  /* "" is a value, not the lack of one */
+	uint32_t min, max; /* of a number; max 0 for any */
+	uint32_t zero_means;
+	const char *const *words; /* up to NULL; "" cannot be written */
+	const struct record *record;
+	bool (*check)(const char *text, struct error *err);
+};
+
+struct record {
+	const struct field *fields;
+	size_t size;
+	bool extensible; /* takes FIELD_EXTENSION keys */
+};
+
+extern const struct record config_record;
+extern const struct record service_record;
+extern const char *const condition_words[];
+extern const char *const verdict_words[];
+
+/*
+ * The field for a key, or NULL, having reported it at place unless it is an
+ * extension. The place then loses its key if that could be a secret.
+ */
+const struct field *field_find(const struct record *record, struct place *place,
+                               struct report *report);
+
+#endif

@@ -1,0 +1,384 @@
+#include "dashboard/dashboard_model.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text/rawjson.h"
+#include "status/summary.h"
+#include "project/names.h"
+#include "project/wire.h"
+
+/* The year 9999: localtime() fails on some larger numbers. */
+#define TIME_MAX_MS 253402300799000U
+
+void
+board_init(struct board *board)
+{
+	*board = (struct board){0};
+	scrollback_init(&board->scrollback);
+}
+
+void
+board_free(struct board *board)
+{
+	free(board->project);
+	free(board->alert);
+	json_decref(board->actions);
+	scrollback_free(&board->scrollback);
+	buf_free(&board->text);
+	board_init(board);
+}
+
+const char *
+board_question(const json_t *action)
+{
+	const char *text = json_get_string(action, "confirm");
+
+	return text != NULL && *text != '\0' ? text : NULL;
+}
+
+static bool
+is_action(const struct source *source)
+{
+	return span_starts(span_of(source->name), BOARD_ACTION_PREFIX);
+}
+
+const char *
+board_label(const struct source *source)
+{
+	return source->name +
+	       (is_action(source) ? strlen(BOARD_ACTION_PREFIX) : 0);
+}
+
+static struct source *
+source_named(struct board *board, const char *name)
+{
+	return scrollback_source(&board->scrollback,
+	                         span_of(name != NULL ? name : "atlas"));
+}
+
+static void
+remark(struct board *board, struct source *source, enum level level,
+       const char *text)
+{
+	if (source != NULL && text != NULL)
+		scrollback_add(&board->scrollback, source,
+		               (struct new_entry){.text = span_of(text),
+		                                  .wall_ms = clock_wall_ms(),
+		                                  .level = level,
+		                                  .remark = true});
+}
+
+static void
+remark_state(struct board *board, struct source *source)
+{
+	auto_buf struct buf text = {0}, note = {0};
+	bool bad = summary_tone(source->row) == TONE_BAD;
+
+	summary_fact(source->row, FACT_STATE, 0, &text);
+	summary_fact(source->row, FACT_NOTE, 0, &note);
+	if (note.len > 0)
+		buf_join(&text, ": ", buf_string(&note));
+	remark(board, source, bad ? LEVEL_ERROR : LEVEL_INFO,
+	       buf_string(&text));
+}
+
+static void
+set_row(struct board *board, struct source *source, enum source_kind kind,
+        json_t *row)
+{
+	if (source == NULL || !json_is_object(row))
+		return;
+
+	bool changed =
+		strcmp(summary_state(source->row), summary_state(row)) != 0;
+	json_decref(source->row);
+	source->row = json_incref(row);
+	source->row_ms = clock_steady_ms();
+	source->kind = kind;
+	if (changed && board->live)
+		remark_state(board, source);
+}
+
+static void
+set_action(struct board *board, const char *label, const char *state,
+           json_t *details)
+{
+	if (label == NULL)
+		return;
+
+	auto_free char *name = xasprintf(BOARD_ACTION_PREFIX "%s", label);
+	json_auto_t *row =
+		json_pack("{s:s, s:O*, s:O*}", "state", state, "exit_code",
+	                  json_object_get(details, "exit_code"), "note",
+	                  json_object_get(details, "note"));
+	set_row(board, source_named(board, name), SOURCE_ACTION, row);
+}
+
+/* Nearly all of the stream is these, so they skip jansson. */
+static void
+take_log(struct board *board, struct scrollback *into, struct span event)
+{
+	struct span items = rawjson_items(event), key, value;
+	struct span name = SPAN(""), text = SPAN("");
+	struct new_entry line = {.stream = STREAM_STDOUT};
+	uint64_t time = 0;
+
+	while (rawjson_next(&items, &key) && rawjson_next(&items, &value))
+		if (span_is(key, "\"name\""))
+			name = value;
+		else if (span_is(key, "\"line\""))
+			text = value;
+		else if (span_is(key, "\"ts\""))
+			span_to_u64(value, &time);
+		else if (span_is(key, "\"kind\""))
+			line.remark = !span_is(value, "null");
+		else if (span_is(key, "\"stream\"") &&
+		         span_is(value, "\"stderr\""))
+			line.stream = STREAM_STDERR;
+
+	board->text.len = 0;
+	struct source *source =
+		rawjson_string(name, &board->text)
+			? scrollback_source(into, buf_span(&board->text))
+			: NULL;
+	board->text.len = 0;
+	if (source == NULL || !rawjson_string(text, &board->text))
+		return;
+	line.text = buf_span(&board->text);
+	line.wall_ms = time > 0 && time < TIME_MAX_MS ? (int64_t)time
+	                                              : clock_wall_ms();
+	scrollback_add(into, source, line);
+	if (into == &board->scrollback)
+		board->heard_ms = line.wall_ms;
+}
+
+static void
+on_state(struct board *board, json_t *row)
+{
+	const char *name = json_get_string(row, "name");
+
+	if (name != NULL)
+		set_row(board, source_named(board, name), SOURCE_SERVICE, row);
+}
+
+static void
+on_tunnel(struct board *board, json_t *event)
+{
+	json_t *row = json_object_get(event, "tunnel");
+	struct source *source =
+		json_is_object(row) ? source_named(board, STEM_TUNNEL) : NULL;
+
+	/* A service may have taken the name. */
+	if (source != NULL && source->kind != SOURCE_SERVICE)
+		set_row(board, source, SOURCE_TUNNEL, row);
+}
+
+static void
+on_rows(struct board *board, json_t *event)
+{
+	json_t *row;
+	size_t index;
+
+	json_array_foreach(json_object_get(event, "services"), index, row)
+		on_state(board, row);
+	on_tunnel(board, event);
+}
+
+static void
+on_note(struct board *board, json_t *event)
+{
+	remark(board, source_named(board, json_get_string(event, "name")),
+	       LEVEL_INFO, json_get_string(event, "message"));
+}
+
+static void
+on_alert(struct board *board, json_t *event)
+{
+	const char *service = json_get_string(event, "service");
+	const char *message = json_get_string(event, "message");
+
+	if (service == NULL || message == NULL)
+		return;
+	free(board->alert);
+	board->alert = xasprintf("%s: %s", service, message);
+	remark(board, source_named(board, service), LEVEL_ERROR, message);
+}
+
+static void
+on_action_progress(struct board *board, json_t *event)
+{
+	set_action(board, json_get_string(event, "label"), "running", NULL);
+}
+
+static void
+on_action_done(struct board *board, json_t *event)
+{
+	set_action(board, json_get_string(event, "label"),
+	           json_get_bool(event, "ok") ? "ok" : "failed", event);
+}
+
+static void
+begin_doubt(struct board *board)
+{
+	if (board->doubt_ms == 0)
+		board->doubt_ms = board->heard_ms;
+}
+
+void
+board_expect_snapshot(struct board *board)
+{
+	begin_doubt(board);
+	board->current = false;
+}
+
+static void
+on_gap(struct board *board, json_t *event)
+{
+	int64_t skipped = json_get_int(event, "skipped", 0);
+
+	begin_doubt(board);
+	board->skipped += skipped > 0 ? (uint64_t)skipped : 0;
+}
+
+static void
+on_started(struct board *board, json_t *event)
+{
+	(void)event;
+	board->started = true;
+}
+
+static void
+on_bye(struct board *board, json_t *event)
+{
+	(void)event;
+	board->ended = true;
+}
+
+static const struct {
+	const char *type; /* as JSON text */
+	void (*take)(struct board *board, json_t *event);
+} handlers[] = {
+	{.type = "\"state\"", .take = on_state},
+	{.type = "\"rows\"", .take = on_rows},
+	{.type = "\"note\"", .take = on_note},
+	{.type = "\"alert\"", .take = on_alert},
+	{.type = "\"tunnel\"", .take = on_tunnel},
+	{.type = "\"action_progress\"", .take = on_action_progress},
+	{.type = "\"action_done\"", .take = on_action_done},
+	{.type = "\"gap\"", .take = on_gap},
+	{.type = "\"started\"", .take = on_started},
+	{.type = "\"bye\"", .take = on_bye},
+};
+
+static json_t *
+parse(struct span text)
+{
+	return json_loadb(text.data, text.len, JSON_DECODE_ANY, NULL);
+}
+
+static void
+take_event(struct board *board, struct span line)
+{
+	struct span type = span_starts(line, "{\"t\":\"log\",")
+	                           ? SPAN("\"log\"")
+	                           : rawjson_member(line, "t");
+
+	if (span_is(type, "\"log\"")) {
+		take_log(board, &board->scrollback, line);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
+		if (span_is(type, handlers[i].type)) {
+			json_auto_t *event = parse(line);
+
+			handlers[i].take(board, event);
+		}
+}
+
+/* Keeps the actions that can be shown and asked for. */
+static void
+take_actions(struct board *board, json_t *snapshot)
+{
+	json_t *item;
+	size_t index;
+
+	json_decref(board->actions);
+	board->actions = json_array();
+	json_array_foreach(json_object_get(snapshot, "actions"), index, item)
+		if (json_get_string(item, "key") != NULL &&
+		    json_get_string(item, "label") != NULL)
+			json_array_append(board->actions, item);
+	json_array_foreach(json_object_get(snapshot, "action_runs"), index,
+	                   item)
+		set_action(board, json_get_string(item, "label"),
+		           json_get_text(item, "status"), item);
+}
+
+/* Parses all but the logs, which as a tree would take many times their size. */
+static json_t *
+parse_snapshot(struct span data, struct span *logs)
+{
+	struct span items = rawjson_items(data), key, value;
+	json_t *snapshot = json_object();
+
+	while (rawjson_next(&items, &key) && rawjson_next(&items, &value)) {
+		auto_buf struct buf name = {0};
+
+		if (span_is(key, "\"logs\""))
+			*logs = value;
+		else if (rawjson_string(key, &name))
+			json_object_set_new(snapshot, buf_string(&name),
+			                    parse(value));
+	}
+	return snapshot;
+}
+
+static void
+take_history(struct board *board, struct span logs)
+{
+	struct scrollback recent;
+	struct span event;
+
+	scrollback_init(&recent);
+	for (logs = rawjson_items(logs); rawjson_next(&logs, &event);)
+		take_log(board, &recent, event);
+	scrollback_repair(&board->scrollback, &recent, board->doubt_ms);
+	scrollback_free(&recent);
+	board->heard_ms = clock_wall_ms();
+	board->doubt_ms = 0;
+	board->skipped = 0;
+}
+
+static bool
+take_snapshot(struct board *board, struct span line, struct error *err)
+{
+	struct span logs = SPAN("");
+	json_auto_t *snapshot =
+		parse_snapshot(rawjson_member(line, "data"), &logs);
+
+	if (!json_is_array(json_object_get(snapshot, "services"))) {
+		json_auto_t *data = wire_parse_reply(line, err);
+
+		return data != NULL &&
+		       error_set(err, "atlas dev sent an invalid snapshot");
+	}
+	if (board->live && board->pid != json_get_int(snapshot, "pid", 0))
+		return error_set(err, "another runner has taken over");
+	free(board->project);
+	board->project = xstrdup(json_get_text(snapshot, "project"));
+	board->pid = json_get_int(snapshot, "pid", 0);
+	board->started = json_get_bool(snapshot, "started");
+	on_rows(board, snapshot);
+	take_actions(board, snapshot);
+	take_history(board, logs);
+	board->live = board->current = true;
+	return true;
+}
+
+bool
+board_take(struct board *board, struct span line, struct error *err)
+{
+	if (!board->current)
+		return take_snapshot(board, line, err);
+	take_event(board, line);
+	return true;
+}

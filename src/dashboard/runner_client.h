@@ -1,0 +1,27 @@
+/* The dashboard's connections to the runner. Nothing here blocks. */
+#ifndef ATLAS_DASHBOARD_UPLINK_H
+#define ATLAS_DASHBOARD_UPLINK_H
+
+#include "base/text/json.h"
+#include "project/project.h"
+
+struct uplink {
+	int fd; /* -1 while closed */
+	struct buf input;
+	size_t taken;   /* of input, by lines already returned */
+	size_t scanned; /* of input, without finding the end of a line */
+};
+
+/* Connects and sends one request as the human caller. args may be NULL. */
+bool uplink_open(struct uplink *uplink, const struct project *project,
+                 const char *cmd, json_t *args, struct error *err);
+
+void uplink_close(struct uplink *uplink);
+
+/* Reads what has come. False once the connection is of no more use. */
+bool uplink_fill(struct uplink *uplink, struct error *err);
+
+/* The next whole line, valid until uplink_fill(). */
+bool uplink_line(struct uplink *uplink, struct span *line);
+
+#endif

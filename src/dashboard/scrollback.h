@@ -1,0 +1,100 @@
+/*
+ * The lines that the dashboard remembers, in one order and by source. Room is
+ * taken from the source that holds the most, so that a flood from one service
+ * pushes out only its own lines.
+ */
+#ifndef ATLAS_DASHBOARD_SCROLLBACK_H
+#define ATLAS_DASHBOARD_SCROLLBACK_H
+
+#include "base/text/json.h"
+#include "log/level/level.h"
+#include "log/store/line.h"
+
+#include <sys/queue.h>
+
+#define SCROLLBACK_BYTES (16 << 20)
+#define SCROLLBACK_SOURCES_MAX 2100
+#define SCROLLBACK_LINE_MAX 17000
+
+struct entry {
+	TAILQ_ENTRY(entry) in_all;
+	TAILQ_ENTRY(entry) in_source;
+	struct source *source;
+	int64_t wall_ms;
+	enum level level; /* its own, or that of the error it belongs to */
+	bool remark;      /* by atlas, and not by the source */
+	uint16_t len;
+	char raw[]; /* as in a log file, without the ending */
+};
+
+TAILQ_HEAD(entries, entry);
+
+/* In the order of the dashboard's table, which leaves out the last two. */
+enum source_kind {
+	SOURCE_SERVICE,
+	SOURCE_TUNNEL,
+	SOURCE_ACTION,
+	SOURCE_AUDIT,
+	SOURCE_OTHER,
+};
+
+struct source {
+	char *name; /* as the stream has it */
+	size_t index;
+	enum source_kind kind;
+	json_t *row;    /* its state, or NULL */
+	int64_t row_ms; /* when that came, on clock_steady_ms() */
+	struct entries entries;
+	size_t bytes;
+	size_t unjudged; /* how many of the last entries are new */
+};
+
+struct scrollback {
+	struct entries all;
+	struct source *sources[SCROLLBACK_SOURCES_MAX];
+	size_t source_count;
+	size_t bytes;
+	/* Kept valid: the first moves on from a line that is forgotten. */
+	struct entry *anchor;
+	struct entry *found;
+};
+
+struct new_entry {
+	struct span text;
+	int64_t wall_ms;
+	enum stream stream;
+	enum level level; /* of a remark; other lines are judged */
+	bool remark;
+};
+
+void scrollback_init(struct scrollback *scrollback);
+void scrollback_free(struct scrollback *scrollback);
+
+/* The source of that name, made if need be. NULL if there are too many. */
+struct source *scrollback_source(struct scrollback *scrollback,
+                                 struct span name);
+
+void scrollback_add(struct scrollback *scrollback, struct source *source,
+                    struct new_entry line);
+
+/*
+ * Takes the last lines of each log from recent. A source keeps its longer
+ * history if that ends in those lines, and they reach back to before doubt_ms,
+ * from when lines may be missing.
+ */
+void scrollback_repair(struct scrollback *scrollback,
+                       const struct scrollback *recent, int64_t doubt_ms);
+
+/* Merges the sources by time, after each one's history was added in turn. */
+void scrollback_merge(struct scrollback *scrollback);
+
+/* Gives new lines their levels, a stack trace that of its error. */
+void scrollback_judge(struct scrollback *scrollback);
+
+static inline struct span
+entry_raw(const struct entry *entry)
+{
+	return (struct span){entry->raw, entry->len};
+}
+
+#endif

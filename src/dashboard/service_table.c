@@ -1,0 +1,175 @@
+/* The services, the tunnel and the actions that have run, a row each. */
+#include "dashboard/service_table.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text/cells.h"
+#include "dashboard/draw.h"
+
+#define NAME_TITLE "SERVICE"
+#define NAME_MAX_WIDTH 24
+#define MARGIN 4 /* for the cursor and the item's digit */
+#define GAP 2
+
+/* The note keeps this much room; the columns that matter least give way. */
+#define NOTE_MIN_WIDTH 16
+
+static const int fact_widths[FACT_COUNT] = {
+	[FACT_STATE] = 11, [FACT_PORT] = 5, [FACT_UPTIME] = 7,
+	[FACT_MEMORY] = 7, [FACT_CPU] = 4,
+};
+
+static const enum fact first_to_go[] = {FACT_CPU, FACT_MEMORY, FACT_UPTIME,
+                                        FACT_PORT};
+
+struct columns {
+	int name;
+	int facts[FACT_COUNT]; /* 0 for one that is left out */
+};
+
+struct table
+table_of(const struct dashboard *dashboard)
+{
+	const struct scrollback *scrollback = &dashboard->board.scrollback;
+	struct table table = {.count = 1};
+
+	for (enum source_kind kind = 0; kind <= SOURCE_ACTION; kind++)
+		for (size_t i = 0; i < scrollback->source_count; i++)
+			if (scrollback->sources[i]->kind == kind)
+				table.items[table.count++] =
+					scrollback->sources[i];
+	while (table.chosen < table.count &&
+	       table.items[table.chosen] != dashboard->view.source)
+		table.chosen++;
+	return table;
+}
+
+static struct columns
+fit_columns(const struct table *table)
+{
+	struct columns columns = {.name = (int)strlen(NAME_TITLE)};
+	int room = screen_width() - 1 - MARGIN;
+
+	for (size_t i = 1; i < table->count; i++) {
+		int width = cells_width(cells_fit(
+			span_of(board_label(table->items[i])), NAME_MAX_WIDTH));
+
+		columns.name = width > columns.name ? width : columns.name;
+	}
+	columns.name = columns.name < room / 3 ? columns.name : room / 3;
+	room -= columns.name + GAP;
+	for (enum fact fact = 0; fact < FACT_NOTE; fact++)
+		room -= (columns.facts[fact] = fact_widths[fact]) + GAP;
+	for (size_t i = 0; i < ARRAY_LEN(first_to_go) && room < NOTE_MIN_WIDTH;
+	     i++) {
+		room += columns.facts[first_to_go[i]] + GAP;
+		columns.facts[first_to_go[i]] = 0;
+	}
+	columns.facts[FACT_NOTE] = room;
+	return columns;
+}
+
+static void
+put_fact(struct pen *pen, const struct columns *columns, enum fact fact,
+         enum style style, const char *text)
+{
+	if (columns->facts[fact] <= 0)
+		return;
+	pen->x += GAP;
+
+	struct pen field = pen_field(pen, columns->facts[fact]);
+	(fact_columns[fact].numeric ? pen_right : pen_text)(&field, style,
+	                                                    text);
+}
+
+static void
+draw_titles(const struct columns *columns, int y)
+{
+	struct pen pen = {.y = y, .x = MARGIN, .end = screen_width()};
+	struct pen name = pen_field(&pen, columns->name);
+
+	pen_text(&name, STYLE_FAINT, NAME_TITLE);
+	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
+		put_fact(&pen, columns, fact, STYLE_FAINT,
+		         fact_columns[fact].title);
+}
+
+static void
+draw_facts(struct dashboard *dashboard, struct pen *pen,
+           const struct columns *columns, const struct source *source)
+{
+	struct tone_look look = draw_tone(summary_tone(source->row));
+	int64_t age_s = (clock_steady_ms() - source->row_ms) / 1000;
+
+	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
+		auto_buf struct buf text = {0};
+		enum style style = STYLE_PLAIN;
+
+		if (fact == FACT_STATE)
+			buf_printf(&text, "%s ", screen_glyph(look.glyph));
+		summary_fact(source->row, fact, age_s, &text);
+		if (fact == FACT_NOTE)
+			draw_mask(dashboard, &text);
+		if (fact == FACT_STATE || fact == FACT_NOTE)
+			style = look.style;
+		if (fact == FACT_NOTE && style == STYLE_GOOD)
+			style = STYLE_FAINT;
+		put_fact(pen, columns, fact, style, buf_string(&text));
+	}
+}
+
+static void
+draw_item(struct dashboard *dashboard, const struct table *table, size_t index,
+          const struct columns *columns, int y)
+{
+	const struct source *source = table->items[index];
+	struct pen pen = {.y = y, .end = screen_width()};
+	bool chosen = index == table->chosen;
+	const char digit[] = {' ', (char)(index <= 9 ? '0' + index : ' '), ' ',
+	                      '\0'};
+
+	pen_text(&pen, STYLE_KEY, chosen ? screen_glyph(GLYPH_CURSOR) : " ");
+	pen_text(&pen, chosen ? STYLE_KEY : STYLE_FAINT, digit);
+
+	struct pen name = pen_field(&pen, columns->name);
+	pen_text(&name, chosen ? STYLE_STRONG : draw_source_style(source),
+	         source != NULL ? board_label(source) : "all");
+	if (source != NULL)
+		draw_facts(dashboard, &pen, columns, source);
+}
+
+/* Scrolls as little as keeps the chosen item in sight. */
+static size_t
+first_shown(const struct table *table, size_t top, size_t rows)
+{
+	if (table->chosen < top)
+		top = table->chosen;
+	if (table->chosen < table->count && table->chosen >= top + rows)
+		top = table->chosen + 1 - rows;
+	return top + rows > table->count ? table->count - rows : top;
+}
+
+int
+draw_table(struct dashboard *dashboard, int y, int most)
+{
+	struct table table = table_of(dashboard);
+	struct columns columns = fit_columns(&table);
+	bool whole = table.count < (size_t)most;
+	size_t rows = whole ? table.count : (size_t)most - 2;
+
+	dashboard->table_rows = (int)rows;
+	dashboard->note_width = columns.facts[FACT_NOTE];
+	dashboard->table_top = first_shown(&table, dashboard->table_top, rows);
+	draw_titles(&columns, y++);
+	for (size_t i = 0; i < rows; i++)
+		draw_item(dashboard, &table, dashboard->table_top + i, &columns,
+		          y++);
+	if (whole)
+		return (int)rows + 1;
+
+	struct pen pen = {.y = y, .x = MARGIN, .end = screen_width()};
+	auto_free char *rest =
+		xasprintf("%zu above, %zu below", dashboard->table_top,
+	                  table.count - dashboard->table_top - rows);
+	pen_text(&pen, STYLE_FAINT, rest);
+	return most;
+}

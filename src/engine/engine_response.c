@@ -1,0 +1,184 @@
+#include "engine/engine_response.h"
+#include "base/text/rawjson.h"
+#include "base/text/utf8.h"
+#include "engine/page.h"
+#include "base/text/ascii.h"
+
+#define ERROR_CHARS_MAX 32768
+#define LOCATION_CHARS_MAX 300
+
+/* As X-Tasks-Truncated, whatever the list is called. */
+static bool
+is_list_header(struct span name, const char *suffix)
+{
+	return ascii_starts(name, "x-") && name.len > strlen(suffix) &&
+	       ascii_starts(span_skip(name, name.len - strlen(suffix)), suffix);
+}
+
+void
+engine_response_header(struct engine_response *response, struct span line)
+{
+	struct span name, place;
+
+	if (!span_split(&line, ':', &name))
+		return;
+
+	struct span value = span_trim(line);
+	if (is_list_header(name, "-truncated")) {
+		response->truncated = span_is(value, "true");
+	} else if (is_list_header(name, "-next-cursor")) {
+		if (!span_to_u64(value, &response->next_cursor))
+			response->next_cursor = 0;
+	} else if (ascii_starts(name, "content-type")) {
+		response->is_html = ascii_starts(value, "text/html");
+	} else if (ascii_starts(name, "location") &&
+	           span_split(&value, '?', &place)) {
+		/* The query of a login page may hold a secret. */
+		response->location.len = 0;
+		buf_add(&response->location,
+		        utf8_prefix(place, LOCATION_CHARS_MAX));
+	}
+}
+
+static void
+explain_finding(struct span finding, struct buf *out)
+{
+	if (!rawjson_string(finding, out) &&
+	    !rawjson_string(rawjson_member(finding, "message"), out) &&
+	    !rawjson_string(rawjson_member(finding, "reason"), out))
+		buf_add(out, finding);
+}
+
+/* What stands beside "error" often says what to change, so it is kept. */
+static void
+explain_rest(struct span body, struct buf *out)
+{
+	struct span items = rawjson_items(body), key, value;
+	size_t count = 0;
+
+	while (rawjson_next(&items, &key) && rawjson_next(&items, &value)) {
+		if (span_is(key, "\"error\""))
+			continue;
+		buf_puts(out, count++ == 0 ? "\n{" : ",");
+		buf_add(out, key);
+		buf_putc(out, ':');
+		buf_add(out, value);
+	}
+	if (count > 0)
+		buf_putc(out, '}');
+}
+
+static void
+explain_body(struct span body, struct buf *out)
+{
+	struct span findings = rawjson_items(rawjson_member(body, "findings"));
+
+	if (!span_ends(body, "}") ||
+	    !rawjson_string(rawjson_member(body, "error"), out) ||
+	    out->len == 0) {
+		buf_add(out, body);
+		return;
+	}
+	for (struct span finding; rawjson_next(&findings, &finding);) {
+		buf_puts(out, "; ");
+		explain_finding(finding, out);
+	}
+	explain_rest(body, out);
+}
+
+static void
+explain_status(const struct engine_response *response, struct buf *out)
+{
+	auto_buf struct buf message = {0};
+
+	explain_body(span_trim(buf_span(&response->body)), &message);
+
+	struct span shown = utf8_prefix(buf_span(&message), ERROR_CHARS_MAX);
+	buf_printf(out, ENGINE_ERROR_OPENING "%ld)%s", response->status,
+	           shown.len > 0 ? ": " : "");
+	buf_add(out, shown);
+	if (shown.len < message.len)
+		buf_printf(out, "\n[%zu more bytes left out]",
+		           message.len - shown.len);
+}
+
+static void
+explain_redirect(const struct engine_response *response, struct buf *out)
+{
+	buf_printf(out, ENGINE_ERROR_OPENING "%ld): a redirect",
+	           response->status);
+	if (response->location.len > 0)
+		buf_printf(out, " to %.*s",
+		           SPAN_ARGS(buf_span(&response->location)));
+	buf_puts(out, ", which is never followed. Give --server the engine's "
+	              "final URL; if this is a login page, give a token.");
+}
+
+/* Names what was acted on. That a flag was obeyed, the engine does not say. */
+static void
+confirm(const struct tool *tool, struct span args, struct buf *out)
+{
+	const char *word = tool->route.confirms;
+
+	buf_printf(out, "{\"%s\":true", word != NULL ? word : "ok");
+	for (const struct param *param = tool->params; param && param->name;
+	     param++) {
+		struct span value = rawjson_member(args, param->name);
+
+		if (param->route.place == PLACE_PATH)
+			buf_printf(out, ",\"%s\":%.*s", param->name,
+			           SPAN_ARGS(value));
+		else if (span_is(value, "true"))
+			buf_printf(out, ",\"%sRequested\":true", param->name);
+	}
+	buf_putc(out, '}');
+}
+
+/* Leaves out empty if the body is the reply. */
+static bool
+render(const struct engine_response *response, const struct tool *tool,
+       struct span args, struct buf *out)
+{
+	auto_error struct error err = {0};
+
+	if (response->status / 100 == 3) {
+		explain_redirect(response, out);
+	} else if (response->status / 100 != 2) {
+		explain_status(response, out);
+	} else if (response->is_html && response->body.len > 0) {
+		buf_puts(out, "the server answered with a web page, not as the "
+		              "engine's API does. Check the --server URL, and "
+		              "whether a login page stands before the engine.");
+	} else if (tool->route.reply == REPLY_CONFIRMED ||
+	           (tool->effect != EFFECT_READ &&
+	            span_trim(buf_span(&response->body)).len == 0)) {
+		confirm(tool, args, out);
+		return true;
+	} else if (page_render(response, tool, args, out, &err)) {
+		return true;
+	} else {
+		buf_puts(out, err.text);
+	}
+	return false;
+}
+
+bool
+engine_response_render(struct engine_response *response,
+                       const struct tool *tool, struct span args)
+{
+	struct buf text = {0};
+	bool succeeded = render(response, tool, args, &text);
+
+	if (text.data != NULL) {
+		buf_free(&response->body);
+		response->body = text;
+	}
+	return succeeded;
+}
+
+void
+engine_response_free(struct engine_response *response)
+{
+	buf_free(&response->location);
+	buf_free(&response->body);
+}

@@ -1,0 +1,492 @@
+/*
+ * Only advance() calls a handler or frees a connection. Everything else changes
+ * its state and wakes it, so no caller finds the ground gone from under it.
+ */
+#include "front/http/connection.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "front/http/http_write.h"
+#include "front/http/http_input.h"
+#include "front/http/http_output.h"
+
+#include <event2/event.h>
+#include <sys/socket.h>
+
+/* A client has PATIENCE_MS for a head, or for each STRIDE_BYTES of a body. */
+#define PATIENCE_MS 10000
+#define STRIDE_BYTES (64 << 10)
+#define IDLE_MS 75000 /* load balancers commonly give up at 60 s */
+#define ROOM_WAIT_MS 30000
+#define HEARTBEAT_MS 15000
+#define EVICT_AFTER_MS 1000
+
+#define CONTINUE "HTTP/1.1 100 Continue\r\n\r\n"
+
+static const struct http_fault too_slow = {STATUS_TIMEOUT,
+                                           "the request came too slowly"};
+static const struct http_fault no_room = {
+	STATUS_UNAVAILABLE, "too many large requests are under way; try again"};
+
+enum phase {
+	PHASE_IDLE,
+	PHASE_HEAD,
+	PHASE_HANDLER,
+	PHASE_ROOM,
+	PHASE_BODY,
+	PHASE_ANSWERED,
+	PHASE_LINGER, /* closing with input unread would reset the response */
+	PHASE_CLOSED,
+};
+
+struct connection {
+	enum phase phase;
+	struct event *readable;
+	struct event *writable;
+	struct event *wake;
+	int64_t since; /* the phase began, or the client last made a stride */
+	size_t moved;  /* since then */
+	struct intake intake;
+	struct outbox out;
+	bool keep_alive; /* past the response to the latest request */
+	TAILQ_ENTRY(connection) entry;
+
+	/* All zero between requests. */
+	struct handling {
+		void *arg;
+		bool trusted;
+		bool streaming;
+		bool told_gone;
+	} request;
+};
+
+static struct {
+	struct event_base *base;
+	const struct connection_handlers *handlers;
+	TAILQ_HEAD(, connection) all;
+	size_t count;
+	void (*drained)(void);
+} self = {.all = TAILQ_HEAD_INITIALIZER(self.all)};
+
+static void
+wake(struct connection *connection)
+{
+	event_active(connection->wake, 0, 0);
+}
+
+static void
+restart_clock(struct connection *connection)
+{
+	connection->since = clock_steady_ms();
+	connection->moved = 0;
+}
+
+static void
+note_moved(struct connection *connection, size_t count)
+{
+	connection->moved += count;
+	if (connection->moved >= STRIDE_BYTES)
+		restart_clock(connection);
+}
+
+static void
+enter(struct connection *connection, enum phase phase)
+{
+	connection->phase = phase;
+	restart_clock(connection);
+}
+
+static void
+send_parts(struct connection *connection, const struct span *parts,
+           size_t count)
+{
+	if (outbox_is_empty(&connection->out))
+		restart_clock(connection);
+	outbox_send(&connection->out, parts, count);
+	wake(connection);
+}
+
+static void
+send_event(struct connection *connection, struct span head, struct span json,
+           bool last)
+{
+	struct http_event event =
+		http_event(json.len, !connection->intake.head.is_1_0, last);
+	struct span parts[] = {head, span_of(event.opening), json,
+	                       span_of(event.closing)};
+
+	send_parts(connection, parts, ARRAY_LEN(parts));
+}
+
+void
+connection_push(struct connection *connection, struct span json)
+{
+	bool chunked = !connection->intake.head.is_1_0;
+	auto_buf struct buf head = {0};
+
+	connection->keep_alive &= chunked;
+	if (!connection->request.streaming)
+		http_write_stream_head(&head, chunked, connection->keep_alive);
+	connection->request.streaming = true;
+	send_event(connection, buf_span(&head), json, false);
+}
+
+void
+connection_respond(struct connection *connection, enum http_status status,
+                   struct span json)
+{
+	auto_buf struct buf head = {0};
+
+	/* What is left of a body would be taken for the next request. */
+	if (intake_has_unread_body(&connection->intake))
+		connection->keep_alive = false;
+	enter(connection, PHASE_ANSWERED);
+	if (connection->request.streaming) {
+		send_event(connection, SPAN(""), json, true);
+		return;
+	}
+	http_write_head(&head, status, json.len, connection->keep_alive);
+	send_parts(connection, (struct span[]){buf_span(&head), json},
+	           span_is(connection->intake.head.method, "HEAD") ? 1 : 2);
+}
+
+void
+connection_refuse(struct connection *connection, struct http_fault fault)
+{
+	auto_buf struct buf json = {0};
+
+	/* A stranger could hold every connection by asking now and then. */
+	connection->keep_alive = false;
+	http_write_refusal(&json, fault);
+	connection_respond(connection, fault.status, buf_span(&json));
+}
+
+void
+connection_drop(struct connection *connection)
+{
+	enter(connection, PHASE_CLOSED);
+	wake(connection);
+}
+
+void
+connection_read_body(struct connection *connection, bool trusted)
+{
+	connection->request.trusted = trusted;
+	enter(connection, PHASE_BODY);
+	wake(connection);
+}
+
+static void
+take_head(struct connection *connection)
+{
+	const struct http_head *head = &connection->intake.head;
+	struct http_fault fault;
+	enum intake_step step = intake_head(&connection->intake, &fault);
+
+	if (step == INTAKE_FAULT) {
+		connection_refuse(connection, fault);
+	} else if (step == INTAKE_WHOLE) {
+		connection->keep_alive = head->keep_alive;
+		enter(connection, PHASE_HANDLER);
+		connection->request.arg =
+			self.handlers->begin(connection, head);
+	}
+}
+
+static void
+outgrow(struct connection *connection)
+{
+	struct http_fault fault = intake_check_size(&connection->intake);
+
+	if (!connection->request.trusted) {
+		enter(connection, PHASE_HANDLER);
+		self.handlers->large(connection->request.arg);
+	} else if (fault.why != NULL) {
+		connection_refuse(connection, fault);
+	} else {
+		enter(connection, PHASE_ROOM);
+	}
+}
+
+static void
+take_body(struct connection *connection)
+{
+	struct intake *intake = &connection->intake;
+	size_t before = intake->body.len;
+	struct http_fault fault;
+	enum intake_step step = intake_body(intake, &fault);
+
+	note_moved(connection, intake->body.len - before);
+	switch (step) {
+	case INTAKE_SHORT:
+		if (intake->head.expects_continue)
+			send_parts(connection, &SPAN(CONTINUE), 1);
+		intake->head.expects_continue = false;
+		break;
+	case INTAKE_WHOLE:
+		enter(connection, PHASE_HANDLER);
+		self.handlers->body(connection->request.arg,
+		                    intake_steal_body(intake));
+		break;
+	case INTAKE_LARGE:
+		outgrow(connection);
+		break;
+	case INTAKE_FAULT:
+		connection_refuse(connection, fault);
+		break;
+	}
+}
+
+static void
+end_request(struct connection *connection)
+{
+	if (connection->request.arg != NULL)
+		self.handlers->end(connection->request.arg);
+	intake_end_request(&connection->intake);
+	connection->request = (struct handling){0};
+}
+
+static void
+follow_response(struct connection *connection)
+{
+	end_request(connection);
+	if (!outbox_is_empty(&connection->out))
+		return;
+	if (connection->keep_alive && !connection->out.broken) {
+		enter(connection, PHASE_IDLE);
+	} else {
+		shutdown(connection->out.fd, SHUT_WR);
+		enter(connection, PHASE_LINGER);
+	}
+}
+
+bool
+connection_has_gone(const struct connection *connection)
+{
+	return connection->intake.at_end || connection->out.broken;
+}
+
+static void
+await_handler(struct connection *connection)
+{
+	struct handling *request = &connection->request;
+
+	if (connection_has_gone(connection) && !request->told_gone) {
+		request->told_gone = true;
+		self.handlers->gone(request->arg);
+	}
+}
+
+/* Returns whether the phase can end only with more input. */
+static bool
+step(struct connection *connection)
+{
+	switch (connection->phase) {
+	case PHASE_IDLE:
+		if (connection->intake.in.len > 0)
+			enter(connection, PHASE_HEAD);
+		return true;
+	case PHASE_HEAD:
+		take_head(connection);
+		return true;
+	case PHASE_HANDLER:
+		await_handler(connection);
+		return false;
+	case PHASE_ROOM:
+		if (intake_take_room(&connection->intake))
+			enter(connection, PHASE_BODY);
+		return true;
+	case PHASE_BODY:
+		take_body(connection);
+		return true;
+	case PHASE_ANSWERED:
+		follow_response(connection);
+		return false;
+	case PHASE_LINGER:
+		intake_discard(&connection->intake);
+		return true;
+	case PHASE_CLOSED:
+		break;
+	}
+	return false;
+}
+
+/* How long the phase may last; 0 for ever. */
+static int64_t
+time_allowed(const struct connection *connection)
+{
+	if (connection->phase == PHASE_IDLE)
+		return IDLE_MS;
+	if (connection->phase == PHASE_ROOM)
+		return ROOM_WAIT_MS;
+	if (connection->phase != PHASE_HANDLER ||
+	    !outbox_is_empty(&connection->out))
+		return PATIENCE_MS;
+	return connection->request.streaming ? HEARTBEAT_MS : 0;
+}
+
+static void
+run_out_of_time(struct connection *connection)
+{
+	enum phase phase = connection->phase;
+
+	if (!outbox_is_empty(&connection->out))
+		outbox_break(&connection->out);
+	else if (phase == PHASE_HANDLER)
+		send_event(connection, SPAN(""), SPAN(""), false);
+	else if (phase == PHASE_ROOM)
+		connection_refuse(connection, no_room);
+	else if (phase == PHASE_BODY ||
+	         (phase == PHASE_HEAD && connection->intake.in.len > 0))
+		connection_refuse(connection, too_slow);
+	else if (phase != PHASE_ANSWERED)
+		enter(connection, PHASE_CLOSED);
+}
+
+static void
+connection_free(struct connection *connection)
+{
+	end_request(connection);
+	event_free(connection->readable);
+	event_free(connection->writable);
+	event_free(connection->wake);
+	outbox_break(&connection->out);
+	close(connection->out.fd);
+	intake_discard(&connection->intake);
+	TAILQ_REMOVE(&self.all, connection, entry);
+	free(connection);
+	if (--self.count == 0 && self.drained != NULL)
+		self.drained();
+}
+
+static void
+watch(struct event *event, bool wanted)
+{
+	if (wanted)
+		event_add(event, NULL);
+	else
+		event_del(event);
+}
+
+static bool
+expects_input(const struct connection *connection)
+{
+	if (self.drained != NULL && (connection->phase == PHASE_IDLE ||
+	                             connection->phase == PHASE_HEAD))
+		return false;
+	return !connection_has_gone(connection);
+}
+
+static void
+advance(struct connection *connection)
+{
+	for (enum phase before = PHASE_CLOSED; connection->phase != before;) {
+		before = connection->phase;
+		if (step(connection) && connection->phase == before &&
+		    !expects_input(connection))
+			enter(connection, PHASE_CLOSED);
+	}
+	if (connection->phase == PHASE_CLOSED) {
+		connection_free(connection);
+		return;
+	}
+
+	int64_t allowed = time_allowed(connection);
+	struct timeval left =
+		clock_timeval(connection->since + allowed - clock_steady_ms());
+
+	watch(connection->readable, intake_can_read(&connection->intake));
+	watch(connection->writable, !outbox_is_empty(&connection->out));
+	if (allowed > 0)
+		evtimer_add(connection->wake, &left);
+}
+
+static void
+on_wake(evutil_socket_t fd, short what, void *arg)
+{
+	struct connection *connection = arg;
+
+	(void)fd, (void)what;
+	/* A socket has room long before it says that it is writable. */
+	note_moved(connection, outbox_flush(&connection->out));
+
+	int64_t allowed = time_allowed(connection);
+	if (allowed > 0 && clock_steady_ms() >= connection->since + allowed)
+		run_out_of_time(connection);
+	advance(connection);
+}
+
+static void
+on_readable(evutil_socket_t fd, short what, void *arg)
+{
+	struct connection *connection = arg;
+
+	(void)what;
+	intake_read(&connection->intake, fd);
+	advance(connection);
+}
+
+void
+connection_open(int fd)
+{
+	struct connection *connection = xcalloc(1, sizeof(*connection));
+
+	connection->readable = xcheck(event_new(
+		self.base, fd, EV_READ | EV_PERSIST, on_readable, connection));
+	connection->writable = xcheck(event_new(
+		self.base, fd, EV_WRITE | EV_PERSIST, on_wake, connection));
+	connection->wake = xcheck(evtimer_new(self.base, on_wake, connection));
+	connection->out = (struct outbox){.fd = fd, .wake = connection->wake};
+	connection->intake.share.wake = connection->wake;
+	TAILQ_INSERT_TAIL(&self.all, connection, entry);
+	self.count++;
+	enter(connection, PHASE_HEAD);
+	wake(connection);
+}
+
+void
+connections_init(struct event_base *base,
+                 const struct connection_handlers *handlers)
+{
+	self.base = base;
+	self.handlers = handlers;
+}
+
+size_t
+connections_count(void)
+{
+	return self.count;
+}
+
+void
+connections_evict(void)
+{
+	int64_t oldest = clock_steady_ms() - EVICT_AFTER_MS;
+	struct connection *connection, *victim = NULL;
+
+	TAILQ_FOREACH(connection, &self.all, entry) {
+		if (connection->phase != PHASE_HANDLER &&
+		    connection->phase != PHASE_ROOM &&
+		    connection->since < oldest) {
+			victim = connection;
+			oldest = connection->since;
+		}
+	}
+	if (victim != NULL) {
+		enter(victim, PHASE_CLOSED);
+		advance(victim);
+	}
+}
+
+void
+connections_drain(void (*drained)(void))
+{
+	struct connection *connection;
+
+	self.drained = drained;
+	TAILQ_FOREACH(connection, &self.all, entry) {
+		connection->keep_alive = false;
+		wake(connection);
+	}
+	if (self.count == 0)
+		drained();
+}

@@ -1,0 +1,105 @@
+#include "front/http/engine_auth.h"
+#include "base/clock.h"
+#include "base/text/rawjson.h"
+#include "base/text/utf8.h"
+
+/* An engine that is restarted to require credentials is heeded this soon. */
+#define OPENNESS_MS 1000
+
+static const enum http_field credential_fields[] = {
+	FIELD_AUTHORIZATION,
+	FIELD_COOKIE,
+	FIELD_VIA_MCP,
+};
+
+static int64_t open_until;
+
+static bool
+is_utf8(struct span text)
+{
+	uint32_t point;
+	size_t len = 1;
+
+	while (text.len > 0 && len > 0) {
+		len = utf8_decode(text, &point);
+		text = span_skip(text, len);
+	}
+	return text.len == 0;
+}
+
+struct http_fault
+caller_context(const struct http_head *head, struct buf *out)
+{
+	const char *separator = "\"";
+
+	buf_putc(out, '{');
+	for (size_t i = 0; i < ARRAY_LEN(credential_fields); i++) {
+		struct span value = head->fields[credential_fields[i]];
+
+		if (value.data == NULL)
+			continue;
+		if (!is_utf8(value))
+			return (struct http_fault){STATUS_BAD_REQUEST,
+			                           "a credential is not UTF-8"};
+		buf_puts(out, separator);
+		buf_puts(out, http_field_name(credential_fields[i]));
+		buf_puts(out, "\":");
+		json_write_string(out, value);
+		separator = ",\"";
+	}
+	buf_putc(out, '}');
+	return (struct http_fault){0};
+}
+
+struct ticket *
+caller_verify(struct span context, answer_fn *answered, void *arg,
+              struct error *err)
+{
+	return dispatch_submit(
+		&(struct work){.lane = LANE_ENGINE,
+	                       .body = {CALL_AUTHENTICATE, SPAN("{}"), context},
+	                       .answered = answered,
+	                       .arg = arg},
+		err);
+}
+
+void
+caller_note_verified(struct span text)
+{
+	if (span_is(rawjson_member(text, "authEnabled"), "false"))
+		open_until = clock_steady_ms() + OPENNESS_MS;
+}
+
+bool
+caller_is_anyone(void)
+{
+	return clock_steady_ms() < open_until;
+}
+
+static bool
+is_guarded(const struct tool *tool)
+{
+	return tool != NULL && !tool->route.is_public;
+}
+
+bool
+caller_will_be_judged(const struct toolset *toolset, struct span message)
+{
+	auto_buf struct buf name = {0};
+
+	return span_is(rawjson_member(message, "method"), "\"tools/call\"") &&
+	       rawjson_string(rawjson_member(rawjson_member(message, "params"),
+	                                     "name"),
+	                      &name) &&
+	       is_guarded(toolset_find(toolset, buf_string(&name)));
+}
+
+bool
+caller_is_proven(const struct tool *tool, enum answer answer, struct span text)
+{
+	/* A 5xx may be from a proxy that stands before the engine. */
+	return is_guarded(tool) &&
+	       (answer == ANSWER_RESULT ||
+	        (answer == ANSWER_ERROR &&
+	         span_starts(text, ENGINE_ERROR_OPENING "4")));
+}

@@ -1,0 +1,34 @@
+/*
+ * Who is calling an engine listener. Only the engine can say, and a tool call
+ * that it answers has said so already.
+ */
+#ifndef ATLAS_FRONT_CALLER_H
+#define ATLAS_FRONT_CALLER_H
+
+#include "front/dispatch.h"
+#include "front/http/http_parse.h"
+
+/* Appends the context of its calls: the three headers, as a JSON object. */
+struct http_fault caller_context(const struct http_head *head, struct buf *out);
+
+/*
+ * Asks the engine to judge a context. answered hears ANSWER_RESULT for a yes.
+ * NULL if it cannot be asked.
+ */
+struct ticket *caller_verify(struct span context, answer_fn *answered,
+                             void *arg, struct error *err);
+
+/* Takes note of such a yes. */
+void caller_note_verified(struct span text);
+
+/* Whether the engine said a moment ago that it asks nobody for a credential. */
+bool caller_is_anyone(void);
+
+/* Whether a message, not yet checked, looks set to have its caller judged. */
+bool caller_will_be_judged(const struct toolset *toolset, struct span message);
+
+/* Whether a tool's answer shows that the engine accepted the credential. */
+bool caller_is_proven(const struct tool *tool, enum answer answer,
+                      struct span text);
+
+#endif

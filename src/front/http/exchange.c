@@ -1,0 +1,382 @@
+#include "front/http/exchange.h"
+#include "base/alloc.h"
+#include "base/text/utf8.h"
+#include "front/http/engine_auth.h"
+#include "front/http/http_write.h"
+#include "front/request.h"
+#include "front/rpc.h"
+
+#define WHY_MAX 1024
+
+enum standing {
+	STANDING_UNKNOWN,
+	STANDING_ACCEPTED,
+	STANDING_REFUSED,
+};
+
+struct exchange {
+	struct session session; /* first, so that its address is ours */
+	struct connection *connection;
+	const struct http_head *head;
+	struct labels labels;
+	struct buf context;
+	struct buf body;
+
+	/* Nothing but a refusal leaves until the caller is accepted. */
+	enum standing standing;
+	struct ticket *verifying;
+	void (*when_accepted)(struct exchange *exchange);
+	enum http_status held_status;
+	struct buf held;
+	bool tool_failed;
+
+	bool receiving;
+	bool concluded;
+	bool abandoned;
+	LIST_ENTRY(exchange) entry;
+};
+
+static struct {
+	const struct server *server;
+	const struct http_options *options;
+	LIST_HEAD(, exchange) all;
+} self;
+
+static struct exchange *
+exchange_of(struct session *session)
+{
+	return (struct exchange *)session;
+}
+
+static void
+refuse(struct exchange *exchange, enum http_status status, const char *why)
+{
+	exchange->concluded = true;
+	connection_refuse(exchange->connection,
+	                  (struct http_fault){status, why});
+}
+
+static void
+refuse_caller(struct exchange *exchange)
+{
+	refuse(exchange, STATUS_UNAUTHORIZED,
+	       "the engine needs a valid credential: send its token as "
+	       "\"Authorization: Bearer TOKEN\", or its session cookie");
+}
+
+static void
+on_verified(void *arg, enum answer answer, struct span text)
+{
+	struct exchange *exchange = arg;
+
+	exchange->verifying = NULL;
+	if (answer == ANSWER_RESULT)
+		caller_note_verified(text);
+	if (answer == ANSWER_UNAUTHORIZED) {
+		refuse_caller(exchange);
+	} else if (answer == ANSWER_RESULT || exchange->tool_failed) {
+		/* Only the tool's error says whether a write may have landed.
+		 */
+		exchange->standing = STANDING_ACCEPTED;
+		exchange->when_accepted(exchange);
+	} else {
+		auto_free char *why = xasprintf(
+			"the engine could not check the credential: %.*s",
+			SPAN_ARGS(utf8_prefix(text, WHY_MAX)));
+
+		refuse(exchange, STATUS_BAD_GATEWAY, why);
+	}
+}
+
+static void
+verify(struct exchange *exchange, void (*when_accepted)(struct exchange *))
+{
+	auto_error struct error err = {0};
+
+	exchange->when_accepted = when_accepted;
+	exchange->verifying = caller_verify(buf_span(&exchange->context),
+	                                    on_verified, exchange, &err);
+	if (exchange->verifying == NULL)
+		on_verified(exchange, ANSWER_LOST, span_of(err.text));
+}
+
+static void
+release_held(struct exchange *exchange)
+{
+	connection_respond(exchange->connection, exchange->held_status,
+	                   buf_span(&exchange->held));
+}
+
+static void
+conclude(struct exchange *exchange, enum http_status status, struct span json)
+{
+	if (exchange->concluded)
+		return;
+	exchange->concluded = true;
+	switch (exchange->standing) {
+	case STANDING_ACCEPTED:
+		connection_respond(exchange->connection, status, json);
+		break;
+	case STANDING_REFUSED:
+		refuse_caller(exchange);
+		break;
+	case STANDING_UNKNOWN:
+		exchange->held_status = status;
+		buf_add(&exchange->held, json);
+		verify(exchange, release_held);
+		break;
+	}
+}
+
+static void
+conclude_fault(struct exchange *exchange, struct http_fault fault)
+{
+	auto_buf struct buf json = {0};
+
+	http_write_refusal(&json, fault);
+	conclude(exchange, fault.status, buf_span(&json));
+}
+
+/* With a code, the session has one request: errors in a batch come as RPC_OK.
+ */
+static enum http_status
+status_for(const struct session *session, enum rpc_code code)
+{
+	const struct request *request = TAILQ_FIRST(&session->requests);
+
+	if (code == RPC_OK)
+		return STATUS_OK;
+	if (!request->well_formed)
+		return STATUS_BAD_REQUEST;
+	return code == RPC_METHOD_NOT_FOUND && request_is_newest(request)
+	               ? STATUS_NOT_FOUND
+	               : STATUS_OK;
+}
+
+static void
+reply(struct session *session, struct span message, enum rpc_code code)
+{
+	conclude(exchange_of(session), status_for(session, code), message);
+}
+
+static void
+push(struct session *session, struct span message)
+{
+	struct exchange *exchange = exchange_of(session);
+
+	if (!exchange->concluded && exchange->standing == STANDING_ACCEPTED &&
+	    !session->reply_only)
+		connection_push(exchange->connection, message);
+}
+
+static void
+settled(struct session *session)
+{
+	struct exchange *exchange = exchange_of(session);
+
+	if (exchange->receiving || exchange->concluded ||
+	    session->request_count > 0)
+		return;
+	if (exchange->abandoned) {
+		exchange->concluded = true;
+		connection_drop(exchange->connection);
+	} else if (labels_version_unknown(&exchange->labels)) {
+		conclude_fault(exchange,
+		               (struct http_fault){STATUS_BAD_REQUEST,
+		                                   LABELS_VERSION_UNKNOWN});
+	} else {
+		conclude(exchange, STATUS_ACCEPTED, SPAN(""));
+	}
+}
+
+static void
+engine_answered(struct session *session, const struct tool *tool,
+                enum answer answer, struct span text)
+{
+	struct exchange *exchange = exchange_of(session);
+
+	exchange->tool_failed = answer != ANSWER_RESULT;
+	/* A 401 for a whole batch would hide what its other calls have done. */
+	if (answer == ANSWER_UNAUTHORIZED &&
+	    TAILQ_FIRST(&session->requests)->batch == NULL)
+		exchange->standing = STANDING_REFUSED;
+	else if (exchange->standing == STANDING_UNKNOWN &&
+	         caller_is_proven(tool, answer, text))
+		exchange->standing = STANDING_ACCEPTED;
+}
+
+/*
+ * In the older revisions a disconnect does not cancel. But a wait changes
+ * nothing, and nobody could hear its end or ever cancel it.
+ */
+static void
+abandon(struct exchange *exchange)
+{
+	struct request *request = TAILQ_FIRST(&exchange->session.requests);
+
+	for (struct request *next; request != NULL; request = next) {
+		next = TAILQ_NEXT(request, entry);
+		if (request_is_newest(request) || request->waits) {
+			exchange->abandoned = true;
+			request_end(request);
+		}
+	}
+}
+
+static void
+receive(struct exchange *exchange)
+{
+	exchange->receiving = true;
+	rpc_receive(&exchange->session, buf_span(&exchange->body));
+	exchange->receiving = false;
+	buf_free(&exchange->body);
+	if (connection_has_gone(exchange->connection))
+		abandon(exchange);
+	settled(&exchange->session);
+}
+
+static void
+on_body(void *arg, struct buf body)
+{
+	struct exchange *exchange = arg;
+
+	exchange->body = body;
+	if (exchange->standing == STANDING_ACCEPTED ||
+	    caller_will_be_judged(self.server->toolset, buf_span(&body)))
+		receive(exchange);
+	else
+		verify(exchange, receive);
+}
+
+static void
+read_body(struct exchange *exchange)
+{
+	connection_read_body(exchange->connection,
+	                     exchange->standing == STANDING_ACCEPTED);
+}
+
+static void
+on_large(void *exchange)
+{
+	verify(exchange, read_body);
+}
+
+static void
+on_gone(void *exchange)
+{
+	abandon(exchange);
+}
+
+static void
+route(struct exchange *exchange)
+{
+	const struct http_head *head = exchange->head;
+	struct http_fault fault = gate_check_post(head);
+
+	/* Older clients end their session so, whether or not they have one. */
+	if (span_is(head->method, "DELETE") &&
+	    exchange->session.peer.revision != REVISION_2026_07_28)
+		conclude(exchange, STATUS_NO_CONTENT, SPAN(""));
+	else if (fault.why != NULL)
+		conclude_fault(exchange, fault);
+	else
+		read_body(exchange);
+}
+
+static struct exchange *
+exchange_new(struct connection *connection, const struct http_head *head)
+{
+	static const struct transport transport = {
+		.reply = reply,
+		.push = push,
+		.settled = settled,
+		.engine_answered = engine_answered,
+	};
+	struct exchange *exchange = xcalloc(1, sizeof(*exchange));
+	enum revision revision = REVISION_2025_03_26;
+
+	exchange->connection = connection;
+	exchange->head = head;
+	exchange->labels =
+		(struct labels){.version = head->fields[FIELD_MCP_VERSION],
+	                        .method = head->fields[FIELD_MCP_METHOD],
+	                        .name = head->fields[FIELD_MCP_NAME]};
+	if (exchange->labels.version.data != NULL &&
+	    !revision_parse(exchange->labels.version, &revision))
+		revision = REVISION_2025_11_25;
+	session_init(&exchange->session, self.server, &transport, revision);
+	exchange->session.labels = &exchange->labels;
+	exchange->session.reply_only = !head->accepts_events;
+	LIST_INSERT_HEAD(&self.all, exchange, entry);
+	return exchange;
+}
+
+static void *
+on_begin(struct connection *connection, const struct http_head *head)
+{
+	struct exchange *exchange = exchange_new(connection, head);
+	struct http_fault fault = gate_admit(&self.options->gate, head);
+
+	if (fault.why == NULL && self.options->engine_judges) {
+		fault = caller_context(head, &exchange->context);
+		exchange->session.credentials = buf_span(&exchange->context);
+	}
+	if (!self.options->engine_judges || caller_is_anyone())
+		exchange->standing = STANDING_ACCEPTED;
+	if (fault.why != NULL)
+		refuse(exchange, fault.status, fault.why);
+	else
+		route(exchange);
+	return exchange;
+}
+
+static void
+on_end(void *arg)
+{
+	struct exchange *exchange = arg;
+
+	exchange->concluded = true;
+	if (exchange->verifying != NULL)
+		dispatch_cancel(exchange->verifying);
+	session_close(&exchange->session);
+	LIST_REMOVE(exchange, entry);
+	buf_free(&exchange->context);
+	buf_free(&exchange->body);
+	buf_free(&exchange->held);
+	free(exchange);
+}
+
+const struct connection_handlers exchange_handlers = {
+	.begin = on_begin,
+	.large = on_large,
+	.body = on_body,
+	.gone = on_gone,
+	.end = on_end,
+};
+
+void
+exchanges_init(const struct server *server, const struct http_options *options)
+{
+	self.server = server;
+	self.options = options;
+}
+
+void
+exchanges_cut_short(void)
+{
+	struct exchange *exchange;
+
+	LIST_FOREACH(exchange, &self.all, entry)
+		session_end_input(&exchange->session);
+}
+
+void
+exchanges_fail(const char *why)
+{
+	struct exchange *exchange;
+
+	LIST_FOREACH(exchange, &self.all, entry)
+		while (!TAILQ_EMPTY(&exchange->session.requests))
+			request_fail(TAILQ_FIRST(&exchange->session.requests),
+			             RPC_INTERNAL_ERROR, "%s", why);
+}

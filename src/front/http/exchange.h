@@ -1,0 +1,19 @@
+/* One HTTP request, as one MCP session. */
+#ifndef ATLAS_FRONT_EXCHANGE_H
+#define ATLAS_FRONT_EXCHANGE_H
+
+#include "front/http/connection.h"
+#include "front/http/http.h"
+
+extern const struct connection_handlers exchange_handlers;
+
+void exchanges_init(const struct server *server,
+                    const struct http_options *options);
+
+/* Ends the streams that only their clients would have ended. */
+void exchanges_cut_short(void);
+
+/* Fails every request that is still open. */
+void exchanges_fail(const char *why);
+
+#endif

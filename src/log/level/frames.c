@@ -1,0 +1,254 @@
+#include "log/level/frames.h"
+
+#include "base/cleanup.h"
+#include "base/text/ascii.h"
+
+#define TAG_MAX 48
+
+/* How a line starts, after any indentation. '#' is a digit. */
+static const struct {
+	const char *start;
+	enum part part;
+} starts[] = {
+	/* Python */
+	{"Traceback (most recent call", PART_TRACEBACK},
+	{"+ Exception Group Traceback", PART_TRACEBACK},
+	{"During handling of the above exception", PART_CHAIN},
+	{"The above exception was the direct cause", PART_CHAIN},
+	{"File \"", PART_FRAME},
+	{"+-", PART_REMARK},
+	{"[SQL: ", PART_REMARK},
+	{"[parameters: ", PART_REMARK},
+	{"(Background on this error", PART_REMARK},
+	/* Java, .NET and PHP */
+	{"Caused by:", PART_CAUSE},
+	{"---> ", PART_CAUSE},
+	{"Suppressed: ", PART_REMARK},
+	{"--- End of ", PART_REMARK},
+	{"Stack trace:", PART_REMARK},
+	/* Node */
+	{"Emitted '", PART_REMARK},
+	{"Node.js v#", PART_REMARK},
+	{"Require stack:", PART_REMARK},
+	{"(Use `node ", PART_REMARK},
+	/* Go */
+	{"goroutine #", PART_FRAME},
+	{"runtime stack:", PART_REMARK},
+	{"[signal SIG", PART_REMARK},
+	{"exit status #", PART_REMARK},
+	/* Rust */
+	{"--> ", PART_FRAME},
+	{"stack backtrace:", PART_FRAME},
+	{"Stack backtrace:", PART_FRAME},
+	{"note: run with `RUST_", PART_FRAME},
+	{"note: ", PART_REMARK},
+	{"help: ", PART_REMARK},
+	/* Ruby */
+	{"Did you mean?", PART_REMARK},
+};
+
+/* Clocks, dates, JSON, logfmt and glog. */
+static const char *const entry_starts[] = {
+	"####-##-", "####/##/", "##:##:##", "#:##:##", "##/",
+	"{\"",      "time=",    "level=",   "ts=",     "t=#",
+	"E#### ",   "I#### ",   "W#### ",   "F#### ",
+};
+
+static const char entry_words[] =
+	"critical debug error fatal info notice severe trace warn warning ";
+
+static bool
+is_entry(struct span text)
+{
+	text = span_skip(text, span_starts(text, " "));
+	text = span_skip(text, span_starts(text, "["));
+
+	struct span word = ascii_take(text, ASCII_IDENT);
+	if (word.len == 0 && !span_starts(text, "{"))
+		return false;
+	if (word.len > 3 && ascii_all(word, ASCII_UPPER))
+		return ascii_listed(word, entry_words);
+	for (size_t i = 0; i < ARRAY_LEN(entry_starts); i++)
+		if (ascii_fits(text, entry_starts[i]))
+			return true;
+	return false;
+}
+
+/* PostgreSQL explains an error in entries of their own. */
+static bool
+is_detail(struct span text)
+{
+	if (!ascii_is(text.data[0], ASCII_DIGIT))
+		return false;
+
+	const char *label = ascii_find(text, ":  ");
+	return label != NULL &&
+	       ascii_listed(ascii_take_last(span_between(text.data, label),
+	                                    ASCII_UPPER),
+	                    "context detail hint query statement ");
+}
+
+struct span
+frame_untag(struct span text)
+{
+	struct span start = {text.data,
+	                     text.len < TAG_MAX ? text.len : TAG_MAX};
+	bool bracket = span_starts(start, "[");
+	struct span name = ascii_take(span_skip(start, bracket), ASCII_NAME);
+	struct span rest = span_between(span_end(name), span_end(text));
+
+	if (name.len == 0)
+		return text;
+	if (bracket) {
+		if (!span_starts(rest, "] ") && !span_is(rest, "]"))
+			return text;
+	} else {
+		/* A number before a bar is a gutter. */
+		if (!span_starts(rest, " ") ||
+		    !ascii_is(name.data[0], ASCII_LETTER))
+			return text;
+		rest = ascii_skip(rest, ASCII_BLANK);
+		if (!span_starts(rest, "| ") && !span_is(rest, "|"))
+			return text;
+	}
+	return is_entry(text) ? text : span_skip(rest, 2);
+}
+
+/* "12 | code", "> 12 | code" or "   | ^^^" */
+static bool
+has_gutter(struct span text)
+{
+	text = ascii_skip(span_skip(text, span_starts(text, ">")), ASCII_BLANK);
+
+	struct span number = ascii_take(text, ASCII_DIGIT);
+	struct span rest = span_skip(text, number.len);
+	if (number.len == 0)
+		return span_starts(rest, "| ") || span_is(rest, "|");
+	rest = ascii_skip(rest, ASCII_BLANK);
+	return rest.data > span_end(number) &&
+	       (span_starts(rest, "|") || span_starts(rest, "│"));
+}
+
+/* text is trimmed, and indented says whether that took anything off it. */
+static bool
+is_call(struct span text, bool indented)
+{
+	/* Node, Java, .NET and Rust */
+	if (span_starts(text, "at "))
+		return indented || span_ends(text, ")");
+	/* PHP and gdb */
+	if (span_starts(text, "#"))
+		return ascii_is(ascii_at(text, 1), ASCII_DIGIT) &&
+		       (ascii_find(text, "): ") != NULL ||
+		        ascii_find(text, " 0x") != NULL ||
+		        span_ends(text, "{main}"));
+	/* Ruby, whose first line goes on with the message. */
+	return span_ends(text, "'") && ascii_find(text, ":in ") != NULL &&
+	       ascii_find(text, "': ") == NULL;
+}
+
+static bool
+is_go_file(struct span text)
+{
+	return span_starts(text, "\t") && (ascii_find(text, ".go:") != NULL ||
+	                                   ascii_find(text, " +0x") != NULL);
+}
+
+static bool
+is_carets(struct span text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		if (!ascii_among(text.data[i], "^~ "))
+			return false;
+	return true;
+}
+
+static bool
+is_location(struct span text)
+{
+	size_t digits = ascii_take_last(text, ASCII_DIGIT).len;
+
+	return digits > 0 && ascii_at(text, text.len - digits - 1) == ':' &&
+	       (span_starts(text, "/") || span_starts(text, "file:") ||
+	        span_starts(text, "node:") || span_starts(text, "[eval]"));
+}
+
+/* The end of an object that Node printed after a trace. */
+static bool
+is_closer(struct span text)
+{
+	return text.len <= 2 && ascii_among(text.data[0], "}]");
+}
+
+enum part
+frame_part(struct span text)
+{
+	struct span bare = span_trim(text);
+	bool indented = bare.data > text.data;
+
+	if (bare.len == 0)
+		return PART_BLANK;
+	if (is_entry(text))
+		return is_detail(text) ? PART_REMARK : PART_ENTRY;
+	for (size_t i = 0; i < ARRAY_LEN(starts); i++)
+		if (bare.data[0] == starts[i].start[0] &&
+		    ascii_fits(bare, starts[i].start))
+			return starts[i].part;
+	if (is_call(bare, indented) || has_gutter(bare))
+		return PART_FRAME;
+	if (span_starts(text, "Next ") && /* PHP */
+	    frame_is_exception(span_skip(text, strlen("Next "))))
+		return PART_CAUSE;
+	if (is_carets(bare) || is_go_file(text))
+		return PART_POINTER;
+	if (is_closer(bare) || span_is(bare, "...") ||
+	    ascii_find(bare, ": note: ") != NULL)
+		return PART_REMARK;
+	return !indented && is_location(bare) ? PART_LOCATION : PART_PLAIN;
+}
+
+bool
+frame_is_code(struct span text)
+{
+	struct span bare = span_trim(text);
+
+	return is_call(bare, bare.data > text.data) || has_gutter(bare) ||
+	       span_starts(bare, "File \"");
+}
+
+bool
+frame_is_place(struct span text)
+{
+	struct span bare = span_trim(text);
+
+	/* Go's own files are in the trace of any panic that was recovered. */
+	if (is_go_file(text))
+		return ascii_find(text, "/src/runtime/") == NULL &&
+		       ascii_find(text, "/src/net/http/") == NULL;
+	return is_call(bare, bare.data > text.data) ||
+	       span_starts(bare, "--> ");
+}
+
+bool
+frame_is_exception(struct span text)
+{
+	text = ascii_skip(text, ASCII_BLANK);
+
+	struct span name = ascii_take(text, ASCII_NAME);
+	char next = ascii_at(text, name.len);
+	bool qualified =
+		memchr(name.data, '.', name.len) != NULL &&
+		ascii_is(ascii_at(ascii_take_last(name, ASCII_IDENT), 0),
+	                 ASCII_UPPER);
+
+	if (qualified && ascii_among(next, ":$"))
+		return true;
+	return (span_ends(name, "Error") || span_ends(name, "Exception")) &&
+	       (next == '\0' || ascii_among(next, ": "));
+}
+
+bool
+frame_is_npm_error(struct span text)
+{
+	return span_starts(text, "npm ERR!") || span_starts(text, "npm error");
+}

@@ -1,0 +1,310 @@
+/*
+ * Loggers put the level among the first fields of a line, before the message.
+ * The fields differ from one to the next, so this looks for a level's name that
+ * stands as a field does, and gives up once the text reads as a sentence.
+ */
+#include "base/text/ascii.h"
+#include "log/level/level_keywords.h"
+#include "log/level/level_rules.h"
+
+/* No logger's fields are longer, in bytes, or hold more plain words. */
+#define FIELDS_MAX 200
+#define PROSE_MAX 3
+
+/* How a name must be set off to count as a level. Each includes the next. */
+enum setting {
+	SETTING_NONE,
+	SETTING_LEADING,  /* error Command failed */
+	SETTING_LABEL,    /* error: */
+	SETTING_CAPITALS, /* ERROR */
+	SETTING_FIELD,    /* [error], level=error, ERROR: */
+};
+
+static const struct name {
+	char word[ASCII_ROW_WORD];
+	enum level level;
+	enum setting least;
+} names[] = {
+	{"alert", LEVEL_ERROR, SETTING_CAPITALS},
+	{"crit", LEVEL_ERROR, SETTING_LABEL},
+	{"critical", LEVEL_ERROR, SETTING_LABEL},
+	{"dbg", LEVEL_DEBUG, SETTING_CAPITALS},
+	{"dbug", LEVEL_DEBUG, SETTING_LABEL},
+	{"debu", LEVEL_DEBUG, SETTING_CAPITALS},
+	{"debug", LEVEL_DEBUG, SETTING_LEADING},
+	{"detail", LEVEL_INFO, SETTING_FIELD},
+	{"dpanic", LEVEL_ERROR, SETTING_CAPITALS},
+	{"emerg", LEVEL_ERROR, SETTING_LABEL},
+	{"emergency", LEVEL_ERROR, SETTING_CAPITALS},
+	{"eror", LEVEL_ERROR, SETTING_CAPITALS},
+	{"err", LEVEL_ERROR, SETTING_CAPITALS},
+	{"erro", LEVEL_ERROR, SETTING_CAPITALS},
+	{"error", LEVEL_ERROR, SETTING_LEADING},
+	{"fail", LEVEL_ERROR, SETTING_LABEL},
+	{"fata", LEVEL_ERROR, SETTING_CAPITALS},
+	{"fatal", LEVEL_ERROR, SETTING_LEADING},
+	{"fine", LEVEL_DEBUG, SETTING_CAPITALS},
+	{"finer", LEVEL_DEBUG, SETTING_CAPITALS},
+	{"finest", LEVEL_DEBUG, SETTING_CAPITALS},
+	{"ftl", LEVEL_ERROR, SETTING_CAPITALS},
+	{"help", LEVEL_INFO, SETTING_LABEL},
+	{"hint", LEVEL_INFO, SETTING_LABEL},
+	{"inf", LEVEL_INFO, SETTING_CAPITALS},
+	{"info", LEVEL_INFO, SETTING_LEADING},
+	{"information", LEVEL_INFO, SETTING_LABEL},
+	{"log", LEVEL_INFO, SETTING_CAPITALS},
+	{"note", LEVEL_INFO, SETTING_LABEL},
+	{"notice", LEVEL_INFO, SETTING_LEADING},
+	{"panic", LEVEL_ERROR, SETTING_LABEL},
+	{"pass", LEVEL_INFO, SETTING_CAPITALS},
+	{"severe", LEVEL_ERROR, SETTING_LABEL},
+	{"silly", LEVEL_DEBUG, SETTING_LEADING},
+	{"statement", LEVEL_INFO, SETTING_FIELD},
+	{"success", LEVEL_INFO, SETTING_CAPITALS},
+	{"trace", LEVEL_DEBUG, SETTING_CAPITALS},
+	{"trc", LEVEL_DEBUG, SETTING_CAPITALS},
+	{"trce", LEVEL_DEBUG, SETTING_LABEL},
+	{"verbose", LEVEL_DEBUG, SETTING_LEADING},
+	{"vrb", LEVEL_DEBUG, SETTING_CAPITALS},
+	{"warn", LEVEL_WARN, SETTING_LEADING},
+	{"warning", LEVEL_WARN, SETTING_LEADING},
+	{"wrn", LEVEL_WARN, SETTING_CAPITALS},
+};
+
+static const struct name *
+find_name(struct span word)
+{
+	const struct name *name = ascii_lookup(word, names);
+
+	/* Their hints are exact: short ones would match too much otherwise. */
+	if (name != NULL && word.len == 3 && name->level >= LEVEL_WARN &&
+	    !ascii_all(word, ASCII_UPPER))
+		return NULL;
+	return name;
+}
+
+enum level
+level_named(struct span word)
+{
+	const struct name *name = find_name(word);
+
+	if (name != NULL)
+		return name->level;
+	/* syslog's name. */
+	return span_is(word, "err") ? LEVEL_ERROR : LEVEL_NONE;
+}
+
+static enum level
+level_of_letter(char letter)
+{
+	if (letter == 'E' || letter == 'F')
+		return LEVEL_ERROR;
+	if (letter == 'W')
+		return LEVEL_WARN;
+	if (letter == 'I')
+		return LEVEL_INFO;
+	return letter == 'D' || letter == 'V' ? LEVEL_DEBUG : LEVEL_NONE;
+}
+
+/* A word of the line, and what stands around it. */
+struct field {
+	struct span before;
+	struct span word;
+	struct span after;
+	size_t prose; /* plain words before it */
+};
+
+static char
+byte_before(const struct field *field, size_t distance)
+{
+	return ascii_at(field->before, field->before.len - distance);
+}
+
+/* Where a single letter is a level. '#' is a digit; "" starts the line. */
+static const struct {
+	const char *before;
+	const char *after;
+} letter_places[] = {
+	{.before = "[", .after = "]"},
+	{.before = "[", .after = " #"},  /* Tornado */
+	{.before = "# ", .after = " "},  /* logcat */
+	{.before = "#: ", .after = " "}, /* TensorFlow */
+	{.before = " ", .after = "! "},  /* Telegraf */
+	{.before = "", .after = ": "},   /* apt */
+};
+
+static enum level
+lettered_level(const struct field *field)
+{
+	struct span word = field->word, before = field->before;
+	enum level level = level_of_letter(word.data[0]);
+
+	/* glog's "E0102 15:04:05" */
+	if (word.len == 5 && ascii_fits(field->after, " ##:##") &&
+	    ascii_among(word.data[1], "01") &&
+	    ascii_all(span_skip(word, 1), ASCII_DIGIT))
+		return level;
+	if (level == LEVEL_NONE || word.len > 1 || word.data[0] == 'F' ||
+	    field->prose > 0)
+		return LEVEL_NONE;
+	for (size_t i = 0; i < ARRAY_LEN(letter_places); i++) {
+		size_t len = strlen(letter_places[i].before);
+
+		if ((len > 0 ? before.len >= len : before.len == 0) &&
+		    ascii_fits(span_skip(before, before.len - len),
+		               letter_places[i].before) &&
+		    ascii_fits(field->after, letter_places[i].after))
+			return level;
+	}
+	return LEVEL_NONE;
+}
+
+/* The value of "level=warn", if the field is such a key. */
+static enum level
+keyed_level(const struct field *field)
+{
+	if (!ascii_listed(field->word,
+	                  "at level log_level loglevel lvl severity ") ||
+	    ascii_among(byte_before(field, 1), "?&-") ||
+	    span_is(field->word, "LOG_LEVEL")) /* a setting */
+		return LEVEL_NONE;
+
+	struct span value = span_skip(field->after, 1);
+	return level_named(ascii_take(
+		span_skip(value, span_starts(value, "\"")), ASCII_LETTER));
+}
+
+static bool
+is_enclosed(const struct field *field)
+{
+	size_t padding = ascii_take_last(field->before, ASCII_BLANK).len;
+	char open = byte_before(field, padding + 1);
+	char close = ascii_at(ascii_skip(field->after, ASCII_BLANK), 0);
+
+	/* Apache writes "[module:level]". */
+	return (ascii_among(open, "[:") && close == ']') ||
+	       (open == '<' && close == '>') || (open == '|' && close == '|') ||
+	       (byte_before(field, 1) == '\t' &&
+	        ascii_at(field->after, 0) == '\t');
+}
+
+static enum setting
+setting_of(const struct field *field)
+{
+	char before = byte_before(field, 1), after = ascii_at(field->after, 0);
+	bool capitals = ascii_all(field->word, ASCII_UPPER);
+	bool label = after == ':' && ascii_at(field->after, 1) != ':';
+
+	if (is_enclosed(field))
+		return SETTING_FIELD;
+	/* Monolog writes "channel.LEVEL:". */
+	if (capitals && label && before == '.')
+		return SETTING_FIELD;
+	if (field->before.len > 0 && !ascii_among(before, " \t[(|]") &&
+	    !(capitals && ascii_among(before, ":-,") &&
+	      !ascii_among(byte_before(field, 2), ":-")))
+		return SETTING_NONE;
+	if (label)
+		return capitals ? SETTING_FIELD : SETTING_LABEL;
+	if (capitals && (after == '\0' || ascii_among(after, " \t[])|/!,-")))
+		return SETTING_CAPITALS;
+	if (after == '[') /* error[E0308]: */
+		return SETTING_LABEL;
+	return field->prose == 0 && ascii_is(after, ASCII_BLANK) &&
+	                       before != '(' &&
+	                       !ascii_is(byte_before(field, 2), ASCII_DIGIT)
+	               ? SETTING_LEADING
+	               : SETTING_NONE;
+}
+
+/* "12:7  error  ..." in a table, and "prisma:warn ..." behind a program. */
+static bool
+leads_otherwise(const struct field *field)
+{
+	struct span program = ascii_take(field->before, ASCII_LOWER);
+
+	if (byte_before(field, 1) == ':')
+		return program.len + 1 == field->before.len &&
+		       span_starts(field->after, " ");
+	return field->prose == 0 && span_starts(field->after, "  ") &&
+	       ascii_is(byte_before(field, 1), ASCII_BLANK);
+}
+
+static enum level
+field_level(const struct field *field)
+{
+	if (span_starts(field->after, "="))
+		return keyed_level(field);
+	if (field->word.len == 1 || ascii_is(field->word.data[1], ASCII_DIGIT))
+		return lettered_level(field);
+	if (span_is(field->word, "err"))
+		return byte_before(field, 1) == '[' && is_enclosed(field)
+		               ? LEVEL_ERROR
+		               : LEVEL_NONE;
+
+	const struct name *name = find_name(field->word);
+	if (name == NULL)
+		return LEVEL_NONE;
+
+	enum setting setting = setting_of(field);
+	if (setting == SETTING_NONE && leads_otherwise(field))
+		setting = SETTING_LEADING;
+	if (setting < name->least ||
+	    (setting <= SETTING_LABEL && name->level >= LEVEL_WARN &&
+	     cue_retracted(field->after)))
+		return LEVEL_NONE;
+	/* "job failed, note: ..." is still a failure. */
+	if (name->level < LEVEL_WARN && setting == SETTING_LABEL &&
+	    field->prose > 0)
+		return LEVEL_NONE;
+	return name->level;
+}
+
+/* A word between spaces, as in a sentence, that is not a part of a date. */
+static bool
+is_prose(const struct field *field)
+{
+	return (field->before.len == 0 || byte_before(field, 1) == ' ') &&
+	       ascii_among(ascii_at(field->after, 0), " ,") &&
+	       field->word.len > 1 &&
+	       ascii_all(span_skip(field->word, 1), ASCII_LOWER) &&
+	       !(field->word.len == 3 &&
+	         ascii_listed(field->word,
+	                      "apr aug dec feb fri jan jul jun mar may mon nov "
+	                      "npm oct sat sep sun thu tue wed "));
+}
+
+enum level
+level_declared(struct span text)
+{
+	struct field field = {.after = text};
+	size_t reach = FIELDS_MAX;
+
+	while (field.prose < PROSE_MAX) {
+		size_t at = text.len - field.after.len;
+
+		while (at < text.len && at < reach &&
+		       !ascii_is(text.data[at], ASCII_IDENT))
+			at++;
+		if (at == text.len || at >= reach)
+			break;
+		field.before = (struct span){text.data, at};
+		field.word = ascii_take(span_skip(text, at), ASCII_IDENT);
+		field.after = span_skip(text, at + field.word.len);
+		if (!ascii_is(text.data[at], ASCII_LETTER))
+			continue;
+
+		enum level level = field_level(&field);
+		if (level != LEVEL_NONE)
+			return level;
+		field.prose += is_prose(&field);
+		if (span_starts(field.after, "=\"")) {
+			size_t len =
+				1 + ascii_quoted(span_skip(field.after, 1)).len;
+
+			field.after = span_skip(field.after, len);
+			reach += len;
+		}
+	}
+	return LEVEL_NONE;
+}

@@ -1,0 +1,222 @@
+/* The level of a line that declares none, from what its message says. */
+#include "base/text/ascii.h"
+#include "log/level/level_keywords.h"
+#include "log/level/frames.h"
+#include "log/level/level_rules.h"
+
+/* A message says that it is an error well before this many bytes. */
+#define MESSAGE_MAX 1024
+
+/* How a message starts. Only an error gives way to the words after it. */
+static const struct opening {
+	const char *start;
+	enum level level;
+} openings[] = {
+	/* Success */
+	{"✓", LEVEL_INFO},
+	{"✔", LEVEL_INFO},
+	{"√", LEVEL_INFO},
+	{"✅", LEVEL_INFO},
+	{"ok ", LEVEL_INFO},
+	{"[       OK ]", LEVEL_INFO},
+	/* A test or a check by its name */
+	{"=== RUN", LEVEL_INFO},
+	{"[ RUN ", LEVEL_INFO},
+	{"checking for ", LEVEL_INFO},
+	{"checking whether ", LEVEL_INFO},
+	{"-- Performing Test ", LEVEL_INFO},
+	/* A command, source or help that is quoted */
+	{"> ", LEVEL_INFO},
+	{"$ ", LEVEL_INFO},
+	{"+ ", LEVEL_INFO},
+	{"throw ", LEVEL_INFO},
+	{"raise ", LEVEL_INFO},
+	{"SELECT ", LEVEL_INFO},
+	{"Usage: ", LEVEL_INFO},
+	{"(Use `", LEVEL_INFO},
+	/* Rollup's warnings, and Django's for a 404 */
+	{"⚠", LEVEL_WARN},
+	{"(!) ", LEVEL_WARN},
+	{"Not Found: /", LEVEL_WARN},
+	/* Crosses, Elixir's exceptions and pytest's assertions */
+	{"⨯", LEVEL_ERROR},
+	{"✘", LEVEL_ERROR},
+	{"✖", LEVEL_ERROR},
+	{"✗", LEVEL_ERROR},
+	{"✕", LEVEL_ERROR},
+	{"❌", LEVEL_ERROR},
+	{"× ", LEVEL_ERROR},
+	{"** (", LEVEL_ERROR},
+	{"E   ", LEVEL_ERROR},
+	/* Further on in a line, this is too often no fault of the program. */
+	{"Invalid ", LEVEL_ERROR},
+};
+
+static const char methods[] = "delete get head options patch post put ";
+
+static enum level
+level_of_class_name(const struct phrase *phrase)
+{
+	struct span word = phrase->word, before = phrase->before;
+
+	/* A member such as "onError". */
+	if (span_starts(word, "on") || span_starts(word, "is") ||
+	    span_starts(word, "has"))
+		return LEVEL_NONE;
+	if (span_ends(word, "Error") || span_ends(word, "Exception"))
+		return LEVEL_ERROR;
+	if (ascii_is(word.data[0], ASCII_UPPER) &&
+	    (span_ends(before, ".exceptions.") ||
+	     span_ends(before, ".errors.") || span_ends(before, "Error::")))
+		return LEVEL_ERROR;
+	return span_ends(word, "Warning") ? LEVEL_WARN : LEVEL_NONE;
+}
+
+/* "TypeError: ...", "(RuntimeError)", "DeprecationWarning: ..." */
+static enum level
+class_level(const struct phrase *phrase)
+{
+	struct span before = phrase->before, after = phrase->after;
+	bool first = phrase->previous.len == 0;
+
+	if ((first && span_starts(phrase->word, "ERR_")) ||
+	    span_is(phrase->word, "CrashLoopBackOff"))
+		return LEVEL_ERROR;
+
+	enum level level = level_of_class_name(phrase);
+	if (level == LEVEL_NONE || cue_retracted(after))
+		return LEVEL_NONE;
+
+	bool qualified = span_ends(before, ".") || span_ends(before, "::");
+	bool thrown = span_starts(after, ": ") || span_starts(after, " (") ||
+	              span_starts(after, " [") || span_starts(after, " {") ||
+	              span_starts(after, " at ") || span_is(after, ":") ||
+	              (span_starts(after, ")") &&
+	               (qualified || span_ends(before, " ("))) ||
+	              (after.len == 0 &&
+	               (qualified || first || span_ends(before, ": ")));
+	return thrown ? level : LEVEL_NONE;
+}
+
+/* The status in a line of an access log decides, whatever the path is. */
+static enum level
+status_level(const struct phrase *phrase, bool after_method)
+{
+	struct span before = phrase->before, after = phrase->after;
+
+	if (phrase->word.len != 3 || !ascii_all(phrase->word, ASCII_DIGIT) ||
+	    !ascii_among(phrase->word.data[0], "12345"))
+		return LEVEL_NONE;
+
+	bool common = after_method && span_ends(before, " ") &&
+	              (after.len == 0 || ascii_among(after.data[0], " ,")) &&
+	              !span_starts(after, " ms");
+	bool gin = span_ends(before, "| ") && span_starts(after, " |");
+	bool php = span_ends(before, " [") && span_starts(after, "]: ");
+	if (!common && !gin && !php)
+		return LEVEL_NONE;
+	return ascii_listed(phrase->word, "500 502 503 504 ") ? LEVEL_ERROR
+	                                                      : LEVEL_INFO;
+}
+
+static bool
+next_word(struct phrase *phrase)
+{
+	struct span rest = phrase->after;
+
+	while (rest.len > 0 && !ascii_is(rest.data[0], ASCII_IDENT))
+		rest = span_skip(rest, 1);
+	phrase->before = span_between(phrase->before.data, rest.data);
+	phrase->previous = phrase->word;
+	phrase->word = ascii_take(rest, ASCII_IDENT);
+	phrase->after = span_skip(rest, phrase->word.len);
+	return phrase->word.len > 0;
+}
+
+static enum level
+word_level(const struct phrase *phrase)
+{
+	if (!ascii_is(phrase->word.data[0], ASCII_LETTER | ASCII_UNDERSCORE))
+		return LEVEL_NONE;
+
+	enum level level = cue_level(phrase);
+	return level == LEVEL_NONE && phrase->word.len >= strlen("Error")
+	               ? class_level(phrase)
+	               : level;
+}
+
+/* The highest level of any word; LEVEL_INFO if all were taken back. */
+static enum level
+level_of_words(struct span text)
+{
+	struct span none = {text.data, 0};
+	struct phrase phrase = {.before = none, .word = none, .after = text};
+	enum level highest = LEVEL_NONE;
+	bool after_method = false;
+
+	while (highest < LEVEL_ERROR && next_word(&phrase)) {
+		enum level level = status_level(&phrase, after_method);
+
+		if (level != LEVEL_NONE)
+			return level;
+		level = word_level(&phrase);
+		highest = level > highest ? level : highest;
+		/* What follows a level is that level's own text. */
+		if (level == LEVEL_DEBUG ||
+		    (level == LEVEL_WARN && span_starts(phrase.after, ": ")))
+			break;
+		phrase.negated = level == LEVEL_INFO ||
+		                 (phrase.negated &&
+		                  ascii_listed(phrase.word, "and nor or "));
+		after_method |= span_starts(phrase.after, " /") &&
+		                ascii_listed(phrase.word, methods);
+	}
+	return highest;
+}
+
+static enum level
+level_of_opening(struct span message)
+{
+	/* A sentence after "> " is a build tool's, and no command. */
+	if (span_ends(message, " FAILED") ||
+	    (span_starts(message, "> ") &&
+	     ascii_is(ascii_at(message, 2), ASCII_UPPER) &&
+	     ascii_is(ascii_at(message, 3), ASCII_LOWER)) ||
+	    span_starts(message, "+ Exception Group"))
+		return LEVEL_NONE;
+	/* A test that passed, and an option in a program's help. */
+	if (span_ends(message, "... ok") ||
+	    (span_starts(message, "--") &&
+	     ascii_is(ascii_at(message, 2), ASCII_LOWER) &&
+	     ascii_find(message, "   ") != NULL))
+		return LEVEL_INFO;
+	if (span_starts(message, "make") &&
+	    ascii_find(message, ": *** ") != NULL)
+		return LEVEL_ERROR;
+	for (size_t i = 0; i < ARRAY_LEN(openings); i++)
+		if (ascii_at(message, 0) == openings[i].start[0] &&
+		    span_starts(message, openings[i].start))
+			return openings[i].level;
+	return LEVEL_NONE;
+}
+
+enum level
+level_guessed(struct span text)
+{
+	text = frame_untag(text);
+
+	struct span message = span_trim(text);
+	if (message.len > MESSAGE_MAX)
+		message.len = MESSAGE_MAX;
+
+	enum level opening = level_of_opening(message);
+	if (opening == LEVEL_INFO || frame_is_code(text))
+		return LEVEL_NONE;
+	if (opening == LEVEL_WARN)
+		return opening;
+
+	enum level level = level_of_words(message);
+	if (level == LEVEL_NONE)
+		return opening;
+	return level >= LEVEL_WARN ? level : LEVEL_NONE;
+}

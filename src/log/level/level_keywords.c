@@ -1,0 +1,262 @@
+#include "log/level/level_keywords.h"
+
+#include "base/text/ascii.h"
+
+enum grammar {
+	ANYWHERE,
+	COUNTED,  /* a plural, which needs a number or a colon */
+	CAPITALS, /* a code */
+};
+
+/* Sorted, in lower case. LEVEL_DEBUG marks a low level that comes late. */
+static const struct cue {
+	char word[ASCII_ROW_WORD];
+	enum level level;
+	enum grammar grammar;
+	const char *then; /* what must follow: '|' is or, '#' is 1 to 9 */
+} cues[] = {
+	{"aborted", LEVEL_ERROR, ANYWHERE, ""},
+	{"aborting", LEVEL_ERROR, ANYWHERE, ""},
+	{"already", LEVEL_ERROR, ANYWHERE, " in use"},
+	{"and", LEVEL_ERROR, ANYWHERE, " not used"},
+	{"can", LEVEL_ERROR, ANYWHERE, "'t "},
+	{"cannot", LEVEL_ERROR, ANYWHERE, " "},
+	{"could", LEVEL_ERROR, ANYWHERE, " not "},
+	{"couldn", LEVEL_ERROR, ANYWHERE, "'t "},
+	{"crash", LEVEL_ERROR, CAPITALS, ""},
+	{"crashed", LEVEL_ERROR, ANYWHERE, ""},
+	{"deadline", LEVEL_ERROR, ANYWHERE, " exceeded"},
+	{"debug", LEVEL_DEBUG, CAPITALS, " "},
+	{"denied", LEVEL_ERROR, ANYWHERE, ""},
+	{"deprecated", LEVEL_WARN, ANYWHERE, ""},
+	{"deprecation", LEVEL_WARN, ANYWHERE, ""},
+	{"does", LEVEL_ERROR, ANYWHERE, " not exist"},
+	{"eacces", LEVEL_ERROR, CAPITALS, ""},
+	{"eaddrinuse", LEVEL_ERROR, CAPITALS, ""},
+	{"econnrefused", LEVEL_ERROR, CAPITALS, ""},
+	{"econnreset", LEVEL_ERROR, CAPITALS, ""},
+	{"enoent", LEVEL_ERROR, CAPITALS, ""},
+	{"enomem", LEVEL_ERROR, CAPITALS, ""},
+	{"enospc", LEVEL_ERROR, CAPITALS, ""},
+	{"enotfound", LEVEL_ERROR, CAPITALS, ""},
+	{"error", LEVEL_ERROR, ANYWHERE, ""},
+	{"errored", LEVEL_ERROR, ANYWHERE, ""},
+	{"errors", LEVEL_ERROR, COUNTED, ""},
+	{"etimedout", LEVEL_ERROR, CAPITALS, ""},
+	{"exception", LEVEL_ERROR, ANYWHERE, ""},
+	{"exit", LEVEL_ERROR, ANYWHERE,
+         " code #| code: #| status #| status: #"},
+	{"exited", LEVEL_ERROR, ANYWHERE, " with code #| with status #"},
+	{"fail", LEVEL_ERROR, CAPITALS, ""},
+	{"failed", LEVEL_ERROR, ANYWHERE, ""},
+	{"failing", LEVEL_ERROR, COUNTED, ""},
+	{"failure", LEVEL_ERROR, ANYWHERE, ""},
+	{"failures", LEVEL_ERROR, COUNTED, ""},
+	{"falling", LEVEL_WARN, ANYWHERE, " back"},
+	{"fatal", LEVEL_ERROR, ANYWHERE, ""},
+	{"info", LEVEL_DEBUG, CAPITALS, " "},
+	{"killed", LEVEL_ERROR, ANYWHERE, ""},
+	{"no", LEVEL_ERROR, ANYWHERE, " such | module named| space left"},
+	{"not", LEVEL_ERROR, ANYWHERE, " found| ok "},
+	{"obsolete", LEVEL_WARN, ANYWHERE, ""},
+	{"out", LEVEL_ERROR, ANYWHERE, " of memory"},
+	{"outdated", LEVEL_WARN, ANYWHERE, ""},
+	{"panic", LEVEL_ERROR, ANYWHERE, ""},
+	{"panicked", LEVEL_ERROR, ANYWHERE, ""},
+	{"passed", LEVEL_DEBUG, CAPITALS, ""},
+	{"refused", LEVEL_ERROR, ANYWHERE, ""},
+	{"retrying", LEVEL_WARN, ANYWHERE, " in | after |."},
+	{"segfault", LEVEL_ERROR, ANYWHERE, ""},
+	{"segmentation", LEVEL_ERROR, ANYWHERE, " fault"},
+	{"sigabrt", LEVEL_ERROR, CAPITALS, ""},
+	{"sigsegv", LEVEL_ERROR, CAPITALS, ""},
+	{"timed", LEVEL_ERROR, ANYWHERE, " out"},
+	{"traceback", LEVEL_ERROR, ANYWHERE, ""},
+	{"unable", LEVEL_ERROR, ANYWHERE, " to "},
+	{"uncaught", LEVEL_ERROR, ANYWHERE, ""},
+	{"undefined", LEVEL_ERROR, ANYWHERE, " reference| method|: "},
+	{"unhandled", LEVEL_ERROR, ANYWHERE, ""},
+	{"unreachable", LEVEL_ERROR, ANYWHERE, ""},
+	{"warn", LEVEL_WARN, CAPITALS, ""},
+	{"warning", LEVEL_WARN, ANYWHERE, ""},
+	{"warnings", LEVEL_WARN, COUNTED, ""},
+};
+
+/* After a cue, these make it the name of a thing, as in "error handler". */
+static const char things[] =
+	"boundaries boundary budget callback channel class classes codes "
+	"count counter detection filter handler handlers handling hook hooks "
+	"level listener log logger logging logs mapper messages middleware "
+	"mode monitoring overlay page pages queue rate rates recovery reporter "
+	"reporting support template templates threshold tracker tracking "
+	"tracing types ";
+
+static const char negations[] = "0 if ignore no non on this without zero ";
+static const char nothings[] = "0 false nil no none null ok undefined ";
+
+bool
+cue_retracted(struct span after)
+{
+	if (span_starts(after, "(s)"))
+		after = span_skip(after, strlen("(s)"));
+	/* The name of a package, before its version. */
+	if (ascii_fits(after, " v#."))
+		return true;
+	if (span_starts(after, " ") &&
+	    ascii_listed(ascii_take(span_skip(after, 1), ASCII_NAME), things))
+		return true;
+	after = ascii_skip(after, ASCII_BLANK);
+	if (!ascii_among(ascii_at(after, 0), ":="))
+		return false;
+	after = ascii_skip(span_skip(after, 1), ASCII_BLANK);
+	if (span_starts(after, "\"\"") || span_starts(after, "[]") ||
+	    span_starts(after, "<nil>"))
+		return true;
+
+	struct span value = ascii_take(after, ASCII_ALNUM);
+	struct span next = span_skip(after, value.len);
+	/* A measurement, as in "mean squared error: 0.02". */
+	if (ascii_all(value, ASCII_DIGIT) && ascii_fits(next, ".#"))
+		next = ascii_skip(span_skip(next, 1), ASCII_DIGIT);
+	else if (!ascii_listed(value, nothings))
+		return false;
+	if (ascii_fits(next, ".#"))
+		return false;
+	/* Not the first word of a message, as in "error: no route". */
+	struct span word = ascii_take(span_skip(next, 1), ASCII_NAME);
+	return !span_starts(next, " ") || word.len == 0 ||
+	       ascii_among(ascii_at(next, word.len + 1), ":=");
+}
+
+/* Whether the word is a part of a path, a flag, a name or quoted data. */
+static bool
+is_embedded(const struct phrase *phrase)
+{
+	char before = ascii_at(phrase->before, phrase->before.len - 1);
+	char earlier = ascii_at(phrase->before, phrase->before.len - 2);
+	char after = ascii_at(phrase->after, 0);
+	char later = ascii_at(phrase->after, 1);
+
+	if (ascii_is(before, ASCII_QUOTE) && after == before)
+		return true;
+	if (before == '.')
+		return ascii_is(ascii_at(phrase->previous, 0), ASCII_LETTER) &&
+		       ascii_is(earlier, ASCII_IDENT);
+	if (before == ':')
+		return earlier == ':';
+	if (ascii_among(before, "/\\-?&@#$") ||
+	    (before == '=' && earlier != '=' && earlier != '\0'))
+		return true;
+	if (after == '(')
+		return later != 's';
+	if (after == ':')
+		return later == ':';
+	return ascii_among(after, "/\\-.@") && ascii_is(later, ASCII_ALNUM);
+}
+
+static bool
+is_counted(const struct phrase *phrase)
+{
+	return ascii_is(ascii_at(phrase->previous, 0), ASCII_DIGIT) &&
+	       span_end(phrase->previous) + 1 == phrase->word.data;
+}
+
+static bool
+is_negated(const struct phrase *phrase)
+{
+	struct span before = phrase->before, previous = phrase->previous;
+
+	if (span_end(previous) + 1 != phrase->word.data ||
+	    !span_ends(before, " "))
+		return false;
+	/* Not the end of "10.0.0.0" or "code=0". */
+	if (span_is(previous, "0") &&
+	    ascii_among(ascii_at(before, before.len - strlen(".0 ")), ".:=-/"))
+		return false;
+	/* "0 tests failed" */
+	before.len -= previous.len + 1;
+	if (span_ends(previous, "s") &&
+	    (span_is(before, "0 ") || span_ends(before, " 0 ")) &&
+	    ascii_listed(phrase->word, "failed failing "))
+		return true;
+	/* "level set to WARN" */
+	if (span_is(previous, "to") && ascii_all(phrase->word, ASCII_UPPER))
+		return true;
+	return phrase->negated || ascii_listed(previous, negations);
+}
+
+/* "failed jobs" and "error reports" name things; "2 failed jobs" is news. */
+static bool
+describes_plural(const struct phrase *phrase)
+{
+	struct span noun = ascii_take(span_skip(phrase->after, 1), ASCII_LOWER);
+	char next = ascii_at(phrase->after, 1 + noun.len);
+
+	return span_starts(phrase->after, " ") && noun.len > 3 &&
+	       span_ends(noun, "s") &&
+	       !ascii_among(noun.data[noun.len - 2], "aisu") &&
+	       (next == '\0' || ascii_among(next, " ,)")) &&
+	       !ascii_all(phrase->word, ASCII_UPPER) &&
+	       !ascii_listed(noun, "happens occurs persists times ") &&
+	       ascii_listed(phrase->word, "error exception failed failure "
+	                                  "warning ") &&
+	       !is_counted(phrase);
+}
+
+static bool
+starts_with_choice(struct span text, const char *choices)
+{
+	struct span rest = span_of(choices), choice;
+
+	while (span_split(&rest, '|', &choice)) {
+		size_t len = 0;
+
+		for (; len < choice.len; len++) {
+			char c = ascii_lower(ascii_at(text, len));
+
+			if (choice.data[len] == '#' ? c < '1' || c > '9'
+			                            : c != choice.data[len])
+				break;
+		}
+		if (len == choice.len)
+			return true;
+	}
+	return choices[0] == '\0';
+}
+
+static bool
+fits_grammar(const struct phrase *phrase, enum grammar grammar)
+{
+	struct span word = phrase->word, after = phrase->after;
+
+	switch (grammar) {
+	case ANYWHERE:
+		break;
+	case COUNTED:
+		if (span_starts(after, "="))
+			return ascii_fits(after, "=#") ||
+			       span_starts(after, "=[");
+		return span_starts(after, ":") ||
+		       ascii_is(ascii_at(phrase->previous, 0), ASCII_DIGIT) ||
+		       ascii_listed(phrase->previous, "many with ") ||
+		       ascii_all(word, ASCII_UPPER);
+	case CAPITALS:
+		return ascii_all(word, ASCII_UPPER);
+	}
+	return true;
+}
+
+enum level
+cue_level(const struct phrase *phrase)
+{
+	const struct cue *cue = ascii_lookup(phrase->word, cues);
+
+	if (cue == NULL || !starts_with_choice(phrase->after, cue->then) ||
+	    is_embedded(phrase))
+		return LEVEL_NONE;
+	if (cue->then[0] == '\0' &&
+	    (is_negated(phrase) || cue_retracted(phrase->after) ||
+	     describes_plural(phrase)))
+		return LEVEL_INFO;
+	return fits_grammar(phrase, cue->grammar) ? cue->level : LEVEL_NONE;
+}

@@ -1,0 +1,15 @@
+/* How a record grows forwards from its head, a line at a time. */
+#ifndef ATLAS_LOGS_GROWTH_H
+#define ATLAS_LOGS_GROWTH_H
+
+#include "log/level/trace_row.h"
+#include "log/level/trace.h"
+
+/* The lines of a message that may come after a part of a trace. */
+#define GROWTH_MESSAGE_LINES 12
+
+/* head has been studied. */
+struct record growth_from(struct span window, const struct row *head,
+                          enum level level);
+
+#endif

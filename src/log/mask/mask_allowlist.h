@@ -1,0 +1,13 @@
+/* Values that stand where a secret could, and that a reader needs to see. */
+#ifndef ATLAS_LOGS_HARMLESS_H
+#define ATLAS_LOGS_HARMLESS_H
+
+#include "base/span.h"
+
+/* Whether a value only tells of a secret, as "null" and "$TOKEN" do. */
+bool harmless_value(struct span value);
+
+/* Whether text starts with source code that fetches a value: "getToken(a)". */
+bool harmless_expression(struct span text);
+
+#endif

@@ -1,0 +1,188 @@
+/*
+ * Nearly every line holds no secret, so the first pass is only a table lookup
+ * for each three bytes. The shapes are tried on the words where that finds a
+ * clue.
+ */
+#include "log/mask/mask_by_shape.h"
+
+#include "base/text/ascii.h"
+#include "log/store/line.h"
+#include "log/mask/secret_name.h"
+#include "log/mask/mask_shapes.h"
+
+#define SYMBOL_BITS 5
+#define CLUE_LEN 3
+#define CLUE_COUNT (1U << SYMBOL_BITS * CLUE_LEN)
+
+/* The clues that are neither in a secret's name nor a token's prefix. */
+static const char *const other_clues[] = {
+	"://", ":\\/", "%3a", "@tc", "-a ", "-p",
+	"-u",  "bea",  "beg", "eyj", "fie", NULL,
+};
+
+/* Both are filled in before main() and never change. */
+static uint8_t symbols[256]; /* letters, a few signs, and 0 for the rest */
+static uint32_t clues[CLUE_COUNT / 32];
+
+struct masking {
+	const char *done; /* up to here the line is written or hidden */
+	bool changed;
+	struct buf *out;
+};
+
+static unsigned
+shift_in(unsigned recent, char c)
+{
+	return recent << SYMBOL_BITS | symbols[(unsigned char)c];
+}
+
+/* A clue of two bytes goes with any third. */
+static void
+add_clue(const char *text)
+{
+	unsigned start = shift_in(shift_in(0, text[0]), text[1]);
+
+	for (int c = 0; c < 0x80; c++) {
+		unsigned clue = shift_in(start, (char)c);
+
+		if (text[2] == '\0' || text[2] == c)
+			clues[clue / 32] |= 1U << clue % 32;
+	}
+}
+
+__attribute__((constructor)) static void
+index_clues(void)
+{
+	static const char alphabet[] = "abcdefghijklmnopqrstuvwxyz-_.:/";
+
+	for (size_t i = 0; alphabet[i] != '\0'; i++) {
+		unsigned char c = (unsigned char)alphabet[i];
+
+		symbols[c] = (uint8_t)(i + 1);
+		if (ascii_is(alphabet[i], ASCII_LOWER))
+			symbols[c - 'a' + 'A'] = symbols[c];
+	}
+	symbols['@'] = symbols[':'];
+	symbols['%'] = symbols['_'];
+
+	for (size_t i = 0; shape_token_prefix(i) != NULL; i++)
+		add_clue(shape_token_prefix(i));
+	for (size_t i = 0; secret_name_clues[i] != NULL; i++)
+		add_clue(secret_name_clues[i]);
+	for (size_t i = 0; other_clues[i] != NULL; i++)
+		add_clue(other_clues[i]);
+}
+
+/* The middle byte of the first clue in text, or NULL. */
+static const char *
+find_clue(struct span text)
+{
+	unsigned recent = 0;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < text.len; i++) {
+		recent = shift_in(recent, text.data[i]);
+		if (clues[recent % CLUE_COUNT / 32] >> recent % 32 & 1)
+			return text.data + i - 1;
+	}
+	return NULL;
+}
+
+/* Whether text is all one mark, of either layer. */
+static bool
+is_mark(struct span text)
+{
+	if (!span_starts(text, "[masked:"))
+		return span_is(text, MASK_MARK);
+	return span_is(
+		ascii_skip(span_skip(text, strlen("[masked:")), ASCII_NAME),
+		"]");
+}
+
+static void
+hide(struct masking *masking, struct span secret)
+{
+	if (secret.len == 0 || span_end(secret) <= masking->done ||
+	    is_mark(secret))
+		return;
+	if (secret.data >= masking->done) {
+		buf_add(masking->out, span_between(masking->done, secret.data));
+		buf_puts(masking->out, MASK_MARK);
+	}
+	masking->done = span_end(secret);
+	masking->changed = true;
+}
+
+static void
+mask_word(struct masking *masking, struct span line, struct span word)
+{
+	hide(masking, shape_token(line, word));
+	hide(masking, shape_dsn(line, word));
+	hide(masking, shape_flag(line, word));
+	hide(masking, shape_inline_key(line, word));
+	if (span_end(word) >= masking->done)
+		hide(masking, shape_pair(line, word));
+}
+
+static void
+mask_clues(struct masking *masking, struct span line)
+{
+	const char *end = span_end(line), *at = line.data;
+
+	for (const char *clue;
+	     (clue = find_clue(span_between(at, end))) != NULL;) {
+		struct span word = span_between(
+			ascii_take_last(span_between(at, clue), ASCII_NAME)
+				.data,
+			span_end(ascii_take(span_between(clue, end),
+		                            ASCII_NAME)));
+
+		if (ascii_among(clue[-1], ":%"))
+			hide(masking, shape_url(line, clue - 1));
+		if (word.len > 0)
+			mask_word(masking, line, word);
+		at = span_end(word) > clue ? span_end(word) : clue;
+		at = at > masking->done ? at : masking->done;
+	}
+}
+
+struct span
+mask_line_in(struct span window, struct span raw, struct buf *scratch)
+{
+	struct masking masking = {.done = raw.data, .out = scratch};
+	struct span line = line_parse(raw).text;
+	struct span before = span_between(window.data, raw.data);
+
+	scratch->len = 0;
+	if (span_ends(line, "\r"))
+		line.len--;
+	if (before.len > MASK_CONTEXT)
+		before = span_skip(before, before.len - MASK_CONTEXT);
+
+	mask_clues(&masking, line);
+	hide(&masking, shape_key_line(before, line));
+
+	if (!masking.changed)
+		return raw;
+	buf_add(scratch, span_between(masking.done, span_end(raw)));
+	return buf_span(scratch);
+}
+
+struct span
+mask_line(struct span raw, struct buf *scratch)
+{
+	return mask_line_in(raw, raw, scratch);
+}
+
+void
+mask_text(struct buf *out, struct span text)
+{
+	auto_buf struct buf scratch = {0};
+	struct span rest = text;
+
+	for (struct span line; span_split(&rest, '\n', &line);) {
+		buf_add(out, mask_line_in(text, line, &scratch));
+		if (span_end(line) < span_end(text))
+			buf_putc(out, '\n');
+	}
+}

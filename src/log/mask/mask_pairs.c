@@ -1,0 +1,349 @@
+/* Secrets that are known by the name before them. */
+#include "base/text/ascii.h"
+#include "log/mask/mask_allowlist.h"
+#include "log/mask/mask_separator.h"
+#include "log/mask/secret_name.h"
+#include "log/mask/mask_shapes.h"
+#include "log/mask/mask_extent.h"
+
+#define BEARER_MIN 8
+#define GENERATED_MIN 16
+#define SCHEME_MAX 20
+
+/* A longer number after a token's name is no count, line or status. */
+#define COUNT_DIGITS 3
+
+static const char one_word_schemes[] =
+	"api-key apikey basic bearer bot dpop jwt key negotiate ntlm token ";
+
+/* After "PASSWORD=a", these start a command and not more of the password. */
+static const char launchers[] =
+	"bash bun bundle cargo deno docker dotnet exec go gradle java just "
+	"make mix mvn mysql node npm npx php pnpm poetry psql python python3 "
+	"rails ruby sh uv yarn ";
+
+struct pair {
+	struct span line;
+	struct span before; /* the line up to the name */
+	struct span name;
+	enum secret_kind kind;
+	enum joint joint;
+	struct span rest; /* the line from the value on */
+};
+
+static struct span
+after(const struct pair *pair, struct span value)
+{
+	return span_between(span_end(value), span_end(pair->line));
+}
+
+static bool
+starts_line(const struct pair *pair)
+{
+	return ascii_all(pair->before, ASCII_BLANK);
+}
+
+static bool
+is_flag(const struct pair *pair)
+{
+	return pair->name.data[0] == '-' && !span_starts(pair->name, "--no-");
+}
+
+static bool
+looks_generated(struct span text)
+{
+	struct span run = ascii_take(text, ASCII_BASE64 | ASCII_NAME);
+
+	return run.len >= GENERATED_MIN && run.data[0] != '/' &&
+	       ascii_count(run, ASCII_DIGIT) > 1 &&
+	       ascii_count(run, ASCII_LETTER) > 1;
+}
+
+/* "email", "Content-Type" or "API_URL"; random letters have more capitals. */
+static bool
+looks_like_name(struct span text)
+{
+	return ascii_all(text, ASCII_LETTER | ASCII_UNDERSCORE | ASCII_DASH) &&
+	       (ascii_count(text, ASCII_LOWER) == 0 ||
+	        ascii_count(text, ASCII_UPPER) * 4 <= text.len);
+}
+
+/* As in "cannot refresh token: connection refused". */
+static bool
+is_sentence(const struct pair *pair, struct span value)
+{
+	struct span before = pair->before, next = after(pair, value);
+
+	return pair->joint == JOINT_COLON && span_ends(before, " ") &&
+	       ascii_is(ascii_at(before, before.len - 2), ASCII_LOWER) &&
+	       ascii_is_word(pair->name) && ascii_is_word(value) &&
+	       next.len > 1 && next.data[0] == ' ' &&
+	       !value_starts_pair(span_skip(next, 1));
+}
+
+/* Takes a scheme such as "Bearer " off the text, if it is one of the list. */
+static bool
+take_scheme(struct span *text, const char *schemes)
+{
+	struct span scheme = ascii_take(*text, ASCII_NAME);
+
+	if (ascii_at(*text, scheme.len) != ' ' ||
+	    !ascii_listed(scheme, schemes))
+		return false;
+	*text = ascii_skip(span_skip(*text, scheme.len), ASCII_BLANK);
+	return true;
+}
+
+/* "name=value, ..." after a scheme reaches to the end of the header. */
+static bool
+starts_parameters(struct span text)
+{
+	return span_starts(ascii_skip(text, ASCII_NAME), "=");
+}
+
+/* Anyone may name a scheme, and a first word that is none is the secret. */
+static struct span
+other_credentials(const struct pair *pair, struct span first)
+{
+	struct span rest = span_skip(after(pair, first), 1);
+	struct span second = value_bare(rest);
+	bool capital = ascii_is(ascii_at(first, 0), ASCII_UPPER);
+
+	if (!span_starts(after(pair, first), " ") || first.len > SCHEME_MAX ||
+	    harmless_value(first) || second.len == 0 || ascii_is_word(second) ||
+	    (!capital && (!ascii_is_word(first) || value_starts_pair(rest))))
+		return is_sentence(pair, first) ? NOTHING : first;
+	if (starts_parameters(second))
+		second = value_of_header(pair->line, pair->name, rest);
+	return ascii_is_word(first)
+	               ? second
+	               : span_between(first.data, span_end(second));
+}
+
+/* Whether the line is one of YAML or of env(1), so all the rest is a value. */
+static bool
+fills_line(const struct pair *pair, struct span first)
+{
+	struct span rest = ascii_skip(after(pair, first), ASCII_BLANK);
+
+	if (!starts_line(pair) || span_ends(pair->rest, ",") ||
+	    ascii_find(rest, ":") != NULL || ascii_find(rest, "=") != NULL)
+		return false;
+	return pair->joint == JOINT_COLON ||
+	       (ascii_count(pair->name, ASCII_LOWER) == 0 &&
+	        !ascii_listed(ascii_take(rest, ASCII_NAME), launchers) &&
+	        ascii_find(rest, "/") == NULL &&
+	        ascii_find(rest, " -") == NULL);
+}
+
+/* People choose passwords, and put spaces in them. */
+static struct span
+bare_password(const struct pair *pair, struct span first)
+{
+	struct span before = pair->before;
+
+	if (pair->joint != JOINT_SPACE && fills_line(pair, first))
+		return pair->rest;
+	if (pair->joint == JOINT_EQUALS &&
+	    (span_ends(before, ", ") ||
+	     ascii_among(ascii_at(before, before.len - 1), "({[;")))
+		return value_of_field(pair->rest);
+	return first;
+}
+
+/* Its members have names of their own. */
+static bool
+opens_object(struct span text)
+{
+	return span_starts(text, "{") &&
+	       (text.len == 1 || ascii_among(text.data[1], " \"'\\"));
+}
+
+static struct span
+bare_secret(const struct pair *pair)
+{
+	struct span text = pair->rest, value = value_bare(text);
+
+	switch (pair->kind) {
+	case SECRET_AUTHORIZATION:
+		return other_credentials(pair, value);
+	case SECRET_PASSWORD:
+		return is_sentence(pair, value) ? NOTHING
+		                                : bare_password(pair, value);
+	case SECRET_COOKIE:
+		if (value_starts_pair(text) &&
+		    (pair->joint == JOINT_COLON ||
+		     span_starts(after(pair, value), ";")))
+			return value_of_header(pair->line, pair->name, text);
+		break;
+	case SECRET_TOKEN:
+	case SECRET_DOUBTFUL:
+	case SECRET_NONE:
+		break;
+	}
+
+	bool count = value.len <= COUNT_DIGITS && ascii_all(value, ASCII_DIGIT);
+	return count || is_sentence(pair, value) ? NOTHING : value;
+}
+
+static struct span
+unquoted_value(const struct pair *pair)
+{
+	struct span text = pair->rest, list = value_list(text);
+
+	if (list.len > 0 || span_is(text, "[") ||
+	    (opens_object(text) && pair->kind != SECRET_COOKIE))
+		return list;
+	if (span_starts(after(pair, pair->name), " = ") &&
+	    harmless_expression(text))
+		return NOTHING;
+	if (!take_scheme(&text, pair->kind == SECRET_AUTHORIZATION
+	                                ? one_word_schemes
+	                                : "basic bearer "))
+		return bare_secret(pair);
+	/* Base64 ends in '=' too, but no quote follows that. */
+	return starts_parameters(text) &&
+	                       ascii_find(value_bare(text), "=\"") != NULL
+	               ? value_of_header(pair->line, pair->name, text)
+	               : value_of(text);
+}
+
+/* Most words are followed by a space, so this comes before their names. */
+static bool
+space_may_join(const struct pair *pair)
+{
+	return is_flag(pair) || value_quote(pair->rest) > 0 ||
+	       span_is(pair->name, "requirepass") ||
+	       looks_generated(pair->rest);
+}
+
+/* Whether the name and its joint are enough to say that a secret follows. */
+static bool
+introduces_secret(const struct pair *pair)
+{
+	struct span rest = pair->rest;
+	size_t quote = value_quote(rest);
+	bool sure = pair->kind > SECRET_DOUBTFUL;
+
+	switch (pair->joint) {
+	case JOINT_NONE:
+		break;
+	case JOINT_EQUALS:
+		return true;
+	case JOINT_COLON:
+		/* The line number after a file's name. */
+		if (rest.data[-1] == ':' &&
+		    ascii_find(pair->name, ".") != NULL &&
+		    ascii_is(ascii_at(rest, 0), ASCII_DIGIT))
+			return false;
+		/* "pass" in YAML, and as openssl(1) takes it. */
+		return sure || quote > 0 ||
+		       (span_is(pair->name, "pass") &&
+		        (starts_line(pair) || rest.data[-1] == ':'));
+	case JOINT_SPACE:
+		if (is_flag(pair))
+			return !ascii_among(ascii_at(rest, 0), "-|&<>");
+		if (quote > 0) /* SQL: PASSWORD 'value' */
+			return pair->kind == SECRET_PASSWORD;
+		return sure && !span_ends(pair->before, "/");
+	case JOINT_COMMA:
+		if (quote == 0 || is_flag(pair))
+			return quote > 0 && ascii_at(rest, quote) != '-';
+		/* A name and its value, unless it is a list of names. */
+		return sure && !looks_like_name(value_quoted(rest, quote));
+	}
+	return false;
+}
+
+/* Some names take a second word, or their place, to be a secret's. */
+static enum secret_kind
+kind_of(const struct pair *pair)
+{
+	struct span before = pair->before;
+
+	if (!ascii_listed(pair->name, "key "))
+		return secret_name(pair->name);
+	if (span_ends(before, "?") || span_ends(before, "&"))
+		return looks_generated(pair->rest) ? SECRET_TOKEN : SECRET_NONE;
+	if (!span_ends(before, " "))
+		return SECRET_NONE;
+	before.len--;
+	return ascii_listed(ascii_take_last(before, ASCII_LETTER),
+	                    SECRET_KEY_QUALIFIERS)
+	               ? SECRET_TOKEN
+	               : SECRET_NONE;
+}
+
+/* "<password>value</password>" */
+static struct span
+element_value(const struct pair *pair)
+{
+	struct span value = ascii_before(span_skip(pair->rest, 1), "<");
+
+	return secret_name(pair->name) > SECRET_DOUBTFUL &&
+	                       span_starts(after(pair, value), "</")
+	               ? value
+	               : NOTHING;
+}
+
+static struct span
+bearer_token(struct span rest)
+{
+	struct span token = value_bare(rest);
+
+	return token.len >= BEARER_MIN && !ascii_is_word(token) ? token
+	                                                        : NOTHING;
+}
+
+static struct span
+value_in(struct pair *pair)
+{
+	if (span_starts(pair->rest, ">") && span_ends(pair->before, "<"))
+		return element_value(pair);
+	/* MySQL's IDENTIFIED BY 'value' */
+	if (ascii_starts(pair->rest, " by '") &&
+	    ascii_listed(pair->name, "identified "))
+		return value_of(span_skip(pair->rest, strlen(" by ")));
+
+	pair->joint = joint_take(&pair->rest);
+	if (pair->joint == JOINT_NONE)
+		return NOTHING;
+	if (pair->joint == JOINT_SPACE && ascii_listed(pair->name, "bearer "))
+		return bearer_token(pair->rest);
+
+	pair->rest = value_unwrapped(pair->rest);
+	if (pair->joint == JOINT_SPACE && !space_may_join(pair))
+		return NOTHING;
+	pair->kind = kind_of(pair);
+	if (pair->kind == SECRET_NONE || !introduces_secret(pair))
+		return NOTHING;
+	if (value_quote(pair->rest) == 0)
+		return unquoted_value(pair);
+
+	struct span value = value_of(pair->rest);
+	take_scheme(&value, one_word_schemes);
+	return value;
+}
+
+struct span
+shape_pair(struct span line, struct span word)
+{
+	/* The letter of a "\n" is no part of the name after it. */
+	if (word.len > 1 && ascii_among(word.data[0], "nt") &&
+	    span_ends(span_between(line.data, word.data), "\\") &&
+	    secret_name(word) == SECRET_NONE)
+		word = span_skip(word, 1);
+
+	struct pair pair = {
+		.line = line,
+		.before = span_between(line.data, word.data),
+		.name = word,
+		.rest = span_between(span_end(word), span_end(line)),
+	};
+	struct span value = value_in(&pair);
+
+	/* shape_inline_key() has to see this, to hide what follows. */
+	if (span_ends(value, KEY_BEGIN))
+		value.len -= strlen(KEY_BEGIN);
+	return harmless_value(value) ? NOTHING : value;
+}

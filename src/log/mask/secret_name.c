@@ -1,0 +1,148 @@
+#include "log/mask/secret_name.h"
+
+#include "base/cleanup.h"
+#include "base/text/ascii.h"
+
+#define WORD(literal) literal, sizeof(literal) - 1
+
+/* These also count at the end of a longer word, as in PGPASSWORD. */
+static const struct {
+	const char *word;
+	size_t len;
+	enum secret_kind kind;
+} endings[] = {
+	{WORD("password"), SECRET_PASSWORD},
+	{WORD("passwd"), SECRET_PASSWORD},
+	{WORD("passphrase"), SECRET_PASSWORD},
+	{WORD("passcode"), SECRET_PASSWORD},
+	{WORD("requirepass"), SECRET_PASSWORD},
+	{WORD("sshpass"), SECRET_PASSWORD},
+	{WORD("dbpass"), SECRET_PASSWORD},
+	{WORD("keypass"), SECRET_PASSWORD},
+	{WORD("mailpass"), SECRET_PASSWORD},
+	{WORD("rootpass"), SECRET_PASSWORD},
+	{WORD("smtppass"), SECRET_PASSWORD},
+	{WORD("userpass"), SECRET_PASSWORD},
+	{WORD("storepass"), SECRET_PASSWORD},
+	{WORD("secret"), SECRET_TOKEN},
+	{WORD("token"), SECRET_TOKEN},
+	{WORD("apikey"), SECRET_TOKEN},
+	{WORD("accesskey"), SECRET_TOKEN},
+	{WORD("secretkey"), SECRET_TOKEN},
+	{WORD("privatekey"), SECRET_TOKEN},
+	{WORD("authkey"), SECRET_TOKEN},
+	{WORD("masterkey"), SECRET_TOKEN},
+	{WORD("credential"), SECRET_TOKEN},
+	{WORD("credentials"), SECRET_TOKEN},
+	{WORD("authorization"), SECRET_AUTHORIZATION},
+	{WORD("cookie"), SECRET_COOKIE},
+	{WORD("cookies"), SECRET_COOKIE},
+};
+
+static const char doubtful_words[] = "auth creds jwt pass passwords pat pepper "
+				     "pw pwd salt secrets sig signature ";
+
+/* Before "key", these make it an index or a public key. */
+static const char index_keys[] =
+	"cache column dedupe duplicate foreign i18n idempotency issue lock "
+	"lookup metric object open parent partition primary pub public "
+	"publishable query routing row shard sort translation unique ";
+
+/* Before "token", these make it a place in a list or in a text. */
+static const char index_tokens[] = "first next per unexpected ";
+
+/* After the secret word, in a name of any case, these still mean a secret. */
+static const char secret_after[] =
+	"b64 base base64 confirm confirmation data dev digest hash hex key "
+	"live new old pem plain prod production raw staging string v1 v2 "
+	"value ";
+
+/* At the end of a variable's name, these make it a fact about a secret. */
+static const char harmless_after[] =
+	"age algorithm arn audience count days dir directory domain enabled "
+	"endpoint expiration expires expiry file format header host hours id "
+	"in issuer len length lifetime limit max method min minutes mode ms "
+	"name path policy port prefix provider region required seconds size "
+	"server sock store timeout ttl type uri url user username version ";
+
+const char *const secret_name_clues[] = {
+	"_pa", "aut", "cre", "jwt", "key", "oke", "oki",
+	"pas", "pep", "pw",  "sal", "sig", NULL,
+};
+
+/* Takes the next word off a name; an empty one when there are no more. */
+static struct span
+next_word(struct span *rest)
+{
+	while (rest->len > 0 && !ascii_is(rest->data[0], ASCII_ALNUM))
+		*rest = span_skip(*rest, 1);
+
+	size_t len = ascii_take(*rest, ASCII_UPPER).len;
+	if (len > 1 && ascii_is(ascii_at(*rest, len), ASCII_LOWER))
+		len--; /* the "API" of "APIToken" */
+	else
+		len += ascii_take(span_skip(*rest, len),
+		                  ASCII_LOWER | ASCII_DIGIT)
+		               .len;
+
+	struct span word = {rest->data, len};
+	*rest = span_skip(*rest, len);
+	return word;
+}
+
+static enum secret_kind
+word_kind(struct span word, struct span before)
+{
+	word.len -= ascii_take_last(word, ASCII_DIGIT).len;
+	if (ascii_listed(word, "token ") && ascii_listed(before, index_tokens))
+		return SECRET_NONE;
+	if (ascii_listed(word, "key "))
+		return before.len == 0 || ascii_listed(before, index_keys)
+		               ? SECRET_NONE
+		               : SECRET_TOKEN;
+	if (ascii_listed(word, "keys ") &&
+	    ascii_listed(before, SECRET_KEY_QUALIFIERS))
+		return SECRET_TOKEN;
+	if (ascii_listed(word, doubtful_words))
+		return SECRET_DOUBTFUL;
+	for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
+		size_t len = endings[i].len;
+
+		if (word.len >= len &&
+		    ascii_starts(span_skip(word, word.len - len),
+		                 endings[i].word))
+			return endings[i].kind;
+	}
+	return SECRET_NONE;
+}
+
+enum secret_kind
+secret_name(struct span name)
+{
+	/* The shell's working directory, not a password. */
+	if (span_is(name, "PWD"))
+		return SECRET_NONE;
+
+	bool variable = ascii_count(name, ASCII_LOWER) == 0;
+	enum secret_kind kind = SECRET_NONE;
+	struct span before = SPAN("");
+
+	for (struct span word; (word = next_word(&name)).len > 0;
+	     before = word) {
+		enum secret_kind own = word_kind(word, before);
+
+		if (own == SECRET_DOUBTFUL && before.len > 0 &&
+		    ascii_listed(word, "pass pw pwd "))
+			kind = name.len == 0 || variable ? SECRET_PASSWORD
+			                                 : own;
+		else if (own != SECRET_NONE)
+			kind = own;
+		else if (kind == SECRET_NONE || ascii_all(word, ASCII_DIGIT) ||
+		         ascii_listed(word, secret_after))
+			continue;
+		else if (!variable || kind == SECRET_DOUBTFUL ||
+		         (name.len == 0 && ascii_listed(word, harmless_after)))
+			kind = SECRET_NONE;
+	}
+	return kind;
+}

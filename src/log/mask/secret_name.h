@@ -1,0 +1,26 @@
+/* Which names of variables, keys and flags go with a secret. */
+#ifndef ATLAS_LOGS_SECRET_NAME_H
+#define ATLAS_LOGS_SECRET_NAME_H
+
+#include "base/span.h"
+
+enum secret_kind {
+	SECRET_NONE,
+	SECRET_DOUBTFUL, /* also a common word, as "pass" and "auth" are */
+	SECRET_TOKEN,
+	SECRET_PASSWORD,
+	SECRET_AUTHORIZATION, /* a scheme may come before the secret */
+	SECRET_COOKIE,        /* a list of secrets */
+};
+
+/* The words that make "key" a secret beyond doubt, for ascii_listed(). */
+#define SECRET_KEY_QUALIFIERS \
+	"access api encryption master private role secret signing unseal "
+
+/* The words of a name may be joined as in a_b, a-b, a.b or aB. */
+enum secret_kind secret_name(struct span name);
+
+/* A secret's name holds one of these, in any case. NULL ends them. */
+extern const char *const secret_name_clues[];
+
+#endif

@@ -1,0 +1,16 @@
+/* Memory that a thread writes for each line, where it slows no other thread. */
+#ifndef ATLAS_LOGS_APART_H
+#define ATLAS_LOGS_APART_H
+
+#include "base/alloc.h"
+
+/* Like xmalloc(), on cache lines of its own. Processors fetch them in pairs. */
+static inline void *
+alloc_apart(size_t size)
+{
+	const size_t pair = 128;
+
+	return xcheck(aligned_alloc(pair, (size / pair + 1) * pair));
+}
+
+#endif

@@ -1,0 +1,406 @@
+#include "log/search/prefilter.h"
+#include "base/alloc.h"
+#include "log/search/prefilter_plan.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* Up to this many needles, few places pass even the coarsest table. */
+#define FEW_NEEDLES 10
+
+struct sieve *
+sieve_new(struct needles *needles)
+{
+	struct sieve *sieve = xcalloc(1, sizeof(*sieve));
+
+	sieve->needles = *needles;
+	*needles = (struct needles){0};
+	sieve_plan(sieve);
+	return sieve;
+}
+
+void
+sieve_free(struct sieve *sieve)
+{
+	if (sieve == NULL)
+		return;
+	needles_free(&sieve->needles);
+	free(sieve->leads);
+	free(sieve);
+}
+
+/* Whether a needle that has one of these bits is at the probed place. */
+static bool
+confirm(const struct sieve *sieve, struct span text, size_t at, uint64_t bits)
+{
+	for (; bits != 0; bits &= bits - 1)
+		for (size_t i = (size_t)__builtin_ctzll(bits);
+		     i < sieve->needles.count; i += 64)
+			if (sieve->leads[i] <= at &&
+			    needle_starts(
+				    &sieve->needles.items[i],
+				    span_skip(text, at - sieve->leads[i])))
+				return true;
+	return false;
+}
+
+/* The same for a place that has every probe within the text. */
+static inline bool
+is_at(const struct sieve *sieve, struct span text, size_t at)
+{
+	const struct probe *p = sieve->probes;
+	const unsigned char *place = (const unsigned char *)text.data + at;
+	uint64_t bits = p[0].needles[place[0]] &
+	                p[1].needles[place[p[1].distance]] &
+	                p[2].needles[place[p[2].distance]] &
+	                p[3].needles[place[p[3].distance]];
+
+	return bits != 0 && confirm(sieve, text, at, bits);
+}
+
+static const char *
+find_from(const struct sieve *sieve, struct span text, size_t at)
+{
+	const struct probe *probes = sieve->probes;
+
+	for (; at + probes[PROBES - 1].distance < text.len; at++)
+		if (is_at(sieve, text, at))
+			return text.data + at;
+	for (; at < text.len; at++)
+		if (confirm(sieve, text, at,
+		            probes[0].needles[(unsigned char)text.data[at]]))
+			return text.data + at;
+	return NULL;
+}
+
+const char *
+sieve_find_portable(const struct sieve *sieve, struct span text)
+{
+	return find_from(sieve, text, 0);
+}
+
+size_t
+sieve_count_newlines_portable(struct span text)
+{
+	size_t count = 0;
+
+	for (const char *found; (found = memchr(text.data, '\n', text.len));
+	     count++)
+		text = span_between(found + 1, span_end(text));
+	return count;
+}
+
+static bool
+is_stretch(const struct sieve *sieve)
+{
+	return sieve->needles.count == 1 && sieve->needles.items[0].stretch > 0;
+}
+
+/*
+ * A stretch of common bytes passes the probes everywhere. But compared from its
+ * end, each byte that does not fit rules out a whole stretch's length.
+ */
+static const char *
+find_stretch(const struct needle *needle, struct span text)
+{
+	/* The bytes between these two are known to fit. */
+	size_t start = 0, fitting = 0;
+
+	while (text.len - start >= needle->stretch) {
+		size_t end = start + needle->stretch, at = end;
+
+		while (at > fitting &&
+		       byte_set_has(&needle->at[0],
+		                    (unsigned char)text.data[at - 1]))
+			at--;
+		if (at == fitting)
+			return text.data + start;
+		start = at;
+		fitting = end;
+	}
+	return NULL;
+}
+
+#ifdef __x86_64__
+#define AVX2 __attribute__((target("avx2,bmi,popcnt")))
+#define STRIDE ((size_t)64)
+
+#define BATCH (16 * STRIDE)
+
+#define LANES 4
+#define READ_AHEAD 512
+#define SWEEP_MAX ((size_t)UINT16_MAX + 1)
+
+static bool
+has_avx2(void)
+{
+	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
+}
+
+static inline AVX2 __m256i
+load(const char *bytes)
+{
+	return _mm256_loadu_si256((const void *)bytes);
+}
+
+static inline AVX2 __m256i
+look_up(const uint8_t table[16], __m256i indexes)
+{
+	return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(
+					   (const void *)table)),
+	                           indexes);
+}
+
+/*
+ * The buckets ruled out at each of 32 places, in a third of the work that
+ * admitted() does. The lookup gives 0 for a byte outside ASCII, which so rules
+ * out nothing.
+ */
+static inline AVX2 __m256i
+refused(const struct probe *probes, const char *place)
+{
+	__m256i buckets = _mm256_setzero_si256();
+
+#pragma GCC unroll 4
+	for (size_t k = 0; k < PROBES; k++)
+		buckets |= look_up(probes[k].refused,
+		                   load(place + probes[k].distance));
+	return buckets;
+}
+
+/* A bit for each of 32 places at which some bucket passes. */
+static inline AVX2 uint64_t
+admitted(const struct probe *probes, const char *place)
+{
+	const __m256i half = _mm256_set1_epi8(15);
+	__m256i buckets = _mm256_set1_epi8(-1);
+
+#pragma GCC unroll 4
+	for (size_t k = 0; k < PROBES; k++) {
+		__m256i bytes = load(place + probes[k].distance);
+
+		buckets &= look_up(probes[k].low, bytes & half) &
+		           look_up(probes[k].high,
+		                   _mm256_srli_epi16(bytes, 4) & half);
+	}
+	return ~(uint32_t)_mm256_movemask_epi8(
+		_mm256_cmpeq_epi8(buckets, _mm256_setzero_si256()));
+}
+
+static inline AVX2 uint64_t
+admitted_in_stride(const struct probe *probes, const char *place)
+{
+	return admitted(probes, place) | admitted(probes, place + 32) << 32;
+}
+
+static inline AVX2 bool
+is_stride_refused(const struct probe *probes, const char *place)
+{
+	return _mm256_movemask_epi8(_mm256_cmpeq_epi8(
+		       refused(probes, place) & refused(probes, place + 32),
+		       _mm256_set1_epi8(-1))) == -1;
+}
+
+/* In text that is mostly outside ASCII, refused() would rule out too little. */
+static inline AVX2 bool
+is_stride_out(const struct probe *probes, const char *place, bool wide)
+{
+	return wide ? admitted_in_stride(probes, place) == 0
+	            : is_stride_refused(probes, place);
+}
+
+static inline AVX2 bool
+looks_wide(const char *text, size_t len)
+{
+	const size_t samples = 8;
+	size_t wide = 0;
+
+	for (size_t i = 0; i < samples && len >= samples * STRIDE; i++)
+		wide += __builtin_popcount((unsigned)_mm256_movemask_epi8(
+				load(text + i * STRIDE))) > 8;
+	return wide > samples / 3;
+}
+
+/* Seldom run. Inlined, it would take the registers of the loops around it. */
+static AVX2 __attribute__((noinline)) const char *
+find_in_stride(const struct sieve *sieve, struct span text, size_t at)
+{
+	for (uint64_t left = admitted_in_stride(sieve->probes, text.data + at);
+	     left != 0; left &= left - 1)
+		if (is_at(sieve, text, at + _tzcnt_u64(left)))
+			return text.data + at + _tzcnt_u64(left);
+	return NULL;
+}
+
+static AVX2 const char *
+find_few(const struct sieve *sieve, struct span text, size_t at)
+{
+	size_t reach = sieve->probes[PROBES - 1].distance + STRIDE;
+	const char *found;
+
+	for (; at + reach <= text.len; at += STRIDE)
+		if (!is_stride_refused(sieve->probes, text.data + at) &&
+		    (found = find_in_stride(sieve, text, at)) != NULL)
+			return found;
+	return find_from(sieve, text, at);
+}
+
+/*
+ * Lists the admitted places of a batch. Writing four whether or not there are
+ * as many costs less than a branch that cannot be predicted.
+ */
+static inline AVX2 size_t
+list_admitted(const struct probe *probes, const char *batch,
+              uint16_t *restrict places)
+{
+	size_t count = 0;
+
+	for (size_t at = 0; at < BATCH; at += STRIDE) {
+		uint64_t left = admitted_in_stride(probes, batch + at);
+		/* Or gcc packs the four into a vector, which is slower. */
+		volatile uint16_t *next = places + count;
+
+		__builtin_prefetch(batch + at + 2 * BATCH);
+		count += (size_t)__builtin_popcountll(left);
+		do {
+#pragma GCC unroll 4
+			for (size_t i = 0; i < 4; i++, left &= left - 1)
+				*next++ = (uint16_t)(at + _tzcnt_u64(left));
+		} while (left != 0);
+	}
+	return count;
+}
+
+static AVX2 const char *
+find_many(const struct sieve *sieve, struct span text)
+{
+	size_t at = 0, reach = sieve->probes[PROBES - 1].distance + BATCH;
+	uint16_t places[BATCH + 4];
+
+	for (; at + reach <= text.len; at += BATCH) {
+		size_t count =
+			list_admitted(sieve->probes, text.data + at, places);
+
+		for (size_t i = 0; i < count; i++)
+			if (is_at(sieve, text, at + places[i]))
+				return text.data + at + places[i];
+	}
+	return find_few(sieve, text, at);
+}
+
+/*
+ * Counts the newlines in a row of lanes, and with probes lists the strides that
+ * are not refused. The lanes are read side by side because memory is the limit,
+ * and a processor fetches ahead for each of them.
+ */
+static inline AVX2 __attribute__((always_inline)) size_t
+sweep_lanes(const struct probe *probes, bool wide, const char *text,
+            size_t lane, uint16_t *restrict strides, size_t *restrict listed)
+{
+	const __m256i newline = _mm256_set1_epi8('\n');
+	__m256i sums = _mm256_setzero_si256();
+	size_t count = 0;
+
+	for (size_t row = 0; row < lane; row += STRIDE) {
+		__m256i tally = _mm256_setzero_si256();
+
+#pragma GCC unroll 8
+		for (size_t i = 0; i < LANES; i++) {
+			size_t at = row + i * lane;
+
+			__builtin_prefetch(text + at + READ_AHEAD);
+			tally = _mm256_sub_epi8(
+				tally,
+				_mm256_cmpeq_epi8(load(text + at), newline));
+			tally = _mm256_sub_epi8(
+				tally, _mm256_cmpeq_epi8(load(text + at + 32),
+			                                 newline));
+			if (probes != NULL &&
+			    __builtin_expect(
+				    !is_stride_out(probes, text + at, wide), 0))
+				strides[count++] = (uint16_t)at;
+		}
+		sums += _mm256_sad_epu8(tally, _mm256_setzero_si256());
+	}
+	*listed = count;
+	return (size_t)(sums[0] + sums[1] + sums[2] + sums[3]);
+}
+
+static AVX2 size_t
+count_avx2(struct span text)
+{
+	size_t lane = text.len / (LANES * STRIDE) * STRIDE, none;
+
+	return sweep_lanes(NULL, false, text.data, lane, NULL, &none) +
+	       sieve_count_newlines_portable(span_skip(text, LANES * lane));
+}
+
+static AVX2 __attribute__((nonnull)) bool
+sweep_avx2(const struct sieve *sieve, struct span text, size_t *newlines)
+{
+	size_t reach = sieve->probes[PROBES - 1].distance;
+	size_t len = span_skip(text, reach).len, listed;
+	size_t lane =
+		(len < SWEEP_MAX ? len : SWEEP_MAX) / (LANES * STRIDE) * STRIDE;
+	uint16_t strides[SWEEP_MAX / STRIDE];
+
+	*newlines = looks_wide(text.data, text.len)
+	                    ? sweep_lanes(sieve->probes, true, text.data, lane,
+	                                  strides, &listed)
+	                    : sweep_lanes(sieve->probes, false, text.data, lane,
+	                                  strides, &listed);
+	*newlines += count_avx2(span_skip(text, LANES * lane));
+	for (size_t i = 0; i < listed; i++)
+		if (find_in_stride(sieve, text, strides[i]) != NULL)
+			return true;
+	return find_few(sieve, text, LANES * lane) != NULL;
+}
+#endif
+
+const char *
+sieve_find(const struct sieve *sieve, struct span text)
+{
+	if (is_stretch(sieve))
+		return find_stretch(&sieve->needles.items[0], text);
+#ifdef __x86_64__
+	if (has_avx2())
+		return sieve->needles.count <= FEW_NEEDLES
+		               ? find_few(sieve, text, 0)
+		               : find_many(sieve, text);
+#endif
+	return sieve_find_portable(sieve, text);
+}
+
+size_t
+sieve_count_newlines(struct span text)
+{
+#ifdef __x86_64__
+	if (has_avx2())
+		return count_avx2(text);
+#endif
+	return sieve_count_newlines_portable(text);
+}
+
+bool
+sieve_sweeps(const struct sieve *sieve)
+{
+	bool vectors = false;
+
+#ifdef __x86_64__
+	vectors = has_avx2();
+#endif
+	return vectors && sieve->needles.count <= FEW_NEEDLES &&
+	       !is_stretch(sieve);
+}
+
+bool
+sieve_sweep(const struct sieve *sieve, struct span text, size_t *newlines)
+{
+#ifdef __x86_64__
+	if (sieve_sweeps(sieve))
+		return sweep_avx2(sieve, text, newlines);
+#endif
+	*newlines = sieve_count_newlines(text);
+	return sieve_find(sieve, text) != NULL;
+}

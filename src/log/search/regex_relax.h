@@ -1,0 +1,18 @@
+/*
+ * "A.*B.*C" backtracks through every pair of an A and a B, which a long line
+ * can have by the thousand. An outline looks for each part just once.
+ */
+#ifndef ATLAS_LOGS_OUTLINE_H
+#define ATLAS_LOGS_OUTLINE_H
+
+#include "base/buf.h"
+
+enum outline {
+	OUTLINE_STRICT, /* a line that it matches, the regex matches */
+	OUTLINE_LOOSE,  /* a line that the regex matches, it matches */
+};
+
+/* Appends one as a regex. False if the regex has no gap, or unknown syntax. */
+bool outline_write(struct buf *out, struct span regex, enum outline kind);
+
+#endif

@@ -1,0 +1,307 @@
+#include "log/store/log_file.h"
+#include "base/alloc.h"
+#include "base/text/invisible.h"
+#include "log/store/block_index.h"
+#include "log/store/line.h"
+#include "log/mask/mask_by_shape.h"
+#include "project/names.h"
+
+#include <fcntl.h>
+
+#define SIZE_MAX_GIB (sizeof(size_t) > 4 ? 16U : 1U)
+
+/* Between all calls: half of the usual limit on descriptors. */
+#define KEPT_OPEN_MAX 512
+
+#define SAMPLES 4
+#define SAMPLE_BYTES ((size_t)256)
+
+/* Enough for most lines. Reading goes backwards, so more is read behind. */
+#define READ_AHEAD ((size_t)1024)
+#define READ_BEHIND ((size_t)8192)
+
+/*
+ * On some processors the kernel copies three times as fast if the bytes lie at
+ * the same place in a cache line on both sides.
+ */
+#define CACHE_LINE 64
+
+static atomic_int kept_open;
+
+static size_t
+back(size_t offset, size_t count)
+{
+	return offset > count ? offset - count : 0;
+}
+
+void
+log_file_reserve_descriptors(void)
+{
+	fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, KEPT_OPEN_MAX);
+}
+
+struct log_file *
+log_file_adopt(const struct project *project, const char *stem, bool previous,
+               struct opening *opening, struct error *err)
+{
+	struct file_info info;
+	auto_close int fd = opening_take(opening, &info, err);
+
+	if (fd < 0)
+		return NULL;
+	if (info.size > (uint64_t)SIZE_MAX_GIB << 30) {
+		error_set(err, "the log of '%s' is larger than %u GiB", stem,
+		          SIZE_MAX_GIB);
+		err->code = EFBIG;
+		return NULL;
+	}
+
+	struct log_file *log = xmalloc(sizeof(*log));
+	*log = (struct log_file){.project = project,
+	                         .stem = xstrdup(stem),
+	                         .previous = previous,
+	                         .fd = fd,
+	                         .info = info,
+	                         .size = (size_t)info.size,
+	                         .written_s = info.modified_ns / 1000000000};
+	log->fingerprint = log_file_fingerprint(log, log->size);
+	if (++kept_open <= KEPT_OPEN_MAX) {
+		steal_fd(&fd);
+	} else {
+		kept_open--;
+		log->fd = -1;
+	}
+	return log;
+}
+
+void
+log_file_close(struct log_file *log)
+{
+	if (log == NULL)
+		return;
+	index_close(log);
+	kept_open -= log->fd >= 0;
+	cleanup_close(&log->fd);
+	buf_free(&log->view.memory);
+	free(log->stem);
+	free(log);
+}
+
+int
+log_file_borrow(struct log_file *log)
+{
+	if (log->fd >= 0)
+		return log->fd;
+
+	auto_error struct error err = {0};
+	struct file_info now;
+	auto_free char *name = names_log(log->stem, log->previous);
+	auto_close int fd =
+		project_open(log->project, FILE_LOG, name, &now, &err);
+
+	if (fd < 0 || now.inode != log->info.inode ||
+	    now.born_ns != log->info.born_ns)
+		return -1;
+	return steal_fd(&fd);
+}
+
+void
+log_file_release(const struct log_file *log, int fd)
+{
+	if (fd != log->fd)
+		cleanup_close(&fd);
+}
+
+/* What is gone reads as empty lines, so that no loop over lines hangs. */
+static void
+read_exactly(struct log_file *log, char *into, size_t offset, size_t len)
+{
+	int fd = log_file_borrow(log);
+	size_t done = 0;
+
+	for (ssize_t got = 1; got > 0 && done < len;) {
+		got = pread(fd, into + done, len - done,
+		            (off_t)(offset + done));
+		done += got > 0 ? (size_t)got : 0;
+	}
+	log_file_release(log, fd);
+	if (done < len) {
+		memset(into + done, '\n', len - done);
+		log->changed = true;
+	}
+}
+
+uint64_t
+log_file_fingerprint(struct log_file *log, size_t size)
+{
+	char samples[SAMPLES * SAMPLE_BYTES];
+
+	if (size <= sizeof(samples)) {
+		read_exactly(log, samples, 0, size);
+		return span_hash((struct span){samples, size});
+	}
+	for (size_t i = 0; i < SAMPLES; i++)
+		read_exactly(log, samples + i * SAMPLE_BYTES,
+		             (size - SAMPLE_BYTES) * i / (SAMPLES - 1),
+		             SAMPLE_BYTES);
+	return span_hash((struct span){samples, sizeof(samples)});
+}
+
+bool
+log_file_check(struct log_file *log, struct error *err)
+{
+	if (log_file_fingerprint(log, log->size) == log->fingerprint &&
+	    !log->changed)
+		return true;
+	log->changed = true;
+	error_set(err, "the log of '%s' was rewritten while it was read",
+	          log->stem);
+	err->code = ESTALE;
+	return false;
+}
+
+struct span
+log_read(struct log_file *log, struct log_view *view, size_t from, size_t to)
+{
+	to = to < log->size ? to : log->size;
+	from = from < to ? from : to;
+	if (view->log != log || from < view->offset ||
+	    to > view->offset + view->bytes.len) {
+		size_t start = back(from, READ_BEHIND);
+		size_t end = log->size - to > READ_AHEAD ? to + READ_AHEAD
+		                                         : log->size;
+		char *room = buf_room(&view->memory, end - start + CACHE_LINE);
+
+		room += (start - (uintptr_t)room) % CACHE_LINE;
+		read_exactly(log, room, start, end - start);
+		view->log = log;
+		view->offset = start;
+		view->bytes = (struct span){room, end - start};
+	}
+	return (struct span){view->bytes.data + (from - view->offset),
+	                     to - from};
+}
+
+/* What follows the first line start from an offset on. */
+static struct span
+lines_from(struct span lines, size_t base, size_t offset)
+{
+	if (offset <= base)
+		return lines;
+
+	struct span rest = span_skip(lines, offset - 1 - base);
+	const char *end = memchr(rest.data, '\n', rest.len);
+
+	return span_skip(rest, end != NULL ? (size_t)(end + 1 - rest.data)
+	                                   : rest.len);
+}
+
+struct span
+log_lines_within(struct span lines, size_t base, size_t from, size_t to)
+{
+	const char *start = lines_from(lines, base, from).data;
+	const char *end = lines_from(lines, base, to).data;
+
+	return span_between(start, end > start ? end : start);
+}
+
+struct span
+log_read_lines(struct log_file *log, struct log_view *view, size_t from,
+               size_t to)
+{
+	size_t base = back(from, 1);
+
+	for (size_t more = READ_AHEAD;; more *= 4) {
+		struct span bytes = log_read(log, view, base, to + more);
+		struct span lines = log_lines_within(bytes, base, from, to);
+
+		if (lines.len == 0 || span_ends(lines, "\n") ||
+		    to + more >= log->size || more >= LOG_LINE_MAX)
+			return lines;
+	}
+}
+
+int
+log_stamp(struct span lines)
+{
+	return line_parse(without_bom(lines)).second;
+}
+
+struct span
+log_take_line(struct span *lines)
+{
+	const char *end = memchr(lines->data, '\n', lines->len);
+	struct span line =
+		end != NULL ? span_between(lines->data, end) : *lines;
+
+	*lines = span_skip(*lines, line.len + 1);
+	if (line.len > LOG_LINE_MAX)
+		line.len = LOG_LINE_MAX;
+	else if (line.len > 0 && line.data[line.len - 1] == '\r')
+		line.len--;
+	return without_bom(line);
+}
+
+size_t
+log_line_start_from(struct log_file *log, size_t floor, size_t offset)
+{
+	for (size_t step = READ_AHEAD; offset > 0 && offset >= floor;
+	     step = LOG_BLOCK) {
+		struct span bytes =
+			log_read(log, &log->view, back(offset, step), offset);
+		const char *end = memrchr(bytes.data, '\n', bytes.len);
+
+		if (end != NULL)
+			return log_view_offset(&log->view, end + 1);
+		offset = back(offset, step);
+	}
+	return 0;
+}
+
+size_t
+log_line_start(struct log_file *log, size_t offset)
+{
+	return log_line_start_from(log, 0, offset);
+}
+
+/* Where the line after one that is too long to read starts. */
+static size_t
+skip_line(struct log_file *log, size_t offset)
+{
+	for (; offset < log->size; offset += LOG_BLOCK) {
+		struct span bytes =
+			log_read(log, &log->view, offset, offset + LOG_BLOCK);
+		const char *end = memchr(bytes.data, '\n', bytes.len);
+
+		if (end != NULL)
+			return log_view_offset(&log->view, end + 1);
+	}
+	return log->size;
+}
+
+struct log_line
+log_line_at(struct log_file *log, size_t offset)
+{
+	struct span bytes = log_read_lines(log, &log->view, offset, offset + 1);
+	struct log_line line = {.next = offset + bytes.len};
+
+	if (!span_ends(bytes, "\n") && line.next < log->size) {
+		line.next = skip_line(log, offset + bytes.len);
+		bytes = log_read(log, &log->view, offset, offset + bytes.len);
+	}
+	line.text = log_take_line(&bytes);
+	return line;
+}
+
+struct log_line
+log_line_masked(struct log_file *log, size_t offset, struct buf *scratch)
+{
+	struct log_line line = log_line_at(log, offset);
+	struct span window =
+		log_read(log, &log->view, back(offset, MASK_CONTEXT),
+	                 log_view_offset(&log->view, span_end(line.text)));
+
+	line.text = mask_line_in(
+		window, span_skip(window, window.len - line.text.len), scratch);
+	return line;
+}

@@ -1,0 +1,29 @@
+/* Dates the lines of a log, from its end backwards. */
+#ifndef ATLAS_LOGS_TIMELINE_H
+#define ATLAS_LOGS_TIMELINE_H
+
+#include "log/store/date.h"
+#include "log/store/log_file.h"
+
+struct timeline {
+	struct log_file *log;
+	size_t offset; /* the dater has seen the lines that start from here */
+	struct dater dater;
+	bool stamped; /* the last of them had a stamp */
+};
+
+struct timeline timeline_begin(struct log_file *log);
+
+/*
+ * Moves back to an offset. With quickly set, it stops short at a block that
+ * would have to be read.
+ */
+void timeline_pass(struct timeline *timeline, size_t offset, bool quickly);
+
+/*
+ * The time of the line at an offset, which is below any passed or asked for. A
+ * line without a stamp has the time of the line before it.
+ */
+int64_t timeline_date(struct timeline *timeline, size_t offset);
+
+#endif

@@ -1,0 +1,20 @@
+/* The reader's calls that are not about logs. tools/stack.h names them. */
+#ifndef ATLAS_READER_STACK_TOOLS_H
+#define ATLAS_READER_STACK_TOOLS_H
+
+#include "tools/call.h"
+
+call_fn tool_status;
+call_fn tool_config;
+call_fn tool_metrics;
+call_fn tool_wait_ready;
+
+call_fn call_outcome;
+call_fn call_state_change;
+call_fn call_complete;
+
+call_fn prompt_diagnose;
+call_fn prompt_add_service;
+call_fn prompt_status;
+
+#endif

@@ -1,0 +1,59 @@
+/* One attempt to see whether something answers. It never blocks. */
+#ifndef ATLAS_RUNNER_CHECK_H
+#define ATLAS_RUNNER_CHECK_H
+
+#include "runner/health/address.h"
+#include "runner/process/job.h"
+
+enum check_result {
+	CHECK_PASSED,
+	CHECK_REFUSED, /* nothing listens */
+	CHECK_FAILED,
+	CHECK_UNKNOWN, /* the runner itself could not try */
+};
+
+/* why is for people. May be called before the check_*() function returns. */
+typedef void check_fn(void *context, enum check_result result, const char *why);
+
+struct check_target {
+	const char *url;     /* GET this; or else */
+	const char *command; /* run this; or else */
+	uint16_t port;       /* connect to this */
+	int min_status;
+	int max_status;
+	uint32_t timeout_s;
+	const char *dir;
+	json_t *(*environment)(void *context); /* of the command */
+};
+
+struct check {
+	struct check_target target;
+	check_fn *done;
+	void *context;
+	bool busy;
+	struct address address;
+	size_t current; /* the endpoint that answered last is tried first */
+	size_t tried;
+	int fd;
+	bool connected;
+	struct buf reply;
+	size_t drained;
+	struct hook ready;
+	struct hook deadline;
+	struct job job;
+};
+
+struct check *check_new(struct jobs *jobs, struct check_target target,
+                        check_fn *done, void *context);
+
+/* These three accept NULL. */
+void check_free(struct check *check);
+void check_cancel(struct check *check);
+bool check_is_costly(const struct check *check); /* it takes a process */
+
+void check_run(struct check *check);
+
+/* The final status in the start of a reply; 0 if more is needed, -1 if bad. */
+int check_http_status(struct span reply);
+
+#endif

@@ -1,0 +1,30 @@
+/* The kernel's list of sockets that listen on a TCP port of loopback. */
+#ifndef ATLAS_RUNNER_LISTENERS_H
+#define ATLAS_RUNNER_LISTENERS_H
+
+#include "base/cleanup.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct listeners {
+	struct listener {
+		uint64_t socket; /* its inode */
+		uid_t uid;
+		bool found; /* for the caller, as hidden is */
+	} * items;
+	size_t count;
+	bool hidden; /* a process that was searched does not show its files */
+};
+
+#define auto_listeners CLEANUP(listeners_free)
+
+void listeners_free(struct listeners *listeners);
+
+struct listeners listeners_on(uint16_t port);
+
+/* The slow way, which listeners_on() takes if the kernel has no tcp_diag. */
+struct listeners listeners_from_proc(uint16_t port);
+
+#endif

@@ -1,0 +1,40 @@
+/* Who listens on a TCP port that loopback reaches. */
+#ifndef ATLAS_RUNNER_PORT_H
+#define ATLAS_RUNNER_PORT_H
+
+#include "log/mask/mask_by_value.h"
+#include "base/proc_tree.h"
+
+struct port_holder {
+	uint64_t socket; /* its inode; 0 if there is no holder */
+	uint16_t port;
+	uid_t uid;
+	pid_t pid; /* 0 if the process is hidden from this user */
+	bool forwarder;
+	char *command;
+	char *cwd;
+};
+
+/* What tells a service's own listener from a stranger's. */
+struct port_query {
+	uint16_t port;
+	pid_t keeper;        /* 0 if the service has no process */
+	bool contested;      /* the port has been open since before the spawn */
+	bool launched;       /* its command has handed over to something else */
+	const char *command; /* or NULL */
+	const struct secrets *secrets; /* to mask in a stranger's command */
+};
+
+void port_holder_clear(struct port_holder *holder);
+
+/* Whether anything listens. */
+bool port_in_use(uint16_t port);
+
+/* Whether a stranger listens. holder keeps who, from one call to the next. */
+bool port_find_stranger(const struct port_query *query,
+                        struct port_holder *holder);
+
+/* Whether a user other than this one and root listens. */
+bool port_of_other_user(uint16_t port);
+
+#endif

@@ -1,0 +1,67 @@
+/* The runner's hold on .logs, which it regains if .logs is deleted. */
+#ifndef ATLAS_RUNNER_LOGDIR_H
+#define ATLAS_RUNNER_LOGDIR_H
+
+#include "base/buf.h"
+#include "project/project.h"
+
+#include <sys/types.h>
+
+#define LOGDIR_HELD \
+	"atlas dev is already running (pid %d); use 'atlas dev --status'"
+
+struct logdir {
+	const struct project *project;
+	int fd;
+	int lock;
+	int root_lock;
+	/* What went wrong lately. Times are on clock_steady_ms(), or 0. */
+	struct error failure;
+	int64_t failed_ms;
+	int64_t recreated_ms;
+	uint64_t lost_lines;
+};
+
+#define LOGDIR_CLOSED ((struct logdir){.fd = -1, .lock = -1, .root_lock = -1})
+
+/* Takes the project's lock. If a runner has it, err->code is EWOULDBLOCK. */
+bool logdir_open(struct logdir *dir, const struct project *project,
+                 struct error *err);
+void logdir_close(struct logdir *dir);
+
+/*
+ * The pid of the runner that holds the lock, or 0. If a runner may be about to
+ * make a deleted .logs again, this waits for it.
+ */
+pid_t logdir_holder(const struct project *project);
+
+/* Makes and locks .logs again if need be. False if that is not possible. */
+bool logdir_mend(struct logdir *dir);
+
+/* Whether the name still leads to this open file. */
+bool logdir_names(const struct logdir *dir, const char *name, int fd);
+
+/*
+ * The first opens a file, and makes it if it is missing or not a plain one; the
+ * second always makes a new one. -1 and a problem on failure.
+ */
+int logdir_file(struct logdir *dir, const char *name, int flags);
+int logdir_fresh_file(struct logdir *dir, const char *name, int flags);
+
+/* Replaces a file in one step. */
+void logdir_save(struct logdir *dir, const char *name, struct span text);
+
+/*
+ * The same for JSON that must get out on a full disk too. *kept, at first -1,
+ * is the last file saved: it has room to spare and is then overwritten.
+ */
+void logdir_save_surely(struct logdir *dir, const char *name, struct buf *json,
+                        int *kept);
+
+/* Records that a write to the file failed with errno. */
+void logdir_failed(struct logdir *dir, const char *name);
+
+/* Appends what has gone wrong lately, if anything has. */
+void logdir_problem(const struct logdir *dir, struct buf *out);
+
+#endif

@@ -1,0 +1,353 @@
+#include "runner/process/job.h"
+#include "base/alloc.h"
+#include "base/io.h"
+#include "base/libexec.h"
+#include "runner/process/keeper.h"
+
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+/* A keeper that has not finished by then is stuck. */
+#define KEEPER_OVERDUE_MS (KEEPER_GRACE_MS + 2000)
+
+bool
+jobs_init(struct jobs *jobs, struct error *err)
+{
+	struct rlimit limit;
+
+	/* A service costs four descriptors. Children get the old limit back. */
+	getrlimit(RLIMIT_NOFILE, &limit);
+	jobs->open_files = limit.rlim_cur;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+
+	LIST_INIT(&jobs->live);
+	tree_add_children(&jobs->inherited, getpid());
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+		return error_sys(err, "cannot become a subreaper");
+	if (access("/proc/thread-self/children", R_OK) < 0)
+		return error_sys(err, "cannot follow processes: "
+		                      "/proc/thread-self/children");
+	jobs->keeper_path = libexec_path("atlas-keeper", err);
+	return jobs->keeper_path != NULL;
+}
+
+void
+jobs_free(struct jobs *jobs)
+{
+	tree_free(&jobs->inherited);
+	free(jobs->keeper_path);
+}
+
+static void
+tell_changed(struct job *job)
+{
+	if (job->owner.changed != NULL)
+		job->owner.changed(job->owner.context);
+}
+
+static void
+tell_exit(struct job *job, int wait_status)
+{
+	job->leader = 0;
+	if (!job->awaited)
+		return;
+	job->awaited = false;
+	capture_flush(&job->capture);
+	job->owner.exited(job->owner.context, wait_status);
+}
+
+static void
+read_reports(void *context)
+{
+	struct job *job = context;
+	struct keeper_report report;
+	ssize_t len;
+
+	while ((len = recv(job->channel, &report, sizeof(report),
+	                   MSG_DONTWAIT)) == sizeof(report)) {
+		switch (report.news) {
+		case KEEPER_SPAWNED:
+			job->leader = report.value;
+			tell_changed(job);
+			break;
+		case KEEPER_EXITED:
+			tell_exit(job, report.value);
+			break;
+		}
+	}
+	if (len >= 0 || errno != EAGAIN)
+		hook_cancel(&job->report);
+}
+
+static void
+finish(struct job *job, int wait_status)
+{
+	hook_cancel(&job->report);
+	hook_cancel(&job->deadline);
+	cleanup_close(&job->channel);
+	capture_close(&job->capture);
+	LIST_REMOVE(job, link);
+	job->live = job->stopping = false;
+	job->immune = 0;
+	tell_exit(job, wait_status);
+	tell_changed(job);
+	job->jobs->gone(job->jobs->context);
+}
+
+/* What runs under sudo, say. The keeper is then not stuck, but waiting. */
+static pid_t
+find_immune(const struct job *job)
+{
+	auto_tree struct tree tree = tree_below(job->keeper);
+
+	for (size_t i = 0; i < tree.count; i++)
+		if (kill(tree.members[i].pid, 0) < 0 && errno == EPERM)
+			return tree.members[i].pid;
+	return 0;
+}
+
+static void
+on_deadline(void *context)
+{
+	struct job *job = context;
+
+	if (job->unstarted)
+		finish(job, W_EXITCODE(KEEPER_CANNOT_START, 0));
+	if (job->keeper == 0)
+		return;
+
+	pid_t immune = find_immune(job);
+
+	if (immune != 0 && job->immune == 0)
+		capture_say(&job->capture, "atlas: error: " JOB_IMMUNE,
+		            (int)immune);
+	job->immune = immune;
+	tell_changed(job);
+	if (immune != 0 && !job->jobs->leaving)
+		hook_after(&job->deadline, KEEPER_OVERDUE_MS);
+	else
+		kill(job->keeper, SIGKILL);
+}
+
+static struct job *
+job_of_keeper(const struct jobs *jobs, pid_t pid)
+{
+	struct job *job;
+
+	LIST_FOREACH(job, &jobs->live, link)
+		if (job->keeper == pid)
+			return job;
+	return NULL;
+}
+
+static struct job *
+find_keeperless(const struct jobs *jobs)
+{
+	struct job *job;
+
+	LIST_FOREACH(job, &jobs->live, link)
+		if (job->keeper == 0 && !job->unstarted)
+			return job;
+	return NULL;
+}
+
+/*
+ * The tree of a killed keeper falls to the runner, a level at a time. Returns
+ * whether any of it is left to be reaped.
+ */
+static bool
+kill_strays(const struct jobs *jobs)
+{
+	auto_tree struct tree children = {0};
+	bool any = false;
+
+	tree_add_children(&children, getpid());
+	for (size_t i = 0; i < children.count; i++) {
+		pid_t pid = children.members[i].pid;
+
+		if (job_of_keeper(jobs, pid) == NULL &&
+		    !tree_has(&jobs->inherited, pid))
+			any |= kill(pid, SIGKILL) == 0;
+	}
+	/* With no descriptor to list them by, wait for a better moment. */
+	return any || (children.count == 0 &&
+	               waitid(P_ALL, 0, &(siginfo_t){0},
+	                      WEXITED | WNOHANG | WNOWAIT) == 0);
+}
+
+void
+jobs_reap(struct jobs *jobs)
+{
+	struct job *job;
+	int status;
+
+	for (pid_t pid;
+	     (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+		if ((job = job_of_keeper(jobs, pid)) == NULL)
+			continue;
+		if (WIFSTOPPED(status)) {
+			kill(pid, SIGCONT);
+			continue;
+		}
+		job->keeper = 0;
+		read_reports(job);
+		if (status == 0)
+			finish(job, 0);
+	}
+	if (find_keeperless(jobs) != NULL && !kill_strays(jobs))
+		while ((job = find_keeperless(jobs)) != NULL)
+			finish(job, W_EXITCODE(0, SIGKILL));
+}
+
+void
+job_init(struct job *job, struct jobs *jobs, struct logfile *log,
+         struct job_owner owner)
+{
+	*job = (struct job){
+		.jobs = jobs,
+		.owner = owner,
+		.capture = {.log = log,
+	                    .secrets = jobs->secrets,
+	                    .seen = owner.output,
+	                    .context = owner.context},
+		.channel = -1,
+		.report = hook_make(jobs->loop, read_reports, job),
+		.deadline = hook_make(jobs->loop, on_deadline, job),
+	};
+	capture_init(&job->capture, jobs->loop);
+}
+
+void
+job_free(struct job *job)
+{
+	hook_free(&job->report);
+	hook_free(&job->deadline);
+	capture_free(&job->capture);
+}
+
+/* In a file, so that neither ps(1) nor pkill -f takes keeper for service. */
+static int
+write_order(const struct job *job, const struct job_order *order)
+{
+	struct keeper_order head = {.open_files = job->jobs->open_files,
+	                            .hold_stdin = order->hold_stdin};
+	auto_close int fd = memfd_create("order", MFD_CLOEXEC);
+	auto_buf struct buf text = {0};
+	const char *name;
+	json_t *value;
+
+	while (order->argv[head.argument_count] != NULL)
+		head.argument_count++;
+	buf_add(&text, (struct span){(const char *)&head, sizeof(head)});
+	buf_printf(&text, "%s%c", order->dir != NULL ? order->dir : ".", 0);
+	for (size_t i = 0; i < head.argument_count; i++)
+		buf_printf(&text, "%s%c", order->argv[i], 0);
+	json_object_foreach(order->environment, name, value)
+		buf_printf(&text, "%s=%s%c", name, json_string_value(value), 0);
+	return fd >= 0 && io_write_all(fd, buf_span(&text)) ? steal_fd(&fd)
+	                                                    : -1;
+}
+
+/* fds become the keeper's 0 to 3. */
+static bool
+spawn_keeper(struct job *job, const char *label, const int fds[4])
+{
+	char *argv[] = {"atlas-keeper", (char *)label, NULL};
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t attributes;
+
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	posix_spawn_file_actions_init(&files);
+	for (int i = 0; i < 4; i++)
+		posix_spawn_file_actions_adddup2(&files, fds[i], i);
+
+	int code = posix_spawn(&job->keeper, job->jobs->keeper_path, &files,
+	                       &attributes, argv, environ);
+
+	posix_spawn_file_actions_destroy(&files);
+	errno = code;
+	return code == 0;
+}
+
+static bool
+launch(struct job *job, const struct job_order *order)
+{
+	auto_close int file = write_order(job, order), out = -1, err = -1;
+	int ends[2];
+
+	if (file < 0 || !capture_open(&job->capture, &out, &err) ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return false;
+
+	auto_close int ours = ends[0], theirs = ends[1];
+	const int fds[] = {[KEEPER_CHANNEL_FD] = theirs,
+	                   [STDOUT_FILENO] = out,
+	                   [STDERR_FILENO] = err,
+	                   [KEEPER_ORDER_FD] = file};
+
+	if (!spawn_keeper(job, order->label, fds))
+		return false;
+	job->channel = steal_fd(&ours);
+	hook_on(&job->report, job->channel, EV_READ);
+	return true;
+}
+
+void
+job_start(struct job *job, const struct job_order *order)
+{
+	job->live = job->awaited = true;
+	LIST_INSERT_HEAD(&job->jobs->live, job, link);
+	job->unstarted = !launch(job, order);
+	if (!job->unstarted)
+		return;
+	capture_say(&job->capture, "atlas: error: cannot start %s: %s",
+	            order->label, strerror(errno));
+	hook_after(&job->deadline, 0);
+}
+
+bool
+job_stop(struct job *job)
+{
+	job->awaited = false;
+	if (job->live && !job->stopping && job->keeper != 0) {
+		job->stopping = true;
+		shutdown(job->channel, SHUT_WR);
+		hook_after(&job->deadline, KEEPER_OVERDUE_MS);
+	}
+	return !job->live;
+}
+
+const char *
+job_last_line(struct job *job)
+{
+	return buf_string(&job->capture.last_line);
+}
+
+int
+job_exit_code(int wait_status)
+{
+	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : -1;
+}
+
+char *
+job_outcome(struct job *job, int wait_status)
+{
+	const char *line = job_last_line(job);
+
+	if (WIFEXITED(wait_status))
+		return xasprintf("exit %d%s%s", WEXITSTATUS(wait_status),
+		                 line[0] != '\0' ? ": " : "", line);
+
+	const char *name = sigabbrev_np(WTERMSIG(wait_status));
+
+	return name != NULL ? xasprintf("killed by SIG%s", name)
+	                    : xasprintf("killed by signal %d",
+	                                WTERMSIG(wait_status));
+}

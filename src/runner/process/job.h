@@ -1,0 +1,91 @@
+/* A program run under a keeper, as the runner sees it. One tree at a time. */
+#ifndef ATLAS_RUNNER_JOB_H
+#define ATLAS_RUNNER_JOB_H
+
+#include "base/text/json.h"
+#include "runner/process/capture.h"
+#include "base/proc_tree.h"
+
+#include <sys/queue.h>
+
+/* What all of a runner's jobs share. */
+struct jobs {
+	struct event_base *loop;
+	const struct secrets *secrets;
+	char *keeper_path;
+	uint64_t open_files;
+	struct tree inherited; /* children that the runner was started with */
+	LIST_HEAD(, job) live;
+	bool leaving;  /* the runner waits for nothing that it cannot stop */
+	hook_fn *gone; /* called whenever a tree has ended */
+	void *context;
+};
+
+struct job_owner {
+	void *context;
+	/*
+	 * The program has ended by itself, and its output is logged. What it
+	 * started may live on. Never called from within job_start().
+	 */
+	void (*exited)(void *context, int wait_status);
+	capture_fn *output; /* or NULL */
+	hook_fn *changed;   /* or NULL: leader is set, or the tree has gone */
+};
+
+struct job_order {
+	const char *label; /* names the keeper in ps(1) */
+	const char *const *argv;
+	json_t *environment;
+	const char *dir; /* NULL for the root */
+	bool hold_stdin;
+};
+
+#define JOB_IMMUNE "no permission to stop pid %d"
+
+#define JOB_SHELL(command) ((const char *[]){"/bin/sh", "-c", (command), NULL})
+
+struct job {
+	struct jobs *jobs;
+	struct job_owner owner;
+	struct capture capture;
+	bool live;      /* something of its tree may be left */
+	bool awaited;   /* owner.exited() is still to come */
+	bool stopping;  /* by job_stop() */
+	bool unstarted; /* the runner could not start a keeper */
+	pid_t keeper;   /* 0 while live means that the keeper was killed */
+	pid_t leader;   /* the program, while it runs */
+	pid_t immune;   /* one that is being waited for, as no signal reaches it
+	                 */
+	int channel;
+	struct hook report;
+	struct hook deadline;
+	LIST_ENTRY(job) link;
+};
+
+/* The caller sets loop, secrets, gone and context. */
+bool jobs_init(struct jobs *jobs, struct error *err);
+void jobs_free(struct jobs *jobs);
+
+/* Call on SIGCHLD. */
+void jobs_reap(struct jobs *jobs);
+
+void job_init(struct job *job, struct jobs *jobs, struct logfile *log,
+              struct job_owner owner);
+void job_free(struct job *job);
+
+/* The job must not be live. Failure is logged, and counts as exit 127. */
+void job_start(struct job *job, const struct job_order *order);
+
+/* Begins to stop the tree, if need be. True once nothing is left of it. */
+bool job_stop(struct job *job);
+
+/* The last line of its output, or "". */
+const char *job_last_line(struct job *job);
+
+/* The code in a wait status; -1 after a signal. */
+int job_exit_code(int wait_status);
+
+/* "exit 3: LAST LINE", or "killed by SIGKILL". The caller frees it. */
+char *job_outcome(struct job *job, int wait_status);
+
+#endif

@@ -1,0 +1,195 @@
+#include "runner/process/orphans.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/text/json.h"
+#include "project/files.h"
+#include "project/names.h"
+#include "runner/process/keeper.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#define PIDS_MAX_BYTES (1 << 20)
+#define LOCK_MAX_BYTES 4096
+
+/* File times and process start times are both rounded down to a tick. */
+#define CLOCK_SLACK_MS 50
+
+/* A process that SIGKILL has not ended by then is stuck in the kernel. */
+#define GIVE_UP_MS 5000
+
+char *
+orphans_mark(const char *root)
+{
+	struct stat info = {0};
+
+	stat(root, &info);
+	return xasprintf("%ju:%ju", (uintmax_t)info.st_dev,
+	                 (uintmax_t)info.st_ino);
+}
+
+static bool
+is_users(pid_t pid)
+{
+	auto_free char *path = xasprintf("/proc/%d", (int)pid);
+	struct stat info;
+
+	return stat(path, &info) == 0 && info.st_uid == geteuid();
+}
+
+/* This process and its ancestors are never orphans to it. */
+static bool
+is_our_line(pid_t pid)
+{
+	struct proc_stat stat = {.parent = getpid()};
+
+	while (stat.parent != pid)
+		if (stat.parent <= 0 || !proc_stat_of(stat.parent, &stat))
+			return pid == 1;
+	return true;
+}
+
+static bool
+works_inside(pid_t pid, const char *root)
+{
+	auto_free char *cwd = process_cwd(pid);
+	size_t len = strlen(root);
+
+	return cwd != NULL && strncmp(cwd, root, len) == 0 &&
+	       (cwd[len] == '\0' || cwd[len] == '/');
+}
+
+/* A process younger than the file only inherited the pid that is in it. */
+static void
+add_if_named(struct tree *tree, pid_t pid, int64_t written_ms)
+{
+	struct proc_stat stat;
+
+	if (proc_stat_of(pid, &stat) && is_users(pid) && !is_our_line(pid) &&
+	    proc_started_wall_ms(&stat) <= written_ms + CLOCK_SLACK_MS)
+		tree_add(tree, pid);
+}
+
+struct search {
+	struct tree *found;
+	struct span entry; /* "\0NAME=VALUE\0" */
+};
+
+static bool
+add_if_marked(pid_t pid, void *context)
+{
+	const struct search *search = context;
+	auto_buf struct buf environment = {0};
+
+	buf_putc(&environment, '\0');
+	if (is_users(pid) && process_read(pid, "environ", &environment) &&
+	    memmem(environment.data, environment.len, search->entry.data,
+	           search->entry.len) != NULL &&
+	    !is_our_line(pid))
+		tree_add(search->found, pid);
+	return false;
+}
+
+static void
+add_marked(struct tree *tree, const char *root)
+{
+	auto_free char *mark = orphans_mark(root);
+	auto_buf struct buf entry = {0};
+
+	buf_printf(&entry, "%c" ORPHANS_MARK "=%s%c", 0, mark, 0);
+	process_find(add_if_marked, &(struct search){tree, buf_span(&entry)});
+}
+
+static void
+begin(struct eviction *eviction)
+{
+	tree_add_descendants(&eviction->tree);
+	eviction->kill_ms = clock_steady_ms() + KEEPER_GRACE_MS;
+	for (size_t i = 0; i < eviction->tree.count; i++) {
+		member_signal(&eviction->tree.members[i], SIGTERM);
+		member_signal(&eviction->tree.members[i], SIGCONT);
+	}
+}
+
+/*
+ * The mark finds keepers and daemons. The file finds programs that overwrite
+ * their environment, and those of other runners.
+ */
+void
+orphans_evict(struct eviction *eviction, const struct logdir *dir)
+{
+	const char *root = dir->project->root;
+	auto_error struct error err = {0};
+	struct file_info info;
+	auto_close int fd =
+		files_open_in_logs(dir->fd, NAME_PIDS, O_RDONLY, &info, &err);
+	auto_buf struct buf text = {0};
+	struct span line;
+	pid_t pid;
+
+	if (fd < 0 || !io_read_all(fd, PIDS_MAX_BYTES, &text))
+		return;
+	for (struct span rest = buf_span(&text);
+	     span_split(&rest, '\n', &line);)
+		if (process_parse_pid(span_trim(line), &pid) &&
+		    works_inside(pid, root))
+			add_if_named(&eviction->tree, pid,
+			             info.modified_ns / 1000000);
+	add_marked(&eviction->tree, root);
+	begin(eviction);
+}
+
+void
+orphans_clear_lock(struct eviction *eviction, const char *root,
+                   const char *path)
+{
+	auto_close int fd =
+		open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	auto_error struct error err = {0};
+	struct stat info;
+
+	/* Anything larger is no lock, whatever atlas.yaml says. */
+	if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode) ||
+	    info.st_size > LOCK_MAX_BYTES)
+		return;
+
+	json_auto_t *lock = json_read_object(fd, LOCK_MAX_BYTES, &err);
+	int64_t number = json_get_int(lock, "pid", 0);
+	pid_t pid = number > 0 && number <= INT_MAX ? (pid_t)number : 0;
+	struct proc_stat owner;
+
+	if (pid != 0 && proc_stat_of(pid, &owner) && !owner.zombie) {
+		if (!works_inside(pid, root))
+			return;
+		if (files_trusted_owner(info.st_uid))
+			add_if_named(&eviction->tree, pid,
+			             (int64_t)info.st_mtim.tv_sec * 1000 +
+			                     info.st_mtim.tv_nsec / 1000000);
+		begin(eviction);
+	}
+	unlink(path);
+}
+
+bool
+eviction_done(struct eviction *eviction)
+{
+	struct tree *tree = &eviction->tree;
+	int64_t overdue_ms = clock_steady_ms() - eviction->kill_ms;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < tree->count; i++)
+		if (member_alive(&tree->members[i]))
+			tree->members[kept++] = tree->members[i];
+	tree->count = kept;
+	if (kept == 0 || overdue_ms > GIVE_UP_MS) {
+		tree_free(tree);
+		return true;
+	}
+	tree_add_descendants(tree);
+	for (size_t i = 0; overdue_ms >= 0 && i < tree->count; i++)
+		member_signal(&tree->members[i], SIGKILL);
+	return false;
+}

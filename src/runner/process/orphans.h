@@ -1,0 +1,35 @@
+/* Ending processes that outlived their runner, or that hold a tool's lock. */
+#ifndef ATLAS_RUNNER_ORPHANS_H
+#define ATLAS_RUNNER_ORPHANS_H
+
+#include "runner/logdir.h"
+#include "base/proc_tree.h"
+
+#define EVICTION_POLL_MS 10
+
+/* In the environment of all that a runner starts; the value names the root. */
+#define ORPHANS_MARK "ATLAS_KEPT_BY"
+
+/* Processes on their way out. {0} is none. */
+struct eviction {
+	struct tree tree;
+	int64_t kill_ms; /* on clock_steady_ms() */
+};
+
+/* The value of ORPHANS_MARK for a directory. The caller frees it. */
+char *orphans_mark(const char *root);
+
+/* If the last runner did not end cleanly, begins to stop what it left. */
+void orphans_evict(struct eviction *eviction, const struct logdir *dir);
+
+/*
+ * Deletes a tool's {"pid":N} lock and begins to stop its owner, unless the
+ * owner lives and works outside the project.
+ */
+void orphans_clear_lock(struct eviction *eviction, const char *root,
+                        const char *path);
+
+/* Call every EVICTION_POLL_MS until it is true. */
+bool eviction_done(struct eviction *eviction);
+
+#endif

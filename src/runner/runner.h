@@ -1,0 +1,92 @@
+/*
+ * The runner: one thread, one event loop, and nothing that blocks it.
+ *
+ * An event changes only its own module's state, and calls runner_changed().
+ * Then every module's *_advance() does whatever has become possible, and the
+ * status file is written.
+ */
+#ifndef ATLAS_RUNNER_RUNNER_H
+#define ATLAS_RUNNER_RUNNER_H
+
+#include "config/dotenv.h"
+#include "runner/action.h"
+#include "runner/server/events.h"
+#include "runner/prepare.h"
+#include "runner/schedule.h"
+#include "runner/service.h"
+#include "runner/config_watch.h"
+#include "runner/tunnel.h"
+
+enum runner_mode {
+	MODE_DETACHED, /* moves its output to runner.log once it serves */
+	MODE_HEADLESS,
+	MODE_CI,
+};
+
+struct runner_options {
+	enum runner_mode mode;
+	struct selection selection;
+	int64_t ci_timeout_s;
+	int64_t ci_min_wait_s;
+};
+
+struct runner {
+	const struct runner_options *options;
+	const struct project *project;
+	const struct config *config;
+	struct dotenv dotenv;
+	struct sources sources;
+	struct secrets *secrets;
+	int64_t started_at;
+	char *session;
+
+	struct event_base *loop;
+	struct hook signals[4];
+	struct hook settle;
+	struct hook tick;
+	uint64_t ticks;
+	uint64_t changes;
+	uint64_t reported; /* how many of them the status file has */
+	bool heartbeat_due;
+	bool stopping;
+	int exit_status;
+
+	struct logdir dir;
+	int status_fd;
+	uint64_t pids_hash;
+	struct logfile audit;
+	struct jobs jobs;
+	struct feed feed;
+	struct prepare prepare;
+	struct service **services; /* the enabled ones, dependencies first */
+	size_t service_count;
+	struct service **by_index; /* as in config; NULL if not enabled */
+	size_t booting;            /* how many are in PHASE_BOOTING */
+	struct action *actions;    /* as in config */
+	struct tunnel *tunnel;     /* this and the next two may be NULL */
+	struct watcher *watcher;
+	struct server *server;
+};
+
+/* Runs the project until it is told to stop. Returns the exit status. */
+int runner_run(const struct project *project,
+               const struct runner_options *options, struct error *err);
+
+/* Has runner_settle() called before the loop next waits. */
+void runner_changed(struct runner *runner);
+void runner_settle(struct runner *runner);
+
+/* The same when the status file need not change. It takes the runner. */
+hook_fn runner_wake;
+
+void runner_shutdown(struct runner *runner, int exit_status);
+
+/* Makes a stopped service, which the runner owns. */
+struct service *runner_add_service(struct runner *runner,
+                                   const struct service_config *config);
+
+/* NULL if there is no such service, or if it is not enabled. */
+struct service *runner_service(const struct runner *runner, const char *name,
+                               struct error *err);
+
+#endif

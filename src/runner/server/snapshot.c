@@ -1,0 +1,159 @@
+#include "runner/server/snapshot.h"
+#include "base/clock.h"
+#include "project/names.h"
+#include "runner/status_file.h"
+#include "runner/runner.h"
+
+#include <time.h>
+
+#define DAY_S (24 * 60 * 60)
+
+/* A snapshot has at most this much of each log, and of all logs together. */
+#define SNAPSHOT_LINES 1000
+#define SNAPSHOT_BYTES (256 << 10)
+#define SNAPSHOT_ALL_LINES 20000
+#define SNAPSHOT_ALL_BYTES (4 << 20)
+
+/* The last time that the clock showed a line's stamp. */
+static int64_t
+time_of(struct line line, time_t now, const struct tm *local)
+{
+	int second = local->tm_hour * 3600 + local->tm_min * 60 + local->tm_sec;
+	int age = (second - line.second + DAY_S) % DAY_S;
+
+	return ((int64_t)now - age) * 1000;
+}
+
+/* From the file, so that the runner need keep no line in memory. */
+static void
+add_tail(struct runner *runner, const char *name, const struct logfile *log,
+         struct buf *out)
+{
+	size_t logs = runner->service_count + runner->config->action_count + 1;
+	size_t lines = SNAPSHOT_ALL_LINES / logs;
+	size_t bytes = SNAPSHOT_ALL_BYTES / logs;
+	time_t now = (time_t)(clock_wall_ms() / 1000);
+	auto_buf struct buf text = {0};
+	struct span raw;
+	struct tm local;
+
+	localtime_r(&now, &local);
+	logfile_tail(log, lines < SNAPSHOT_LINES ? lines : SNAPSHOT_LINES,
+	             bytes < SNAPSHOT_BYTES ? bytes : SNAPSHOT_BYTES, &text);
+	for (struct span rest = buf_span(&text);
+	     span_split(&rest, '\n', &raw);) {
+		struct line line = line_parse(raw);
+
+		buf_puts(out, span_ends(buf_span(out), "[") ? "{" : ",{");
+		feed_add_log_members(&runner->feed, name, line,
+		                     line.second >= 0
+		                             ? time_of(line, now, &local)
+		                             : runner->started_at * 1000,
+		                     out);
+		buf_putc(out, '}');
+	}
+}
+
+static void
+add_logs(struct runner *runner, struct buf *out)
+{
+	add_tail(runner, STEM_SETUP, &runner->prepare.log, out);
+	for (size_t i = 0; i < runner->service_count; i++)
+		add_tail(runner, runner->services[i]->config->name,
+		         &runner->services[i]->log, out);
+	for (size_t i = 0; i < runner->config->action_count; i++)
+		add_tail(runner, runner->actions[i].name,
+		         &runner->actions[i].log, out);
+	if (runner->tunnel != NULL)
+		add_tail(runner, STEM_TUNNEL, &runner->tunnel->log, out);
+}
+
+static void
+add_history(const struct feed *feed, struct buf *out)
+{
+	size_t size = ARRAY_LEN(feed->history);
+	uint64_t first = feed->events > size ? feed->events - size : 0;
+
+	for (uint64_t i = first; i < feed->events; i++) {
+		buf_puts(out, i > first ? "," : "");
+		buf_add(out, span_trim(span_of(feed->history[i % size])));
+	}
+}
+
+static json_t *
+list_actions(const struct config *config)
+{
+	json_t *actions = json_array();
+
+	for (size_t i = 0; i < config->action_count; i++) {
+		const struct action_config *action = &config->actions[i];
+
+		json_array_append_new(
+			actions,
+			json_pack("{s:s, s:s, s:s?, s:b}", "key", action->key,
+		                  "label", action->label, "confirm",
+		                  action->confirm, "session", action->session));
+	}
+	return actions;
+}
+
+static json_t *
+list_runs(const struct runner *runner)
+{
+	json_t *runs = json_array();
+
+	for (size_t i = 0; i < runner->config->action_count; i++) {
+		const struct action *action = &runner->actions[i];
+
+		if (action->state == ACTION_UNUSED)
+			continue;
+
+		json_auto_t *run = action_describe(action);
+
+		json_array_append_new(
+			runs,
+			json_pack("{s:s, s:O, s:O, s:O, s:O, s:O}", "label",
+		                  action->config->label, "start",
+		                  json_object_get(run, "started_at"), "end",
+		                  json_object_get(run, "finished_at"), "status",
+		                  json_object_get(run, "state"), "exit_code",
+		                  json_object_get(run, "exit_code"), "note",
+		                  json_object_get(run, "note")));
+	}
+	return runs;
+}
+
+static json_t *
+describe_operation(const struct runner *runner)
+{
+	const struct prepare *prepare = &runner->prepare;
+	const char *label = prepare_label(prepare);
+
+	if (label == NULL)
+		return json_null();
+	return json_pack("{s:s, s:o}", "label", label, "detail",
+	                 report_masked(runner, prepare->stage == STAGE_SETUP
+	                                               ? prepare->command
+	                                               : ""));
+}
+
+void
+snapshot_write(struct runner *runner, struct buf *out)
+{
+	json_auto_t *head = json_pack(
+		"{s:s, s:i, s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o}", "project",
+		runner->config->name, "pid", (int)getpid(), "mode", "runner",
+		"version", PACKAGE_VERSION, "started",
+		runner->prepare.stage == STAGE_DONE, "services",
+		report_rows(runner), "tunnel", tunnel_describe(runner->tunnel),
+		"actions", list_actions(runner->config), "action_runs",
+		list_runs(runner), "operation", describe_operation(runner));
+
+	buf_putc(out, '{');
+	json_write(out, head, JSON_COMPACT | JSON_EMBED);
+	buf_puts(out, ",\"events\":[");
+	add_history(&runner->feed, out);
+	buf_puts(out, "],\"logs\":[");
+	add_logs(runner, out);
+	buf_puts(out, "]}");
+}

@@ -1,0 +1,11 @@
+/* What a new subscriber is sent first. */
+#ifndef ATLAS_RUNNER_SNAPSHOT_H
+#define ATLAS_RUNNER_SNAPSHOT_H
+
+#include "base/buf.h"
+
+struct runner;
+
+void snapshot_write(struct runner *runner, struct buf *out);
+
+#endif

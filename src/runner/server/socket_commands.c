@@ -1,0 +1,148 @@
+#include "runner/server/socket_commands.h"
+#include "runner/adhoc.h"
+#include "runner/status_file.h"
+#include "runner/server/socket_request.h"
+#include "runner/runner.h"
+#include "runner/server/socket_server.h"
+#include "runner/server/snapshot.h"
+
+static json_t *
+steer(struct runner *runner, const char *name, void (*verb)(struct service *),
+      struct error *err)
+{
+	struct service *service = runner_service(runner, name, err);
+
+	if (service == NULL)
+		return NULL;
+	verb(service);
+	probe_hurry(&service->probe);
+	return json_pack("{s:s, s:b}", "service", name, "queued", true);
+}
+
+static json_t *
+run_action(struct runner *runner, const struct request *request,
+           struct error *err)
+{
+	const struct action_config *config =
+		request_action(request, runner->config, err);
+
+	if (config == NULL ||
+	    !action_begin(&runner->actions[config - runner->config->actions],
+	                  err))
+		return NULL;
+	return json_pack("{s:s, s:b}", "action", config->label, "queued", true);
+}
+
+static json_t *
+add_service(struct runner *runner, const char *command, struct error *err)
+{
+	struct service *service = adhoc_add(runner, command, err);
+
+	if (service == NULL)
+		return NULL;
+	service_start(service);
+	return json_pack("{s:s, s:o}", "service", service->config->name, "port",
+	                 report_number(service->config->port != 0,
+	                               service->config->port));
+}
+
+static json_t *
+describe(const struct runner *runner)
+{
+	return json_pack("{s:s, s:i, s:s, s:I, s:s, s:o*}", "mode", "runner",
+	                 "pid", (int)getpid(), "project", runner->config->name,
+	                 "clients",
+	                 (json_int_t)server_subscribers(runner->server),
+	                 "version", PACKAGE_VERSION, "stopping",
+	                 runner->stopping ? json_true() : NULL);
+}
+
+static json_t *
+carry_out(struct runner *runner, const struct request *request,
+          struct error *err)
+{
+	if (runner->stopping && request->kind != REQUEST_INFO &&
+	    request->kind != REQUEST_SHUTDOWN) {
+		error_set(err, "atlas dev is shutting down");
+		return NULL;
+	}
+	switch (request->kind) {
+	case REQUEST_START:
+		return steer(runner, request->target, service_start, err);
+	case REQUEST_RESTART:
+		return steer(runner, request->target, service_restart, err);
+	case REQUEST_STOP:
+		return steer(runner, request->target, service_stop, err);
+	case REQUEST_ACTION:
+		return run_action(runner, request, err);
+	case REQUEST_ADD:
+		return add_service(runner, request->target, err);
+	case REQUEST_INFO:
+		return describe(runner);
+	case REQUEST_SHUTDOWN:
+		runner_shutdown(runner, EXIT_SUCCESS);
+		return json_pack("{s:b}", "stopping", true);
+	case REQUEST_SUBSCRIBE:
+		break;
+	}
+	return json_null();
+}
+
+static void
+audit(struct runner *runner, const struct request *request, const char *result,
+      const char *detail)
+{
+	auto_buf struct buf line = {0};
+
+	request_audit(request, result, detail, &line);
+	if (line.len > 0)
+		logfile_write(&runner->audit, buf_span(&line));
+}
+
+static json_t *
+decide(struct runner *runner, const struct request *request, struct error *err)
+{
+	if (!request_permitted(request, runner->config, err)) {
+		audit(runner, request, "denied", err->text);
+		return NULL;
+	}
+
+	json_t *data = carry_out(runner, request, err);
+
+	audit(runner, request, data != NULL ? "allowed" : "error", err->text);
+	return data;
+}
+
+void
+control_refuse(const char *why, struct buf *reply)
+{
+	buf_puts(reply, "{\"ok\":false,\"error\":");
+	json_write_string(reply, span_of(why));
+	buf_puts(reply, "}\n");
+}
+
+bool
+control_answer(struct runner *runner, struct span line, bool agent,
+               struct buf *reply)
+{
+	auto_request struct request request = {.agent = agent};
+	auto_error struct error err = {0};
+	json_auto_t *data = request_parse(&request, line, &err)
+	                            ? decide(runner, &request, &err)
+	                            : NULL;
+
+	if (data == NULL) {
+		control_refuse(err.text, reply);
+		return false;
+	}
+
+	/* Whoever reads the status file after the reply must see the effect. */
+	runner_settle(runner);
+	buf_puts(reply, "{\"ok\":true,\"data\":");
+	if (request.kind == REQUEST_SUBSCRIBE)
+		snapshot_write(runner, reply);
+	else
+		json_write(reply, data, JSON_COMPACT);
+	buf_puts(reply, "}\n");
+	return request.kind == REQUEST_SUBSCRIBE;
+}

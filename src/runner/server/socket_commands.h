@@ -1,0 +1,18 @@
+/* Carries out what the control socket is asked. */
+#ifndef ATLAS_RUNNER_CONTROL_H
+#define ATLAS_RUNNER_CONTROL_H
+
+#include "base/text/json.h"
+
+struct runner;
+
+/*
+ * Appends the reply to one line. Returns true if that was a snapshot, which
+ * makes the client a subscriber. agent overrides the request's own caller.
+ */
+bool control_answer(struct runner *runner, struct span line, bool agent,
+                    struct buf *reply);
+
+void control_refuse(const char *why, struct buf *reply);
+
+#endif

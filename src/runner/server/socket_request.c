@@ -1,0 +1,269 @@
+#include "runner/server/socket_request.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text/rawjson.h"
+#include "base/text/utf8.h"
+#include "config/agents.h"
+#include "config/config.h"
+#include "project/wire.h"
+
+#include <time.h>
+
+#define DEPTH_MAX 32
+#define AUDIT_CHARS 200
+
+struct request_type {
+	const char *cmd;
+	enum request_kind kind;
+	const char *argument; /* that it requires, or NULL */
+	const char *hint;     /* follows the argument's name if it is missing */
+	bool human_only;
+	bool governed; /* by the agents policy, and audited */
+	enum agent_request rule;
+};
+
+#define SERVICE_REQUEST(name, what)                                           \
+	{                                                                     \
+		.cmd = (name), .kind = REQUEST_##what, .argument = "service", \
+		.governed = true, .rule = AGENT_##what##_SERVICE              \
+	}
+
+static const struct request_type types[] = {
+	SERVICE_REQUEST("start_service", START),
+	SERVICE_REQUEST("restart_service", RESTART),
+	SERVICE_REQUEST("stop_service", STOP),
+	{
+		.cmd = "run_action",
+		.kind = REQUEST_ACTION,
+		.argument = "action",
+		.hint = " (key or label)",
+		.governed = true,
+		.rule = AGENT_RUN_ACTION,
+	},
+	{
+		.cmd = "add_service",
+		.kind = REQUEST_ADD,
+		.argument = "command",
+		.human_only = true,
+	},
+	{.cmd = "info", .kind = REQUEST_INFO},
+	{.cmd = "shutdown", .kind = REQUEST_SHUTDOWN, .human_only = true},
+	{.cmd = "subscribe", .kind = REQUEST_SUBSCRIBE, .human_only = true},
+};
+
+void
+request_free(struct request *request)
+{
+	json_decref(request->json);
+	free(request->target);
+}
+
+static json_t *
+arguments(const struct request *request)
+{
+	return json_object_get(request->json, "args");
+}
+
+/* A caller that cannot be made out gets no more than an agent does. */
+static bool
+is_agent(const json_t *caller)
+{
+	const char *kind = json_get_string(caller, "kind");
+
+	if (caller == NULL || json_is_null(caller))
+		return false;
+	return kind == NULL || strcmp(kind, "human") != 0;
+}
+
+static bool
+take_target(struct request *request, struct error *err)
+{
+	const struct request_type *type = request->type;
+	const char *text = json_get_string(arguments(request), type->argument);
+	struct span target = span_trim(span_of(text != NULL ? text : ""));
+
+	if (target.len == 0)
+		return error_set(err, "missing required arg: %s%s",
+		                 type->argument,
+		                 type->hint != NULL ? type->hint : "");
+	request->target = xstrndup(target.data, target.len);
+	return true;
+}
+
+bool
+request_parse(struct request *request, struct span line, struct error *err)
+{
+	json_error_t problem;
+
+	if (!rawjson_within(line, DEPTH_MAX, WIRE_LINE_MAX))
+		return error_set(err, "invalid request: nested too deeply");
+	request->json = json_loadb(line.data, line.len, 0, &problem);
+	if (request->json == NULL)
+		return error_set(err, "invalid request: %s", problem.text);
+
+	const char *cmd = json_get_string(request->json, "cmd");
+
+	if (cmd == NULL)
+		return error_set(err, "invalid request: it has no cmd");
+	for (size_t i = 0; i < ARRAY_LEN(types); i++)
+		if (strcmp(cmd, types[i].cmd) == 0)
+			request->type = &types[i];
+	if (request->type == NULL)
+		return error_set(err, "unknown cmd: %s", cmd);
+	request->kind = request->type->kind;
+	request->agent |= is_agent(json_object_get(request->json, "caller"));
+	return request->type->argument == NULL || take_target(request, err);
+}
+
+bool
+request_permitted(const struct request *request, const struct config *config,
+                  struct error *err)
+{
+	const struct request_type *type = request->type;
+
+	if (request->agent && type->human_only)
+		return error_set(err,
+		                 "agents may not use this command: ask the "
+		                 "developer to run it");
+	if (request->agent && type->governed &&
+	    !agents_allow(config, type->rule, request->target))
+		return error_set(
+			err,
+			"this project's atlas.yaml denies agents %s on %s: ask "
+			"the developer to run it, or to allow it under "
+			"`agents:` in atlas.yaml",
+			type->cmd, request->target);
+	return true;
+}
+
+static bool
+unknown_action(const struct config *config, const char *name, struct error *err)
+{
+	auto_buf struct buf known = {0};
+
+	for (size_t i = 0; i < config->action_count; i++)
+		buf_printf(&known, "%s%s (%s)", i > 0 ? ", " : "",
+		           config->actions[i].key, config->actions[i].label);
+	return error_set(err, "unknown action '%s'. Known actions: %s", name,
+	                 known.len > 0 ? buf_string(&known) : "(none)");
+}
+
+static bool
+may_run(const struct request *request, const struct action_config *action,
+        struct error *err)
+{
+	if (action->platform != PLATFORM_NONE)
+		return error_set(err,
+		                 "action '%s' needs the interactive device "
+		                 "picker, which this atlas does not have",
+		                 action->label);
+	if (action->session)
+		return error_set(
+			err,
+			"action '%s' is an interactive session; "
+			"sessions are owner-only (atlas run, in a terminal)",
+			action->label);
+	if (action->confirm != NULL &&
+	    !json_get_bool(arguments(request), "confirmed"))
+		return error_set(err,
+		                 "action '%s" WIRE_CONFIRM_BEFORE
+		                 "%s" WIRE_CONFIRM_AFTER,
+		                 action->label, action->confirm);
+	return true;
+}
+
+const struct action_config *
+request_action(const struct request *request, const struct config *config,
+               struct error *err)
+{
+	const struct action_config *action =
+		config_action(config, request->target);
+
+	if (action == NULL)
+		unknown_action(config, request->target, err);
+	return action != NULL && may_run(request, action, err) ? action : NULL;
+}
+
+static json_t *
+clipped(const char *text)
+{
+	struct span start = utf8_prefix(span_of(text), AUDIT_CHARS);
+
+	return json_sprintf("%.*s%s", SPAN_ARGS(start),
+	                    text[start.len] != '\0' ? "…" : "");
+}
+
+/* A copy of an object, without the member named skip. */
+static json_t *
+clipped_members(json_t *object, const char *skip)
+{
+	json_t *copy = json_object(), *value;
+	const char *key;
+
+	json_object_foreach(object, key, value) {
+		if (strcmp(key, skip) != 0)
+			json_object_set_new(
+				copy, key,
+				json_is_string(value)
+					? clipped(json_string_value(value))
+					: json_incref(value));
+	}
+	return copy;
+}
+
+static json_t *
+timestamp(void)
+{
+	int64_t now_ms = clock_wall_ms();
+	time_t now = (time_t)(now_ms / 1000);
+	char seconds[32], zone[8];
+	struct tm local;
+
+	localtime_r(&now, &local);
+	strftime(seconds, sizeof(seconds), "%FT%T", &local);
+	strftime(zone, sizeof(zone), "%z", &local);
+	return json_sprintf("%s.%03d%.3s:%s", seconds, (int)(now_ms % 1000),
+	                    zone, zone + 3);
+}
+
+/* "name/version", or NULL. */
+static json_t *
+client_of(const json_t *caller)
+{
+	const char *name = json_get_string(caller, "name");
+	const char *version = json_get_string(caller, "version");
+
+	if (name == NULL)
+		return NULL;
+
+	auto_free char *client = version != NULL
+	                                 ? xasprintf("%s/%s", name, version)
+	                                 : xstrdup(name);
+
+	return clipped(client);
+}
+
+void
+request_audit(const struct request *request, const char *result,
+              const char *detail, struct buf *out)
+{
+	if (!request->type->governed)
+		return;
+
+	json_t *caller = json_object_get(request->json, "caller");
+	json_t *session = json_object_get(caller, "session");
+	json_auto_t *record = json_pack(
+		"{s:o, s:s, s:o*, s:o*, s:s, s:o, s:o, s:s, s:o*}", "ts",
+		timestamp(), "caller", request->agent ? "agent" : "human",
+		"client", client_of(caller), "session",
+		json_object_size(session) > 0 ? clipped_members(session, "")
+					      : NULL,
+		"tool", request->type->cmd, "target", clipped(request->target),
+		"args",
+		clipped_members(arguments(request), request->type->argument),
+		"result", result, "detail",
+		detail != NULL ? clipped(detail) : NULL);
+
+	json_write(out, record, JSON_COMPACT);
+	buf_putc(out, '\n');
+}

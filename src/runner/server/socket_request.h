@@ -1,0 +1,46 @@
+/* A line from the control socket: what it asks, and whether it may. */
+#ifndef ATLAS_RUNNER_REQUEST_H
+#define ATLAS_RUNNER_REQUEST_H
+
+#include "base/text/json.h"
+#include "config/model.h"
+
+enum request_kind {
+	REQUEST_START,
+	REQUEST_RESTART,
+	REQUEST_STOP,
+	REQUEST_ACTION,
+	REQUEST_ADD,
+	REQUEST_INFO,
+	REQUEST_SHUTDOWN,
+	REQUEST_SUBSCRIBE,
+};
+
+struct request {
+	const struct request_type *type;
+	enum request_kind kind;
+	json_t *json;
+	bool agent;   /* if set before parsing, it stays */
+	char *target; /* the service, action or command; or NULL */
+};
+
+#define auto_request CLEANUP(request_free)
+
+void request_free(struct request *request);
+bool request_parse(struct request *request, struct span line,
+                   struct error *err);
+
+/* Applies the agents policy. */
+bool request_permitted(const struct request *request,
+                       const struct config *config, struct error *err);
+
+/* The action that it names, if a runner may run that now. */
+const struct action_config *request_action(const struct request *request,
+                                           const struct config *config,
+                                           struct error *err);
+
+/* Appends its line of the audit log, if it is of a kind that has one. */
+void request_audit(const struct request *request, const char *result,
+                   const char *detail, struct buf *out);
+
+#endif

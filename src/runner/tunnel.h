@@ -1,0 +1,45 @@
+/* The project's SSH tunnel. */
+#ifndef ATLAS_RUNNER_TUNNEL_H
+#define ATLAS_RUNNER_TUNNEL_H
+
+#include "config/model.h"
+#include "runner/process/job.h"
+
+#define TUNNEL_WAIT_MS 15000
+
+struct runner;
+
+enum tunnel_state {
+	TUNNEL_CLOSED,
+	TUNNEL_STARTING,
+	TUNNEL_RUNNING,
+	TUNNEL_FAILED,
+};
+
+struct tunnel {
+	struct runner *runner;
+	const struct tunnel_config *config;
+	enum tunnel_state state;
+	int64_t dialled_ms; /* on clock_steady_ms(); 0 before this attempt's */
+	unsigned failures;
+	struct hook timer;
+	struct logfile log;
+	struct job job;
+};
+
+/* NULL if the project has none. */
+struct tunnel *tunnel_new(struct runner *runner);
+void tunnel_free(struct tunnel *tunnel);
+
+/* Opens or closes it, as the config and the running actions want. */
+void tunnel_advance(struct tunnel *tunnel);
+void tunnel_tick(struct tunnel *tunnel);
+
+/* A new reference; JSON's null for NULL, and while it is closed. */
+json_t *tunnel_describe(const struct tunnel *tunnel);
+
+/* Starts the ssh of a remote service. */
+void tunnel_dial_remote(struct job *job, const struct service_config *service,
+                        json_t *environment);
+
+#endif

@@ -1,0 +1,161 @@
+#include "setup/setup_plan.h"
+#include "base/alloc.h"
+#include "base/text/json.h"
+#include "setup/setup_program.h"
+
+#define RUN_TIMEOUT_MS 60000
+
+void
+plan_free(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		buf_free(&plan->changes[i].shown);
+		buf_free(&plan->changes[i].text);
+		settings_free(&plan->changes[i].file);
+	}
+	free(plan->changes);
+}
+
+struct change *
+plan_add(struct plan *plan, enum change_kind kind, const char *path)
+{
+	struct change *change = array_push(plan->changes, plan->count);
+
+	change->kind = kind;
+	change->file.path = path != NULL ? xstrdup(path) : NULL;
+	return change;
+}
+
+enum finding
+finding_of(const struct server_entry *entry)
+{
+	auto_free char *command =
+		xstrndup(entry->command.data, entry->command.len);
+
+	if (!entry->present)
+		return FOUND_NOTHING;
+	if (entry->plain && program_is_self(command))
+		return FOUND_CURRENT;
+	return server_entry_is_ours(entry) ? FOUND_STALE : FOUND_FOREIGN;
+}
+
+/* The entry as it would be in a file of its own. */
+static void
+show_entry(struct buf *out, const struct entry_format *format,
+           const char *command)
+{
+	auto_buf struct buf text = {0};
+
+	format->put(format, SPAN(""), command, &text);
+	for (struct span rest = buf_span(&text), line;
+	     span_split(&rest, '\n', &line);)
+		buf_printf(out, "\n    %.*s", SPAN_ARGS(line));
+}
+
+static void
+install(struct change *change, const struct entry_format *format,
+        const struct server_entry *entry)
+{
+	auto_free char *command = program_self();
+	auto_buf struct buf literal = {0};
+	const struct settings *file = &change->file;
+
+	if (server_entry_is_ours(entry)) {
+		json_write_string(&literal, span_of(command));
+		text_splice(&change->text, buf_span(&file->text),
+		            entry->command_literal, buf_span(&literal));
+		buf_printf(&change->shown,
+		           "set the command of '" ENTRY_NAME "' in %s to %s",
+		           file->path, buf_string(&literal));
+		return;
+	}
+	format->put(format, buf_span(&file->text), command, &change->text);
+	buf_printf(&change->shown, "%s %s:",
+	           entry->present         ? "replace '" ENTRY_NAME "' in"
+	           : file->target != NULL ? "add to"
+	                                  : "create",
+	           file->path);
+	show_entry(&change->shown, format, command);
+}
+
+static void
+uninstall(struct change *change, const struct entry_format *format)
+{
+	const struct settings *file = &change->file;
+
+	if (!format->drop(format, buf_span(&file->text), &change->text) &&
+	    !file->linked)
+		change->kind = CHANGE_REMOVE;
+	buf_printf(&change->shown, "remove %s%s",
+	           change->kind == CHANGE_REMOVE ? ""
+	                                         : "'" ENTRY_NAME "' from ",
+	           file->path);
+}
+
+/* Reads the new text back, in case the file had a form that misled the edit. */
+static bool
+verify(const struct plan *plan, const struct change *change,
+       const struct entry_format *format, struct error *err)
+{
+	auto_entry struct server_entry entry = {0};
+
+	if (format->find(format, buf_span(&change->text), &entry, err) &&
+	    finding_of(&entry) ==
+	            (plan->uninstall ? FOUND_NOTHING : FOUND_CURRENT))
+		return true;
+	return error_set(err,
+	                 "%s: cannot make the change safely; edit it by hand",
+	                 change->file.path);
+}
+
+bool
+plan_entry(struct plan *plan, const char *path,
+           const struct entry_format *format, struct error *err)
+{
+	auto_settings struct settings file = {0};
+	auto_entry struct server_entry entry = {0};
+
+	if (!settings_read(&file, path, err))
+		return false;
+	if (!format->find(format, buf_span(&file.text), &entry, err))
+		return error_set(err, "%s: %s", path, err->text);
+	plan->found = finding_of(&entry);
+	if (plan->found == (plan->uninstall ? FOUND_NOTHING : FOUND_CURRENT))
+		return true;
+	if (plan->found == FOUND_FOREIGN && !plan->force)
+		return error_set(err,
+		                 "%s has an entry '" ENTRY_NAME "' that atlas "
+		                 "setup did not write; --force %s it",
+		                 path,
+		                 plan->uninstall ? "removes" : "replaces");
+
+	struct change *change = plan_add(plan, CHANGE_WRITE, NULL);
+	change->file = file;
+	file = (struct settings){0};
+	if (plan->uninstall)
+		uninstall(change, format);
+	else
+		install(change, format, &entry);
+	return verify(plan, change, format, err);
+}
+
+bool
+change_apply(const struct plan *plan, const struct change *change,
+             struct error *err)
+{
+	auto_buf struct buf output = {0};
+
+	switch (change->kind) {
+	case CHANGE_WRITE:
+		return settings_write(&change->file, buf_span(&change->text),
+		                      plan->shared, err);
+	case CHANGE_REMOVE:
+		return settings_remove(&change->file, err);
+	case CHANGE_REMOVE_DIR:
+		return rmdir(change->file.path) == 0 || errno == ENOTEMPTY ||
+		       error_sys(err, "cannot remove %s", change->file.path);
+	case CHANGE_RUN:
+		break;
+	}
+	return program_run(change->argv, RUN_TIMEOUT_MS, &output, err);
+}
