@@ -4,7 +4,7 @@
 #include "cli/detach.h"
 #include "cli/dev_status.h"
 #include "config/config.h"
-#include "runner/runner.h"
+#include "runner/runner_entry.h"
 
 #include <stdio.h>
 

@@ -5,6 +5,9 @@
 #include "setup/registration.h"
 #include "privsep/selftest/sandbox_selftest.h"
 #include "config/config.h"
+#include "control/control.h"
+#include "engine/engine.h"
+#include "reader/reader.h"
 #include "config/dotenv.h"
 #include "project/files.h"
 #include "project/names.h"
@@ -206,6 +209,28 @@ check_clients(const struct project *project)
 	}
 }
 
+static bool
+check_sandbox(struct error *err)
+{
+	auto_scratch struct scratch scratch = {0};
+	auto_engine struct engine settings = {0};
+
+	if (!scratch_make(&scratch, err))
+		return false;
+
+	auto_free char *url = xasprintf("http://127.0.0.1:%d",
+	                                ntohs(scratch.server.sin_port));
+	if (!upstream_parse(url, &settings.upstream, err))
+		return false;
+
+	const struct selftest_roles roles = {
+		.reader = reader_role(scratch.project, false),
+		.control = control_role(scratch.project, false),
+		.engine = engine_role(&settings),
+	};
+	return selftest_run(&scratch, &roles);
+}
+
 static int
 run(const struct invocation *invocation, struct error *err)
 {
@@ -222,7 +247,7 @@ run(const struct invocation *invocation, struct error *err)
 	}
 	puts("\nagents");
 	check_clients(project);
-	faults += !trial_run(err);
+	faults += !check_sandbox(err);
 	puts(faults == 0 ? "\nNo faults found."
 	                 : "\nSee the lines marked FAULT.");
 	return faults == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

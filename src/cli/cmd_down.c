@@ -1,8 +1,9 @@
 #include "base/clock.h"
+#include "base/proc_tree.h"
 #include "cli/commands.h"
 #include "project/names.h"
 #include "project/wire.h"
-#include "runner/process/orphans.h"
+#include "runner/runner_entry.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -36,27 +37,8 @@ find_runner(const struct project *project, struct error *err)
 				(int)holder);
 			return NULL;
 		}
-		poll(NULL, 0, EVICTION_POLL_MS);
+		poll(NULL, 0, POLL_MS);
 	}
-}
-
-/* A killed runner may have left processes, or keepers still at work. */
-static void
-sweep(const struct project *project)
-{
-	auto_error struct error err = {0};
-	struct eviction eviction = {0};
-	struct logdir dir = LOGDIR_CLOSED;
-
-	if (faccessat(project->fd, NAME_LOGS "/" NAME_PIDS, F_OK, 0) == 0 &&
-	    logdir_open(&dir, project, &err)) {
-		orphans_evict(&eviction, &dir);
-		while (!eviction_done(&eviction))
-			poll(NULL, 0, EVICTION_POLL_MS);
-		unlinkat(dir.fd, NAME_PIDS, 0);
-		unlinkat(dir.fd, NAME_SOCKET, 0);
-	}
-	logdir_close(&dir);
 }
 
 static bool
@@ -97,7 +79,7 @@ run(const struct invocation *invocation, struct error *err)
 	if (err->text != NULL ||
 	    (info != NULL && !stop_runner(project, pid, err)))
 		return EXIT_FAILURE;
-	sweep(project);
+	runner_sweep(project);
 	if (info != NULL)
 		printf("atlas stopped (pid %d)\n", (int)pid);
 	else

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "project/wire.h"
-#include "runner/logdir.h"
+#include "runner/runner_entry.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -3,7 +3,7 @@
 #define ATLAS_CLI_DETACH_H
 
 #include "project/project.h"
-#include "runner/schedule.h"
+#include "runner/runner_entry.h"
 
 #include <sys/types.h>
 

@@ -3,12 +3,9 @@
 #define ATLAS_RUNNER_LOGDIR_H
 
 #include "base/buf.h"
-#include "project/project.h"
+#include "runner/runner_entry.h"
 
 #include <sys/types.h>
-
-#define LOGDIR_HELD \
-	"atlas dev is already running (pid %d); use 'atlas dev --status'"
 
 struct logdir {
 	const struct project *project;
@@ -28,12 +25,6 @@ struct logdir {
 bool logdir_open(struct logdir *dir, const struct project *project,
                  struct error *err);
 void logdir_close(struct logdir *dir);
-
-/*
- * The pid of the runner that holds the lock, or 0. If a runner may be about to
- * make a deleted .logs again, this waits for it.
- */
-pid_t logdir_holder(const struct project *project);
 
 /* Makes and locks .logs again if need be. False if that is not possible. */
 bool logdir_mend(struct logdir *dir);

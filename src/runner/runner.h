@@ -17,19 +17,6 @@
 #include "runner/config_watch.h"
 #include "runner/tunnel.h"
 
-enum runner_mode {
-	MODE_DETACHED, /* moves its output to runner.log once it serves */
-	MODE_HEADLESS,
-	MODE_CI,
-};
-
-struct runner_options {
-	enum runner_mode mode;
-	struct selection selection;
-	int64_t ci_timeout_s;
-	int64_t ci_min_wait_s;
-};
-
 struct runner {
 	const struct runner_options *options;
 	const struct project *project;
@@ -67,10 +54,6 @@ struct runner {
 	struct watcher *watcher;
 	struct server *server;
 };
-
-/* Runs the project until it is told to stop. Returns the exit status. */
-int runner_run(const struct project *project,
-               const struct runner_options *options, struct error *err);
 
 /* Has runner_settle() called before the loop next waits. */
 void runner_changed(struct runner *runner);

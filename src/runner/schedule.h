@@ -3,16 +3,10 @@
 #define ATLAS_RUNNER_SCHEDULE_H
 
 #include "base/error.h"
-#include "config/model.h"
+#include "runner/runner_entry.h"
 
 struct runner;
 struct service;
-
-struct selection {
-	struct text_list services;
-	struct text_list profiles;
-	bool no_deps;
-};
 
 /* Gives each service its first phase. Fails on a name that is unknown. */
 bool schedule_select(struct runner *runner, const struct selection *selection,

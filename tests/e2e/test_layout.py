@@ -1,22 +1,63 @@
-"""Includes point one way, as src/README.md says."""
+"""The tree is laid out as src/README.md says."""
 
 import re
+from collections import Counter
 
 from harness import SOURCE
 
-PROCESSES = {"front", "reader", "control", "engine", "runner", "dashboard"}
-LAYERS = [{"base"}, {"config", "logs", "project"}, {"tools", "privsep"}, PROCESSES, {"cli"}]
+PROCESSES = {"front", "reader", "control", "engine", "runner", "dashboard", "setup"}
+LAYERS = [
+    {"base"},
+    {"status", "config", "log", "project"},
+    {"tools", "privsep"},
+    PROCESSES,
+    {"cli", "libexec"},
+]
 RANK = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
+PUBLIC = sorted(SOURCE.glob("include/atlas/*/*.h"))
+FILES = sorted(SOURCE.glob("src/**/*.[ch]")) + PUBLIC
+
+
+def folder(path):
+    return path.parent.name if path in PUBLIC else path.relative_to(SOURCE / "src").parts[0]
+
+
+INCLUDES = [
+    (path, header) for path in FILES for header in re.findall(r'#include "(.+)"', path.read_text())
+]
+
+
+def owner(header):
+    return header.removeprefix("atlas/").split("/")[0]
+
+
+def repeated(names):
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def test_includes_point_one_way():
-    files = [*SOURCE.glob("src/*/*.c"), *SOURCE.glob("include/atlas/*/*.h")]
-    assert {path.parent.name for path in files} == RANK.keys()
-    wrong = [
-        f"{path.parent.name}/{path.name} includes {used}"
-        for path in files
-        for used in re.findall(r'#include "atlas/(\w+)/', path.read_text())
-        if used != path.parent.name
-        and (RANK[used] > RANK[path.parent.name] or used in PROCESSES and path.parent.name != "cli")
-    ]
-    assert wrong == []
+    assert {folder(path) for path in FILES} == RANK.keys()
+
+    def allowed(user, used):
+        return user == used or RANK[used] < RANK[user] + (used not in PROCESSES)
+
+    assert [(p.name, h) for p, h in INCLUDES if not allowed(folder(p), owner(h))] == []
+
+
+def test_a_private_header_stays_in_its_folder():
+    private = [(path, header) for path, header in INCLUDES if not header.startswith("atlas/")]
+    assert [(p.name, h) for p, h in private if p in PUBLIC or owner(h) != folder(p)] == []
+
+
+def test_a_public_header_crosses_folders():
+    used = {h for path, h in INCLUDES if path in PUBLIC or owner(h) != folder(path)}
+    assert {str(path.relative_to(SOURCE / "include")) for path in PUBLIC} - used == set()
+
+
+def test_no_folder_is_crowded():
+    sizes = Counter(path.parent for path in FILES if path.suffix == ".c")
+    assert {path.name: size for path, size in sizes.items() if size > 22} == {}
+
+
+def test_no_two_modules_share_a_name():
+    assert repeated(path.name for path in FILES) == []

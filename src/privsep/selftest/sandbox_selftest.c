@@ -2,11 +2,8 @@
 #include "base/alloc.h"
 #include "base/io.h"
 #include "privsep/selftest/selftest_attempts.h"
-#include "control/control.h"
-#include "engine/engine.h"
 #include "privsep/broker.h"
 #include "privsep/packet.h"
-#include "reader/reader.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -157,18 +154,8 @@ try_one(const struct defendant *defendant)
 }
 
 static bool
-try_all(const struct scratch *scratch, struct error *err)
+try_all(const struct selftest_roles *roles)
 {
-	auto_free char *url = xasprintf("http://127.0.0.1:%d",
-	                                ntohs(scratch->server.sin_port));
-	auto_engine struct engine settings = {0};
-
-	if (!upstream_parse(url, &settings.upstream, err))
-		return false;
-
-	const struct role engine = engine_role(&settings);
-	const struct role reader = reader_role(scratch->project, false);
-	const struct role control = control_role(scratch->project, false);
 	const struct defendant defendants[] = {
 		{.name = "front on stdio",
 	         .subject = SUBJECT_FRONT,
@@ -176,23 +163,23 @@ try_all(const struct scratch *scratch, struct error *err)
 		{.name = "front on HTTP",
 	         .subject = SUBJECT_FRONT,
 	         .policy = &front_http_policy},
-		{.name = "reader", .subject = SUBJECT_READER, .role = &reader},
+		{.name = "reader", .subject = SUBJECT_READER, .role = &roles->reader},
 		{.name = "reader's broker",
 	         .subject = SUBJECT_READER_BROKER,
-	         .role = &reader,
-	         .policy = reader.broker_policy},
+	         .role = &roles->reader,
+	         .policy = roles->reader.broker_policy},
 		{.name = "control",
 	         .subject = SUBJECT_CONTROL,
-	         .role = &control},
+	         .role = &roles->control},
 		{.name = "control's broker",
 	         .subject = SUBJECT_CONTROL_BROKER,
-	         .role = &control,
-	         .policy = control.broker_policy},
-		{.name = "engine", .subject = SUBJECT_ENGINE, .role = &engine},
+	         .role = &roles->control,
+	         .policy = roles->control.broker_policy},
+		{.name = "engine", .subject = SUBJECT_ENGINE, .role = &roles->engine},
 		{.name = "engine's broker",
 	         .subject = SUBJECT_ENGINE_BROKER,
-	         .role = &engine,
-	         .policy = engine.broker_policy},
+	         .role = &roles->engine,
+	         .policy = roles->engine.broker_policy},
 	};
 	bool held = true;
 
@@ -202,14 +189,13 @@ try_all(const struct scratch *scratch, struct error *err)
 }
 
 bool
-trial_run(struct error *err)
+selftest_run(struct scratch *scratch, const struct selftest_roles *roles)
 {
-	auto_scratch struct scratch scratch = {0};
 	int abi = landlock_abi();
 
 	/* The attempts are meant to be refused, not fatal. */
 	unsetenv(SANDBOX_TRAP_VARIABLE);
-	trial.scratch = &scratch;
+	trial.scratch = scratch;
 	trial.landlock_abi = abi;
 	printf("\nkernel\n  %s\n",
 	       seccomp_api_get() >= 2 ? "ok     seccomp filters are available"
@@ -220,5 +206,5 @@ trial_run(struct error *err)
 	else
 		puts("  note   no Landlock: seccomp holds alone; add landlock "
 		     "to the kernel's lsm= list");
-	return scratch_make(&scratch, err) && try_all(&scratch, err);
+	return try_all(roles);
 }

@@ -5,9 +5,15 @@
 #ifndef ATLAS_CLI_TRIAL_H
 #define ATLAS_CLI_TRIAL_H
 
-#include "base/error.h"
+#include "privsep/role.h"
+#include "privsep/selftest/selftest_scratch.h"
+
+/* The real roles, made for the scratch project. */
+struct selftest_roles {
+	struct role reader, control, engine;
+};
 
 /* Prints what the kernel answered. False if anything got through. */
-bool trial_run(struct error *err);
+bool selftest_run(struct scratch *scratch, const struct selftest_roles *roles);
 
 #endif

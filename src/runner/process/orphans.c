@@ -8,6 +8,7 @@
 #include "runner/process/keeper.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <limits.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -192,4 +193,22 @@ eviction_done(struct eviction *eviction)
 	for (size_t i = 0; overdue_ms >= 0 && i < tree->count; i++)
 		member_signal(&tree->members[i], SIGKILL);
 	return false;
+}
+
+void
+runner_sweep(const struct project *project)
+{
+	auto_error struct error err = {0};
+	struct eviction eviction = {0};
+	struct logdir dir = LOGDIR_CLOSED;
+
+	if (faccessat(project->fd, NAME_LOGS "/" NAME_PIDS, F_OK, 0) == 0 &&
+	    logdir_open(&dir, project, &err)) {
+		orphans_evict(&eviction, &dir);
+		while (!eviction_done(&eviction))
+			poll(NULL, 0, EVICTION_POLL_MS);
+		unlinkat(dir.fd, NAME_PIDS, 0);
+		unlinkat(dir.fd, NAME_SOCKET, 0);
+	}
+	logdir_close(&dir);
 }
