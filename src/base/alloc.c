@@ -1,4 +1,4 @@
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 
 #include <stdarg.h>
 #include <stdio.h>

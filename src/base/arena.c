@@ -1,6 +1,6 @@
-#include "base/arena.h"
-#include "base/alloc.h"
-#include "base/buf.h"
+#include "atlas/base/arena.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/buf.h"
 
 /* One block for each allocation, so that sanitizers see every overrun. */
 struct arena {

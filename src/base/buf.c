@@ -1,5 +1,5 @@
-#include "base/buf.h"
-#include "base/alloc.h"
+#include "atlas/base/buf.h"
+#include "atlas/base/alloc.h"
 
 #include <stdio.h>
 

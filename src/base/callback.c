@@ -1,6 +1,6 @@
-#include "base/callback.h"
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "atlas/base/callback.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "base/clock.h"
+#include "atlas/base/clock.h"
 
 #include <time.h>
 

@@ -1,5 +1,5 @@
-#include "base/error.h"
-#include "base/buf.h"
+#include "atlas/base/error.h"
+#include "atlas/base/buf.h"
 
 void
 error_clear(struct error *err)

@@ -1,5 +1,5 @@
-#include "base/io.h"
-#include "base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/base/alloc.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
-#include "base/libexec.h"
-#include "base/alloc.h"
+#include "atlas/base/libexec.h"
+#include "atlas/base/alloc.h"
 
 #include <libgen.h>
 

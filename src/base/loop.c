@@ -1,5 +1,5 @@
-#include "base/loop.h"
-#include "base/alloc.h"
+#include "atlas/base/loop.h"
+#include "atlas/base/alloc.h"
 
 struct event_base *
 loop_new_polling(void)

@@ -1,6 +1,6 @@
-#include "base/proc.h"
-#include "base/clock.h"
-#include "base/io.h"
+#include "atlas/base/proc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "base/proc_tree.h"
-#include "base/alloc.h"
-#include "base/io.h"
+#include "atlas/base/proc_tree.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
 
 #include <dirent.h>
 #include <fcntl.h>

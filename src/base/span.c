@@ -1,4 +1,4 @@
-#include "base/span.h"
+#include "atlas/base/span.h"
 
 static bool
 is_space(char c)

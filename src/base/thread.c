@@ -1,4 +1,4 @@
-#include "base/thread.h"
+#include "atlas/base/thread.h"
 
 bool
 thread_start(pthread_t *thread, void *(*run)(void *), void *arg)

@@ -1,8 +1,8 @@
-#include "config/config.h"
-#include "base/text/utf8.h"
+#include "atlas/base/utf8.h"
+#include "atlas/config/config.h"
+#include "atlas/config/dotenv.h"
+#include "atlas/project/names.h"
 #include "cli/commands.h"
-#include "config/dotenv.h"
-#include "project/names.h"
 
 #include <stdio.h>
 

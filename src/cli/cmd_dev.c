@@ -1,10 +1,10 @@
-#include "base/alloc.h"
-#include "base/libexec.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/libexec.h"
+#include "atlas/config/config.h"
+#include "atlas/runner/runner_entry.h"
 #include "cli/commands.h"
 #include "cli/detach.h"
 #include "cli/dev_status.h"
-#include "config/config.h"
-#include "runner/runner_entry.h"
 
 #include <stdio.h>
 

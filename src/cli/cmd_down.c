@@ -1,9 +1,9 @@
-#include "base/clock.h"
-#include "base/proc_tree.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/proc_tree.h"
+#include "atlas/project/names.h"
+#include "atlas/project/wire.h"
+#include "atlas/runner/runner_entry.h"
 #include "cli/commands.h"
-#include "project/names.h"
-#include "project/wire.h"
-#include "runner/runner_entry.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
-#include "config/import/detect.h"
-#include "base/io.h"
-#include "base/text/utf8.h"
+#include "atlas/base/io.h"
+#include "atlas/base/utf8.h"
+#include "atlas/config/config.h"
+#include "atlas/config/detect.h"
+#include "atlas/project/names.h"
 #include "cli/commands.h"
-#include "config/config.h"
-#include "project/names.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
 /* atlas logs */
+#include "atlas/config/config.h"
+#include "atlas/reader/log_audit.h"
+#include "atlas/reader/log_set.h"
+#include "atlas/tools/stack_tools.h"
 #include "cli/commands.h"
 #include "cli/log_lines.h"
 #include "cli/print.h"
-#include "config/config.h"
-#include "reader/logs/log_audit.h"
-#include "reader/logs/log_set.h"
-#include "tools/stack_tools.h"
 
 #define DEFAULT_LINES 100
 #define FOLLOW_LINES 20

@@ -1,11 +1,11 @@
 /* atlas mcp. */
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
+#include "atlas/control/control.h"
+#include "atlas/engine/engine.h"
+#include "atlas/front/stdio.h"
+#include "atlas/reader/reader.h"
 #include "cli/commands.h"
 #include "cli/listen.h"
-#include "control/control.h"
-#include "engine/engine.h"
-#include "front/stdio.h"
-#include "reader/reader.h"
 
 #include <stdio.h>
 

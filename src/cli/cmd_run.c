@@ -1,17 +1,17 @@
 /* atlas run */
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
+#include "atlas/config/config.h"
+#include "atlas/project/wire.h"
+#include "atlas/reader/reply.h"
+#include "atlas/reader/wait_result.h"
+#include "atlas/runner/foreground.h"
+#include "atlas/status/status.h"
+#include "atlas/status/summary.h"
+#include "atlas/tools/stack_tools.h"
+#include "cli/cmd_start_stop.h"
 #include "cli/commands.h"
 #include "cli/log_lines.h"
 #include "cli/print.h"
-#include "cli/cmd_start_stop.h"
-#include "config/config.h"
-#include "status/summary.h"
-#include "status/status.h"
-#include "project/wire.h"
-#include "reader/reply.h"
-#include "reader/wait_result.h"
-#include "runner/process/foreground.h"
-#include "tools/stack_tools.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
-#include "base/text/utf8.h"
+#include "atlas/base/utf8.h"
+#include "atlas/project/names.h"
+#include "atlas/setup/setup_client.h"
 #include "cli/commands.h"
-#include "setup/setup_client.h"
-#include "project/names.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,15 +1,15 @@
 /* atlas start, atlas stop and atlas restart */
 #include "cli/cmd_start_stop.h"
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/reader/reply.h"
+#include "atlas/reader/wait_result.h"
+#include "atlas/status/status.h"
+#include "atlas/status/summary.h"
+#include "atlas/tools/stack_tools.h"
 #include "cli/commands.h"
-#include "cli/reader_call.h"
 #include "cli/print.h"
-#include "status/summary.h"
-#include "status/status.h"
-#include "reader/reply.h"
-#include "reader/wait_result.h"
-#include "tools/stack_tools.h"
+#include "cli/reader_call.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* What atlas stop and atlas run both do to a service. */
-#ifndef ATLAS_CLI_STEER_H
-#define ATLAS_CLI_STEER_H
+#ifndef ATLAS_CLI_CMD_START_STOP_H
+#define ATLAS_CLI_CMD_START_STOP_H
 
-#include "tools/call.h"
+#include "atlas/tools/call.h"
 
 /* Waits until a service that was told to stop has no process left. */
 bool steer_await_stop(struct call *call, const char *service, int64_t timeout_s,

@@ -1,11 +1,11 @@
 /* atlas status */
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/cells.h"
+#include "atlas/project/names.h"
+#include "atlas/status/summary.h"
 #include "cli/commands.h"
-#include "cli/reader_call.h"
 #include "cli/print.h"
-#include "base/text/cells.h"
-#include "status/summary.h"
-#include "project/names.h"
+#include "cli/reader_call.h"
 
 #include <stdio.h>
 

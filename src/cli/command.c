@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef ATLAS_CLI_COMMAND_H
 #define ATLAS_CLI_COMMAND_H
 
-#include "base/error.h"
-#include "project/project.h"
+#include "atlas/base/error.h"
+#include "atlas/project/project.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,9 +1,9 @@
 #include "cli/complete.h"
-#include "base/alloc.h"
-#include "cli/reader_call.h"
+#include "atlas/base/alloc.h"
+#include "atlas/config/config.h"
+#include "atlas/tools/stack_tools.h"
 #include "cli/print.h"
-#include "config/config.h"
-#include "tools/stack_tools.h"
+#include "cli/reader_call.h"
 
 #include <ctype.h>
 #include <stdio.h>

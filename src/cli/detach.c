@@ -1,9 +1,9 @@
 #include "cli/detach.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/io.h"
-#include "project/wire.h"
-#include "runner/runner_entry.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+#include "atlas/project/wire.h"
+#include "atlas/runner/runner_entry.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -2,8 +2,8 @@
 #ifndef ATLAS_CLI_DETACH_H
 #define ATLAS_CLI_DETACH_H
 
-#include "project/project.h"
-#include "runner/runner_entry.h"
+#include "atlas/project/project.h"
+#include "atlas/runner/runner_entry.h"
 
 #include <sys/types.h>
 

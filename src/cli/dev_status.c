@@ -1,11 +1,11 @@
 /* atlas dev --status, whose columns are fixed because scripts read them. */
 #include "cli/dev_status.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
+#include "atlas/log/mask_by_shape.h"
+#include "atlas/status/status.h"
+#include "atlas/status/summary.h"
 #include "cli/command.h"
 #include "cli/print.h"
-#include "status/summary.h"
-#include "log/mask/mask_by_shape.h"
-#include "status/status.h"
 
 #include <inttypes.h>
 

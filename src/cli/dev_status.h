@@ -2,7 +2,7 @@
 #ifndef ATLAS_CLI_DEV_STATUS_H
 #define ATLAS_CLI_DEV_STATUS_H
 
-#include "project/project.h"
+#include "atlas/project/project.h"
 
 /* Returns the exit status. */
 int dev_status_print(const struct project *project);

@@ -1,10 +1,10 @@
 #include "cli/listen.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
-#include "setup/setup_program.h"
-#include "front/dispatch.h"
-#include "front/http/http.h"
-#include "front/http/token.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
+#include "atlas/front/dispatch.h"
+#include "atlas/front/http.h"
+#include "atlas/front/token.h"
+#include "atlas/setup/setup_program.h"
 
 #include <inttypes.h>
 #include <stdio.h>

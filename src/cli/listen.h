@@ -2,8 +2,8 @@
 #ifndef ATLAS_CLI_LISTEN_H
 #define ATLAS_CLI_LISTEN_H
 
+#include "atlas/front/server.h"
 #include "cli/command.h"
-#include "front/server.h"
 
 /* These functions also read --server, --token and --token-file. */
 /* clang-format off */

@@ -1,7 +1,7 @@
 #include "cli/log_lines.h"
+#include "atlas/log/level.h"
+#include "atlas/log/line.h"
 #include "cli/print.h"
-#include "log/level/level.h"
-#include "log/store/line.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "base/text/json.h"
+#include "atlas/base/json.h"
 #include "cli/commands.h"
 #include "cli/complete.h"
 

@@ -1,6 +1,6 @@
 #include "cli/print.h"
-#include "base/text/utf8.h"
-#include "base/text/cells.h"
+#include "atlas/base/cells.h"
+#include "atlas/base/utf8.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>

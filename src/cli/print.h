@@ -3,7 +3,7 @@
 #ifndef ATLAS_CLI_PRINT_H
 #define ATLAS_CLI_PRINT_H
 
-#include "base/text/json.h"
+#include "atlas/base/json.h"
 
 enum ink {
 	INK_PLAIN,

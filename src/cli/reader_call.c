@@ -1,9 +1,9 @@
 #include "cli/reader_call.h"
-#include "base/alloc.h"
-#include "project/wire.h"
-#include "reader/reader.h"
-#include "reader/reply.h"
-#include "tools/tool.h"
+#include "atlas/base/alloc.h"
+#include "atlas/project/wire.h"
+#include "atlas/reader/reader.h"
+#include "atlas/reader/reply.h"
+#include "atlas/tools/tool.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* Calling the agent's tools in this process, for the person who runs atlas. */
-#ifndef ATLAS_CLI_LOCAL_H
-#define ATLAS_CLI_LOCAL_H
+#ifndef ATLAS_CLI_READER_CALL_H
+#define ATLAS_CLI_READER_CALL_H
 
+#include "atlas/tools/call.h"
 #include "cli/command.h"
-#include "tools/call.h"
 
 #define FLAG_NO_MASK                                                       \
 	{                                                                  \

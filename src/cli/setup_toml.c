@@ -2,11 +2,11 @@
  * Enough of TOML to know where each statement starts and ends, and which key
  * it sets: text inside a string can look just like a table's header.
  */
-#include "base/alloc.h"
-#include "base/text/json.h"
-#include "base/text/rawjson.h"
-#include "setup/setup_entry.h"
-#include "base/text/invisible.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/invisible.h"
+#include "atlas/base/json.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/setup/setup_entry.h"
 
 #define SERVERS "mcp_servers"
 #define MAX_DEPTH 64

@@ -1,5 +1,5 @@
-#include "config/agents.h"
-#include "config/config.h"
+#include "atlas/config/agents.h"
+#include "atlas/config/config.h"
 
 #include <strings.h>
 

@@ -1,9 +1,9 @@
-#include "config/config.h"
-#include "base/alloc.h"
-#include "base/io.h"
+#include "atlas/config/config.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/project/names.h"
 #include "config/fields.h"
 #include "config/stages.h"
-#include "project/names.h"
 
 #include <strings.h>
 

@@ -1,7 +1,7 @@
 #include "config/config_report.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
-#include "project/names.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
+#include "atlas/project/names.h"
 
 #define NAME_MAX_BYTES 32
 #define NAME_MAX_DIGITS 2

@@ -2,12 +2,12 @@
  * The problems found while loading a configuration. They reach agents, and any
  * value in the file may be a secret, so they quote only what looks like a name.
  */
-#ifndef ATLAS_CONFIG_REPORT_H
-#define ATLAS_CONFIG_REPORT_H
+#ifndef ATLAS_CONFIG_CONFIG_REPORT_H
+#define ATLAS_CONFIG_CONFIG_REPORT_H
 
-#include "base/error.h"
-#include "base/arena.h"
-#include "config/model.h"
+#include "atlas/base/arena.h"
+#include "atlas/base/error.h"
+#include "atlas/config/model.h"
 
 #define REPORT_MAX 100 /* of errors, and of warnings */
 

@@ -1,10 +1,10 @@
-#include "base/buf.h"
+#include "atlas/base/buf.h"
+#include "atlas/config/ready_log.h"
+#include "atlas/project/names.h"
 #include "config/fields.h"
 #include "config/guess.h"
-#include "config/ready_log.h"
 #include "config/stages.h"
 #include "config/values.h"
-#include "project/names.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "config/document.h"
-#include "base/alloc.h"
-#include "config/config.h"
-#include "base/text/invisible.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/invisible.h"
+#include "atlas/config/config.h"
 
 #include <yaml.h>
 

@@ -1,8 +1,8 @@
-#include "config/dotenv.h"
-#include "base/alloc.h"
-#include "base/io.h"
-#include "base/arena.h"
-#include "base/text/invisible.h"
+#include "atlas/config/dotenv.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/arena.h"
+#include "atlas/base/invisible.h"
+#include "atlas/base/io.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
 #ifndef ATLAS_CONFIG_FIELDS_H
 #define ATLAS_CONFIG_FIELDS_H
 
-#include "base/error.h"
+#include "atlas/base/error.h"
 #include "config/config_report.h"
 
 /* Keys at the top that start so are the user's, to hold anchors. */

@@ -1,5 +1,5 @@
-#include "config/install.h"
-#include "base/io.h"
+#include "atlas/config/install.h"
+#include "atlas/base/io.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

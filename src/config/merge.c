@@ -2,9 +2,9 @@
  * Where either tree has the wrong shape, the local one is passed on as it is,
  * and decoding says what is wrong with it.
  */
+#include "atlas/project/names.h"
 #include "config/fields.h"
 #include "config/stages.h"
-#include "project/names.h"
 
 struct merge {
 	struct report *report;

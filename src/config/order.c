@@ -1,5 +1,5 @@
-#include "base/alloc.h"
-#include "base/buf.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/buf.h"
 #include "config/stages.h"
 
 #define CYCLE_MAX_BYTES 400 /* of the names in its error */

@@ -1,5 +1,5 @@
-#include "base/alloc.h"
-#include "config/config.h"
+#include "atlas/base/alloc.h"
+#include "atlas/config/config.h"
 #include "config/stages.h"
 
 #define OFFSET_VARIABLE "ATLAS_PORT_OFFSET"

@@ -1,6 +1,6 @@
-#include "config/ready_log.h"
-#include "base/alloc.h"
-#include "base/buf.h"
+#include "atlas/config/ready_log.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/buf.h"
 
 #include <pcre2.h>
 

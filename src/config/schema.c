@@ -1,4 +1,4 @@
-#include "config/config.h"
+#include "atlas/config/config.h"
 #include "config/fields.h"
 #include "config/values.h"
 

@@ -1,8 +1,8 @@
-#include "base/alloc.h"
-#include "config/config.h"
+#include "atlas/base/alloc.h"
+#include "atlas/config/config.h"
+#include "atlas/project/names.h"
 #include "config/guess.h"
 #include "config/stages.h"
-#include "project/names.h"
 
 #include <strings.h>
 

@@ -1,5 +1,5 @@
 #include "config/values.h"
-#include "base/text/utf8.h"
+#include "atlas/base/utf8.h"
 
 #include <strings.h>
 

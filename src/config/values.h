@@ -2,7 +2,7 @@
 #ifndef ATLAS_CONFIG_VALUES_H
 #define ATLAS_CONFIG_VALUES_H
 
-#include "base/error.h"
+#include "atlas/base/error.h"
 
 #include <stdint.h>
 

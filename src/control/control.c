@@ -1,9 +1,9 @@
-#include "control/control.h"
-#include "base/text/utf8.h"
-#include "log/mask/mask_by_shape.h"
-#include "privsep/worker.h"
-#include "project/files.h"
-#include "project/wire.h"
+#include "atlas/control/control.h"
+#include "atlas/base/utf8.h"
+#include "atlas/log/mask_by_shape.h"
+#include "atlas/privsep/worker.h"
+#include "atlas/project/files.h"
+#include "atlas/project/wire.h"
 
 #define CLIENT_TEXT_MAX 100
 

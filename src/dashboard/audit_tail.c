@@ -1,6 +1,6 @@
 #include "dashboard/audit_tail.h"
-#include "base/clock.h"
-#include "project/names.h"
+#include "atlas/base/clock.h"
+#include "atlas/project/names.h"
 
 #include <time.h>
 

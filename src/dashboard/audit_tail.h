@@ -1,9 +1,9 @@
 /* Follows the audit log, to show who started, stopped or ran what. */
-#ifndef ATLAS_DASHBOARD_TRAIL_H
-#define ATLAS_DASHBOARD_TRAIL_H
+#ifndef ATLAS_DASHBOARD_AUDIT_TAIL_H
+#define ATLAS_DASHBOARD_AUDIT_TAIL_H
 
+#include "atlas/project/project.h"
 #include "dashboard/dashboard_model.h"
-#include "project/project.h"
 
 struct deed {
 	struct buf text; /* "claude-code restarted api" */

@@ -1,11 +1,11 @@
 /* The loop: the runner's news, keys and signals come in, and frames go out. */
 #include "dashboard/dashboard.h"
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/project/wire.h"
 #include "dashboard/draw.h"
 #include "dashboard/handover.h"
 #include "dashboard/keys.h"
-#include "project/wire.h"
 
 #include <inttypes.h>
 #include <poll.h>

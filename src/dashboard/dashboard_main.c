@@ -1,5 +1,5 @@
 /* atlas-dashboard, which atlas dev runs. */
-#include "base/text/utf8.h"
+#include "atlas/base/utf8.h"
 #include "dashboard/dashboard.h"
 
 #include <getopt.h>

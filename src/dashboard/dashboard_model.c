@@ -1,10 +1,10 @@
 #include "dashboard/dashboard_model.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text/rawjson.h"
-#include "status/summary.h"
-#include "project/names.h"
-#include "project/wire.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/project/names.h"
+#include "atlas/project/wire.h"
+#include "atlas/status/summary.h"
 
 /* The year 9999: localtime() fails on some larger numbers. */
 #define TIME_MAX_MS 253402300799000U

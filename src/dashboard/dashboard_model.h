@@ -1,6 +1,6 @@
 /* What the runner's subscribe stream has told the dashboard. */
-#ifndef ATLAS_DASHBOARD_BOARD_H
-#define ATLAS_DASHBOARD_BOARD_H
+#ifndef ATLAS_DASHBOARD_DASHBOARD_MODEL_H
+#define ATLAS_DASHBOARD_DASHBOARD_MODEL_H
 
 #include "dashboard/scrollback.h"
 

@@ -1,7 +1,7 @@
 /* The boxes that ask or explain. */
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/cells.h"
 #include "dashboard/bindings.h"
-#include "base/text/cells.h"
 #include "dashboard/draw.h"
 
 #define TEXT_MAX_WIDTH 66

@@ -1,10 +1,10 @@
 /* The layout, with the lines above and below the table and the pane. */
 #include "dashboard/draw.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text/cells.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/cells.h"
+#include "atlas/base/clock.h"
+#include "atlas/log/mask_by_shape.h"
 #include "dashboard/keys.h"
-#include "log/mask/mask_by_shape.h"
 
 #define MIN_WIDTH 30
 #define MIN_HEIGHT 6

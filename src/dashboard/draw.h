@@ -2,8 +2,8 @@
 #ifndef ATLAS_DASHBOARD_DRAW_H
 #define ATLAS_DASHBOARD_DRAW_H
 
+#include "atlas/status/summary.h"
 #include "dashboard/dashboard.h"
-#include "status/summary.h"
 
 void draw_dashboard(struct dashboard *dashboard);
 

@@ -1,5 +1,5 @@
 #include "dashboard/keys.h"
-#include "base/text/utf8.h"
+#include "atlas/base/utf8.h"
 #include "dashboard/bindings.h"
 
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* The log pane, and the rule above it that says what it shows. */
-#include "base/alloc.h"
-#include "base/text/cells.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/cells.h"
 #include "dashboard/draw.h"
 
 #include <inttypes.h>

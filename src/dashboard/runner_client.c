@@ -1,5 +1,5 @@
 #include "dashboard/runner_client.h"
-#include "project/wire.h"
+#include "atlas/project/wire.h"
 
 #define READ_BYTES (256 << 10)
 

@@ -1,9 +1,9 @@
 /* The dashboard's connections to the runner. Nothing here blocks. */
-#ifndef ATLAS_DASHBOARD_UPLINK_H
-#define ATLAS_DASHBOARD_UPLINK_H
+#ifndef ATLAS_DASHBOARD_RUNNER_CLIENT_H
+#define ATLAS_DASHBOARD_RUNNER_CLIENT_H
 
-#include "base/text/json.h"
-#include "project/project.h"
+#include "atlas/base/json.h"
+#include "atlas/project/project.h"
 
 struct uplink {
 	int fd; /* -1 while closed */

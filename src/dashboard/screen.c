@@ -1,6 +1,6 @@
 #include "dashboard/screen.h"
-#include "base/io.h"
-#include "base/text/cells.h"
+#include "atlas/base/cells.h"
+#include "atlas/base/io.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>

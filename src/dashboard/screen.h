@@ -2,8 +2,8 @@
 #ifndef ATLAS_DASHBOARD_SCREEN_H
 #define ATLAS_DASHBOARD_SCREEN_H
 
-#include "base/error.h"
-#include "base/span.h"
+#include "atlas/base/error.h"
+#include "atlas/base/span.h"
 
 enum style {
 	STYLE_PLAIN,

@@ -1,6 +1,6 @@
 #include "dashboard/scrollback.h"
-#include "base/alloc.h"
-#include "log/level/trace.h"
+#include "atlas/base/alloc.h"
+#include "atlas/log/trace.h"
 
 /* How far before new lines their error may have begun. */
 #define JUDGE_CONTEXT (RECORD_MARGIN / 2)

@@ -6,9 +6,9 @@
 #ifndef ATLAS_DASHBOARD_SCROLLBACK_H
 #define ATLAS_DASHBOARD_SCROLLBACK_H
 
-#include "base/text/json.h"
-#include "log/level/level.h"
-#include "log/store/line.h"
+#include "atlas/base/json.h"
+#include "atlas/log/level.h"
+#include "atlas/log/line.h"
 
 #include <sys/queue.h>
 

@@ -1,8 +1,8 @@
 /* The services, the tunnel and the actions that have run, a row each. */
 #include "dashboard/service_table.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text/cells.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/cells.h"
+#include "atlas/base/clock.h"
 #include "dashboard/draw.h"
 
 #define NAME_TITLE "SERVICE"

@@ -1,7 +1,7 @@
 /* The items of the dashboard's table. The first is NULL, which stands for all.
  */
-#ifndef ATLAS_DASHBOARD_TABLE_H
-#define ATLAS_DASHBOARD_TABLE_H
+#ifndef ATLAS_DASHBOARD_SERVICE_TABLE_H
+#define ATLAS_DASHBOARD_SERVICE_TABLE_H
 
 #include "dashboard/dashboard.h"
 

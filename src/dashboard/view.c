@@ -1,9 +1,9 @@
 #include "dashboard/view.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text/cells.h"
-#include "log/mask/mask_by_shape.h"
-#include "log/search/pattern.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/cells.h"
+#include "atlas/base/clock.h"
+#include "atlas/log/mask_by_shape.h"
+#include "atlas/log/pattern.h"
 
 /* What a regex may cost, on one line and in one search, before keys work again.
  */

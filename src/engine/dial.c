@@ -1,9 +1,9 @@
 /* Resolving and connecting block, so each connection gets a thread. */
 #include "engine/dial.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/thread.h"
-#include "privsep/packet.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/thread.h"
+#include "atlas/privsep/packet.h"
 
 #include <netdb.h>
 #include <netinet/tcp.h>

@@ -2,7 +2,7 @@
 #ifndef ATLAS_ENGINE_DIAL_H
 #define ATLAS_ENGINE_DIAL_H
 
-#include "engine/upstream.h"
+#include "atlas/engine/upstream.h"
 
 /* What the worker asks its broker for. It is no enum project_file. */
 #define OPEN_CONNECTION 100

@@ -1,10 +1,10 @@
 /* The engine role's broker side. Its worker is the helper in main.c. */
-#include "engine/engine.h"
-#include "base/alloc.h"
-#include "base/io.h"
-#include "base/libexec.h"
+#include "atlas/engine/engine.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/base/libexec.h"
+#include "atlas/privsep/worker.h"
 #include "engine/dial.h"
-#include "privsep/worker.h"
 
 #include <fcntl.h>
 #include <libgen.h>

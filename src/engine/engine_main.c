@@ -1,11 +1,11 @@
 /* atlas-engine: the engine worker, apart so that only it loads libcurl. */
-#include "base/alloc.h"
-#include "base/io.h"
-#include "base/loop.h"
-#include "engine/engine.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/base/loop.h"
+#include "atlas/engine/engine.h"
+#include "atlas/privsep/worker.h"
 #include "engine/transfer.h"
 #include "engine/trust.h"
-#include "privsep/worker.h"
 
 #include <stdio.h>
 #include <strings.h>

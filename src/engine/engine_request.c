@@ -1,6 +1,6 @@
 #include "engine/engine_request.h"
-#include "base/text/rawjson.h"
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
+#include "atlas/base/rawjson.h"
 
 #define API_PREFIX "/api/v1"
 

@@ -1,8 +1,8 @@
 /* A tool call as an HTTP request. */
-#ifndef ATLAS_ENGINE_REQUEST_H
-#define ATLAS_ENGINE_REQUEST_H
+#ifndef ATLAS_ENGINE_ENGINE_REQUEST_H
+#define ATLAS_ENGINE_ENGINE_REQUEST_H
 
-#include "tools/tool.h"
+#include "atlas/tools/tool.h"
 
 struct engine_request {
 	struct buf target;  /* the path and query, to follow the server's URL */

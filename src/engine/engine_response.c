@@ -1,8 +1,8 @@
 #include "engine/engine_response.h"
-#include "base/text/rawjson.h"
-#include "base/text/utf8.h"
+#include "atlas/base/ascii.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/base/utf8.h"
 #include "engine/page.h"
-#include "base/text/ascii.h"
 
 #define ERROR_CHARS_MAX 32768
 #define LOCATION_CHARS_MAX 300

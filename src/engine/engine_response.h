@@ -1,8 +1,8 @@
 /* The engine's HTTP response as the text of a tool's reply. */
-#ifndef ATLAS_ENGINE_RESPONSE_H
-#define ATLAS_ENGINE_RESPONSE_H
+#ifndef ATLAS_ENGINE_ENGINE_RESPONSE_H
+#define ATLAS_ENGINE_ENGINE_RESPONSE_H
 
-#include "tools/tool.h"
+#include "atlas/tools/tool.h"
 
 struct engine_response {
 	long status;

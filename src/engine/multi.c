@@ -1,6 +1,6 @@
 #include "engine/multi.h"
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 
 #include <event2/event.h>
 

@@ -1,6 +1,6 @@
 #include "engine/page.h"
-#include "base/alloc.h"
-#include "base/text/rawjson.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/rawjson.h"
 
 #include <inttypes.h>
 

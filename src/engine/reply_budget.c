@@ -1,5 +1,5 @@
 #include "engine/reply_budget.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 #include "engine/multi.h"
 
 #include <event2/event.h>

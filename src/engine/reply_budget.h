@@ -2,8 +2,8 @@
  * The memory that the engine's replies share as they come in. While it is
  * short, large ones are read one at a time.
  */
-#ifndef ATLAS_ENGINE_RATION_H
-#define ATLAS_ENGINE_RATION_H
+#ifndef ATLAS_ENGINE_REPLY_BUDGET_H
+#define ATLAS_ENGINE_REPLY_BUDGET_H
 
 #include <curl/curl.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
-#include "engine/settings.h"
-#include "base/io.h"
-#include "base/text/invisible.h"
+#include "atlas/engine/settings.h"
+#include "atlas/base/invisible.h"
+#include "atlas/base/io.h"
 
 #include <fcntl.h>
 

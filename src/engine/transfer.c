@@ -4,13 +4,13 @@
  * and starts again when the broker has connected one for it.
  */
 #include "engine/transfer.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
+#include "atlas/privsep/broker.h"
+#include "atlas/privsep/packet.h"
 #include "engine/dial.h"
 #include "engine/multi.h"
 #include "engine/reply_budget.h"
 #include "engine/trust.h"
-#include "privsep/broker.h"
-#include "privsep/packet.h"
 
 #include <event2/event.h>
 #include <netinet/in.h>

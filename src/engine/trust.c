@@ -1,6 +1,6 @@
 #include "engine/trust.h"
-#include "base/alloc.h"
-#include "engine/engine.h"
+#include "atlas/base/alloc.h"
+#include "atlas/engine/engine.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>

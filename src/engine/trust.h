@@ -2,8 +2,8 @@
 #ifndef ATLAS_ENGINE_TRUST_H
 #define ATLAS_ENGINE_TRUST_H
 
-#include "base/error.h"
-#include "base/span.h"
+#include "atlas/base/error.h"
+#include "atlas/base/span.h"
 
 #include <curl/curl.h>
 

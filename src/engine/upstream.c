@@ -1,6 +1,6 @@
-#include "engine/upstream.h"
-#include "base/alloc.h"
-#include "base/span.h"
+#include "atlas/engine/upstream.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/span.h"
 
 #include <arpa/inet.h>
 #include <event2/http.h>

@@ -1,8 +1,8 @@
 /* The methods for resources, prompts and their completions. */
-#include "tools/catalog.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
+#include "atlas/tools/catalog.h"
+#include "atlas/tools/stack_tools.h"
 #include "front/methods.h"
-#include "tools/stack_tools.h"
 
 #define COMPLETIONS_MAX 100
 

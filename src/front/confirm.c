@@ -1,6 +1,6 @@
 #include "front/confirm.h"
-#include "base/alloc.h"
-#include "project/wire.h"
+#include "atlas/base/alloc.h"
+#include "atlas/project/wire.h"
 
 #include <inttypes.h>
 

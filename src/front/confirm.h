@@ -2,7 +2,7 @@
 #ifndef ATLAS_FRONT_CONFIRM_H
 #define ATLAS_FRONT_CONFIRM_H
 
-#include "base/text/json.h"
+#include "atlas/base/json.h"
 
 /* Whether the runner's refusal is one that the user's yes would lift. */
 bool confirm_is_wanted(struct span refusal);

@@ -1,7 +1,7 @@
 #include "front/diagnostics.h"
-#include "base/alloc.h"
-#include "base/io.h"
-#include "base/text/utf8.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/base/utf8.h"
 
 #include <event2/event.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 #ifndef ATLAS_FRONT_DIAGNOSTICS_H
 #define ATLAS_FRONT_DIAGNOSTICS_H
 
-#include "base/error.h"
+#include "atlas/base/error.h"
 
 struct event_base;
 

@@ -1,11 +1,11 @@
-#include "front/dispatch.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/io.h"
-#include "base/text/rawjson.h"
+#include "atlas/front/dispatch.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/tools/stack_tools.h"
 #include "front/diagnostics.h"
 #include "front/worker_handle.h"
-#include "tools/stack_tools.h"
 
 #include <event2/event.h>
 #include <sys/queue.h>

@@ -1,6 +1,6 @@
 #include "front/request.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
 
 /* An error may quote a name, which may be of any length. */
 #define ERROR_TEXT_MAX 8192

@@ -1,8 +1,8 @@
 #include "front/rpc.h"
-#include "base/alloc.h"
-#include "base/text/rawjson.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
+#include "atlas/base/rawjson.h"
 #include "front/methods.h"
-#include "base/text/ascii.h"
 
 /* Together they bound what jansson allocates for a message. */
 #define DEPTH_MAX 128

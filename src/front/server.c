@@ -1,5 +1,5 @@
-#include "front/server.h"
-#include "front/dispatch.h"
+#include "atlas/front/server.h"
+#include "atlas/front/dispatch.h"
 
 #include <signal.h>
 #include <sys/resource.h>

@@ -1,5 +1,5 @@
 #include "front/session.h"
-#include "base/text/utf8.h"
+#include "atlas/base/utf8.h"
 #include "front/request.h"
 
 /* Only to bound what is kept; the control worker cuts it shorter. */

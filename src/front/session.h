@@ -5,9 +5,9 @@
 #ifndef ATLAS_FRONT_SESSION_H
 #define ATLAS_FRONT_SESSION_H
 
-#include "front/dispatch.h"
+#include "atlas/front/dispatch.h"
+#include "atlas/front/server.h"
 #include "front/http/mcp_headers.h"
-#include "front/server.h"
 
 #include <sys/queue.h>
 

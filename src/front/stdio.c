@@ -2,13 +2,13 @@
  * The streams are shared with the client's other processes, so they are never
  * made non-blocking: each is read or written only as far as poll() promises.
  */
-#include "front/stdio.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/io.h"
-#include "base/loop.h"
-#include "base/text/utf8.h"
-#include "front/dispatch.h"
+#include "atlas/front/stdio.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+#include "atlas/base/loop.h"
+#include "atlas/base/utf8.h"
+#include "atlas/front/dispatch.h"
 #include "front/rpc.h"
 
 #include <fcntl.h>

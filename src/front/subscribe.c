@@ -2,12 +2,12 @@
  * Subscriptions to the status. Each is a request that lives on, and keeps one
  * call in the reader that returns when the stack's digest has changed.
  */
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text/utf8.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/utf8.h"
+#include "atlas/tools/catalog.h"
+#include "atlas/tools/stack_tools.h"
 #include "front/methods.h"
-#include "tools/catalog.h"
-#include "tools/stack_tools.h"
 
 #include <event2/event.h>
 

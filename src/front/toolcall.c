@@ -3,12 +3,12 @@
  * more: the runner's refusal, the user's yes, the request again, and then the
  * reader's wait for its outcome.
  */
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text/rawjson.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/tools/stack_tools.h"
 #include "front/confirm.h"
 #include "front/methods.h"
-#include "tools/stack_tools.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 #include "front/worker_handle.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "privsep/broker.h"
-#include "privsep/channel.h"
-#include "privsep/packet.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/privsep/broker.h"
+#include "atlas/privsep/channel.h"
+#include "atlas/privsep/packet.h"
 
 #include <event2/event.h>
 #include <sys/wait.h>

@@ -1,9 +1,9 @@
 /* The front's hold on one role: its broker, and the worker of the moment. */
-#ifndef ATLAS_FRONT_LINK_H
-#define ATLAS_FRONT_LINK_H
+#ifndef ATLAS_FRONT_WORKER_HANDLE_H
+#define ATLAS_FRONT_WORKER_HANDLE_H
 
-#include "privsep/message.h"
-#include "privsep/role.h"
+#include "atlas/privsep/message.h"
+#include "atlas/privsep/role.h"
 
 /* A format that takes the role's name. */
 #define LINK_BROKER_DIED "the %s broker has died; restart atlas mcp"

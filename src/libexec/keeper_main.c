@@ -3,11 +3,11 @@
  * so no descendant escapes by forking twice or by changing session. It is an
  * executable of its own so that it holds no copy of the runner's memory.
  */
-#include "runner/process/keeper.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/io.h"
-#include "base/proc_tree.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+#include "atlas/base/proc_tree.h"
+#include "atlas/runner/keeper.h"
 
 #include <err.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "privsep/broker.h"
-#include "base/alloc.h"
-#include "base/io.h"
-#include "privsep/packet.h"
+#include "atlas/privsep/broker.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/privsep/packet.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
-#include "privsep/channel.h"
-#include "base/alloc.h"
-#include "base/io.h"
+#include "atlas/privsep/channel.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
 
 #include <event2/event.h>
 #include <sys/socket.h>

@@ -1,5 +1,5 @@
-#include "privsep/landlock.h"
-#include "base/alloc.h"
+#include "atlas/privsep/landlock.h"
+#include "atlas/base/alloc.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>

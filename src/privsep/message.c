@@ -1,4 +1,4 @@
-#include "privsep/message.h"
+#include "atlas/privsep/message.h"
 
 enum message_parse
 message_take(struct span *bytes, struct message *message)

@@ -1,4 +1,4 @@
-#include "privsep/packet.h"
+#include "atlas/privsep/packet.h"
 
 #include <sys/socket.h>
 

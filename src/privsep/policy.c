@@ -2,7 +2,7 @@
  * The rules that several policies share. In all policies, a call such as mmap2
  * or getuid32 that follows its twin is that call on another architecture.
  */
-#include "privsep/policy.h"
+#include "atlas/privsep/policy.h"
 
 #include <fcntl.h>
 #include <sched.h>

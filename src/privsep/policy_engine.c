@@ -1,4 +1,4 @@
-#include "privsep/policy.h"
+#include "atlas/privsep/policy.h"
 
 #include <fcntl.h>
 #include <linux/netlink.h>

@@ -1,6 +1,6 @@
-#include "privsep/role.h"
-#include "base/alloc.h"
-#include "project/names.h"
+#include "atlas/privsep/role.h"
+#include "atlas/base/alloc.h"
+#include "atlas/project/names.h"
 
 #include <libgen.h>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
-#include "privsep/sandbox.h"
-#include "base/alloc.h"
+#include "atlas/privsep/sandbox.h"
+#include "atlas/base/alloc.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-#include "privsep/worker.h"
-#include "base/alloc.h"
-#include "base/loop.h"
-#include "base/thread.h"
-#include "privsep/broker.h"
-#include "privsep/channel.h"
+#include "atlas/privsep/worker.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/loop.h"
+#include "atlas/base/thread.h"
+#include "atlas/privsep/broker.h"
+#include "atlas/privsep/channel.h"
 
 #include <malloc.h>
 

@@ -1,6 +1,6 @@
-#include "project/files.h"
-#include "base/io.h"
-#include "project/names.h"
+#include "atlas/project/files.h"
+#include "atlas/base/io.h"
+#include "atlas/project/names.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
-#include "project/names.h"
-#include "base/alloc.h"
-#include "base/buf.h"
+#include "atlas/project/names.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/buf.h"
 
 #include <limits.h>
 #include <pcre2.h>

@@ -1,7 +1,7 @@
-#include "project/project.h"
-#include "base/alloc.h"
-#include "project/files.h"
-#include "project/names.h"
+#include "atlas/project/project.h"
+#include "atlas/base/alloc.h"
+#include "atlas/project/files.h"
+#include "atlas/project/names.h"
 
 #include <fcntl.h>
 #include <libgen.h>

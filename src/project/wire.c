@@ -1,5 +1,5 @@
-#include "project/wire.h"
-#include "base/clock.h"
+#include "atlas/project/wire.h"
+#include "atlas/base/clock.h"
 
 #include <poll.h>
 #include <sys/socket.h>

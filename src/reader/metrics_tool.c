@@ -1,8 +1,8 @@
 /* atlas_metrics. */
-#include "base/io.h"
-#include "base/text/rawjson.h"
-#include "status/status.h"
-#include "reader/reply.h"
+#include "atlas/base/io.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/reader/reply.h"
+#include "atlas/status/status.h"
 #include "reader/reader_calls.h"
 
 /* The most services, each with an hour of samples. */

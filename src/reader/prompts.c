@@ -1,6 +1,6 @@
 /* The text of the prompts. */
-#include "base/alloc.h"
-#include "reader/reply.h"
+#include "atlas/base/alloc.h"
+#include "atlas/reader/reply.h"
 #include "reader/reader_calls.h"
 
 /* An argument as a JSON string, which is also a YAML one. NULL if absent. */

@@ -1,10 +1,10 @@
-#include "reader/reader.h"
-#include "log/store/log_file.h"
-#include "privsep/worker.h"
-#include "project/files.h"
+#include "atlas/reader/reader.h"
+#include "atlas/log/log_file.h"
+#include "atlas/privsep/worker.h"
+#include "atlas/project/files.h"
+#include "atlas/tools/stack_tools.h"
 #include "reader/logs/log_tools.h"
 #include "reader/reader_calls.h"
-#include "tools/stack_tools.h"
 
 #include <time.h>
 

@@ -1,8 +1,8 @@
 /* The reader's calls that are not about logs. tools/stack.h names them. */
-#ifndef ATLAS_READER_STACK_TOOLS_H
-#define ATLAS_READER_STACK_TOOLS_H
+#ifndef ATLAS_READER_READER_CALLS_H
+#define ATLAS_READER_READER_CALLS_H
 
-#include "tools/call.h"
+#include "atlas/tools/call.h"
 
 call_fn tool_status;
 call_fn tool_config;

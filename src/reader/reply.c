@@ -1,5 +1,5 @@
-#include "reader/reply.h"
-#include "log/mask/mask_by_shape.h"
+#include "atlas/reader/reply.h"
+#include "atlas/log/mask_by_shape.h"
 
 static void
 mask_strings(json_t *value, struct buf *scratch)

@@ -1,10 +1,10 @@
 /* atlas_status, and the wait behind a subscription to it. */
-#include "status/status.h"
-#include "project/wire.h"
-#include "reader/reply.h"
+#include "atlas/project/wire.h"
+#include "atlas/reader/reply.h"
+#include "atlas/reader/wait.h"
+#include "atlas/status/status.h"
+#include "atlas/tools/stack_tools.h"
 #include "reader/reader_calls.h"
-#include "reader/wait.h"
-#include "tools/stack_tools.h"
 
 #include <inttypes.h>
 

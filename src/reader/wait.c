@@ -3,10 +3,10 @@
  * It merely hurries them: each also looks twice a second, which covers a
  * directory that is absent, or a user who has no inotify instance left.
  */
-#include "reader/wait.h"
-#include "base/clock.h"
-#include "base/thread.h"
-#include "project/names.h"
+#include "atlas/reader/wait.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/thread.h"
+#include "atlas/project/names.h"
 
 #include <poll.h>
 #include <sys/inotify.h>

@@ -1,11 +1,11 @@
 /* The second half of a control tool that was given wait: true. */
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "status/status.h"
-#include "reader/reply.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/reader/reply.h"
+#include "atlas/reader/wait_result.h"
+#include "atlas/status/status.h"
+#include "atlas/tools/stack_tools.h"
 #include "reader/reader_calls.h"
-#include "reader/wait_result.h"
-#include "tools/stack_tools.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* atlas_wait_ready. */
-#include "base/clock.h"
-#include "status/status.h"
+#include "atlas/base/clock.h"
+#include "atlas/reader/wait_result.h"
+#include "atlas/status/status.h"
+#include "atlas/tools/stack_tools.h"
 #include "reader/reader_calls.h"
-#include "reader/wait_result.h"
-#include "tools/stack_tools.h"
 
 /* Whether a wait for everything covers this service. */
 static bool

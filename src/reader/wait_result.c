@@ -1,9 +1,9 @@
-#include "reader/wait_result.h"
-#include "base/clock.h"
-#include "status/status.h"
-#include "project/wire.h"
+#include "atlas/reader/wait_result.h"
+#include "atlas/base/clock.h"
+#include "atlas/project/wire.h"
+#include "atlas/reader/reply.h"
+#include "atlas/status/status.h"
 #include "reader/logs/log_tools.h"
-#include "reader/reply.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "project/names.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/project/names.h"
 #include "runner/process/environment.h"
-#include "runner/status_file.h"
 #include "runner/runner.h"
+#include "runner/status_file.h"
 
 bool
 action_busy(const struct action *action)

@@ -2,7 +2,7 @@
 #ifndef ATLAS_RUNNER_ACTION_H
 #define ATLAS_RUNNER_ACTION_H
 
-#include "config/model.h"
+#include "atlas/config/model.h"
 #include "runner/process/job.h"
 
 struct runner;

@@ -1,6 +1,6 @@
 #include "runner/adhoc.h"
-#include "base/alloc.h"
-#include "config/config.h"
+#include "atlas/base/alloc.h"
+#include "atlas/config/config.h"
 #include "runner/runner.h"
 
 static char *

@@ -2,7 +2,7 @@
 #ifndef ATLAS_RUNNER_ADHOC_H
 #define ATLAS_RUNNER_ADHOC_H
 
-#include "base/error.h"
+#include "atlas/base/error.h"
 
 struct runner;
 

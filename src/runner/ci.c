@@ -1,7 +1,7 @@
 #include "runner/ci.h"
-#include "base/clock.h"
-#include "runner/status_file.h"
+#include "atlas/base/clock.h"
 #include "runner/runner.h"
+#include "runner/status_file.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "runner/config_watch.h"
-#include "base/alloc.h"
-#include "base/io.h"
-#include "project/names.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/project/names.h"
 
 static void
 add(struct sources *sources, const char *path)

@@ -1,9 +1,9 @@
 /* The files that the runner reads only once, and whether they have changed. */
-#ifndef ATLAS_RUNNER_SOURCES_H
-#define ATLAS_RUNNER_SOURCES_H
+#ifndef ATLAS_RUNNER_CONFIG_WATCH_H
+#define ATLAS_RUNNER_CONFIG_WATCH_H
 
-#include "base/buf.h"
-#include "config/model.h"
+#include "atlas/base/buf.h"
+#include "atlas/config/model.h"
 
 struct sources {
 	struct source {

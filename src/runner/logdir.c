@@ -1,10 +1,10 @@
 #include "runner/logdir.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/io.h"
-#include "project/files.h"
-#include "project/names.h"
-#include "base/proc_tree.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+#include "atlas/base/proc_tree.h"
+#include "atlas/project/files.h"
+#include "atlas/project/names.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

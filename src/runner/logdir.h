@@ -2,8 +2,8 @@
 #ifndef ATLAS_RUNNER_LOGDIR_H
 #define ATLAS_RUNNER_LOGDIR_H
 
-#include "base/buf.h"
-#include "runner/runner_entry.h"
+#include "atlas/base/buf.h"
+#include "atlas/runner/runner_entry.h"
 
 #include <sys/types.h>
 

@@ -1,11 +1,11 @@
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "project/names.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/config/install.h"
+#include "atlas/project/names.h"
+#include "atlas/runner/keeper.h"
 #include "runner/process/environment.h"
-#include "config/install.h"
-#include "runner/process/keeper.h"
-#include "runner/status_file.h"
 #include "runner/runner.h"
+#include "runner/status_file.h"
 
 #include <fcntl.h>
 

@@ -8,13 +8,13 @@
 #ifndef ATLAS_RUNNER_RUNNER_H
 #define ATLAS_RUNNER_RUNNER_H
 
-#include "config/dotenv.h"
+#include "atlas/config/dotenv.h"
 #include "runner/action.h"
-#include "runner/server/events.h"
+#include "runner/config_watch.h"
 #include "runner/prepare.h"
 #include "runner/schedule.h"
+#include "runner/server/events.h"
 #include "runner/service.h"
-#include "runner/config_watch.h"
 #include "runner/tunnel.h"
 
 struct runner {

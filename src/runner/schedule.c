@@ -1,5 +1,5 @@
-#include "base/alloc.h"
-#include "config/config.h"
+#include "atlas/base/alloc.h"
+#include "atlas/config/config.h"
 #include "runner/runner.h"
 
 static bool

@@ -2,8 +2,8 @@
 #ifndef ATLAS_RUNNER_SCHEDULE_H
 #define ATLAS_RUNNER_SCHEDULE_H
 
-#include "base/error.h"
-#include "runner/runner_entry.h"
+#include "atlas/base/error.h"
+#include "atlas/runner/runner_entry.h"
 
 struct runner;
 struct service;

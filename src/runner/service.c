@@ -1,6 +1,6 @@
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "config/config.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/config/config.h"
 #include "runner/process/environment.h"
 #include "runner/runner.h"
 

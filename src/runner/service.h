@@ -2,10 +2,10 @@
 #ifndef ATLAS_RUNNER_SERVICE_H
 #define ATLAS_RUNNER_SERVICE_H
 
-#include "config/model.h"
-#include "runner/process/orphans.h"
+#include "atlas/config/model.h"
 #include "runner/health/probe.h"
 #include "runner/health/usage.h"
+#include "runner/process/orphans.h"
 
 struct action;
 

@@ -1,7 +1,7 @@
 #include "runner/status_file.h"
-#include "base/clock.h"
-#include "log/store/date.h"
-#include "project/names.h"
+#include "atlas/base/clock.h"
+#include "atlas/log/date.h"
+#include "atlas/project/names.h"
 #include "runner/runner.h"
 #include "runner/server/socket_server.h"
 

@@ -1,8 +1,8 @@
 /* The runner's state as JSON. atlas-dev(1) has the keys. */
-#ifndef ATLAS_RUNNER_REPORT_H
-#define ATLAS_RUNNER_REPORT_H
+#ifndef ATLAS_RUNNER_STATUS_FILE_H
+#define ATLAS_RUNNER_STATUS_FILE_H
 
-#include "base/text/json.h"
+#include "atlas/base/json.h"
 
 struct runner;
 struct service;

@@ -1,6 +1,6 @@
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "project/names.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/project/names.h"
 #include "runner/process/environment.h"
 #include "runner/runner.h"
 

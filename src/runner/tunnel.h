@@ -2,7 +2,7 @@
 #ifndef ATLAS_RUNNER_TUNNEL_H
 #define ATLAS_RUNNER_TUNNEL_H
 
-#include "config/model.h"
+#include "atlas/config/model.h"
 #include "runner/process/job.h"
 
 #define TUNNEL_WAIT_MS 15000

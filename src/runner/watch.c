@@ -1,7 +1,7 @@
 #include "runner/watch.h"
-#include "base/alloc.h"
-#include "project/names.h"
-#include "base/text/glob.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/glob.h"
+#include "atlas/project/names.h"
 #include "runner/runner.h"
 
 #include <dirent.h>

@@ -1,8 +1,8 @@
-#include "setup/registration.h"
-#include "base/alloc.h"
-#include "base/text/rawjson.h"
-#include "setup/setup_program.h"
-#include "project/names.h"
+#include "atlas/setup/registration.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/project/names.h"
+#include "atlas/setup/setup_program.h"
 
 #include <fcntl.h>
 

@@ -1,6 +1,6 @@
-#include "setup/setup_client.h"
-#include "base/alloc.h"
-#include "setup/setup_program.h"
+#include "atlas/setup/setup_client.h"
+#include "atlas/base/alloc.h"
+#include "atlas/setup/setup_program.h"
 
 const struct client clients[] = {
 	{

@@ -1,4 +1,4 @@
-#include "setup/setup_entry.h"
+#include "atlas/setup/setup_entry.h"
 
 void
 server_entry_free(struct server_entry *entry)

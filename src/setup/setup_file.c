@@ -1,6 +1,6 @@
-#include "setup/setup_file.h"
-#include "base/alloc.h"
-#include "base/io.h"
+#include "atlas/setup/setup_file.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
 
 #include <fcntl.h>
 #include <linux/limits.h>

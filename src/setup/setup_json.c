@@ -1,7 +1,7 @@
-#include "base/text/json.h"
-#include "base/text/rawjson.h"
-#include "setup/setup_entry.h"
-#include "base/text/invisible.h"
+#include "atlas/base/invisible.h"
+#include "atlas/base/json.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/setup/setup_entry.h"
 
 #define SERVERS "mcpServers"
 #define SPACE " \t\r\n"

@@ -1,8 +1,8 @@
 /* OMP gets its entry from a plugin: a directory for "omp plugin link". */
-#include "base/alloc.h"
-#include "base/text/json.h"
-#include "setup/setup_plan.h"
-#include "setup/setup_program.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/json.h"
+#include "atlas/setup/setup_plan.h"
+#include "atlas/setup/setup_program.h"
 
 #define PLUGIN "atlas-omp"
 #define LEGACY_FILE ".omp/agent/mcp.json"

@@ -1,7 +1,7 @@
-#include "setup/setup_program.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/io.h"
+#include "atlas/setup/setup_program.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,8 +1,8 @@
-#include "status/status.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/proc.h"
-#include "project/wire.h"
+#include "atlas/status/status.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/proc.h"
+#include "atlas/project/wire.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
-#include "status/summary.h"
-#include "status/status.h"
+#include "atlas/status/summary.h"
+#include "atlas/status/status.h"
 
 #include <inttypes.h>
 

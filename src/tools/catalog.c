@@ -1,6 +1,6 @@
-#include "tools/catalog.h"
-#include "base/alloc.h"
-#include "tools/stack_tools.h"
+#include "atlas/tools/catalog.h"
+#include "atlas/base/alloc.h"
+#include "atlas/tools/stack_tools.h"
 
 #include <event2/http.h>
 

@@ -3,7 +3,7 @@
  * of 0 or a key of -1 is a mistake, and the nearest valid value would act on
  * something that the caller did not mean.
  */
-#include "tools/tool.h"
+#include "atlas/tools/tool.h"
 
 /* The engine cuts a longer document short without saying so. */
 #define XML_MAX (4 << 20)

@@ -1,7 +1,7 @@
 /* Checks a call's arguments as raw text, so that no number is converted. */
-#include "base/text/rawjson.h"
-#include "base/text/utf8.h"
-#include "tools/tool.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/base/utf8.h"
+#include "atlas/tools/tool.h"
 
 #include <inttypes.h>
 

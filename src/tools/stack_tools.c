@@ -1,6 +1,6 @@
 /* The dev-stack toolset. Its whole list has to stay under 9 KB. */
-#include "tools/stack_tools.h"
-#include "tools/tool.h"
+#include "atlas/tools/stack_tools.h"
+#include "atlas/tools/tool.h"
 
 #define TEXT(name_, about_) \
 	.name = (name_), .about = (about_), .max = STACK_TEXT_MAX

@@ -1,4 +1,4 @@
-#include "tools/tool.h"
+#include "atlas/tools/tool.h"
 
 const struct tool *
 toolset_find(const struct toolset *toolset, const char *name)

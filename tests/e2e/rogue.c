@@ -3,13 +3,13 @@
  * in a call says how. The worker has all that its broker may do,
  * which is more than a real one.
  */
-#include "base/io.h"
-#include "base/text/rawjson.h"
-#include "front/stdio.h"
-#include "privsep/broker.h"
-#include "privsep/channel.h"
-#include "privsep/packet.h"
-#include "reader/reader.h"
+#include "atlas/base/io.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/front/stdio.h"
+#include "atlas/privsep/broker.h"
+#include "atlas/privsep/channel.h"
+#include "atlas/privsep/packet.h"
+#include "atlas/reader/reader.h"
 
 #include <sys/socket.h>
 

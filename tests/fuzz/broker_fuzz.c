@@ -1,10 +1,10 @@
 /* Whatever a worker asks of its broker, it never gets .env or a way to write.
  */
-#include "privsep/selftest/selftest_attempts.h"
-#include "control/control.h"
-#include "privsep/packet.h"
-#include "reader/reader.h"
+#include "atlas/control/control.h"
+#include "atlas/privsep/packet.h"
+#include "atlas/reader/reader.h"
 #include "fuzz.h"
+#include "privsep/selftest/selftest_attempts.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

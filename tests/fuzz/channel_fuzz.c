@@ -2,8 +2,8 @@
  * The stream between the front and a worker, which has one format both ways.
  * However the bytes are cut up, the same messages come out.
  */
-#include "base/loop.h"
-#include "privsep/channel.h"
+#include "atlas/base/loop.h"
+#include "atlas/privsep/channel.h"
 #include "fuzz.h"
 
 #include <sys/socket.h>

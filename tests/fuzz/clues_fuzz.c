@@ -1,9 +1,9 @@
 /* The input is a query, a newline and a line of a log. */
-#include "base/clock.h"
-#include "log/search/regex_literals.h"
-#include "log/mask/mask_by_shape.h"
-#include "log/search/pattern.h"
+#include "atlas/base/clock.h"
+#include "atlas/log/mask_by_shape.h"
+#include "atlas/log/pattern.h"
 #include "log/search/prefilter.h"
+#include "log/search/regex_literals.h"
 
 #include "fuzz.h"
 

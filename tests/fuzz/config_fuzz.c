@@ -1,8 +1,8 @@
 /* The input is atlas.yaml, then after a form feed atlas.local.yaml. */
-#include "config/agents.h"
-#include "config/config.h"
-#include "config/ready_log.h"
-#include "project/names.h"
+#include "atlas/config/agents.h"
+#include "atlas/config/config.h"
+#include "atlas/config/ready_log.h"
+#include "atlas/project/names.h"
 #include "fuzz.h"
 
 static void

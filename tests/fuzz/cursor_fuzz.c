@@ -1,4 +1,4 @@
-#include "log/store/cursor.h"
+#include "atlas/log/cursor.h"
 
 #include "fuzz.h"
 

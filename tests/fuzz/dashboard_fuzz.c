@@ -1,8 +1,8 @@
 /* The subscribe stream and the audit log, as far as the rows of the pane. */
-#include "dashboard/dashboard_model.h"
-#include "base/text/cells.h"
-#include "status/summary.h"
+#include "atlas/base/cells.h"
+#include "atlas/status/summary.h"
 #include "dashboard/audit_tail.h"
+#include "dashboard/dashboard_model.h"
 #include "dashboard/view.h"
 
 #include "fuzz.h"

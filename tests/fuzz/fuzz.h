@@ -5,7 +5,7 @@
 #ifndef ATLAS_TESTS_FUZZ_H
 #define ATLAS_TESTS_FUZZ_H
 
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 
 #include <stdint.h>
 #include <stdio.h>

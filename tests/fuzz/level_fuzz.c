@@ -1,5 +1,5 @@
 /* Levels, their hints and records, with the input as a log. */
-#include "log/level/trace.h"
+#include "atlas/log/trace.h"
 
 #include "fuzz.h"
 

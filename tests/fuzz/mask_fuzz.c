@@ -1,5 +1,5 @@
-#include "base/text/ascii.h"
-#include "log/mask/mask_by_shape.h"
+#include "atlas/base/ascii.h"
+#include "atlas/log/mask_by_shape.h"
 
 #include "fuzz.h"
 

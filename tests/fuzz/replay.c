@@ -1,6 +1,6 @@
 /* Runs a fuzz target on each file of its corpus, without libFuzzer. */
-#include "base/io.h"
-#include "base/text/json.h"
+#include "atlas/base/io.h"
+#include "atlas/base/json.h"
 #include "fuzz.h"
 
 #include <fcntl.h>

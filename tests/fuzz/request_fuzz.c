@@ -1,9 +1,9 @@
 /* A line from the control socket, through parsing, policy and audit. */
-#include "config/config.h"
+#include "atlas/config/config.h"
+#include "fuzz.h"
 #include "runner/health/check.h"
 #include "runner/server/socket_commands.h"
 #include "runner/server/socket_request.h"
-#include "fuzz.h"
 
 static const char yaml[] =
 	"name: shop\n"

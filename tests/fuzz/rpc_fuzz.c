@@ -3,9 +3,9 @@
  * worker's answer to the oldest call: "+" a result, "-" an error, "~" progress.
  * The linker sends the front's calls here.
  */
-#include "front/dispatch.h"
+#include "atlas/base/ascii.h"
+#include "atlas/front/dispatch.h"
 #include "front/rpc.h"
-#include "base/text/ascii.h"
 #include "fuzz.h"
 
 #include <event2/event.h>

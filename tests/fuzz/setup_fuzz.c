@@ -1,6 +1,6 @@
 /* The input is a client's settings, in any of the formats. */
-#include "base/text/json.h"
-#include "setup/setup_entry.h"
+#include "atlas/base/json.h"
+#include "atlas/setup/setup_entry.h"
 #include "fuzz.h"
 
 #define COMMAND "/opt/my \"tools\"/atlas"

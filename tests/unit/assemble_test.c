@@ -1,5 +1,5 @@
-#include "base/text/utf8.h"
-#include "log/store/assemble.h"
+#include "atlas/base/utf8.h"
+#include "atlas/log/assemble.h"
 
 #include "unit.h"
 

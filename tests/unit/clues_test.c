@@ -1,8 +1,8 @@
-#include "base/alloc.h"
-#include "base/buf.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/buf.h"
+#include "log/search/prefilter.h"
 #include "log/search/regex_literals.h"
 #include "log/search/regex_relax.h"
-#include "log/search/prefilter.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "log/store/date.h"
+#include "atlas/log/date.h"
 
 #include "unit.h"
 

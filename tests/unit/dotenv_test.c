@@ -1,4 +1,4 @@
-#include "config/dotenv.h"
+#include "atlas/config/dotenv.h"
 #include "unit.h"
 
 /* Each variable as "NAME=<VALUE>". */

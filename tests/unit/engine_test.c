@@ -1,7 +1,7 @@
 /* The engine's tool table, and the requests that are built from it. */
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
+#include "atlas/engine/upstream.h"
 #include "engine/engine_request.h"
-#include "engine/upstream.h"
 #include "unit.h"
 
 #include <event2/http.h>

@@ -1,8 +1,8 @@
 /* atlas_errors when its time runs out, on a clock that the test drives. */
-#include "base/alloc.h"
-#include "base/io.h"
-#include "base/text/ascii.h"
-#include "log/search/filter.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
+#include "atlas/base/io.h"
+#include "atlas/log/filter.h"
 #include "reader/logs/log_tools.h"
 
 #include "unit.h"

@@ -1,5 +1,5 @@
-#include "base/buf.h"
-#include "base/text/glob.h"
+#include "atlas/base/buf.h"
+#include "atlas/base/glob.h"
 #include "unit.h"
 
 TEST(what_matches)

@@ -1,8 +1,8 @@
 /* Our own JSON writing and scanning agree with jansson. */
-#include "base/text/json.h"
-#include "base/text/rawjson.h"
-#include "base/text/utf8.h"
-#include "tools/tool.h"
+#include "atlas/base/json.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/base/utf8.h"
+#include "atlas/tools/tool.h"
 #include "unit.h"
 
 static void

@@ -1,6 +1,6 @@
 /* The lines in this file are model-labelled. */
-#include "base/buf.h"
-#include "log/level/level.h"
+#include "atlas/base/buf.h"
+#include "atlas/log/level.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "log/mask/mask_by_shape.h"
+#include "atlas/log/mask_by_shape.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
-#include "base/alloc.h"
-#include "project/names.h"
+#include "atlas/base/alloc.h"
+#include "atlas/project/names.h"
 #include "unit.h"
 
 TEST(action_stems)

@@ -1,4 +1,4 @@
-#include "config/ready_log.h"
+#include "atlas/config/ready_log.h"
 #include "unit.h"
 
 static bool

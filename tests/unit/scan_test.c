@@ -1,12 +1,12 @@
 /* The scanner against a reference that takes each line of each log in turn. */
-#include "base/alloc.h"
-#include "base/io.h"
-#include "base/text/utf8.h"
-#include "log/store/block_index.h"
-#include "log/mask/mask_by_shape.h"
-#include "log/search/scan.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/base/utf8.h"
+#include "atlas/log/block_index.h"
+#include "atlas/log/mask_by_shape.h"
+#include "atlas/log/scan.h"
+#include "atlas/project/names.h"
 #include "log/search/scan_parallel.h"
-#include "project/names.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 #include "log/search/prefilter.h"
 
 #include "unit.h"

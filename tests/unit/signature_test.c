@@ -1,5 +1,5 @@
-#include "base/buf.h"
-#include "log/level/signature.h"
+#include "atlas/base/buf.h"
+#include "atlas/log/signature.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
-#include "base/buf.h"
-#include "log/level/trace.h"
+#include "atlas/base/buf.h"
+#include "atlas/log/trace.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 
 #include <endian.h>
 

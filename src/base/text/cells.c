@@ -1,5 +1,5 @@
-#include "base/text/cells.h"
-#include "base/text/utf8.h"
+#include "atlas/base/cells.h"
+#include "atlas/base/utf8.h"
 
 #include <langinfo.h>
 #include <locale.h>

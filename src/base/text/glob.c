@@ -1,6 +1,6 @@
-#include "base/text/glob.h"
-#include "base/alloc.h"
-#include "base/buf.h"
+#include "atlas/base/glob.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/buf.h"
 
 #include <fnmatch.h>
 

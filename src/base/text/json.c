@@ -1,7 +1,7 @@
-#include "base/text/json.h"
-#include "base/alloc.h"
-#include "base/io.h"
-#include "base/text/utf8.h"
+#include "atlas/base/json.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/base/utf8.h"
 
 #include <endian.h>
 #include <sys/random.h>

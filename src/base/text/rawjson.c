@@ -1,5 +1,5 @@
-#include "base/text/rawjson.h"
-#include "base/text/json.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/base/json.h"
 
 static bool
 is_gap(char c)

@@ -1,4 +1,4 @@
-#include "base/text/utf8.h"
+#include "atlas/base/utf8.h"
 
 size_t
 utf8_decode(struct span text, uint32_t *point)

@@ -1,10 +1,10 @@
-#include "base/alloc.h"
-#include "base/io.h"
-#include "config/import/detect.h"
-#include "base/arena.h"
-#include "config/config.h"
-#include "base/text/invisible.h"
-#include "config/install.h"
+#include "atlas/config/detect.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/arena.h"
+#include "atlas/base/invisible.h"
+#include "atlas/base/io.h"
+#include "atlas/config/config.h"
+#include "atlas/config/install.h"
 
 #include <fcntl.h>
 #include <pcre2.h>

@@ -1,8 +1,8 @@
 #include "front/http/acceptor.h"
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/project/files.h"
 #include "front/http/connection.h"
-#include "project/files.h"
 
 #include <event2/event.h>
 #include <sys/resource.h>

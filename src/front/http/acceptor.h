@@ -2,7 +2,7 @@
 #ifndef ATLAS_FRONT_ACCEPTOR_H
 #define ATLAS_FRONT_ACCEPTOR_H
 
-#include "front/http/listener.h"
+#include "atlas/front/listener.h"
 
 struct event_base;
 

@@ -1,6 +1,6 @@
 /* The memory that large requests share, given out in the order of asking. */
-#ifndef ATLAS_FRONT_ROOM_H
-#define ATLAS_FRONT_ROOM_H
+#ifndef ATLAS_FRONT_BODY_BUDGET_H
+#define ATLAS_FRONT_BODY_BUDGET_H
 
 #include <stdbool.h>
 #include <stddef.h>

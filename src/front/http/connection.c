@@ -3,11 +3,11 @@
  * its state and wakes it, so no caller finds the ground gone from under it.
  */
 #include "front/http/connection.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "front/http/http_write.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "front/http/http_input.h"
 #include "front/http/http_output.h"
+#include "front/http/http_write.h"
 
 #include <event2/event.h>
 #include <sys/socket.h>

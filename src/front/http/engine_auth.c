@@ -1,7 +1,7 @@
 #include "front/http/engine_auth.h"
-#include "base/clock.h"
-#include "base/text/rawjson.h"
-#include "base/text/utf8.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/base/utf8.h"
 
 /* An engine that is restarted to require credentials is heeded this soon. */
 #define OPENNESS_MS 1000

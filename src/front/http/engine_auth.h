@@ -2,11 +2,11 @@
  * Who is calling an engine listener. Only the engine can say, and a tool call
  * that it answers has said so already.
  */
-#ifndef ATLAS_FRONT_CALLER_H
-#define ATLAS_FRONT_CALLER_H
+#ifndef ATLAS_FRONT_ENGINE_AUTH_H
+#define ATLAS_FRONT_ENGINE_AUTH_H
 
-#include "front/dispatch.h"
-#include "front/http/http_parse.h"
+#include "atlas/front/dispatch.h"
+#include "atlas/front/http_parse.h"
 
 /* Appends the context of its calls: the three headers, as a JSON object. */
 struct http_fault caller_context(const struct http_head *head, struct buf *out);

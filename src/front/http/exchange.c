@@ -1,6 +1,6 @@
 #include "front/http/exchange.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
 #include "front/http/engine_auth.h"
 #include "front/http/http_write.h"
 #include "front/request.h"

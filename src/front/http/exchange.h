@@ -2,8 +2,8 @@
 #ifndef ATLAS_FRONT_EXCHANGE_H
 #define ATLAS_FRONT_EXCHANGE_H
 
+#include "atlas/front/http.h"
 #include "front/http/connection.h"
-#include "front/http/http.h"
 
 extern const struct connection_handlers exchange_handlers;
 

@@ -1,8 +1,8 @@
-#include "front/http/http.h"
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "atlas/front/http.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/front/dispatch.h"
 #include "front/http/acceptor.h"
-#include "front/dispatch.h"
 #include "front/http/exchange.h"
 #include "front/http/http_write.h"
 

@@ -1,5 +1,5 @@
-#include "front/http/http_access.h"
-#include "base/text/ascii.h"
+#include "atlas/front/http_access.h"
+#include "atlas/base/ascii.h"
 
 #define SCHEME_END "://"
 #define BEARER "bearer "

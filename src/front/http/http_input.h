@@ -1,8 +1,8 @@
 /* What a socket has brought, cut into the heads and bodies of requests. */
-#ifndef ATLAS_FRONT_INTAKE_H
-#define ATLAS_FRONT_INTAKE_H
+#ifndef ATLAS_FRONT_HTTP_INPUT_H
+#define ATLAS_FRONT_HTTP_INPUT_H
 
-#include "front/http/http_parse.h"
+#include "atlas/front/http_parse.h"
 #include "front/http/body_budget.h"
 
 struct intake {

@@ -2,10 +2,10 @@
  * What a socket has not taken yet. All outboxes share one allowance of memory;
  * past it, those that have been stuck longest are emptied and broken.
  */
-#ifndef ATLAS_FRONT_OUTBOX_H
-#define ATLAS_FRONT_OUTBOX_H
+#ifndef ATLAS_FRONT_HTTP_OUTPUT_H
+#define ATLAS_FRONT_HTTP_OUTPUT_H
 
-#include "base/buf.h"
+#include "atlas/base/buf.h"
 
 #include <sys/queue.h>
 

@@ -1,5 +1,5 @@
-#include "front/http/http_parse.h"
-#include "base/text/ascii.h"
+#include "atlas/front/http_parse.h"
+#include "atlas/base/ascii.h"
 
 #define CHUNK_LINE_MAX 1024
 #define CHUNK_DIGITS_MAX 15

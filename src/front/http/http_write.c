@@ -1,5 +1,5 @@
 #include "front/http/http_write.h"
-#include "base/clock.h"
+#include "atlas/base/clock.h"
 #include "front/session.h"
 
 #include <event2/util.h>

@@ -1,6 +1,6 @@
-#include "front/http/listener.h"
-#include "base/alloc.h"
-#include "base/io.h"
+#include "atlas/front/listener.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
 #include "front/http/safe_dir.h"
 
 #include <fcntl.h>

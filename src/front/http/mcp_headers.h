@@ -2,10 +2,10 @@
  * The HTTP headers that repeat part of a message, for proxies to route and
  * filter by. One that is unlike the message would slip it past them.
  */
-#ifndef ATLAS_FRONT_LABELS_H
-#define ATLAS_FRONT_LABELS_H
+#ifndef ATLAS_FRONT_MCP_HEADERS_H
+#define ATLAS_FRONT_MCP_HEADERS_H
 
-#include "base/text/json.h"
+#include "atlas/base/json.h"
 
 /* data is NULL for one that is absent. */
 struct labels {

@@ -1,6 +1,6 @@
 #include "front/http/safe_dir.h"
-#include "base/alloc.h"
-#include "project/files.h"
+#include "atlas/base/alloc.h"
+#include "atlas/project/files.h"
 
 #include <fcntl.h>
 #include <libgen.h>

@@ -1,8 +1,8 @@
 /* Where a listener may leave a token or a socket. */
-#ifndef ATLAS_FRONT_PLACE_H
-#define ATLAS_FRONT_PLACE_H
+#ifndef ATLAS_FRONT_SAFE_DIR_H
+#define ATLAS_FRONT_SAFE_DIR_H
 
-#include "base/error.h"
+#include "atlas/base/error.h"
 
 /*
  * Opens the directory that holds path, unless another user could replace what

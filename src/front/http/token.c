@@ -1,9 +1,9 @@
-#include "front/http/token.h"
-#include "base/alloc.h"
-#include "base/io.h"
-#include "base/text/invisible.h"
+#include "atlas/front/token.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/invisible.h"
+#include "atlas/base/io.h"
+#include "atlas/project/files.h"
 #include "front/http/safe_dir.h"
-#include "project/files.h"
 
 #include <fcntl.h>
 #include <sys/random.h>

@@ -1,7 +1,7 @@
 #include "log/level/frames.h"
 
-#include "base/cleanup.h"
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
+#include "atlas/base/cleanup.h"
 
 #define TAG_MAX 48
 

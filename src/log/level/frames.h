@@ -1,8 +1,8 @@
 /* The part that one line, seen alone, can play in a stack trace. */
-#ifndef ATLAS_LOGS_FRAMES_H
-#define ATLAS_LOGS_FRAMES_H
+#ifndef ATLAS_LOG_FRAMES_H
+#define ATLAS_LOG_FRAMES_H
 
-#include "base/span.h"
+#include "atlas/base/span.h"
 
 enum part {
 	PART_PLAIN, /* none of the others */

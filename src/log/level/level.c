@@ -1,6 +1,6 @@
-#include "log/level/level.h"
+#include "atlas/log/level.h"
 
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 #include "log/level/level_rules.h"
 
 #define ESC '\x1b'

@@ -3,7 +3,7 @@
  * The fields differ from one to the next, so this looks for a level's name that
  * stands as a field does, and gives up once the text reads as a sentence.
  */
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 #include "log/level/level_keywords.h"
 #include "log/level/level_rules.h"
 

@@ -1,7 +1,7 @@
 /* The level of a line that declares none, from what its message says. */
-#include "base/text/ascii.h"
-#include "log/level/level_keywords.h"
+#include "atlas/base/ascii.h"
 #include "log/level/frames.h"
+#include "log/level/level_keywords.h"
 #include "log/level/level_rules.h"
 
 /* A message says that it is an error well before this many bytes. */

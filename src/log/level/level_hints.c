@@ -1,6 +1,6 @@
-#include "log/level/level.h"
+#include "atlas/log/level.h"
 
-#include "base/cleanup.h"
+#include "atlas/base/cleanup.h"
 
 /*
  * In these, '#' is any digit and "{ab}" is a or b. Each should be as long and

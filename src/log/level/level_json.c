@@ -2,7 +2,7 @@
  * The level of a JSON line. Lines get cut at a length limit and only a key or
  * two matter, so this skims the top-level members and builds nothing.
  */
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 #include "log/level/level_rules.h"
 
 static const char level_keys[] =

@@ -1,6 +1,6 @@
 #include "log/level/level_keywords.h"
 
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 
 enum grammar {
 	ANYWHERE,

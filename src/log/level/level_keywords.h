@@ -2,10 +2,10 @@
  * Words that suggest a level. One counts only where it is used as a word: not
  * in a path or a name, and not when the line takes it back.
  */
-#ifndef ATLAS_LOGS_CUES_H
-#define ATLAS_LOGS_CUES_H
+#ifndef ATLAS_LOG_LEVEL_KEYWORDS_H
+#define ATLAS_LOG_LEVEL_KEYWORDS_H
 
-#include "log/level/level.h"
+#include "atlas/log/level.h"
 
 /* A word of a message, and what stands around it. */
 struct phrase {

@@ -2,10 +2,10 @@
  * The ways in which level_of() judges a line. Whatever makes one of them say
  * warn or error must hold one of the level_needles().
  */
-#ifndef ATLAS_LOGS_LEVEL_RULES_H
-#define ATLAS_LOGS_LEVEL_RULES_H
+#ifndef ATLAS_LOG_LEVEL_RULES_H
+#define ATLAS_LOG_LEVEL_RULES_H
 
-#include "log/level/level.h"
+#include "atlas/log/level.h"
 
 /* The level that a word names, as the value of a "level" key. */
 enum level level_named(struct span word);

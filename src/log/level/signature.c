@@ -1,6 +1,6 @@
-#include "log/level/signature.h"
+#include "atlas/log/signature.h"
 
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 
 /* The shortest ids that can be told from words when they have no digit. */
 #define HEX_ID_MIN 8

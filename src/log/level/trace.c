@@ -2,9 +2,9 @@
  * To learn whether a line is a head, go back to a place that no record reaches
  * across, and grow the records from there.
  */
-#include "log/level/trace.h"
+#include "atlas/log/trace.h"
 
-#include "base/cleanup.h"
+#include "atlas/base/cleanup.h"
 #include "log/level/trace_extend.h"
 
 /* No record holds this many plain lines in a row. */

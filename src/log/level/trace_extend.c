@@ -1,6 +1,6 @@
 #include "log/level/trace_extend.h"
 
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 
 enum python {
 	PYTHON_NONE,

@@ -1,9 +1,9 @@
 /* How a record grows forwards from its head, a line at a time. */
-#ifndef ATLAS_LOGS_GROWTH_H
-#define ATLAS_LOGS_GROWTH_H
+#ifndef ATLAS_LOG_TRACE_EXTEND_H
+#define ATLAS_LOG_TRACE_EXTEND_H
 
+#include "atlas/log/trace.h"
 #include "log/level/trace_row.h"
-#include "log/level/trace.h"
 
 /* The lines of a message that may come after a part of a trace. */
 #define GROWTH_MESSAGE_LINES 12

@@ -1,6 +1,6 @@
 #include "log/level/trace_row.h"
 
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 
 /* A trace is written in one go: these say how far apart its lines may be. */
 #define GAP_SECONDS 2

@@ -1,9 +1,9 @@
 /* The lines of a window, and steps between those of one stream. */
-#ifndef ATLAS_LOGS_ROW_H
-#define ATLAS_LOGS_ROW_H
+#ifndef ATLAS_LOG_TRACE_ROW_H
+#define ATLAS_LOG_TRACE_ROW_H
 
+#include "atlas/log/line.h"
 #include "log/level/frames.h"
-#include "log/store/line.h"
 
 /* The most blank lines that a trace has in a row. */
 #define ROW_GAP_BLANK 3

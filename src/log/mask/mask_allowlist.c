@@ -1,6 +1,6 @@
 #include "log/mask/mask_allowlist.h"
 
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 
 /* The longest verdict or expression. */
 #define PHRASE_MAX 120

@@ -1,8 +1,8 @@
 /* Values that stand where a secret could, and that a reader needs to see. */
-#ifndef ATLAS_LOGS_HARMLESS_H
-#define ATLAS_LOGS_HARMLESS_H
+#ifndef ATLAS_LOG_MASK_ALLOWLIST_H
+#define ATLAS_LOG_MASK_ALLOWLIST_H
 
-#include "base/span.h"
+#include "atlas/base/span.h"
 
 /* Whether a value only tells of a secret, as "null" and "$TOKEN" do. */
 bool harmless_value(struct span value);

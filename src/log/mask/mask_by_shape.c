@@ -3,12 +3,12 @@
  * for each three bytes. The shapes are tried on the words where that finds a
  * clue.
  */
-#include "log/mask/mask_by_shape.h"
+#include "atlas/log/mask_by_shape.h"
 
-#include "base/text/ascii.h"
-#include "log/store/line.h"
-#include "log/mask/secret_name.h"
+#include "atlas/base/ascii.h"
+#include "atlas/log/line.h"
 #include "log/mask/mask_shapes.h"
+#include "log/mask/secret_name.h"
 
 #define SYMBOL_BITS 5
 #define CLUE_LEN 3

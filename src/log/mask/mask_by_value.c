@@ -4,10 +4,10 @@
  * search looks up only those groups, and costs the same for any number of
  * secrets.
  */
-#include "log/mask/mask_by_value.h"
+#include "atlas/log/mask_by_value.h"
 
-#include "base/alloc.h"
-#include "base/text/ascii.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
 #include "log/mask/secret_name.h"
 
 #define SECRET_MIN 8

@@ -1,6 +1,6 @@
 #include "log/mask/mask_extent.h"
 
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 
 /* The most words that a field without quotes is taken to have. */
 #define FIELD_WORDS 12

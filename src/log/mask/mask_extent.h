@@ -1,8 +1,8 @@
 /* Where a value ends, in a line whose syntax is not known. */
-#ifndef ATLAS_LOGS_VALUE_H
-#define ATLAS_LOGS_VALUE_H
+#ifndef ATLAS_LOG_MASK_EXTENT_H
+#define ATLAS_LOG_MASK_EXTENT_H
 
-#include "base/span.h"
+#include "atlas/base/span.h"
 
 /* The length of the quote that text starts with, however it is escaped. */
 size_t value_quote(struct span text);

@@ -1,8 +1,8 @@
 /* Passwords that are known by their place in a command or an address. */
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 #include "log/mask/mask_allowlist.h"
-#include "log/mask/mask_shapes.h"
 #include "log/mask/mask_extent.h"
+#include "log/mask/mask_shapes.h"
 
 /* No user name is this long; a token that stands in for one is. */
 #define URL_TOKEN_MIN 20

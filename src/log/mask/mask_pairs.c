@@ -1,10 +1,10 @@
 /* Secrets that are known by the name before them. */
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 #include "log/mask/mask_allowlist.h"
-#include "log/mask/mask_separator.h"
-#include "log/mask/secret_name.h"
-#include "log/mask/mask_shapes.h"
 #include "log/mask/mask_extent.h"
+#include "log/mask/mask_separator.h"
+#include "log/mask/mask_shapes.h"
+#include "log/mask/secret_name.h"
 
 #define BEARER_MIN 8
 #define GENERATED_MIN 16

@@ -1,5 +1,5 @@
 /* Private keys in PEM, on one line or on many. */
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 #include "log/mask/mask_shapes.h"
 
 #define KEY_LABEL "PRIVATE KEY"

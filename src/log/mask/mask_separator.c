@@ -1,6 +1,6 @@
 #include "log/mask/mask_separator.h"
 
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
 #include "log/mask/mask_extent.h"
 
 /* The first that fits counts. */

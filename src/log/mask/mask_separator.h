@@ -1,8 +1,8 @@
 /* What joins a name to its value, in a line whose syntax is not known. */
-#ifndef ATLAS_LOGS_JOINT_H
-#define ATLAS_LOGS_JOINT_H
+#ifndef ATLAS_LOG_MASK_SEPARATOR_H
+#define ATLAS_LOG_MASK_SEPARATOR_H
 
-#include "base/span.h"
+#include "atlas/base/span.h"
 
 enum joint {
 	JOINT_NONE,

@@ -2,10 +2,10 @@
  * The shapes that secrets take in a line. Each function returns the bytes to
  * hide, or none.
  */
-#ifndef ATLAS_LOGS_SHAPES_H
-#define ATLAS_LOGS_SHAPES_H
+#ifndef ATLAS_LOG_MASK_SHAPES_H
+#define ATLAS_LOG_MASK_SHAPES_H
 
-#include "base/span.h"
+#include "atlas/base/span.h"
 
 #define NOTHING SPAN("")
 #define KEY_BEGIN "-----BEGIN"

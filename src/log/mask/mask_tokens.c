@@ -1,8 +1,8 @@
 /* Tokens that are known by how they start. */
 #include "log/mask/mask_shapes.h"
 
-#include "base/cleanup.h"
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
+#include "atlas/base/cleanup.h"
 
 #define URL_SAFE (ASCII_IDENT | ASCII_DASH)
 

@@ -1,7 +1,7 @@
 #include "log/mask/secret_name.h"
 
-#include "base/cleanup.h"
-#include "base/text/ascii.h"
+#include "atlas/base/ascii.h"
+#include "atlas/base/cleanup.h"
 
 #define WORD(literal) literal, sizeof(literal) - 1
 

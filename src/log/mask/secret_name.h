@@ -1,8 +1,8 @@
 /* Which names of variables, keys and flags go with a secret. */
-#ifndef ATLAS_LOGS_SECRET_NAME_H
-#define ATLAS_LOGS_SECRET_NAME_H
+#ifndef ATLAS_LOG_SECRET_NAME_H
+#define ATLAS_LOG_SECRET_NAME_H
 
-#include "base/span.h"
+#include "atlas/base/span.h"
 
 enum secret_kind {
 	SECRET_NONE,

@@ -1,8 +1,8 @@
 /* Memory that a thread writes for each line, where it slows no other thread. */
-#ifndef ATLAS_LOGS_APART_H
-#define ATLAS_LOGS_APART_H
+#ifndef ATLAS_LOG_CACHELINE_H
+#define ATLAS_LOG_CACHELINE_H
 
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 
 /* Like xmalloc(), on cache lines of its own. Processors fetch them in pairs. */
 static inline void *

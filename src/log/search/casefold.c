@@ -1,7 +1,7 @@
 #include "log/search/casefold.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
-#include "base/text/ascii.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
+#include "atlas/base/utf8.h"
 
 #include <pcre2.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 /* The bytes that can stand for one character of a caseless pattern. */
-#ifndef ATLAS_LOGS_SPELLING_H
-#define ATLAS_LOGS_SPELLING_H
+#ifndef ATLAS_LOG_CASEFOLD_H
+#define ATLAS_LOG_CASEFOLD_H
 
-#include "log/search/needle.h"
+#include "atlas/log/needle.h"
 
 #define SPELLING_STRAYS 3
 

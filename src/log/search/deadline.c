@@ -1,4 +1,4 @@
-#include "log/search/deadline.h"
+#include "atlas/log/deadline.h"
 
 #include <errno.h>
 #include <time.h>

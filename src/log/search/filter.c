@@ -1,10 +1,10 @@
-#include "log/search/filter.h"
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "atlas/log/filter.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/log/mask_by_shape.h"
 #include "log/search/cacheline.h"
-#include "log/search/regex_literals.h"
-#include "log/mask/mask_by_shape.h"
 #include "log/search/prefilter.h"
+#include "log/search/regex_literals.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "log/search/literal_run.h"
-#include "base/cleanup.h"
-#include "log/mask/mask_by_shape.h"
+#include "atlas/base/cleanup.h"
+#include "atlas/log/mask_by_shape.h"
 
 /* Past this, looking for a further clue costs more than it saves. */
 #define COMMON_SHARE 0.01

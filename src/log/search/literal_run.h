@@ -1,9 +1,9 @@
 /* Clues in the making: characters of a regex that must follow each other. */
-#ifndef ATLAS_LOGS_RUN_H
-#define ATLAS_LOGS_RUN_H
+#ifndef ATLAS_LOG_LITERAL_RUN_H
+#define ATLAS_LOG_LITERAL_RUN_H
 
-#include "log/search/regex_literals.h"
 #include "log/search/casefold.h"
+#include "log/search/regex_literals.h"
 
 /* The most forms that a run has. With its strays, one sweep finds them. */
 #define RUN_FORMS_MAX 6

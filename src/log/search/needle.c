@@ -1,5 +1,5 @@
-#include "log/search/needle.h"
-#include "base/alloc.h"
+#include "atlas/log/needle.h"
+#include "atlas/base/alloc.h"
 
 /* Needles are words, whose letters are far from independent. */
 #define LEAST_SHARE 1e-9

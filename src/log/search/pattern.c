@@ -1,6 +1,6 @@
-#include "log/search/pattern.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
+#include "atlas/log/pattern.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
 #include "log/search/cacheline.h"
 #include "log/search/regex_relax.h"
 

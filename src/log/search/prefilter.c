@@ -1,5 +1,5 @@
 #include "log/search/prefilter.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 #include "log/search/prefilter_plan.h"
 
 #ifdef __x86_64__

@@ -2,10 +2,10 @@
  * The loops that see every byte of a log. They use AVX2 if the processor
  * has it, and are safe on memory that changes while they run.
  */
-#ifndef ATLAS_LOGS_SIEVE_H
-#define ATLAS_LOGS_SIEVE_H
+#ifndef ATLAS_LOG_PREFILTER_H
+#define ATLAS_LOG_PREFILTER_H
 
-#include "log/search/needle.h"
+#include "atlas/log/needle.h"
 
 struct sieve;
 

@@ -1,5 +1,5 @@
 #include "log/search/prefilter_plan.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 
 /* A needle's first bucket depends on its turn, so each is placed again. */
 #define ROUNDS 3

@@ -8,10 +8,10 @@
  * So there are coarser tables too, by each half of a byte, in which needles
  * share eight buckets.
  */
-#ifndef ATLAS_LOGS_SIEVE_PLAN_H
-#define ATLAS_LOGS_SIEVE_PLAN_H
+#ifndef ATLAS_LOG_PREFILTER_PLAN_H
+#define ATLAS_LOG_PREFILTER_PLAN_H
 
-#include "log/search/needle.h"
+#include "atlas/log/needle.h"
 
 #define PROBES 4
 #define BUCKETS 8

@@ -5,8 +5,8 @@
  * part of the run around it.
  */
 #include "log/search/regex_literals.h"
-#include "base/cleanup.h"
-#include "base/text/utf8.h"
+#include "atlas/base/cleanup.h"
+#include "atlas/base/utf8.h"
 #include "log/search/literal_run.h"
 
 /* Of groups. It bounds the recursion. */

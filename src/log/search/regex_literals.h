@@ -1,8 +1,8 @@
 /* What a line must hold if a regular expression is to match it. */
-#ifndef ATLAS_LOGS_CLUES_H
-#define ATLAS_LOGS_CLUES_H
+#ifndef ATLAS_LOG_REGEX_LITERALS_H
+#define ATLAS_LOG_REGEX_LITERALS_H
 
-#include "log/search/needle.h"
+#include "atlas/log/needle.h"
 
 #define CLUES_MAX 3
 

@@ -2,10 +2,10 @@
  * "A.*B.*C" backtracks through every pair of an A and a B, which a long line
  * can have by the thousand. An outline looks for each part just once.
  */
-#ifndef ATLAS_LOGS_OUTLINE_H
-#define ATLAS_LOGS_OUTLINE_H
+#ifndef ATLAS_LOG_REGEX_RELAX_H
+#define ATLAS_LOG_REGEX_RELAX_H
 
-#include "base/buf.h"
+#include "atlas/base/buf.h"
 
 enum outline {
 	OUTLINE_STRICT, /* a line that it matches, the regex matches */

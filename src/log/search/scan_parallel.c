@@ -4,9 +4,9 @@
  * touches a mapping: it changes with its log, and faults if the log is cut.
  */
 #include "log/search/scan_parallel.h"
-#include "base/alloc.h"
-#include "base/thread.h"
-#include "log/store/block_index.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/thread.h"
+#include "atlas/log/block_index.h"
 #include "log/search/prefilter.h"
 
 #include <sched.h>

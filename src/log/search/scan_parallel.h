@@ -1,8 +1,8 @@
 /* A pass over many blocks of logs at once, on several processors. */
-#ifndef ATLAS_LOGS_SURVEY_H
-#define ATLAS_LOGS_SURVEY_H
+#ifndef ATLAS_LOG_SCAN_PARALLEL_H
+#define ATLAS_LOG_SCAN_PARALLEL_H
 
-#include "log/search/filter.h"
+#include "atlas/log/filter.h"
 
 /* What a filter makes of a block; kept in one byte. */
 enum {

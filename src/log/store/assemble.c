@@ -2,10 +2,10 @@
  * A chunk is cleaned into a buffer of plain lines. Those that are complete are
  * then masked together, and copied out behind the prefix.
  */
-#include "log/store/assemble.h"
+#include "atlas/log/assemble.h"
 
-#include "base/alloc.h"
-#include "base/text/utf8.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
 
 #define ESC 0x1b
 #define BEL 0x07

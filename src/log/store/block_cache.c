@@ -1,5 +1,5 @@
 #include "log/store/block_cache.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 
 #include <pthread.h>
 #include <sys/queue.h>

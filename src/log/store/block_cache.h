@@ -2,10 +2,10 @@
  * What earlier calls learnt about the blocks of a log. It is forgotten when the
  * log changes other than by growing, or when newer facts need the room.
  */
-#ifndef ATLAS_LOGS_MEMO_H
-#define ATLAS_LOGS_MEMO_H
+#ifndef ATLAS_LOG_BLOCK_CACHE_H
+#define ATLAS_LOG_BLOCK_CACHE_H
 
-#include "log/store/log_file.h"
+#include "atlas/log/log_file.h"
 
 /* facts has an item of item_size bytes for each block of the log. */
 

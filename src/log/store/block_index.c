@@ -1,8 +1,8 @@
-#include "log/store/block_index.h"
-#include "base/alloc.h"
-#include "log/store/block_cache.h"
+#include "atlas/log/block_index.h"
+#include "atlas/base/alloc.h"
 #include "log/search/prefilter.h"
 #include "log/search/scan_parallel.h"
+#include "log/store/block_cache.h"
 
 #define MEMO_KEY SPAN("blocks")
 

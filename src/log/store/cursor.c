@@ -3,8 +3,8 @@
  * marks, their fields, and a hash of the text so far. Each is in base 32, low
  * digit first, and its last digit is written from a second alphabet.
  */
-#include "log/store/cursor.h"
-#include "base/alloc.h"
+#include "atlas/log/cursor.h"
+#include "atlas/base/alloc.h"
 
 #define BASE 32
 

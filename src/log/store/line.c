@@ -1,4 +1,4 @@
-#include "log/store/line.h"
+#include "atlas/log/line.h"
 
 #include <time.h>
 

@@ -1,10 +1,10 @@
-#include "log/store/log_file.h"
-#include "base/alloc.h"
-#include "base/text/invisible.h"
-#include "log/store/block_index.h"
-#include "log/store/line.h"
-#include "log/mask/mask_by_shape.h"
-#include "project/names.h"
+#include "atlas/log/log_file.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/invisible.h"
+#include "atlas/log/block_index.h"
+#include "atlas/log/line.h"
+#include "atlas/log/mask_by_shape.h"
+#include "atlas/project/names.h"
 
 #include <fcntl.h>
 

@@ -1,6 +1,6 @@
 #include "log/store/timeline.h"
-#include "log/store/block_index.h"
-#include "log/store/line.h"
+#include "atlas/log/block_index.h"
+#include "atlas/log/line.h"
 
 /* How far back a line without a stamp looks for one. */
 #define INHERIT_BYTES LOG_BLOCK

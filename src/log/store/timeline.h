@@ -1,9 +1,9 @@
 /* Dates the lines of a log, from its end backwards. */
-#ifndef ATLAS_LOGS_TIMELINE_H
-#define ATLAS_LOGS_TIMELINE_H
+#ifndef ATLAS_LOG_TIMELINE_H
+#define ATLAS_LOG_TIMELINE_H
 
-#include "log/store/date.h"
-#include "log/store/log_file.h"
+#include "atlas/log/date.h"
+#include "atlas/log/log_file.h"
 
 struct timeline {
 	struct log_file *log;

@@ -1,9 +1,9 @@
-#include "privsep/selftest/sandbox_selftest.h"
-#include "base/alloc.h"
-#include "base/io.h"
+#include "atlas/privsep/sandbox_selftest.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/privsep/broker.h"
+#include "atlas/privsep/packet.h"
 #include "privsep/selftest/selftest_attempts.h"
-#include "privsep/broker.h"
-#include "privsep/packet.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -163,7 +163,9 @@ try_all(const struct selftest_roles *roles)
 		{.name = "front on HTTP",
 	         .subject = SUBJECT_FRONT,
 	         .policy = &front_http_policy},
-		{.name = "reader", .subject = SUBJECT_READER, .role = &roles->reader},
+		{.name = "reader",
+	         .subject = SUBJECT_READER,
+	         .role = &roles->reader},
 		{.name = "reader's broker",
 	         .subject = SUBJECT_READER_BROKER,
 	         .role = &roles->reader,
@@ -175,7 +177,9 @@ try_all(const struct selftest_roles *roles)
 	         .subject = SUBJECT_CONTROL_BROKER,
 	         .role = &roles->control,
 	         .policy = roles->control.broker_policy},
-		{.name = "engine", .subject = SUBJECT_ENGINE, .role = &roles->engine},
+		{.name = "engine",
+	         .subject = SUBJECT_ENGINE,
+	         .role = &roles->engine},
 		{.name = "engine's broker",
 	         .subject = SUBJECT_ENGINE_BROKER,
 	         .role = &roles->engine,

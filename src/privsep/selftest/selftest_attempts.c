@@ -1,5 +1,5 @@
 #include "privsep/selftest/selftest_attempts.h"
-#include "privsep/broker.h"
+#include "atlas/privsep/broker.h"
 
 #include <fcntl.h>
 #include <signal.h>

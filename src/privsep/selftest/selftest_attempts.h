@@ -1,8 +1,8 @@
 /* What the sandbox trial tries, and who must be refused it. */
-#ifndef ATLAS_CLI_ATTEMPTS_H
-#define ATLAS_CLI_ATTEMPTS_H
+#ifndef ATLAS_PRIVSEP_SELFTEST_ATTEMPTS_H
+#define ATLAS_PRIVSEP_SELFTEST_ATTEMPTS_H
 
-#include "privsep/selftest/selftest_scratch.h"
+#include "atlas/privsep/selftest_scratch.h"
 
 enum subject {
 	SUBJECT_FRONT = 1 << 0,

@@ -1,6 +1,6 @@
-#include "privsep/selftest/selftest_scratch.h"
-#include "base/alloc.h"
-#include "project/names.h"
+#include "atlas/privsep/selftest_scratch.h"
+#include "atlas/base/alloc.h"
+#include "atlas/project/names.h"
 
 #include <fcntl.h>
 #include <ftw.h>

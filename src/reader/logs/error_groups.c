@@ -1,7 +1,7 @@
 #include "reader/logs/error_groups.h"
 
-#include "base/alloc.h"
-#include "log/level/signature.h"
+#include "atlas/base/alloc.h"
+#include "atlas/log/signature.h"
 
 void
 error_groups_free(struct error_groups *groups)

@@ -2,7 +2,7 @@
 #ifndef ATLAS_READER_ERROR_GROUPS_H
 #define ATLAS_READER_ERROR_GROUPS_H
 
-#include "log/search/scan.h"
+#include "atlas/log/scan.h"
 
 /* Past this many, distinct errors are not told apart. */
 #define ERROR_GROUPS_MAX 1000

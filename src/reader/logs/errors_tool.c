@@ -3,12 +3,12 @@
  * record's lines lose their prefixes, which the heading stands in for, and are
  * indented so that none can pass for a heading.
  */
-#include "base/clock.h"
-#include "base/text/utf8.h"
-#include "log/store/block_index.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/utf8.h"
+#include "atlas/log/block_index.h"
+#include "atlas/reader/log_reply.h"
+#include "atlas/reader/log_set.h"
 #include "reader/logs/error_groups.h"
-#include "reader/logs/log_reply.h"
-#include "reader/logs/log_set.h"
 #include "reader/logs/log_tools.h"
 
 #include <time.h>

@@ -1,6 +1,6 @@
-#include "reader/logs/log_audit.h"
-#include "log/mask/mask_by_shape.h"
-#include "project/names.h"
+#include "atlas/reader/log_audit.h"
+#include "atlas/log/mask_by_shape.h"
+#include "atlas/project/names.h"
 
 #define DATE_LEN (sizeof("2027-01-01T") - 1)
 #define TIME_LEN (sizeof("00:00:00") - 1)

@@ -1,11 +1,11 @@
 /* atlas_logs_follow */
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/reader/log_reply.h"
+#include "atlas/reader/wait.h"
 #include "reader/logs/log_page.h"
-#include "reader/logs/log_reply.h"
 #include "reader/logs/log_tools.h"
 #include "reader/logs/log_unread.h"
-#include "reader/wait.h"
 
 #include <poll.h>
 #include <pthread.h>

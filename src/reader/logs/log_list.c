@@ -1,6 +1,6 @@
 #include "reader/logs/log_list.h"
-#include "base/alloc.h"
-#include "project/names.h"
+#include "atlas/base/alloc.h"
+#include "atlas/project/names.h"
 #include "reader/logs/log_tools.h"
 
 #include <dirent.h>

@@ -2,8 +2,8 @@
 #ifndef ATLAS_READER_LOG_LIST_H
 #define ATLAS_READER_LOG_LIST_H
 
-#include "base/cleanup.h"
-#include "project/project.h"
+#include "atlas/base/cleanup.h"
+#include "atlas/project/project.h"
 
 /* Sorted, each stem once, without the audit log. {0} is an empty list. */
 struct log_list {

@@ -3,10 +3,10 @@
  * and its hits are turned round.
  */
 #include "reader/logs/log_page.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "log/store/block_index.h"
-#include "reader/logs/log_reply.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/log/block_index.h"
+#include "atlas/reader/log_reply.h"
 #include "reader/logs/log_unread.h"
 
 #define PAGE_LINES 2000

@@ -1,7 +1,7 @@
-#include "reader/logs/log_reply.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
-#include "log/store/block_index.h"
+#include "atlas/reader/log_reply.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
+#include "atlas/log/block_index.h"
 
 #define DEFAULT_BYTES 40000
 #define ASKED_BYTES (256 << 10)

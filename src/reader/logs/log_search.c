@@ -1,7 +1,7 @@
 /* atlas_logs_search */
-#include "base/alloc.h"
-#include "reader/logs/log_reply.h"
-#include "reader/logs/log_set.h"
+#include "atlas/base/alloc.h"
+#include "atlas/reader/log_reply.h"
+#include "atlas/reader/log_set.h"
 #include "reader/logs/log_tools.h"
 
 #define DEFAULT_LIMIT 50

@@ -1,7 +1,7 @@
 /* atlas_logs */
-#include "project/names.h"
-#include "reader/logs/log_audit.h"
-#include "reader/logs/log_set.h"
+#include "atlas/project/names.h"
+#include "atlas/reader/log_audit.h"
+#include "atlas/reader/log_set.h"
 #include "reader/logs/log_tools.h"
 
 #define DEFAULT_LINES 100

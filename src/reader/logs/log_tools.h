@@ -2,7 +2,7 @@
 #ifndef ATLAS_READER_LOG_TOOLS_H
 #define ATLAS_READER_LOG_TOOLS_H
 
-#include "tools/call.h"
+#include "atlas/tools/call.h"
 
 /* service, lines, since_minutes, level, max_bytes */
 call_fn tool_logs;

@@ -1,6 +1,6 @@
 #include "reader/logs/log_unread.h"
-#include "base/alloc.h"
-#include "log/store/block_index.h"
+#include "atlas/base/alloc.h"
+#include "atlas/log/block_index.h"
 
 /* The ranges of one stem. Either may be NULL. */
 struct pair {

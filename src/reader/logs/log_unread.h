@@ -2,8 +2,8 @@
 #ifndef ATLAS_READER_LOG_UNREAD_H
 #define ATLAS_READER_LOG_UNREAD_H
 
-#include "log/store/cursor.h"
-#include "reader/logs/log_set.h"
+#include "atlas/log/cursor.h"
+#include "atlas/reader/log_set.h"
 
 /* Ends each range at its last finished line: the rest is yet to be written. */
 void log_unread_trim(struct log_set *set);

@@ -1,6 +1,6 @@
 #include "runner/health/address.h"
-#include "base/alloc.h"
-#include "base/buf.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/buf.h"
 
 #include <arpa/inet.h>
 #include <event2/http.h>

@@ -1,6 +1,6 @@
 #include "runner/health/check.h"
-#include "base/alloc.h"
-#include "base/libexec.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/libexec.h"
 #include "runner/health/address.h"
 #include "runner/process/environment.h"
 

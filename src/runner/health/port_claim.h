@@ -1,6 +1,6 @@
 /* The ports on which only a service's own listener may answer for it. */
-#ifndef ATLAS_RUNNER_CLAIM_H
-#define ATLAS_RUNNER_CLAIM_H
+#ifndef ATLAS_RUNNER_PORT_CLAIM_H
+#define ATLAS_RUNNER_PORT_CLAIM_H
 
 #include "runner/health/port_owner.h"
 

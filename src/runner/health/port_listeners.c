@@ -1,5 +1,5 @@
 #include "runner/health/port_listeners.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>

@@ -1,8 +1,8 @@
 /* The kernel's list of sockets that listen on a TCP port of loopback. */
-#ifndef ATLAS_RUNNER_LISTENERS_H
-#define ATLAS_RUNNER_LISTENERS_H
+#ifndef ATLAS_RUNNER_PORT_LISTENERS_H
+#define ATLAS_RUNNER_PORT_LISTENERS_H
 
-#include "base/cleanup.h"
+#include "atlas/base/cleanup.h"
 
 #include <stdbool.h>
 #include <stdint.h>

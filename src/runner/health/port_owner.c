@@ -1,7 +1,7 @@
 #include "runner/health/port_owner.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
-#include "project/files.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
+#include "atlas/project/files.h"
 #include "runner/health/port_listeners.h"
 
 #include <dirent.h>

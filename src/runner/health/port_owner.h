@@ -1,9 +1,9 @@
 /* Who listens on a TCP port that loopback reaches. */
-#ifndef ATLAS_RUNNER_PORT_H
-#define ATLAS_RUNNER_PORT_H
+#ifndef ATLAS_RUNNER_PORT_OWNER_H
+#define ATLAS_RUNNER_PORT_OWNER_H
 
-#include "log/mask/mask_by_value.h"
-#include "base/proc_tree.h"
+#include "atlas/base/proc_tree.h"
+#include "atlas/log/mask_by_value.h"
 
 struct port_holder {
 	uint64_t socket; /* its inode; 0 if there is no holder */

@@ -2,8 +2,8 @@
  * A round asks in turn whether a stranger still has the port, whether the
  * service answers, whether the listener is its own, and whether "ready" passes.
  */
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "runner/process/environment.h"
 #include "runner/runner.h"
 

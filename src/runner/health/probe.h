@@ -2,7 +2,7 @@
 #ifndef ATLAS_RUNNER_PROBE_H
 #define ATLAS_RUNNER_PROBE_H
 
-#include "config/ready_log.h"
+#include "atlas/config/ready_log.h"
 #include "runner/health/check.h"
 #include "runner/health/port_claim.h"
 

@@ -2,7 +2,7 @@
 #ifndef ATLAS_RUNNER_USAGE_H
 #define ATLAS_RUNNER_USAGE_H
 
-#include "base/text/json.h"
+#include "atlas/base/json.h"
 
 #define USAGE_INTERVAL_S 5
 

@@ -1,6 +1,6 @@
 #include "runner/process/capture.h"
-#include "base/alloc.h"
-#include "base/text/utf8.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/utf8.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>

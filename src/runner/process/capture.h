@@ -2,8 +2,8 @@
 #ifndef ATLAS_RUNNER_CAPTURE_H
 #define ATLAS_RUNNER_CAPTURE_H
 
-#include "log/store/assemble.h"
-#include "base/callback.h"
+#include "atlas/base/callback.h"
+#include "atlas/log/assemble.h"
 #include "runner/process/logfile.h"
 
 /* Gets one or more whole lines, as the log has them. */

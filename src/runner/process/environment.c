@@ -1,5 +1,5 @@
 #include "runner/process/environment.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 
 void
 environment_set(json_t *environment, const char *name, const char *value)

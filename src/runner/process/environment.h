@@ -2,9 +2,9 @@
 #ifndef ATLAS_RUNNER_ENVIRONMENT_H
 #define ATLAS_RUNNER_ENVIRONMENT_H
 
-#include "base/text/json.h"
-#include "config/dotenv.h"
-#include "log/mask/mask_by_value.h"
+#include "atlas/base/json.h"
+#include "atlas/config/dotenv.h"
+#include "atlas/log/mask_by_value.h"
 
 /* The runner's own, and over it files unless that is NULL. */
 json_t *environment_new(const struct dotenv *files);

@@ -1,5 +1,5 @@
-#include "runner/process/foreground.h"
-#include "config/dotenv.h"
+#include "atlas/runner/foreground.h"
+#include "atlas/config/dotenv.h"
 
 #include <stdio.h>
 #include <sys/wait.h>

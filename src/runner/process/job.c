@@ -1,8 +1,8 @@
 #include "runner/process/job.h"
-#include "base/alloc.h"
-#include "base/io.h"
-#include "base/libexec.h"
-#include "runner/process/keeper.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/base/libexec.h"
+#include "atlas/runner/keeper.h"
 
 #include <signal.h>
 #include <spawn.h>

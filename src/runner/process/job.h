@@ -2,9 +2,9 @@
 #ifndef ATLAS_RUNNER_JOB_H
 #define ATLAS_RUNNER_JOB_H
 
-#include "base/text/json.h"
+#include "atlas/base/json.h"
+#include "atlas/base/proc_tree.h"
 #include "runner/process/capture.h"
-#include "base/proc_tree.h"
 
 #include <sys/queue.h>
 

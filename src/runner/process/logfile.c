@@ -1,8 +1,8 @@
 #include "runner/process/logfile.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/io.h"
-#include "project/names.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+#include "atlas/project/names.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

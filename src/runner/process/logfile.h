@@ -2,7 +2,7 @@
 #ifndef ATLAS_RUNNER_LOGFILE_H
 #define ATLAS_RUNNER_LOGFILE_H
 
-#include "log/store/line.h"
+#include "atlas/log/line.h"
 #include "runner/logdir.h"
 
 enum log_style {

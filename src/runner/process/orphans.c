@@ -1,15 +1,15 @@
 #include "runner/process/orphans.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/io.h"
-#include "base/text/json.h"
-#include "project/files.h"
-#include "project/names.h"
-#include "runner/process/keeper.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+#include "atlas/base/json.h"
+#include "atlas/project/files.h"
+#include "atlas/project/names.h"
+#include "atlas/runner/keeper.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 

@@ -2,8 +2,8 @@
 #ifndef ATLAS_RUNNER_ORPHANS_H
 #define ATLAS_RUNNER_ORPHANS_H
 
+#include "atlas/base/proc_tree.h"
 #include "runner/logdir.h"
-#include "base/proc_tree.h"
 
 #define EVICTION_POLL_MS 10
 

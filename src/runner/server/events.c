@@ -1,11 +1,11 @@
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text/utf8.h"
-#include "log/level/level.h"
-#include "project/names.h"
-#include "runner/status_file.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/utf8.h"
+#include "atlas/log/level.h"
+#include "atlas/project/names.h"
 #include "runner/runner.h"
 #include "runner/server/socket_server.h"
+#include "runner/status_file.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* News of the run, for subscribers and for the output of --headless. */
-#ifndef ATLAS_RUNNER_FEED_H
-#define ATLAS_RUNNER_FEED_H
+#ifndef ATLAS_RUNNER_EVENTS_H
+#define ATLAS_RUNNER_EVENTS_H
 
-#include "base/text/json.h"
-#include "log/store/line.h"
+#include "atlas/base/json.h"
+#include "atlas/log/line.h"
 #include "runner/server/stdout_queue.h"
 
 struct action;

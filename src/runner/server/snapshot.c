@@ -1,8 +1,8 @@
 #include "runner/server/snapshot.h"
-#include "base/clock.h"
-#include "project/names.h"
-#include "runner/status_file.h"
+#include "atlas/base/clock.h"
+#include "atlas/project/names.h"
 #include "runner/runner.h"
+#include "runner/status_file.h"
 
 #include <time.h>
 

@@ -2,7 +2,7 @@
 #ifndef ATLAS_RUNNER_SNAPSHOT_H
 #define ATLAS_RUNNER_SNAPSHOT_H
 
-#include "base/buf.h"
+#include "atlas/base/buf.h"
 
 struct runner;
 

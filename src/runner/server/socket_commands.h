@@ -1,8 +1,8 @@
 /* Carries out what the control socket is asked. */
-#ifndef ATLAS_RUNNER_CONTROL_H
-#define ATLAS_RUNNER_CONTROL_H
+#ifndef ATLAS_RUNNER_SOCKET_COMMANDS_H
+#define ATLAS_RUNNER_SOCKET_COMMANDS_H
 
-#include "base/text/json.h"
+#include "atlas/base/json.h"
 
 struct runner;
 

@@ -1,11 +1,11 @@
 #include "runner/server/socket_request.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/text/rawjson.h"
-#include "base/text/utf8.h"
-#include "config/agents.h"
-#include "config/config.h"
-#include "project/wire.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/rawjson.h"
+#include "atlas/base/utf8.h"
+#include "atlas/config/agents.h"
+#include "atlas/config/config.h"
+#include "atlas/project/wire.h"
 
 #include <time.h>
 

@@ -1,9 +1,9 @@
 /* A line from the control socket: what it asks, and whether it may. */
-#ifndef ATLAS_RUNNER_REQUEST_H
-#define ATLAS_RUNNER_REQUEST_H
+#ifndef ATLAS_RUNNER_SOCKET_REQUEST_H
+#define ATLAS_RUNNER_SOCKET_REQUEST_H
 
-#include "base/text/json.h"
-#include "config/model.h"
+#include "atlas/base/json.h"
+#include "atlas/config/model.h"
 
 enum request_kind {
 	REQUEST_START,

@@ -1,11 +1,11 @@
 #include "runner/server/socket_server.h"
-#include "base/alloc.h"
-#include "base/io.h"
-#include "project/files.h"
-#include "project/names.h"
-#include "project/wire.h"
-#include "runner/server/socket_commands.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/project/files.h"
+#include "atlas/project/names.h"
+#include "atlas/project/wire.h"
 #include "runner/runner.h"
+#include "runner/server/socket_commands.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>

@@ -1,9 +1,9 @@
 /* The control socket and its connections. */
-#ifndef ATLAS_RUNNER_SERVER_H
-#define ATLAS_RUNNER_SERVER_H
+#ifndef ATLAS_RUNNER_SOCKET_SERVER_H
+#define ATLAS_RUNNER_SOCKET_SERVER_H
 
-#include "base/error.h"
-#include "base/span.h"
+#include "atlas/base/error.h"
+#include "atlas/base/span.h"
 
 struct runner;
 struct server;

@@ -3,7 +3,7 @@
  * write follows a poll() and is small enough not to block.
  */
 #include "runner/server/stdout_queue.h"
-#include "base/alloc.h"
+#include "atlas/base/alloc.h"
 
 #include <event2/buffer.h>
 #include <limits.h>

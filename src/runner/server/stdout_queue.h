@@ -1,9 +1,9 @@
 /* Writes to a standard stream without ever waiting for its reader. */
-#ifndef ATLAS_RUNNER_ECHO_H
-#define ATLAS_RUNNER_ECHO_H
+#ifndef ATLAS_RUNNER_STDOUT_QUEUE_H
+#define ATLAS_RUNNER_STDOUT_QUEUE_H
 
-#include "base/span.h"
-#include "base/callback.h"
+#include "atlas/base/callback.h"
+#include "atlas/base/span.h"
 
 struct echo {
 	int fd;

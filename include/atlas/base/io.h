@@ -1,0 +1,27 @@
+/* Whole reads and writes on descriptors. All set errno when they fail. */
+#ifndef ATLAS_BASE_IO_H
+#define ATLAS_BASE_IO_H
+
+#include "atlas/base/buf.h"
+
+/* Appends up to end of file; fails with EFBIG past max bytes. */
+bool io_read_all(int fd, size_t max, struct buf *out);
+
+/* The same for a path, relative to dir or AT_FDCWD. It follows links. */
+bool io_read_file(int dir, const char *path, size_t max, struct buf *out);
+
+/* When a file was last modified; -1 if it does not exist. */
+int64_t io_modified_ns(const char *path);
+
+bool io_write_all(int fd, struct span bytes);
+
+/* Closes every descriptor above standard error but those in keep. */
+void io_close_others(const int *keep, size_t count);
+
+/* The path of an open descriptor, to reach what it names with no new lookup. */
+struct fd_path {
+	char text[32];
+};
+struct fd_path io_fd_path(int fd);
+
+#endif

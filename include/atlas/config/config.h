@@ -1,0 +1,50 @@
+/* Loading atlas.yaml with atlas.local.yaml, and finding things in the result.
+ */
+#ifndef ATLAS_CONFIG_CONFIG_H
+#define ATLAS_CONFIG_CONFIG_H
+
+#include "atlas/base/json.h"
+#include "atlas/config/model.h"
+#include "atlas/project/project.h"
+
+#define CONFIG_MAX_BYTES (1 << 20) /* of each file */
+#define CONFIG_MAX_ENTRIES 1000    /* of any list or map, services included */
+
+/* An action with one of these keys earns a warning. */
+#define CONFIG_DASHBOARD_KEYS "0123456789/:?DEGLMNSW[]fgjkmnqrstvz{}"
+
+#define auto_config CLEANUP(config_free)
+
+/*
+ * Reads the project's two files through project_open(). Fails with every
+ * problem in err, a line each. If there is no atlas.yaml, err->code is ENOENT.
+ */
+struct config *config_load(const struct project *project, uint16_t port_offset,
+                           struct error *err);
+
+/* The same from bytes. local is empty if there is no such file. */
+struct config *config_parse(struct span base, struct span local,
+                            uint16_t port_offset, struct error *err);
+
+void config_free(struct config **config);
+
+/* ATLAS_PORT_OFFSET, or 0 if that is unset or not within 1..65535. */
+uint16_t config_port_offset(void);
+
+/* Each returns NULL if there is none. */
+const struct service_config *config_service(const struct config *config,
+                                            const char *name);
+const struct profile_config *config_profile(const struct config *config,
+                                            const char *name);
+
+/* By exact key, else by label ignoring ASCII case. */
+const struct action_config *config_action(const struct config *config,
+                                          const char *key_or_label);
+
+/* The word that atlas.yaml uses, such as "log_ready". */
+const char *config_condition_name(enum condition condition);
+
+/* A draft-07 JSON Schema of atlas.yaml, as a new reference. */
+json_t *config_schema(void);
+
+#endif

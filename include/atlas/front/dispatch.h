@@ -1,0 +1,59 @@
+/*
+ * Calls on their way to the workers. Each gets exactly one answer, whatever
+ * its worker does.
+ */
+#ifndef ATLAS_FRONT_DISPATCH_H
+#define ATLAS_FRONT_DISPATCH_H
+
+#include "atlas/privsep/message.h"
+#include "atlas/privsep/role.h"
+#include "atlas/tools/tool.h"
+
+struct event_base;
+struct ticket;
+
+enum answer {
+	ANSWER_RESULT,
+	ANSWER_ERROR,
+	ANSWER_UNAUTHORIZED,
+	ANSWER_LOST, /* the worker gave none */
+};
+
+/* The text comes from a worker, so it may be any bytes. */
+typedef void answer_fn(void *arg, enum answer answer, struct span text);
+typedef void progress_fn(void *arg, struct span text);
+
+struct work {
+	enum lane lane;
+	struct call_body body;
+	answer_fn *answered;
+	progress_fn *progressed;
+	void *arg;
+};
+
+/* Forks the roles' brokers. The roles must outlive the server. */
+bool dispatch_fork(const struct role *roles, size_t count, struct error *err);
+
+/* Closes all that the front has, but for its own sockets and that listener. */
+void dispatch_close_others(int listener);
+
+/* Runs the loop until every broker and eager worker is confined. */
+bool dispatch_start(struct event_base *base, struct error *err);
+
+/* Calls back once, if a broker dies. */
+void dispatch_on_broker_death(void (*died)(const char *why));
+
+/* Never calls back before it returns. NULL if the call is refused. */
+struct ticket *dispatch_submit(const struct work *work, struct error *err);
+
+/* Nothing more is heard of the call. */
+void dispatch_cancel(struct ticket *ticket);
+
+/* While the client does not read, calls stay queued and their replies unmade.
+ */
+void dispatch_hold(bool held);
+
+/* Ends the brokers, and with them the workers. */
+void dispatch_end(void);
+
+#endif

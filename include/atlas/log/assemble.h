@@ -1,0 +1,45 @@
+/*
+ * Turns what a process writes to one pipe into the lines of a log.
+ *
+ * LF or CRLF ends a line, and a lone CR discards the text before it. Escape
+ * sequences and control characters other than tab are dropped, invalid UTF-8
+ * becomes U+FFFD, a line is cut at ASSEMBLE_LINE_MAX, and secrets are masked.
+ * Where the chunks end makes no difference.
+ *
+ * Each function appends whole lines to out: prefix (which may be empty), text
+ * and LF. So out can go to the file as it is.
+ */
+#ifndef ATLAS_LOG_ASSEMBLE_H
+#define ATLAS_LOG_ASSEMBLE_H
+
+#include "atlas/base/buf.h"
+#include "atlas/log/mask_by_value.h"
+
+#define ASSEMBLE_LINE_MAX 16384
+#define ASSEMBLE_CUT_MARK " … [truncated]"
+#define ASSEMBLE_IDLE_MS 150
+
+struct assembler;
+
+/* secrets may be NULL, and must outlive the assembler. */
+struct assembler *assembler_new(const struct secrets *secrets);
+void assembler_free(struct assembler *assembler);
+
+void assemble_chunk(struct assembler *assembler, struct span chunk,
+                    struct span prefix, struct buf *out);
+
+/* Whether text waits, so that the idle timer should run after a chunk. */
+bool assemble_waiting(const struct assembler *assembler);
+
+/*
+ * The pipe has been quiet for ASSEMBLE_IDLE_MS: gives the unfinished line,
+ * short of an end that looks like the start of a secret.
+ */
+void assemble_idle(struct assembler *assembler, struct span prefix,
+                   struct buf *out);
+
+/* The pipe has closed: gives all that is left, and starts afresh. */
+void assemble_end(struct assembler *assembler, struct span prefix,
+                  struct buf *out);
+
+#endif

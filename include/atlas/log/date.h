@@ -1,0 +1,27 @@
+/* Dates for stamps that have none, found by walking back from a known time. */
+#ifndef ATLAS_LOG_DATE_H
+#define ATLAS_LOG_DATE_H
+
+#include <stdint.h>
+
+/*
+ * A stamp this little ahead of the line after it comes from a clock that was
+ * set back. One that is further ahead comes from the day before.
+ */
+#define DATE_SLACK_S 300
+
+struct dater {
+	int64_t time;   /* of the last stamp seen, in seconds since the epoch */
+	int64_t offset; /* of local time, from steady_from to time */
+	int64_t steady_from;
+};
+
+/* The seconds by which local time is then ahead of UTC. */
+int64_t date_offset(int64_t when);
+
+struct dater dater_begin(int64_t time);
+
+/* Steps back to the latest time when the local clock showed that second. */
+int64_t dater_step(struct dater *dater, int second);
+
+#endif

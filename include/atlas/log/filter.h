@@ -1,0 +1,62 @@
+/* Which lines of a log a scan is after. */
+#ifndef ATLAS_LOG_FILTER_H
+#define ATLAS_LOG_FILTER_H
+
+#include "atlas/log/log_file.h"
+#include "atlas/log/pattern.h"
+#include "atlas/log/trace.h"
+
+/* With neither a level nor a query, every line. */
+struct filter_terms {
+	enum level level;  /* records of this level and above */
+	const char *query; /* lines that match, or records with one that does */
+	bool unmasked;     /* else the query sees lines only as masked */
+	const atomic_bool *cancelled;
+};
+
+/* A call's search has this long, from filter_new(). */
+#define FILTER_SECONDS 8
+
+/* Threads may share a filter; each needs a sifter of its own. */
+struct filter;
+struct sifter;
+
+struct filter *filter_new(const struct filter_terms *terms, struct error *err);
+void filter_free(struct filter *filter);
+
+/* The same for filters that take the same lines; empty if that is all. */
+struct span filter_key(const struct filter *filter);
+
+/* Fails if the call is cancelled or its time is up. */
+bool filter_in_time(const struct filter *filter, struct error *err);
+
+struct sifter *sifter_new(const struct filter *filter);
+void sifter_free(struct sifter *sifter);
+
+/*
+ * Drops the first of some whole lines, up to one that the filter may take, and
+ * counts the newlines in bytes, which hold all of the lines' text. It is safe
+ * on memory that changes or vanishes, and may be left by a long jump.
+ */
+struct span sifter_skim(struct sifter *sifter, struct span lines,
+                        struct span bytes, size_t *newlines);
+
+/* Return false to stop. A line that is no record is one with only a head. */
+typedef bool sifter_found_fn(const struct record *record, void *arg);
+
+/*
+ * Reports in order what the filter takes of the lines that start in a range,
+ * which is a block at most. Offsets are the log's.
+ */
+bool sifter_sift(struct sifter *sifter, struct log_file *log, size_t from,
+                 size_t to, sifter_found_fn *found, void *arg,
+                 struct error *err);
+
+/*
+ * Whether the filter may take anything in the range from a line that skimming
+ * stopped at. No later line can turn a "no" into a "yes".
+ */
+bool sifter_may_take(struct sifter *sifter, struct log_file *log, size_t from,
+                     size_t to, struct error *err);
+
+#endif

@@ -1,0 +1,106 @@
+/* One log, read by offset, as it was when it was opened. */
+#ifndef ATLAS_LOG_LOG_FILE_H
+#define ATLAS_LOG_LOG_FILE_H
+
+#include "atlas/base/buf.h"
+#include "atlas/project/project.h"
+
+#include <stdatomic.h>
+
+/* Of a longer line, only this much is read. */
+#define LOG_LINE_MAX ((size_t)1 << 20)
+
+/* Logs are scanned in blocks. A line belongs to the block where it starts. */
+#define LOG_BLOCK ((size_t)64 << 10)
+
+/* The bytes of a log that one thread read last. {0} is none. */
+struct log_view {
+	const struct log_file *log;
+	size_t offset;
+	struct span bytes;
+	struct buf memory;
+};
+
+struct log_file {
+	const struct project *project;
+	char *stem;
+	bool previous;
+	int fd; /* -1 if descriptors are scarce: then each read opens it */
+	struct file_info info;
+	size_t size;
+	int64_t written_s; /* the time from which its lines are dated back */
+	uint64_t fingerprint;
+	atomic_bool changed;  /* other than by growing; reads are then void */
+	struct log_view view; /* for the thread that opened it */
+	struct log_index *index;
+};
+
+struct log_line {
+	struct span text; /* without its ending; valid until the next read */
+	size_t next;
+};
+
+/*
+ * The kernel stalls a process with threads for milliseconds each time that it
+ * enlarges its table of descriptors. This leaves a high copy of standard input
+ * open, so that a child starts with a table that is large enough.
+ */
+void log_file_reserve_descriptors(void);
+
+/* Takes what came of opening the log's name. */
+struct log_file *log_file_adopt(const struct project *project, const char *stem,
+                                bool previous, struct opening *opening,
+                                struct error *err);
+void log_file_close(struct log_file *log);
+
+/* A descriptor to hand back with log_file_release(), or -1. */
+int log_file_borrow(struct log_file *log);
+void log_file_release(const struct log_file *log, int fd);
+
+/* A hash of samples from the first size bytes, which growing leaves alone. */
+uint64_t log_file_fingerprint(struct log_file *log, size_t size);
+
+/* Fails, with code ESTALE, if it has been cut or written over since opening. */
+bool log_file_check(struct log_file *log, struct error *err);
+
+/* The bytes in that range, less any past the size. Any thread may read. */
+struct span log_read(struct log_file *log, struct log_view *view, size_t from,
+                     size_t to);
+
+/* The whole lines that start in that range, with their endings. */
+struct span log_read_lines(struct log_file *log, struct log_view *view,
+                           size_t from, size_t to);
+
+/* The same out of lines in hand, which start at the offset base. */
+struct span log_lines_within(struct span lines, size_t base, size_t from,
+                             size_t to);
+
+/* Where a byte of the view is in the log. */
+static inline size_t
+log_view_offset(const struct log_view *view, const char *byte)
+{
+	return view->offset + (size_t)(byte - view->bytes.data);
+}
+
+/* Takes the first line off some whole lines. It loses its ending and any BOM.
+ */
+struct span log_take_line(struct span *lines);
+
+/* The second of the day in the stamp that some lines start with, or -1. */
+int log_stamp(struct span lines);
+
+/* The rest use the log's own view. */
+
+/* Where the line starts that holds, or would hold, the byte at offset. */
+size_t log_line_start(struct log_file *log, size_t offset);
+
+/* The same, or any offset below floor if that is where it starts. */
+size_t log_line_start_from(struct log_file *log, size_t floor, size_t offset);
+
+struct log_line log_line_at(struct log_file *log, size_t offset);
+
+/* The same, masked; the text may then be in scratch. */
+struct log_line log_line_masked(struct log_file *log, size_t offset,
+                                struct buf *scratch);
+
+#endif

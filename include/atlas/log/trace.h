@@ -1,0 +1,58 @@
+/*
+ * Records: an error or a warning with the lines that belong to it, such as a
+ * stack trace or a compiler's snippet.
+ *
+ * Each record has one head, a line whose level_of() is the record's level. So
+ * a scan finds every record once by offering record_find() each line that
+ * holds one of the level_needles(). Blocks can be scanned apart: a record
+ * belongs to the block that holds its head.
+ */
+#ifndef ATLAS_LOG_TRACE_H
+#define ATLAS_LOG_TRACE_H
+
+#include "atlas/log/level.h"
+#include "atlas/log/line.h"
+
+/* No line of a record starts or ends further than this from its head. */
+#define RECORD_MARGIN (64 * 1024)
+
+/*
+ * Offsets are of line starts in the window. Lines of the other stream may lie
+ * between start and end, so records of different streams can overlap.
+ */
+struct record {
+	size_t start; /* before head if the source is quoted first */
+	size_t head;
+	size_t end;    /* past the last line and its ending */
+	size_t cause;  /* the line that best says what went wrong */
+	size_t origin; /* how far past head the innermost frame is, or 0 */
+	enum level level;
+	enum stream stream;
+};
+
+/*
+ * Set the first two and zero the rest. The window is whole raw lines, with
+ * RECORD_MARGIN bytes (or all that the file has) on both sides of any line
+ * that is offered.
+ */
+struct record_finder {
+	struct span window;
+	enum level threshold; /* LEVEL_WARN or LEVEL_ERROR */
+	struct record_progress {
+		size_t head;
+		size_t end;
+	} known[STREAM_STDERR + 1];
+};
+
+/*
+ * Whether the line that starts at offset is the head of a record at the
+ * threshold or above. Never so if its level_of() is lower, which can be asked
+ * without any margin. Offering lines in rising order takes linear time.
+ */
+bool record_find(struct record_finder *finder, size_t offset,
+                 struct record *record);
+
+/* Whether a raw line between the record's start and end belongs to it. */
+bool record_holds(const struct record *record, struct span raw);
+
+#endif

@@ -1,0 +1,77 @@
+/*
+ * The system calls that each process may make, as data. Any other fails with
+ * ENOSYS, which the C library takes for an old kernel.
+ */
+#ifndef ATLAS_PRIVSEP_POLICY_H
+#define ATLAS_PRIVSEP_POLICY_H
+
+#include "atlas/base/cleanup.h"
+
+#include <seccomp.h>
+#include <stdbool.h>
+
+struct rule {
+	int call;
+	bool allowed;
+	int error; /* of a call that is not allowed; 0 feigns success */
+	struct scmp_arg_cmp only_if[2];
+};
+
+#define ALLOW(name)                                     \
+	{                                               \
+		.call = SCMP_SYS(name), .allowed = true \
+	}
+#define ALLOW_IF(name, ...)                                           \
+	{                                                             \
+		.call = SCMP_SYS(name), .allowed = true, .only_if = { \
+			__VA_ARGS__                                   \
+		}                                                     \
+	}
+
+/* For a call that a library is known to try, and can do without. */
+#define REFUSE(name, errno_value)                              \
+	{                                                      \
+		.call = SCMP_SYS(name), .error = (errno_value) \
+	}
+
+#define ARG_MASKED(index, mask, value)                       \
+	{                                                    \
+		(index), SCMP_CMP_MASKED_EQ, (mask), (value) \
+	}
+#define ARG_EQ(index, value) ARG_MASKED(index, UINT32_MAX, value)
+#define ARG_WITH(index, bits) ARG_MASKED(index, bits, bits)
+#define ARG_WITHOUT(index, bits) ARG_MASKED(index, bits, 0)
+
+struct rules {
+	const struct rule *rule;
+	size_t count;
+};
+
+#define RULES(array)                      \
+	{                                 \
+		(array), ARRAY_LEN(array) \
+	}
+
+struct policy {
+	/* Beyond common_rules. NULL ends them. */
+	const struct rules *sets[5];
+	/* Filters are inherited, so a broker allows what its worker needs. */
+	const struct policy *worker;
+	/* Its death signals processes that it forked before it was confined. */
+	bool signals_outside;
+};
+
+extern const struct rules common_rules;
+extern const struct rules worker_rules;
+extern const struct rules thread_rules;
+extern const struct rules broker_rules;
+extern const struct rules project_rules;
+
+extern const struct policy front_stdio_policy;
+extern const struct policy front_http_policy;
+extern const struct policy reader_policy;
+extern const struct policy reader_broker_policy;
+extern const struct policy control_policy;
+extern const struct policy control_broker_policy;
+
+#endif

@@ -1,0 +1,18 @@
+/* The one loader of policies. */
+#ifndef ATLAS_PRIVSEP_SANDBOX_H
+#define ATLAS_PRIVSEP_SANDBOX_H
+
+#include "atlas/privsep/landlock.h"
+#include "atlas/privsep/policy.h"
+
+/* If set, a call that no rule lists ends the process and is named. */
+#define SANDBOX_TRAP_VARIABLE "ATLAS_SANDBOX_TRAP"
+
+/*
+ * Confines the calling process, which has one thread, for good. reach may be
+ * NULL for nothing.
+ */
+bool sandbox_enter(const struct policy *policy, const struct reach *reach,
+                   struct error *err);
+
+#endif

@@ -1,0 +1,37 @@
+/*
+ * The rules for opening a project's files on a machine that others share.
+ * Only a process that may open files calls these; others use project_open().
+ */
+#ifndef ATLAS_PROJECT_FILES_H
+#define ATLAS_PROJECT_FILES_H
+
+#include "atlas/project/project.h"
+
+#include <sys/types.h>
+
+/* Whether a file of this owner is the user's own, or root's. */
+bool files_trusted_owner(uid_t owner);
+
+/* As project_open(), but name and info are needed. */
+int files_open(const struct project *project, enum project_file file,
+               const char *name, struct file_info *info, struct error *err);
+
+/*
+ * Opens .logs, making it first with mode 0700 if create is set. A link is
+ * followed only if the user owns it and its target.
+ */
+int files_open_logs(const struct project *project, bool create,
+                    struct error *err);
+
+/*
+ * Opens, or with O_CREAT makes with mode 0600, a file inside .logs. It must be
+ * a regular file with one link. O_TRUNC takes effect only after that check.
+ * info may be NULL.
+ */
+int files_open_in_logs(int logs, const char *name, int flags,
+                       struct file_info *info, struct error *err);
+
+/* Whether the other end of a unix socket is this same user. */
+bool files_peer_is_user(int socket);
+
+#endif

@@ -1,0 +1,77 @@
+/*
+ * A project: its root, and the way to its files. Code that reads a project
+ * works alike in a process that opens the files itself and in a confined one
+ * whose broker does.
+ */
+#ifndef ATLAS_PROJECT_PROJECT_H
+#define ATLAS_PROJECT_PROJECT_H
+
+#include "atlas/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum project_file {
+	FILE_CONFIG,
+	FILE_LOCAL_CONFIG,
+	FILE_LOGS_DIR, /* to list with getdents64() */
+	FILE_LOG,      /* name is "api.log" or "api.prev.log" */
+	FILE_STATUS,
+	FILE_METRICS,
+	FILE_SETUP,
+	FILE_CHANGES, /* a non-blocking inotify descriptor on .logs */
+	FILE_PROCESS, /* /proc/NAME/stat */
+	FILE_SOCKET,  /* a connection to the runner */
+};
+
+/* What fstat() would say: confined workers may not call it. */
+struct file_info {
+	uint64_t device;
+	uint64_t inode;
+	uint64_t size;
+	int64_t modified_ns;
+	int64_t born_ns; /* 0 if the file system does not say */
+};
+
+/* A request for a file, and what came of it. */
+struct opening {
+	const char *name;
+	int fd; /* or -1, with err set */
+	struct file_info info;
+	struct error err;
+};
+
+/* As many as a broker's socket is sure to hold the answers to. */
+#define OPENINGS_MAX 16
+
+/* Hands on what came of it, as project_open() would. */
+int opening_take(struct opening *opening, struct file_info *info,
+                 struct error *err);
+
+struct project {
+	char *root; /* absolute, without links */
+	int fd;     /* the root; -1 in a confined worker */
+	/* Opens them in order; a worker asks its broker for all at once. */
+	void (*open)(const struct project *project, enum project_file file,
+	             struct opening *openings, size_t count);
+};
+
+#define auto_project CLEANUP(project_free)
+
+/*
+ * The project in dir. With dir NULL, the nearest directory from the working
+ * one upwards that holds an atlas.yaml, which like any atlas.local.yaml must be
+ * the user's or root's; if none does, the working directory.
+ */
+struct project *project_find(const char *dir, struct error *err);
+
+void project_free(struct project **project);
+
+/*
+ * Opens one of the project's files for reading, from any thread. name and info
+ * may be NULL. If the file does not exist, err->code is ENOENT.
+ */
+int project_open(const struct project *project, enum project_file file,
+                 const char *name, struct file_info *info, struct error *err);
+
+#endif

@@ -1,0 +1,50 @@
+/*
+ * The control socket: one JSON object a line, each way.
+ *
+ *	{"cmd":"stop_service","args":{"service":"api"},"caller":{...}}
+ *	{"ok":true,"data":...} or {"ok":false,"error":"..."}
+ */
+#ifndef ATLAS_PROJECT_WIRE_H
+#define ATLAS_PROJECT_WIRE_H
+
+#include "atlas/base/json.h"
+#include "atlas/project/project.h"
+
+#define WIRE_LINE_MAX 65536
+
+/* Some MCP clients give up on a call after 30 s, and would miss the reason. */
+#define WIRE_CLIENT_WAIT_MS 29000
+
+/*
+ * The name of the process that connects on behalf of an agent. The runner takes
+ * all that comes on such a connection for an agent's, whatever it claims.
+ */
+#define WIRE_AGENT_PEER "broker-control"
+
+#define WIRE_NOT_RUNNING "atlas dev is not running; start it in a terminal"
+#define WIRE_BUSY "atlas dev is busy; try again"
+#define WIRE_TIMED_OUT "timed out waiting for atlas dev"
+#define WIRE_UNKNOWN_SERVICE "unknown service '%s'. Known services: %s"
+
+/* "action 'LABEL" WIRE_CONFIRM_BEFORE "TEXT" WIRE_CONFIRM_AFTER */
+#define WIRE_CONFIRM_BEFORE "' requires confirmation: \""
+#define WIRE_CONFIRM_AFTER "\". Ask the user, then retry with confirmed: true."
+
+/*
+ * A non-blocking connection to the project's runner. If nothing of the user's
+ * listens, -1 with WIRE_NOT_RUNNING and the code ENOENT.
+ */
+int wire_connect(const struct project *project, struct error *err);
+
+/* Sends a request. args and caller are borrowed, and may be NULL. */
+bool wire_send(int fd, const char *cmd, json_t *args, json_t *caller,
+               struct error *err);
+
+/* The data of a reply line as a new reference, or NULL with its error. */
+json_t *wire_parse_reply(struct span line, struct error *err);
+
+/* Connects, sends one request and waits for its data. */
+json_t *wire_call(const struct project *project, const char *cmd, json_t *args,
+                  json_t *caller, struct error *err);
+
+#endif

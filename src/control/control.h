@@ -1,9 +1,0 @@
-/* The control worker: the tools that ask the runner to do something. */
-#ifndef ATLAS_CONTROL_CONTROL_H
-#define ATLAS_CONTROL_CONTROL_H
-
-#include "privsep/role.h"
-
-struct role control_role(const struct project *project, bool unmasked);
-
-#endif
