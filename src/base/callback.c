@@ -4,67 +4,68 @@
 
 #include <string.h>
 
-struct hook
-hook_make(struct event_base *loop, hook_fn *run, void *context)
+struct callback
+callback_make(struct event_base *loop, callback_fn *run, void *context)
 {
-	return (struct hook){.loop = loop, .run = run, .context = context};
+	return (struct callback){.loop = loop, .run = run, .context = context};
 }
 
 void
-hook_free(struct hook *hook)
+callback_free(struct callback *callback)
 {
-	if (hook->event != NULL)
-		event_free(steal(&hook->event));
+	if (callback->event != NULL)
+		event_free(steal(&callback->event));
 }
 
 static void
 fire(evutil_socket_t fd, short what, void *context)
 {
-	struct hook *hook = context;
+	struct callback *callback = context;
 
 	(void)fd, (void)what;
-	hook->run(hook->context);
+	callback->run(callback->context);
 }
 
 static void
-arm(struct hook *hook, int fd, short what, const struct timeval *delay)
+arm(struct callback *callback, int fd, short what, const struct timeval *delay)
 {
-	if (hook->event == NULL) {
-		hook->event =
-			xcheck(event_new(hook->loop, fd, what, fire, hook));
+	if (callback->event == NULL) {
+		callback->event = xcheck(
+			event_new(callback->loop, fd, what, fire, callback));
 	} else {
-		event_del(hook->event);
-		event_assign(hook->event, hook->loop, fd, what, fire, hook);
+		event_del(callback->event);
+		event_assign(callback->event, callback->loop, fd, what, fire,
+		             callback);
 	}
-	if (event_add(hook->event, delay) < 0)
+	if (event_add(callback->event, delay) < 0)
 		fatal("cannot wait for an event: %s", strerror(errno));
 }
 
 void
-hook_after(struct hook *hook, int64_t ms)
+callback_after(struct callback *callback, int64_t ms)
 {
 	struct timeval delay = clock_timeval(ms);
 
-	arm(hook, -1, 0, &delay);
+	arm(callback, -1, 0, &delay);
 }
 
 void
-hook_on(struct hook *hook, int fd, short what)
+callback_on(struct callback *callback, int fd, short what)
 {
-	arm(hook, fd, (short)(what | EV_PERSIST), NULL);
+	arm(callback, fd, (short)(what | EV_PERSIST), NULL);
 }
 
 void
-hook_cancel(struct hook *hook)
+callback_cancel(struct callback *callback)
 {
-	if (hook->event != NULL)
-		event_del(hook->event);
+	if (callback->event != NULL)
+		event_del(callback->event);
 }
 
 bool
-hook_pending(const struct hook *hook)
+callback_pending(const struct callback *callback)
 {
-	return hook->event != NULL &&
-	       event_pending(hook->event, EV_TIMEOUT | EV_READ | EV_WRITE,
+	return callback->event != NULL &&
+	       event_pending(callback->event, EV_TIMEOUT | EV_READ | EV_WRITE,
 	                     NULL) != 0;
 }

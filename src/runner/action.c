@@ -39,7 +39,7 @@ action_pausing(const struct service *service)
 static void
 finish(struct action *action, int exit_code, const char *note)
 {
-	hook_cancel(&action->tunnel_deadline);
+	callback_cancel(&action->tunnel_deadline);
 	action->state = exit_code == 0 ? ACTION_OK : ACTION_FAILED;
 	action->exit_code = exit_code;
 	action->finished_at = clock_wall_ms() / 1000;
@@ -100,7 +100,7 @@ action_begin(struct action *action, struct error *err)
 	logfile_rotate(&action->log);
 	feed_action_begun(action);
 	if (action->config->open_tunnel)
-		hook_after(&action->tunnel_deadline, TUNNEL_WAIT_MS);
+		callback_after(&action->tunnel_deadline, TUNNEL_WAIT_MS);
 	runner_changed(action->runner);
 	return true;
 }
@@ -133,9 +133,9 @@ action_advance(struct action *action)
 		return;
 	if (action->config->open_tunnel) {
 		if (runner->tunnel->state != TUNNEL_RUNNING &&
-		    hook_pending(&action->tunnel_deadline))
+		    callback_pending(&action->tunnel_deadline))
 			return;
-		hook_cancel(&action->tunnel_deadline);
+		callback_cancel(&action->tunnel_deadline);
 	}
 	if (!suspend_services(action) || !job_stop(&action->job) ||
 	    runner->prepare.stage == STAGE_ORPHANS)
@@ -193,7 +193,7 @@ action_init(struct action *action, struct runner *runner,
 		.config = config,
 		.name = xasprintf("action:%s", config->label),
 		.tunnel_deadline =
-			hook_make(runner->loop, on_tunnel_deadline, action),
+			callback_make(runner->loop, on_tunnel_deadline, action),
 		.log = logfile_make(&runner->dir, stem, LOG_NO_BLANKS),
 	};
 	job_init(&action->job, &runner->jobs, &action->log,
@@ -207,7 +207,7 @@ action_free(struct action *action)
 {
 	job_free(&action->job);
 	logfile_free(&action->log);
-	hook_free(&action->tunnel_deadline);
+	callback_free(&action->tunnel_deadline);
 	free(action->name);
 	free(action->note);
 }

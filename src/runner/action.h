@@ -25,7 +25,7 @@ struct action {
 	int64_t started_at;
 	int64_t finished_at;
 	char *note;
-	struct hook tunnel_deadline;
+	struct callback tunnel_deadline;
 	struct logfile log;
 	struct job job;
 };

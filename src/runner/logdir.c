@@ -212,7 +212,7 @@ logdir_failed(struct logdir *dir, const char *name)
 }
 
 bool
-logdir_mend(struct logdir *dir)
+logdir_recover(struct logdir *dir)
 {
 	if (leads_to(dir->project->fd, NAME_LOGS "/" NAME_LOCK, dir->lock))
 		return true;
@@ -234,7 +234,7 @@ logdir_fresh_file(struct logdir *dir, const char *name, int flags)
 	int fd = files_open_in_logs(dir->fd, name, flags | O_CREAT | O_EXCL,
 	                            NULL, &err);
 
-	/* ENOENT is a deleted .logs, which logdir_mend() will report. */
+	/* ENOENT is a deleted .logs, which logdir_recover() will report. */
 	if (fd < 0 && err.code != ENOENT) {
 		error_set(&dir->failure, "%s", err.text);
 		dir->failure.code = err.code;

@@ -27,7 +27,7 @@ bool logdir_open(struct logdir *dir, const struct project *project,
 void logdir_close(struct logdir *dir);
 
 /* Makes and locks .logs again if need be. False if that is not possible. */
-bool logdir_mend(struct logdir *dir);
+bool logdir_recover(struct logdir *dir);
 
 /* Whether the name still leads to this open file. */
 bool logdir_names(const struct logdir *dir, const char *name, int fd);

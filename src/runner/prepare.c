@@ -19,7 +19,7 @@ enter(struct runner *runner, enum stage stage)
 {
 	struct prepare *prepare = &runner->prepare;
 
-	hook_cancel(&prepare->timer);
+	callback_cancel(&prepare->timer);
 	prepare->stage = stage;
 	prepare->entered_ms = clock_steady_ms();
 	if (stage == STAGE_DONE)
@@ -166,7 +166,7 @@ on_docker_exited(void *context, int wait_status)
 	else if (job_exit_code(wait_status) == KEEPER_CANNOT_START)
 		fail_infra(runner, "docker", outcome);
 	else
-		hook_after(&prepare->timer, DOCKER_RETRY_MS);
+		callback_after(&prepare->timer, DOCKER_RETRY_MS);
 }
 
 static void
@@ -179,7 +179,8 @@ advance_docker(struct runner *runner)
 		job_stop(&prepare->docker);
 		fail_infra(runner, "docker info",
 		           last[0] != '\0' ? last : "no answer");
-	} else if (!prepare->docker.live && !hook_pending(&prepare->timer)) {
+	} else if (!prepare->docker.live &&
+	           !callback_pending(&prepare->timer)) {
 		start(&prepare->docker, "infra",
 		      (const char *[]){"docker", "info", NULL});
 	}
@@ -197,7 +198,7 @@ on_compose_exited(void *context, int wait_status)
 		enter(runner, STAGE_PORTS);
 	} else if (prepare->compose_attempts < COMPOSE_ATTEMPTS) {
 		job_stop(&prepare->compose);
-		hook_after(&prepare->timer, COMPOSE_RETRY_MS);
+		callback_after(&prepare->timer, COMPOSE_RETRY_MS);
 	} else {
 		fail_infra(runner, "docker compose", outcome);
 	}
@@ -209,7 +210,7 @@ advance_compose(struct runner *runner)
 	struct prepare *prepare = &runner->prepare;
 	const char *file = runner->config->infra->compose_file;
 
-	if (prepare->compose.live || hook_pending(&prepare->timer))
+	if (prepare->compose.live || callback_pending(&prepare->timer))
 		return;
 	prepare->compose_attempts++;
 	capture_say(&prepare->compose.capture, "$ docker compose -f %s up -d",
@@ -245,7 +246,7 @@ prepare_advance(struct runner *runner)
 		if (eviction_done(&prepare->orphans))
 			begin_setup(runner);
 		else
-			hook_after(&prepare->timer, EVICTION_POLL_MS);
+			callback_after(&prepare->timer, EVICTION_POLL_MS);
 		break;
 	case STAGE_DOCKER:
 		advance_docker(runner);
@@ -276,7 +277,7 @@ prepare_cancel(struct runner *runner)
 {
 	struct prepare *prepare = &runner->prepare;
 
-	hook_cancel(&prepare->timer);
+	callback_cancel(&prepare->timer);
 	if (prepare->setup.awaited) {
 		prepare->setup_failure = xstrdup("interrupted");
 		save_setup(runner, "failed");
@@ -315,7 +316,7 @@ prepare_init(struct runner *runner)
 {
 	struct prepare *prepare = &runner->prepare;
 
-	prepare->timer = hook_make(runner->loop, runner_wake, runner);
+	prepare->timer = callback_make(runner->loop, runner_wake, runner);
 	prepare->log = logfile_make(&runner->dir, STEM_SETUP, LOG_RAW);
 	job_init(&prepare->setup, &runner->jobs, &prepare->log,
 	         (struct job_owner){.context = runner,
@@ -337,7 +338,7 @@ prepare_free(struct prepare *prepare)
 	job_free(&prepare->docker);
 	job_free(&prepare->compose);
 	logfile_free(&prepare->log);
-	hook_free(&prepare->timer);
+	callback_free(&prepare->timer);
 	tree_free(&prepare->orphans.tree);
 	free(prepare->setup_failure);
 }

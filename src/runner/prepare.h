@@ -19,7 +19,7 @@ enum stage {
 struct prepare {
 	enum stage stage;
 	int64_t entered_ms; /* on clock_steady_ms() */
-	struct hook timer;
+	struct callback timer;
 	struct eviction orphans;
 	struct logfile log;
 	struct job setup;

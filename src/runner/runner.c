@@ -54,8 +54,8 @@ runner_wake(void *context)
 {
 	struct runner *runner = context;
 
-	if (!hook_pending(&runner->settle))
-		hook_after(&runner->settle, 0);
+	if (!callback_pending(&runner->settle))
+		callback_after(&runner->settle, 0);
 }
 
 void
@@ -87,7 +87,7 @@ runner_settle(struct runner *runner)
 		seen = runner->changes;
 		advance(runner);
 	}
-	hook_cancel(&runner->settle);
+	callback_cancel(&runner->settle);
 	if (runner->heartbeat_due || runner->reported != runner->changes)
 		report_save(runner);
 	runner->heartbeat_due = false;
@@ -158,17 +158,17 @@ mend_files(struct runner *runner)
 	/* Nobody could ever reach the runner of a deleted project again. */
 	if (fstat(runner->project->fd, &root) == 0 && root.st_nlink == 0)
 		runner_shutdown(runner, EXIT_FAILURE);
-	if (runner->stopping || !logdir_mend(&runner->dir))
+	if (runner->stopping || !logdir_recover(&runner->dir))
 		return;
-	server_mend(runner->server);
-	logfile_mend(&runner->audit);
-	logfile_mend(&runner->prepare.log);
+	server_recover(runner->server);
+	logfile_recover(&runner->audit);
+	logfile_recover(&runner->prepare.log);
 	for (size_t i = 0; i < runner->service_count; i++)
-		logfile_mend(&runner->services[i]->log);
+		logfile_recover(&runner->services[i]->log);
 	for (size_t i = 0; i < runner->config->action_count; i++)
-		logfile_mend(&runner->actions[i].log);
+		logfile_recover(&runner->actions[i].log);
 	if (runner->tunnel != NULL)
-		logfile_mend(&runner->tunnel->log);
+		logfile_recover(&runner->tunnel->log);
 	if (runner->options->mode == MODE_DETACHED &&
 	    !logdir_names(&runner->dir, STEM_RUNNER SUFFIX_LOG, STDERR_FILENO))
 		redirect_output(runner);
@@ -179,7 +179,7 @@ on_tick(void *context)
 {
 	struct runner *runner = context;
 
-	hook_after(&runner->tick, TICK_MS);
+	callback_after(&runner->tick, TICK_MS);
 	jobs_reap(&runner->jobs);
 	mend_files(runner);
 	for (size_t i = 0; i < runner->service_count; i++)
@@ -208,12 +208,12 @@ catch_signals(struct runner *runner)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	for (size_t i = 0; i < ARRAY_LEN(caught); i++) {
-		runner->signals[i] = hook_make(
+		runner->signals[i] = callback_make(
 			runner->loop,
 			caught[i] == SIGCHLD ? on_child_signal : on_stop_signal,
 			runner);
 		if (caught[i] != SIGHUP || !nohup)
-			hook_on(&runner->signals[i], caught[i], EV_SIGNAL);
+			callback_on(&runner->signals[i], caught[i], EV_SIGNAL);
 	}
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
@@ -230,8 +230,8 @@ build(struct runner *runner)
 	runner->sources = sources_of(config);
 	runner->secrets = environment_secrets(&runner->dotenv, config);
 	runner->loop = xcheck(event_base_new());
-	runner->settle = hook_make(runner->loop, on_settle, runner);
-	runner->tick = hook_make(runner->loop, on_tick, runner);
+	runner->settle = callback_make(runner->loop, on_settle, runner);
+	runner->tick = callback_make(runner->loop, on_tick, runner);
 	runner->audit = logfile_make(&runner->dir, STEM_AUDIT, LOG_RECORDS);
 	runner->jobs = (struct jobs){.loop = runner->loop,
 	                             .secrets = runner->secrets,
@@ -263,13 +263,13 @@ dismantle(struct runner *runner)
 	for (size_t i = 0; i < runner->config->action_count; i++)
 		action_free(&runner->actions[i]);
 	for (size_t i = 0; i < ARRAY_LEN(runner->signals); i++)
-		hook_free(&runner->signals[i]);
+		callback_free(&runner->signals[i]);
 	prepare_free(&runner->prepare);
 	feed_free(&runner->feed);
 	jobs_free(&runner->jobs);
 	logfile_free(&runner->audit);
-	hook_free(&runner->settle);
-	hook_free(&runner->tick);
+	callback_free(&runner->settle);
+	callback_free(&runner->tick);
 	event_base_free(runner->loop);
 	cleanup_close(&runner->status_fd);
 	sources_free(&runner->sources);
@@ -302,7 +302,7 @@ serve(struct runner *runner)
 		echo_finish(&runner->feed.err);
 		redirect_output(runner);
 	}
-	hook_after(&runner->tick, TICK_MS);
+	callback_after(&runner->tick, TICK_MS);
 	event_base_dispatch(runner->loop);
 
 	/* One more turn sends the last replies and events. */

@@ -28,9 +28,9 @@ struct runner {
 	char *session;
 
 	struct event_base *loop;
-	struct hook signals[4];
-	struct hook settle;
-	struct hook tick;
+	struct callback signals[4];
+	struct callback settle;
+	struct callback tick;
 	uint64_t ticks;
 	uint64_t changes;
 	uint64_t reported; /* how many of them the status file has */
@@ -60,7 +60,7 @@ void runner_changed(struct runner *runner);
 void runner_settle(struct runner *runner);
 
 /* The same when the status file need not change. It takes the runner. */
-hook_fn runner_wake;
+callback_fn runner_wake;
 
 void runner_shutdown(struct runner *runner, int exit_status);
 

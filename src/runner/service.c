@@ -88,7 +88,7 @@ service_enter(struct service *service, enum phase phase, const char *format,
 	free(service->note);
 	service->note = note.data != NULL ? buf_take(&note) : NULL;
 
-	hook_cancel(&service->timer);
+	callback_cancel(&service->timer);
 	if (!phases[phase].probed)
 		let_go(service, phase);
 	runner->booting -= service->phase == PHASE_BOOTING;
@@ -208,7 +208,7 @@ clear_way(struct service *service)
 	}
 	if (eviction_done(&service->eviction))
 		return true;
-	hook_after(&service->timer, EVICTION_POLL_MS);
+	callback_after(&service->timer, EVICTION_POLL_MS);
 	return false;
 }
 
@@ -252,7 +252,7 @@ retry(struct service *service)
 	service->restarts++;
 	service->due_ms = clock_steady_ms() + wait_s * 1000;
 	service_enter(service, PHASE_BACKOFF, NULL);
-	hook_after(&service->timer, wait_s * 1000);
+	callback_after(&service->timer, wait_s * 1000);
 }
 
 static void
@@ -398,7 +398,7 @@ service_new(struct runner *runner, const struct service_config *config)
 		.runner = runner,
 		.config = config,
 		.exit_code = -1,
-		.timer = hook_make(runner->loop, on_timer, service),
+		.timer = callback_make(runner->loop, on_timer, service),
 		.log = logfile_make(&runner->dir, config->name, LOG_STAMPED),
 	};
 	job_init(&service->job, &runner->jobs, &service->log,
@@ -416,7 +416,7 @@ service_free(struct service *service)
 	probe_free(&service->probe);
 	job_free(&service->job);
 	logfile_free(&service->log);
-	hook_free(&service->timer);
+	callback_free(&service->timer);
 	tree_free(&service->eviction.tree);
 	config_free(&service->adhoc);
 	free(service->usage.samples);

@@ -43,7 +43,7 @@ struct service {
 	uint32_t spawns;
 	struct buf row;     /* in the status file, but for its uptime */
 	uint64_t row_as_of; /* runner->changes when that was made, or 0 */
-	struct hook timer;
+	struct callback timer;
 	struct eviction eviction;
 	struct logfile log;
 	struct job job;

@@ -81,7 +81,7 @@ state_name(enum tunnel_state state)
 static void
 enter(struct tunnel *tunnel, enum tunnel_state state)
 {
-	hook_cancel(&tunnel->timer);
+	callback_cancel(&tunnel->timer);
 	if (state == TUNNEL_CLOSED || state == TUNNEL_FAILED)
 		job_stop(&tunnel->job);
 	if (state == TUNNEL_CLOSED || state == TUNNEL_RUNNING)
@@ -105,7 +105,7 @@ lose(struct tunnel *tunnel, const char *why)
 	            why, (int)wait_s);
 	enter(tunnel, TUNNEL_FAILED);
 	tunnel->dialled_ms = 0;
-	hook_after(&tunnel->timer, wait_s * 1000);
+	callback_after(&tunnel->timer, wait_s * 1000);
 }
 
 /* ssh exits 0 when it has handed the forward to a master connection. */
@@ -134,11 +134,11 @@ advance_start(struct tunnel *tunnel)
 			logfile_rotate(&tunnel->log);
 		dial(&tunnel->job, STEM_TUNNEL, tunnel->config, environment);
 		tunnel->dialled_ms = clock_steady_ms();
-		hook_after(&tunnel->timer, POLL_MS);
+		callback_after(&tunnel->timer, POLL_MS);
 	} else if (clock_steady_ms() - tunnel->dialled_ms >= TUNNEL_WAIT_MS) {
 		lose(tunnel, "ssh did not open the port in time");
 	} else {
-		hook_after(&tunnel->timer, POLL_MS);
+		callback_after(&tunnel->timer, POLL_MS);
 	}
 }
 
@@ -148,7 +148,7 @@ on_timer(void *context)
 	struct tunnel *tunnel = context;
 
 	if (tunnel->dialled_ms == 0 && !job_stop(&tunnel->job))
-		hook_after(&tunnel->timer, POLL_MS);
+		callback_after(&tunnel->timer, POLL_MS);
 	else
 		advance_start(tunnel);
 }
@@ -175,7 +175,7 @@ tunnel_advance(struct tunnel *tunnel)
 	} else if (tunnel->state == TUNNEL_CLOSED) {
 		enter(tunnel, TUNNEL_STARTING);
 		tunnel->dialled_ms = 0;
-		hook_after(&tunnel->timer, 0);
+		callback_after(&tunnel->timer, 0);
 	}
 }
 
@@ -225,7 +225,7 @@ tunnel_new(struct runner *runner)
 	*tunnel = (struct tunnel){
 		.runner = runner,
 		.config = runner->config->tunnel,
-		.timer = hook_make(runner->loop, on_timer, tunnel),
+		.timer = callback_make(runner->loop, on_timer, tunnel),
 		.log = logfile_make(&runner->dir, STEM_TUNNEL, LOG_STAMPED),
 	};
 	job_init(&tunnel->job, &runner->jobs, &tunnel->log,
@@ -242,6 +242,6 @@ tunnel_free(struct tunnel *tunnel)
 		return;
 	job_free(&tunnel->job);
 	logfile_free(&tunnel->log);
-	hook_free(&tunnel->timer);
+	callback_free(&tunnel->timer);
 	free(tunnel);
 }

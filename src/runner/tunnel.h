@@ -22,7 +22,7 @@ struct tunnel {
 	enum tunnel_state state;
 	int64_t dialled_ms; /* on clock_steady_ms(); 0 before this attempt's */
 	unsigned failures;
-	struct hook timer;
+	struct callback timer;
 	struct logfile log;
 	struct job job;
 };

@@ -24,8 +24,8 @@ struct watch {
 	char *changed;   /* the first path since the last restart */
 	uint32_t spawns; /* the service's, at the last change */
 	bool warned;
-	struct hook quiet;
-	struct hook retry; /* while the service's directory is missing */
+	struct callback quiet;
+	struct callback retry; /* while the service's directory is missing */
 };
 
 /* One inotify watch. Services may know the directory by different paths. */
@@ -42,7 +42,7 @@ struct directory {
 /* One inotify instance serves all, as a user may have only 128. */
 struct watcher {
 	int fd;
-	struct hook readable;
+	struct callback readable;
 	void *directories; /* a tsearch(3) tree */
 	struct watch *watches;
 	size_t count;
@@ -111,7 +111,7 @@ notice(struct watch *watch, const char *path)
 	if (watch->changed == NULL)
 		watch->changed = xstrdup(path);
 	watch->spawns = watch->service->spawns;
-	hook_after(&watch->quiet, QUIET_MS);
+	callback_after(&watch->quiet, QUIET_MS);
 }
 
 static void
@@ -143,7 +143,7 @@ descend(struct watch *watch, const char *path, bool is_new)
 
 	if (dir == NULL) {
 		if (errno == ENOENT && path[0] == '\0')
-			hook_after(&watch->retry, RETRY_MS);
+			callback_after(&watch->retry, RETRY_MS);
 		warn_once(watch, place);
 		return;
 	}
@@ -190,7 +190,7 @@ drop_directory(struct watcher *watcher, struct directory *directory)
 {
 	for (size_t i = 0; i < directory->count; i++)
 		if (directory->views[i].path[0] == '\0')
-			hook_after(&directory->views[i].watch->retry, 0);
+			callback_after(&directory->views[i].watch->retry, 0);
 	tdelete(directory, &watcher->directories, compare_ids);
 	free_directory(directory);
 }
@@ -305,8 +305,8 @@ add_watch(struct watcher *watcher, struct service *service)
 
 	watch->watcher = watcher;
 	watch->service = service;
-	watch->quiet = hook_make(service->runner->loop, on_quiet, watch);
-	watch->retry = hook_make(service->runner->loop, on_retry, watch);
+	watch->quiet = callback_make(service->runner->loop, on_quiet, watch);
+	watch->retry = callback_make(service->runner->loop, on_retry, watch);
 	for (size_t i = 0; i < patterns.count; i++)
 		if (!globs_add(&watch->globs, patterns.items[i]))
 			feed_warning(service->runner,
@@ -336,8 +336,8 @@ watcher_new(struct runner *runner)
 
 	watcher->fd = fd;
 	watcher->watches = xcalloc(wanted, sizeof(*watcher->watches));
-	watcher->readable = hook_make(runner->loop, on_readable, watcher);
-	hook_on(&watcher->readable, fd, EV_READ);
+	watcher->readable = callback_make(runner->loop, on_readable, watcher);
+	callback_on(&watcher->readable, fd, EV_READ);
 	for (size_t i = 0; i < runner->service_count; i++)
 		if (runner->services[i]->config->watch.count > 0)
 			add_watch(watcher, runner->services[i]);
@@ -350,13 +350,13 @@ watcher_free(struct watcher *watcher)
 	if (watcher == NULL)
 		return;
 	for (size_t i = 0; i < watcher->count; i++) {
-		hook_free(&watcher->watches[i].quiet);
-		hook_free(&watcher->watches[i].retry);
+		callback_free(&watcher->watches[i].quiet);
+		callback_free(&watcher->watches[i].retry);
 		globs_free(&watcher->watches[i].globs);
 		free(watcher->watches[i].changed);
 	}
 	tdestroy(watcher->directories, free_directory);
-	hook_free(&watcher->readable);
+	callback_free(&watcher->readable);
 	close(watcher->fd);
 	free(watcher->watches);
 	free(watcher);

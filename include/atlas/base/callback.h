@@ -6,25 +6,26 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef void hook_fn(void *context);
+typedef void callback_fn(void *context);
 
 /* It waits for one thing at a time, and must not move while it does. */
-struct hook {
+struct callback {
 	struct event_base *loop;
-	hook_fn *run;
+	callback_fn *run;
 	void *context;
 	struct event *event; /* made when first needed */
 };
 
-struct hook hook_make(struct event_base *loop, hook_fn *run, void *context);
-void hook_free(struct hook *hook);
+struct callback callback_make(struct event_base *loop, callback_fn *run,
+                              void *context);
+void callback_free(struct callback *callback);
 
-void hook_after(struct hook *hook, int64_t ms);
+void callback_after(struct callback *callback, int64_t ms);
 
 /* Until cancelled, which must come before fd is closed. what is EV_READ etc. */
-void hook_on(struct hook *hook, int fd, short what);
+void callback_on(struct callback *callback, int fd, short what);
 
-void hook_cancel(struct hook *hook);
-bool hook_pending(const struct hook *hook);
+void callback_cancel(struct callback *callback);
+bool callback_pending(const struct callback *callback);
 
 #endif

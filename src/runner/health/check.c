@@ -17,7 +17,7 @@ static void connect_next(struct check *check, int last_error);
 static void
 hang_up(struct check *check)
 {
-	hook_cancel(&check->ready);
+	callback_cancel(&check->ready);
 	cleanup_close(&check->fd);
 	buf_free(&check->reply);
 	check->connected = false;
@@ -30,7 +30,7 @@ check_cancel(struct check *check)
 	if (check == NULL)
 		return;
 	check->busy = false;
-	hook_cancel(&check->deadline);
+	callback_cancel(&check->deadline);
 	hang_up(check);
 	job_stop(&check->job);
 }
@@ -52,7 +52,7 @@ judge_status(struct check *check, int status)
 
 	snprintf(why, sizeof(why), "HTTP %d", status);
 	check->busy = false;
-	hook_cancel(&check->deadline);
+	callback_cancel(&check->deadline);
 	check->done(check->context, good ? CHECK_PASSED : CHECK_FAILED, why);
 }
 
@@ -194,7 +194,7 @@ on_connected(struct check *check)
 		conclude(check, CHECK_FAILED, strerror(errno));
 	} else {
 		check->connected = true;
-		hook_on(&check->ready, check->fd, EV_READ);
+		callback_on(&check->ready, check->fd, EV_READ);
 	}
 }
 
@@ -243,7 +243,7 @@ connect_next(struct check *check, int last_error)
 		conclude(check, CHECK_UNKNOWN, strerror(errno));
 	else if (connect(check->fd, &to->any, sizeof(*to)) == 0 ||
 	         errno == EINPROGRESS)
-		hook_on(&check->ready, check->fd, EV_WRITE);
+		callback_on(&check->ready, check->fd, EV_WRITE);
 	else
 		try_other(check, errno);
 }
@@ -264,7 +264,8 @@ check_run(struct check *check)
 	check_cancel(check);
 	check->busy = true;
 	check->tried = 0;
-	hook_after(&check->deadline, (int64_t)check->target.timeout_s * 1000);
+	callback_after(&check->deadline,
+	               (int64_t)check->target.timeout_s * 1000);
 	if (check->target.command != NULL) {
 		json_auto_t *environment =
 			check->target.environment(check->context);
@@ -289,8 +290,8 @@ check_new(struct jobs *jobs, struct check_target target, check_fn *done,
 		.done = done,
 		.context = context,
 		.fd = -1,
-		.ready = hook_make(jobs->loop, on_ready, check),
-		.deadline = hook_make(jobs->loop, on_deadline, check),
+		.ready = callback_make(jobs->loop, on_ready, check),
+		.deadline = callback_make(jobs->loop, on_deadline, check),
 	};
 	if (target.url != NULL)
 		check->address = address_of_url(target.url);
@@ -315,8 +316,8 @@ check_free(struct check *check)
 	if (check == NULL)
 		return;
 	hang_up(check);
-	hook_free(&check->ready);
-	hook_free(&check->deadline);
+	callback_free(&check->ready);
+	callback_free(&check->deadline);
 	job_free(&check->job);
 	free(check->address.request);
 	free(check);

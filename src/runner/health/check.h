@@ -38,8 +38,8 @@ struct check {
 	bool connected;
 	struct buf reply;
 	size_t drained;
-	struct hook ready;
-	struct hook deadline;
+	struct callback ready;
+	struct callback deadline;
 	struct job job;
 };
 

@@ -73,7 +73,7 @@ static void
 again(struct service *service)
 {
 	if (is_awaited(service))
-		hook_after(&service->probe.next, pause_ms(service));
+		callback_after(&service->probe.next, pause_ms(service));
 }
 
 void
@@ -237,7 +237,7 @@ run_round(void *context)
 		check_run(probe->live);
 	} else if (young_ms > 0 && probe->ready == NULL &&
 	           !service_is_infra(service)) {
-		hook_after(&probe->next, young_ms);
+		callback_after(&probe->next, young_ms);
 	} else {
 		ask_ready(service);
 	}
@@ -270,7 +270,7 @@ probe_output(struct service *service, struct span lines)
 		if (!ready_log_matches(probe->pattern, line_parse(line).text))
 			continue;
 		probe->log_matched = true;
-		hook_after(&probe->next, 0);
+		callback_after(&probe->next, 0);
 		runner_changed(service->runner);
 	}
 }
@@ -280,7 +280,7 @@ probe_end(struct service *service)
 {
 	struct probe *probe = &service->probe;
 
-	hook_cancel(&probe->next);
+	callback_cancel(&probe->next);
 	check_cancel(probe->live);
 	check_cancel(probe->ready);
 	free(steal(&probe->error));
@@ -298,7 +298,7 @@ probe_begin(struct service *service)
 	probe->answered_ms = 0;
 	probe->launched = probe->was_ready = false;
 	claim_begin(service);
-	hook_after(&probe->next, 0);
+	callback_after(&probe->next, 0);
 }
 
 void
@@ -309,7 +309,7 @@ probe_launched(struct service *service)
 	probe->launched = true;
 	probe->exit_in_doubt = probe->was_ready;
 	check_cancel(probe->live);
-	hook_after(&probe->next, 0);
+	callback_after(&probe->next, 0);
 }
 
 void
@@ -386,7 +386,7 @@ probe_init(struct service *service)
 
 	probe->live = new_live_check(service);
 	probe->ready = new_ready_check(service);
-	probe->next = hook_make(service->runner->loop, run_round, service);
+	probe->next = callback_make(service->runner->loop, run_round, service);
 	if (service_is_infra(service))
 		return;
 	claim_init(service,
@@ -401,7 +401,7 @@ probe_free(struct probe *probe)
 	check_free(probe->live);
 	check_free(probe->ready);
 	ready_log_free(&probe->pattern);
-	hook_free(&probe->next);
+	callback_free(&probe->next);
 	port_holder_clear(&probe->claim.stranger);
 	free(probe->error);
 }

@@ -12,7 +12,7 @@ struct probe {
 	struct check *live;  /* health or port; or NULL */
 	struct check *ready; /* or NULL */
 	struct ready_log *pattern;
-	struct hook next;
+	struct callback next;
 	bool log_matched;
 	bool verified; /* the listener is the service's own */
 	bool launched; /* the command has exited 0, and left the rest to this */

@@ -69,7 +69,7 @@ finish_line(struct capture_pipe *pipe,
 {
 	char space[LINE_PREFIX_LEN];
 
-	hook_cancel(&pipe->idle);
+	callback_cancel(&pipe->idle);
 	finish(pipe->assembler,
 	       logfile_prefix(pipe->capture->log, pipe->stream, space), &lines);
 	deliver(pipe->capture);
@@ -81,7 +81,7 @@ close_pipe(struct capture_pipe *pipe)
 	if (pipe->fd < 0)
 		return;
 	finish_line(pipe, assemble_end);
-	hook_cancel(&pipe->readable);
+	callback_cancel(&pipe->readable);
 	cleanup_close(&pipe->fd);
 	assembler_free(steal(&pipe->assembler));
 }
@@ -107,9 +107,9 @@ read_pipe(struct capture_pipe *pipe)
 	               &lines);
 	deliver(pipe->capture);
 	if (assemble_waiting(pipe->assembler))
-		hook_after(&pipe->idle, ASSEMBLE_IDLE_MS);
+		callback_after(&pipe->idle, ASSEMBLE_IDLE_MS);
 	else
-		hook_cancel(&pipe->idle);
+		callback_cancel(&pipe->idle);
 	return (size_t)count;
 }
 
@@ -139,8 +139,8 @@ capture_init(struct capture *capture, struct event_base *loop)
 			.capture = capture,
 			.stream = i == 0 ? STREAM_STDOUT : STREAM_STDERR,
 			.fd = -1,
-			.readable = hook_make(loop, on_readable, pipe),
-			.idle = hook_make(loop, on_idle, pipe),
+			.readable = callback_make(loop, on_readable, pipe),
+			.idle = callback_make(loop, on_idle, pipe),
 		};
 	}
 }
@@ -149,8 +149,8 @@ void
 capture_free(struct capture *capture)
 {
 	for (size_t i = 0; i < ARRAY_LEN(capture->pipes); i++) {
-		hook_free(&capture->pipes[i].readable);
-		hook_free(&capture->pipes[i].idle);
+		callback_free(&capture->pipes[i].readable);
+		callback_free(&capture->pipes[i].idle);
 	}
 	buf_free(&capture->last_line);
 }
@@ -166,7 +166,7 @@ open_pipe(struct capture_pipe *pipe)
 	pipe->fd = ends[0];
 	pipe->widened = false;
 	pipe->assembler = assembler_new(pipe->capture->secrets);
-	hook_on(&pipe->readable, pipe->fd, EV_READ);
+	callback_on(&pipe->readable, pipe->fd, EV_READ);
 	return ends[1];
 }
 

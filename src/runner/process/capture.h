@@ -21,8 +21,8 @@ struct capture {
 		int fd;
 		bool widened;
 		struct assembler *assembler;
-		struct hook readable;
-		struct hook idle;
+		struct callback readable;
+		struct callback idle;
 	} pipes[2];
 };
 

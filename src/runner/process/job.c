@@ -82,14 +82,14 @@ read_reports(void *context)
 		}
 	}
 	if (len >= 0 || errno != EAGAIN)
-		hook_cancel(&job->report);
+		callback_cancel(&job->report);
 }
 
 static void
 finish(struct job *job, int wait_status)
 {
-	hook_cancel(&job->report);
-	hook_cancel(&job->deadline);
+	callback_cancel(&job->report);
+	callback_cancel(&job->deadline);
 	cleanup_close(&job->channel);
 	capture_close(&job->capture);
 	LIST_REMOVE(job, link);
@@ -130,7 +130,7 @@ on_deadline(void *context)
 	job->immune = immune;
 	tell_changed(job);
 	if (immune != 0 && !job->jobs->leaving)
-		hook_after(&job->deadline, KEEPER_OVERDUE_MS);
+		callback_after(&job->deadline, KEEPER_OVERDUE_MS);
 	else
 		kill(job->keeper, SIGKILL);
 }
@@ -217,8 +217,8 @@ job_init(struct job *job, struct jobs *jobs, struct logfile *log,
 	                    .seen = owner.output,
 	                    .context = owner.context},
 		.channel = -1,
-		.report = hook_make(jobs->loop, read_reports, job),
-		.deadline = hook_make(jobs->loop, on_deadline, job),
+		.report = callback_make(jobs->loop, read_reports, job),
+		.deadline = callback_make(jobs->loop, on_deadline, job),
 	};
 	capture_init(&job->capture, jobs->loop);
 }
@@ -226,8 +226,8 @@ job_init(struct job *job, struct jobs *jobs, struct logfile *log,
 void
 job_free(struct job *job)
 {
-	hook_free(&job->report);
-	hook_free(&job->deadline);
+	callback_free(&job->report);
+	callback_free(&job->deadline);
 	capture_free(&job->capture);
 }
 
@@ -295,7 +295,7 @@ launch(struct job *job, const struct job_order *order)
 	if (!spawn_keeper(job, order->label, fds))
 		return false;
 	job->channel = steal_fd(&ours);
-	hook_on(&job->report, job->channel, EV_READ);
+	callback_on(&job->report, job->channel, EV_READ);
 	return true;
 }
 
@@ -309,7 +309,7 @@ job_start(struct job *job, const struct job_order *order)
 		return;
 	capture_say(&job->capture, "atlas: error: cannot start %s: %s",
 	            order->label, strerror(errno));
-	hook_after(&job->deadline, 0);
+	callback_after(&job->deadline, 0);
 }
 
 bool
@@ -319,7 +319,7 @@ job_stop(struct job *job)
 	if (job->live && !job->stopping && job->keeper != 0) {
 		job->stopping = true;
 		shutdown(job->channel, SHUT_WR);
-		hook_after(&job->deadline, KEEPER_OVERDUE_MS);
+		callback_after(&job->deadline, KEEPER_OVERDUE_MS);
 	}
 	return !job->live;
 }

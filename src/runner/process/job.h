@@ -16,8 +16,8 @@ struct jobs {
 	uint64_t open_files;
 	struct tree inherited; /* children that the runner was started with */
 	LIST_HEAD(, job) live;
-	bool leaving;  /* the runner waits for nothing that it cannot stop */
-	hook_fn *gone; /* called whenever a tree has ended */
+	bool leaving; /* the runner waits for nothing that it cannot stop */
+	callback_fn *gone; /* called whenever a tree has ended */
 	void *context;
 };
 
@@ -28,8 +28,8 @@ struct job_owner {
 	 * started may live on. Never called from within job_start().
 	 */
 	void (*exited)(void *context, int wait_status);
-	capture_fn *output; /* or NULL */
-	hook_fn *changed;   /* or NULL: leader is set, or the tree has gone */
+	capture_fn *output;   /* or NULL */
+	callback_fn *changed; /* or NULL: leader is set, or the tree has gone */
 };
 
 struct job_order {
@@ -57,8 +57,8 @@ struct job {
 	pid_t immune;   /* one that is being waited for, as no signal reaches it
 	                 */
 	int channel;
-	struct hook report;
-	struct hook deadline;
+	struct callback report;
+	struct callback deadline;
 	LIST_ENTRY(job) link;
 };
 

@@ -40,7 +40,7 @@ void
 logfile_rotate(struct logfile *log)
 {
 	cleanup_close(&log->fd);
-	logdir_mend(log->dir);
+	logdir_recover(log->dir);
 	renameat(log->dir->fd, log->name, log->dir->fd, log->previous);
 	log->fd = logdir_fresh_file(log->dir, log->name, OPEN_FLAGS);
 	log->size = log->checked_size = 0;
@@ -165,7 +165,7 @@ can_wait(const struct logfile *log, int64_t now)
 }
 
 void
-logfile_mend(struct logfile *log)
+logfile_recover(struct logfile *log)
 {
 	int64_t now = clock_steady_ms();
 

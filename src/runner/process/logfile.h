@@ -40,7 +40,7 @@ struct span logfile_prefix(const struct logfile *log, enum stream stream,
 void logfile_write(struct logfile *log, struct span lines);
 
 /* Call each second. */
-void logfile_mend(struct logfile *log);
+void logfile_recover(struct logfile *log);
 
 /* Appends at most this many of the last lines, from at most so many bytes. */
 void logfile_tail(const struct logfile *log, size_t lines, size_t bytes,

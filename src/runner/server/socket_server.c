@@ -39,7 +39,7 @@ struct server {
 	struct runner *runner;
 	int fd;
 	int node; /* the socket's file, to know it again */
-	struct hook incoming;
+	struct callback incoming;
 	LIST_HEAD(, client) clients;
 	size_t client_count;
 };
@@ -181,9 +181,9 @@ on_incoming(void *context)
 	auto_close int fd =
 		accept4(server->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
-	/* With no descriptor to be had, callers wait for server_mend(). */
+	/* With no descriptor to be had, callers wait for server_recover(). */
 	if (fd < 0 && errno != EAGAIN)
-		hook_cancel(&server->incoming);
+		callback_cancel(&server->incoming);
 	if (fd < 0 || !files_peer_is_user(fd))
 		return;
 	if (server->client_count >= CLIENTS_MAX) {
@@ -207,7 +207,7 @@ on_incoming(void *context)
 static void
 stop_listening(struct server *server)
 {
-	hook_cancel(&server->incoming);
+	callback_cancel(&server->incoming);
 	cleanup_close(&server->fd);
 	cleanup_close(&server->node);
 }
@@ -234,7 +234,7 @@ start_listening(struct server *server)
 	stop_listening(server);
 	server->fd = steal_fd(&fd);
 	server->node = openat(logs, NAME_SOCKET, O_PATH | O_CLOEXEC);
-	hook_on(&server->incoming, server->fd, EV_READ);
+	callback_on(&server->incoming, server->fd, EV_READ);
 	return true;
 }
 
@@ -247,7 +247,7 @@ server_new(struct runner *runner, struct error *err)
 		.runner = runner,
 		.fd = -1,
 		.node = -1,
-		.incoming = hook_make(runner->loop, on_incoming, server),
+		.incoming = callback_make(runner->loop, on_incoming, server),
 	};
 	if (start_listening(server))
 		return steal(&server);
@@ -264,12 +264,12 @@ server_free(struct server *server)
 	stop_listening(server);
 	while (!LIST_EMPTY(&server->clients))
 		drop(LIST_FIRST(&server->clients));
-	hook_free(&server->incoming);
+	callback_free(&server->incoming);
 	free(server);
 }
 
 void
-server_mend(struct server *server)
+server_recover(struct server *server)
 {
 	if (server == NULL)
 		return;
@@ -279,8 +279,8 @@ server_mend(struct server *server)
 	if (!logdir_names(dir, NAME_SOCKET, server->node) &&
 	    !start_listening(server))
 		logdir_failed(dir, NAME_SOCKET);
-	if (!hook_pending(&server->incoming))
-		hook_on(&server->incoming, server->fd, EV_READ);
+	if (!callback_pending(&server->incoming))
+		callback_on(&server->incoming, server->fd, EV_READ);
 }
 
 /* The next subscriber after client, or the first after NULL. */

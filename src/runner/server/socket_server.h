@@ -14,7 +14,7 @@ struct server *server_new(struct runner *runner, struct error *err);
 void server_free(struct server *server);
 
 /* Call each second: binds again if the socket was deleted. */
-void server_mend(struct server *server);
+void server_recover(struct server *server);
 
 size_t server_subscribers(const struct server *server);
 

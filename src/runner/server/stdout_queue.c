@@ -36,7 +36,7 @@ on_writable(void *context)
 	struct echo *echo = context;
 
 	if (flush(echo, 0))
-		hook_cancel(&echo->writable);
+		callback_cancel(&echo->writable);
 }
 
 void
@@ -45,7 +45,7 @@ echo_init(struct echo *echo, struct event_base *loop, int fd)
 	*echo = (struct echo){
 		.fd = fd,
 		.pending = xcheck(evbuffer_new()),
-		.writable = hook_make(loop, on_writable, echo),
+		.writable = callback_make(loop, on_writable, echo),
 	};
 }
 
@@ -53,14 +53,14 @@ void
 echo_finish(struct echo *echo)
 {
 	flush(echo, LAST_WAIT_MS);
-	hook_cancel(&echo->writable);
+	callback_cancel(&echo->writable);
 }
 
 void
 echo_free(struct echo *echo)
 {
 	echo_finish(echo);
-	hook_free(&echo->writable);
+	callback_free(&echo->writable);
 	evbuffer_free(echo->pending);
 }
 
@@ -77,6 +77,6 @@ echo_write(struct echo *echo, struct span lines)
 			"read in time; the logs have them\n");
 	}
 	evbuffer_add(echo->pending, lines.data, lines.len);
-	if (!hook_pending(&echo->writable) && !flush(echo, 0))
-		hook_on(&echo->writable, echo->fd, EV_WRITE);
+	if (!callback_pending(&echo->writable) && !flush(echo, 0))
+		callback_on(&echo->writable, echo->fd, EV_WRITE);
 }

@@ -9,7 +9,7 @@ struct echo {
 	int fd;
 	struct evbuffer *pending;
 	bool dropping;
-	struct hook writable;
+	struct callback writable;
 };
 
 void echo_init(struct echo *echo, struct event_base *loop, int fd);
