@@ -33,7 +33,8 @@ atlas_SOURCES = \
 	src/cli/log_lines.c \
 	src/cli/main.c \
 	src/cli/print.c \
-	src/cli/reader_call.c
+	src/cli/reader_call.c \
+	src/cli/setup_toml.c
 
 atlas_dashboard_CPPFLAGS = $(AM_CPPFLAGS) $(CURSES_CFLAGS)
 atlas_dashboard_LDADD = libatlas.a $(CORE_LIBS) $(CURSES_LIBS)
@@ -78,6 +79,7 @@ libatlas_a_SOURCES = \
 	src/base/libexec.c \
 	src/base/loop.c \
 	src/base/proc.c \
+	src/base/proc_tree.c \
 	src/base/span.c \
 	src/base/text/ascii.c \
 	src/base/text/cells.c \
@@ -86,7 +88,6 @@ libatlas_a_SOURCES = \
 	src/base/text/rawjson.c \
 	src/base/text/utf8.c \
 	src/base/thread.c \
-	src/cli/setup_toml.c \
 	src/config/agents.c \
 	src/config/config.c \
 	src/config/config_report.c \
@@ -246,7 +247,6 @@ libatlas_a_SOURCES = \
 	src/runner/process/job.c \
 	src/runner/process/logfile.c \
 	src/runner/process/orphans.c \
-	src/base/proc_tree.c \
 	src/runner/runner.c \
 	src/runner/schedule.c \
 	src/runner/server/events.c \
