@@ -33,8 +33,7 @@ atlas_SOURCES = \
 	src/cli/log_lines.c \
 	src/cli/main.c \
 	src/cli/print.c \
-	src/cli/reader_call.c \
-	src/cli/setup_toml.c
+	src/cli/reader_call.c
 
 atlas_dashboard_CPPFLAGS = $(AM_CPPFLAGS) $(CURSES_CFLAGS)
 atlas_dashboard_LDADD = libatlas.a $(CORE_LIBS) $(CURSES_LIBS)
@@ -267,6 +266,7 @@ libatlas_a_SOURCES = \
 	src/setup/setup_omp.c \
 	src/setup/setup_plan.c \
 	src/setup/setup_program.c \
+	src/setup/setup_toml.c \
 	src/status/status.c \
 	src/status/summary.c \
 	src/tools/catalog.c \
