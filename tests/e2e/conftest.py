@@ -12,6 +12,8 @@ def project(tmp_path):
     yield made
     if (made.logs / ".tui.lock").exists():
         made.atlas("down", check=False)
+    if reports := made.sanitizer_reports():
+        pytest.fail(reports, pytrace=False)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import time
@@ -11,7 +12,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ATLAS_BUILD_DIR", SOURCE / "build")).resolve()
 ATLAS = str(BUILD / "atlas")
 # Sanitizers use memory and address space of their own.
-SANITIZED = b"__asan_init" in Path(ATLAS).read_bytes()
+SANITIZED = re.search(rb"__[at]san_init", Path(ATLAS).read_bytes()) is not None
 
 # A system call that a policy does not list kills the process and names itself.
 os.environ["ATLAS_SANDBOX_TRAP"] = "1"
@@ -88,6 +89,7 @@ class Project:
     def __init__(self, root):
         self.root = Path(root)
         self.logs = self.root / ".logs"
+        self.reports = self.root.parent / "sanitizer"
         self.root.mkdir(parents=True, exist_ok=True)
 
     def write(self, name, content):
@@ -117,8 +119,13 @@ class Project:
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
-    def up(self, *args, **options):
-        return self.atlas("dev", "--detach", *args, **options)
+    def up(self, *args, env=None, **options):
+        """Start the runner. In a sanitized build, it reports its leaks as it exits."""
+        checks = {"ASAN_OPTIONS": f"detect_leaks=1:log_path='{self.reports}'"}
+        return self.atlas("dev", "--detach", *args, env=checks | (env or {}), **options)
+
+    def sanitizer_reports(self):
+        return "".join(path.read_text() for path in self.reports.parent.glob("sanitizer.*"))
 
     def down(self):
         return self.atlas("down")

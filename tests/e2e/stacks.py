@@ -11,7 +11,6 @@ from pathlib import Path
 from harness import alive, until
 
 AGENT = {"kind": "agent", "name": "tester", "version": "1.0"}
-SANITIZED = "ATLAS_TEST_SANITIZED" in os.environ
 
 # Ready at once, where a service with no probe takes two seconds.
 QUICK = {"command": "echo up; exec sleep 300", "ready_log": "^up$"}

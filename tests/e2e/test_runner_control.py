@@ -7,11 +7,10 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from harness import children, until
+from harness import SANITIZED, children, until
 from stacks import (
     AGENT,
     QUICK,
-    SANITIZED,
     Subscriber,
     after,
     answers,

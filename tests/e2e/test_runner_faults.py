@@ -12,10 +12,9 @@ from pathlib import Path
 
 import needs
 import pytest
-from harness import alive, children, free_port, until
+from harness import SANITIZED, alive, children, free_port, until
 from stacks import (
     QUICK,
-    SANITIZED,
     answers,
     ask,
     living,
