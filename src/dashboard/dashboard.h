@@ -2,10 +2,10 @@
 #ifndef ATLAS_DASHBOARD_DASHBOARD_H
 #define ATLAS_DASHBOARD_DASHBOARD_H
 
-#include "dashboard/dashboard_model.h"
-#include "dashboard/screen.h"
 #include "dashboard/audit_tail.h"
+#include "dashboard/dashboard_model.h"
 #include "dashboard/runner_client.h"
+#include "dashboard/screen.h"
 #include "dashboard/view.h"
 
 #define DASHBOARD_REQUESTS_MAX 8

@@ -1,10 +1,10 @@
 #include "runner/server/socket_commands.h"
 #include "runner/adhoc.h"
-#include "runner/status_file.h"
-#include "runner/server/socket_request.h"
 #include "runner/runner.h"
-#include "runner/server/socket_server.h"
 #include "runner/server/snapshot.h"
+#include "runner/server/socket_request.h"
+#include "runner/server/socket_server.h"
+#include "runner/status_file.h"
 
 static json_t *
 steer(struct runner *runner, const char *name, void (*verb)(struct service *),
