@@ -80,6 +80,7 @@ libatlas_a_SOURCES = \
 	src/base/proc.c \
 	src/base/proc_tree.c \
 	src/base/span.c \
+	src/base/spawn.c \
 	src/base/text/ascii.c \
 	src/base/text/cells.c \
 	src/base/text/glob.c \

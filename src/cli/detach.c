@@ -2,12 +2,12 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
+#include "atlas/base/spawn.h"
 #include "atlas/project/wire.h"
 #include "atlas/runner/runner_entry.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
@@ -63,47 +63,28 @@ make_arguments(const struct project *project, const struct selection *selection)
 	return argv;
 }
 
-/* By its real path, so that the process is called atlas and not "exe". */
-static bool
-spawn(const char **argv, int output, pid_t *pid)
-{
-	auto_free char *self = realpath("/proc/self/exe", NULL);
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-
-	if (self == NULL)
-		return false;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null",
-	                                 O_RDONLY, 0);
-	posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-
-	int code = posix_spawn(pid, self, &files, &attributes, (char **)argv,
-	                       environ);
-
-	posix_spawn_file_actions_destroy(&files);
-	errno = code;
-	return code == 0;
-}
-
 /* The runner's first messages come here; it closes the pipe once it serves. */
 static bool
 spawn_and_listen(const char **argv, pid_t *pid, struct buf *messages)
 {
+	/* By its real path, so that the process is not called "exe". */
+	auto_free char *self = realpath("/proc/self/exe", NULL);
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (self == NULL || pipe2(ends, O_CLOEXEC) < 0)
 		return false;
 
 	auto_close int input = ends[0], output = ends[1];
 
-	if (!spawn(argv, output, pid))
-		return false;
+	*pid = spawn(&(struct spawn_options){
+		.program = self,
+		.argv = argv,
+		.fds = (int[]){SPAWN_NULL, output, output},
+		.fd_count = 3,
+		.new_session = true,
+	});
 	cleanup_close(&output);
-	return io_read_all(input, MESSAGES_MAX, messages);
+	return *pid > 0 && io_read_all(input, MESSAGES_MAX, messages);
 }
 
 /* True once it serves. Otherwise it has ended, or does not answer. */

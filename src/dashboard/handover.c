@@ -1,8 +1,8 @@
 #include "dashboard/handover.h"
+#include "atlas/base/spawn.h"
 
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <termios.h>
@@ -12,18 +12,12 @@ static int
 run_atlas(const struct dashboard *dashboard, const char *const *argv,
           struct error *err)
 {
-	posix_spawnattr_t attributes;
+	pid_t child = spawn(&(struct spawn_options){.program = dashboard->atlas,
+	                                            .argv = argv});
 	sigset_t signals;
-	pid_t child;
 	int status = 0;
 
-	sigemptyset(&signals);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	errno = posix_spawnp(&child, dashboard->atlas, NULL, &attributes,
-	                     (char *const *)argv, environ);
-	if (errno != 0) {
+	if (child < 0) {
 		error_sys(err, "cannot run %s", dashboard->atlas);
 		return EXIT_FAILURE;
 	}
@@ -32,11 +26,12 @@ run_atlas(const struct dashboard *dashboard, const char *const *argv,
 	       WIFSTOPPED(status))
 		raise(SIGSTOP);
 	/* Any other key that made a signal was meant for the child alone. */
+	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGQUIT);
 	while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
 		continue;
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	return spawn_shell_status(status);
 }
 
 /* Leaves time to read why a session failed. */

@@ -7,6 +7,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
 #include "atlas/base/proc_tree.h"
+#include "atlas/base/spawn.h"
 #include "atlas/runner/keeper.h"
 
 #include <err.h>
@@ -14,7 +15,6 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -33,7 +33,7 @@ report(enum keeper_news news, int value)
 }
 
 static _Noreturn void
-give_up(const char *verb, const char *what)
+die(const char *verb, const char *what)
 {
 	warn("cannot %s %s", verb, what);
 	report(KEEPER_EXITED, W_EXITCODE(KEEPER_CANNOT_START, 0));
@@ -76,33 +76,7 @@ open_stdin(bool hold)
 }
 
 static pid_t
-spawn(char **argv, char **environment, int input)
-{
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-	sigset_t none, all;
-	pid_t pid;
-
-	sigemptyset(&none);
-	sigfillset(&all);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID |
-	                                              POSIX_SPAWN_SETSIGMASK |
-	                                              POSIX_SPAWN_SETSIGDEF);
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-	errno = posix_spawnp(&pid, argv[0], &files, &attributes, argv,
-	                     environment);
-	if (errno != 0)
-		give_up("run", argv[0]);
-	posix_spawn_file_actions_destroy(&files);
-	return pid;
-}
-
-static pid_t
-obey_order(void)
+start_program(void)
 {
 	struct keeper_order order;
 	auto_buf struct buf text = {0};
@@ -111,13 +85,25 @@ obey_order(void)
 	struct rlimit limit;
 
 	if (input < 0)
-		give_up("open", "standard input");
+		die("open", "standard input");
 	if (chdir(strings[0]) < 0)
-		give_up("enter", strings[0]);
+		die("enter", strings[0]);
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = order.open_files;
 	setrlimit(RLIMIT_NOFILE, &limit);
-	return spawn(strings + 1, strings + order.argument_count + 2, input);
+
+	pid_t leader = spawn(&(struct spawn_options){
+		.argv = (const char *const *)strings + 1,
+		.envp = strings + order.argument_count + 2,
+		.fds = &input,
+		.fd_count = 1,
+		.new_session = true,
+		.default_signals = true,
+	});
+
+	if (leader < 0)
+		die("run", strings[1]);
+	return leader;
 }
 
 /*
@@ -205,9 +191,9 @@ main(void)
 	int signals = catch_signals();
 
 	if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
-		give_up("keep", "a process tree");
+		die("keep", "a process tree");
 
-	pid_t leader = obey_order();
+	pid_t leader = start_program();
 
 	report(KEEPER_SPAWNED, leader);
 	malloc_trim(0);

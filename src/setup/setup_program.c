@@ -2,12 +2,11 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
+#include "atlas/base/spawn.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -67,22 +66,6 @@ program_self(void)
 	return path != NULL ? path : xstrdup("atlas");
 }
 
-static int
-spawn(const char *const *argv, int output, pid_t *pid)
-{
-	posix_spawn_file_actions_t actions;
-
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
-	                                 O_RDONLY, 0);
-
-	int code = posix_spawnp(pid, argv[0], &actions, NULL,
-	                        (char *const *)argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	return code;
-}
-
 static bool
 await(pid_t pid, int timeout_ms, int *status)
 {
@@ -107,12 +90,14 @@ program_run(const char *const *argv, int timeout_ms, struct buf *output,
 	auto_close int fd = memfd_create("output", MFD_CLOEXEC);
 	auto_buf struct buf line = {0};
 	int status = 0;
+	const struct spawn_options options = {
+		.argv = argv, .fds = (int[]){SPAWN_NULL, fd}, .fd_count = 2};
 	pid_t pid;
 
 	buf_puts(&line, argv[0]);
 	for (size_t i = 1; argv[i] != NULL; i++)
 		buf_join(&line, " ", argv[i]);
-	if (fd < 0 || (errno = spawn(argv, fd, &pid)) != 0)
+	if (fd < 0 || (pid = spawn(&options)) < 0)
 		return error_sys(err, "cannot run %s", argv[0]);
 	if (!await(pid, timeout_ms, &status))
 		return error_set(err, "'%s' took more than %d s",

@@ -1,8 +1,8 @@
 #include "atlas/runner/foreground.h"
+#include "atlas/base/spawn.h"
 #include "atlas/config/dotenv.h"
 
 #include <stdio.h>
-#include <sys/wait.h>
 
 int
 foreground_run_action(const struct project *project,
@@ -24,5 +24,5 @@ foreground_run_action(const struct project *project,
 		error_sys(err, "cannot run action '%s'", action->label);
 		return -1;
 	}
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	return spawn_shell_status(status);
 }

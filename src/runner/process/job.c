@@ -2,10 +2,10 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/base/libexec.h"
+#include "atlas/base/spawn.h"
 #include "atlas/runner/keeper.h"
 
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -254,28 +254,6 @@ write_order(const struct job *job, const struct job_order *order)
 	                                                    : -1;
 }
 
-/* fds become the keeper's 0 to 3. */
-static bool
-spawn_keeper(struct job *job, const char *label, const int fds[4])
-{
-	char *argv[] = {"atlas-keeper", (char *)label, NULL};
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-	posix_spawn_file_actions_init(&files);
-	for (int i = 0; i < 4; i++)
-		posix_spawn_file_actions_adddup2(&files, fds[i], i);
-
-	int code = posix_spawn(&job->keeper, job->jobs->keeper_path, &files,
-	                       &attributes, argv, environ);
-
-	posix_spawn_file_actions_destroy(&files);
-	errno = code;
-	return code == 0;
-}
-
 static bool
 launch(struct job *job, const struct job_order *order)
 {
@@ -291,9 +269,17 @@ launch(struct job *job, const struct job_order *order)
 	                   [STDOUT_FILENO] = out,
 	                   [STDERR_FILENO] = err,
 	                   [KEEPER_ORDER_FD] = file};
+	pid_t keeper = spawn(&(struct spawn_options){
+		.program = job->jobs->keeper_path,
+		.argv = (const char *[]){"atlas-keeper", order->label, NULL},
+		.fds = fds,
+		.fd_count = ARRAY_LEN(fds),
+		.new_session = true,
+	});
 
-	if (!spawn_keeper(job, order->label, fds))
+	if (keeper < 0)
 		return false;
+	job->keeper = keeper;
 	job->channel = steal_fd(&ours);
 	callback_on(&job->report, job->channel, EV_READ);
 	return true;
