@@ -5,13 +5,13 @@
 #include <inttypes.h>
 
 /* A filter that the call gave and the engine may have ignored. */
-struct filter {
+struct row_test {
 	const struct param *param;
 	struct buf wanted;
 };
 
-struct filters {
-	struct filter *each;
+struct row_tests {
+	struct row_test *each;
 	size_t count;
 };
 
@@ -23,26 +23,28 @@ text_of(struct span value, struct buf *out)
 }
 
 static void
-filters_free(struct filters *filters)
+filters_free(struct row_tests *filters)
 {
 	for (size_t i = 0; i < filters->count; i++)
 		buf_free(&filters->each[i].wanted);
 	free(filters->each);
 }
 
-static struct filters
+static struct row_tests
 filters_of(const struct tool *tool, struct span args)
 {
-	struct filters filters = {0};
+	struct row_tests filters = {0};
 
 	for (const struct param *param = tool->params; param && param->name;
 	     param++) {
 		struct span value = rawjson_member(args, param->name);
 
-		if (param->route.sieve == SIEVE_NONE || value.len == 0)
+		if (param->route.row_filter == ROW_FILTER_NONE ||
+		    value.len == 0)
 			continue;
 
-		struct filter *filter = array_push(filters.each, filters.count);
+		struct row_test *filter =
+			array_push(filters.each, filters.count);
 		filter->param = param;
 		text_of(value, &filter->wanted);
 	}
@@ -50,22 +52,22 @@ filters_of(const struct tool *tool, struct span args)
 }
 
 static bool
-passes(struct span row, struct filter *filter)
+passes(struct span row, struct row_test *filter)
 {
 	const struct param_route *route = &filter->param->route;
 	const char *wanted = buf_string(&filter->wanted);
 	auto_buf struct buf field = {0};
 
 	text_of(rawjson_member(row, route->field), &field);
-	switch (route->sieve) {
-	case SIEVE_NONE:
-	case SIEVE_IMPOSSIBLE:
+	switch (route->row_filter) {
+	case ROW_FILTER_NONE:
+	case ROW_FILTER_UNSUPPORTED:
 		break;
-	case SIEVE_EQUAL:
+	case ROW_FILTER_EQUAL:
 		return span_is(buf_span(&field), wanted);
-	case SIEVE_CONTAINS:
+	case ROW_FILTER_CONTAINS:
 		return strcasestr(buf_string(&field), wanted) != NULL;
-	case SIEVE_STATE:
+	case ROW_FILTER_STATE:
 		return strcmp(wanted, "all") == 0 ||
 		       span_is(buf_span(&field), "active") ==
 		               (strcmp(wanted, "active") == 0);
@@ -74,7 +76,7 @@ passes(struct span row, struct filter *filter)
 }
 
 static void
-sift(struct span rows, const struct filters *filters, struct buf *out)
+filter_rows(struct span rows, const struct row_tests *filters, struct buf *out)
 {
 	struct span items = rawjson_items(rows), row;
 	size_t kept = 0;
@@ -99,10 +101,12 @@ sift(struct span rows, const struct filters *filters, struct buf *out)
 }
 
 static bool
-can_sift(struct span rows, const struct filters *filters, struct error *err)
+check_supported(struct span rows, const struct row_tests *filters,
+                struct error *err)
 {
 	for (size_t i = 0; i < filters->count; i++)
-		if (filters->each[i].param->route.sieve == SIEVE_IMPOSSIBLE &&
+		if (filters->each[i].param->route.row_filter ==
+		            ROW_FILTER_UNSUPPORTED &&
 		    span_trim(rawjson_items(rows)).len > 0)
 			return error_set(err,
 			                 "this engine is too old to filter by "
@@ -138,19 +142,19 @@ page_render(const struct engine_response *response, const struct tool *tool,
 	if (shape != REPLY_ROWS && shape != REPLY_PAGE)
 		return true;
 
-	CLEANUP(filters_free) struct filters filters = filters_of(tool, args);
+	CLEANUP(filters_free) struct row_tests filters = filters_of(tool, args);
 	struct span rows = older_rows(span_trim(buf_span(&response->body)),
 	                              tool->route.rows);
 	if (rows.len == 0)
 		return true;
-	if (!can_sift(rows, &filters, err))
+	if (!check_supported(rows, &filters, err))
 		return false;
 	if (shape == REPLY_ROWS) {
-		sift(rows, &filters, out);
+		filter_rows(rows, &filters, out);
 		return true;
 	}
 	buf_printf(out, "{\"%s\":", tool->route.rows);
-	sift(rows, &filters, out);
+	filter_rows(rows, &filters, out);
 	buf_printf(out, ",\"truncated\":%s",
 	           response->truncated ? "true" : "false");
 	if (response->next_cursor > 0)

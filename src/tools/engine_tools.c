@@ -33,8 +33,8 @@
 	ARG(STRING, PATH, name_, about_), .required = true, .max = URL_TEXT_MAX
 #define XML(about_) \
 	ARG(STRING, XML_BODY, "xml", about_), .required = true, .max = XML_MAX
-#define SIFTED(sieve_, field_) \
-	.route.sieve = SIEVE_##sieve_, .route.field = (field_)
+#define FILTERS_ROWS(kind_, field_) \
+	.route.row_filter = ROW_FILTER_##kind_, .route.field = (field_)
 
 #define DEFINITION KEY("Definition key, from atlas_list_processes.")
 #define INSTANCE KEY("Instance key, from atlas_list_instances.")
@@ -175,14 +175,15 @@ static const struct tool tools[] = {
                      {FILTER("element", "Only those now at this BPMN element "
                                         "id. Needs process, and a newer "
                                         "engine."),
-                      .route.needs = "process", SIFTED(IMPOSSIBLE, NULL)},
+                      .route.needs = "process",
+                      FILTERS_ROWS(UNSUPPORTED, NULL)},
                      {FILTER("state", "Default: all."), .choices = states,
-                      SIFTED(STATE, "state")},
+                      FILTERS_ROWS(STATE, "state")},
                      {POSITIVE(QUERY, "limit",
                                "1-10000, default 1000. Older engines count "
                                "running and finished ones apart.")},
                      {FILTER("before", "The nextCursor of the previous page."),
-                      SIFTED(IMPOSSIBLE, NULL)},
+                      FILTERS_ROWS(UNSUPPORTED, NULL)},
                      {VALUES}),
 		.route.reply = REPLY_PAGE,
 		.route.rows = "items",
@@ -203,7 +204,7 @@ static const struct tool tools[] = {
                                   "whole, with * and ? as wildcards."),
                       .required = true},
                      {POSITIVE(QUERY, "process", "Only this definition key."),
-                      SIFTED(EQUAL, "processDefKey")},
+                      FILTERS_ROWS(EQUAL, "processDefKey")},
                      {VALUES}),
 		.route.reply = REPLY_ROWS,
 	},
@@ -338,14 +339,14 @@ static const struct tool tools[] = {
                      {POSITIVE(QUERY, "instance", "Only this instance key.")},
                      {POSITIVE(QUERY, "process", "Only this definition key.")},
                      {FILTER("element", "Only at this BPMN element id."),
-                      SIFTED(EQUAL, "elementId")},
+                      FILTERS_ROWS(EQUAL, "elementId")},
                      {ARG(KEY, QUERY, "elementIndex",
                           "Only with this elementIndex, from 0."),
-                      SIFTED(EQUAL, "elementIndex")},
+                      FILTERS_ROWS(EQUAL, "elementIndex")},
                      {FILTER("type", "Only this type, such as job or timer."),
-                      SIFTED(EQUAL, "type")},
+                      FILTERS_ROWS(EQUAL, "type")},
                      {FILTER("message", "Only if the message holds this text."),
-                      SIFTED(CONTAINS, "message")}),
+                      FILTERS_ROWS(CONTAINS, "message")}),
 		.route.reply = REPLY_PAGE,
 		.route.rows = "incidents",
 	},

@@ -20,15 +20,15 @@ enum param_place {
 };
 
 /*
- * Older engines ignore some filters of a list, so their rows are sifted here.
+ * Older engines ignore some filters of a list, so atlas filters their rows.
  * This says what a row's field must be for the row to stay.
  */
-enum sieve {
-	SIEVE_NONE, /* every engine applies the filter */
-	SIEVE_EQUAL,
-	SIEVE_CONTAINS,
-	SIEVE_STATE,      /* active, finished or all */
-	SIEVE_IMPOSSIBLE, /* a row does not tell, so the call fails */
+enum row_filter {
+	ROW_FILTER_NONE, /* every engine applies the filter */
+	ROW_FILTER_EQUAL,
+	ROW_FILTER_CONTAINS,
+	ROW_FILTER_STATE,       /* active, finished or all */
+	ROW_FILTER_UNSUPPORTED, /* a row does not tell, so the call fails */
 };
 
 struct param_route {
@@ -38,7 +38,7 @@ struct param_route {
 	const char *unless; /* this one is required unless that one is given */
 	/* It limits a change, so an empty value must not pass for none. */
 	bool narrows;
-	enum sieve sieve;
+	enum row_filter row_filter;
 	const char *field;
 	/* In the row that ends a list: any other argument is refused. */
 	bool closed;
@@ -47,7 +47,7 @@ struct param_route {
 enum reply_shape {
 	REPLY_VERBATIM,  /* confirmed if it is empty */
 	REPLY_CONFIRMED, /* whatever it holds */
-	REPLY_ROWS,      /* an array, to be sifted */
+	REPLY_ROWS,      /* an array, to be filtered */
 	REPLY_PAGE,      /* rows, and headers that tell of more */
 };
 

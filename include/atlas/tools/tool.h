@@ -53,8 +53,7 @@ struct tool {
 	const char *group; /* for --tools */
 	const struct param *params;
 	enum effect effect;
-	bool open_world; /* what it does is not confined to the stack or engine
-	                  */
+	bool open_world; /* its effects reach beyond the stack or engine */
 	enum lane lane;
 	struct tool_route route;
 };
