@@ -155,8 +155,6 @@ libatlas_a_SOURCES = \
 	src/log/level/level_keywords.c \
 	src/log/level/signature.c \
 	src/log/level/trace.c \
-	src/log/level/trace_extend.c \
-	src/log/level/trace_row.c \
 	src/log/mask/mask_allowlist.c \
 	src/log/mask/mask_by_shape.c \
 	src/log/mask/mask_by_value.c \
@@ -164,7 +162,6 @@ libatlas_a_SOURCES = \
 	src/log/mask/mask_logins.c \
 	src/log/mask/mask_pairs.c \
 	src/log/mask/mask_private_keys.c \
-	src/log/mask/mask_separator.c \
 	src/log/mask/mask_tokens.c \
 	src/log/mask/secret_name.c \
 	src/log/search/casefold.c \

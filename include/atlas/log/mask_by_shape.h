@@ -22,7 +22,7 @@
 struct span mask_line(struct span raw, struct buf *scratch);
 
 /*
- * The same for a line that lies inside a window of whole lines. The
+ * Masks a line that lies inside a window of whole lines. The
  * MASK_CONTEXT bytes before it can show that it is part of a private key even
  * if it is too short to tell by itself.
  */

@@ -23,7 +23,7 @@ void secrets_free(struct secrets *secrets);
 struct span secrets_mask(const struct secrets *secrets, struct span text,
                          struct buf *scratch);
 
-/* The same, but leaving out the first bytes, which are only context. */
+/* Masks text and leaves out its first bytes, which are only context. */
 struct span secrets_mask_after(const struct secrets *secrets, struct span text,
                                size_t context, struct buf *scratch);
 

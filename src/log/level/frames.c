@@ -8,43 +8,43 @@
 /* How a line starts, after any indentation. '#' is a digit. */
 static const struct {
 	const char *start;
-	enum part part;
+	enum line_role role;
 } starts[] = {
 	/* Python */
-	{"Traceback (most recent call", PART_TRACEBACK},
-	{"+ Exception Group Traceback", PART_TRACEBACK},
-	{"During handling of the above exception", PART_CHAIN},
-	{"The above exception was the direct cause", PART_CHAIN},
-	{"File \"", PART_FRAME},
-	{"+-", PART_REMARK},
-	{"[SQL: ", PART_REMARK},
-	{"[parameters: ", PART_REMARK},
-	{"(Background on this error", PART_REMARK},
+	{"Traceback (most recent call", ROLE_TRACEBACK},
+	{"+ Exception Group Traceback", ROLE_TRACEBACK},
+	{"During handling of the above exception", ROLE_CHAIN},
+	{"The above exception was the direct cause", ROLE_CHAIN},
+	{"File \"", ROLE_FRAME},
+	{"+-", ROLE_REMARK},
+	{"[SQL: ", ROLE_REMARK},
+	{"[parameters: ", ROLE_REMARK},
+	{"(Background on this error", ROLE_REMARK},
 	/* Java, .NET and PHP */
-	{"Caused by:", PART_CAUSE},
-	{"---> ", PART_CAUSE},
-	{"Suppressed: ", PART_REMARK},
-	{"--- End of ", PART_REMARK},
-	{"Stack trace:", PART_REMARK},
+	{"Caused by:", ROLE_CAUSE},
+	{"---> ", ROLE_CAUSE},
+	{"Suppressed: ", ROLE_REMARK},
+	{"--- End of ", ROLE_REMARK},
+	{"Stack trace:", ROLE_REMARK},
 	/* Node */
-	{"Emitted '", PART_REMARK},
-	{"Node.js v#", PART_REMARK},
-	{"Require stack:", PART_REMARK},
-	{"(Use `node ", PART_REMARK},
+	{"Emitted '", ROLE_REMARK},
+	{"Node.js v#", ROLE_REMARK},
+	{"Require stack:", ROLE_REMARK},
+	{"(Use `node ", ROLE_REMARK},
 	/* Go */
-	{"goroutine #", PART_FRAME},
-	{"runtime stack:", PART_REMARK},
-	{"[signal SIG", PART_REMARK},
-	{"exit status #", PART_REMARK},
+	{"goroutine #", ROLE_FRAME},
+	{"runtime stack:", ROLE_REMARK},
+	{"[signal SIG", ROLE_REMARK},
+	{"exit status #", ROLE_REMARK},
 	/* Rust */
-	{"--> ", PART_FRAME},
-	{"stack backtrace:", PART_FRAME},
-	{"Stack backtrace:", PART_FRAME},
-	{"note: run with `RUST_", PART_FRAME},
-	{"note: ", PART_REMARK},
-	{"help: ", PART_REMARK},
+	{"--> ", ROLE_FRAME},
+	{"stack backtrace:", ROLE_FRAME},
+	{"Stack backtrace:", ROLE_FRAME},
+	{"note: run with `RUST_", ROLE_FRAME},
+	{"note: ", ROLE_REMARK},
+	{"help: ", ROLE_REMARK},
 	/* Ruby */
-	{"Did you mean?", PART_REMARK},
+	{"Did you mean?", ROLE_REMARK},
 };
 
 /* Clocks, dates, JSON, logfmt and glog. */
@@ -180,31 +180,31 @@ is_closer(struct span text)
 	return text.len <= 2 && ascii_among(text.data[0], "}]");
 }
 
-enum part
-frame_part(struct span text)
+enum line_role
+frame_role(struct span text)
 {
 	struct span bare = span_trim(text);
 	bool indented = bare.data > text.data;
 
 	if (bare.len == 0)
-		return PART_BLANK;
+		return ROLE_BLANK;
 	if (is_entry(text))
-		return is_detail(text) ? PART_REMARK : PART_ENTRY;
+		return is_detail(text) ? ROLE_REMARK : ROLE_ENTRY;
 	for (size_t i = 0; i < ARRAY_LEN(starts); i++)
 		if (bare.data[0] == starts[i].start[0] &&
 		    ascii_fits(bare, starts[i].start))
-			return starts[i].part;
+			return starts[i].role;
 	if (is_call(bare, indented) || has_gutter(bare))
-		return PART_FRAME;
+		return ROLE_FRAME;
 	if (span_starts(text, "Next ") && /* PHP */
 	    frame_is_exception(span_skip(text, strlen("Next "))))
-		return PART_CAUSE;
+		return ROLE_CAUSE;
 	if (is_carets(bare) || is_go_file(text))
-		return PART_POINTER;
+		return ROLE_POINTER;
 	if (is_closer(bare) || span_is(bare, "...") ||
 	    ascii_find(bare, ": note: ") != NULL)
-		return PART_REMARK;
-	return !indented && is_location(bare) ? PART_LOCATION : PART_PLAIN;
+		return ROLE_REMARK;
+	return !indented && is_location(bare) ? ROLE_LOCATION : ROLE_PLAIN;
 }
 
 bool

@@ -1,27 +1,27 @@
-/* The part that one line, seen alone, can play in a stack trace. */
+/* The role that one line, seen alone, can have in a stack trace. */
 #ifndef ATLAS_LOG_FRAMES_H
 #define ATLAS_LOG_FRAMES_H
 
 #include "atlas/base/span.h"
 
-enum part {
-	PART_PLAIN, /* none of the others */
-	PART_BLANK,
-	PART_ENTRY,     /* starts as a logger's lines do: never in a trace */
-	PART_TRACEBACK, /* Python's header */
-	PART_CHAIN,     /* announces another traceback */
-	PART_CAUSE,     /* "Caused by: ..." */
-	PART_FRAME,     /* a call, or a line of source in a gutter */
-	PART_POINTER,   /* explains the line above: carets, or Go's file */
-	PART_REMARK,    /* a note or a closing line */
-	PART_LOCATION,  /* "file.js:12", which Node prints ahead of an error */
+enum line_role {
+	ROLE_PLAIN, /* none of the others */
+	ROLE_BLANK,
+	ROLE_ENTRY,     /* starts as a logger's lines do: never in a trace */
+	ROLE_TRACEBACK, /* Python's header */
+	ROLE_CHAIN,     /* announces another traceback */
+	ROLE_CAUSE,     /* "Caused by: ..." */
+	ROLE_FRAME,     /* a call, or a line of source in a gutter */
+	ROLE_POINTER,   /* explains the line above: carets, or Go's file */
+	ROLE_REMARK,    /* a note or a closing line */
+	ROLE_LOCATION,  /* "file.js:12", which Node prints ahead of an error */
 };
 
 /* Without a tag such as "api | " or "[0] ", which a process runner adds. */
 struct span frame_untag(struct span text);
 
 /* The rest take text without its tag. */
-enum part frame_part(struct span text);
+enum line_role frame_role(struct span text);
 
 /* Whether the line quotes a program, so that its words mean nothing. */
 bool frame_is_code(struct span text);

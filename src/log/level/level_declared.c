@@ -12,69 +12,69 @@
 #define PROSE_MAX 3
 
 /* How a name must be set off to count as a level. Each includes the next. */
-enum setting {
-	SETTING_NONE,
-	SETTING_LEADING,  /* error Command failed */
-	SETTING_LABEL,    /* error: */
-	SETTING_CAPITALS, /* ERROR */
-	SETTING_FIELD,    /* [error], level=error, ERROR: */
+enum markup {
+	MARKUP_NONE,
+	MARKUP_LEADING,  /* error Command failed */
+	MARKUP_LABEL,    /* error: */
+	MARKUP_CAPITALS, /* ERROR */
+	MARKUP_FIELD,    /* [error], level=error, ERROR: */
 };
 
-static const struct name {
+static const struct level_word {
 	char word[ASCII_ROW_WORD];
 	enum level level;
-	enum setting least;
+	enum markup least;
 } names[] = {
-	{"alert", LEVEL_ERROR, SETTING_CAPITALS},
-	{"crit", LEVEL_ERROR, SETTING_LABEL},
-	{"critical", LEVEL_ERROR, SETTING_LABEL},
-	{"dbg", LEVEL_DEBUG, SETTING_CAPITALS},
-	{"dbug", LEVEL_DEBUG, SETTING_LABEL},
-	{"debu", LEVEL_DEBUG, SETTING_CAPITALS},
-	{"debug", LEVEL_DEBUG, SETTING_LEADING},
-	{"detail", LEVEL_INFO, SETTING_FIELD},
-	{"dpanic", LEVEL_ERROR, SETTING_CAPITALS},
-	{"emerg", LEVEL_ERROR, SETTING_LABEL},
-	{"emergency", LEVEL_ERROR, SETTING_CAPITALS},
-	{"eror", LEVEL_ERROR, SETTING_CAPITALS},
-	{"err", LEVEL_ERROR, SETTING_CAPITALS},
-	{"erro", LEVEL_ERROR, SETTING_CAPITALS},
-	{"error", LEVEL_ERROR, SETTING_LEADING},
-	{"fail", LEVEL_ERROR, SETTING_LABEL},
-	{"fata", LEVEL_ERROR, SETTING_CAPITALS},
-	{"fatal", LEVEL_ERROR, SETTING_LEADING},
-	{"fine", LEVEL_DEBUG, SETTING_CAPITALS},
-	{"finer", LEVEL_DEBUG, SETTING_CAPITALS},
-	{"finest", LEVEL_DEBUG, SETTING_CAPITALS},
-	{"ftl", LEVEL_ERROR, SETTING_CAPITALS},
-	{"help", LEVEL_INFO, SETTING_LABEL},
-	{"hint", LEVEL_INFO, SETTING_LABEL},
-	{"inf", LEVEL_INFO, SETTING_CAPITALS},
-	{"info", LEVEL_INFO, SETTING_LEADING},
-	{"information", LEVEL_INFO, SETTING_LABEL},
-	{"log", LEVEL_INFO, SETTING_CAPITALS},
-	{"note", LEVEL_INFO, SETTING_LABEL},
-	{"notice", LEVEL_INFO, SETTING_LEADING},
-	{"panic", LEVEL_ERROR, SETTING_LABEL},
-	{"pass", LEVEL_INFO, SETTING_CAPITALS},
-	{"severe", LEVEL_ERROR, SETTING_LABEL},
-	{"silly", LEVEL_DEBUG, SETTING_LEADING},
-	{"statement", LEVEL_INFO, SETTING_FIELD},
-	{"success", LEVEL_INFO, SETTING_CAPITALS},
-	{"trace", LEVEL_DEBUG, SETTING_CAPITALS},
-	{"trc", LEVEL_DEBUG, SETTING_CAPITALS},
-	{"trce", LEVEL_DEBUG, SETTING_LABEL},
-	{"verbose", LEVEL_DEBUG, SETTING_LEADING},
-	{"vrb", LEVEL_DEBUG, SETTING_CAPITALS},
-	{"warn", LEVEL_WARN, SETTING_LEADING},
-	{"warning", LEVEL_WARN, SETTING_LEADING},
-	{"wrn", LEVEL_WARN, SETTING_CAPITALS},
+	{"alert", LEVEL_ERROR, MARKUP_CAPITALS},
+	{"crit", LEVEL_ERROR, MARKUP_LABEL},
+	{"critical", LEVEL_ERROR, MARKUP_LABEL},
+	{"dbg", LEVEL_DEBUG, MARKUP_CAPITALS},
+	{"dbug", LEVEL_DEBUG, MARKUP_LABEL},
+	{"debu", LEVEL_DEBUG, MARKUP_CAPITALS},
+	{"debug", LEVEL_DEBUG, MARKUP_LEADING},
+	{"detail", LEVEL_INFO, MARKUP_FIELD},
+	{"dpanic", LEVEL_ERROR, MARKUP_CAPITALS},
+	{"emerg", LEVEL_ERROR, MARKUP_LABEL},
+	{"emergency", LEVEL_ERROR, MARKUP_CAPITALS},
+	{"eror", LEVEL_ERROR, MARKUP_CAPITALS},
+	{"err", LEVEL_ERROR, MARKUP_CAPITALS},
+	{"erro", LEVEL_ERROR, MARKUP_CAPITALS},
+	{"error", LEVEL_ERROR, MARKUP_LEADING},
+	{"fail", LEVEL_ERROR, MARKUP_LABEL},
+	{"fata", LEVEL_ERROR, MARKUP_CAPITALS},
+	{"fatal", LEVEL_ERROR, MARKUP_LEADING},
+	{"fine", LEVEL_DEBUG, MARKUP_CAPITALS},
+	{"finer", LEVEL_DEBUG, MARKUP_CAPITALS},
+	{"finest", LEVEL_DEBUG, MARKUP_CAPITALS},
+	{"ftl", LEVEL_ERROR, MARKUP_CAPITALS},
+	{"help", LEVEL_INFO, MARKUP_LABEL},
+	{"hint", LEVEL_INFO, MARKUP_LABEL},
+	{"inf", LEVEL_INFO, MARKUP_CAPITALS},
+	{"info", LEVEL_INFO, MARKUP_LEADING},
+	{"information", LEVEL_INFO, MARKUP_LABEL},
+	{"log", LEVEL_INFO, MARKUP_CAPITALS},
+	{"note", LEVEL_INFO, MARKUP_LABEL},
+	{"notice", LEVEL_INFO, MARKUP_LEADING},
+	{"panic", LEVEL_ERROR, MARKUP_LABEL},
+	{"pass", LEVEL_INFO, MARKUP_CAPITALS},
+	{"severe", LEVEL_ERROR, MARKUP_LABEL},
+	{"silly", LEVEL_DEBUG, MARKUP_LEADING},
+	{"statement", LEVEL_INFO, MARKUP_FIELD},
+	{"success", LEVEL_INFO, MARKUP_CAPITALS},
+	{"trace", LEVEL_DEBUG, MARKUP_CAPITALS},
+	{"trc", LEVEL_DEBUG, MARKUP_CAPITALS},
+	{"trce", LEVEL_DEBUG, MARKUP_LABEL},
+	{"verbose", LEVEL_DEBUG, MARKUP_LEADING},
+	{"vrb", LEVEL_DEBUG, MARKUP_CAPITALS},
+	{"warn", LEVEL_WARN, MARKUP_LEADING},
+	{"warning", LEVEL_WARN, MARKUP_LEADING},
+	{"wrn", LEVEL_WARN, MARKUP_CAPITALS},
 };
 
-static const struct name *
+static const struct level_word *
 find_name(struct span word)
 {
-	const struct name *name = ascii_lookup(word, names);
+	const struct level_word *name = ascii_lookup(word, names);
 
 	/* Their hints are exact: short ones would match too much otherwise. */
 	if (name != NULL && word.len == 3 && name->level >= LEVEL_WARN &&
@@ -86,7 +86,7 @@ find_name(struct span word)
 enum level
 level_named(struct span word)
 {
-	const struct name *name = find_name(word);
+	const struct level_word *name = find_name(word);
 
 	if (name != NULL)
 		return name->level;
@@ -107,7 +107,7 @@ level_of_letter(char letter)
 }
 
 /* A word of the line, and what stands around it. */
-struct field {
+struct header_field {
 	struct span before;
 	struct span word;
 	struct span after;
@@ -115,7 +115,7 @@ struct field {
 };
 
 static char
-byte_before(const struct field *field, size_t distance)
+byte_before(const struct header_field *field, size_t distance)
 {
 	return ascii_at(field->before, field->before.len - distance);
 }
@@ -134,7 +134,7 @@ static const struct {
 };
 
 static enum level
-lettered_level(const struct field *field)
+lettered_level(const struct header_field *field)
 {
 	struct span word = field->word, before = field->before;
 	enum level level = level_of_letter(word.data[0]);
@@ -161,7 +161,7 @@ lettered_level(const struct field *field)
 
 /* The value of "level=warn", if the field is such a key. */
 static enum level
-keyed_level(const struct field *field)
+keyed_level(const struct header_field *field)
 {
 	if (!ascii_listed(field->word,
 	                  "at level log_level loglevel lvl severity ") ||
@@ -175,7 +175,7 @@ keyed_level(const struct field *field)
 }
 
 static bool
-is_enclosed(const struct field *field)
+is_enclosed(const struct header_field *field)
 {
 	size_t padding = ascii_take_last(field->before, ASCII_BLANK).len;
 	char open = byte_before(field, padding + 1);
@@ -188,38 +188,38 @@ is_enclosed(const struct field *field)
 	        ascii_at(field->after, 0) == '\t');
 }
 
-static enum setting
-setting_of(const struct field *field)
+static enum markup
+markup_of(const struct header_field *field)
 {
 	char before = byte_before(field, 1), after = ascii_at(field->after, 0);
 	bool capitals = ascii_all(field->word, ASCII_UPPER);
 	bool label = after == ':' && ascii_at(field->after, 1) != ':';
 
 	if (is_enclosed(field))
-		return SETTING_FIELD;
+		return MARKUP_FIELD;
 	/* Monolog writes "channel.LEVEL:". */
 	if (capitals && label && before == '.')
-		return SETTING_FIELD;
+		return MARKUP_FIELD;
 	if (field->before.len > 0 && !ascii_among(before, " \t[(|]") &&
 	    !(capitals && ascii_among(before, ":-,") &&
 	      !ascii_among(byte_before(field, 2), ":-")))
-		return SETTING_NONE;
+		return MARKUP_NONE;
 	if (label)
-		return capitals ? SETTING_FIELD : SETTING_LABEL;
+		return capitals ? MARKUP_FIELD : MARKUP_LABEL;
 	if (capitals && (after == '\0' || ascii_among(after, " \t[])|/!,-")))
-		return SETTING_CAPITALS;
+		return MARKUP_CAPITALS;
 	if (after == '[') /* error[E0308]: */
-		return SETTING_LABEL;
+		return MARKUP_LABEL;
 	return field->prose == 0 && ascii_is(after, ASCII_BLANK) &&
 	                       before != '(' &&
 	                       !ascii_is(byte_before(field, 2), ASCII_DIGIT)
-	               ? SETTING_LEADING
-	               : SETTING_NONE;
+	               ? MARKUP_LEADING
+	               : MARKUP_NONE;
 }
 
 /* "12:7  error  ..." in a table, and "prisma:warn ..." behind a program. */
 static bool
-leads_otherwise(const struct field *field)
+leads_otherwise(const struct header_field *field)
 {
 	struct span program = ascii_take(field->before, ASCII_LOWER);
 
@@ -231,7 +231,7 @@ leads_otherwise(const struct field *field)
 }
 
 static enum level
-field_level(const struct field *field)
+field_level(const struct header_field *field)
 {
 	if (span_starts(field->after, "="))
 		return keyed_level(field);
@@ -242,19 +242,19 @@ field_level(const struct field *field)
 		               ? LEVEL_ERROR
 		               : LEVEL_NONE;
 
-	const struct name *name = find_name(field->word);
+	const struct level_word *name = find_name(field->word);
 	if (name == NULL)
 		return LEVEL_NONE;
 
-	enum setting setting = setting_of(field);
-	if (setting == SETTING_NONE && leads_otherwise(field))
-		setting = SETTING_LEADING;
-	if (setting < name->least ||
-	    (setting <= SETTING_LABEL && name->level >= LEVEL_WARN &&
-	     cue_retracted(field->after)))
+	enum markup markup = markup_of(field);
+	if (markup == MARKUP_NONE && leads_otherwise(field))
+		markup = MARKUP_LEADING;
+	if (markup < name->least ||
+	    (markup <= MARKUP_LABEL && name->level >= LEVEL_WARN &&
+	     keyword_cancelled(field->after)))
 		return LEVEL_NONE;
 	/* "job failed, note: ..." is still a failure. */
-	if (name->level < LEVEL_WARN && setting == SETTING_LABEL &&
+	if (name->level < LEVEL_WARN && markup == MARKUP_LABEL &&
 	    field->prose > 0)
 		return LEVEL_NONE;
 	return name->level;
@@ -262,7 +262,7 @@ field_level(const struct field *field)
 
 /* A word between spaces, as in a sentence, that is not a part of a date. */
 static bool
-is_prose(const struct field *field)
+is_prose(const struct header_field *field)
 {
 	return (field->before.len == 0 || byte_before(field, 1) == ' ') &&
 	       ascii_among(ascii_at(field->after, 0), " ,") &&
@@ -277,7 +277,7 @@ is_prose(const struct field *field)
 enum level
 level_declared(struct span text)
 {
-	struct field field = {.after = text};
+	struct header_field field = {.after = text};
 	size_t reach = FIELDS_MAX;
 
 	while (field.prose < PROSE_MAX) {

@@ -8,10 +8,10 @@
 #define MESSAGE_MAX 1024
 
 /* How a message starts. Only an error gives way to the words after it. */
-static const struct opening {
+static const struct level_prefix {
 	const char *start;
 	enum level level;
-} openings[] = {
+} prefixes[] = {
 	/* Success */
 	{"✓", LEVEL_INFO},
 	{"✔", LEVEL_INFO},
@@ -55,9 +55,9 @@ static const struct opening {
 static const char methods[] = "delete get head options patch post put ";
 
 static enum level
-level_of_class_name(const struct phrase *phrase)
+level_of_class_name(const struct word_context *context)
 {
-	struct span word = phrase->word, before = phrase->before;
+	struct span word = context->word, before = context->before;
 
 	/* A member such as "onError". */
 	if (span_starts(word, "on") || span_starts(word, "is") ||
@@ -74,17 +74,17 @@ level_of_class_name(const struct phrase *phrase)
 
 /* "TypeError: ...", "(RuntimeError)", "DeprecationWarning: ..." */
 static enum level
-class_level(const struct phrase *phrase)
+class_level(const struct word_context *context)
 {
-	struct span before = phrase->before, after = phrase->after;
-	bool first = phrase->previous.len == 0;
+	struct span before = context->before, after = context->after;
+	bool first = context->previous.len == 0;
 
-	if ((first && span_starts(phrase->word, "ERR_")) ||
-	    span_is(phrase->word, "CrashLoopBackOff"))
+	if ((first && span_starts(context->word, "ERR_")) ||
+	    span_is(context->word, "CrashLoopBackOff"))
 		return LEVEL_ERROR;
 
-	enum level level = level_of_class_name(phrase);
-	if (level == LEVEL_NONE || cue_retracted(after))
+	enum level level = level_of_class_name(context);
+	if (level == LEVEL_NONE || keyword_cancelled(after))
 		return LEVEL_NONE;
 
 	bool qualified = span_ends(before, ".") || span_ends(before, "::");
@@ -100,12 +100,12 @@ class_level(const struct phrase *phrase)
 
 /* The status in a line of an access log decides, whatever the path is. */
 static enum level
-status_level(const struct phrase *phrase, bool after_method)
+status_level(const struct word_context *context, bool after_method)
 {
-	struct span before = phrase->before, after = phrase->after;
+	struct span before = context->before, after = context->after;
 
-	if (phrase->word.len != 3 || !ascii_all(phrase->word, ASCII_DIGIT) ||
-	    !ascii_among(phrase->word.data[0], "12345"))
+	if (context->word.len != 3 || !ascii_all(context->word, ASCII_DIGIT) ||
+	    !ascii_among(context->word.data[0], "12345"))
 		return LEVEL_NONE;
 
 	bool common = after_method && span_ends(before, " ") &&
@@ -115,67 +115,67 @@ status_level(const struct phrase *phrase, bool after_method)
 	bool php = span_ends(before, " [") && span_starts(after, "]: ");
 	if (!common && !gin && !php)
 		return LEVEL_NONE;
-	return ascii_listed(phrase->word, "500 502 503 504 ") ? LEVEL_ERROR
+	return ascii_listed(context->word, "500 502 503 504 ") ? LEVEL_ERROR
 	                                                      : LEVEL_INFO;
 }
 
 static bool
-next_word(struct phrase *phrase)
+next_word(struct word_context *context)
 {
-	struct span rest = phrase->after;
+	struct span rest = context->after;
 
 	while (rest.len > 0 && !ascii_is(rest.data[0], ASCII_IDENT))
 		rest = span_skip(rest, 1);
-	phrase->before = span_between(phrase->before.data, rest.data);
-	phrase->previous = phrase->word;
-	phrase->word = ascii_take(rest, ASCII_IDENT);
-	phrase->after = span_skip(rest, phrase->word.len);
-	return phrase->word.len > 0;
+	context->before = span_between(context->before.data, rest.data);
+	context->previous = context->word;
+	context->word = ascii_take(rest, ASCII_IDENT);
+	context->after = span_skip(rest, context->word.len);
+	return context->word.len > 0;
 }
 
 static enum level
-word_level(const struct phrase *phrase)
+word_level(const struct word_context *context)
 {
-	if (!ascii_is(phrase->word.data[0], ASCII_LETTER | ASCII_UNDERSCORE))
+	if (!ascii_is(context->word.data[0], ASCII_LETTER | ASCII_UNDERSCORE))
 		return LEVEL_NONE;
 
-	enum level level = cue_level(phrase);
-	return level == LEVEL_NONE && phrase->word.len >= strlen("Error")
-	               ? class_level(phrase)
+	enum level level = keyword_level(context);
+	return level == LEVEL_NONE && context->word.len >= strlen("Error")
+	               ? class_level(context)
 	               : level;
 }
 
-/* The highest level of any word; LEVEL_INFO if all were taken back. */
+/* The highest level of any word; LEVEL_INFO if all were cancelled. */
 static enum level
 level_of_words(struct span text)
 {
 	struct span none = {text.data, 0};
-	struct phrase phrase = {.before = none, .word = none, .after = text};
+	struct word_context context = {.before = none, .word = none, .after = text};
 	enum level highest = LEVEL_NONE;
 	bool after_method = false;
 
-	while (highest < LEVEL_ERROR && next_word(&phrase)) {
-		enum level level = status_level(&phrase, after_method);
+	while (highest < LEVEL_ERROR && next_word(&context)) {
+		enum level level = status_level(&context, after_method);
 
 		if (level != LEVEL_NONE)
 			return level;
-		level = word_level(&phrase);
+		level = word_level(&context);
 		highest = level > highest ? level : highest;
 		/* What follows a level is that level's own text. */
 		if (level == LEVEL_DEBUG ||
-		    (level == LEVEL_WARN && span_starts(phrase.after, ": ")))
+		    (level == LEVEL_WARN && span_starts(context.after, ": ")))
 			break;
-		phrase.negated = level == LEVEL_INFO ||
-		                 (phrase.negated &&
-		                  ascii_listed(phrase.word, "and nor or "));
-		after_method |= span_starts(phrase.after, " /") &&
-		                ascii_listed(phrase.word, methods);
+		context.negated = level == LEVEL_INFO ||
+		                 (context.negated &&
+		                  ascii_listed(context.word, "and nor or "));
+		after_method |= span_starts(context.after, " /") &&
+		                ascii_listed(context.word, methods);
 	}
 	return highest;
 }
 
 static enum level
-level_of_opening(struct span message)
+level_of_prefix(struct span message)
 {
 	/* A sentence after "> " is a build tool's, and no command. */
 	if (span_ends(message, " FAILED") ||
@@ -193,10 +193,10 @@ level_of_opening(struct span message)
 	if (span_starts(message, "make") &&
 	    ascii_find(message, ": *** ") != NULL)
 		return LEVEL_ERROR;
-	for (size_t i = 0; i < ARRAY_LEN(openings); i++)
-		if (ascii_at(message, 0) == openings[i].start[0] &&
-		    span_starts(message, openings[i].start))
-			return openings[i].level;
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+		if (ascii_at(message, 0) == prefixes[i].start[0] &&
+		    span_starts(message, prefixes[i].start))
+			return prefixes[i].level;
 	return LEVEL_NONE;
 }
 
@@ -209,14 +209,14 @@ level_guessed(struct span text)
 	if (message.len > MESSAGE_MAX)
 		message.len = MESSAGE_MAX;
 
-	enum level opening = level_of_opening(message);
-	if (opening == LEVEL_INFO || frame_is_code(text))
+	enum level by_prefix = level_of_prefix(message);
+	if (by_prefix == LEVEL_INFO || frame_is_code(text))
 		return LEVEL_NONE;
-	if (opening == LEVEL_WARN)
-		return opening;
+	if (by_prefix == LEVEL_WARN)
+		return by_prefix;
 
 	enum level level = level_of_words(message);
 	if (level == LEVEL_NONE)
-		return opening;
+		return by_prefix;
 	return level >= LEVEL_WARN ? level : LEVEL_NONE;
 }

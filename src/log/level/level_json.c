@@ -47,11 +47,11 @@ unquoted(struct span item)
 static enum level
 numbered_level(struct span key, struct span value)
 {
-	struct span joint = span_between(span_end(key), value.data);
+	struct span colon = span_between(span_end(key), value.data);
 
 	if (!(span_ends(key, "el") || span_ends(key, "vl")) ||
 	    ascii_take(value, ASCII_DIGIT).len != 2 ||
-	    !(span_is(joint, "\":") || span_is(joint, "\": ")) ||
+	    !(span_is(colon, "\":") || span_is(colon, "\": ")) ||
 	    value.data[0] > '6')
 		return LEVEL_NONE;
 	if (value.data[0] >= '4')
@@ -79,7 +79,7 @@ declared_level(struct span key, struct span value)
 }
 
 static bool
-is_nothing(struct span value)
+is_empty_value(struct span value)
 {
 	return ascii_listed(span_trim(value),
 	                    "\"\" \"<nil>\" \"none\" 0 [] false null {} ");
@@ -108,7 +108,7 @@ level_of_json(struct span text)
 			has_error |= span_is(value, "\"error\"");
 		} else if (ascii_listed(key, error_keys)) {
 			has_error |= (key.len > 3 || span_is(key, "err")) &&
-			             value.len > 0 && !is_nothing(value);
+			             value.len > 0 && !is_empty_value(value);
 		}
 	}
 	if (has_error)

@@ -2,19 +2,19 @@
 
 #include "atlas/base/ascii.h"
 
-enum grammar {
+enum keyword_use {
 	ANYWHERE,
 	COUNTED,  /* a plural, which needs a number or a colon */
 	CAPITALS, /* a code */
 };
 
 /* Sorted, in lower case. LEVEL_DEBUG marks a low level that comes late. */
-static const struct cue {
+static const struct keyword {
 	char word[ASCII_ROW_WORD];
 	enum level level;
-	enum grammar grammar;
+	enum keyword_use use;
 	const char *then; /* what must follow: '|' is or, '#' is 1 to 9 */
-} cues[] = {
+} keywords[] = {
 	{"aborted", LEVEL_ERROR, ANYWHERE, ""},
 	{"aborting", LEVEL_ERROR, ANYWHERE, ""},
 	{"already", LEVEL_ERROR, ANYWHERE, " in use"},
@@ -82,8 +82,8 @@ static const struct cue {
 	{"warnings", LEVEL_WARN, COUNTED, ""},
 };
 
-/* After a cue, these make it the name of a thing, as in "error handler". */
-static const char things[] =
+/* After a keyword, these make it the name of a thing, as in "error handler". */
+static const char compound_nouns[] =
 	"boundaries boundary budget callback channel class classes codes "
 	"count counter detection filter handler handlers handling hook hooks "
 	"level listener log logger logging logs mapper messages middleware "
@@ -92,10 +92,10 @@ static const char things[] =
 	"tracing types ";
 
 static const char negations[] = "0 if ignore no non on this without zero ";
-static const char nothings[] = "0 false nil no none null ok undefined ";
+static const char empty_values[] = "0 false nil no none null ok undefined ";
 
 bool
-cue_retracted(struct span after)
+keyword_cancelled(struct span after)
 {
 	if (span_starts(after, "(s)"))
 		after = span_skip(after, strlen("(s)"));
@@ -103,7 +103,7 @@ cue_retracted(struct span after)
 	if (ascii_fits(after, " v#."))
 		return true;
 	if (span_starts(after, " ") &&
-	    ascii_listed(ascii_take(span_skip(after, 1), ASCII_NAME), things))
+	    ascii_listed(ascii_take(span_skip(after, 1), ASCII_NAME), compound_nouns))
 		return true;
 	after = ascii_skip(after, ASCII_BLANK);
 	if (!ascii_among(ascii_at(after, 0), ":="))
@@ -118,7 +118,7 @@ cue_retracted(struct span after)
 	/* A measurement, as in "mean squared error: 0.02". */
 	if (ascii_all(value, ASCII_DIGIT) && ascii_fits(next, ".#"))
 		next = ascii_skip(span_skip(next, 1), ASCII_DIGIT);
-	else if (!ascii_listed(value, nothings))
+	else if (!ascii_listed(value, empty_values))
 		return false;
 	if (ascii_fits(next, ".#"))
 		return false;
@@ -130,17 +130,17 @@ cue_retracted(struct span after)
 
 /* Whether the word is a part of a path, a flag, a name or quoted data. */
 static bool
-is_embedded(const struct phrase *phrase)
+is_embedded(const struct word_context *context)
 {
-	char before = ascii_at(phrase->before, phrase->before.len - 1);
-	char earlier = ascii_at(phrase->before, phrase->before.len - 2);
-	char after = ascii_at(phrase->after, 0);
-	char later = ascii_at(phrase->after, 1);
+	char before = ascii_at(context->before, context->before.len - 1);
+	char earlier = ascii_at(context->before, context->before.len - 2);
+	char after = ascii_at(context->after, 0);
+	char later = ascii_at(context->after, 1);
 
 	if (ascii_is(before, ASCII_QUOTE) && after == before)
 		return true;
 	if (before == '.')
-		return ascii_is(ascii_at(phrase->previous, 0), ASCII_LETTER) &&
+		return ascii_is(ascii_at(context->previous, 0), ASCII_LETTER) &&
 		       ascii_is(earlier, ASCII_IDENT);
 	if (before == ':')
 		return earlier == ':';
@@ -155,18 +155,18 @@ is_embedded(const struct phrase *phrase)
 }
 
 static bool
-is_counted(const struct phrase *phrase)
+is_counted(const struct word_context *context)
 {
-	return ascii_is(ascii_at(phrase->previous, 0), ASCII_DIGIT) &&
-	       span_end(phrase->previous) + 1 == phrase->word.data;
+	return ascii_is(ascii_at(context->previous, 0), ASCII_DIGIT) &&
+	       span_end(context->previous) + 1 == context->word.data;
 }
 
 static bool
-is_negated(const struct phrase *phrase)
+is_negated(const struct word_context *context)
 {
-	struct span before = phrase->before, previous = phrase->previous;
+	struct span before = context->before, previous = context->previous;
 
-	if (span_end(previous) + 1 != phrase->word.data ||
+	if (span_end(previous) + 1 != context->word.data ||
 	    !span_ends(before, " "))
 		return false;
 	/* Not the end of "10.0.0.0" or "code=0". */
@@ -177,30 +177,30 @@ is_negated(const struct phrase *phrase)
 	before.len -= previous.len + 1;
 	if (span_ends(previous, "s") &&
 	    (span_is(before, "0 ") || span_ends(before, " 0 ")) &&
-	    ascii_listed(phrase->word, "failed failing "))
+	    ascii_listed(context->word, "failed failing "))
 		return true;
 	/* "level set to WARN" */
-	if (span_is(previous, "to") && ascii_all(phrase->word, ASCII_UPPER))
+	if (span_is(previous, "to") && ascii_all(context->word, ASCII_UPPER))
 		return true;
-	return phrase->negated || ascii_listed(previous, negations);
+	return context->negated || ascii_listed(previous, negations);
 }
 
-/* "failed jobs" and "error reports" name things; "2 failed jobs" is news. */
+/* "failed jobs" and "error reports" name things; "2 failed jobs" failed. */
 static bool
-describes_plural(const struct phrase *phrase)
+describes_plural(const struct word_context *context)
 {
-	struct span noun = ascii_take(span_skip(phrase->after, 1), ASCII_LOWER);
-	char next = ascii_at(phrase->after, 1 + noun.len);
+	struct span noun = ascii_take(span_skip(context->after, 1), ASCII_LOWER);
+	char next = ascii_at(context->after, 1 + noun.len);
 
-	return span_starts(phrase->after, " ") && noun.len > 3 &&
+	return span_starts(context->after, " ") && noun.len > 3 &&
 	       span_ends(noun, "s") &&
 	       !ascii_among(noun.data[noun.len - 2], "aisu") &&
 	       (next == '\0' || ascii_among(next, " ,)")) &&
-	       !ascii_all(phrase->word, ASCII_UPPER) &&
+	       !ascii_all(context->word, ASCII_UPPER) &&
 	       !ascii_listed(noun, "happens occurs persists times ") &&
-	       ascii_listed(phrase->word, "error exception failed failure "
+	       ascii_listed(context->word, "error exception failed failure "
 	                                  "warning ") &&
-	       !is_counted(phrase);
+	       !is_counted(context);
 }
 
 static bool
@@ -225,11 +225,11 @@ starts_with_choice(struct span text, const char *choices)
 }
 
 static bool
-fits_grammar(const struct phrase *phrase, enum grammar grammar)
+fits_use(const struct word_context *context, enum keyword_use use)
 {
-	struct span word = phrase->word, after = phrase->after;
+	struct span word = context->word, after = context->after;
 
-	switch (grammar) {
+	switch (use) {
 	case ANYWHERE:
 		break;
 	case COUNTED:
@@ -237,8 +237,8 @@ fits_grammar(const struct phrase *phrase, enum grammar grammar)
 			return ascii_fits(after, "=#") ||
 			       span_starts(after, "=[");
 		return span_starts(after, ":") ||
-		       ascii_is(ascii_at(phrase->previous, 0), ASCII_DIGIT) ||
-		       ascii_listed(phrase->previous, "many with ") ||
+		       ascii_is(ascii_at(context->previous, 0), ASCII_DIGIT) ||
+		       ascii_listed(context->previous, "many with ") ||
 		       ascii_all(word, ASCII_UPPER);
 	case CAPITALS:
 		return ascii_all(word, ASCII_UPPER);
@@ -247,16 +247,16 @@ fits_grammar(const struct phrase *phrase, enum grammar grammar)
 }
 
 enum level
-cue_level(const struct phrase *phrase)
+keyword_level(const struct word_context *context)
 {
-	const struct cue *cue = ascii_lookup(phrase->word, cues);
+	const struct keyword *keyword = ascii_lookup(context->word, keywords);
 
-	if (cue == NULL || !starts_with_choice(phrase->after, cue->then) ||
-	    is_embedded(phrase))
+	if (keyword == NULL || !starts_with_choice(context->after, keyword->then) ||
+	    is_embedded(context))
 		return LEVEL_NONE;
-	if (cue->then[0] == '\0' &&
-	    (is_negated(phrase) || cue_retracted(phrase->after) ||
-	     describes_plural(phrase)))
+	if (keyword->then[0] == '\0' &&
+	    (is_negated(context) || keyword_cancelled(context->after) ||
+	     describes_plural(context)))
 		return LEVEL_INFO;
-	return fits_grammar(phrase, cue->grammar) ? cue->level : LEVEL_NONE;
+	return fits_use(context, keyword->use) ? keyword->level : LEVEL_NONE;
 }

@@ -42,15 +42,15 @@ is_mixed_id(struct span run)
 }
 
 /* Letters and digits, with the classes that any and that all of them have. */
-struct word {
+struct alnum_word {
 	struct span text;
 	unsigned any, all;
 };
 
-static struct word
+static struct alnum_word
 take_word(struct span text)
 {
-	struct word word = {.text = {text.data, 0}, .all = ~0U};
+	struct alnum_word word = {.text = {text.data, 0}, .all = ~0U};
 
 	for (; word.text.len < text.len; word.text.len++) {
 		unsigned classes =
@@ -66,7 +66,7 @@ take_word(struct span text)
 
 /* Part of a UUID, or the end of a pod's name, which has no vowels. */
 static bool
-continues_id(const struct word *word)
+continues_id(const struct alnum_word *word)
 {
 	struct span text = word->text;
 
@@ -80,7 +80,7 @@ continues_id(const struct word *word)
 
 /* The part of a word that is no number or id: "cache" of "cache2". */
 static struct span
-steady_part(const struct word *word, bool beside_id)
+stable_part(const struct alnum_word *word, bool beside_id)
 {
 	struct span text = word->text;
 	bool hex = (word->all & ASCII_HEX) != 0;
@@ -113,12 +113,12 @@ add_run(uint64_t signature, struct span *message)
 	unsigned any = 0;
 
 	for (bool beside_id = false;; *message = span_skip(*message, 1)) {
-		struct word word = take_word(*message);
-		struct span steady = steady_part(&word, beside_id);
+		struct alnum_word word = take_word(*message);
+		struct span stable = stable_part(&word, beside_id);
 
-		if (steady.len > 0)
-			with_run = mix(with_run, steady);
-		beside_id = steady.len == 0;
+		if (stable.len > 0)
+			with_run = mix(with_run, stable);
+		beside_id = stable.len == 0;
 		any |= word.any;
 		*message = span_skip(*message, word.text.len);
 		if (!ascii_is(ascii_at(*message, 0), RUN))

@@ -1,20 +1,444 @@
 /*
- * To learn whether a line is a head, go back to a place that no record reaches
- * across, and grow the records from there.
+ * A record is extended forwards from its head, a line at a time. To learn
+ * whether a line is a head, go back to a line that no record reaches across,
+ * and extend the records from there.
  */
 #include "atlas/log/trace.h"
 
-#include "atlas/base/cleanup.h"
-#include "log/level/trace_extend.h"
+#include "atlas/base/ascii.h"
+#include "log/level/frames.h"
+
+/* The lines of a message that may come after a part of a trace. */
+#define TRACE_MESSAGE_LINES 12
 
 /* No record holds this many plain lines in a row. */
-#define PLAIN_LINES (GROWTH_MESSAGE_LINES + 4)
+#define PLAIN_LINES (TRACE_MESSAGE_LINES + 4)
+
+/* The most blank lines that a trace has in a row. */
+#define TRACE_BLANK_LINES 3
+
+struct trace_line {
+	size_t start;
+	size_t end;
+	struct line parsed;
+	/* Set by classify(). */
+	struct span tag;
+	struct span text;
+	size_t indent;
+	enum line_role role;
+};
+
+/* A trace is written in one go: these say how far apart its lines may be. */
+#define GAP_SECONDS 2
+#define GAP_FOREIGN_LINES 128
+
+#define SECONDS_PER_DAY (24 * 60 * 60)
+#define TAB_WIDTH 8
+
+static struct trace_line
+line_at(struct span window, size_t start)
+{
+	struct span rest = span_skip(window, start), raw = {rest.data, 0};
+
+	span_split(&rest, '\n', &raw);
+	if (span_ends(raw, "\r"))
+		raw.len--;
+	return (struct trace_line){
+		.start = start,
+		.end = window.len - rest.len,
+		.parsed = line_parse(raw),
+	};
+}
+
+static struct trace_line
+line_before(struct span window, size_t end)
+{
+	const char *newline = memrchr(window.data, '\n', end - 1);
+
+	return line_at(window, newline != NULL
+	                              ? (size_t)(newline + 1 - window.data)
+	                              : 0);
+}
+
+static void
+classify(struct trace_line *line)
+{
+	line->text = frame_untag(line->parsed.text);
+	line->tag = span_trim(span_between(line->parsed.text.data, line->text.data));
+	line->role = frame_role(line->text);
+
+	struct span margin = ascii_take(line->text, ASCII_BLANK);
+	line->indent = margin.len;
+	if (margin.len > 0 && memchr(margin.data, '\t', margin.len) != NULL)
+		line->indent += TAB_WIDTH;
+}
+
+/* Lines without a stream continue whichever line they follow. */
+static bool
+in_stream(enum stream stream, const struct trace_line *line)
+{
+	return line->parsed.stream == stream || line->parsed.stream == STREAM_NONE;
+}
+
+static bool
+is_later(const struct trace_line *line, int second)
+{
+	if (line->parsed.second < 0 || second < 0)
+		return false;
+	return (line->parsed.second - second + SECONDS_PER_DAY) % SECONDS_PER_DAY >
+	       GAP_SECONDS;
+}
+
+/* Steps to the next line of the head's stream that is not blank. */
+static bool
+next_line(struct span window, const struct trace_line *head, struct trace_line *line)
+{
+	int second =
+		line->parsed.second >= 0 ? line->parsed.second : head->parsed.second;
+	size_t foreign = 0, blank = 0;
+
+	while (line->end < window.len && foreign < GAP_FOREIGN_LINES &&
+	       blank <= TRACE_BLANK_LINES) {
+		*line = line_at(window, line->end);
+		if (is_later(line, second))
+			return false;
+		if (!in_stream(head->parsed.stream, line)) {
+			if (head->parsed.stream == STREAM_NONE)
+				return false;
+			foreign++;
+			continue;
+		}
+		if (foreign > 0 && line->parsed.stream == STREAM_NONE)
+			return false;
+		classify(line);
+		if (line->role != ROLE_BLANK)
+			return line->tag.len == 0 ||
+			       (line->tag.len == head->tag.len &&
+			        memcmp(line->tag.data, head->tag.data,
+			               line->tag.len) == 0);
+		blank++;
+	}
+	return false;
+}
+
+/* Steps back to the previous line of a stream, but not before floor. */
+static bool
+previous_line(struct span window, size_t floor, enum stream stream,
+             struct trace_line *line)
+{
+	for (size_t foreign = 0;
+	     line->start > floor && foreign < GAP_FOREIGN_LINES; foreign++) {
+		*line = line_before(window, line->start);
+		if (line->start >= floor &&
+		    (stream == STREAM_NONE || in_stream(stream, line))) {
+			classify(line);
+			return true;
+		}
+	}
+	return false;
+}
+
+enum python {
+	PYTHON_NONE,
+	PYTHON_OPEN, /* in a traceback, before the line that closes it */
+	PYTHON_CLOSED,
+	PYTHON_GROUP, /* of exceptions, which are all in a gutter */
+};
+
+struct trace_builder {
+	struct span window; /* no longer than the record may be */
+	struct trace_line head;
+	struct trace_line last; /* the last line that was taken */
+	struct record record;
+	bool traced; /* some frame was taken */
+	enum python python;
+	size_t indent; /* lines that are indented further belong */
+	size_t tail;   /* the lines that is_python_tail() let in */
+};
+
+/* Python lists the innermost call last, and the others list it first. */
+static bool
+is_origin(const struct trace_builder *builder, const struct trace_line *line)
+{
+	if (line->role != ROLE_FRAME && line->role != ROLE_POINTER)
+		return false;
+	if (builder->python != PYTHON_NONE)
+		return line->role == ROLE_FRAME;
+	return builder->record.origin == 0 && frame_is_place(line->text);
+}
+
+static bool
+is_cause(const struct trace_builder *builder, const struct trace_line *line)
+{
+	if (builder->python == PYTHON_GROUP && line->role == ROLE_FRAME)
+		return frame_is_exception(span_skip(span_trim(line->text), 1));
+	return line->role == ROLE_CAUSE && !span_ends(line->text, ":");
+}
+
+static void
+take(struct trace_builder *builder, const struct trace_line *line)
+{
+	if (line->role == ROLE_TRACEBACK) {
+		builder->python = span_starts(span_trim(line->text), "+")
+		                         ? PYTHON_GROUP
+		                         : PYTHON_OPEN;
+		builder->indent = line->indent;
+		builder->tail = 0;
+	}
+	if (is_cause(builder, line))
+		builder->record.cause = line->start;
+	else if (is_origin(builder, line))
+		builder->record.origin = line->start - builder->head.start;
+	builder->traced |= line->role == ROLE_FRAME || line->role == ROLE_POINTER;
+	builder->last = *line;
+	builder->record.end = line->end;
+}
+
+static void
+take_cause(struct trace_builder *builder, const struct trace_line *line)
+{
+	take(builder, line);
+	builder->record.cause = line->start;
+}
+
+static bool
+is_deeper(const struct trace_builder *builder, const struct trace_line *line)
+{
+	return line->indent >= builder->indent + 2;
+}
+
+/* A logger's "request failed" is followed by the exception that it caught. */
+static bool
+is_caught_exception(const struct trace_builder *builder, const struct trace_line *line)
+{
+	return builder->record.level == LEVEL_ERROR && !builder->traced &&
+	       builder->last.start == builder->head.start &&
+	       !frame_is_exception(builder->head.text) &&
+	       frame_is_exception(line->text);
+}
+
+/* Whether a line of no known form could be part of an error's message. */
+static bool
+is_message(const struct trace_builder *builder, const struct trace_line *line,
+           const struct trace_line *next)
+{
+	bool error = builder->record.level == LEVEL_ERROR;
+
+	if (error && next->role == ROLE_POINTER)
+		return true; /* quoted source, or a Go function */
+	if (frame_is_exception(line->text) && next->role == ROLE_FRAME &&
+	    (builder->traced || frame_is_exception(builder->head.text)))
+		return false;
+
+	enum level level = level_of(line->parsed.text);
+	/* Between an exception and its first frame, any words are its own. */
+	bool in_exception =
+		builder->last.role == ROLE_CAUSE ||
+		(!builder->traced && frame_is_exception(builder->head.text));
+	return level == LEVEL_NONE ||
+	       (error && level == LEVEL_ERROR && in_exception &&
+	        ascii_find(line->text, "Error") == NULL);
+}
+
+/* Whether the line shows that the trace has not ended before it. */
+static bool
+resumes_trace(const struct trace_builder *builder, const struct trace_line *line)
+{
+	/* Python's message, with indented details. */
+	if (line->role == ROLE_PLAIN)
+		return builder->python == PYTHON_CLOSED &&
+		       builder->last.start == builder->record.cause &&
+		       is_deeper(builder, line);
+	return line->role == ROLE_FRAME || line->role == ROLE_POINTER ||
+	       line->role == ROLE_CHAIN || line->role == ROLE_CAUSE;
+}
+
+/* Takes plain lines if the trace goes on after them, and only then. */
+static bool
+take_message(struct trace_builder *builder, const struct trace_line *first)
+{
+	struct trace_line lines[TRACE_MESSAGE_LINES + 1];
+	size_t count = 0;
+
+	for (lines[0] = *first; !resumes_trace(builder, &lines[count]); count++) {
+		if (count == TRACE_MESSAGE_LINES ||
+		    (lines[count].role != ROLE_PLAIN &&
+		     lines[count].role != ROLE_REMARK))
+			return false;
+		lines[count + 1] = lines[count];
+		if (!next_line(builder->window, &builder->head, &lines[count + 1]))
+			return false;
+	}
+
+	bool caught = is_caught_exception(builder, first);
+	for (size_t i = caught; i < count; i++)
+		if (!is_message(builder, &lines[i], &lines[i + 1]))
+			return false;
+	if (caught)
+		take_cause(builder, first);
+	take(builder, &lines[count - 1]);
+	return true;
+}
+
+/* Whether the line is the message that the one before it announced. */
+static bool
+is_announced(const struct trace_builder *builder, const struct trace_line *line)
+{
+	const struct trace_line *last = &builder->last;
+
+	/* .NET's "fail: Category[1]" */
+	if (last->start == builder->head.start &&
+	    ascii_at(last->text, strlen("fail")) == ':' &&
+	    span_ends(last->text, "]"))
+		return is_deeper(builder, line);
+	if (!span_ends(last->text, ":") ||
+	    (last->start != builder->head.start && last->role != ROLE_CAUSE))
+		return false;
+	return last->role == ROLE_CAUSE ||
+	       ascii_find(last->text, "panicked at") != NULL ||
+	       level_of(line->parsed.text) == LEVEL_NONE;
+}
+
+/* Whether two of Ruby's messages start with the same "file:line:". */
+static bool
+same_place(struct span a, struct span b)
+{
+	struct span place = SPAN("");
+
+	span_split(&a, ' ', &place);
+	return b.len >= place.len && memcmp(b.data, place.data, place.len) == 0;
+}
+
+/* Ruby prints a cause as it prints the exception, right after its frames. */
+static bool
+is_ruby_cause(const struct trace_builder *builder, const struct trace_line *line)
+{
+	return builder->last.role == ROLE_FRAME && line->indent == 0 &&
+	       span_ends(builder->last.text, "'") && span_ends(line->text, ")") &&
+	       ascii_find(line->text, ":in ") != NULL &&
+	       builder->record.level == LEVEL_ERROR &&
+	       !same_place(line->text, builder->head.text);
+}
+
+/*
+ * Nothing marks the end of a Python exception's message. It is written at one
+ * time, though, and standard error has little else that no logger wrote.
+ */
+static bool
+is_python_tail(const struct trace_builder *builder, const struct trace_line *line)
+{
+	const struct trace_line *last = &builder->last;
+
+	if (builder->python != PYTHON_CLOSED ||
+	    builder->tail == TRACE_MESSAGE_LINES ||
+	    line->parsed.second != last->parsed.second)
+		return false;
+	if (builder->tail == 0 && (last->start != builder->record.cause ||
+	                          ascii_find(last->text, ":") == NULL ||
+	                          (line->parsed.stream != STREAM_STDERR &&
+	                           !span_ends(last->text, ":"))))
+		return false;
+	/* Not an access log's address, nor a tag. */
+	return !ascii_among(ascii_at(line->text, 0), "0123456789[:") &&
+	       line->tag.len == last->tag.len &&
+	       level_of(line->parsed.text) == LEVEL_NONE;
+}
+
+static bool
+take_plain(struct trace_builder *builder, const struct trace_line *line)
+{
+	if (builder->python == PYTHON_OPEN && !is_deeper(builder, line)) {
+		builder->python = PYTHON_CLOSED;
+		take_cause(builder, line);
+	} else if (is_announced(builder, line) || is_ruby_cause(builder, line)) {
+		take_cause(builder, line);
+	} else if (is_deeper(builder, line) ||
+	           (frame_is_npm_error(builder->head.text) &&
+	            frame_is_npm_error(line->text))) {
+		take(builder, line);
+	} else if (builder->tail > 0 || !take_message(builder, line)) {
+		if (!is_python_tail(builder, line))
+			return false;
+		builder->tail++;
+		take(builder, line);
+	}
+	return true;
+}
+
+/* Takes the next line, or a few, if they belong. */
+static bool
+extend(struct trace_builder *builder)
+{
+	struct trace_line line = builder->last;
+
+	if (!next_line(builder->window, &builder->head, &line))
+		return false;
+	/* A filter for errors must not lose one to the warning before it. */
+	if (builder->record.level != LEVEL_ERROR && line.role != ROLE_ENTRY &&
+	    level_of(line.parsed.text) == LEVEL_ERROR)
+		return false;
+
+	switch (line.role) {
+	case ROLE_ENTRY:
+	case ROLE_LOCATION:
+	case ROLE_BLANK:
+		return false;
+	case ROLE_PLAIN:
+		return take_plain(builder, &line);
+	case ROLE_TRACEBACK:
+		if (builder->traced && builder->last.role != ROLE_CHAIN &&
+		    !is_deeper(builder, &line))
+			return false;
+		break;
+	case ROLE_CHAIN:
+	case ROLE_CAUSE:
+	case ROLE_FRAME:
+	case ROLE_POINTER:
+	case ROLE_REMARK:
+		break;
+	}
+	take(builder, &line);
+	return true;
+}
+
+/* The whole lines from the window's start that a record could reach. */
+static struct span
+within_reach(struct span window, const struct trace_line *head)
+{
+	if (window.len - head->start <= RECORD_MARGIN)
+		return window;
+
+	const char *last =
+		memrchr(window.data + head->start, '\n', RECORD_MARGIN);
+	window.len =
+		last != NULL ? (size_t)(last + 1 - window.data) : head->end;
+	return window;
+}
 
 static struct record
-grow_record(struct record_finder *finder, const struct row *head,
+trace_extend(struct span window, const struct trace_line *head, enum level level)
+{
+	struct trace_builder builder = {
+		.window = within_reach(window, head),
+		.head = *head,
+		.record = {.start = head->start,
+	                   .head = head->start,
+	                   .level = level,
+	                   .stream = head->parsed.stream},
+		.indent = head->indent,
+	};
+
+	take_cause(&builder, head);
+	while (extend(&builder))
+		continue;
+	return builder.record;
+}
+
+static struct record
+extend_record(struct record_finder *finder, const struct trace_line *head,
             enum level level)
 {
-	struct record record = growth_from(finder->window, head, level);
+	struct record record = trace_extend(finder->window, head, level);
 
 	finder->known[record.stream] =
 		(struct record_progress){record.head, record.end};
@@ -22,112 +446,112 @@ grow_record(struct record_finder *finder, const struct row *head,
 }
 
 /*
- * The end of the last known record that starts before the row and could hold
- * it. If that lies past the row's start, it does.
+ * The end of the last known record that starts before the line and could hold
+ * it. If that lies past the line's start, it does.
  */
 static size_t
-known_end(const struct record_finder *finder, const struct row *row)
+known_end(const struct record_finder *finder, const struct trace_line *line)
 {
 	size_t end = 0;
 
 	for (size_t i = 0; i < ARRAY_LEN(finder->known); i++) {
 		const struct record_progress *known = &finder->known[i];
 
-		if (row_is_of((enum stream)i, row) &&
-		    known->head < row->start && known->end > end)
+		if (in_stream((enum stream)i, line) &&
+		    known->head < line->start && known->end > end)
 			end = known->end;
 	}
 	return end;
 }
 
 /* The nearest line, from this one back, that no earlier record can reach. */
-static struct row
-fresh_start(struct span window, size_t floor, struct row row)
+static struct trace_line
+fresh_start(struct span window, size_t floor, struct trace_line line)
 {
-	enum stream stream = row.line.stream;
-	struct row earlier = row;
+	enum stream stream = line.parsed.stream;
+	struct trace_line earlier = line;
 
-	for (size_t plain = 0; row.part != PART_ENTRY && plain < PLAIN_LINES &&
-	                       row_previous(window, floor, stream, &earlier);
-	     row = earlier) {
+	for (size_t plain = 0; line.role != ROLE_ENTRY && plain < PLAIN_LINES &&
+	                       previous_line(window, floor, stream, &earlier);
+	     line = earlier) {
 		if (stream == STREAM_NONE)
-			stream = earlier.line.stream;
-		if (earlier.part == PART_PLAIN && earlier.indent < 2 &&
+			stream = earlier.parsed.stream;
+		if (earlier.role == ROLE_PLAIN && earlier.indent < 2 &&
 		    !frame_is_npm_error(earlier.text))
 			plain++;
-		else if (earlier.part != PART_BLANK)
+		else if (earlier.role != ROLE_BLANK)
 			plain = 0;
 	}
-	return row;
+	return line;
 }
 
 /* Whether the line is the source that Node quotes ahead of an error. */
 static bool
-is_quoted_source(struct span window, const struct row *row)
+is_quoted_source(struct span window, const struct trace_line *line)
 {
-	struct row before = *row, after = *row;
+	struct trace_line before = *line, after = *line;
 
-	return row->part == PART_PLAIN && row_next(window, row, &after) &&
-	       after.part == PART_POINTER &&
-	       row_previous(window, 0, row->line.stream, &before) &&
-	       before.part == PART_LOCATION;
+	return line->role == ROLE_PLAIN && next_line(window, line, &after) &&
+	       after.role == ROLE_POINTER &&
+	       previous_line(window, 0, line->parsed.stream, &before) &&
+	       before.role == ROLE_LOCATION;
 }
 
 /* The level of the record that the line heads, unless an earlier one has it. */
 static enum level
-head_level(const struct record_finder *finder, struct row *row)
+head_level(const struct record_finder *finder, struct trace_line *line)
 {
-	enum level level = level_of(row->line.text);
+	enum level level = level_of(line->parsed.text);
 
 	if (level < finder->threshold)
 		return LEVEL_NONE;
-	row_study(row);
-	return is_quoted_source(finder->window, row) ? LEVEL_NONE : level;
+	classify(line);
+	return is_quoted_source(finder->window, line) ? LEVEL_NONE : level;
 }
 
-/* Grows the records that start between floor and the row and could hold it. */
+/* Extends the records that start between floor and the line and could hold it. */
 static void
-catch_up(struct record_finder *finder, size_t floor, const struct row *target)
+catch_up(struct record_finder *finder, size_t floor, const struct trace_line *target)
 {
-	enum stream stream = target->line.stream;
+	enum stream stream = target->parsed.stream;
 
-	for (struct row row = fresh_start(finder->window, floor, *target);
-	     row.start < target->start; row = row_at(finder->window, row.end)) {
-		if ((stream != STREAM_NONE && !row_is_of(stream, &row)) ||
-		    known_end(finder, &row) > row.start)
+	for (struct trace_line line = fresh_start(finder->window, floor, *target);
+	     line.start < target->start; line = line_at(finder->window, line.end)) {
+		if ((stream != STREAM_NONE && !in_stream(stream, &line)) ||
+		    known_end(finder, &line) > line.start)
 			continue;
 
-		enum level level = head_level(finder, &row);
+		enum level level = head_level(finder, &line);
 		if (level != LEVEL_NONE)
-			grow_record(finder, &row, level);
+			extend_record(finder, &line, level);
 	}
 }
 
 /* Node, and Python for a syntax error, first quote the place and the source. */
 static size_t
-quote_start(struct span window, size_t floor, const struct row *head)
+quote_start(struct span window, size_t floor, const struct trace_line *head)
 {
-	struct row row = *head;
-	enum stream stream = head->line.stream;
+	struct trace_line line = *head;
+	enum stream stream = head->parsed.stream;
 	size_t blank = 0;
 
 	do {
-		if (!row_previous(window, floor, stream, &row))
+		if (!previous_line(window, floor, stream, &line))
 			return head->start;
-	} while (row.part == PART_BLANK && blank++ < ROW_GAP_BLANK);
+	} while (line.role == ROLE_BLANK && blank++ < TRACE_BLANK_LINES);
 
-	if (row.part == PART_POINTER &&
-	    row_previous(window, floor, stream, &row) &&
-	    row_previous(window, floor, stream, &row) &&
-	    (row.part == PART_LOCATION || row.part == PART_FRAME))
-		return row.start;
+	if (line.role == ROLE_POINTER &&
+	    previous_line(window, floor, stream, &line) &&
+	    previous_line(window, floor, stream, &line) &&
+	    (line.role == ROLE_LOCATION || line.role == ROLE_FRAME))
+		return line.start;
 	return head->start;
 }
 
 bool
 record_find(struct record_finder *finder, size_t offset, struct record *record)
 {
-	struct row head = row_at(finder->window, offset);
+	struct trace_line head = line_at(finder->window, offset);
 	size_t floor = known_end(finder, &head);
 
 	if (floor > offset)
@@ -144,8 +568,8 @@ record_find(struct record_finder *finder, size_t offset, struct record *record)
 	if (floor > offset)
 		return false;
 
-	*record = grow_record(finder, &head, level);
-	if (head.part != PART_ENTRY)
+	*record = extend_record(finder, &head, level);
+	if (head.role != ROLE_ENTRY)
 		record->start = quote_start(
 			finder->window, floor > reach ? floor : reach, &head);
 	return true;
@@ -154,7 +578,7 @@ record_find(struct record_finder *finder, size_t offset, struct record *record)
 bool
 record_holds(const struct record *record, struct span raw)
 {
-	struct row row = {.line = line_parse(raw)};
+	struct trace_line line = {.parsed = line_parse(raw)};
 
-	return row_is_of(record->stream, &row);
+	return in_stream(record->stream, &line);
 }

@@ -2,7 +2,7 @@
 
 #include "atlas/base/ascii.h"
 
-/* The longest verdict or expression. */
+/* The longest validation message or expression. */
 #define PHRASE_MAX 120
 
 static const char states[] =
@@ -12,7 +12,7 @@ static const char states[] =
 	"undefined unset valid yes ";
 
 /* A validator's "must be 8 characters" starts with one of these. */
-static const char verdicts[] = "cannot is must should ";
+static const char validation_verbs[] = "cannot is must should ";
 
 static const char extensions[] =
 	"cer crt csv der jks jpg json key p12 pdf pem pfx png txt yaml yml ";
@@ -29,19 +29,19 @@ is_state(struct span value)
 }
 
 static bool
-is_verdict(struct span value)
+is_validation_message(struct span value)
 {
 	value = ascii_skip(span_skip(value, span_starts(value, "[")),
 	                   ASCII_QUOTE);
 
 	struct span word = ascii_take(value, ASCII_LOWER);
 	return value.len <= PHRASE_MAX && ascii_at(value, word.len) == ' ' &&
-	       ascii_listed(word, verdicts);
+	       ascii_listed(word, validation_verbs);
 }
 
 /* "****", "{}", SQL's "?", and the 0 or 1 of a flag. */
 static bool
-is_filler(struct span value)
+is_placeholder(struct span value)
 {
 	for (size_t i = 0; i < value.len; i++)
 		if (!ascii_among(value.data[i], "*?[]{}<>()"))
@@ -87,14 +87,14 @@ is_version(struct span value)
 }
 
 bool
-harmless_value(struct span value)
+allowlist_has_value(struct span value)
 {
-	return is_filler(value) || is_state(value) || is_verdict(value) ||
+	return is_placeholder(value) || is_state(value) || is_validation_message(value) ||
 	       is_reference(value) || is_file(value) || is_version(value);
 }
 
 bool
-harmless_expression(struct span text)
+allowlist_has_expression(struct span text)
 {
 	struct span name =
 		ascii_take(text, ASCII_LETTER | ASCII_UNDERSCORE | ASCII_DOT);

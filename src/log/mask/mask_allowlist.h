@@ -4,10 +4,10 @@
 
 #include "atlas/base/span.h"
 
-/* Whether a value only tells of a secret, as "null" and "$TOKEN" do. */
-bool harmless_value(struct span value);
+/* Whether a value only describes a secret, as "null" and "$TOKEN" do. */
+bool allowlist_has_value(struct span value);
 
 /* Whether text starts with source code that fetches a value: "getToken(a)". */
-bool harmless_expression(struct span text);
+bool allowlist_has_expression(struct span text);
 
 #endif

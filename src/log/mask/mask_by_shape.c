@@ -1,7 +1,7 @@
 /*
  * Nearly every line holds no secret, so the first pass is only a table lookup
- * for each three bytes. The shapes are tried on the words where that finds a
- * clue.
+ * for each three bytes. The shapes are tried on the words that hold a known
+ * trigram.
  */
 #include "atlas/log/mask_by_shape.h"
 
@@ -11,20 +11,20 @@
 #include "log/mask/secret_name.h"
 
 #define SYMBOL_BITS 5
-#define CLUE_LEN 3
-#define CLUE_COUNT (1U << SYMBOL_BITS * CLUE_LEN)
+#define TRIGRAM_LEN 3
+#define TRIGRAM_COUNT (1U << SYMBOL_BITS * TRIGRAM_LEN)
 
-/* The clues that are neither in a secret's name nor a token's prefix. */
-static const char *const other_clues[] = {
+/* The trigrams that are neither in a secret's name nor a token's prefix. */
+static const char *const other_trigrams[] = {
 	"://", ":\\/", "%3a", "@tc", "-a ", "-p",
 	"-u",  "bea",  "beg", "eyj", "fie", NULL,
 };
 
 /* Both are filled in before main() and never change. */
 static uint8_t symbols[256]; /* letters, a few signs, and 0 for the rest */
-static uint32_t clues[CLUE_COUNT / 32];
+static uint32_t trigrams[TRIGRAM_COUNT / 32];
 
-struct masking {
+struct shape_masking {
 	const char *done; /* up to here the line is written or hidden */
 	bool changed;
 	struct buf *out;
@@ -36,22 +36,22 @@ shift_in(unsigned recent, char c)
 	return recent << SYMBOL_BITS | symbols[(unsigned char)c];
 }
 
-/* A clue of two bytes goes with any third. */
+/* A trigram of two bytes goes with any third. */
 static void
-add_clue(const char *text)
+add_trigram(const char *text)
 {
 	unsigned start = shift_in(shift_in(0, text[0]), text[1]);
 
 	for (int c = 0; c < 0x80; c++) {
-		unsigned clue = shift_in(start, (char)c);
+		unsigned trigram = shift_in(start, (char)c);
 
 		if (text[2] == '\0' || text[2] == c)
-			clues[clue / 32] |= 1U << clue % 32;
+			trigrams[trigram / 32] |= 1U << trigram % 32;
 	}
 }
 
 __attribute__((constructor)) static void
-index_clues(void)
+index_trigrams(void)
 {
 	static const char alphabet[] = "abcdefghijklmnopqrstuvwxyz-_.:/";
 
@@ -66,23 +66,23 @@ index_clues(void)
 	symbols['%'] = symbols['_'];
 
 	for (size_t i = 0; shape_token_prefix(i) != NULL; i++)
-		add_clue(shape_token_prefix(i));
-	for (size_t i = 0; secret_name_clues[i] != NULL; i++)
-		add_clue(secret_name_clues[i]);
-	for (size_t i = 0; other_clues[i] != NULL; i++)
-		add_clue(other_clues[i]);
+		add_trigram(shape_token_prefix(i));
+	for (size_t i = 0; secret_name_trigrams[i] != NULL; i++)
+		add_trigram(secret_name_trigrams[i]);
+	for (size_t i = 0; other_trigrams[i] != NULL; i++)
+		add_trigram(other_trigrams[i]);
 }
 
-/* The middle byte of the first clue in text, or NULL. */
+/* The middle byte of the first trigram in text, or NULL. */
 static const char *
-find_clue(struct span text)
+find_trigram(struct span text)
 {
 	unsigned recent = 0;
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < text.len; i++) {
 		recent = shift_in(recent, text.data[i]);
-		if (clues[recent % CLUE_COUNT / 32] >> recent % 32 & 1)
+		if (trigrams[recent % TRIGRAM_COUNT / 32] >> recent % 32 & 1)
 			return text.data + i - 1;
 	}
 	return NULL;
@@ -100,7 +100,7 @@ is_mark(struct span text)
 }
 
 static void
-hide(struct masking *masking, struct span secret)
+hide(struct shape_masking *masking, struct span secret)
 {
 	if (secret.len == 0 || span_end(secret) <= masking->done ||
 	    is_mark(secret))
@@ -114,7 +114,7 @@ hide(struct masking *masking, struct span secret)
 }
 
 static void
-mask_word(struct masking *masking, struct span line, struct span word)
+mask_word(struct shape_masking *masking, struct span line, struct span word)
 {
 	hide(masking, shape_token(line, word));
 	hide(masking, shape_dsn(line, word));
@@ -125,23 +125,23 @@ mask_word(struct masking *masking, struct span line, struct span word)
 }
 
 static void
-mask_clues(struct masking *masking, struct span line)
+mask_trigrams(struct shape_masking *masking, struct span line)
 {
 	const char *end = span_end(line), *at = line.data;
 
-	for (const char *clue;
-	     (clue = find_clue(span_between(at, end))) != NULL;) {
+	for (const char *trigram;
+	     (trigram = find_trigram(span_between(at, end))) != NULL;) {
 		struct span word = span_between(
-			ascii_take_last(span_between(at, clue), ASCII_NAME)
+			ascii_take_last(span_between(at, trigram), ASCII_NAME)
 				.data,
-			span_end(ascii_take(span_between(clue, end),
+			span_end(ascii_take(span_between(trigram, end),
 		                            ASCII_NAME)));
 
-		if (ascii_among(clue[-1], ":%"))
-			hide(masking, shape_url(line, clue - 1));
+		if (ascii_among(trigram[-1], ":%"))
+			hide(masking, shape_url(line, trigram - 1));
 		if (word.len > 0)
 			mask_word(masking, line, word);
-		at = span_end(word) > clue ? span_end(word) : clue;
+		at = span_end(word) > trigram ? span_end(word) : trigram;
 		at = at > masking->done ? at : masking->done;
 	}
 }
@@ -149,7 +149,7 @@ mask_clues(struct masking *masking, struct span line)
 struct span
 mask_line_in(struct span window, struct span raw, struct buf *scratch)
 {
-	struct masking masking = {.done = raw.data, .out = scratch};
+	struct shape_masking masking = {.done = raw.data, .out = scratch};
 	struct span line = line_parse(raw).text;
 	struct span before = span_between(window.data, raw.data);
 
@@ -159,7 +159,7 @@ mask_line_in(struct span window, struct span raw, struct buf *scratch)
 	if (before.len > MASK_CONTEXT)
 		before = span_skip(before, before.len - MASK_CONTEXT);
 
-	mask_clues(&masking, line);
+	mask_trigrams(&masking, line);
 	hide(&masking, shape_key_line(before, line));
 
 	if (!masking.changed)

@@ -15,24 +15,24 @@
 #define FILTER_BITS 16
 #define CHAIN_BITS 8
 
-struct needle {
+struct secret {
 	char *value;
 	size_t len;
 	char *mark;
 };
 
-/* A group of four bytes, and the needle that has it at an offset. */
+/* A group of four bytes, and the secret that has it at an offset. */
 struct gram {
 	uint32_t bytes;
 	size_t offset;
-	const struct needle *needle;
+	const struct secret *secret;
 	const struct gram *next;
 };
 
 struct secrets {
-	struct needle *needles;
+	struct secret *items;
 	size_t count;
-	bool spans_lines; /* some needle does */
+	bool spans_lines; /* some secret does */
 	struct gram *grams;
 	/* Each in the order of matches: leftmost first, then longest. */
 	const struct gram *chains[1 << CHAIN_BITS];
@@ -55,11 +55,11 @@ hash_gram(uint32_t bytes, unsigned bits)
 }
 
 static void
-add_needle(struct secrets *secrets, struct span name, struct span value)
+add_secret(struct secrets *secrets, struct span name, struct span value)
 {
 	if (value.len < SECRET_MIN || ascii_is_word(value))
 		return;
-	*array_push(secrets->needles, secrets->count) = (struct needle){
+	*array_push(secrets->items, secrets->count) = (struct secret){
 		.value = xstrndup(value.data, value.len),
 		.len = value.len,
 		.mark = xasprintf("[masked:%.*s]", SPAN_ARGS(name)),
@@ -84,17 +84,17 @@ add_escaped(struct secrets *secrets, struct span name, struct span value)
 		buf_putc(&json, (char)(c == '\n' ? 'n' : c));
 	}
 	if (url.len > value.len)
-		add_needle(secrets, name, buf_span(&url));
+		add_secret(secrets, name, buf_span(&url));
 	if (json.len > value.len)
-		add_needle(secrets, name, buf_span(&json));
+		add_secret(secrets, name, buf_span(&json));
 }
 
 static void
-add_secret(struct secrets *secrets, struct span name, struct span value)
+add_variable(struct secrets *secrets, struct span name, struct span value)
 {
 	if (value.len < SECRET_MIN)
 		return;
-	add_needle(secrets, name, value);
+	add_secret(secrets, name, value);
 	add_escaped(secrets, name, value);
 	if (memchr(value.data, '\n', value.len) == NULL)
 		return;
@@ -102,30 +102,30 @@ add_secret(struct secrets *secrets, struct span name, struct span value)
 	secrets->spans_lines = true;
 	/* A process may indent its lines, or print only some. */
 	for (struct span line; span_split(&value, '\n', &line);)
-		add_needle(secrets, name, span_trim(line));
+		add_secret(secrets, name, span_trim(line));
 }
 
 static int
 by_length(const void *a, const void *b)
 {
-	const struct needle *first = a, *second = b;
+	const struct secret *first = a, *second = b;
 
 	return (first->len > second->len) - (first->len < second->len);
 }
 
 static void
-index_needles(struct secrets *secrets)
+index_secrets(struct secrets *secrets)
 {
-	qsort(secrets->needles, secrets->count, sizeof(*secrets->needles),
+	qsort(secrets->items, secrets->count, sizeof(*secrets->items),
 	      by_length);
 	secrets->grams = xcalloc(secrets->count * STRIDE, sizeof(struct gram));
 
 	for (size_t i = 0; i < secrets->count * STRIDE; i++) {
 		struct gram *gram = &secrets->grams[i];
 
-		gram->needle = &secrets->needles[i % secrets->count];
+		gram->secret = &secrets->items[i % secrets->count];
 		gram->offset = i / secrets->count;
-		gram->bytes = load_gram(gram->needle->value + gram->offset);
+		gram->bytes = load_gram(gram->secret->value + gram->offset);
 
 		uint32_t bit = hash_gram(gram->bytes, FILTER_BITS);
 		uint32_t chain = hash_gram(gram->bytes, CHAIN_BITS);
@@ -145,11 +145,11 @@ secrets_new(char *const *environment)
 
 		if (span_split(&value, '=', &name) &&
 		    secret_name(name) != SECRET_NONE)
-			add_secret(secrets, name, span_trim(value));
+			add_variable(secrets, name, span_trim(value));
 	}
 	if (secrets->count == 0)
 		return NULL;
-	index_needles(secrets);
+	index_secrets(secrets);
 	return steal(&secrets);
 }
 
@@ -159,10 +159,10 @@ secrets_free(struct secrets *secrets)
 	if (secrets == NULL)
 		return;
 	for (size_t i = 0; i < secrets->count; i++) {
-		free(secrets->needles[i].value);
-		free(secrets->needles[i].mark);
+		free(secrets->items[i].value);
+		free(secrets->items[i].mark);
 	}
-	free(secrets->needles);
+	free(secrets->items);
 	free(secrets->grams);
 	free(secrets);
 }
@@ -181,37 +181,37 @@ next_candidate(const struct secrets *secrets, struct span text, size_t at)
 	return text.len;
 }
 
-struct masking {
+struct value_masking {
 	struct span text;
 	size_t done;               /* what has been written or hidden */
-	const struct needle *last; /* the one that was last hidden */
+	const struct secret *last; /* the one that was last hidden */
 	struct buf *out;
 };
 
 static void
-hide_if_there(struct masking *masking, const struct needle *needle,
+hide_if_there(struct value_masking *masking, const struct secret *secret,
               size_t start)
 {
 	struct span text = masking->text;
-	size_t end = start + needle->len;
+	size_t end = start + secret->len;
 
 	if (end <= masking->done || end > text.len ||
-	    memcmp(text.data + start, needle->value, needle->len) != 0)
+	    memcmp(text.data + start, secret->value, secret->len) != 0)
 		return;
 	if (start > masking->done)
 		buf_add(masking->out, span_between(text.data + masking->done,
 		                                   text.data + start));
-	if (start >= masking->done || needle != masking->last)
-		buf_puts(masking->out, needle->mark);
+	if (start >= masking->done || secret != masking->last)
+		buf_puts(masking->out, secret->mark);
 	masking->done = end;
-	masking->last = needle;
+	masking->last = secret;
 }
 
 struct span
 secrets_mask_after(const struct secrets *secrets, struct span text,
                    size_t context, struct buf *scratch)
 {
-	struct masking masking = {
+	struct value_masking masking = {
 		.text = text, .done = context, .out = scratch};
 
 	scratch->len = 0;
@@ -224,7 +224,7 @@ secrets_mask_after(const struct secrets *secrets, struct span text,
 		             secrets->chains[hash_gram(bytes, CHAIN_BITS)];
 		     gram != NULL; gram = gram->next)
 			if (gram->bytes == bytes && gram->offset <= at)
-				hide_if_there(&masking, gram->needle,
+				hide_if_there(&masking, gram->secret,
 				              at - gram->offset);
 	}
 	if (masking.last == NULL)
@@ -241,22 +241,22 @@ secrets_mask(const struct secrets *secrets, struct span text,
 }
 
 /*
- * The first place where the needle starts before split and ends after it, be
+ * The first place where the secret starts before split and ends after it, be
  * it past the end of the text; split if there is none.
  */
 static size_t
-straddle(const struct needle *needle, struct span text, size_t split)
+straddle(const struct secret *secret, struct span text, size_t split)
 {
-	size_t at = split < needle->len ? 0 : split - needle->len + 1;
+	size_t at = split < secret->len ? 0 : split - secret->len + 1;
 
 	for (const char *found;
-	     (found = memchr(text.data + at, needle->value[0], split - at));
+	     (found = memchr(text.data + at, secret->value[0], split - at));
 	     at++) {
 		at = (size_t)(found - text.data);
 
 		size_t left = text.len - at;
-		if (memcmp(found, needle->value,
-		           left < needle->len ? left : needle->len) == 0)
+		if (memcmp(found, secret->value,
+		           left < secret->len ? left : secret->len) == 0)
 			return at;
 	}
 	return split;
@@ -279,7 +279,7 @@ secrets_unfinished(const struct secrets *secrets, struct span text)
 		size_t earliest = split;
 
 		for (size_t i = 0; i < secrets->count; i++) {
-			size_t at = straddle(&secrets->needles[i], text, split);
+			size_t at = straddle(&secrets->items[i], text, split);
 
 			earliest = at < earliest ? at : earliest;
 		}

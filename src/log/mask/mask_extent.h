@@ -26,7 +26,7 @@ struct span value_of(struct span text);
 struct span value_of_header(struct span line, struct span name,
                             struct span text);
 
-/* The same as value_bare(), but with the spaces of "(a=b c, d=e)". */
+/* A bare value that may hold spaces, as in "(a=b c, d=e)". */
 struct span value_of_field(struct span text);
 
 /* The list of strings that text starts with, if any. */

@@ -71,7 +71,7 @@ shape_flag(struct span line, struct span word)
 		return NOTHING;
 
 	struct span password = flag_password(line, word);
-	return harmless_value(password) ? NOTHING : password;
+	return allowlist_has_value(password) ? NOTHING : password;
 }
 
 struct span

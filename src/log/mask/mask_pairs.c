@@ -2,7 +2,6 @@
 #include "atlas/base/ascii.h"
 #include "log/mask/mask_allowlist.h"
 #include "log/mask/mask_extent.h"
-#include "log/mask/mask_separator.h"
 #include "log/mask/mask_shapes.h"
 #include "log/mask/secret_name.h"
 
@@ -22,29 +21,124 @@ static const char launchers[] =
 	"make mix mvn mysql node npm npx php pnpm poetry psql python python3 "
 	"rails ruby sh uv yarn ";
 
-struct pair {
+/* What joins a name to its value. */
+enum separator {
+	SEPARATOR_NONE,
+	SEPARATOR_EQUALS, /* a=b, "a": b, a => b */
+	SEPARATOR_COLON,  /* a: b, which may also be a sentence */
+	SEPARATOR_SPACE,  /* --a b, a is b */
+	SEPARATOR_COMMA,  /* "a", "b" */
+};
+
+struct named_value {
 	struct span line;
 	struct span before; /* the line up to the name */
 	struct span name;
 	enum secret_kind kind;
-	enum joint joint;
+	enum separator separator;
 	struct span rest; /* the line from the value on */
 };
 
+/* The first that fits counts. */
+static const struct separator_text {
+	const char *text;
+	enum separator separator;
+	bool spaced; /* blanks may follow: in "a= b=c", a is empty */
+} signs[] = {
+	{.text = "::", .separator = SEPARATOR_NONE},
+	{.text = "://", .separator = SEPARATOR_NONE},
+	{.text = "==", .separator = SEPARATOR_NONE},
+	{.text = "=>", .separator = SEPARATOR_EQUALS, .spaced = true},
+	{.text = ":=", .separator = SEPARATOR_EQUALS, .spaced = true},
+	{.text = "=", .separator = SEPARATOR_EQUALS},
+	{.text = "%3D", .separator = SEPARATOR_EQUALS},
+	{.text = ":", .separator = SEPARATOR_COLON, .spaced = true},
+	{.text = "%3A", .separator = SEPARATOR_COLON},
+	{.text = "is: ", .separator = SEPARATOR_COLON, .spaced = true},
+	{.text = "is ", .separator = SEPARATOR_SPACE, .spaced = true},
+	{.text = ",", .separator = SEPARATOR_COMMA, .spaced = true},
+};
+
+/* Raw captures, such as setup.log, may colour a name and its value apart. */
 static struct span
-after(const struct pair *pair, struct span value)
+skip_colours(struct span text)
+{
+	for (size_t len; (len = ascii_colour(text)) > 0;)
+		text = span_skip(text, len);
+	return text;
+}
+
+/* The end of a subscript, as in env['a'], user[a]= and PHP's "[a] => ". */
+static struct span
+skip_subscript(struct span text, bool quoted)
+{
+	if (span_starts(text, "%5D"))
+		return span_skip(text, strlen("%5D"));
+	return span_skip(text, span_starts(text, quoted ? "]" : "]=") ||
+	                               span_starts(text, "] =>"));
+}
+
+static enum separator
+take_sign(struct span *rest)
+{
+	struct span text = skip_colours(*rest);
+	size_t quote = value_quote(text);
+
+	text = skip_subscript(span_skip(text, quote), quote > 0);
+	*rest = ascii_skip(text, ASCII_BLANK);
+
+	bool blanks = rest->len < text.len;
+	for (const struct separator_text *sign = signs; sign < signs + ARRAY_LEN(signs);
+	     sign++) {
+		if (ascii_at(*rest, 0) != sign->text[0] ||
+		    !span_starts(*rest, sign->text))
+			continue;
+		*rest = skip_colours(span_skip(*rest, strlen(sign->text)));
+		if (sign->spaced || blanks)
+			*rest = skip_colours(ascii_skip(*rest, ASCII_BLANK));
+		if (quote == 0)
+			return sign->separator == SEPARATOR_COMMA ? SEPARATOR_NONE
+			                                  : sign->separator;
+		return sign->separator == SEPARATOR_COLON ? SEPARATOR_EQUALS : sign->separator;
+	}
+	return blanks ? SEPARATOR_SPACE : SEPARATOR_NONE;
+}
+
+/* Takes the separator off the text that follows a name. */
+static enum separator
+take_separator(struct span *rest)
+{
+	enum separator separator = take_sign(rest);
+	struct span key = span_skip(*rest, value_quote(*rest));
+
+	/* {"name": "a", "value": "b"} and <input name="a" value="b"> */
+	if ((separator == SEPARATOR_COMMA || separator == SEPARATOR_SPACE) &&
+	    ascii_starts(key, "value")) {
+		struct span value = span_skip(key, strlen("value"));
+		enum separator second = take_sign(&value);
+
+		if (second == SEPARATOR_EQUALS || second == SEPARATOR_COLON) {
+			*rest = value;
+			return second;
+		}
+	}
+	return separator;
+}
+
+static struct span
+after(const struct named_value *pair, struct span value)
 {
 	return span_between(span_end(value), span_end(pair->line));
 }
 
 static bool
-starts_line(const struct pair *pair)
+starts_line(const struct named_value *pair)
 {
 	return ascii_all(pair->before, ASCII_BLANK);
 }
 
 static bool
-is_flag(const struct pair *pair)
+is_flag(const struct named_value *pair)
 {
 	return pair->name.data[0] == '-' && !span_starts(pair->name, "--no-");
 }
@@ -70,11 +164,11 @@ looks_like_name(struct span text)
 
 /* As in "cannot refresh token: connection refused". */
 static bool
-is_sentence(const struct pair *pair, struct span value)
+is_sentence(const struct named_value *pair, struct span value)
 {
 	struct span before = pair->before, next = after(pair, value);
 
-	return pair->joint == JOINT_COLON && span_ends(before, " ") &&
+	return pair->separator == SEPARATOR_COLON && span_ends(before, " ") &&
 	       ascii_is(ascii_at(before, before.len - 2), ASCII_LOWER) &&
 	       ascii_is_word(pair->name) && ascii_is_word(value) &&
 	       next.len > 1 && next.data[0] == ' ' &&
@@ -103,14 +197,14 @@ starts_parameters(struct span text)
 
 /* Anyone may name a scheme, and a first word that is none is the secret. */
 static struct span
-other_credentials(const struct pair *pair, struct span first)
+other_credentials(const struct named_value *pair, struct span first)
 {
 	struct span rest = span_skip(after(pair, first), 1);
 	struct span second = value_bare(rest);
 	bool capital = ascii_is(ascii_at(first, 0), ASCII_UPPER);
 
 	if (!span_starts(after(pair, first), " ") || first.len > SCHEME_MAX ||
-	    harmless_value(first) || second.len == 0 || ascii_is_word(second) ||
+	    allowlist_has_value(first) || second.len == 0 || ascii_is_word(second) ||
 	    (!capital && (!ascii_is_word(first) || value_starts_pair(rest))))
 		return is_sentence(pair, first) ? NOTHING : first;
 	if (starts_parameters(second))
@@ -122,14 +216,14 @@ other_credentials(const struct pair *pair, struct span first)
 
 /* Whether the line is one of YAML or of env(1), so all the rest is a value. */
 static bool
-fills_line(const struct pair *pair, struct span first)
+fills_line(const struct named_value *pair, struct span first)
 {
 	struct span rest = ascii_skip(after(pair, first), ASCII_BLANK);
 
 	if (!starts_line(pair) || span_ends(pair->rest, ",") ||
 	    ascii_find(rest, ":") != NULL || ascii_find(rest, "=") != NULL)
 		return false;
-	return pair->joint == JOINT_COLON ||
+	return pair->separator == SEPARATOR_COLON ||
 	       (ascii_count(pair->name, ASCII_LOWER) == 0 &&
 	        !ascii_listed(ascii_take(rest, ASCII_NAME), launchers) &&
 	        ascii_find(rest, "/") == NULL &&
@@ -138,13 +232,13 @@ fills_line(const struct pair *pair, struct span first)
 
 /* People choose passwords, and put spaces in them. */
 static struct span
-bare_password(const struct pair *pair, struct span first)
+bare_password(const struct named_value *pair, struct span first)
 {
 	struct span before = pair->before;
 
-	if (pair->joint != JOINT_SPACE && fills_line(pair, first))
+	if (pair->separator != SEPARATOR_SPACE && fills_line(pair, first))
 		return pair->rest;
-	if (pair->joint == JOINT_EQUALS &&
+	if (pair->separator == SEPARATOR_EQUALS &&
 	    (span_ends(before, ", ") ||
 	     ascii_among(ascii_at(before, before.len - 1), "({[;")))
 		return value_of_field(pair->rest);
@@ -160,7 +254,7 @@ opens_object(struct span text)
 }
 
 static struct span
-bare_secret(const struct pair *pair)
+bare_secret(const struct named_value *pair)
 {
 	struct span text = pair->rest, value = value_bare(text);
 
@@ -172,12 +266,12 @@ bare_secret(const struct pair *pair)
 		                                : bare_password(pair, value);
 	case SECRET_COOKIE:
 		if (value_starts_pair(text) &&
-		    (pair->joint == JOINT_COLON ||
+		    (pair->separator == SEPARATOR_COLON ||
 		     span_starts(after(pair, value), ";")))
 			return value_of_header(pair->line, pair->name, text);
 		break;
 	case SECRET_TOKEN:
-	case SECRET_DOUBTFUL:
+	case SECRET_AMBIGUOUS:
 	case SECRET_NONE:
 		break;
 	}
@@ -187,7 +281,7 @@ bare_secret(const struct pair *pair)
 }
 
 static struct span
-unquoted_value(const struct pair *pair)
+unquoted_value(const struct named_value *pair)
 {
 	struct span text = pair->rest, list = value_list(text);
 
@@ -195,7 +289,7 @@ unquoted_value(const struct pair *pair)
 	    (opens_object(text) && pair->kind != SECRET_COOKIE))
 		return list;
 	if (span_starts(after(pair, pair->name), " = ") &&
-	    harmless_expression(text))
+	    allowlist_has_expression(text))
 		return NOTHING;
 	if (!take_scheme(&text, pair->kind == SECRET_AUTHORIZATION
 	                                ? one_word_schemes
@@ -210,27 +304,27 @@ unquoted_value(const struct pair *pair)
 
 /* Most words are followed by a space, so this comes before their names. */
 static bool
-space_may_join(const struct pair *pair)
+space_may_join(const struct named_value *pair)
 {
 	return is_flag(pair) || value_quote(pair->rest) > 0 ||
 	       span_is(pair->name, "requirepass") ||
 	       looks_generated(pair->rest);
 }
 
-/* Whether the name and its joint are enough to say that a secret follows. */
+/* Whether the name and its separator are enough to say that a secret follows. */
 static bool
-introduces_secret(const struct pair *pair)
+introduces_secret(const struct named_value *pair)
 {
 	struct span rest = pair->rest;
 	size_t quote = value_quote(rest);
-	bool sure = pair->kind > SECRET_DOUBTFUL;
+	bool sure = pair->kind > SECRET_AMBIGUOUS;
 
-	switch (pair->joint) {
-	case JOINT_NONE:
+	switch (pair->separator) {
+	case SEPARATOR_NONE:
 		break;
-	case JOINT_EQUALS:
+	case SEPARATOR_EQUALS:
 		return true;
-	case JOINT_COLON:
+	case SEPARATOR_COLON:
 		/* The line number after a file's name. */
 		if (rest.data[-1] == ':' &&
 		    ascii_find(pair->name, ".") != NULL &&
@@ -240,13 +334,13 @@ introduces_secret(const struct pair *pair)
 		return sure || quote > 0 ||
 		       (span_is(pair->name, "pass") &&
 		        (starts_line(pair) || rest.data[-1] == ':'));
-	case JOINT_SPACE:
+	case SEPARATOR_SPACE:
 		if (is_flag(pair))
 			return !ascii_among(ascii_at(rest, 0), "-|&<>");
 		if (quote > 0) /* SQL: PASSWORD 'value' */
 			return pair->kind == SECRET_PASSWORD;
 		return sure && !span_ends(pair->before, "/");
-	case JOINT_COMMA:
+	case SEPARATOR_COMMA:
 		if (quote == 0 || is_flag(pair))
 			return quote > 0 && ascii_at(rest, quote) != '-';
 		/* A name and its value, unless it is a list of names. */
@@ -257,7 +351,7 @@ introduces_secret(const struct pair *pair)
 
 /* Some names take a second word, or their place, to be a secret's. */
 static enum secret_kind
-kind_of(const struct pair *pair)
+kind_of(const struct named_value *pair)
 {
 	struct span before = pair->before;
 
@@ -276,11 +370,11 @@ kind_of(const struct pair *pair)
 
 /* "<password>value</password>" */
 static struct span
-element_value(const struct pair *pair)
+element_value(const struct named_value *pair)
 {
 	struct span value = ascii_before(span_skip(pair->rest, 1), "<");
 
-	return secret_name(pair->name) > SECRET_DOUBTFUL &&
+	return secret_name(pair->name) > SECRET_AMBIGUOUS &&
 	                       span_starts(after(pair, value), "</")
 	               ? value
 	               : NOTHING;
@@ -296,7 +390,7 @@ bearer_token(struct span rest)
 }
 
 static struct span
-value_in(struct pair *pair)
+value_in(struct named_value *pair)
 {
 	if (span_starts(pair->rest, ">") && span_ends(pair->before, "<"))
 		return element_value(pair);
@@ -305,14 +399,14 @@ value_in(struct pair *pair)
 	    ascii_listed(pair->name, "identified "))
 		return value_of(span_skip(pair->rest, strlen(" by ")));
 
-	pair->joint = joint_take(&pair->rest);
-	if (pair->joint == JOINT_NONE)
+	pair->separator = take_separator(&pair->rest);
+	if (pair->separator == SEPARATOR_NONE)
 		return NOTHING;
-	if (pair->joint == JOINT_SPACE && ascii_listed(pair->name, "bearer "))
+	if (pair->separator == SEPARATOR_SPACE && ascii_listed(pair->name, "bearer "))
 		return bearer_token(pair->rest);
 
 	pair->rest = value_unwrapped(pair->rest);
-	if (pair->joint == JOINT_SPACE && !space_may_join(pair))
+	if (pair->separator == SEPARATOR_SPACE && !space_may_join(pair))
 		return NOTHING;
 	pair->kind = kind_of(pair);
 	if (pair->kind == SECRET_NONE || !introduces_secret(pair))
@@ -334,7 +428,7 @@ shape_pair(struct span line, struct span word)
 	    secret_name(word) == SECRET_NONE)
 		word = span_skip(word, 1);
 
-	struct pair pair = {
+	struct named_value pair = {
 		.line = line,
 		.before = span_between(line.data, word.data),
 		.name = word,
@@ -345,5 +439,5 @@ shape_pair(struct span line, struct span word)
 	/* shape_inline_key() has to see this, to hide what follows. */
 	if (span_ends(value, KEY_BEGIN))
 		value.len -= strlen(KEY_BEGIN);
-	return harmless_value(value) ? NOTHING : value;
+	return allowlist_has_value(value) ? NOTHING : value;
 }

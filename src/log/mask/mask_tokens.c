@@ -9,13 +9,13 @@
 /* The shortest word that a token can start in. */
 #define TOKEN_MIN 11
 
-struct token {
+struct token_format {
 	const char *prefix;
 	unsigned body; /* the classes of what follows */
 	size_t least;  /* its least length */
 };
 
-static const struct token tokens[] = {
+static const struct token_format tokens[] = {
 	{"AGE-SECRET-KEY-", ASCII_ALNUM, 20},
 	{"AIza", URL_SAFE, 30},                  /* Google */
 	{"AKIA", ASCII_UPPER | ASCII_DIGIT, 16}, /* AWS */
@@ -105,7 +105,7 @@ prefixed_token(struct span text)
 	for (size_t i = first_token(text.data[0]);
 	     i < ARRAY_LEN(tokens) && tokens[i].prefix[0] == text.data[0];
 	     i++) {
-		const struct token *token = &tokens[i];
+		const struct token_format *token = &tokens[i];
 
 		if (token->prefix[1] != ascii_at(text, 1) ||
 		    !span_starts(text, token->prefix))

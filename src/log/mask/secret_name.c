@@ -39,7 +39,7 @@ static const struct {
 	{WORD("cookies"), SECRET_COOKIE},
 };
 
-static const char doubtful_words[] = "auth creds jwt pass passwords pat pepper "
+static const char ambiguous_words[] = "auth creds jwt pass passwords pat pepper "
 				     "pw pwd salt secrets sig signature ";
 
 /* Before "key", these make it an index or a public key. */
@@ -58,14 +58,14 @@ static const char secret_after[] =
 	"value ";
 
 /* At the end of a variable's name, these make it a fact about a secret. */
-static const char harmless_after[] =
+static const char metadata_after[] =
 	"age algorithm arn audience count days dir directory domain enabled "
 	"endpoint expiration expires expiry file format header host hours id "
 	"in issuer len length lifetime limit max method min minutes mode ms "
 	"name path policy port prefix provider region required seconds size "
 	"server sock store timeout ttl type uri url user username version ";
 
-const char *const secret_name_clues[] = {
+const char *const secret_name_trigrams[] = {
 	"_pa", "aut", "cre", "jwt", "key", "oke", "oki",
 	"pas", "pep", "pw",  "sal", "sig", NULL,
 };
@@ -103,8 +103,8 @@ word_kind(struct span word, struct span before)
 	if (ascii_listed(word, "keys ") &&
 	    ascii_listed(before, SECRET_KEY_QUALIFIERS))
 		return SECRET_TOKEN;
-	if (ascii_listed(word, doubtful_words))
-		return SECRET_DOUBTFUL;
+	if (ascii_listed(word, ambiguous_words))
+		return SECRET_AMBIGUOUS;
 	for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
 		size_t len = endings[i].len;
 
@@ -131,7 +131,7 @@ secret_name(struct span name)
 	     before = word) {
 		enum secret_kind own = word_kind(word, before);
 
-		if (own == SECRET_DOUBTFUL && before.len > 0 &&
+		if (own == SECRET_AMBIGUOUS && before.len > 0 &&
 		    ascii_listed(word, "pass pw pwd "))
 			kind = name.len == 0 || variable ? SECRET_PASSWORD
 			                                 : own;
@@ -140,8 +140,8 @@ secret_name(struct span name)
 		else if (kind == SECRET_NONE || ascii_all(word, ASCII_DIGIT) ||
 		         ascii_listed(word, secret_after))
 			continue;
-		else if (!variable || kind == SECRET_DOUBTFUL ||
-		         (name.len == 0 && ascii_listed(word, harmless_after)))
+		else if (!variable || kind == SECRET_AMBIGUOUS ||
+		         (name.len == 0 && ascii_listed(word, metadata_after)))
 			kind = SECRET_NONE;
 	}
 	return kind;

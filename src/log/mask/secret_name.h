@@ -6,7 +6,7 @@
 
 enum secret_kind {
 	SECRET_NONE,
-	SECRET_DOUBTFUL, /* also a common word, as "pass" and "auth" are */
+	SECRET_AMBIGUOUS, /* also a common word, as "pass" and "auth" are */
 	SECRET_TOKEN,
 	SECRET_PASSWORD,
 	SECRET_AUTHORIZATION, /* a scheme may come before the secret */
@@ -21,6 +21,6 @@ enum secret_kind {
 enum secret_kind secret_name(struct span name);
 
 /* A secret's name holds one of these, in any case. NULL ends them. */
-extern const char *const secret_name_clues[];
+extern const char *const secret_name_trigrams[];
 
 #endif
