@@ -4,8 +4,9 @@
  * stands as a field does, and gives up once the text reads as a sentence.
  */
 #include "atlas/base/ascii.h"
-#include "log/level/level_keywords.h"
 #include "log/level/level_rules.h"
+
+#include <stdio.h>
 
 /* No logger's fields are longer, in bytes, or hold more plain words. */
 #define FIELDS_MAX 200
@@ -307,4 +308,29 @@ level_declared(struct span text)
 		}
 	}
 	return LEVEL_NONE;
+}
+
+void
+level_declared_hints(struct level_hints *hints)
+{
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		const char *word = names[i].word;
+		char upper[] = {(char)(word[0] ^ 0x20), (char)(word[1] ^ 0x20),
+		                (char)(word[2] ^ 0x20), 0};
+		bool exact = word[3] == '\0';
+
+		level_hint(hints, names[i].level, exact ? upper : word, !exact);
+	}
+	/* A bare "err" would match "[stderr]". */
+	level_hint(hints, LEVEL_ERROR, "{[\"=}err", false);
+	level_hint(hints, LEVEL_ERROR, "{EF}{01}### #", false);
+	level_hint(hints, LEVEL_WARN, "W{01}### #", false);
+	for (size_t i = 0; i < ARRAY_LEN(letter_places) * 2; i++) {
+		char pattern[NEEDLE_MAX], letter = "EW"[i % 2];
+
+		snprintf(pattern, sizeof(pattern), "%s%c%s",
+		         letter_places[i / 2].before, letter,
+		         letter_places[i / 2].after);
+		level_hint(hints, level_of_letter(letter), pattern, false);
+	}
 }

@@ -1,7 +1,6 @@
 /* The level of a line that declares none, from what its message says. */
 #include "atlas/base/ascii.h"
 #include "log/level/frames.h"
-#include "log/level/level_keywords.h"
 #include "log/level/level_rules.h"
 
 /* A message says that it is an error well before this many bytes. */
@@ -116,7 +115,7 @@ status_level(const struct word_context *context, bool after_method)
 	if (!common && !gin && !php)
 		return LEVEL_NONE;
 	return ascii_listed(context->word, "500 502 503 504 ") ? LEVEL_ERROR
-	                                                      : LEVEL_INFO;
+	                                                       : LEVEL_INFO;
 }
 
 static bool
@@ -150,7 +149,8 @@ static enum level
 level_of_words(struct span text)
 {
 	struct span none = {text.data, 0};
-	struct word_context context = {.before = none, .word = none, .after = text};
+	struct word_context context = {
+		.before = none, .word = none, .after = text};
 	enum level highest = LEVEL_NONE;
 	bool after_method = false;
 
@@ -166,8 +166,8 @@ level_of_words(struct span text)
 		    (level == LEVEL_WARN && span_starts(context.after, ": ")))
 			break;
 		context.negated = level == LEVEL_INFO ||
-		                 (context.negated &&
-		                  ascii_listed(context.word, "and nor or "));
+		                  (context.negated &&
+		                   ascii_listed(context.word, "and nor or "));
 		after_method |= span_starts(context.after, " /") &&
 		                ascii_listed(context.word, methods);
 	}
@@ -219,4 +219,14 @@ level_guessed(struct span text)
 	if (level == LEVEL_NONE)
 		return by_prefix;
 	return level >= LEVEL_WARN ? level : LEVEL_NONE;
+}
+
+void
+level_guessed_hints(struct level_hints *hints)
+{
+	keyword_hints(hints);
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+		level_hint(hints, prefixes[i].level, prefixes[i].start, false);
+	level_hint(hints, LEVEL_ERROR, "{ [}50{0234}", false);
+	level_hint(hints, LEVEL_ERROR, ": *** ", false);
 }

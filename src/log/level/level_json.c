@@ -117,3 +117,14 @@ level_of_json(struct span text)
 	enum level level = level_declared(message);
 	return level != LEVEL_NONE ? level : level_guessed(message);
 }
+
+void
+level_json_hints(struct level_hints *hints)
+{
+	level_hint(hints, LEVEL_ERROR, "{ev}l\":{56}#", false);
+	level_hint(hints, LEVEL_ERROR, "{ev}l\": {56}#", false);
+	level_hint(hints, LEVEL_ERROR, "\"{EF}\"", false);
+	level_hint(hints, LEVEL_WARN, "{ev}l\":4#", false);
+	level_hint(hints, LEVEL_WARN, "{ev}l\": 4#", false);
+	level_hint(hints, LEVEL_WARN, "\"W\"", false);
+}

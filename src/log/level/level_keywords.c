@@ -1,6 +1,12 @@
-#include "log/level/level_keywords.h"
+/*
+ * Words that suggest a level. One counts only where it is used as a word: not
+ * in a path or a name, and not when the line negates it.
+ */
+#include "log/level/level_rules.h"
 
 #include "atlas/base/ascii.h"
+
+#include <stdio.h>
 
 enum keyword_use {
 	ANYWHERE,
@@ -103,7 +109,8 @@ keyword_cancelled(struct span after)
 	if (ascii_fits(after, " v#."))
 		return true;
 	if (span_starts(after, " ") &&
-	    ascii_listed(ascii_take(span_skip(after, 1), ASCII_NAME), compound_nouns))
+	    ascii_listed(ascii_take(span_skip(after, 1), ASCII_NAME),
+	                 compound_nouns))
 		return true;
 	after = ascii_skip(after, ASCII_BLANK);
 	if (!ascii_among(ascii_at(after, 0), ":="))
@@ -189,7 +196,8 @@ is_negated(const struct word_context *context)
 static bool
 describes_plural(const struct word_context *context)
 {
-	struct span noun = ascii_take(span_skip(context->after, 1), ASCII_LOWER);
+	struct span noun =
+		ascii_take(span_skip(context->after, 1), ASCII_LOWER);
 	char next = ascii_at(context->after, 1 + noun.len);
 
 	return span_starts(context->after, " ") && noun.len > 3 &&
@@ -199,7 +207,7 @@ describes_plural(const struct word_context *context)
 	       !ascii_all(context->word, ASCII_UPPER) &&
 	       !ascii_listed(noun, "happens occurs persists times ") &&
 	       ascii_listed(context->word, "error exception failed failure "
-	                                  "warning ") &&
+	                                   "warning ") &&
 	       !is_counted(context);
 }
 
@@ -251,7 +259,8 @@ keyword_level(const struct word_context *context)
 {
 	const struct keyword *keyword = ascii_lookup(context->word, keywords);
 
-	if (keyword == NULL || !starts_with_choice(context->after, keyword->then) ||
+	if (keyword == NULL ||
+	    !starts_with_choice(context->after, keyword->then) ||
 	    is_embedded(context))
 		return LEVEL_NONE;
 	if (keyword->then[0] == '\0' &&
@@ -259,4 +268,22 @@ keyword_level(const struct word_context *context)
 	     describes_plural(context)))
 		return LEVEL_INFO;
 	return fits_use(context, keyword->use) ? keyword->level : LEVEL_NONE;
+}
+
+void
+keyword_hints(struct level_hints *hints)
+{
+	for (size_t i = 0; i < ARRAY_LEN(keywords); i++) {
+		const struct keyword *keyword = &keywords[i];
+		struct span rest = span_of(keyword->then), next = rest;
+
+		do {
+			char text[NEEDLE_MAX];
+
+			span_split(&rest, '|', &next);
+			snprintf(text, sizeof(text), "%.15s%.*s", keyword->word,
+			         SPAN_ARGS(next));
+			level_hint(hints, keyword->level, text, true);
+		} while (rest.len > 0);
+	}
 }

@@ -1,6 +1,6 @@
 /*
- * The ways in which level_of() judges a line. Whatever makes one of them say
- * warn or error must hold one of the level_needles().
+ * The ways in which level_of() judges a line. Each also gives its hints: text
+ * that is in every line which it takes for a warning or an error.
  */
 #ifndef ATLAS_LOG_LEVEL_RULES_H
 #define ATLAS_LOG_LEVEL_RULES_H
@@ -18,5 +18,34 @@ enum level level_of_json(struct span text);
 
 /* The level that the words of a message suggest. */
 enum level level_guessed(struct span text);
+
+/* A word of a message, and what stands around it. */
+struct word_context {
+	struct span before;
+	struct span previous; /* word */
+	struct span word;
+	struct span after;
+	bool negated; /* as the last word of "no warnings or errors" is */
+};
+
+/* LEVEL_INFO if a keyword is cancelled; LEVEL_DEBUG for a low level's name. */
+enum level keyword_level(const struct word_context *context);
+
+/* Whether what follows a word such as "error" cancels it: "error=nil". */
+bool keyword_cancelled(struct span after);
+
+struct level_hints {
+	enum level threshold;
+	struct needles needles;
+};
+
+/* In the pattern, '#' is any digit and "{ab}" is a or b. */
+void level_hint(struct level_hints *hints, enum level level,
+                const char *pattern, bool any_case);
+
+void level_declared_hints(struct level_hints *hints);
+void keyword_hints(struct level_hints *hints);
+void level_json_hints(struct level_hints *hints);
+void level_guessed_hints(struct level_hints *hints);
 
 #endif

@@ -56,15 +56,16 @@ line_before(struct span window, size_t end)
 	const char *newline = memrchr(window.data, '\n', end - 1);
 
 	return line_at(window, newline != NULL
-	                              ? (size_t)(newline + 1 - window.data)
-	                              : 0);
+	                               ? (size_t)(newline + 1 - window.data)
+	                               : 0);
 }
 
 static void
 classify(struct trace_line *line)
 {
 	line->text = frame_untag(line->parsed.text);
-	line->tag = span_trim(span_between(line->parsed.text.data, line->text.data));
+	line->tag = span_trim(
+		span_between(line->parsed.text.data, line->text.data));
 	line->role = frame_role(line->text);
 
 	struct span margin = ascii_take(line->text, ASCII_BLANK);
@@ -77,7 +78,8 @@ classify(struct trace_line *line)
 static bool
 in_stream(enum stream stream, const struct trace_line *line)
 {
-	return line->parsed.stream == stream || line->parsed.stream == STREAM_NONE;
+	return line->parsed.stream == stream ||
+	       line->parsed.stream == STREAM_NONE;
 }
 
 static bool
@@ -85,16 +87,18 @@ is_later(const struct trace_line *line, int second)
 {
 	if (line->parsed.second < 0 || second < 0)
 		return false;
-	return (line->parsed.second - second + SECONDS_PER_DAY) % SECONDS_PER_DAY >
+	return (line->parsed.second - second + SECONDS_PER_DAY) %
+	               SECONDS_PER_DAY >
 	       GAP_SECONDS;
 }
 
 /* Steps to the next line of the head's stream that is not blank. */
 static bool
-next_line(struct span window, const struct trace_line *head, struct trace_line *line)
+next_line(struct span window, const struct trace_line *head,
+          struct trace_line *line)
 {
-	int second =
-		line->parsed.second >= 0 ? line->parsed.second : head->parsed.second;
+	int second = line->parsed.second >= 0 ? line->parsed.second
+	                                      : head->parsed.second;
 	size_t foreign = 0, blank = 0;
 
 	while (line->end < window.len && foreign < GAP_FOREIGN_LINES &&
@@ -124,7 +128,7 @@ next_line(struct span window, const struct trace_line *head, struct trace_line *
 /* Steps back to the previous line of a stream, but not before floor. */
 static bool
 previous_line(struct span window, size_t floor, enum stream stream,
-             struct trace_line *line)
+              struct trace_line *line)
 {
 	for (size_t foreign = 0;
 	     line->start > floor && foreign < GAP_FOREIGN_LINES; foreign++) {
@@ -180,8 +184,8 @@ take(struct trace_builder *builder, const struct trace_line *line)
 {
 	if (line->role == ROLE_TRACEBACK) {
 		builder->python = span_starts(span_trim(line->text), "+")
-		                         ? PYTHON_GROUP
-		                         : PYTHON_OPEN;
+		                          ? PYTHON_GROUP
+		                          : PYTHON_OPEN;
 		builder->indent = line->indent;
 		builder->tail = 0;
 	}
@@ -189,7 +193,8 @@ take(struct trace_builder *builder, const struct trace_line *line)
 		builder->record.cause = line->start;
 	else if (is_origin(builder, line))
 		builder->record.origin = line->start - builder->head.start;
-	builder->traced |= line->role == ROLE_FRAME || line->role == ROLE_POINTER;
+	builder->traced |=
+		line->role == ROLE_FRAME || line->role == ROLE_POINTER;
 	builder->last = *line;
 	builder->record.end = line->end;
 }
@@ -209,7 +214,8 @@ is_deeper(const struct trace_builder *builder, const struct trace_line *line)
 
 /* A logger's "request failed" is followed by the exception that it caught. */
 static bool
-is_caught_exception(const struct trace_builder *builder, const struct trace_line *line)
+is_caught_exception(const struct trace_builder *builder,
+                    const struct trace_line *line)
 {
 	return builder->record.level == LEVEL_ERROR && !builder->traced &&
 	       builder->last.start == builder->head.start &&
@@ -242,7 +248,8 @@ is_message(const struct trace_builder *builder, const struct trace_line *line,
 
 /* Whether the line shows that the trace has not ended before it. */
 static bool
-resumes_trace(const struct trace_builder *builder, const struct trace_line *line)
+resumes_trace(const struct trace_builder *builder,
+              const struct trace_line *line)
 {
 	/* Python's message, with indented details. */
 	if (line->role == ROLE_PLAIN)
@@ -260,13 +267,15 @@ take_message(struct trace_builder *builder, const struct trace_line *first)
 	struct trace_line lines[TRACE_MESSAGE_LINES + 1];
 	size_t count = 0;
 
-	for (lines[0] = *first; !resumes_trace(builder, &lines[count]); count++) {
+	for (lines[0] = *first; !resumes_trace(builder, &lines[count]);
+	     count++) {
 		if (count == TRACE_MESSAGE_LINES ||
 		    (lines[count].role != ROLE_PLAIN &&
 		     lines[count].role != ROLE_REMARK))
 			return false;
 		lines[count + 1] = lines[count];
-		if (!next_line(builder->window, &builder->head, &lines[count + 1]))
+		if (!next_line(builder->window, &builder->head,
+		               &lines[count + 1]))
 			return false;
 	}
 
@@ -311,10 +320,12 @@ same_place(struct span a, struct span b)
 
 /* Ruby prints a cause as it prints the exception, right after its frames. */
 static bool
-is_ruby_cause(const struct trace_builder *builder, const struct trace_line *line)
+is_ruby_cause(const struct trace_builder *builder,
+              const struct trace_line *line)
 {
 	return builder->last.role == ROLE_FRAME && line->indent == 0 &&
-	       span_ends(builder->last.text, "'") && span_ends(line->text, ")") &&
+	       span_ends(builder->last.text, "'") &&
+	       span_ends(line->text, ")") &&
 	       ascii_find(line->text, ":in ") != NULL &&
 	       builder->record.level == LEVEL_ERROR &&
 	       !same_place(line->text, builder->head.text);
@@ -325,7 +336,8 @@ is_ruby_cause(const struct trace_builder *builder, const struct trace_line *line
  * time, though, and standard error has little else that no logger wrote.
  */
 static bool
-is_python_tail(const struct trace_builder *builder, const struct trace_line *line)
+is_python_tail(const struct trace_builder *builder,
+               const struct trace_line *line)
 {
 	const struct trace_line *last = &builder->last;
 
@@ -334,9 +346,9 @@ is_python_tail(const struct trace_builder *builder, const struct trace_line *lin
 	    line->parsed.second != last->parsed.second)
 		return false;
 	if (builder->tail == 0 && (last->start != builder->record.cause ||
-	                          ascii_find(last->text, ":") == NULL ||
-	                          (line->parsed.stream != STREAM_STDERR &&
-	                           !span_ends(last->text, ":"))))
+	                           ascii_find(last->text, ":") == NULL ||
+	                           (line->parsed.stream != STREAM_STDERR &&
+	                            !span_ends(last->text, ":"))))
 		return false;
 	/* Not an access log's address, nor a tag. */
 	return !ascii_among(ascii_at(line->text, 0), "0123456789[:") &&
@@ -350,7 +362,8 @@ take_plain(struct trace_builder *builder, const struct trace_line *line)
 	if (builder->python == PYTHON_OPEN && !is_deeper(builder, line)) {
 		builder->python = PYTHON_CLOSED;
 		take_cause(builder, line);
-	} else if (is_announced(builder, line) || is_ruby_cause(builder, line)) {
+	} else if (is_announced(builder, line) ||
+	           is_ruby_cause(builder, line)) {
 		take_cause(builder, line);
 	} else if (is_deeper(builder, line) ||
 	           (frame_is_npm_error(builder->head.text) &&
@@ -416,7 +429,8 @@ within_reach(struct span window, const struct trace_line *head)
 }
 
 static struct record
-trace_extend(struct span window, const struct trace_line *head, enum level level)
+trace_extend(struct span window, const struct trace_line *head,
+             enum level level)
 {
 	struct trace_builder builder = {
 		.window = within_reach(window, head),
@@ -436,7 +450,7 @@ trace_extend(struct span window, const struct trace_line *head, enum level level
 
 static struct record
 extend_record(struct record_finder *finder, const struct trace_line *head,
-            enum level level)
+              enum level level)
 {
 	struct record record = trace_extend(finder->window, head, level);
 
@@ -509,14 +523,18 @@ head_level(const struct record_finder *finder, struct trace_line *line)
 	return is_quoted_source(finder->window, line) ? LEVEL_NONE : level;
 }
 
-/* Extends the records that start between floor and the line and could hold it. */
+/* Extends the records that start between floor and the line and could hold it.
+ */
 static void
-catch_up(struct record_finder *finder, size_t floor, const struct trace_line *target)
+catch_up(struct record_finder *finder, size_t floor,
+         const struct trace_line *target)
 {
 	enum stream stream = target->parsed.stream;
 
-	for (struct trace_line line = fresh_start(finder->window, floor, *target);
-	     line.start < target->start; line = line_at(finder->window, line.end)) {
+	for (struct trace_line line =
+	             fresh_start(finder->window, floor, *target);
+	     line.start < target->start;
+	     line = line_at(finder->window, line.end)) {
 		if ((stream != STREAM_NONE && !in_stream(stream, &line)) ||
 		    known_end(finder, &line) > line.start)
 			continue;

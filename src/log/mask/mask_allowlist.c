@@ -1,4 +1,5 @@
-#include "log/mask/mask_allowlist.h"
+/* Values that stand where a secret could, and that a reader needs to see. */
+#include "log/mask/mask_shapes.h"
 
 #include "atlas/base/ascii.h"
 
@@ -89,8 +90,9 @@ is_version(struct span value)
 bool
 allowlist_has_value(struct span value)
 {
-	return is_placeholder(value) || is_state(value) || is_validation_message(value) ||
-	       is_reference(value) || is_file(value) || is_version(value);
+	return is_placeholder(value) || is_state(value) ||
+	       is_validation_message(value) || is_reference(value) ||
+	       is_file(value) || is_version(value);
 }
 
 bool

@@ -1,6 +1,5 @@
 /* Passwords that are known by their place in a command or an address. */
 #include "atlas/base/ascii.h"
-#include "log/mask/mask_allowlist.h"
 #include "log/mask/mask_extent.h"
 #include "log/mask/mask_shapes.h"
 

@@ -1,6 +1,5 @@
 /* Secrets that are known by the name before them. */
 #include "atlas/base/ascii.h"
-#include "log/mask/mask_allowlist.h"
 #include "log/mask/mask_extent.h"
 #include "log/mask/mask_shapes.h"
 #include "log/mask/secret_name.h"
@@ -88,8 +87,8 @@ take_sign(struct span *rest)
 	*rest = ascii_skip(text, ASCII_BLANK);
 
 	bool blanks = rest->len < text.len;
-	for (const struct separator_text *sign = signs; sign < signs + ARRAY_LEN(signs);
-	     sign++) {
+	for (const struct separator_text *sign = signs;
+	     sign < signs + ARRAY_LEN(signs); sign++) {
 		if (ascii_at(*rest, 0) != sign->text[0] ||
 		    !span_starts(*rest, sign->text))
 			continue;
@@ -97,9 +96,11 @@ take_sign(struct span *rest)
 		if (sign->spaced || blanks)
 			*rest = skip_colours(ascii_skip(*rest, ASCII_BLANK));
 		if (quote == 0)
-			return sign->separator == SEPARATOR_COMMA ? SEPARATOR_NONE
-			                                  : sign->separator;
-		return sign->separator == SEPARATOR_COLON ? SEPARATOR_EQUALS : sign->separator;
+			return sign->separator == SEPARATOR_COMMA
+			               ? SEPARATOR_NONE
+			               : sign->separator;
+		return sign->separator == SEPARATOR_COLON ? SEPARATOR_EQUALS
+		                                          : sign->separator;
 	}
 	return blanks ? SEPARATOR_SPACE : SEPARATOR_NONE;
 }
@@ -204,7 +205,8 @@ other_credentials(const struct named_value *pair, struct span first)
 	bool capital = ascii_is(ascii_at(first, 0), ASCII_UPPER);
 
 	if (!span_starts(after(pair, first), " ") || first.len > SCHEME_MAX ||
-	    allowlist_has_value(first) || second.len == 0 || ascii_is_word(second) ||
+	    allowlist_has_value(first) || second.len == 0 ||
+	    ascii_is_word(second) ||
 	    (!capital && (!ascii_is_word(first) || value_starts_pair(rest))))
 		return is_sentence(pair, first) ? NOTHING : first;
 	if (starts_parameters(second))
@@ -311,7 +313,8 @@ space_may_join(const struct named_value *pair)
 	       looks_generated(pair->rest);
 }
 
-/* Whether the name and its separator are enough to say that a secret follows. */
+/* Whether the name and its separator are enough to say that a secret follows.
+ */
 static bool
 introduces_secret(const struct named_value *pair)
 {
@@ -402,7 +405,8 @@ value_in(struct named_value *pair)
 	pair->separator = take_separator(&pair->rest);
 	if (pair->separator == SEPARATOR_NONE)
 		return NOTHING;
-	if (pair->separator == SEPARATOR_SPACE && ascii_listed(pair->name, "bearer "))
+	if (pair->separator == SEPARATOR_SPACE &&
+	    ascii_listed(pair->name, "bearer "))
 		return bearer_token(pair->rest);
 
 	pair->rest = value_unwrapped(pair->rest);

@@ -36,4 +36,10 @@ struct span shape_url(struct span line, const char *separator);
 /* A line of a private key's body. before is the text ahead of this line. */
 struct span shape_key_line(struct span before, struct span line);
 
+/* Whether a value only describes a secret, as "null" and "$TOKEN" do. */
+bool allowlist_has_value(struct span value);
+
+/* Whether text starts with source code that fetches a value: "getToken(a)". */
+bool allowlist_has_expression(struct span text);
+
 #endif

@@ -66,23 +66,6 @@ shape_token_prefix(size_t index)
 	return index < ARRAY_LEN(tokens) ? tokens[index].prefix : NULL;
 }
 
-/* The index of the first token that does not sort before a byte. */
-static size_t
-first_token(char initial)
-{
-	size_t low = 0, high = ARRAY_LEN(tokens);
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (tokens[middle].prefix[0] < initial)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 /* Words joined by dashes, as in "sk-learn-model-selection", are no token. */
 static bool
 is_phrase(struct span body)
@@ -102,12 +85,10 @@ is_phrase(struct span body)
 static struct span
 prefixed_token(struct span text)
 {
-	for (size_t i = first_token(text.data[0]);
-	     i < ARRAY_LEN(tokens) && tokens[i].prefix[0] == text.data[0];
-	     i++) {
+	for (size_t i = 0; i < ARRAY_LEN(tokens); i++) {
 		const struct token_format *token = &tokens[i];
 
-		if (token->prefix[1] != ascii_at(text, 1) ||
+		if (token->prefix[0] != text.data[0] ||
 		    !span_starts(text, token->prefix))
 			continue;
 

@@ -39,8 +39,9 @@ static const struct {
 	{WORD("cookies"), SECRET_COOKIE},
 };
 
-static const char ambiguous_words[] = "auth creds jwt pass passwords pat pepper "
-				     "pw pwd salt secrets sig signature ";
+static const char ambiguous_words[] =
+	"auth creds jwt pass passwords pat pepper "
+	"pw pwd salt secrets sig signature ";
 
 /* Before "key", these make it an index or a public key. */
 static const char index_keys[] =
