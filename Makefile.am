@@ -55,7 +55,6 @@ atlas_engine_LDADD = libatlas.a $(CORE_LIBS) $(CURL_LIBS) $(OPENSSL_LIBS)
 atlas_engine_SOURCES = \
 	src/engine/engine_main.c \
 	src/engine/multi.c \
-	src/engine/reply_budget.c \
 	src/engine/transfer.c \
 	src/engine/trust.c
 
@@ -70,6 +69,7 @@ atlas_probe_SOURCES = src/libexec/probe_main.c
 libatlas_a_SOURCES = \
 	src/base/alloc.c \
 	src/base/arena.c \
+	src/base/budget.c \
 	src/base/buf.c \
 	src/base/callback.c \
 	src/base/clock.c \
@@ -77,10 +77,13 @@ libatlas_a_SOURCES = \
 	src/base/io.c \
 	src/base/libexec.c \
 	src/base/loop.c \
+	src/base/path.c \
 	src/base/proc.c \
 	src/base/proc_tree.c \
 	src/base/span.c \
 	src/base/spawn.c \
+	src/base/stream/line_reader.c \
+	src/base/stream/write_queue.c \
 	src/base/text/ascii.c \
 	src/base/text/cells.c \
 	src/base/text/glob.c \
@@ -123,19 +126,16 @@ libatlas_a_SOURCES = \
 	src/front/diagnostics.c \
 	src/front/dispatch.c \
 	src/front/http/acceptor.c \
-	src/front/http/body_budget.c \
 	src/front/http/connection.c \
 	src/front/http/engine_auth.c \
 	src/front/http/exchange.c \
 	src/front/http/http.c \
 	src/front/http/http_access.c \
 	src/front/http/http_input.c \
-	src/front/http/http_output.c \
 	src/front/http/http_parse.c \
 	src/front/http/http_write.c \
 	src/front/http/listener.c \
 	src/front/http/mcp_headers.c \
-	src/front/http/safe_dir.c \
 	src/front/http/token.c \
 	src/front/methods.c \
 	src/front/request.c \
@@ -354,6 +354,7 @@ unit_tests = \
 	tests/unit/scan_test \
 	tests/unit/sieve_test \
 	tests/unit/signature_test \
+	tests/unit/stream_test \
 	tests/unit/trace_test \
 	tests/unit/usage_test
 

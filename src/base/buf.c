@@ -63,6 +63,17 @@ buf_join(struct buf *buf, const char *separator, const char *item)
 }
 
 void
+buf_add_size(struct buf *buf, uint64_t bytes)
+{
+	double megabytes = (double)bytes / (1 << 20);
+
+	if (megabytes >= 1024)
+		buf_printf(buf, "%.1f GB", megabytes / 1024);
+	else
+		buf_printf(buf, "%.0f MB", megabytes);
+}
+
+void
 buf_drop(struct buf *buf, size_t count)
 {
 	buf->len -= count;

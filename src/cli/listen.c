@@ -4,7 +4,6 @@
 #include "atlas/front/dispatch.h"
 #include "atlas/front/http.h"
 #include "atlas/front/token.h"
-#include "atlas/setup/setup_program.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -87,28 +86,6 @@ fill_gate(const struct invocation *invocation, const struct listener *listener,
 		*array_push(gate->origins, gate->origin_count) = value;
 }
 
-/*
- * Not in the project, whose files a development server may hand to anyone who
- * asks. A directory that cannot be made shows when the token is.
- */
-static char *
-default_token_path(const struct project *project)
-{
-	const char *given = getenv("XDG_STATE_HOME");
-	auto_free char *state = given != NULL && given[0] == '/'
-	                                ? xstrdup(given)
-	                                : home_path(".local/state");
-	char *path = xasprintf("%s/atlas/%016" PRIx64 ".token", state,
-	                       span_hash(span_of(project->root)));
-
-	for (char *slash = path; (slash = strchr(slash + 1, '/')) != NULL;) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-	return path;
-}
-
 /* NULL if the listener has no token. */
 static char *
 token_path(const struct invocation *invocation, const struct server *server)
@@ -118,8 +95,9 @@ token_path(const struct invocation *invocation, const struct server *server)
 	if (flag_given(invocation, "server") ||
 	    flag_given(invocation, "no-auth"))
 		return NULL;
-	return given != NULL ? xstrdup(given)
-	                     : default_token_path(server->roles[0].project);
+	return given != NULL
+	               ? xstrdup(given)
+	               : token_default_path(server->roles[0].project->root);
 }
 
 /* In one write, and the address last: a script may be waiting for it. */

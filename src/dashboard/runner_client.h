@@ -3,13 +3,12 @@
 #define ATLAS_DASHBOARD_RUNNER_CLIENT_H
 
 #include "atlas/base/json.h"
+#include "atlas/base/line_reader.h"
 #include "atlas/project/project.h"
 
 struct uplink {
 	int fd; /* -1 while closed */
-	struct buf input;
-	size_t taken;   /* of input, by lines already returned */
-	size_t scanned; /* of input, without finding the end of a line */
+	struct line_reader input;
 };
 
 /* Connects and sends one request as the human caller. args may be NULL. */
@@ -21,7 +20,7 @@ void uplink_close(struct uplink *uplink);
 /* Reads what has come. False once the connection is of no more use. */
 bool uplink_fill(struct uplink *uplink, struct error *err);
 
-/* The next whole line, valid until uplink_fill(). */
+/* The next whole line, valid until the next call. */
 bool uplink_line(struct uplink *uplink, struct span *line);
 
 #endif

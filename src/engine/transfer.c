@@ -5,11 +5,11 @@
  */
 #include "engine/transfer.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/budget.h"
 #include "atlas/privsep/broker.h"
 #include "atlas/privsep/packet.h"
 #include "engine/dial.h"
 #include "engine/multi.h"
-#include "engine/reply_budget.h"
 #include "engine/trust.h"
 
 #include <event2/event.h>
@@ -35,8 +35,13 @@ struct transfer {
 	bool wants_socket;
 	size_t header_bytes;
 	bool too_large;
-	struct ration ration;
+	struct budget_share memory;
 };
+
+/* While it is short, replies over SMALL_REPLY are read one at a time. */
+#define SMALL_REPLY (64 << 10)
+static struct budget reply_budget =
+	BUDGET(reply_budget, .limit = 32 << 20, .may_overdraw = true);
 
 static struct {
 	struct event_base *base;
@@ -129,10 +134,22 @@ on_body(char *bytes, size_t size, size_t count, void *arg)
 	transfer->too_large |= body->len + len > TRANSFER_REPLY_MAX;
 	if (transfer->too_large)
 		return 0;
-	if (!ration_take(&transfer->ration, len))
+	if (body->len + len <= SMALL_REPLY)
+		budget_set(&transfer->memory, body->len + len);
+	else if (!budget_take(&transfer->memory, len))
 		return CURL_WRITEFUNC_PAUSE;
 	buf_add(body, (struct span){bytes, len});
 	return len;
+}
+
+static void
+on_memory(evutil_socket_t fd, short what, void *arg)
+{
+	struct transfer *transfer = arg;
+
+	(void)fd, (void)what;
+	if (transfer->memory.waiting)
+		multi_resume(transfer->handle);
 }
 
 static void
@@ -150,9 +167,9 @@ end_dial(struct transfer *transfer)
 static void
 release(struct transfer *transfer)
 {
-	bool reusable = !transfer->ration.paused;
+	bool reusable = !transfer->memory.waiting;
 
-	ration_end(&transfer->ration);
+	budget_set(&transfer->memory, 0);
 	if (reusable && self.spare_count < SPARE_MAX) {
 		SLIST_INSERT_HEAD(&self.spare, transfer, spare);
 		self.spare_count++;
@@ -160,6 +177,7 @@ release(struct transfer *transfer)
 	}
 	curl_easy_cleanup(transfer->handle);
 	event_free(transfer->deadline);
+	event_free(transfer->memory.wake);
 	free(transfer);
 }
 
@@ -284,7 +302,7 @@ handle_new(struct transfer *transfer)
 	curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
 	curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->detail);
 	curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)RATION_SMALL);
+	curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)SMALL_REPLY);
 	curl_easy_setopt(handle, CURLOPT_PROXY, "");
 	curl_easy_setopt(handle, CURLOPT_CONNECT_TO, self.nowhere);
 	/* The broker has set it. */
@@ -317,7 +335,10 @@ acquire(void)
 		return transfer;
 	}
 	transfer = xcalloc(1, sizeof(*transfer));
-	transfer->ration.handle = transfer->handle = handle_new(transfer);
+	transfer->handle = handle_new(transfer);
+	transfer->memory = (struct budget_share){
+		.budget = &reply_budget,
+		.wake = xcheck(evtimer_new(self.base, on_memory, transfer))};
 	transfer->deadline =
 		xcheck(evtimer_new(self.base, on_deadline, transfer));
 	transfer->socket = -1;
@@ -404,7 +425,6 @@ transfer_init(struct event_base *base, int broker, const char *url, bool tls,
 	self.broker = broker;
 	self.url = url;
 	self.tls = tls;
-	rations_init(base);
 	/* An address spares libcurl resolving; nothing connects to it. */
 	self.nowhere = xcheck(curl_slist_append(NULL, "::127.0.0.1:"));
 	multi_init(base, CONNECTIONS_MAX, on_done);

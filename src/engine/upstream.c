@@ -1,5 +1,6 @@
 #include "atlas/engine/upstream.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/loopback.h"
 #include "atlas/base/span.h"
 
 #include <arpa/inet.h>
@@ -83,12 +84,10 @@ upstream_is_localhost(const struct upstream *upstream)
 bool
 upstream_is_loopback(const struct upstream *upstream)
 {
-	struct in_addr v4;
-	struct in6_addr v6;
+	int family = strchr(upstream->host, ':') != NULL ? AF_INET6 : AF_INET;
+	struct in6_addr host;
 
-	if (inet_pton(AF_INET, upstream->host, &v4) == 1)
-		return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-	if (inet_pton(AF_INET6, upstream->host, &v6) == 1)
-		return IN6_IS_ADDR_LOOPBACK(&v6);
-	return upstream_is_localhost(upstream);
+	return inet_pton(family, upstream->host, &host) == 1
+	               ? is_loopback(family, &host)
+	               : upstream_is_localhost(upstream);
 }

@@ -1,19 +1,17 @@
 #include "atlas/privsep/channel.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
+#include "atlas/base/write_queue.h"
 
 #include <event2/event.h>
-#include <sys/socket.h>
 #include <sys/uio.h>
 
 #define READ_BYTES (64 << 10)
 
 struct channel {
-	int fd;
 	struct event *readable;
-	struct event *writable;
 	struct buf in;
-	struct buf out;
+	struct write_queue out;
 	const struct channel_handlers *handlers;
 	void *arg;
 };
@@ -50,28 +48,6 @@ on_readable(evutil_socket_t fd, short what, void *arg)
 		channel->handlers->ended(channel->arg, count > 0);
 }
 
-static bool
-flush(struct channel *channel)
-{
-	struct buf *out = &channel->out;
-	ssize_t count = send(channel->fd, out->data, out->len,
-	                     MSG_DONTWAIT | MSG_NOSIGNAL);
-	bool gone = count < 0 && errno != EAGAIN && errno != EINTR;
-
-	buf_drop(out, gone ? out->len : count > 0 ? (size_t)count : 0);
-	if (out->len > 0)
-		event_add(channel->writable, NULL);
-	buf_relax(out);
-	return !gone;
-}
-
-static void
-on_writable(evutil_socket_t fd, short what, void *channel)
-{
-	(void)fd, (void)what;
-	flush(channel);
-}
-
 struct channel *
 channel_new(struct event_base *base, int fd,
             const struct channel_handlers *handlers, void *arg)
@@ -79,14 +55,12 @@ channel_new(struct event_base *base, int fd,
 	struct channel *channel = xmalloc(sizeof(*channel));
 
 	*channel = (struct channel){
-		.fd = fd,
 		.readable = xcheck(event_new(base, fd, EV_READ | EV_PERSIST,
 	                                     on_readable, channel)),
-		.writable = xcheck(
-			event_new(base, fd, EV_WRITE, on_writable, channel)),
 		.handlers = handlers,
 		.arg = arg,
 	};
+	write_queue_init(&channel->out, base, fd, NULL, NULL);
 	event_add(channel->readable, NULL);
 	return channel;
 }
@@ -97,10 +71,9 @@ channel_free(struct channel *channel)
 	if (channel == NULL)
 		return;
 	event_free(channel->readable);
-	event_free(channel->writable);
-	close(channel->fd);
+	write_queue_free(&channel->out);
+	close(channel->out.fd);
 	buf_free(&channel->in);
-	buf_free(&channel->out);
 	free(channel);
 }
 
@@ -117,11 +90,10 @@ bool
 channel_send(struct channel *channel, struct message message)
 {
 	struct message_header header = message_header(message);
-	bool waiting = channel->out.len > 0;
+	struct span head = {(char *)&header, sizeof(header)};
 
-	buf_add(&channel->out, (struct span){(char *)&header, sizeof(header)});
-	buf_add(&channel->out, message.body);
-	return waiting || flush(channel);
+	write_queue_send(&channel->out, head, message.body);
+	return !channel->out.broken;
 }
 
 bool

@@ -19,7 +19,6 @@ static const struct rule http[] = {
 	ALLOW(epoll_wait),
 	ALLOW(epoll_pwait),  /* epoll_wait() on newer architectures */
 	ALLOW(epoll_pwait2), /* libevent 2.2 */
-	ALLOW(writev),       /* a head and its body */
 	ALLOW_IF(shutdown, ARG_EQ(1, SHUT_WR)),
 	/* Who is at the other end of a unix socket, and whether that is us. */
 	ALLOW_IF(getsockopt, ARG_EQ(1, SOL_SOCKET), ARG_EQ(2, SO_PEERCRED)),

@@ -1,5 +1,6 @@
 #include "atlas/setup/setup_client.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/path.h"
 #include "atlas/setup/setup_program.h"
 
 const struct client clients[] = {

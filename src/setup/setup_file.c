@@ -1,6 +1,7 @@
 #include "atlas/setup/setup_file.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
+#include "atlas/base/path.h"
 
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -62,19 +63,6 @@ may_replace(const struct settings *file, struct error *err)
 		                 file->path);
 	return access(file->target, W_OK) == 0 ||
 	       error_sys(err, "cannot write %s", file->path);
-}
-
-static bool
-make_parents(const char *path, mode_t mode, struct error *err)
-{
-	for (const char *slash = path;
-	     (slash = strchr(slash + 1, '/')) != NULL;) {
-		auto_free char *dir = xstrndup(path, (size_t)(slash - path));
-
-		if (mkdir(dir, mode) < 0 && errno != EEXIST)
-			return error_sys(err, "cannot create %s", dir);
-	}
-	return true;
 }
 
 /* Without its access list, a file's group would get all that the list gave. */

@@ -1,6 +1,7 @@
 /* OMP gets its entry from a plugin: a directory for "omp plugin link". */
 #include "atlas/base/alloc.h"
 #include "atlas/base/json.h"
+#include "atlas/base/path.h"
 #include "atlas/setup/setup_plan.h"
 #include "atlas/setup/setup_program.h"
 

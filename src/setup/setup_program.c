@@ -5,7 +5,6 @@
 #include "atlas/base/spawn.h"
 
 #include <poll.h>
-#include <pwd.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -107,17 +106,4 @@ program_run(const char *const *argv, int timeout_ms, struct buf *output,
 	return (lseek(fd, 0, SEEK_SET) == 0 &&
 	        io_read_all(fd, OUTPUT_MAX, output)) ||
 	       error_sys(err, "cannot read the output of %s", argv[0]);
-}
-
-char *
-home_path(const char *name)
-{
-	const char *home = getenv("HOME");
-
-	if (home == NULL || home[0] == '\0') {
-		const struct passwd *user = getpwuid(getuid());
-
-		home = user != NULL ? user->pw_dir : "/nonexistent";
-	}
-	return xasprintf("%s/%s", home, name);
 }

@@ -62,6 +62,9 @@ void buf_vprintf(struct buf *buf, const char *format, va_list args)
 /* Adds an item to a list, after the separator unless the buffer is empty. */
 void buf_join(struct buf *buf, const char *separator, const char *item);
 
+/* Appends an amount of memory, as in "512 MB" or "1.5 GB". */
+void buf_add_size(struct buf *buf, uint64_t bytes);
+
 /* Removes the first count bytes. */
 void buf_drop(struct buf *buf, size_t count);
 

@@ -34,4 +34,10 @@ bool listener_is_local(const struct listener *listener);
  */
 bool listener_bind(struct listener *listener, struct error *err);
 
+/*
+ * Opens the directory that is to hold a socket or a token, unless another user
+ * could replace what is put there. *name is the last part of path.
+ */
+int listener_open_dir(const char *path, const char **name, struct error *err);
+
 #endif

@@ -4,6 +4,9 @@
 
 #include "atlas/base/error.h"
 
+/* Where a project's token is kept by default. The caller frees it. */
+char *token_default_path(const char *project_root);
+
 /*
  * Reads the token in a file that is the user's alone, or makes one if there is
  * no such file. The caller frees it.

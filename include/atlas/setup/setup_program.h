@@ -20,7 +20,4 @@ char *program_self(void);
 bool program_run(const char *const *argv, int timeout_ms, struct buf *output,
                  struct error *err);
 
-/* A path under the user's home directory. The caller frees it. */
-char *home_path(const char *name);
-
 #endif

@@ -1,12 +1,12 @@
 /*
  * Only advance() calls a handler or frees a connection. Everything else changes
- * its state and wakes it, so no caller finds the ground gone from under it.
+ * its state and wakes it, which rules out a use after free in a caller.
  */
 #include "front/http/connection.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/write_queue.h"
 #include "front/http/http_input.h"
-#include "front/http/http_output.h"
 #include "front/http/http_write.h"
 
 #include <event2/event.h>
@@ -41,12 +41,12 @@ enum phase {
 struct connection {
 	enum phase phase;
 	struct event *readable;
-	struct event *writable;
 	struct event *wake;
 	int64_t since; /* the phase began, or the client last made a stride */
 	size_t moved;  /* since then */
 	struct intake intake;
-	struct outbox out;
+	struct write_queue out;
+	struct budget_share out_memory;
 	bool keep_alive; /* past the response to the latest request */
 	TAILQ_ENTRY(connection) entry;
 
@@ -66,6 +66,9 @@ static struct {
 	size_t count;
 	void (*drained)(void);
 } self = {.all = TAILQ_HEAD_INITIALIZER(self.all)};
+
+/* Past it, the connections that have been stuck longest lose their output. */
+static struct budget output_budget = BUDGET(output_budget, .limit = 48 << 20);
 
 static void
 wake(struct connection *connection)
@@ -95,13 +98,47 @@ enter(struct connection *connection, enum phase phase)
 	restart_clock(connection);
 }
 
+static bool
+has_output(const struct connection *connection)
+{
+	return write_queue_len(&connection->out) > 0;
+}
+
+static void
+break_output(struct connection *connection)
+{
+	write_queue_break(&connection->out);
+	budget_set(&connection->out_memory, 0);
+	wake(connection);
+}
+
+static struct connection *
+longest_stuck(void)
+{
+	struct connection *connection, *stuck = NULL;
+
+	TAILQ_FOREACH(connection, &self.all, entry)
+		if (connection->out_memory.bytes > 0 &&
+		    (stuck == NULL || connection->since < stuck->since))
+			stuck = connection;
+	return stuck;
+}
+
+/* One response alone may be larger than the budget. */
 static void
 send_parts(struct connection *connection, const struct span *parts,
            size_t count)
 {
-	if (outbox_is_empty(&connection->out))
+	const struct buf *unsent = &connection->out.bytes;
+	struct budget_share *memory = &connection->out_memory;
+
+	if (!has_output(connection))
 		restart_clock(connection);
-	outbox_send(&connection->out, parts, count);
+	write_queue_send_parts(&connection->out, parts, count);
+	while (unsent->cap > memory->bytes && output_budget.used > 0 &&
+	       !budget_fits(&output_budget, unsent->cap - memory->bytes))
+		break_output(longest_stuck());
+	budget_set(memory, unsent->cap);
 	wake(connection);
 }
 
@@ -249,7 +286,7 @@ static void
 follow_response(struct connection *connection)
 {
 	end_request(connection);
-	if (!outbox_is_empty(&connection->out))
+	if (has_output(connection))
 		return;
 	if (connection->keep_alive && !connection->out.broken) {
 		enter(connection, PHASE_IDLE);
@@ -318,8 +355,7 @@ time_allowed(const struct connection *connection)
 		return IDLE_MS;
 	if (connection->phase == PHASE_ROOM)
 		return ROOM_WAIT_MS;
-	if (connection->phase != PHASE_HANDLER ||
-	    !outbox_is_empty(&connection->out))
+	if (connection->phase != PHASE_HANDLER || has_output(connection))
 		return PATIENCE_MS;
 	return connection->request.streaming ? HEARTBEAT_MS : 0;
 }
@@ -329,8 +365,8 @@ run_out_of_time(struct connection *connection)
 {
 	enum phase phase = connection->phase;
 
-	if (!outbox_is_empty(&connection->out))
-		outbox_break(&connection->out);
+	if (has_output(connection))
+		break_output(connection);
 	else if (phase == PHASE_HANDLER)
 		send_event(connection, SPAN(""), SPAN(""), false);
 	else if (phase == PHASE_ROOM)
@@ -347,24 +383,15 @@ connection_free(struct connection *connection)
 {
 	end_request(connection);
 	event_free(connection->readable);
-	event_free(connection->writable);
 	event_free(connection->wake);
-	outbox_break(&connection->out);
+	write_queue_free(&connection->out);
+	budget_set(&connection->out_memory, 0);
 	close(connection->out.fd);
 	intake_discard(&connection->intake);
 	TAILQ_REMOVE(&self.all, connection, entry);
 	free(connection);
 	if (--self.count == 0 && self.drained != NULL)
 		self.drained();
-}
-
-static void
-watch(struct event *event, bool wanted)
-{
-	if (wanted)
-		event_add(event, NULL);
-	else
-		event_del(event);
 }
 
 static bool
@@ -394,8 +421,10 @@ advance(struct connection *connection)
 	struct timeval left =
 		clock_timeval(connection->since + allowed - clock_steady_ms());
 
-	watch(connection->readable, intake_can_read(&connection->intake));
-	watch(connection->writable, !outbox_is_empty(&connection->out));
+	if (intake_can_read(&connection->intake))
+		event_add(connection->readable, NULL);
+	else
+		event_del(connection->readable);
 	if (allowed > 0)
 		evtimer_add(connection->wake, &left);
 }
@@ -407,12 +436,19 @@ on_wake(evutil_socket_t fd, short what, void *arg)
 
 	(void)fd, (void)what;
 	/* A socket has room long before it says that it is writable. */
-	note_moved(connection, outbox_flush(&connection->out));
+	note_moved(connection, write_queue_flush(&connection->out));
+	budget_set(&connection->out_memory, connection->out.bytes.cap);
 
 	int64_t allowed = time_allowed(connection);
 	if (allowed > 0 && clock_steady_ms() >= connection->since + allowed)
 		run_out_of_time(connection);
 	advance(connection);
+}
+
+static void
+on_writable(void *connection)
+{
+	wake(connection);
 }
 
 static void
@@ -432,11 +468,11 @@ connection_open(int fd)
 
 	connection->readable = xcheck(event_new(
 		self.base, fd, EV_READ | EV_PERSIST, on_readable, connection));
-	connection->writable = xcheck(event_new(
-		self.base, fd, EV_WRITE | EV_PERSIST, on_wake, connection));
 	connection->wake = xcheck(evtimer_new(self.base, on_wake, connection));
-	connection->out = (struct outbox){.fd = fd, .wake = connection->wake};
-	connection->intake.share.wake = connection->wake;
+	write_queue_init(&connection->out, self.base, fd, on_writable,
+	                 connection);
+	connection->out_memory.budget = &output_budget;
+	intake_init(&connection->intake, connection->wake);
 	TAILQ_INSERT_TAIL(&self.all, connection, entry);
 	self.count++;
 	enter(connection, PHASE_HEAD);

@@ -1,8 +1,18 @@
 #include "front/http/http_input.h"
 #include "front/rpc.h"
 
-/* A larger body needs a share of the room for them. */
+/* A larger body needs a share of the budget. */
 #define SMALL_BODY_MAX (16 << 10)
+
+/* A request is copied several times on its way to a worker. */
+static struct budget body_budget = BUDGET(body_budget, .limit = 24 << 20);
+
+void
+intake_init(struct intake *intake, struct event *wake)
+{
+	intake->share =
+		(struct budget_share){.budget = &body_budget, .wake = wake};
+}
 
 bool
 intake_can_read(const struct intake *intake)
@@ -100,7 +110,7 @@ intake_take_room(struct intake *intake)
 	size_t wanted = intake->head.chunked ? RPC_MESSAGE_MAX
 	                                     : (size_t)intake->head.length;
 
-	if (!share_take(&intake->share, wanted))
+	if (!budget_take(&intake->share, wanted))
 		return false;
 	buf_room(&intake->body, wanted - intake->body.len);
 	return true;
@@ -111,7 +121,8 @@ intake_steal_body(struct intake *intake)
 {
 	struct buf body = intake->body;
 
-	share_shrink(&intake->share, body.len);
+	if (intake->share.bytes > 0)
+		budget_set(&intake->share, body.len);
 	intake->body = (struct buf){0};
 	return body;
 }
@@ -128,7 +139,7 @@ intake_has_unread_body(const struct intake *intake)
 void
 intake_end_request(struct intake *intake)
 {
-	share_shrink(&intake->share, 0);
+	budget_set(&intake->share, 0);
 	buf_free(&intake->text);
 	buf_free(&intake->body);
 	intake->head = (struct http_head){0};

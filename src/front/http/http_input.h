@@ -1,9 +1,9 @@
-/* What a socket has brought, cut into the heads and bodies of requests. */
+/* Splits the input of a connection into the heads and bodies of requests. */
 #ifndef ATLAS_FRONT_HTTP_INPUT_H
 #define ATLAS_FRONT_HTTP_INPUT_H
 
+#include "atlas/base/budget.h"
 #include "atlas/front/http_parse.h"
-#include "front/http/body_budget.h"
 
 struct intake {
 	struct buf in; /* never more than HTTP_HEAD_MAX */
@@ -15,7 +15,7 @@ struct intake {
 	struct http_head head; /* points into text */
 	struct http_body framing;
 	struct buf body;
-	struct share share;
+	struct budget_share share;
 };
 
 enum intake_step {
@@ -24,6 +24,9 @@ enum intake_step {
 	INTAKE_LARGE, /* the body goes on only after intake_take_room() */
 	INTAKE_FAULT,
 };
+
+/* wake is made active when a large body may get its memory. */
+void intake_init(struct intake *intake, struct event *wake);
 
 bool intake_can_read(const struct intake *intake);
 void intake_read(struct intake *intake, int fd);
@@ -34,13 +37,13 @@ void intake_discard(struct intake *intake);
 enum intake_step intake_head(struct intake *intake, struct http_fault *fault);
 enum intake_step intake_body(struct intake *intake, struct http_fault *fault);
 
-/* For a large body: a fault if no room would do. */
+/* For a large body: a fault if it is over the limit. */
 struct http_fault intake_check_size(const struct intake *intake);
 
-/* If it fails, share.wake is made active when it is worth trying again. */
+/* Reserves memory for a large body, or queues for it. */
 bool intake_take_room(struct intake *intake);
 
-/* The caller frees the whole body. Its room is kept until the request ends. */
+/* The caller frees the whole body. Its memory counts until the request ends. */
 struct buf intake_steal_body(struct intake *intake);
 
 bool intake_has_unread_body(const struct intake *intake);

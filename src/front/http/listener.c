@@ -1,9 +1,11 @@
 #include "atlas/front/listener.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
-#include "front/http/safe_dir.h"
+#include "atlas/base/loopback.h"
+#include "atlas/project/files.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -67,15 +69,14 @@ listener_parse(struct listener *listener, const char *text, struct error *err)
 	return look_up(listener, port, err);
 }
 
-static bool
-is_loopback(const struct addrinfo *address)
+static const void *
+host_of(const struct addrinfo *address)
 {
 	const struct sockaddr_in *v4 = (void *)address->ai_addr;
 	const struct sockaddr_in6 *v6 = (void *)address->ai_addr;
 
-	if (address->ai_family == AF_INET)
-		return ntohl(v4->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-	return IN6_IS_ADDR_LOOPBACK(&v6->sin6_addr);
+	return address->ai_family == AF_INET ? (const void *)&v4->sin_addr
+	                                     : &v6->sin6_addr;
 }
 
 bool
@@ -83,7 +84,8 @@ listener_is_local(const struct listener *listener)
 {
 	const struct addrinfo *address = listener->addresses;
 
-	while (address != NULL && is_loopback(address))
+	while (address != NULL &&
+	       is_loopback(address->ai_family, host_of(address)))
 		address = address->ai_next;
 	return address == NULL;
 }
@@ -153,6 +155,40 @@ bind_host(struct listener *listener, struct error *err)
 	return listener->count > 0;
 }
 
+/* Many systems give each user a group of their own, and a umask of 002. */
+static bool
+others_may_write(const struct stat *dir)
+{
+	bool own_group = dir->st_gid == getegid() && getegid() == geteuid();
+
+	return (dir->st_mode & (own_group ? S_IWOTH : S_IWOTH | S_IWGRP)) != 0;
+}
+
+int
+listener_open_dir(const char *path, const char **name, struct error *err)
+{
+	auto_free char *copy = xstrdup(path);
+	const char *parent = dirname(copy);
+	const char *slash = strrchr(path, '/');
+	auto_close int fd = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct stat dir;
+
+	*name = slash != NULL ? slash + 1 : path;
+	if (fd < 0 || fstat(fd, &dir) < 0)
+		error_sys(err, "cannot open the directory of %s", path);
+	else if (**name == '\0')
+		error_set(err, "%s does not name a file", path);
+	else if (!files_trusted_owner(dir.st_uid))
+		error_set(err, "the directory of %s belongs to another user",
+		          path);
+	else if (others_may_write(&dir) && (dir.st_mode & S_ISVTX) == 0)
+		error_set(err, "other users can write to the directory of %s",
+		          path);
+	else
+		return steal_fd(&fd);
+	return -1;
+}
+
 /* A confined listener cannot remove its socket, so the next one does. */
 static bool
 clear_stale(const char *path, const struct sockaddr_un *address,
@@ -180,7 +216,7 @@ static bool
 bind_path(struct listener *listener, struct error *err)
 {
 	const char *path = listener->path, *name;
-	auto_close int dir = place_open(path, &name, err);
+	auto_close int dir = listener_open_dir(path, &name, err);
 	auto_close int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 

@@ -2,10 +2,12 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/invisible.h"
 #include "atlas/base/io.h"
+#include "atlas/base/path.h"
+#include "atlas/front/listener.h"
 #include "atlas/project/files.h"
-#include "front/http/safe_dir.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
@@ -33,7 +35,7 @@ static bool
 generate(const char *path, struct error *err)
 {
 	const char *name;
-	auto_close int dir = place_open(path, &name, err);
+	auto_close int dir = listener_open_dir(path, &name, err);
 	auto_buf struct buf token = {0}, draft = {0};
 
 	if (dir < 0)
@@ -107,6 +109,22 @@ read_token(int fd, const char *path, struct error *err)
 	          "no space",
 	          path, TOKEN_MIN);
 	return NULL;
+}
+
+/*
+ * Not in the project, whose files a development server may serve to anyone. If
+ * the directory cannot be made, token_load() reports it.
+ */
+char *
+token_default_path(const char *project_root)
+{
+	auto_free char *name = xasprintf("%016" PRIx64 ".token",
+	                                 span_hash(span_of(project_root)));
+	auto_error struct error ignored = {0};
+	char *path = state_path(name);
+
+	make_parents(path, 0700, &ignored);
+	return path;
 }
 
 char *

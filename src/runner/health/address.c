@@ -1,6 +1,7 @@
 #include "runner/health/address.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/buf.h"
+#include "atlas/base/loopback.h"
 
 #include <arpa/inet.h>
 #include <event2/http.h>
@@ -13,8 +14,8 @@ add_v4(struct address *address, struct in_addr host)
 		.sin_port = htons(address->port),
 		.sin_addr = host,
 	};
-	address->loopback = host.s_addr == INADDR_ANY ||
-	                    ntohl(host.s_addr) >> 24 == IN_LOOPBACKNET;
+	address->loopback =
+		host.s_addr == INADDR_ANY || is_loopback(AF_INET, &host);
 }
 
 static void
@@ -26,7 +27,7 @@ add_v6(struct address *address, struct in6_addr host)
 		.sin6_addr = host,
 	};
 	address->loopback =
-		IN6_IS_ADDR_LOOPBACK(&host) || IN6_IS_ADDR_UNSPECIFIED(&host);
+		is_loopback(AF_INET6, &host) || IN6_IS_ADDR_UNSPECIFIED(&host);
 }
 
 struct address

@@ -2,14 +2,11 @@
 #ifndef ATLAS_RUNNER_STDOUT_QUEUE_H
 #define ATLAS_RUNNER_STDOUT_QUEUE_H
 
-#include "atlas/base/callback.h"
-#include "atlas/base/span.h"
+#include "atlas/base/write_queue.h"
 
 struct echo {
-	int fd;
-	struct evbuffer *pending;
+	struct write_queue out;
 	bool dropping;
-	struct callback writable;
 };
 
 void echo_init(struct echo *echo, struct event_base *loop, int fd);
