@@ -2,7 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/project/names.h"
-#include "atlas/setup/setup_program.h"
+#include "setup/setup_program.h"
 
 #include <fcntl.h>
 

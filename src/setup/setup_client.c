@@ -1,7 +1,7 @@
 #include "atlas/setup/setup_client.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/path.h"
-#include "atlas/setup/setup_program.h"
+#include "setup/setup_program.h"
 
 const struct client clients[] = {
 	{

@@ -3,7 +3,7 @@
 #include "atlas/base/json.h"
 #include "atlas/base/path.h"
 #include "atlas/setup/setup_plan.h"
-#include "atlas/setup/setup_program.h"
+#include "setup/setup_program.h"
 
 #define PLUGIN "atlas-omp"
 #define LEGACY_FILE ".omp/agent/mcp.json"

@@ -1,7 +1,7 @@
 #include "atlas/setup/setup_plan.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/json.h"
-#include "atlas/setup/setup_program.h"
+#include "setup/setup_program.h"
 
 #define RUN_TIMEOUT_MS 60000
 

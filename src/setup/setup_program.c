@@ -1,4 +1,4 @@
-#include "atlas/setup/setup_program.h"
+#include "setup/setup_program.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
