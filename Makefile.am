@@ -265,6 +265,8 @@ libatlas_a_SOURCES = \
 	src/setup/setup_plan.c \
 	src/setup/setup_program.c \
 	src/setup/setup_toml.c \
+	src/status/foreign.c \
+	src/status/phase.c \
 	src/status/status.c \
 	src/status/summary.c \
 	src/tools/catalog.c \

@@ -5,6 +5,8 @@ void
 error_clear(struct error *err)
 {
 	free(err->text);
+	free(err->subject);
+	free(err->detail);
 	*err = (struct error){0};
 }
 
@@ -19,6 +21,19 @@ error_format(struct error *err, int code, const char *format, ...)
 	va_end(args);
 	if (code != 0)
 		buf_printf(&text, ": %s", strerror(code));
-	free(err->text);
+	error_clear(err);
 	*err = (struct error){.text = buf_take(&text), .code = code};
+}
+
+void
+error_replace_text(struct error *err, const char *format, ...)
+{
+	struct buf text = {0};
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	free(err->text);
+	err->text = buf_take(&text);
 }

@@ -33,7 +33,7 @@ confirm(const struct invocation *invocation, const struct call *call,
 	reply_text(call, span_of(action->confirm), &question);
 	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
 		return error_set(err,
-		                 "action '%s" WIRE_CONFIRM_BEFORE
+		                 "action '%s' requires confirmation: \""
 		                 "%s\". To agree, add --yes.",
 		                 action->label, buf_string(&question));
 	print_aside("%s", buf_string(&question));
@@ -182,7 +182,7 @@ attend(struct call *call, const char *label, json_t *place, struct error *err)
 			json_object_get(status, "actions"), label);
 
 		if (status == NULL)
-			return local_failure(err);
+			return exit_status_of(err);
 
 		enum followed got =
 			log_lines_follow(call, place, LOG_BARE, err);
@@ -212,7 +212,7 @@ run_in_runner(const struct invocation *invocation, struct call *call,
 	json_auto_t *accepted = local_request(call, "run_action", args, err);
 	const char *label = json_get_string(accepted, "action");
 	if (accepted == NULL)
-		return local_failure(err);
+		return exit_status_of(err);
 	if (!detach && label != NULL)
 		return attend(call, label, place, err);
 	print_text(INK_PLAIN, "%s: started\n",

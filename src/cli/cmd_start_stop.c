@@ -14,8 +14,6 @@
 #include <inttypes.h>
 
 #define TIMEOUT_MAX_S (24 * 60 * 60)
-#define TIMED_OUT "timed out"
-#define EXIT_TIMED_OUT 4
 
 struct steering {
 	struct call call; /* first, for show_progress() */
@@ -61,7 +59,8 @@ steer_await_stop(struct call *call, const char *service, int64_t timeout_s,
 		    !json_get_bool(row, "stopping"))
 			return true;
 	} while (wait_next(&wait, message));
-	return error_set(err, TIMED_OUT " waiting for '%s' to stop", service);
+	return error_of_kind(err, ERROR_TIMED_OUT,
+	                     "timed out waiting for '%s' to stop", service);
 }
 
 static bool
@@ -146,16 +145,14 @@ run(const struct invocation *invocation, struct error *err)
 		return EXIT_FAILURE;
 	for (size_t i = 0; i < invocation->operand_count; i++) {
 		if (!request(&steering, invocation->operands[i], accepted, err))
-			return local_failure(err);
+			return exit_status_of(err);
 		if (!waits)
 			print_text(INK_PLAIN, "%s: %s requested\n",
 			           invocation->operands[i], steering.verb);
 	}
 	json_array_foreach(waits ? accepted : NULL, index, one)
 		if (!await(&steering, one, err))
-			return span_starts(span_of(err->text), TIMED_OUT)
-			               ? EXIT_TIMED_OUT
-			               : local_failure(err);
+			return exit_status_of(err);
 	return EXIT_SUCCESS;
 }
 

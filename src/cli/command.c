@@ -150,6 +150,14 @@ command_run(const struct command *command, int argc, char **argv)
 	return status;
 }
 
+int
+exit_status_of(const struct error *err)
+{
+	return err->kind == ERROR_NOT_RUNNING ? EXIT_NOT_RUNNING
+	       : err->kind == ERROR_TIMED_OUT ? EXIT_TIMED_OUT
+	                                      : EXIT_FAILURE;
+}
+
 bool
 flag_given(const struct invocation *invocation, const char *name)
 {

@@ -11,7 +11,11 @@
 enum {
 	EXIT_USAGE = 2,
 	EXIT_NOT_RUNNING = 3,
+	EXIT_TIMED_OUT = 4,
 };
+
+/* The exit status that goes with an error's kind. */
+int exit_status_of(const struct error *err);
 
 struct flag {
 	const char *name; /* NULL ends a list */

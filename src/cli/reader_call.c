@@ -86,11 +86,3 @@ local_request(const struct call *call, const char *cmd, json_t *args,
 		reply_error(call, err);
 	return data;
 }
-
-int
-local_failure(const struct error *err)
-{
-	return span_starts(span_of(err->text), WIRE_NOT_RUNNING)
-	               ? EXIT_NOT_RUNNING
-	               : EXIT_FAILURE;
-}

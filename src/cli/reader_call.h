@@ -46,7 +46,4 @@ bool local_call(struct call *call, const char *name, json_t *args,
 json_t *local_request(const struct call *call, const char *cmd, json_t *args,
                       struct error *err);
 
-/* The exit status for an error of local_request(). */
-int local_failure(const struct error *err);
-
 #endif

@@ -5,6 +5,8 @@
 #include "atlas/project/files.h"
 #include "atlas/project/wire.h"
 
+#include <sys/socket.h>
+
 #define CLIENT_TEXT_MAX 100
 
 /* All that an agent can ask, whatever the front sends. */
@@ -89,9 +91,14 @@ forward(const struct request *request, struct call *call, struct buf *out,
 	}
 	if (call->unmasked)
 		return false;
-	/* A refusal quotes the config's confirm text. */
+	if (err->kind == ERROR_UNCONFIRMED) {
+		/* Masked alone, so that the sentence keeps its closing quote.
+		 */
+		mask_text(out, span_of(err->detail));
+		return wire_unconfirmed(err, err->subject, buf_string(out));
+	}
 	mask_text(out, span_of(err->text));
-	return error_set(err, "%s", buf_string(out));
+	return error_reword(err, "%s", buf_string(out));
 }
 
 static bool
@@ -131,9 +138,22 @@ static int
 grant(const struct role *role, uint32_t what, const char *name,
       struct file_info *info, struct error *err)
 {
-	if (what == FILE_SOCKET)
-		return files_open(role->project, FILE_SOCKET, name, info, err);
-	error_set(err, "the control worker may not read files");
+	if (what != FILE_SOCKET) {
+		error_set(err, "the control worker may not read files");
+		return -1;
+	}
+
+	auto_close int fd =
+		files_open(role->project, FILE_SOCKET, name, info, err);
+	struct iovec mark = {WIRE_AGENT_MARK, strlen(WIRE_AGENT_MARK)};
+
+	/* After EPIPE nothing more can be sent, but a refusal can be read. */
+	if (fd < 0 ||
+	    sendmsg(fd, &(struct msghdr){.msg_iov = &mark, .msg_iovlen = 1},
+	            MSG_NOSIGNAL) >= 0 ||
+	    errno == EPIPE)
+		return steal_fd(&fd);
+	error_sys(err, "cannot write to atlas dev");
 	return -1;
 }
 

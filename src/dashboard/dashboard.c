@@ -362,8 +362,8 @@ dashboard_attach(const struct project *project, const char *atlas,
 		return EXIT_FAILURE;
 	}
 	if (!uplink_open(&dashboard.stream, project, "subscribe", NULL, err))
-		return err->code == ENOENT ? DASHBOARD_NOT_RUNNING
-		                           : EXIT_FAILURE;
+		return err->kind == ERROR_NOT_RUNNING ? DASHBOARD_NOT_RUNNING
+		                                      : EXIT_FAILURE;
 	if (!screen_open(err))
 		return EXIT_FAILURE;
 	loop(&dashboard, err);

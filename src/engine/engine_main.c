@@ -93,7 +93,7 @@ explain(const struct exchange *exchange, enum transfer_end end,
 
 /* A server may quote the credential that it refuses. */
 static void
-fail(struct job *job, enum message_type type, struct span text)
+fail(struct job *job, enum error_kind kind, struct span text)
 {
 	size_t len = strlen(settings.token);
 	auto_buf struct buf safe = {0};
@@ -106,7 +106,13 @@ fail(struct job *job, enum message_type type, struct span text)
 		text = span_between(found + len, span_end(text));
 	}
 	buf_add(&safe, text);
-	job_finish(job, type, buf_span(&safe));
+	/* An error's text is a string, so a NUL would cut it short. */
+	for (size_t i = 0; i < safe.len; i++)
+		if (safe.data[i] == '\0')
+			safe.data[i] = ' ';
+
+	auto_error struct error err = {.kind = kind, .text = buf_take(&safe)};
+	job_fail(job, &err);
 }
 
 static void
@@ -120,15 +126,17 @@ answer(struct engine_call *call)
 	                           call->job->body.args) ||
 	    (call->tool == &authenticate &&
 	     response->status == STATUS_FORBIDDEN)) {
-		job_finish(call->job, MSG_RESULT, buf_span(text));
+		job_finish(call->job, buf_span(text));
 	} else if (response->status == STATUS_UNAUTHORIZED) {
 		buf_puts(text,
 		         "\nThe engine needs a valid credential: from "
 		         "--token-file or ATLAS_TOKEN on stdio, or in the "
 		         "caller's own headers over HTTP.");
-		fail(call->job, MSG_UNAUTHORIZED, buf_span(text));
+		fail(call->job, ERROR_UNAUTHORIZED, buf_span(text));
 	} else {
-		fail(call->job, MSG_ERROR, buf_span(text));
+		fail(call->job,
+		     response->status / 100 == 4 ? ERROR_REJECTED : ERROR_OTHER,
+		     buf_span(text));
 	}
 }
 
@@ -150,7 +158,7 @@ on_ended(struct exchange *exchange, enum transfer_end end, const char *detail)
 		answer(call);
 	} else {
 		explain(exchange, end, detail, &text);
-		fail(call->job, MSG_ERROR, buf_span(&text));
+		fail(call->job, ERROR_OTHER, buf_span(&text));
 	}
 	call_free(call);
 }
@@ -191,7 +199,7 @@ start(struct job *job)
 
 	call->job = job;
 	if (!prepare(call, &err)) {
-		fail(job, MSG_ERROR, span_of(err.text));
+		fail(job, ERROR_OTHER, span_of(err.text));
 		call_free(call);
 		return;
 	}

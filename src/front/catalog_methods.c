@@ -29,12 +29,12 @@ method_list_prompts(struct request *request, struct params params)
 }
 
 static void
-fail(struct request *request, enum answer answer, struct span text)
+fail(struct request *request, struct answer answer)
 {
 	request_fail_data(request,
-	                  answer == ANSWER_LOST ? RPC_INTERNAL_ERROR
-	                                        : RPC_INVALID_PARAMS,
-	                  text, NULL);
+	                  answer.kind == ERROR_LOST ? RPC_INTERNAL_ERROR
+	                                            : RPC_INVALID_PARAMS,
+	                  answer.text, NULL);
 }
 
 void
@@ -50,22 +50,22 @@ resource_not_found(struct request *request, const char *uri, struct span why)
 }
 
 static void
-on_resource(struct request *request, enum answer answer, struct span text)
+on_resource(struct request *request, struct answer answer)
 {
 	const struct resource *resource = request->row;
 	const char *uri = request->state;
 	auto_buf struct buf result = {0};
 
-	if (answer == ANSWER_ERROR && resource->lines > 0) {
-		resource_not_found(request, uri, text);
-	} else if (answer != ANSWER_RESULT) {
-		fail(request, answer, text);
+	if (!answer.ok && answer.kind != ERROR_LOST && resource->lines > 0) {
+		resource_not_found(request, uri, answer.text);
+	} else if (!answer.ok) {
+		fail(request, answer);
 	} else {
 		buf_puts(&result, "\"contents\":[{\"uri\":");
 		json_write_string(&result, span_of(uri));
 		buf_printf(&result, ",\"mimeType\":\"%s\",\"text\":",
 		           resource->mime_type);
-		json_write_string(&result, text);
+		json_write_string(&result, answer.text);
 		buf_puts(&result, "}]");
 		request_result(request, buf_span(&result));
 	}
@@ -94,20 +94,20 @@ method_read_resource(struct request *request, struct params params)
 }
 
 static void
-on_prompt(struct request *request, enum answer answer, struct span text)
+on_prompt(struct request *request, struct answer answer)
 {
 	const struct prompt *prompt = request->row;
 	auto_buf struct buf result = {0};
 
-	if (answer != ANSWER_RESULT) {
-		fail(request, answer, text);
+	if (!answer.ok) {
+		fail(request, answer);
 		return;
 	}
 	buf_puts(&result, "\"description\":");
 	json_write_string(&result, span_of(prompt->about));
 	buf_puts(&result, ",\"messages\":[{\"role\":\"user\",\"content\":{"
 	                  "\"type\":\"text\",\"text\":");
-	json_write_string(&result, text);
+	json_write_string(&result, answer.text);
 	buf_puts(&result, "}}]");
 	request_result(request, buf_span(&result));
 }
@@ -160,7 +160,7 @@ method_get_prompt(struct request *request, struct params params)
 	    !prompt_arguments(prompt,
 	                      json_object_get(params.value, "arguments"), &args,
 	                      &err)) {
-		fail(request, ANSWER_ERROR, span_of(err.text));
+		request_fail(request, RPC_INVALID_PARAMS, "%s", err.text);
 		return;
 	}
 	request->row = prompt;
@@ -169,17 +169,17 @@ method_get_prompt(struct request *request, struct params params)
 }
 
 static void
-on_completions(struct request *request, enum answer answer, struct span text)
+on_completions(struct request *request, struct answer answer)
 {
 	json_int_t total = 0;
 
-	if (answer != ANSWER_RESULT) {
-		fail(request, answer, text);
+	if (!answer.ok) {
+		fail(request, answer);
 		return;
 	}
 
 	json_t *values = json_array();
-	for (struct span name; span_split(&text, '\n', &name);)
+	for (struct span name; span_split(&answer.text, '\n', &name);)
 		if (total++ < COMPLETIONS_MAX)
 			json_array_append_new(values, json_from_bytes(name));
 	request_result_json(request, "completion",
@@ -200,13 +200,13 @@ method_complete(struct request *request, struct params params)
 	auto_buf struct buf args = {0};
 
 	if (!of_logs && named_prompt(ref, &err) == NULL) {
-		fail(request, ANSWER_ERROR, span_of(err.text));
+		request_fail(request, RPC_INVALID_PARAMS, "%s", err.text);
 	} else if (name == NULL || value == NULL) {
-		fail(request, ANSWER_ERROR,
-		     SPAN("argument needs a name and a value"));
+		request_fail(request, RPC_INVALID_PARAMS,
+		             "argument needs a name and a value");
 	} else if (strcmp(name, "service") != 0 ||
 	           strlen(value) > STACK_TEXT_MAX) {
-		on_completions(request, ANSWER_RESULT, SPAN(""));
+		on_completions(request, (struct answer){.ok = true});
 	} else {
 		buf_printf(&args, "{\"logs\":%s,\"prefix\":",
 		           of_logs ? "true" : "false");

@@ -91,14 +91,14 @@ ticket_free(struct ticket *ticket)
 }
 
 static void
-settle(struct ticket *ticket, enum answer answer, struct span text)
+settle(struct ticket *ticket, struct answer answer)
 {
 	answer_fn *answered = ticket->answered;
 	void *arg = ticket->arg;
 
 	ticket_free(ticket);
 	if (answered != NULL)
-		answered(arg, answer, text);
+		answered(arg, answer);
 }
 
 static void
@@ -183,12 +183,10 @@ on_message(struct link *link, struct message message)
 		link_pause(link, true);
 
 	struct queue *queue = ticket->queue;
-	if (message.type == MSG_RESULT)
-		settle(ticket, ANSWER_RESULT, message.body);
-	else if (message.type == MSG_ERROR)
-		settle(ticket, ANSWER_ERROR, message.body);
-	else if (message.type == MSG_UNAUTHORIZED)
-		settle(ticket, ANSWER_UNAUTHORIZED, message.body);
+	struct answer answer;
+
+	if (answer_parse(message, &answer))
+		settle(ticket, answer);
 	else if (message.type != MSG_PROGRESS)
 		return false;
 	else if (ticket->progressed != NULL && !self.held)
@@ -215,11 +213,10 @@ on_lost(struct link *link, bool was_up, const char *why)
 		if (queue->link != link)
 			continue;
 		while ((ticket = TAILQ_FIRST(&queue->running)) != NULL)
-			settle(ticket, ANSWER_LOST,
-			       span_of(reads ? why : in_doubt));
+			settle(ticket, answer_lost(reads ? why : in_doubt));
 		while ((dead || !was_up) &&
 		       (ticket = TAILQ_FIRST(&queue->waiting)) != NULL)
-			settle(ticket, ANSWER_LOST, span_of(why));
+			settle(ticket, answer_lost(why));
 	}
 	advance_all(link);
 	if (dead && self.broker_died != NULL)

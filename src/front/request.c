@@ -236,18 +236,18 @@ on_progress(void *arg, struct span text)
 }
 
 static void
-on_answered(void *arg, enum answer answer, struct span text)
+on_answered(void *arg, struct answer answer)
 {
 	struct request *request = arg;
 
 	request->ticket = NULL;
-	request->on_answer(request, answer, text);
+	request->on_answer(request, answer);
 }
 
 void
 request_call(struct request *request, enum lane lane, const char *name,
              struct span args,
-             void (*on_answer)(struct request *, enum answer, struct span))
+             void (*on_answer)(struct request *, struct answer))
 {
 	auto_buf struct buf context = {0};
 	auto_error struct error err = {0};
@@ -268,5 +268,5 @@ request_call(struct request *request, enum lane lane, const char *name,
 	                       .arg = request},
 		&err);
 	if (request->ticket == NULL)
-		on_answer(request, ANSWER_LOST, span_of(err.text));
+		on_answer(request, answer_lost(err.text));
 }

@@ -22,8 +22,7 @@ struct request {
 	bool waits;       /* its call is a wait */
 	bool answered;    /* and yet it lives on, as a subscription does */
 	struct ticket *ticket;
-	void (*on_answer)(struct request *request, enum answer answer,
-	                  struct span text);
+	void (*on_answer)(struct request *request, struct answer answer);
 
 	/* The method's own. */
 	const void *row;
@@ -71,8 +70,7 @@ void request_push(const struct request *request, const char *id,
  */
 void request_call(struct request *request, enum lane lane, const char *name,
                   struct span args,
-                  void (*on_answer)(struct request *, enum answer,
-                                    struct span));
+                  void (*on_answer)(struct request *, struct answer));
 
 /* The replies to its requests leave together, after batch_close(). */
 struct batch *batch_open(struct session *session);

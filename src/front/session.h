@@ -52,8 +52,7 @@ struct transport {
 	/* What came of a call of an engine tool, ahead of its reply; or NULL.
 	 */
 	void (*engine_answered)(struct session *session,
-	                        const struct tool *tool, enum answer answer,
-	                        struct span text);
+	                        const struct tool *tool, struct answer answer);
 };
 
 struct session {

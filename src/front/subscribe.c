@@ -77,22 +77,23 @@ conclude(struct request *request)
 static void watch(struct request *request);
 
 static void
-on_digest(struct request *request, enum answer answer, struct span text)
+on_digest(struct request *request, struct answer answer)
 {
 	struct subscription *subscription = request->state;
 	struct timeval pause = clock_timeval(RETRY_MS);
 
-	if (answer != ANSWER_RESULT && subscription->digest == NULL) {
-		request_fail_data(request, RPC_INTERNAL_ERROR, text, NULL);
+	if (!answer.ok && subscription->digest == NULL) {
+		request_fail_data(request, RPC_INTERNAL_ERROR, answer.text,
+		                  NULL);
 		return;
 	}
-	if (answer != ANSWER_RESULT) {
+	if (!answer.ok) {
 		evtimer_add(subscription->retry, &pause);
 		return;
 	}
 
 	/* Acknowledged only now, so that no later change can be missed. */
-	text = utf8_prefix(text, DIGEST_MAX);
+	struct span text = utf8_prefix(answer.text, DIGEST_MAX);
 	if (subscription->digest == NULL)
 		acknowledge(request, true);
 	else if (!span_is(text, subscription->digest))

@@ -29,49 +29,53 @@ struct control {
 };
 
 static void
-finish(struct request *request, enum answer answer, struct span text)
+finish(struct request *request, bool ok, struct span text)
 {
 	auto_buf struct buf result = {0};
 
 	buf_puts(&result, "\"content\":[{\"type\":\"text\",\"text\":");
 	json_write_string(&result, text);
-	buf_puts(&result, answer == ANSWER_RESULT ? "}],\"isError\":false"
-	                                          : "}],\"isError\":true");
+	buf_puts(&result, ok ? "}],\"isError\":false" : "}],\"isError\":true");
 	request_result(request, buf_span(&result));
 }
 
 static void
-on_engine(struct request *request, enum answer answer, struct span text)
+on_answer(struct request *request, struct answer answer)
+{
+	finish(request, answer.ok, answer.text);
+}
+
+static void
+on_engine(struct request *request, struct answer answer)
 {
 	struct session *session = request->session;
 
 	if (session->transport->engine_answered != NULL)
 		session->transport->engine_answered(session, request->row,
-		                                    answer, text);
-	finish(request, answer, text);
+		                                    answer);
+	on_answer(request, answer);
 }
 
 static void
 call_with(struct request *request, enum lane lane, const char *name,
-          const json_t *args,
-          void (*on_answer)(struct request *, enum answer, struct span))
+          const json_t *args, void (*then)(struct request *, struct answer))
 {
 	auto_buf struct buf text = {0};
 
 	json_write(&text, args, JSON_COMPACT);
-	request_call(request, lane, name, buf_span(&text), on_answer);
+	request_call(request, lane, name, buf_span(&text), then);
 }
 
 static void
-on_outcome(struct request *request, enum answer answer, struct span text)
+on_outcome(struct request *request, struct answer answer)
 {
 	auto_buf struct buf told = {0};
 
-	if (answer == ANSWER_LOST)
+	if (answer.kind == ERROR_LOST)
 		buf_puts(&told, "atlas dev accepted the request, but its "
 		                "outcome is unknown: ");
-	buf_add(&told, text);
-	finish(request, answer, buf_span(&told));
+	buf_add(&told, answer.text);
+	finish(request, answer.ok, buf_span(&told));
 }
 
 static void
@@ -95,7 +99,7 @@ refuse(struct request *request)
 {
 	const struct control *control = request->state;
 
-	finish(request, ANSWER_ERROR, span_of(control->refusal));
+	finish(request, false, span_of(control->refusal));
 }
 
 static void
@@ -119,7 +123,7 @@ static void
 ask_by_result(struct request *request, struct span question)
 {
 	const struct control *control = request->state;
-	auto_free char *key = confirm_key(span_of(control->refusal));
+	auto_free char *key = confirm_key(question);
 	struct span given = rawjson_member(buf_span(&control->responses), key);
 	json_auto_t *response =
 		json_loadb(given.data, given.len, JSON_DECODE_ANY, NULL);
@@ -179,16 +183,16 @@ toolcall_response(struct session *session, struct span id, const json_t *result)
 }
 
 static void
-ask_user(struct request *request, struct span refusal)
+ask_user(struct request *request, struct answer refusal)
 {
 	struct control *control = request->state;
 	auto_buf struct buf question = {0};
 	bool stuck = !request->peer.can_elicit &&
 	             request->session->server->user_confirms;
 
-	control->refusal = xasprintf("%.*s%s", SPAN_ARGS(refusal),
+	control->refusal = xasprintf("%.*s%s", SPAN_ARGS(refusal.text),
 	                             stuck ? NO_WAY_TO_ASK : "");
-	confirm_question(refusal, &question);
+	confirm_question(refusal.subject, refusal.detail, &question);
 	if (!request->peer.can_elicit)
 		refuse(request);
 	else if (request_is_newest(request))
@@ -198,17 +202,17 @@ ask_user(struct request *request, struct span refusal)
 }
 
 static void
-on_control(struct request *request, enum answer answer, struct span text)
+on_control(struct request *request, struct answer answer)
 {
 	const struct control *control = request->state;
 
-	if (answer == ANSWER_RESULT && json_get_bool(control->args, "wait"))
-		await_outcome(request, text);
-	else if (answer == ANSWER_ERROR && confirm_is_wanted(text) &&
+	if (answer.ok && json_get_bool(control->args, "wait"))
+		await_outcome(request, answer.text);
+	else if (answer.kind == ERROR_UNCONFIRMED &&
 	         json_object_get(control->args, "confirmed") == NULL)
-		ask_user(request, text);
+		ask_user(request, answer);
 	else
-		finish(request, answer, text);
+		on_answer(request, answer);
 }
 
 static void
@@ -258,12 +262,12 @@ start_tool(struct request *request, const struct tool *tool,
 	request->row = tool;
 	if (!params_check(tool->params, rawjson_member(params.raw, "arguments"),
 	                  &args, &err))
-		finish(request, ANSWER_ERROR, span_of(err.text));
+		finish(request, false, span_of(err.text));
 	else if (tool->lane == LANE_CONTROL)
 		start_control(request, buf_span(&args), params);
 	else
 		request_call(request, tool->lane, tool->name, buf_span(&args),
-		             tool->lane == LANE_ENGINE ? on_engine : finish);
+		             tool->lane == LANE_ENGINE ? on_engine : on_answer);
 }
 
 void

@@ -52,3 +52,27 @@ call_body_parse(struct span body, struct call_body *call)
 	call->context = body;
 	return memchr(body.data, '\0', body.len) == NULL;
 }
+
+void
+answer_write(struct buf *out, const struct error *err)
+{
+	buf_printf(out, "%c%s%c%s%c%s", (int)err->kind,
+	           err->subject != NULL ? err->subject : "", '\0',
+	           err->detail != NULL ? err->detail : "", '\0', err->text);
+}
+
+bool
+answer_parse(struct message message, struct answer *answer)
+{
+	struct span body = message.body;
+
+	*answer =
+		(struct answer){.ok = message.type == MSG_RESULT, .text = body};
+	if (message.type != MSG_FAILED || body.len == 0 ||
+	    (uint8_t)body.data[0] >= ERROR_KIND_COUNT)
+		return answer->ok;
+	answer->kind = (enum error_kind)body.data[0];
+	answer->text = span_skip(body, 1);
+	return span_split(&answer->text, '\0', &answer->subject) &&
+	       span_split(&answer->text, '\0', &answer->detail);
+}

@@ -43,18 +43,38 @@ job_of(struct call *call)
 	return (struct job *)((char *)call - offsetof(struct job, call));
 }
 
-void
-job_finish(struct job *job, enum message_type type, struct span text)
+static void
+answer_job(struct job *job, enum message_type type, struct span body)
 {
-	if (text.len > MESSAGE_MAX)
-		tell_front(MSG_ERROR, job->id, SPAN("the reply is too large"));
-	else
-		tell_front(type, job->id, text);
+	auto_buf struct buf refusal = {0};
+
+	if (body.len > MESSAGE_MAX) {
+		answer_write(&refusal,
+		             &(struct error){.text = "the reply is too large"});
+		type = MSG_FAILED;
+		body = buf_span(&refusal);
+	}
+	tell_front(type, job->id, body);
 	pthread_mutex_lock(&self.lock);
 	LIST_REMOVE(job, all);
 	pthread_mutex_unlock(&self.lock);
 	json_decref(job->call.args);
 	free(job);
+}
+
+void
+job_finish(struct job *job, struct span text)
+{
+	answer_job(job, MSG_RESULT, text);
+}
+
+void
+job_fail(struct job *job, const struct error *err)
+{
+	auto_buf struct buf body = {0};
+
+	answer_write(&body, err);
+	answer_job(job, MSG_FAILED, buf_span(&body));
 }
 
 void
@@ -66,12 +86,13 @@ job_run(struct job *job, call_fn *run)
 	job->call.args =
 		json_loadb(job->body.args.data, job->body.args.len, 0, NULL);
 	if (!json_is_object(job->call.args))
-		job_finish(job, MSG_ERROR, SPAN("invalid arguments"));
+		job_fail(job, &(struct error){.text = "invalid arguments"});
 	else if (run(&job->call, &out, &err))
-		job_finish(job, MSG_RESULT, buf_span(&out));
+		job_finish(job, buf_span(&out));
 	else
-		job_finish(job, MSG_ERROR,
-		           span_of(err.text != NULL ? err.text : "cancelled"));
+		job_fail(job, err.text != NULL
+		                      ? &err
+		                      : &(struct error){.text = "cancelled"});
 }
 
 /* NULL if enough threads are idle already. */
@@ -114,9 +135,10 @@ job_spawn(struct job *job, call_fn *run)
 	if (taken)
 		pthread_cond_signal(&self.queued);
 	else if (!thread_start(NULL, run_jobs, job))
-		job_finish(job, MSG_ERROR,
-		           SPAN("the system allows no more threads; try again "
-		                "when other calls have ended"));
+		job_fail(job, &(struct error){
+				      .text = "the system allows no more "
+					      "threads; try again "
+					      "when other calls have ended"});
 }
 
 static void

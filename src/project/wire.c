@@ -1,5 +1,7 @@
 #include "atlas/project/wire.h"
+#include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/status/foreign.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -8,6 +10,56 @@
 #define REPLY_MAX (1 << 20)
 
 #define CLOSED "atlas dev closed the connection"
+
+/* The kinds of error that a runner refuses with. */
+static const char *const kinds[ERROR_KIND_COUNT] = {
+	[ERROR_DENIED] = "denied",
+	[ERROR_UNCONFIRMED] = "unconfirmed",
+};
+
+bool
+wire_unconfirmed(struct error *err, const char *label, const char *question)
+{
+	char *subject = xstrdup(label), *detail = xstrdup(question);
+
+	error_of_kind(
+		err, ERROR_UNCONFIRMED,
+		"action '%s' requires confirmation: \"%s\". Ask the user, "
+		"then retry with confirmed: true.",
+		subject, detail);
+	err->subject = subject;
+	err->detail = detail;
+	return false;
+}
+
+void
+wire_write_refusal(struct buf *out, const struct error *err)
+{
+	json_auto_t *reply =
+		json_pack("{s:b, s:o, s:s*, s:s*, s:s*}", "ok", false, "error",
+	                  json_from_text(err->text), "kind", kinds[err->kind],
+	                  "subject", err->subject, "detail", err->detail);
+
+	json_write(out, reply, JSON_COMPACT);
+	buf_putc(out, '\n');
+}
+
+static void
+take_refusal(const json_t *reply, const char *why, struct error *err)
+{
+	const char *kind = json_get_string(reply, "kind");
+
+	error_set(err, "%s", why);
+	if (kind == NULL) {
+		foreign_refusal(err);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+		if (kinds[i] != NULL && strcmp(kinds[i], kind) == 0)
+			err->kind = (enum error_kind)i;
+	err->subject = xstrdup(json_get_text(reply, "subject"));
+	err->detail = xstrdup(json_get_text(reply, "detail"));
+}
 
 int
 wire_connect(const struct project *project, struct error *err)
@@ -20,8 +72,7 @@ wire_connect(const struct project *project, struct error *err)
 		error_set(err, WIRE_BUSY);
 		return -1;
 	}
-	error_set(err, WIRE_NOT_RUNNING);
-	err->code = ENOENT;
+	error_of_kind(err, ERROR_NOT_RUNNING, WIRE_NOT_RUNNING);
 	return -1;
 }
 
@@ -55,8 +106,9 @@ wire_parse_reply(struct span line, struct error *err)
 
 	if (json_get_bool(reply, "ok"))
 		return data != NULL ? json_incref(data) : json_null();
-	error_set(err, "%s",
-	          why != NULL ? why : "atlas dev sent an invalid reply");
+	take_refusal(reply,
+	             why != NULL ? why : "atlas dev sent an invalid reply",
+	             err);
 	return NULL;
 }
 

@@ -45,5 +45,5 @@ reply_error(const struct call *call, struct error *err)
 	auto_buf struct buf text = {0};
 
 	reply_text(call, span_of(err->text), &text);
-	return error_set(err, "%s", buf_string(&text));
+	return error_reword(err, "%s", buf_string(&text));
 }

@@ -21,7 +21,8 @@ verdict_status(const struct call *call, struct error *err)
 	json_t *status = status_load(call->project, err);
 
 	if (status == NULL)
-		error_set(err, WIRE_NOT_RUNNING " (%s)", err->text);
+		error_of_kind(err, ERROR_NOT_RUNNING, WIRE_NOT_RUNNING " (%s)",
+		              err->text);
 	return status;
 }
 
@@ -219,5 +220,5 @@ verdict_timeout(const struct wait *wait, json_t *status, json_t *late,
 			explain(wait->call, name,
 			        json_object_get(services, name), &text);
 	verdict_problem(wait->call, status, &text);
-	return error_set(err, "%s", buf_string(&text));
+	return error_of_kind(err, ERROR_TIMED_OUT, "%s", buf_string(&text));
 }

@@ -3,27 +3,12 @@
 #define ATLAS_RUNNER_SERVICE_H
 
 #include "atlas/config/model.h"
+#include "atlas/status/service_status.h"
 #include "runner/health/probe.h"
 #include "runner/health/usage.h"
 #include "runner/process/orphans.h"
 
 struct action;
-
-/* Finer than the six states that others see, which are given here. */
-enum phase {
-	PHASE_IDLE,      /* stopped: lazy, or shut down */
-	PHASE_GATED,     /* stopped: queued behind setup or a dependency */
-	PHASE_BLOCKED,   /* failed: queued behind a dependency that failed */
-	PHASE_CLEARING,  /* starting: its last copy is not gone yet */
-	PHASE_BOOTING,   /* starting: spawned, and not ready */
-	PHASE_UP,        /* running */
-	PHASE_LOST,      /* failed: its probe misses, but goes on */
-	PHASE_BACKOFF,   /* starting: waits to be restarted */
-	PHASE_DONE,      /* stopped: exited 0, as it may */
-	PHASE_FAILED,    /* failed */
-	PHASE_DISABLED,  /* disabled */
-	PHASE_SUSPENDED, /* suspended: by an action */
-};
 
 struct service {
 	struct runner *runner;

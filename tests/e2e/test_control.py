@@ -114,6 +114,21 @@ def test_user_is_asked_in_the_newest_revision(mcp, other, response):
     assert other.confirmed_runs() == (response == YES)
 
 
+def test_a_question_that_holds_a_secret_is_still_asked(project, serve):
+    action = {"key": "X", "label": "Seed", "command": "touch seeded"}
+    project.configure({}, actions=[action | {"confirm": "Sets the login to password=changeme1"}])
+    project.up()
+    mcp = serve("--confirm", "user")
+    assert 'password=[masked]". Ask the user' in mcp.error("atlas_run_action", action="X")
+    mcp.initialize(capabilities=ELICITS)
+    call = mcp.begin_tool("atlas_run_action", action="X", wait=True)
+    question = mcp.other()
+    assert question["params"]["message"] == "Sets the login to password=[masked]"
+    mcp.send({"jsonrpc": "2.0", "id": question["id"], "result": YES})
+    assert not mcp.reply(call)["result"]["isError"]
+    assert (project.root / "seeded").exists()
+
+
 def test_url_elicitation_is_no_way_to_ask(mcp, other):
     mcp.initialize(capabilities={"elicitation": {"url": {}}})
     assert mcp.error("atlas_run_action", action="R") == REFUSAL

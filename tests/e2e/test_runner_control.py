@@ -4,10 +4,9 @@ import contextlib
 import json
 import socket
 from datetime import datetime
-from pathlib import Path
 
 import pytest
-from harness import SANITIZED, children, until
+from harness import SANITIZED, until
 from stacks import (
     AGENT,
     QUICK,
@@ -191,19 +190,16 @@ def test_the_control_brokers_connections_are_an_agents_whatever_they_say(project
     project.configure({"api": QUICK}, agents={"control": "deny"})
     project.up()
     mcp.error("atlas_stop_service", service="api")
-    names = [Path(f"/proc/{pid}/comm").read_text() for pid in children(mcp.process.pid)]
-    assert "broker-control\n" in names
 
-    comm = Path("/proc/self/comm")
-    own = comm.read_text().strip()
-    comm.write_text("broker-control")
-    try:
-        for caller in (None, {"kind": "human"}):
-            assert "denies agents" in refusal(project, "stop_service", caller=caller, service="api")
-        for cmd in ("shutdown", "subscribe"):
-            assert "agents may not" in refusal(project, cmd)
-    finally:
-        comm.write_text(own)
+    # As a worker that was taken over could: after the broker's mark, a blank line and no caller.
+    with project.connect() as connection:
+        connection.sendall(b"\t \t\n")
+        replies = connection.makefile()
+        for cmd in ("stop_service", "shutdown", "subscribe"):
+            for caller in (None, {"kind": "human"}):
+                request = {"cmd": cmd, "args": {"service": "api"}, "caller": caller}
+                connection.sendall(json.dumps(request).encode() + b"\n")
+                assert json.loads(replies.readline())["kind"] == "denied"
     ask(project, "stop_service", service="api")
 
 

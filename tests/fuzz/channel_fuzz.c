@@ -20,7 +20,11 @@ on_message(void *arg, struct message message)
 	struct listener *listener = arg;
 	struct message_header header = message_header(message);
 	struct call_body call;
+	struct answer answer;
 
+	if (answer_parse(message, &answer))
+		REQUIRE(span_end(answer.text) == span_end(message.body) &&
+		        answer.kind < ERROR_KIND_COUNT);
 	buf_add(&listener->heard,
 	        (struct span){(char *)&header, sizeof(header)});
 	if (message.type == MSG_CALL && call_body_parse(message.body, &call))

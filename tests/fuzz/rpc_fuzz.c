@@ -1,7 +1,7 @@
 /*
  * JSON-RPC dispatch. Each line is a client's message, or after a mark a
- * worker's answer to the oldest call: "+" a result, "-" an error, "~" progress.
- * The linker sends the front's calls here.
+ * worker's answer to the oldest call: "+" a result, "-" an error, "?" a refusal
+ * that a yes would lift, "~" progress. The linker sends the front's calls here.
  */
 #include "atlas/base/ascii.h"
 #include "atlas/front/dispatch.h"
@@ -76,7 +76,7 @@ take_line(struct session *session, struct span line)
 	struct ticket *oldest = TAILQ_FIRST(&tickets);
 
 	if (oldest == NULL || line.len == 0 ||
-	    !ascii_among(line.data[0], "+-~")) {
+	    !ascii_among(line.data[0], "+-?~")) {
 		rpc_receive(session, line);
 		return;
 	}
@@ -87,9 +87,16 @@ take_line(struct session *session, struct span line)
 		return;
 	}
 	__wrap_dispatch_cancel(oldest);
+
+	struct span text = span_skip(line, 1);
 	work.answered(work.arg,
-	              line.data[0] == '+' ? ANSWER_RESULT : ANSWER_ERROR,
-	              span_skip(line, 1));
+	              (struct answer){.ok = line.data[0] == '+',
+	                              .kind = line.data[0] == '?'
+	                                              ? ERROR_UNCONFIRMED
+	                                              : ERROR_OTHER,
+	                              .text = text,
+	                              .subject = text,
+	                              .detail = text});
 }
 
 int

@@ -12,16 +12,14 @@
 struct event_base;
 struct ticket;
 
-enum answer {
-	ANSWER_RESULT,
-	ANSWER_ERROR,
-	ANSWER_UNAUTHORIZED,
-	ANSWER_LOST, /* the worker gave none */
-};
-
-/* The text comes from a worker, so it may be any bytes. */
-typedef void answer_fn(void *arg, enum answer answer, struct span text);
+typedef void answer_fn(void *arg, struct answer answer);
 typedef void progress_fn(void *arg, struct span text);
+
+static inline struct answer
+answer_lost(const char *why)
+{
+	return (struct answer){.kind = ERROR_LOST, .text = span_of(why)};
+}
 
 struct work {
 	enum lane lane;

@@ -6,6 +6,7 @@
 #define ATLAS_PRIVSEP_MESSAGE_H
 
 #include "atlas/base/buf.h"
+#include "atlas/base/error.h"
 
 /* A client's largest message, and room for what the front adds to it. */
 #define MESSAGE_MAX ((16 << 20) + (128 << 10))
@@ -16,10 +17,10 @@ enum message_type {
 		1,  /* name NUL arguments NUL context; the last two are JSON */
 	MSG_CANCEL, /* the call is still answered */
 
-	/* From a worker to the front; each body is text. */
+	/* From a worker to the front. */
 	MSG_RESULT,
-	MSG_ERROR, /* with id 0, from a broker too: why it cannot start */
-	MSG_UNAUTHORIZED, /* an error: the engine refused the credential */
+	MSG_ERROR,  /* from a broker too: why it cannot start */
+	MSG_FAILED, /* a call: a byte of kind, subject NUL detail NUL text */
 	MSG_PROGRESS,
 	MSG_READY, /* from a broker too: it is confined */
 
@@ -65,5 +66,21 @@ struct call_body {
 
 void call_body_write(struct buf *out, struct call_body call);
 bool call_body_parse(struct span body, struct call_body *call);
+
+/* What came of a call. Its spans are a worker's, so they may be any bytes. */
+struct answer {
+	bool ok;
+	struct span text;
+	/* If it failed, as in struct error. */
+	enum error_kind kind;
+	struct span subject;
+	struct span detail;
+};
+
+/* Appends the body of a MSG_FAILED. */
+void answer_write(struct buf *out, const struct error *err);
+
+/* False unless the message is a MSG_RESULT or a valid MSG_FAILED. */
+bool answer_parse(struct message message, struct answer *answer);
 
 #endif

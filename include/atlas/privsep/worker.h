@@ -49,8 +49,9 @@ void job_run(struct job *job, call_fn *run);
 /* The same in a thread of its own. The front limits how many there are. */
 void job_spawn(struct job *job, call_fn *run);
 
-/* From any thread. type is MSG_RESULT, MSG_ERROR or MSG_UNAUTHORIZED. */
-void job_finish(struct job *job, enum message_type type, struct span text);
+/* Each answers the call and frees the job, from any thread. */
+void job_finish(struct job *job, struct span text);
+void job_fail(struct job *job, const struct error *err);
 
 /* The job that a call_fn was given the call of. */
 struct job *job_of(struct call *call);

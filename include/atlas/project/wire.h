@@ -2,7 +2,8 @@
  * The control socket: one JSON object a line, each way.
  *
  *	{"cmd":"stop_service","args":{"service":"api"},"caller":{...}}
- *	{"ok":true,"data":...} or {"ok":false,"error":"..."}
+ *	{"ok":true,"data":...}
+ *	{"ok":false,"error":"...","kind":"...","subject":"...","detail":"..."}
  */
 #ifndef ATLAS_PROJECT_WIRE_H
 #define ATLAS_PROJECT_WIRE_H
@@ -16,23 +17,27 @@
 #define WIRE_CLIENT_WAIT_MS 29000
 
 /*
- * The name of the process that connects on behalf of an agent. The runner takes
- * all that comes on such a connection for an agent's, whatever it claims.
+ * The control broker sends this before it hands a connection to its worker.
+ * The runner takes all that follows for an agent's, whatever it claims. It is
+ * JSON white space, so any other runner passes over it.
  */
-#define WIRE_AGENT_PEER "broker-control"
+#define WIRE_AGENT_MARK "\t \t"
 
 #define WIRE_NOT_RUNNING "atlas dev is not running; start it in a terminal"
 #define WIRE_BUSY "atlas dev is busy; try again"
 #define WIRE_TIMED_OUT "timed out waiting for atlas dev"
 #define WIRE_UNKNOWN_SERVICE "unknown service '%s'. Known services: %s"
 
-/* "action 'LABEL" WIRE_CONFIRM_BEFORE "TEXT" WIRE_CONFIRM_AFTER */
-#define WIRE_CONFIRM_BEFORE "' requires confirmation: \""
-#define WIRE_CONFIRM_AFTER "\". Ask the user, then retry with confirmed: true."
+/* Sets the refusal of an action that needs the user's yes. Returns false. */
+bool wire_unconfirmed(struct error *err, const char *label,
+                      const char *question);
+
+/* Appends the reply line that refuses a request. */
+void wire_write_refusal(struct buf *out, const struct error *err);
 
 /*
  * A non-blocking connection to the project's runner. If nothing of the user's
- * listens, -1 with WIRE_NOT_RUNNING and the code ENOENT.
+ * listens, -1 with ERROR_NOT_RUNNING.
  */
 int wire_connect(const struct project *project, struct error *err);
 

@@ -95,11 +95,8 @@ caller_will_be_judged(const struct toolset *toolset, struct span message)
 }
 
 bool
-caller_is_proven(const struct tool *tool, enum answer answer, struct span text)
+caller_is_proven(const struct tool *tool, struct answer answer)
 {
 	/* A 5xx may be from a proxy that stands before the engine. */
-	return is_guarded(tool) &&
-	       (answer == ANSWER_RESULT ||
-	        (answer == ANSWER_ERROR &&
-	         span_starts(text, ENGINE_ERROR_OPENING "4")));
+	return is_guarded(tool) && (answer.ok || answer.kind == ERROR_REJECTED);
 }

@@ -12,7 +12,7 @@
 struct http_fault caller_context(const struct http_head *head, struct buf *out);
 
 /*
- * Asks the engine to judge a context. answered hears ANSWER_RESULT for a yes.
+ * Asks the engine to judge a context. answered hears a result for a yes.
  * NULL if it cannot be asked.
  */
 struct ticket *caller_verify(struct span context, answer_fn *answered,
@@ -28,7 +28,6 @@ bool caller_is_anyone(void);
 bool caller_will_be_judged(const struct toolset *toolset, struct span message);
 
 /* Whether a tool's answer shows that the engine accepted the credential. */
-bool caller_is_proven(const struct tool *tool, enum answer answer,
-                      struct span text);
+bool caller_is_proven(const struct tool *tool, struct answer answer);
 
 #endif

@@ -65,16 +65,16 @@ refuse_caller(struct exchange *exchange)
 }
 
 static void
-on_verified(void *arg, enum answer answer, struct span text)
+on_verified(void *arg, struct answer answer)
 {
 	struct exchange *exchange = arg;
 
 	exchange->verifying = NULL;
-	if (answer == ANSWER_RESULT)
-		caller_note_verified(text);
-	if (answer == ANSWER_UNAUTHORIZED) {
+	if (answer.ok)
+		caller_note_verified(answer.text);
+	if (answer.kind == ERROR_UNAUTHORIZED) {
 		refuse_caller(exchange);
-	} else if (answer == ANSWER_RESULT || exchange->tool_failed) {
+	} else if (answer.ok || exchange->tool_failed) {
 		/* Only the tool's error says whether a write may have landed.
 		 */
 		exchange->standing = STANDING_ACCEPTED;
@@ -82,7 +82,7 @@ on_verified(void *arg, enum answer answer, struct span text)
 	} else {
 		auto_free char *why = xasprintf(
 			"the engine could not check the credential: %.*s",
-			SPAN_ARGS(utf8_prefix(text, WHY_MAX)));
+			SPAN_ARGS(utf8_prefix(answer.text, WHY_MAX)));
 
 		refuse(exchange, STATUS_BAD_GATEWAY, why);
 	}
@@ -97,7 +97,7 @@ verify(struct exchange *exchange, void (*when_accepted)(struct exchange *))
 	exchange->verifying = caller_verify(buf_span(&exchange->context),
 	                                    on_verified, exchange, &err);
 	if (exchange->verifying == NULL)
-		on_verified(exchange, ANSWER_LOST, span_of(err.text));
+		on_verified(exchange, answer_lost(err.text));
 }
 
 static void
@@ -191,17 +191,17 @@ settled(struct session *session)
 
 static void
 engine_answered(struct session *session, const struct tool *tool,
-                enum answer answer, struct span text)
+                struct answer answer)
 {
 	struct exchange *exchange = exchange_of(session);
 
-	exchange->tool_failed = answer != ANSWER_RESULT;
+	exchange->tool_failed = !answer.ok;
 	/* A 401 for a whole batch would hide what its other calls have done. */
-	if (answer == ANSWER_UNAUTHORIZED &&
+	if (answer.kind == ERROR_UNAUTHORIZED &&
 	    TAILQ_FIRST(&session->requests)->batch == NULL)
 		exchange->standing = STANDING_REFUSED;
 	else if (exchange->standing == STANDING_UNKNOWN &&
-	         caller_is_proven(tool, answer, text))
+	         caller_is_proven(tool, answer))
 		exchange->standing = STANDING_ACCEPTED;
 }
 

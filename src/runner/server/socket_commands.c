@@ -1,4 +1,5 @@
 #include "runner/server/socket_commands.h"
+#include "atlas/project/wire.h"
 #include "runner/adhoc.h"
 #include "runner/runner.h"
 #include "runner/server/snapshot.h"
@@ -113,14 +114,6 @@ decide(struct runner *runner, const struct request *request, struct error *err)
 	return data;
 }
 
-void
-control_refuse(const char *why, struct buf *reply)
-{
-	buf_puts(reply, "{\"ok\":false,\"error\":");
-	json_write_string(reply, span_of(why));
-	buf_puts(reply, "}\n");
-}
-
 bool
 control_answer(struct runner *runner, struct span line, bool agent,
                struct buf *reply)
@@ -132,7 +125,7 @@ control_answer(struct runner *runner, struct span line, bool agent,
 	                            : NULL;
 
 	if (data == NULL) {
-		control_refuse(err.text, reply);
+		wire_write_refusal(reply, &err);
 		return false;
 	}
 

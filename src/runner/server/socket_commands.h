@@ -13,6 +13,4 @@ struct runner;
 bool control_answer(struct runner *runner, struct span line, bool agent,
                     struct buf *reply);
 
-void control_refuse(const char *why, struct buf *reply);
-
 #endif

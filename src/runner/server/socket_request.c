@@ -122,13 +122,13 @@ request_permitted(const struct request *request, const struct config *config,
 	const struct request_type *type = request->type;
 
 	if (request->agent && type->human_only)
-		return error_set(err,
-		                 "agents may not use this command: ask the "
-		                 "developer to run it");
+		return error_of_kind(err, ERROR_DENIED,
+		                     "agents may not use this command: ask the "
+		                     "developer to run it");
 	if (request->agent && type->governed &&
 	    !agents_allow(config, type->rule, request->target))
-		return error_set(
-			err,
+		return error_of_kind(
+			err, ERROR_DENIED,
 			"this project's atlas.yaml denies agents %s on %s: ask "
 			"the developer to run it, or to allow it under "
 			"`agents:` in atlas.yaml",
@@ -165,10 +165,7 @@ may_run(const struct request *request, const struct action_config *action,
 			action->label);
 	if (action->confirm != NULL &&
 	    !json_get_bool(arguments(request), "confirmed"))
-		return error_set(err,
-		                 "action '%s" WIRE_CONFIRM_BEFORE
-		                 "%s" WIRE_CONFIRM_AFTER,
-		                 action->label, action->confirm);
+		return wire_unconfirmed(err, action->label, action->confirm);
 	return true;
 }
 

@@ -69,7 +69,8 @@ answer(struct client *client, struct span line)
 	auto_buf struct buf reply = {0};
 
 	if (line.len > WIRE_LINE_MAX) {
-		control_refuse("request too large", &reply);
+		wire_write_refusal(
+			&reply, &(struct error){.text = "request too large"});
 		client->closing = true;
 	} else if (control_answer(client->server->runner, line, client->agent,
 	                          &reply)) {
@@ -111,6 +112,8 @@ serve(struct bufferevent *io, void *context)
 		struct span line = {
 			(char *)evbuffer_pullup(input, (ssize_t)len), len};
 
+		/* Before blank lines are skipped: the mark is white space. */
+		client->agent |= span_starts(line, WIRE_AGENT_MARK);
 		if (len > WIRE_LINE_MAX || span_trim(line).len > 0)
 			answer(client, line);
 		evbuffer_drain(input, len);
@@ -156,22 +159,8 @@ turn_away(int fd)
 {
 	auto_buf struct buf reply = {0};
 
-	control_refuse(WIRE_BUSY, &reply);
+	wire_write_refusal(&reply, &(struct error){.text = WIRE_BUSY});
 	send(fd, reply.data, reply.len, MSG_NOSIGNAL);
-}
-
-/* If there is no descriptor left to find out with, it may be. */
-static bool
-is_agents(int fd)
-{
-	struct ucred peer = {0};
-	auto_buf struct buf name = {0};
-
-	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer,
-	           &(socklen_t){sizeof(peer)});
-	if (!process_read(peer.pid, "comm", &name))
-		return errno == EMFILE || errno == ENFILE;
-	return span_is(buf_span(&name), WIRE_AGENT_PEER "\n");
 }
 
 static void
@@ -194,7 +183,6 @@ on_incoming(void *context)
 	struct client *client = xcalloc(1, sizeof(*client));
 
 	client->server = server;
-	client->agent = is_agents(fd);
 	client->io = xcheck(bufferevent_socket_new(
 		server->runner->loop, steal_fd(&fd), BEV_OPT_CLOSE_ON_FREE));
 	bufferevent_setcb(client->io, serve, on_sent, on_event, client);

@@ -1,0 +1,89 @@
+/*
+ * What is true of one service, action or tunnel. The runner fills it in and
+ * encodes it; everybody else decodes it, and asks these predicates.
+ */
+#ifndef ATLAS_STATUS_SERVICE_STATUS_H
+#define ATLAS_STATUS_SERVICE_STATUS_H
+
+#include "atlas/base/json.h"
+
+/* Finer than the states that users see, which the comments give. */
+enum phase {
+	PHASE_IDLE,      /* stopped: lazy, or shut down */
+	PHASE_GATED,     /* stopped: queued behind setup or a dependency */
+	PHASE_BLOCKED,   /* failed: queued behind a dependency that failed */
+	PHASE_CLEARING,  /* starting: its last copy is not gone yet */
+	PHASE_BOOTING,   /* starting: spawned, and not ready */
+	PHASE_UP,        /* running */
+	PHASE_LOST,      /* failed: its probe misses, but goes on */
+	PHASE_BACKOFF,   /* starting: waits to be restarted */
+	PHASE_DONE,      /* stopped: exited 0, as it may */
+	PHASE_FAILED,    /* failed */
+	PHASE_DISABLED,  /* disabled */
+	PHASE_SUSPENDED, /* suspended: by an action */
+
+	/* Only another make of runner has these. */
+	PHASE_DEGRADED,
+	PHASE_UNHEALTHY,
+	PHASE_UNKNOWN,
+};
+
+/* One of the six states: "starting", "running" and so on. */
+const char *phase_state(enum phase phase);
+
+/* Whether it runs, or is on its way to. */
+bool phase_is_active(enum phase phase);
+
+/* Whether its present copy is wanted, and so probed. */
+bool phase_is_probed(enum phase phase);
+
+/* Whether its state is "failed". */
+bool phase_has_failed(enum phase phase);
+
+enum status_kind {
+	STATUS_OF_SERVICE,
+	STATUS_OF_TUNNEL,
+	STATUS_OF_ACTION,
+};
+
+/*
+ * A number that is not known is -1, and a text NULL. Texts are borrowed, from
+ * source if the status was decoded. Times are Unix seconds.
+ */
+struct service_status {
+	enum status_kind kind;
+	const char *name;
+	enum phase phase;
+	const char *note;       /* to show, never to read */
+	bool exit_only;         /* the note says no more than exit_code does */
+	const char *blocked_by; /* in PHASE_BLOCKED: the dependency */
+	const char *paused_by;  /* in PHASE_SUSPENDED: the action's label */
+	bool stopping;          /* its last copy is not gone yet */
+	bool deselected;        /* it was left out of the run */
+	int64_t exit_code;
+	int64_t restarts;
+	int64_t started_at;
+	int64_t finished_at; /* of an action */
+	int64_t uptime_s;
+
+	/* As configured. */
+	int64_t port;
+	const char *health;
+	bool lazy;
+	bool oneshot;
+	const char *adhoc;  /* its command, if atlas.yaml does not have it */
+	const char *remote; /* this and the next: of the tunnel */
+	const char *ssh_host;
+
+	/* As measured. */
+	int64_t ready; /* the ready probe's verdict, 0 or 1 */
+	const char *probe_error;
+	int64_t mem_mb;
+	int64_t cpu;
+	const char *memory_leak;
+
+	/* An object, or NULL. Its keys that are no field above pass through. */
+	json_t *source;
+};
+
+#endif
