@@ -167,7 +167,6 @@ libatlas_a_SOURCES = \
 	src/log/search/casefold.c \
 	src/log/search/deadline.c \
 	src/log/search/filter.c \
-	src/log/search/literal_run.c \
 	src/log/search/needle.c \
 	src/log/search/pattern.c \
 	src/log/search/prefilter.c \
