@@ -337,7 +337,6 @@ dist-hook:
 unit_tests = \
 	tests/unit/assemble_test \
 	tests/unit/check_test \
-	tests/unit/clues_test \
 	tests/unit/config_test \
 	tests/unit/dashboard_test \
 	tests/unit/date_test \
@@ -351,9 +350,10 @@ unit_tests = \
 	tests/unit/listeners_test \
 	tests/unit/mask_test \
 	tests/unit/names_test \
+	tests/unit/prefilter_test \
 	tests/unit/ready_log_test \
+	tests/unit/regex_literals_test \
 	tests/unit/scan_test \
-	tests/unit/sieve_test \
 	tests/unit/signature_test \
 	tests/unit/stream_test \
 	tests/unit/trace_test \
@@ -363,7 +363,6 @@ fuzz_targets = \
 	tests/fuzz/assemble_fuzz \
 	tests/fuzz/broker_fuzz \
 	tests/fuzz/channel_fuzz \
-	tests/fuzz/clues_fuzz \
 	tests/fuzz/config_fuzz \
 	tests/fuzz/cursor_fuzz \
 	tests/fuzz/dashboard_fuzz \
@@ -372,6 +371,7 @@ fuzz_targets = \
 	tests/fuzz/http_fuzz \
 	tests/fuzz/level_fuzz \
 	tests/fuzz/mask_fuzz \
+	tests/fuzz/pattern_fuzz \
 	tests/fuzz/request_fuzz \
 	tests/fuzz/rpc_fuzz \
 	tests/fuzz/setup_fuzz

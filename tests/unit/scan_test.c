@@ -297,10 +297,10 @@ TEST(a_log_that_is_cut_during_a_scan_is_reported)
 
 	struct log_file *log = open_log("a", &err);
 	struct scan_range range = {.log = log, .to = 30 * LOG_BLOCK};
-	struct survey_job job = {.log = log, .end = 40};
+	struct block_range job = {.log = log, .end = 40};
 
 	assert_int_equal(truncate(path, 10 * LOG_BLOCK), 0);
-	assert_true(survey(&job, 1, NULL, &err));
+	assert_true(scan_parallel(&job, 1, NULL, &err));
 	assert_true(log->changed);
 
 	struct scan *scan =

@@ -17,9 +17,9 @@ struct filter_terms {
 /* A call's search has this long, from filter_new(). */
 #define FILTER_SECONDS 8
 
-/* Threads may share a filter; each needs a sifter of its own. */
+/* Threads may share a filter; each needs a filter_state of its own. */
 struct filter;
-struct sifter;
+struct filter_state;
 
 struct filter *filter_new(const struct filter_terms *terms, struct error *err);
 void filter_free(struct filter *filter);
@@ -30,33 +30,33 @@ struct span filter_key(const struct filter *filter);
 /* Fails if the call is cancelled or its time is up. */
 bool filter_in_time(const struct filter *filter, struct error *err);
 
-struct sifter *sifter_new(const struct filter *filter);
-void sifter_free(struct sifter *sifter);
+struct filter_state *filter_state_new(const struct filter *filter);
+void filter_state_free(struct filter_state *state);
 
 /*
  * Drops the first of some whole lines, up to one that the filter may take, and
  * counts the newlines in bytes, which hold all of the lines' text. It is safe
  * on memory that changes or vanishes, and may be left by a long jump.
  */
-struct span sifter_skim(struct sifter *sifter, struct span lines,
+struct span filter_skip(struct filter_state *state, struct span lines,
                         struct span bytes, size_t *newlines);
 
 /* Return false to stop. A line that is no record is one with only a head. */
-typedef bool sifter_found_fn(const struct record *record, void *arg);
+typedef bool filter_found_fn(const struct record *record, void *arg);
 
 /*
  * Reports in order what the filter takes of the lines that start in a range,
  * which is a block at most. Offsets are the log's.
  */
-bool sifter_sift(struct sifter *sifter, struct log_file *log, size_t from,
-                 size_t to, sifter_found_fn *found, void *arg,
+bool filter_each(struct filter_state *state, struct log_file *log, size_t from,
+                 size_t to, filter_found_fn *found, void *arg,
                  struct error *err);
 
 /*
- * Whether the filter may take anything in the range from a line that skimming
+ * Whether the filter may take anything in the range from a line that skipping
  * stopped at. No later line can turn a "no" into a "yes".
  */
-bool sifter_may_take(struct sifter *sifter, struct log_file *log, size_t from,
-                     size_t to, struct error *err);
+bool filter_may_take(struct filter_state *state, struct log_file *log,
+                     size_t from, size_t to, struct error *err);
 
 #endif

@@ -1,4 +1,4 @@
-/* Needles: short runs of bytes to look for, with a choice at each place. */
+/* Needles: short literals to search for, with a set of bytes at each place. */
 #ifndef ATLAS_LOG_NEEDLE_H
 #define ATLAS_LOG_NEEDLE_H
 
@@ -13,7 +13,7 @@ struct byte_set {
 /* No set holds a newline, so a needle always lies within one line. */
 struct needle {
 	size_t len;
-	bool stray;     /* an unusual spelling, not worth tuning a search for */
+	bool rare;      /* an unusual form, not worth tuning a search for */
 	size_t stretch; /* if not 0, it stands for this many bytes of at[0] */
 	struct byte_set at[NEEDLE_MAX];
 };

@@ -38,39 +38,39 @@ may_have_case(uint32_t point)
 	return false;
 }
 
-/* Spellings of one length share a needle, which may so admit a few more. */
+/* Forms of one length share a needle, which may so admit a few more. */
 static struct needle *
-needle_of_length(struct spelling *spelling, size_t len)
+needle_of_length(struct char_forms *forms, size_t len)
 {
-	if (len == spelling->usual.len)
-		return &spelling->usual;
-	for (size_t i = 0; i < spelling->stray_count; i++)
-		if (spelling->strays[i].len == len)
-			return &spelling->strays[i];
+	if (len == forms->usual.len)
+		return &forms->usual;
+	for (size_t i = 0; i < forms->rare_count; i++)
+		if (forms->rare[i].len == len)
+			return &forms->rare[i];
 
-	struct needle *stray = &spelling->strays[spelling->stray_count++];
-	*stray = (struct needle){.len = len, .stray = true};
-	return stray;
+	struct needle *rare = &forms->rare[forms->rare_count++];
+	*rare = (struct needle){.len = len, .rare = true};
+	return rare;
 }
 
 static void
-add_form(struct spelling *spelling, struct span form)
+add_form(struct char_forms *forms, struct span form)
 {
-	struct needle *needle = needle_of_length(spelling, form.len);
+	struct needle *needle = needle_of_length(forms, form.len);
 
 	for (size_t i = 0; i < form.len; i++)
 		byte_set_add(&needle->at[i], (unsigned char)form.data[i], true);
 }
 
 void
-spelling_add_ascii(struct spelling *spelling, char c)
+char_forms_add_ascii(struct char_forms *forms, char c)
 {
-	spelling->usual.len = 1;
-	add_form(spelling, (struct span){&c, 1});
+	forms->usual.len = 1;
+	add_form(forms, (struct span){&c, 1});
 	if (c == 'k' || c == 'K')
-		add_form(spelling, SPAN("\u212a"));
+		add_form(forms, SPAN("\u212a"));
 	if (c == 's' || c == 'S')
-		add_form(spelling, SPAN("\u017f"));
+		add_form(forms, SPAN("\u017f"));
 }
 
 static void
@@ -81,47 +81,47 @@ add_bytes(struct byte_set *set, const char *bytes)
 }
 
 void
-spelling_add_digits(struct spelling *spelling)
+char_forms_add_digits(struct char_forms *forms)
 {
 	/* The first bytes of the digits of other scripts. */
 	static const char leads[] = "\xd9\xdb\xdf\xe0\xe1\xea\xef\xf0";
 
 	for (int c = '0'; c <= '9'; c++)
-		spelling_add_ascii(spelling, (char)c);
+		char_forms_add_ascii(forms, (char)c);
 
-	struct needle *stray = needle_of_length(spelling, 2);
-	add_bytes(&stray->at[0], leads);
-	stray->at[1].bits[2] = UINT64_MAX;
+	struct needle *rare = needle_of_length(forms, 2);
+	add_bytes(&rare->at[0], leads);
+	rare->at[1].bits[2] = UINT64_MAX;
 }
 
 void
-spelling_add_spaces(struct spelling *spelling)
+char_forms_add_spaces(struct char_forms *forms)
 {
 	/* No line holds a newline. */
 	for (const char *c = " \t\v\f\r"; *c != '\0'; c++)
-		spelling_add_ascii(spelling, *c);
-	add_form(spelling, SPAN("\xc2\x85"));
-	add_form(spelling, SPAN("\xc2\xa0"));
+		char_forms_add_ascii(forms, *c);
+	add_form(forms, SPAN("\xc2\x85"));
+	add_form(forms, SPAN("\xc2\xa0"));
 
 	/* U+1680, U+180E, U+3000, and those from U+2000 to U+205F. */
-	struct needle *stray = needle_of_length(spelling, 3);
-	add_bytes(&stray->at[0], "\xe1\xe2\xe3");
-	add_bytes(&stray->at[1], "\x80\x81\x9a\xa0");
-	add_bytes(&stray->at[2], "\x80\x81\x82\x83\x84\x85\x86\x87\x88\x89\x8a"
-	                         "\x8e\x9f\xa8\xa9\xaf");
+	struct needle *rare = needle_of_length(forms, 3);
+	add_bytes(&rare->at[0], "\xe1\xe2\xe3");
+	add_bytes(&rare->at[1], "\x80\x81\x9a\xa0");
+	add_bytes(&rare->at[2], "\x80\x81\x82\x83\x84\x85\x86\x87\x88\x89\x8a"
+	                        "\x8e\x9f\xa8\xa9\xaf");
 }
 
 void
-spelling_add_word(struct spelling *spelling)
+char_forms_add_word(struct char_forms *forms)
 {
 	for (int c = '0'; c <= 'z'; c++)
 		if (ascii_is((char)c, ASCII_IDENT))
-			spelling_add_ascii(spelling, (char)c);
-	spelling->open = true;
+			char_forms_add_ascii(forms, (char)c);
+	forms->open = true;
 }
 
 static void
-add_other_cases(struct spelling *spelling, struct span character)
+add_other_cases(struct char_forms *forms, struct span character)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int code;
@@ -138,27 +138,27 @@ add_other_cases(struct spelling *spelling, struct span character)
 	     pcre2_match(pattern, (PCRE2_SPTR)alphabet.data, alphabet.len, at,
 	                 PCRE2_NO_UTF_CHECK, match, NULL) >= 0;
 	     at = found[1])
-		add_form(spelling, (struct span){alphabet.data + found[0],
-		                                 found[1] - found[0]});
+		add_form(forms, (struct span){alphabet.data + found[0],
+		                              found[1] - found[0]});
 	pcre2_match_data_free(match);
 	pcre2_code_free(pattern);
 }
 
 void
-spelling_of_wide(struct spelling *spelling, struct span character)
+char_forms_of_wide(struct char_forms *forms, struct span character)
 {
 	uint32_t point;
 
-	*spelling = (struct spelling){0};
+	*forms = (struct char_forms){0};
 	/* It also stands for any invalid byte. */
 	if (span_is(character, UTF8_REPLACEMENT))
 		return;
 	utf8_decode(character, &point);
-	spelling->usual = needle_of(character, false);
+	forms->usual = needle_of(character, false);
 	if (may_have_case(point))
-		add_other_cases(spelling, character);
+		add_other_cases(forms, character);
 	/* Up there, a letter's cases are in one block of 4096; emoji follow. */
 	if (point >= 0x10000 && point < 0x1f000)
-		spelling->usual.at[2].bits[2] = spelling->usual.at[3].bits[2] =
+		forms->usual.at[2].bits[2] = forms->usual.at[3].bits[2] =
 			UINT64_MAX;
 }

@@ -4,31 +4,31 @@
 
 #include "atlas/log/needle.h"
 
-#define SPELLING_STRAYS 3
+#define RARE_FORMS_MAX 3
 
 /*
- * Most spellings of a character are of one length, and usual covers those.
- * Strays cover the rest: the Kelvin sign for k, other scripts' digits for \d.
+ * Most forms of a character have one length in UTF-8, and usual covers those.
+ * Rare forms are the rest: the Kelvin sign for k, other scripts' digits for \d.
  * With usual.len 0 the character could be anything.
  */
-struct spelling {
+struct char_forms {
 	struct needle usual;
-	struct needle strays[SPELLING_STRAYS];
-	size_t stray_count;
+	struct needle rare[RARE_FORMS_MAX];
+	size_t rare_count;
 	bool open; /* it could also be any character outside ASCII */
 };
 
-/* Adds an ASCII character to a spelling that has only such, or is {0}. */
-void spelling_add_ascii(struct spelling *spelling, char c);
+/* Adds an ASCII character to forms that are all ASCII, or {0}. */
+void char_forms_add_ascii(struct char_forms *forms, char c);
 
-/* The same for all that \d matches. */
-void spelling_add_digits(struct spelling *spelling);
+/* Adds all that \d matches. */
+void char_forms_add_digits(struct char_forms *forms);
 
-/* And for \s and \w. */
-void spelling_add_spaces(struct spelling *spelling);
-void spelling_add_word(struct spelling *spelling);
+/* Add all that \s, or \w, matches. */
+void char_forms_add_spaces(struct char_forms *forms);
+void char_forms_add_word(struct char_forms *forms);
 
-/* Sets the spelling of one valid character outside ASCII. */
-void spelling_of_wide(struct spelling *spelling, struct span character);
+/* Sets the forms of one valid character outside ASCII. */
+void char_forms_of_wide(struct char_forms *forms, struct span character);
 
 #endif

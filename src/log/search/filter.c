@@ -12,47 +12,49 @@ struct filter {
 	enum level level;
 	bool unmasked;
 	struct pattern *pattern;
-	struct sieve *sieves[CLUES_MAX]; /* a line has to pass them all */
-	size_t sieve_count;
+	struct prefilter
+		*prefilters[LITERAL_SETS_MAX]; /* a line has to pass them all */
+	size_t prefilter_count;
 	struct deadline deadline;
 	struct buf key;
 };
 
-struct sifter {
+struct filter_state {
 	const struct filter *filter;
 	struct pattern_matcher *matcher;
-	size_t lead; /* the sieve that last skipped furthest */
+	size_t lead; /* the prefilter that last skipped furthest */
 	struct log_view view;
 	struct buf scratch;
 };
 
 /* Planning one takes longer than most scans, so it is kept for good. */
 static void
-add_level_sieve(struct filter *filter)
+add_level_prefilter(struct filter *filter)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static struct sieve *sieves[LEVEL_ERROR + 1];
+	static struct prefilter *prefilters[LEVEL_ERROR + 1];
 
 	pthread_mutex_lock(&lock);
-	if (sieves[filter->level] == NULL) {
+	if (prefilters[filter->level] == NULL) {
 		struct needles needles = level_needles(filter->level);
 
-		sieves[filter->level] = sieve_new(&needles);
+		prefilters[filter->level] = prefilter_new(&needles);
 	}
-	filter->sieves[filter->sieve_count++] = sieves[filter->level];
+	filter->prefilters[filter->prefilter_count++] =
+		prefilters[filter->level];
 	pthread_mutex_unlock(&lock);
 	buf_printf(&filter->key, "level %s", level_name(filter->level));
 }
 
 static void
-add_pattern_sieves(struct filter *filter)
+add_pattern_prefilters(struct filter *filter)
 {
 	struct span regex = pattern_regex(filter->pattern);
-	struct clues clues = clues_of(regex);
+	struct literals literals = regex_literals(regex);
 
-	for (size_t i = 0; i < clues.count; i++)
-		filter->sieves[filter->sieve_count++] =
-			sieve_new(&clues.sets[i]);
+	for (size_t i = 0; i < literals.count; i++)
+		filter->prefilters[filter->prefilter_count++] =
+			prefilter_new(&literals.sets[i]);
 	buf_puts(&filter->key, filter->unmasked ? "raw " : "masked ");
 	buf_add(&filter->key, regex);
 }
@@ -75,11 +77,12 @@ filter_new(const struct filter_terms *terms, struct error *err)
 	                             clock_steady_ms() + FILTER_SECONDS * 1000,
 	                     .cancelled = terms->cancelled},
 	};
-	/* A record's match need not be in its head, so a level sieves alone. */
+	/* A record's match need not be in its head, so a level prefilters
+	 * alone. */
 	if (filter->level != LEVEL_NONE)
-		add_level_sieve(filter);
+		add_level_prefilter(filter);
 	else if (pattern != NULL)
-		add_pattern_sieves(filter);
+		add_pattern_prefilters(filter);
 	return filter;
 }
 
@@ -89,8 +92,8 @@ filter_free(struct filter *filter)
 	if (filter == NULL)
 		return;
 	for (size_t i = 0;
-	     i < filter->sieve_count && filter->level == LEVEL_NONE; i++)
-		sieve_free(filter->sieves[i]);
+	     i < filter->prefilter_count && filter->level == LEVEL_NONE; i++)
+		prefilter_free(filter->prefilters[i]);
 	pattern_free(filter->pattern);
 	buf_free(&filter->key);
 	free(filter);
@@ -108,44 +111,45 @@ filter_in_time(const struct filter *filter, struct error *err)
 	return deadline_check(&filter->deadline, err);
 }
 
-struct sifter *
-sifter_new(const struct filter *filter)
+struct filter_state *
+filter_state_new(const struct filter *filter)
 {
-	struct sifter *sifter = alloc_apart(sizeof(*sifter));
+	struct filter_state *state = alloc_apart(sizeof(*state));
 
-	*sifter = (struct sifter){.filter = filter};
+	*state = (struct filter_state){.filter = filter};
 	if (filter->pattern != NULL)
-		sifter->matcher =
+		state->matcher =
 			pattern_matcher_new(filter->pattern, &filter->deadline);
-	return sifter;
+	return state;
 }
 
 void
-sifter_free(struct sifter *sifter)
+filter_state_free(struct filter_state *state)
 {
-	if (sifter == NULL)
+	if (state == NULL)
 		return;
-	pattern_matcher_free(sifter->matcher);
-	buf_free(&sifter->view.memory);
-	buf_free(&sifter->scratch);
-	free(sifter);
+	pattern_matcher_free(state->matcher);
+	buf_free(&state->view.memory);
+	buf_free(&state->scratch);
+	free(state);
 }
 
 /*
- * The sieves take turns to skip to their next line until all agree on one, so
- * most of the way is covered by whichever is rarest in this log.
+ * The prefilters take turns to skip to their next line until all agree on one,
+ * so most of the way is covered by whichever is rarest in this log.
  */
 static struct span
-pass_sieves(struct sifter *sifter, struct span lines)
+pass_prefilters(struct filter_state *state, struct span lines)
 {
-	const struct filter *filter = sifter->filter;
-	size_t turn = sifter->lead;
+	const struct filter *filter = state->filter;
+	size_t turn = state->lead;
 
-	for (size_t agreed = 0; agreed < filter->sieve_count; agreed++) {
-		const char *found = sieve_find(filter->sieves[turn], lines);
+	for (size_t agreed = 0; agreed < filter->prefilter_count; agreed++) {
+		const char *found =
+			prefilter_find(filter->prefilters[turn], lines);
 
 		if (found == NULL) {
-			sifter->lead = turn;
+			state->lead = turn;
 			return span_skip(lines, lines.len);
 		}
 
@@ -155,25 +159,25 @@ pass_sieves(struct sifter *sifter, struct span lines)
 			lines = span_between(end + 1, span_end(lines));
 			agreed = 0;
 		}
-		turn = turn + 1 < filter->sieve_count ? turn + 1 : 0;
+		turn = turn + 1 < filter->prefilter_count ? turn + 1 : 0;
 	}
 	return lines;
 }
 
 static struct span
-skim(struct sifter *sifter, struct span lines)
+skip_lines(struct filter_state *state, struct span lines)
 {
-	enum level least = sifter->filter->level;
+	enum level least = state->filter->level;
 
 	for (;;) {
-		struct span rest = lines = pass_sieves(sifter, lines);
+		struct span rest = lines = pass_prefilters(state, lines);
 
 		if (least == LEVEL_NONE || lines.len == 0)
 			return lines;
 		/* Parsers get a copy, which cannot change under them. */
-		sifter->scratch.len = 0;
-		buf_add(&sifter->scratch, log_take_line(&rest));
-		if (level_of(line_parse(buf_span(&sifter->scratch)).text) >=
+		state->scratch.len = 0;
+		buf_add(&state->scratch, log_take_line(&rest));
+		if (level_of(line_parse(buf_span(&state->scratch)).text) >=
 		    least)
 			return lines;
 		lines = rest;
@@ -181,26 +185,28 @@ skim(struct sifter *sifter, struct span lines)
 }
 
 struct span
-sifter_skim(struct sifter *sifter, struct span lines, struct span bytes,
+filter_skip(struct filter_state *state, struct span lines, struct span bytes,
             size_t *newlines)
 {
-	const struct sieve *sieve = sifter->filter->sieves[sifter->lead];
+	const struct prefilter *prefilter =
+		state->filter->prefilters[state->lead];
 
-	if (sieve != NULL && sieve_sweeps(sieve))
-		return sieve_sweep(sieve, bytes, newlines) ? skim(sifter, lines)
-		                                           : SPAN("");
+	if (prefilter != NULL && prefilter_sweeps(prefilter))
+		return prefilter_sweep(prefilter, bytes, newlines)
+		               ? skip_lines(state, lines)
+		               : SPAN("");
 	/* The slower pass goes first, to hide the wait for memory. */
-	lines = skim(sifter, lines);
-	*newlines = sieve_count_newlines(bytes);
+	lines = skip_lines(state, lines);
+	*newlines = count_newlines(bytes);
 	return lines;
 }
 
 static bool
-has_clues(const struct filter *filter, struct span line)
+has_literals(const struct filter *filter, struct span line)
 {
 	for (size_t i = 0;
-	     i < filter->sieve_count && filter->level == LEVEL_NONE; i++)
-		if (sieve_find(filter->sieves[i], line) == NULL)
+	     i < filter->prefilter_count && filter->level == LEVEL_NONE; i++)
+		if (prefilter_find(filter->prefilters[i], line) == NULL)
 			return false;
 	return true;
 }
@@ -208,23 +214,23 @@ has_clues(const struct filter *filter, struct span line)
 /*
  * Whether a pattern matches, fails or takes long must tell nothing of a secret.
  * So it sees only the masked line, and is not run on one that came this far
- * because of clues inside the secret.
+ * because of literals inside the secret.
  */
 static bool
-line_matches(struct sifter *sifter, struct span raw, struct error *err)
+line_matches(struct filter_state *state, struct span raw, struct error *err)
 {
 	struct span line = raw;
 
-	if (sifter->matcher == NULL)
+	if (state->matcher == NULL)
 		return true;
-	if (!sifter->filter->unmasked)
-		line = mask_line_in(sifter->view.bytes, raw, &sifter->scratch);
-	return (line.data == raw.data || has_clues(sifter->filter, line)) &&
-	       pattern_matches(sifter->matcher, line, err);
+	if (!state->filter->unmasked)
+		line = mask_line_in(state->view.bytes, raw, &state->scratch);
+	return (line.data == raw.data || has_literals(state->filter, line)) &&
+	       pattern_matches(state->matcher, line, err);
 }
 
 static bool
-record_matches(struct sifter *sifter, struct span window,
+record_matches(struct filter_state *state, struct span window,
                const struct record *record, struct error *err)
 {
 	struct span rest = {window.data + record->start,
@@ -234,7 +240,7 @@ record_matches(struct sifter *sifter, struct span window,
 		struct span line = log_take_line(&rest);
 
 		if (record_holds(record, line) &&
-		    line_matches(sifter, line, err))
+		    line_matches(state, line, err))
 			return true;
 	}
 	return false;
@@ -242,31 +248,31 @@ record_matches(struct sifter *sifter, struct span window,
 
 /* Takes the first of the lines off, and says whether the filter takes it. */
 static bool
-take(struct sifter *sifter, struct record_finder *finder, struct span *lines,
-     struct record *record, struct error *err)
+take(struct filter_state *state, struct record_finder *finder,
+     struct span *lines, struct record *record, struct error *err)
 {
 	size_t head = (size_t)(lines->data - finder->window.data);
 	struct span line = log_take_line(lines);
 
 	if (finder->threshold != LEVEL_NONE)
 		return record_find(finder, head, record) &&
-		       record_matches(sifter, finder->window, record, err);
+		       record_matches(state, finder->window, record, err);
 	*record = (struct record){
 		.start = head,
 		.head = head,
 		.cause = head,
 		.end = (size_t)(lines->data - finder->window.data)};
-	return line_matches(sifter, line, err);
+	return line_matches(state, line, err);
 }
 
 bool
-sifter_sift(struct sifter *sifter, struct log_file *log, size_t from, size_t to,
-            sifter_found_fn *found, void *arg, struct error *err)
+filter_each(struct filter_state *state, struct log_file *log, size_t from,
+            size_t to, filter_found_fn *found, void *arg, struct error *err)
 {
-	struct log_view *view = &sifter->view;
-	struct record_finder finder = {.threshold = sifter->filter->level};
+	struct log_view *view = &state->view;
+	struct record_finder finder = {.threshold = state->filter->level};
 	size_t margin = finder.threshold != LEVEL_NONE ? RECORD_MARGIN : 0;
-	size_t before = margin + (sifter->matcher != NULL ? MASK_CONTEXT : 0);
+	size_t before = margin + (state->matcher != NULL ? MASK_CONTEXT : 0);
 
 	finder.window = log_read_lines(
 		log, view, from > before ? from - before : 0, to + margin);
@@ -274,10 +280,10 @@ sifter_sift(struct sifter *sifter, struct log_file *log, size_t from, size_t to,
 	size_t base = log_view_offset(view, finder.window.data);
 	struct span lines = log_lines_within(finder.window, base, from, to);
 
-	while ((lines = pass_sieves(sifter, lines)).len > 0) {
+	while ((lines = pass_prefilters(state, lines)).len > 0) {
 		struct record record;
 
-		if (take(sifter, &finder, &lines, &record, err)) {
+		if (take(state, &finder, &lines, &record, err)) {
 			record.start += base;
 			record.head += base;
 			record.cause += base;
@@ -300,12 +306,11 @@ note_first(const struct record *record, void *any)
 }
 
 bool
-sifter_may_take(struct sifter *sifter, struct log_file *log, size_t from,
+filter_may_take(struct filter_state *state, struct log_file *log, size_t from,
                 size_t to, struct error *err)
 {
-	bool any = sifter->filter->level != LEVEL_NONE;
+	bool any = state->filter->level != LEVEL_NONE;
 
 	return any ||
-	       !sifter_sift(sifter, log, from, to, note_first, &any, err) ||
-	       any;
+	       !filter_each(state, log, from, to, note_first, &any, err) || any;
 }

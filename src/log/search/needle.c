@@ -76,7 +76,7 @@ needles_add(struct needles *needles, const struct needle *needle)
 {
 	for (size_t i = 0; i < needles->count; i++)
 		if (needles->items[i].len == needle->len &&
-		    needles->items[i].stray == needle->stray &&
+		    needles->items[i].rare == needle->rare &&
 		    needles->items[i].stretch == needle->stretch &&
 		    memcmp(needles->items[i].at, needle->at,
 		           needle->len * sizeof(needle->at[0])) == 0)
@@ -91,7 +91,7 @@ needles_share(const struct needles *needles)
 
 	for (size_t i = 0; i < needles->count; i++) {
 		const struct needle *needle = &needles->items[i];
-		double share = needle->stray ? 0 : 1;
+		double share = needle->rare ? 0 : 1;
 
 		for (size_t k = 0; k < needle->len && share > LEAST_SHARE; k++)
 			share *= byte_set_share(&needle->at[k]);

@@ -19,7 +19,7 @@
 #define WATCHED_STEPS 20000000U
 #define STEPS_PER_LOOK 64
 
-/* Past this many watched steps for each byte, outlines are quicker. */
+/* Past this many watched steps for each byte, relaxed_forms are quicker. */
 #define PATIENCE 3
 
 #define STACK_MAX_BYTES (4 << 20)
@@ -38,7 +38,7 @@ struct pattern_matcher {
 	pcre2_match_context *context;
 	struct buf repaired;
 	pcre2_code *watched;        /* these are made on first use */
-	pcre2_code *strict, *loose; /* outlines, if it has them */
+	pcre2_code *strict, *loose; /* relaxed_forms, if it has them */
 	pcre2_jit_stack *stack;
 	size_t steps_left;
 	struct error *err;
@@ -249,13 +249,13 @@ compile_watched(struct span regex, struct error *err)
 }
 
 static pcre2_code *
-compile_outline(struct span regex, enum outline kind)
+compile_relaxed(struct span regex, enum relaxation kind)
 {
-	auto_buf struct buf outline = {0};
+	auto_buf struct buf relaxed = {0};
 	auto_error struct error ignored = {0};
 
-	return outline_write(&outline, regex, kind)
-	               ? compile_watched(buf_span(&outline), &ignored)
+	return regex_relax(&relaxed, regex, kind)
+	               ? compile_watched(buf_span(&relaxed), &ignored)
 	               : NULL;
 }
 
@@ -267,8 +267,8 @@ prepare_watched(struct pattern_matcher *matcher)
 	matcher->watched = compile_watched(regex, matcher->err);
 	if (matcher->watched == NULL)
 		return false;
-	matcher->strict = compile_outline(regex, OUTLINE_STRICT);
-	matcher->loose = compile_outline(regex, OUTLINE_LOOSE);
+	matcher->strict = compile_relaxed(regex, RELAX_STRICT);
+	matcher->loose = compile_relaxed(regex, RELAX_LOOSE);
 	matcher->stack =
 		pcre2_jit_stack_create(32 << 10, STACK_MAX_BYTES, NULL);
 	pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
@@ -294,7 +294,7 @@ gave_up(int result)
 }
 
 static int
-match_by_outlines(struct pattern_matcher *matcher, struct span line)
+match_relaxed(struct pattern_matcher *matcher, struct span line)
 {
 	int result = match_watched(matcher, matcher->watched, line,
 	                           PATIENCE * (line.len + 1));
@@ -316,7 +316,7 @@ match_slowly(struct pattern_matcher *matcher, struct span line)
 	if (matcher->watched == NULL && !prepare_watched(matcher))
 		return PCRE2_ERROR_CALLOUT;
 	if (matcher->strict != NULL && matcher->loose != NULL)
-		result = match_by_outlines(matcher, line);
+		result = match_relaxed(matcher, line);
 	return gave_up(result) ? match_watched(matcher, matcher->watched, line,
 	                                       SIZE_MAX)
 	                       : result;

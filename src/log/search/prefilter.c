@@ -9,79 +9,80 @@
 /* Up to this many needles, few places pass even the coarsest table. */
 #define FEW_NEEDLES 10
 
-struct sieve *
-sieve_new(struct needles *needles)
+struct prefilter *
+prefilter_new(struct needles *needles)
 {
-	struct sieve *sieve = xcalloc(1, sizeof(*sieve));
+	struct prefilter *prefilter = xcalloc(1, sizeof(*prefilter));
 
-	sieve->needles = *needles;
+	prefilter->needles = *needles;
 	*needles = (struct needles){0};
-	sieve_plan(sieve);
-	return sieve;
+	prefilter_plan(prefilter);
+	return prefilter;
 }
 
 void
-sieve_free(struct sieve *sieve)
+prefilter_free(struct prefilter *prefilter)
 {
-	if (sieve == NULL)
+	if (prefilter == NULL)
 		return;
-	needles_free(&sieve->needles);
-	free(sieve->leads);
-	free(sieve);
+	needles_free(&prefilter->needles);
+	free(prefilter->leads);
+	free(prefilter);
 }
 
 /* Whether a needle that has one of these bits is at the probed place. */
 static bool
-confirm(const struct sieve *sieve, struct span text, size_t at, uint64_t bits)
+confirm(const struct prefilter *prefilter, struct span text, size_t at,
+        uint64_t bits)
 {
 	for (; bits != 0; bits &= bits - 1)
 		for (size_t i = (size_t)__builtin_ctzll(bits);
-		     i < sieve->needles.count; i += 64)
-			if (sieve->leads[i] <= at &&
+		     i < prefilter->needles.count; i += 64)
+			if (prefilter->leads[i] <= at &&
 			    needle_starts(
-				    &sieve->needles.items[i],
-				    span_skip(text, at - sieve->leads[i])))
+				    &prefilter->needles.items[i],
+				    span_skip(text, at - prefilter->leads[i])))
 				return true;
 	return false;
 }
 
 /* The same for a place that has every probe within the text. */
 static inline bool
-is_at(const struct sieve *sieve, struct span text, size_t at)
+is_at(const struct prefilter *prefilter, struct span text, size_t at)
 {
-	const struct probe *p = sieve->probes;
+	const struct teddy_probe *p = prefilter->probes;
 	const unsigned char *place = (const unsigned char *)text.data + at;
 	uint64_t bits = p[0].needles[place[0]] &
 	                p[1].needles[place[p[1].distance]] &
 	                p[2].needles[place[p[2].distance]] &
 	                p[3].needles[place[p[3].distance]];
 
-	return bits != 0 && confirm(sieve, text, at, bits);
+	return bits != 0 && confirm(prefilter, text, at, bits);
 }
 
 static const char *
-find_from(const struct sieve *sieve, struct span text, size_t at)
+find_from(const struct prefilter *prefilter, struct span text, size_t at)
 {
-	const struct probe *probes = sieve->probes;
+	const struct teddy_probe *probes = prefilter->probes;
 
 	for (; at + probes[PROBES - 1].distance < text.len; at++)
-		if (is_at(sieve, text, at))
+		if (is_at(prefilter, text, at))
 			return text.data + at;
 	for (; at < text.len; at++)
-		if (confirm(sieve, text, at,
+		if (confirm(prefilter, text, at,
 		            probes[0].needles[(unsigned char)text.data[at]]))
 			return text.data + at;
 	return NULL;
 }
 
 const char *
-sieve_find_portable(const struct sieve *sieve, struct span text)
+prefilter_find_portable(const struct prefilter *prefilter, struct span text)
 {
-	return find_from(sieve, text, 0);
+	return find_from(prefilter, text, 0);
 }
 
 size_t
-sieve_count_newlines_portable(struct span text)
+count_newlines_portable(struct span text)
 {
 	size_t count = 0;
 
@@ -92,9 +93,10 @@ sieve_count_newlines_portable(struct span text)
 }
 
 static bool
-is_stretch(const struct sieve *sieve)
+is_stretch(const struct prefilter *prefilter)
 {
-	return sieve->needles.count == 1 && sieve->needles.items[0].stretch > 0;
+	return prefilter->needles.count == 1 &&
+	       prefilter->needles.items[0].stretch > 0;
 }
 
 /*
@@ -158,7 +160,7 @@ look_up(const uint8_t table[16], __m256i indexes)
  * out nothing.
  */
 static inline AVX2 __m256i
-refused(const struct probe *probes, const char *place)
+refused(const struct teddy_probe *probes, const char *place)
 {
 	__m256i buckets = _mm256_setzero_si256();
 
@@ -171,7 +173,7 @@ refused(const struct probe *probes, const char *place)
 
 /* A bit for each of 32 places at which some bucket passes. */
 static inline AVX2 uint64_t
-admitted(const struct probe *probes, const char *place)
+admitted(const struct teddy_probe *probes, const char *place)
 {
 	const __m256i half = _mm256_set1_epi8(15);
 	__m256i buckets = _mm256_set1_epi8(-1);
@@ -189,13 +191,13 @@ admitted(const struct probe *probes, const char *place)
 }
 
 static inline AVX2 uint64_t
-admitted_in_stride(const struct probe *probes, const char *place)
+admitted_in_stride(const struct teddy_probe *probes, const char *place)
 {
 	return admitted(probes, place) | admitted(probes, place + 32) << 32;
 }
 
 static inline AVX2 bool
-is_stride_refused(const struct probe *probes, const char *place)
+is_stride_refused(const struct teddy_probe *probes, const char *place)
 {
 	return _mm256_movemask_epi8(_mm256_cmpeq_epi8(
 		       refused(probes, place) & refused(probes, place + 32),
@@ -204,7 +206,7 @@ is_stride_refused(const struct probe *probes, const char *place)
 
 /* In text that is mostly outside ASCII, refused() would rule out too little. */
 static inline AVX2 bool
-is_stride_out(const struct probe *probes, const char *place, bool wide)
+is_stride_out(const struct teddy_probe *probes, const char *place, bool wide)
 {
 	return wide ? admitted_in_stride(probes, place) == 0
 	            : is_stride_refused(probes, place);
@@ -224,26 +226,27 @@ looks_wide(const char *text, size_t len)
 
 /* Seldom run. Inlined, it would take the registers of the loops around it. */
 static AVX2 __attribute__((noinline)) const char *
-find_in_stride(const struct sieve *sieve, struct span text, size_t at)
+find_in_stride(const struct prefilter *prefilter, struct span text, size_t at)
 {
-	for (uint64_t left = admitted_in_stride(sieve->probes, text.data + at);
+	for (uint64_t left =
+	             admitted_in_stride(prefilter->probes, text.data + at);
 	     left != 0; left &= left - 1)
-		if (is_at(sieve, text, at + _tzcnt_u64(left)))
+		if (is_at(prefilter, text, at + _tzcnt_u64(left)))
 			return text.data + at + _tzcnt_u64(left);
 	return NULL;
 }
 
 static AVX2 const char *
-find_few(const struct sieve *sieve, struct span text, size_t at)
+find_few(const struct prefilter *prefilter, struct span text, size_t at)
 {
-	size_t reach = sieve->probes[PROBES - 1].distance + STRIDE;
+	size_t reach = prefilter->probes[PROBES - 1].distance + STRIDE;
 	const char *found;
 
 	for (; at + reach <= text.len; at += STRIDE)
-		if (!is_stride_refused(sieve->probes, text.data + at) &&
-		    (found = find_in_stride(sieve, text, at)) != NULL)
+		if (!is_stride_refused(prefilter->probes, text.data + at) &&
+		    (found = find_in_stride(prefilter, text, at)) != NULL)
 			return found;
-	return find_from(sieve, text, at);
+	return find_from(prefilter, text, at);
 }
 
 /*
@@ -251,7 +254,7 @@ find_few(const struct sieve *sieve, struct span text, size_t at)
  * as many costs less than a branch that cannot be predicted.
  */
 static inline AVX2 size_t
-list_admitted(const struct probe *probes, const char *batch,
+list_admitted(const struct teddy_probe *probes, const char *batch,
               uint16_t *restrict places)
 {
 	size_t count = 0;
@@ -273,20 +276,20 @@ list_admitted(const struct probe *probes, const char *batch,
 }
 
 static AVX2 const char *
-find_many(const struct sieve *sieve, struct span text)
+find_many(const struct prefilter *prefilter, struct span text)
 {
-	size_t at = 0, reach = sieve->probes[PROBES - 1].distance + BATCH;
+	size_t at = 0, reach = prefilter->probes[PROBES - 1].distance + BATCH;
 	uint16_t places[BATCH + 4];
 
 	for (; at + reach <= text.len; at += BATCH) {
-		size_t count =
-			list_admitted(sieve->probes, text.data + at, places);
+		size_t count = list_admitted(prefilter->probes, text.data + at,
+		                             places);
 
 		for (size_t i = 0; i < count; i++)
-			if (is_at(sieve, text, at + places[i]))
+			if (is_at(prefilter, text, at + places[i]))
 				return text.data + at + places[i];
 	}
-	return find_few(sieve, text, at);
+	return find_few(prefilter, text, at);
 }
 
 /*
@@ -295,7 +298,7 @@ find_many(const struct sieve *sieve, struct span text)
  * and a processor fetches ahead for each of them.
  */
 static inline AVX2 __attribute__((always_inline)) size_t
-sweep_lanes(const struct probe *probes, bool wide, const char *text,
+sweep_lanes(const struct teddy_probe *probes, bool wide, const char *text,
             size_t lane, uint16_t *restrict strides, size_t *restrict listed)
 {
 	const __m256i newline = _mm256_set1_epi8('\n');
@@ -333,74 +336,76 @@ count_avx2(struct span text)
 	size_t lane = text.len / (LANES * STRIDE) * STRIDE, none;
 
 	return sweep_lanes(NULL, false, text.data, lane, NULL, &none) +
-	       sieve_count_newlines_portable(span_skip(text, LANES * lane));
+	       count_newlines_portable(span_skip(text, LANES * lane));
 }
 
 static AVX2 __attribute__((nonnull)) bool
-sweep_avx2(const struct sieve *sieve, struct span text, size_t *newlines)
+sweep_avx2(const struct prefilter *prefilter, struct span text,
+           size_t *newlines)
 {
-	size_t reach = sieve->probes[PROBES - 1].distance;
+	size_t reach = prefilter->probes[PROBES - 1].distance;
 	size_t len = span_skip(text, reach).len, listed;
 	size_t lane =
 		(len < SWEEP_MAX ? len : SWEEP_MAX) / (LANES * STRIDE) * STRIDE;
 	uint16_t strides[SWEEP_MAX / STRIDE];
 
 	*newlines = looks_wide(text.data, text.len)
-	                    ? sweep_lanes(sieve->probes, true, text.data, lane,
-	                                  strides, &listed)
-	                    : sweep_lanes(sieve->probes, false, text.data, lane,
-	                                  strides, &listed);
+	                    ? sweep_lanes(prefilter->probes, true, text.data,
+	                                  lane, strides, &listed)
+	                    : sweep_lanes(prefilter->probes, false, text.data,
+	                                  lane, strides, &listed);
 	*newlines += count_avx2(span_skip(text, LANES * lane));
 	for (size_t i = 0; i < listed; i++)
-		if (find_in_stride(sieve, text, strides[i]) != NULL)
+		if (find_in_stride(prefilter, text, strides[i]) != NULL)
 			return true;
-	return find_few(sieve, text, LANES * lane) != NULL;
+	return find_few(prefilter, text, LANES * lane) != NULL;
 }
 #endif
 
 const char *
-sieve_find(const struct sieve *sieve, struct span text)
+prefilter_find(const struct prefilter *prefilter, struct span text)
 {
-	if (is_stretch(sieve))
-		return find_stretch(&sieve->needles.items[0], text);
+	if (is_stretch(prefilter))
+		return find_stretch(&prefilter->needles.items[0], text);
 #ifdef __x86_64__
 	if (has_avx2())
-		return sieve->needles.count <= FEW_NEEDLES
-		               ? find_few(sieve, text, 0)
-		               : find_many(sieve, text);
+		return prefilter->needles.count <= FEW_NEEDLES
+		               ? find_few(prefilter, text, 0)
+		               : find_many(prefilter, text);
 #endif
-	return sieve_find_portable(sieve, text);
+	return prefilter_find_portable(prefilter, text);
 }
 
 size_t
-sieve_count_newlines(struct span text)
+count_newlines(struct span text)
 {
 #ifdef __x86_64__
 	if (has_avx2())
 		return count_avx2(text);
 #endif
-	return sieve_count_newlines_portable(text);
+	return count_newlines_portable(text);
 }
 
 bool
-sieve_sweeps(const struct sieve *sieve)
+prefilter_sweeps(const struct prefilter *prefilter)
 {
 	bool vectors = false;
 
 #ifdef __x86_64__
 	vectors = has_avx2();
 #endif
-	return vectors && sieve->needles.count <= FEW_NEEDLES &&
-	       !is_stretch(sieve);
+	return vectors && prefilter->needles.count <= FEW_NEEDLES &&
+	       !is_stretch(prefilter);
 }
 
 bool
-sieve_sweep(const struct sieve *sieve, struct span text, size_t *newlines)
+prefilter_sweep(const struct prefilter *prefilter, struct span text,
+                size_t *newlines)
 {
 #ifdef __x86_64__
-	if (sieve_sweeps(sieve))
-		return sweep_avx2(sieve, text, newlines);
+	if (prefilter_sweeps(prefilter))
+		return sweep_avx2(prefilter, text, newlines);
 #endif
-	*newlines = sieve_count_newlines(text);
-	return sieve_find(sieve, text) != NULL;
+	*newlines = count_newlines(text);
+	return prefilter_find(prefilter, text) != NULL;
 }

@@ -11,22 +11,24 @@
 /* The share of a log's places at which a line starts. */
 #define LINE_SHARE 0.01F
 
-/* Sets of the halves of a byte, for each probe. */
-struct halves {
+/* Sets of the nibbles of a byte, for each probe. */
+struct nibbles {
 	uint16_t low[PROBES], high[PROBES];
 };
 
-struct planner {
-	struct sieve *sieve;
-	float row_shares[16][2][256]; /* by high half, and 8 low halves each */
+struct teddy_planner {
+	struct prefilter *prefilter;
+	float row_shares[16][2]
+			[256]; /* by high nibble, and 8 low nibbles each */
 	struct placing {
-		struct halves halves;
+		struct nibbles nibbles;
 		size_t bucket;
 	} * placings;
 };
 
 static const struct byte_set *
-probed_set(const struct needle *needle, size_t lead, const struct probe *probe)
+probed_set(const struct needle *needle, size_t lead,
+           const struct teddy_probe *probe)
 {
 	static const struct byte_set any = {{~0ULL, ~0ULL, ~0ULL, ~0ULL}};
 	size_t at = lead + probe->distance;
@@ -40,8 +42,8 @@ compare_needles(const void *left, const void *right)
 {
 	const struct needle *a = left, *b = right;
 
-	if (a->stray != b->stray)
-		return a->stray - b->stray;
+	if (a->rare != b->rare)
+		return a->rare - b->rare;
 	return (a->len > b->len) - (a->len < b->len);
 }
 
@@ -50,9 +52,9 @@ compare_needles(const void *left, const void *right)
  * apart say more than neighbours, which many words share.
  */
 static void
-place_probes(struct sieve *sieve)
+place_probes(struct prefilter *prefilter)
 {
-	const struct needle *shortest = &sieve->needles.items[0];
+	const struct needle *shortest = &prefilter->needles.items[0];
 	size_t first = 0;
 	size_t len = shortest->len > PROBES ? shortest->len : PROBES;
 	for (size_t k = 0; k < PROBES; k++) {
@@ -63,12 +65,12 @@ place_probes(struct sieve *sieve)
 			    byte_set_share(&shortest->at[best]))
 				best = at;
 		first = k == 0 ? best : first;
-		sieve->probes[k].distance = best - first;
+		prefilter->probes[k].distance = best - first;
 	}
 }
 
 static void
-sum_rows(struct planner *planner)
+sum_rows(struct teddy_planner *planner)
 {
 	for (unsigned eighth = 0; eighth < 32; eighth++) {
 		float *sums = planner->row_shares[eighth / 2][eighth % 2];
@@ -82,28 +84,29 @@ sum_rows(struct planner *planner)
 	}
 }
 
-static struct halves
-halves_of(const struct sieve *sieve, const struct needle *needle, size_t lead)
+static struct nibbles
+nibbles_of(const struct prefilter *prefilter, const struct needle *needle,
+           size_t lead)
 {
-	struct halves halves = {0};
+	struct nibbles nibbles = {0};
 
 	for (size_t k = 0; k < PROBES; k++) {
 		const struct byte_set *set =
-			probed_set(needle, lead, &sieve->probes[k]);
+			probed_set(needle, lead, &prefilter->probes[k]);
 
 		for (unsigned high = 0; high < 16; high++) {
 			uint16_t row = (uint16_t)(set->bits[high / 4] >>
 			                          (high % 4 * 16));
 
-			halves.low[k] |= row;
-			halves.high[k] |= (uint16_t)((row != 0) << high);
+			nibbles.low[k] |= row;
+			nibbles.high[k] |= (uint16_t)((row != 0) << high);
 		}
 	}
-	return halves;
+	return nibbles;
 }
 
-static struct halves
-joined(struct halves a, const struct halves *b)
+static struct nibbles
+joined(struct nibbles a, const struct nibbles *b)
 {
 	for (size_t k = 0; k < PROBES; k++) {
 		a.low[k] |= b->low[k];
@@ -114,7 +117,7 @@ joined(struct halves a, const struct halves *b)
 
 /* The share of a log's places that a bucket would let through. */
 static float
-bucket_share(const struct planner *planner, struct halves bucket)
+bucket_share(const struct teddy_planner *planner, struct nibbles bucket)
 {
 	float product = 1;
 
@@ -135,21 +138,21 @@ bucket_share(const struct planner *planner, struct halves bucket)
 }
 
 static bool
-passes_probes(const struct sieve *sieve, const struct needle *needle,
+passes_probes(const struct prefilter *prefilter, const struct needle *needle,
               size_t lead, const char *text)
 {
 	for (size_t k = 0; k < PROBES; k++)
 		if (!byte_set_has(
-			    probed_set(needle, lead, &sieve->probes[k]),
-			    (unsigned char)text[sieve->probes[k].distance]))
+			    probed_set(needle, lead, &prefilter->probes[k]),
+			    (unsigned char)text[prefilter->probes[k].distance]))
 			return false;
 	return true;
 }
 
 /* The share of a log's places where the needle would be compared in full. */
 static float
-compared_share(const struct planner *planner, const struct needle *needle,
-               size_t lead, struct halves own)
+compared_share(const struct teddy_planner *planner, const struct needle *needle,
+               size_t lead, struct nibbles own)
 {
 	/* Text that many logs have on every line, then NULs for the probes. */
 	static const char everyday[4 * NEEDLE_MAX] =
@@ -157,32 +160,32 @@ compared_share(const struct planner *planner, const struct needle *needle,
 	float share = bucket_share(planner, own);
 
 	for (const char *at = everyday; *at != '\0'; at++)
-		if (passes_probes(planner->sieve, needle, lead, at))
+		if (passes_probes(planner->prefilter, needle, lead, at))
 			share += LINE_SHARE;
 	return share;
 }
 
 /* Chooses the lead and the bucket with which a needle adds the least work. */
 static void
-place_needle(struct planner *planner, size_t index)
+place_needle(struct teddy_planner *planner, size_t index)
 {
-	struct sieve *sieve = planner->sieve;
-	const struct needle *needle = &sieve->needles.items[index];
-	struct halves buckets[BUCKETS + 1] = {0};
-	size_t reach = sieve->probes[PROBES - 1].distance;
+	struct prefilter *prefilter = planner->prefilter;
+	const struct needle *needle = &prefilter->needles.items[index];
+	struct nibbles buckets[BUCKETS + 1] = {0};
+	size_t reach = prefilter->probes[PROBES - 1].distance;
 	float shares[BUCKETS], least = 0;
 
 	planner->placings[index].bucket = BUCKETS;
-	for (size_t i = 0; i < sieve->needles.count; i++) {
+	for (size_t i = 0; i < prefilter->needles.count; i++) {
 		const struct placing *other = &planner->placings[i];
 
 		buckets[other->bucket] =
-			joined(buckets[other->bucket], &other->halves);
+			joined(buckets[other->bucket], &other->nibbles);
 	}
 	for (size_t b = 0; b < BUCKETS; b++)
 		shares[b] = bucket_share(planner, buckets[b]);
 	for (size_t lead = 0; lead == 0 || lead + reach < needle->len; lead++) {
-		struct halves own = halves_of(sieve, needle, lead);
+		struct nibbles own = nibbles_of(prefilter, needle, lead);
 		float cost = COMPARE_COST *
 		             compared_share(planner, needle, lead, own);
 
@@ -195,22 +198,22 @@ place_needle(struct planner *planner, size_t index)
 			if (lead + b > 0 && added >= least)
 				continue;
 			least = added;
-			sieve->leads[index] = lead;
+			prefilter->leads[index] = lead;
 			planner->placings[index] = (struct placing){own, b};
 		}
 	}
 }
 
 static void
-enter_needle(struct sieve *sieve, size_t index, size_t bucket)
+enter_needle(struct prefilter *prefilter, size_t index, size_t bucket)
 {
 	uint8_t bit = (uint8_t)(1U << bucket);
 
 	for (size_t k = 0; k < PROBES; k++) {
-		struct probe *probe = &sieve->probes[k];
+		struct teddy_probe *probe = &prefilter->probes[k];
 		const struct byte_set *set =
-			probed_set(&sieve->needles.items[index],
-		                   sieve->leads[index], probe);
+			probed_set(&prefilter->needles.items[index],
+		                   prefilter->leads[index], probe);
 
 		for (unsigned c = 0; (c = byte_set_next(set, c)) < 256; c++) {
 			probe->needles[c] |= UINT64_C(1) << index % 64;
@@ -223,24 +226,24 @@ enter_needle(struct sieve *sieve, size_t index, size_t bucket)
 }
 
 void
-sieve_plan(struct sieve *sieve)
+prefilter_plan(struct prefilter *prefilter)
 {
-	size_t count = sieve->needles.count;
-	auto_free struct planner *planner = xcalloc(1, sizeof(*planner));
+	size_t count = prefilter->needles.count;
+	auto_free struct teddy_planner *planner = xcalloc(1, sizeof(*planner));
 	auto_free struct placing *placings = xcalloc(count, sizeof(*placings));
 	size_t rounds = count > BUCKETS && count <= REPLACED_MAX ? ROUNDS : 1;
 
-	planner->sieve = sieve;
+	planner->prefilter = prefilter;
 	planner->placings = placings;
-	sieve->leads = xcalloc(count, sizeof(*sieve->leads));
-	qsort(sieve->needles.items, count, sizeof(struct needle),
+	prefilter->leads = xcalloc(count, sizeof(*prefilter->leads));
+	qsort(prefilter->needles.items, count, sizeof(struct needle),
 	      compare_needles);
 	sum_rows(planner);
-	place_probes(sieve);
+	place_probes(prefilter);
 	for (size_t i = 0; i < count * rounds; i++)
 		place_needle(planner, i % count);
 	for (size_t k = 0; k < PROBES; k++)
-		memset(sieve->probes[k].refused, 0xff, 16);
+		memset(prefilter->probes[k].refused, 0xff, 16);
 	for (size_t i = 0; i < count; i++)
-		enter_needle(sieve, i, placings[i].bucket);
+		enter_needle(prefilter, i, placings[i].bucket);
 }

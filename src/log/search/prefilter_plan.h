@@ -1,11 +1,11 @@
 /*
- * How a sieve looks for its needles. At each place in the text it probes four
+ * The tables of the Teddy algorithm. At each place in the text it probes four
  * bytes at fixed distances. Each is looked up in a table that gives, as bits,
  * the needles that it could belong to. Only a needle that survives all four is
  * compared in full.
  *
  * One vector instruction looks up 32 bytes, but only in 16 entries of 8 bits.
- * So there are coarser tables too, by each half of a byte, in which needles
+ * So there are coarser tables too, by each nibble of a byte, in which needles
  * share eight buckets.
  */
 #ifndef ATLAS_LOG_PREFILTER_PLAN_H
@@ -16,20 +16,20 @@
 #define PROBES 4
 #define BUCKETS 8
 
-struct probe {
+struct teddy_probe {
 	size_t distance;
 	uint8_t low[16], high[16]; /* buckets */
-	uint8_t refused[16];   /* buckets, by the low half of an ASCII byte */
+	uint8_t refused[16];   /* buckets, by the low nibble of an ASCII byte */
 	uint64_t needles[256]; /* each has the bit of its index modulo 64 */
 };
 
-struct sieve {
-	struct probe probes[PROBES];
+struct prefilter {
+	struct teddy_probe probes[PROBES];
 	struct needles needles;
 	size_t *leads; /* of each needle: its bytes before the probed place */
 };
 
-/* Fills in a sieve that has only its needles. */
-void sieve_plan(struct sieve *sieve);
+/* Fills in a prefilter that has only its needles. */
+void prefilter_plan(struct prefilter *prefilter);
 
 #endif

@@ -1,8 +1,8 @@
 /*
- * A branch of a regex is cut into runs of characters that must follow each
- * other, and each run is a clue. An alternation's clue is the best clue of each
- * of its branches, taken together. A group whose branches are one run each is
- * part of the run around it.
+ * A branch of a regex is cut into sequences of characters that must follow each
+ * other, and each gives a set of required literals. An alternation requires the
+ * union of the best set of each of its branches. A group whose branches are one
+ * sequence each is part of the sequence around it.
  */
 #include "log/search/regex_literals.h"
 #include "atlas/base/cleanup.h"
@@ -10,10 +10,10 @@
 #include "atlas/log/mask_by_shape.h"
 #include "log/search/casefold.h"
 
-/* The most alternatives in a sequence, rare spellings aside. */
-#define RUN_FORMS_MAX 6
+/* The most alternatives in a sequence, rare forms aside. */
+#define FORMS_MAX 6
 
-/* Past this, looking for a further clue costs more than it saves. */
+/* Past this, looking for a further literal costs more than it saves. */
 #define COMMON_SHARE 0.01
 
 /* From this many repeats on, a class is looked for as a stretch. */
@@ -26,9 +26,9 @@
 #define DIGITS "0123456789"
 
 /* Characters that must follow each other. {0} is an empty one. */
-struct run {
+struct sequence {
 	struct needles needles; /* its alternatives */
-	bool ended;             /* some earlier sequence was ended in its place */
+	bool ended; /* some earlier sequence was ended in its place */
 };
 
 struct repeat {
@@ -36,43 +36,43 @@ struct repeat {
 	bool exact;
 };
 
-struct parser {
+struct regex_parser {
 	struct span rest;
 	size_t depth;
-	bool lost; /* in syntax that may change what other parts mean */
-	struct spelling atom;  /* the last one read; too big for each frame */
-	clues_item_fn *report; /* may be NULL */
+	bool lost; /* met syntax that may change what other parts mean */
+	struct char_forms atom; /* the last one read; too big for each frame */
+	regex_item_fn *report;  /* may be NULL */
 	void *arg;
 };
 
-enum group {
+enum group_kind {
 	GROUP_PLAIN,
 	GROUP_PRESENT, /* looks ahead or behind */
 	GROUP_ABSENT,
 };
 
-static struct clues parse_alternation(struct parser *parser,
-                                      struct needles *whole);
+static struct literals parse_alternation(struct regex_parser *parser,
+                                         struct needles *whole);
 
 /* Takes the set, and keeps it if it is among the rarest. */
 static void
-clues_offer(struct clues *clues, struct needles *set)
+regex_literalsfer(struct literals *literals, struct needles *set)
 {
 	struct needles held = *set;
 
 	*set = (struct needles){0};
 	if (held.count == 0)
 		return;
-	for (size_t i = 0; i < clues->count; i++)
-		if (needles_share(&held) < needles_share(&clues->sets[i])) {
-			struct needles displaced = clues->sets[i];
+	for (size_t i = 0; i < literals->count; i++)
+		if (needles_share(&held) < needles_share(&literals->sets[i])) {
+			struct needles displaced = literals->sets[i];
 
-			clues->sets[i] = held;
+			literals->sets[i] = held;
 			held = displaced;
 		}
-	if (clues->count == 0 ||
-	    (clues->count < CLUES_MAX && needles_share(&held) < COMMON_SHARE))
-		clues->sets[clues->count++] = held;
+	if (literals->count == 0 || (literals->count < LITERAL_SETS_MAX &&
+	                             needles_share(&held) < COMMON_SHARE))
+		literals->sets[literals->count++] = held;
 	else
 		needles_free(&held);
 }
@@ -87,29 +87,29 @@ fits_in_mark(const struct needle *needle)
 }
 
 static void
-offer_unless_in_mark(struct clues *clues, struct needles *set)
+offer_unless_in_mark(struct literals *literals, struct needles *set)
 {
 	for (size_t i = 0; i < set->count; i++)
 		if (fits_in_mark(&set->items[i]))
 			needles_free(set);
-	clues_offer(clues, set);
+	regex_literalsfer(literals, set);
 }
 
 /* Offers the sequence as a set of literals, and starts another. */
 static void
-run_end(struct run *run, struct clues *clues)
+sequence_end(struct sequence *sequence, struct literals *literals)
 {
-	offer_unless_in_mark(clues, &run->needles);
-	run->ended = true;
+	offer_unless_in_mark(literals, &sequence->needles);
+	sequence->ended = true;
 }
 
 static size_t
-run_count_forms(const struct needles *set)
+count_forms(const struct needles *set)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < set->count; i++)
-		count += !set->items[i].stray;
+		count += !set->items[i].rare;
 	return count;
 }
 
@@ -119,20 +119,20 @@ longest_form(const struct needles *set)
 	size_t len = 0;
 
 	for (size_t i = 0; i < set->count; i++)
-		if (!set->items[i].stray && set->items[i].len > len)
+		if (!set->items[i].rare && set->items[i].len > len)
 			len = set->items[i].len;
 	return len;
 }
 
 static void
-add_sequels(struct needles *set, const struct needle *start,
-            const struct needles *next)
+add_joined(struct needles *set, const struct needle *start,
+           const struct needles *next)
 {
 	for (size_t i = 0; i < next->count; i++) {
 		const struct needle *end = &next->items[i];
-		struct needle both = end->stray ? *end : *start;
+		struct needle both = end->rare ? *end : *start;
 
-		if (!end->stray) {
+		if (!end->rare) {
 			memcpy(&both.at[both.len], end->at,
 			       end->len * sizeof(end->at[0]));
 			both.len += end->len;
@@ -143,35 +143,36 @@ add_sequels(struct needles *set, const struct needle *start,
 
 /* Appends any one of some needles, to a new sequence if this one is full. */
 static void
-run_extend(struct run *run, struct clues *clues, const struct needles *next)
+sequence_extend(struct sequence *sequence, struct literals *literals,
+                const struct needles *next)
 {
-	struct needles *old = &run->needles, longer = {0};
+	struct needles *old = &sequence->needles, longer = {0};
 
-	if (run_count_forms(old) * run_count_forms(next) > RUN_FORMS_MAX ||
+	if (count_forms(old) * count_forms(next) > FORMS_MAX ||
 	    longest_form(old) + longest_form(next) > NEEDLE_MAX)
-		run_end(run, clues);
+		sequence_end(sequence, literals);
 	if (old->count == 0)
-		add_sequels(&longer, &(struct needle){0}, next);
+		add_joined(&longer, &(struct needle){0}, next);
 	for (size_t i = 0; i < old->count; i++)
-		if (old->items[i].stray)
+		if (old->items[i].rare)
 			needles_add(&longer, &old->items[i]);
 		else
-			add_sequels(&longer, &old->items[i], next);
+			add_joined(&longer, &old->items[i], next);
 	needles_free(old);
 	*old = longer;
 }
 
 static void
-add_copies(struct run *run, struct clues *clues, const struct spelling *atom,
-           size_t copies)
+add_copies(struct sequence *sequence, struct literals *literals,
+           const struct char_forms *atom, size_t copies)
 {
 	CLEANUP(needles_free) struct needles next = {0};
 
 	needles_add(&next, &atom->usual);
-	for (size_t i = 0; i < atom->stray_count; i++)
-		needles_add(&next, &atom->strays[i]);
+	for (size_t i = 0; i < atom->rare_count; i++)
+		needles_add(&next, &atom->rare[i]);
 	for (; copies > 0; copies--)
-		run_extend(run, clues, &next);
+		sequence_extend(sequence, literals, &next);
 }
 
 /* Without either end of the mark, a needle overlaps it only from inside. */
@@ -187,7 +188,8 @@ avoids_mark_ends(const struct needle *usual)
 
 /* So many characters of a class are at least so many of its bytes. */
 static void
-offer_stretch(struct clues *clues, const struct spelling *atom, size_t least)
+offer_stretch(struct literals *literals, const struct char_forms *atom,
+              size_t least)
 {
 	struct needle needle = {.len = least < NEEDLE_MAX ? least : NEEDLE_MAX,
 	                        .stretch = least};
@@ -198,33 +200,33 @@ offer_stretch(struct clues *clues, const struct spelling *atom, size_t least)
 	for (size_t i = 0; i < needle.len; i++)
 		needle.at[i] = bytes;
 	needles_add(&set, &needle);
-	offer_unless_in_mark(clues, &set);
+	offer_unless_in_mark(literals, &set);
 }
 
 static void
-run_add_atom(struct run *run, struct clues *clues, const struct spelling *atom,
-             struct repeat repeat)
+sequence_add_atom(struct sequence *sequence, struct literals *literals,
+                  const struct char_forms *atom, struct repeat repeat)
 {
 	bool usable = avoids_mark_ends(&atom->usual);
 
 	if (usable && atom->usual.len == 1 && repeat.least >= STRETCH_MIN) {
-		offer_stretch(clues, atom, repeat.least);
+		offer_stretch(literals, atom, repeat.least);
 		usable = false;
 	}
 	if (!usable || atom->open)
 		repeat = (struct repeat){0};
 	if (repeat.least > NEEDLE_MAX)
 		repeat = (struct repeat){.least = NEEDLE_MAX};
-	add_copies(run, clues, atom, repeat.least);
+	add_copies(sequence, literals, atom, repeat.least);
 	if (!repeat.exact) {
 		/* In "ab+c", one b follows a and one precedes c. */
-		run_end(run, clues);
-		add_copies(run, clues, atom, repeat.least);
+		sequence_end(sequence, literals);
+		add_copies(sequence, literals, atom, repeat.least);
 	}
 }
 
 static bool
-take(struct parser *parser, const char *text)
+take(struct regex_parser *parser, const char *text)
 {
 	if (!span_starts(parser->rest, text))
 		return false;
@@ -233,14 +235,14 @@ take(struct parser *parser, const char *text)
 }
 
 static bool
-next_is(const struct parser *parser, const char *choices)
+next_is(const struct regex_parser *parser, const char *choices)
 {
 	return parser->rest.len > 0 && parser->rest.data[0] != '\0' &&
 	       strchr(choices, parser->rest.data[0]) != NULL;
 }
 
 static struct span
-take_while(struct parser *parser, const char *choices)
+take_while(struct regex_parser *parser, const char *choices)
 {
 	const char *start = parser->rest.data;
 
@@ -250,7 +252,7 @@ take_while(struct parser *parser, const char *choices)
 }
 
 static struct span
-take_character(struct parser *parser)
+take_character(struct regex_parser *parser)
 {
 	uint32_t point;
 	struct span taken = {parser->rest.data,
@@ -262,14 +264,14 @@ take_character(struct parser *parser)
 }
 
 void
-clues_free(struct clues *clues)
+literals_free(struct literals *literals)
 {
-	while (clues->count > 0)
-		needles_free(&clues->sets[--clues->count]);
+	while (literals->count > 0)
+		needles_free(&literals->sets[--literals->count]);
 }
 
 static struct repeat
-parse_counts(struct parser *parser)
+parse_counts(struct regex_parser *parser)
 {
 	uint64_t least = 0;
 	bool counted = span_to_u64(take_while(parser, DIGITS), &least);
@@ -282,9 +284,9 @@ parse_counts(struct parser *parser)
 }
 
 static struct repeat
-parse_repeat(struct parser *parser)
+parse_repeat(struct regex_parser *parser)
 {
-	struct parser *p = parser;
+	struct regex_parser *p = parser;
 	struct span before = p->rest;
 	struct repeat repeat = {.least = take(p, "+")};
 
@@ -305,7 +307,7 @@ parse_repeat(struct parser *parser)
  * for, or nothing.
  */
 static struct span
-parse_literal(struct parser *parser)
+parse_literal(struct regex_parser *parser)
 {
 	if (!take(parser, "\\") || !next_is(parser, LETTERS DIGITS))
 		return take_character(parser);
@@ -315,7 +317,8 @@ parse_literal(struct parser *parser)
 		take_while(parser, LETTERS DIGITS "^&_:=");
 		parser->lost |= !take(parser, "}");
 	} else if (take(parser, "x")) {
-		/* Digits after the first two are only left out of the clue. */
+		/* Digits after the first two are only left out of the literal.
+		 */
 		take_while(parser, DIGITS "abcdefABCDEF");
 	} else {
 		parser->lost |= !next_is(parser, "aAbBDefhHnrRsSvVwWXzZ");
@@ -325,14 +328,14 @@ parse_literal(struct parser *parser)
 }
 
 static bool
-parse_shorthand(struct parser *parser)
+parse_shorthand(struct regex_parser *parser)
 {
 	if (take(parser, "\\d"))
-		spelling_add_digits(&parser->atom);
+		char_forms_add_digits(&parser->atom);
 	else if (take(parser, "\\s"))
-		spelling_add_spaces(&parser->atom);
+		char_forms_add_spaces(&parser->atom);
 	else if (take(parser, "\\w"))
-		spelling_add_word(&parser->atom);
+		char_forms_add_word(&parser->atom);
 	else
 		return false;
 	return true;
@@ -340,7 +343,7 @@ parse_shorthand(struct parser *parser)
 
 /* Returns false unless the member is known, and then adds it to the atom. */
 static bool
-parse_class_member(struct parser *parser)
+parse_class_member(struct regex_parser *parser)
 {
 	if (parse_shorthand(parser))
 		return true;
@@ -356,12 +359,12 @@ parse_class_member(struct parser *parser)
 	if (first.len != 1 || last.len != 1)
 		return false;
 	for (int c = (uint8_t)first.data[0]; c <= last.data[0]; c++)
-		spelling_add_ascii(&parser->atom, (char)c);
+		char_forms_add_ascii(&parser->atom, (char)c);
 	return true;
 }
 
 static void
-parse_class(struct parser *parser)
+parse_class(struct regex_parser *parser)
 {
 	bool known = !take(parser, "^");
 
@@ -373,12 +376,12 @@ parse_class(struct parser *parser)
 }
 
 static void
-parse_atom(struct parser *parser)
+parse_atom(struct regex_parser *parser)
 {
-	struct spelling *atom = &parser->atom;
+	struct char_forms *atom = &parser->atom;
 
 	atom->usual = (struct needle){0};
-	atom->stray_count = 0;
+	atom->rare_count = 0;
 	atom->open = false;
 	if (parse_shorthand(parser))
 		return;
@@ -390,15 +393,15 @@ parse_atom(struct parser *parser)
 		struct span character = parse_literal(parser);
 
 		if (character.len == 1)
-			spelling_add_ascii(atom, character.data[0]);
+			char_forms_add_ascii(atom, character.data[0]);
 		else if (character.len > 1)
-			spelling_of_wide(atom, character);
+			char_forms_of_wide(atom, character);
 	}
 }
 
 /* Reads what follows "(". */
-static enum group
-parse_group_kind(struct parser *parser)
+static enum group_kind
+parse_group_kind(struct regex_parser *parser)
 {
 	parser->lost |= next_is(parser, "*");
 	if (!take(parser, "?") || take(parser, ">"))
@@ -418,60 +421,61 @@ parse_group_kind(struct parser *parser)
 }
 
 static void
-parse_group(struct parser *parser, struct run *run, struct clues *clues)
+parse_group(struct regex_parser *parser, struct sequence *sequence,
+            struct literals *literals)
 {
-	enum group kind = parse_group_kind(parser);
+	enum group_kind kind = parse_group_kind(parser);
 	CLEANUP(needles_free) struct needles whole = {0};
 
 	parser->lost |= ++parser->depth > DEPTH_MAX;
 
-	CLEANUP(clues_free)
-	struct clues inner = parse_alternation(parser, &whole);
+	CLEANUP(literals_free)
+	struct literals inner = parse_alternation(parser, &whole);
 	parser->depth--;
 	parser->lost |= !take(parser, ")");
 
 	struct repeat repeat = parse_repeat(parser);
 	if (kind == GROUP_PLAIN && repeat.least == 1 && repeat.exact &&
-	    whole.count > 0 && run_count_forms(&whole) <= RUN_FORMS_MAX) {
-		run_extend(run, clues, &whole);
+	    whole.count > 0 && count_forms(&whole) <= FORMS_MAX) {
+		sequence_extend(sequence, literals, &whole);
 		return;
 	}
-	run_end(run, clues);
+	sequence_end(sequence, literals);
 	if (kind != GROUP_ABSENT && repeat.least > 0)
 		for (size_t i = 0; i < inner.count; i++)
-			clues_offer(clues, &inner.sets[i]);
+			regex_literalsfer(literals, &inner.sets[i]);
 }
 
 static void
-report_item(const struct parser *parser, struct span item)
+report_item(const struct regex_parser *parser, struct span item)
 {
 	if (parser->report != NULL && parser->depth == 0 && !parser->lost)
 		parser->report(item, parser->arg);
 }
 
-/* Sets *one_run if the branch's only clue is all of it. */
-static struct clues
-parse_branch(struct parser *parser, bool *one_run)
+/* Sets *one_sequence if the branch's only literal is all of it. */
+static struct literals
+parse_branch(struct regex_parser *parser, bool *one_sequence)
 {
-	struct clues clues = {0};
-	struct run run = {0};
+	struct literals literals = {0};
+	struct sequence sequence = {0};
 
 	while (!parser->lost && parser->rest.len > 0 &&
 	       !next_is(parser, "|)")) {
 		const char *start = parser->rest.data;
 
 		if (take(parser, "(")) {
-			parse_group(parser, &run, &clues);
+			parse_group(parser, &sequence, &literals);
 		} else {
 			parse_atom(parser);
-			run_add_atom(&run, &clues, &parser->atom,
-			             parse_repeat(parser));
+			sequence_add_atom(&sequence, &literals, &parser->atom,
+			                  parse_repeat(parser));
 		}
 		report_item(parser, span_between(start, parser->rest.data));
 	}
-	*one_run = !run.ended;
-	run_end(&run, &clues);
-	return clues;
+	*one_sequence = !sequence.ended;
+	sequence_end(&sequence, &literals);
+	return literals;
 }
 
 static void
@@ -481,57 +485,58 @@ add_all(struct needles *to, const struct needles *from)
 		needles_add(to, &from->items[i]);
 }
 
-/* If each branch is one run, whole gets them all. */
-static struct clues
-parse_alternation(struct parser *parser, struct needles *whole)
+/* If each branch is one sequence, whole gets them all. */
+static struct literals
+parse_alternation(struct regex_parser *parser, struct needles *whole)
 {
-	struct clues clues = {0};
+	struct literals literals = {0};
 	CLEANUP(needles_free) struct needles any = {0};
-	bool all_clued = true, all_runs = true, one_run;
+	bool all_have_literals = true, all_sequences = true, one_sequence;
 	size_t branches = 0;
 
 	do {
 		if (branches++ > 0)
 			report_item(parser, SPAN("|"));
-		clues_free(&clues);
-		clues = parse_branch(parser, &one_run);
-		all_clued &= clues.count > 0;
-		all_runs &= one_run;
-		add_all(&any, &clues.sets[0]);
+		literals_free(&literals);
+		literals = parse_branch(parser, &one_sequence);
+		all_have_literals &= literals.count > 0;
+		all_sequences &= one_sequence;
+		add_all(&any, &literals.sets[0]);
 	} while (take(parser, "|"));
-	if (all_clued && all_runs)
+	if (all_have_literals && all_sequences)
 		add_all(whole, &any);
 	if (branches > 1)
-		clues_free(&clues);
-	if (branches > 1 && all_clued)
-		clues_offer(&clues, &any);
-	return clues;
+		literals_free(&literals);
+	if (branches > 1 && all_have_literals)
+		regex_literalsfer(&literals, &any);
+	return literals;
 }
 
-static struct clues
-parse_regex(struct parser *parser)
+static struct literals
+parse_regex(struct regex_parser *parser)
 {
 	CLEANUP(needles_free) struct needles whole = {0};
-	struct clues clues = parse_alternation(parser, &whole);
+	struct literals literals = parse_alternation(parser, &whole);
 
 	parser->lost |= parser->rest.len > 0;
 	if (parser->lost)
-		clues_free(&clues);
-	return clues;
+		literals_free(&literals);
+	return literals;
 }
 
-struct clues
-clues_of(struct span regex)
+struct literals
+regex_literals(struct span regex)
 {
-	return parse_regex(&(struct parser){.rest = regex});
+	return parse_regex(&(struct regex_parser){.rest = regex});
 }
 
 bool
-clues_each_item(struct span regex, clues_item_fn *report, void *arg)
+regex_each_item(struct span regex, regex_item_fn *report, void *arg)
 {
-	struct parser parser = {.rest = regex, .report = report, .arg = arg};
-	struct clues unused = parse_regex(&parser);
+	struct regex_parser parser = {
+		.rest = regex, .report = report, .arg = arg};
+	struct literals unused = parse_regex(&parser);
 
-	clues_free(&unused);
+	literals_free(&unused);
 	return !parser.lost;
 }

@@ -1,11 +1,11 @@
 /*
- * Each part takes its first match and keeps it. In a strict outline the next
- * part follows that match; in a loose one it may start where that one starts.
+ * Each part takes its first match and keeps it. In the strict form the next
+ * part follows that match; in the loose one it may start where that one starts.
  */
 #include "log/search/regex_relax.h"
 #include "log/search/regex_literals.h"
 
-struct writer {
+struct relax_writer {
 	struct buf *out;
 	const char *part; /* opens two groups */
 	bool has_gap;
@@ -22,7 +22,7 @@ sets_flags(struct span item)
 static void
 write_item(struct span item, void *arg)
 {
-	struct writer *writer = arg;
+	struct relax_writer *writer = arg;
 	bool some = span_is(item, ".+") || span_is(item, ".+?");
 
 	if (some || span_is(item, ".*") || span_is(item, ".*?")) {
@@ -38,15 +38,15 @@ write_item(struct span item, void *arg)
 }
 
 bool
-outline_write(struct buf *out, struct span regex, enum outline kind)
+regex_relax(struct buf *out, struct span regex, enum relaxation kind)
 {
-	struct writer writer = {.out = out,
-	                        .part = kind == OUTLINE_STRICT ? "(?>.*?(?:"
-	                                                       : "(?>.*?(?="};
+	struct relax_writer writer = {
+		.out = out,
+		.part = kind == RELAX_STRICT ? "(?>.*?(?:" : "(?>.*?(?="};
 
 	buf_printf(out, "\\A%s", writer.part);
 
-	bool known = clues_each_item(regex, write_item, &writer);
+	bool known = regex_each_item(regex, write_item, &writer);
 	buf_puts(out, "))");
 	return known && writer.has_gap && !writer.sets_flags;
 }

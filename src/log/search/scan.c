@@ -12,20 +12,22 @@
 
 #include <sys/param.h>
 
-/* A source holds this many hits; the rest of their block is sifted again. */
+/* A source holds this many hits at most; the rest of their block is filtered
+ * again. */
 #define HELD_MAX ((size_t)1024)
 
 /* Without a filter, lines are taken from this many bytes at a time. */
 #define TAIL_BYTES ((size_t)4 << 10)
 
-/* Surveys start short, in case hits are near, and lengthen by this factor. */
+/* Parallel passes start short, in case hits are near, and lengthen by this
+ * factor. */
 #define REACH_FIRST 2
 #define REACH_GROWTH 16
 
 #define EXHAUSTED INT64_MIN
 
-struct source {
-	struct scan_range left; /* not yet sifted */
+struct scan_source {
+	struct scan_range left; /* not yet filtered */
 	struct timeline timeline;
 	uint8_t *verdicts;   /* NULL without a filter */
 	struct record *held; /* oldest first */
@@ -35,13 +37,13 @@ struct source {
 };
 
 struct scan {
-	struct source *sources;
+	struct scan_source *sources;
 	size_t count;
 	struct filter *filter;
-	struct sifter *sifter;
+	struct filter_state *state;
 	int64_t since;
 	size_t reach;
-	struct source *leader, *runner_up;
+	struct scan_source *leader, *runner_up;
 };
 
 static bool
@@ -57,14 +59,15 @@ scan_new(const struct scan_range *ranges, size_t count, struct filter *filter,
 {
 	struct scan *scan = xmalloc(sizeof(*scan));
 
-	*scan = (struct scan){.sources = xcalloc(count, sizeof(struct source)),
-	                      .count = count,
-	                      .filter = filter,
-	                      .sifter = sifter_new(filter),
-	                      .since = since,
-	                      .reach = REACH_FIRST};
+	*scan = (struct scan){
+		.sources = xcalloc(count, sizeof(struct scan_source)),
+		.count = count,
+		.filter = filter,
+		.state = filter_state_new(filter),
+		.since = since,
+		.reach = REACH_FIRST};
 	for (size_t i = 0; i < count; i++) {
-		struct source *source = &scan->sources[i];
+		struct scan_source *source = &scan->sources[i];
 		struct log_file *log = ranges[i].log;
 
 		source->left = ranges[i];
@@ -74,8 +77,8 @@ scan_new(const struct scan_range *ranges, size_t count, struct filter *filter,
 			i + 1 < count && precedes_own(log, ranges[i + 1].log);
 		if (filter_key(filter).len > 0) {
 			source->verdicts = xcalloc(index_block_count(log), 1);
-			memo_recall(log, filter_key(filter), source->verdicts,
-			            1);
+			block_cache_get(log, filter_key(filter),
+			                source->verdicts, 1);
 		}
 	}
 	return scan;
@@ -89,21 +92,22 @@ scan_free(struct scan **pointer)
 	if (scan == NULL)
 		return;
 	for (size_t i = 0; i < scan->count; i++) {
-		struct source *source = &scan->sources[i];
+		struct scan_source *source = &scan->sources[i];
 
 		if (source->verdicts != NULL)
-			memo_keep(source->left.log, filter_key(scan->filter),
-			          source->verdicts, 1);
+			block_cache_put(source->left.log,
+			                filter_key(scan->filter),
+			                source->verdicts, 1);
 		free(source->verdicts);
 		free(source->held);
 	}
-	sifter_free(scan->sifter);
+	filter_state_free(scan->state);
 	filter_free(scan->filter);
 	free(scan->sources);
 }
 
 static void
-update_bound(const struct scan *scan, struct source *source)
+update_bound(const struct scan *scan, struct scan_source *source)
 {
 	bool held = source->held_count > 0;
 	int64_t time =
@@ -118,19 +122,20 @@ update_bound(const struct scan *scan, struct source *source)
 }
 
 static size_t
-last_block(const struct source *source)
+last_block(const struct scan_source *source)
 {
 	return (source->left.to - 1) / LOG_BLOCK;
 }
 
 static bool
-survey_ahead(struct scan *scan, struct error *err)
+scan_ahead(struct scan *scan, struct error *err)
 {
-	auto_free struct survey_job *jobs = xcalloc(scan->count, sizeof(*jobs));
+	auto_free struct block_range *jobs =
+		xcalloc(scan->count, sizeof(*jobs));
 	size_t count = 0;
 
 	for (size_t i = 0; i < scan->count; i++) {
-		const struct source *source = &scan->sources[i];
+		const struct scan_source *source = &scan->sources[i];
 
 		if (source->bound == EXHAUSTED || source->held_count > 0 ||
 		    source->left.to <= source->left.from)
@@ -139,7 +144,7 @@ survey_ahead(struct scan *scan, struct error *err)
 		size_t first = source->left.from / LOG_BLOCK;
 		size_t end = last_block(source) + 1;
 
-		jobs[count++] = (struct survey_job){
+		jobs[count++] = (struct block_range){
 			.log = source->left.log,
 			.first = end - first > scan->reach ? end - scan->reach
 		                                           : first,
@@ -148,33 +153,33 @@ survey_ahead(struct scan *scan, struct error *err)
 	}
 	if (scan->reach < SIZE_MAX / LOG_BLOCK)
 		scan->reach *= REACH_GROWTH;
-	return survey(jobs, count, scan->filter, err);
+	return scan_parallel(jobs, count, scan->filter, err);
 }
 
-struct sifting {
-	struct source *source;
+struct collector {
+	struct scan_source *source;
 	size_t from; /* hits before this were let go */
 };
 
 static bool
 hold(const struct record *record, void *arg)
 {
-	struct sifting *sifting = arg;
-	struct source *source = sifting->source;
+	struct collector *collector = arg;
+	struct scan_source *source = collector->source;
 
 	if (source->held_count == HELD_MAX) {
 		source->held_count /= 2;
 		memcpy(source->held, source->held + source->held_count,
 		       source->held_count * sizeof(*record));
-		sifting->from = source->held[0].head;
+		collector->from = source->held[0].head;
 	}
 	*array_push(source->held, source->held_count) = *record;
 	return true;
 }
 
-/* Where the next stretch to sift starts, and where its clear part ends. */
+/* Where the next stretch to filter starts, and where its clear part ends. */
 static size_t
-stretch_start(const struct source *source, size_t *clear)
+stretch_start(const struct scan_source *source, size_t *clear)
 {
 	size_t step = source->verdicts != NULL ? LOG_BLOCK : TAIL_BYTES;
 	size_t from = (source->left.to - 1) / step * step;
@@ -190,20 +195,20 @@ stretch_start(const struct source *source, size_t *clear)
 }
 
 static bool
-sift_back(struct scan *scan, struct source *source, struct error *err)
+filter_back(struct scan *scan, struct scan_source *source, struct error *err)
 {
 	struct scan_range *left = &source->left;
 	size_t clear, from = stretch_start(source, &clear);
-	struct sifting sifting = {.source = source, .from = from};
-	bool ok = sifter_sift(scan->sifter, left->log, clear, left->to, hold,
-	                      &sifting, err);
+	struct collector collector = {.source = source, .from = from};
+	bool ok = filter_each(scan->state, left->log, clear, left->to, hold,
+	                      &collector, err);
 
-	left->to = sifting.from;
+	left->to = collector.from;
 	return ok;
 }
 
 static bool
-advance(struct scan *scan, struct source *source, struct error *err)
+advance(struct scan *scan, struct scan_source *source, struct error *err)
 {
 	struct scan_range *left = &source->left;
 	const uint8_t *verdicts = source->verdicts;
@@ -223,18 +228,18 @@ advance(struct scan *scan, struct source *source, struct error *err)
 	              unknown && scan->since == SCAN_ANY_TIME);
 	if (source->timeline.dater.time != time)
 		return true;
-	return unknown ? survey_ahead(scan, err) : sift_back(scan, source, err);
+	return unknown ? scan_ahead(scan, err) : filter_back(scan, source, err);
 }
 
 static bool
-is_ahead(const struct source *a, const struct source *b)
+is_ahead(const struct scan_source *a, const struct scan_source *b)
 {
 	return b == NULL || a->bound > b->bound ||
 	       (a->bound == b->bound && a > b);
 }
 
 /* Only the leader's bound moves, so it leads until the runner-up is ahead. */
-static struct source *
+static struct scan_source *
 find_leader(struct scan *scan)
 {
 	if (scan->leader != NULL && scan->leader->bound != EXHAUSTED &&
@@ -242,7 +247,7 @@ find_leader(struct scan *scan)
 		return scan->leader;
 	scan->leader = scan->runner_up = NULL;
 	for (size_t i = 0; i < scan->count; i++) {
-		struct source *source = &scan->sources[i];
+		struct scan_source *source = &scan->sources[i];
 
 		if (source->bound == EXHAUSTED ||
 		    (source->waits && source[1].bound != EXHAUSTED))
@@ -260,7 +265,8 @@ find_leader(struct scan *scan)
 bool
 scan_next(struct scan *scan, struct scan_hit *hit, struct error *err)
 {
-	for (struct source *source; (source = find_leader(scan)) != NULL;) {
+	for (struct scan_source *source;
+	     (source = find_leader(scan)) != NULL;) {
 		struct log_file *log = source->left.log;
 
 		if (log->changed)

@@ -1,7 +1,7 @@
 /*
- * Long stretches are mapped rather than read, so that the sieve works while it
- * waits for memory instead of after a copy. Nothing but skimming and summing up
- * touches a mapping: it changes with its log, and faults if the log is cut.
+ * Long stretches are mapped rather than read, so that the prefilter works while
+ * it waits for memory instead of after a copy. Nothing but skipping and summing
+ * up touches a mapping: it changes with its log, and faults if the log is cut.
  */
 #include "log/search/scan_parallel.h"
 #include "atlas/base/alloc.h"
@@ -20,38 +20,38 @@
 #define THREADS_MAX 4
 
 /* Between all calls, of which hundreds may wake at once. */
-#define SURVEYORS_MAX 8
+#define ALL_THREADS_MAX 8
 
-struct task {
-	struct survey_job job;
+struct scan_task {
+	struct block_range job;
 	struct block *blocks;
 };
 
-struct team {
-	struct task *tasks;
+struct scan_queue {
+	struct scan_task *tasks;
 	size_t count, block_count;
 	const struct filter *filter;
 	atomic_size_t next;
 };
 
-struct surveyor {
-	struct team *team;
+struct scan_thread {
+	struct scan_queue *queue;
 	pthread_t thread;
-	struct sifter *sifter;
+	struct filter_state *state;
 	struct log_view view;
 	struct span mapping;
 	sigjmp_buf cut;
 	struct error err;
 };
 
-static __thread struct surveyor *this_surveyor;
+static __thread struct scan_thread *this_thread;
 static size_t processors = 1;
-static atomic_int surveying;
+static atomic_int running;
 
 static void
 on_bus_error(int number, siginfo_t *info, void *context)
 {
-	struct surveyor *self = this_surveyor;
+	struct scan_thread *self = this_thread;
 
 	(void)context;
 	if (self != NULL && info->si_code > 0 &&
@@ -74,20 +74,20 @@ prepare_process(void)
 }
 
 static bool
-lacks_verdict(const struct task *task, size_t block)
+lacks_verdict(const struct scan_task *task, size_t block)
 {
 	return task->job.verdicts != NULL &&
 	       task->job.verdicts[block] == BLOCK_UNJUDGED;
 }
 
 static bool
-is_surveyed(const struct task *task, size_t block)
+is_scanned(const struct scan_task *task, size_t block)
 {
 	return task->blocks[block].known && !lacks_verdict(task, block);
 }
 
 static void
-survey_block(struct surveyor *self, const struct task *task, size_t block)
+scan_block(struct scan_thread *self, const struct scan_task *task, size_t block)
 {
 	struct log_file *log = task->job.log;
 	size_t from = block * LOG_BLOCK, to = from + LOG_BLOCK;
@@ -102,18 +102,18 @@ survey_block(struct surveyor *self, const struct task *task, size_t block)
 		                     span_end(lines) - span_ends(lines, "\n"));
 	if (!lacks_verdict(task, block)) {
 		task->blocks[block] =
-			index_summary(lines, sieve_count_newlines(bytes));
+			index_summary(lines, count_newlines(bytes));
 		return;
 	}
 
-	struct span rest = sifter_skim(self->sifter, lines, bytes, &newlines);
+	struct span rest = filter_skip(self->state, lines, bytes, &newlines);
 	if (!task->blocks[block].known)
 		task->blocks[block] = index_summary(lines, newlines);
 
 	size_t first =
 		rest.len > 0 ? log_view_offset(&self->view, rest.data) : to;
 	bool likely = first < to &&
-	              sifter_may_take(self->sifter, log, first, to, &self->err);
+	              filter_may_take(self->state, log, first, to, &self->err);
 	if (self->err.text == NULL)
 		task->job.verdicts[block] =
 			likely ? (uint8_t)(BLOCK_LIKELY +
@@ -123,7 +123,7 @@ survey_block(struct surveyor *self, const struct task *task, size_t block)
 
 /* If this fails, the view reads the blocks as it would any others. */
 static void
-map_task(struct surveyor *self, const struct survey_job *job)
+map_task(struct scan_thread *self, const struct block_range *job)
 {
 	struct log_file *log = job->log;
 	size_t from = (job->first > 0 ? job->first - 1 : 0) * LOG_BLOCK;
@@ -141,22 +141,22 @@ map_task(struct surveyor *self, const struct survey_job *job)
 }
 
 static void
-survey_blocks(struct surveyor *self, const struct task *task)
+scan_blocks(struct scan_thread *self, const struct scan_task *task)
 {
 	for (size_t i = task->job.first;
 	     i < task->job.end && self->err.text == NULL; i++)
-		if (!is_surveyed(task, i))
-			survey_block(self, task, i);
+		if (!is_scanned(task, i))
+			scan_block(self, task, i);
 }
 
 static void
-run_task(struct surveyor *self, const struct task *task)
+run_task(struct scan_thread *self, const struct scan_task *task)
 {
 	if (task->job.end - task->job.first >= MAP_FROM_BLOCKS &&
-	    surveying <= SURVEYORS_MAX)
+	    running <= ALL_THREADS_MAX)
 		map_task(self, &task->job);
 	if (sigsetjmp(self->cut, 0) == 0)
-		survey_blocks(self, task);
+		scan_blocks(self, task);
 	else
 		task->job.log->changed = true;
 	if (self->mapping.len > 0)
@@ -168,78 +168,78 @@ run_task(struct surveyor *self, const struct task *task)
 static void *
 run_tasks(void *arg)
 {
-	struct surveyor *self = this_surveyor = arg;
-	struct team *team = self->team;
+	struct scan_thread *self = this_thread = arg;
+	struct scan_queue *queue = self->queue;
 
-	surveying++;
-	if (team->filter != NULL)
-		self->sifter = sifter_new(team->filter);
-	for (size_t i; (i = team->next++) < team->count;) {
-		if (team->filter == NULL ||
-		    filter_in_time(team->filter, &self->err))
-			run_task(self, &team->tasks[i]);
+	running++;
+	if (queue->filter != NULL)
+		self->state = filter_state_new(queue->filter);
+	for (size_t i; (i = queue->next++) < queue->count;) {
+		if (queue->filter == NULL ||
+		    filter_in_time(queue->filter, &self->err))
+			run_task(self, &queue->tasks[i]);
 		if (self->err.text != NULL)
-			team->next = team->count;
+			queue->next = queue->count;
 	}
-	surveying--;
-	sifter_free(self->sifter);
+	running--;
+	filter_state_free(self->state);
 	buf_free(&self->view.memory);
-	return this_surveyor = NULL;
+	return this_thread = NULL;
 }
 
 /* Tasks end at round offsets, where the kernel can map large pages. */
 static void
-add_tasks(struct team *team, const struct survey_job *job)
+add_tasks(struct scan_queue *queue, const struct block_range *job)
 {
-	struct task task = {.job = *job, .blocks = index_blocks(job->log)};
+	struct scan_task task = {.job = *job, .blocks = index_blocks(job->log)};
 
 	for (size_t at = job->first; at < job->end; at++) {
-		if (is_surveyed(&task, at))
+		if (is_scanned(&task, at))
 			continue;
 		task.job.first = at;
 		while (at + 1 < job->end && (at + 1) % TASK_BLOCKS != 0 &&
-		       !is_surveyed(&task, at + 1))
+		       !is_scanned(&task, at + 1))
 			at++;
 		task.job.end = at + 1;
-		team->block_count += task.job.end - task.job.first;
-		*array_push(team->tasks, team->count) = task;
+		queue->block_count += task.job.end - task.job.first;
+		*array_push(queue->tasks, queue->count) = task;
 	}
 }
 
 bool
-survey(const struct survey_job *jobs, size_t count, const struct filter *filter,
-       struct error *err)
+scan_parallel(const struct block_range *jobs, size_t count,
+              const struct filter *filter, struct error *err)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct team team = {.filter = filter};
-	struct surveyor surveyors[THREADS_MAX] = {{.team = &team}};
+	struct scan_queue queue = {.filter = filter};
+	struct scan_thread threads[THREADS_MAX] = {{.queue = &queue}};
 	size_t started = 1;
 
 	pthread_once(&once, prepare_process);
 	for (size_t i = 0; i < count; i++)
-		add_tasks(&team, &jobs[i]);
+		add_tasks(&queue, &jobs[i]);
 	for (; started < THREADS_MAX && started < processors &&
-	       started < team.count && surveying < SURVEYORS_MAX &&
-	       started <= team.block_count / BLOCKS_PER_THREAD;
+	       started < queue.count && running < ALL_THREADS_MAX &&
+	       started <= queue.block_count / BLOCKS_PER_THREAD;
 	     started++) {
-		struct surveyor *helper = &surveyors[started];
+		struct scan_thread *helper = &threads[started];
 
-		helper->team = &team;
+		helper->queue = &queue;
 		if (!thread_start(&helper->thread, run_tasks, helper))
 			break;
 	}
-	run_tasks(&surveyors[0]);
+	run_tasks(&threads[0]);
 
 	bool ok = true;
 	for (size_t i = 0; i < started; i++) {
 		if (i > 0)
-			pthread_join(surveyors[i].thread, NULL);
-		if (ok && surveyors[i].err.text != NULL) {
-			ok = error_set(err, "%s", surveyors[i].err.text);
-			err->code = surveyors[i].err.code;
+			pthread_join(threads[i].thread, NULL);
+		if (ok && threads[i].err.text != NULL) {
+			ok = error_set(err, "%s", threads[i].err.text);
+			err->code = threads[i].err.code;
 		}
-		error_clear(&surveyors[i].err);
+		error_clear(&threads[i].err);
 	}
-	free(team.tasks);
+	free(queue.tasks);
 	return ok;
 }

@@ -13,7 +13,7 @@ enum {
 
 #define BLOCK_PART (LOG_BLOCK / 128)
 
-struct survey_job {
+struct block_range {
 	struct log_file *log;
 	size_t first, end; /* blocks */
 	uint8_t *verdicts; /* of all the log's blocks; NULL without a filter */
@@ -23,7 +23,7 @@ struct survey_job {
  * Gives each of those blocks a summary in its log's index, and a verdict, if it
  * lacks them. Only a filter can make it fail.
  */
-bool survey(const struct survey_job *jobs, size_t count,
-            const struct filter *filter, struct error *err);
+bool scan_parallel(const struct block_range *jobs, size_t count,
+                   const struct filter *filter, struct error *err);
 
 #endif

@@ -4,7 +4,7 @@
 #include "log/search/scan_parallel.h"
 #include "log/store/block_cache.h"
 
-#define MEMO_KEY SPAN("blocks")
+#define CACHE_KEY SPAN("blocks")
 
 /* A block is steady if this many evenly spread stamps are this close. */
 #define SAMPLES 8
@@ -22,8 +22,8 @@ index_blocks(struct log_file *log)
 		log->index = xcalloc(1, sizeof(*log->index) +
 		                                index_block_count(log) *
 		                                        sizeof(struct block));
-		memo_recall(log, MEMO_KEY, log->index->blocks,
-		            sizeof(struct block));
+		block_cache_get(log, CACHE_KEY, log->index->blocks,
+		                sizeof(struct block));
 	}
 	return log->index->blocks;
 }
@@ -32,8 +32,8 @@ void
 index_close(struct log_file *log)
 {
 	if (log->index != NULL)
-		memo_keep(log, MEMO_KEY, log->index->blocks,
-		          sizeof(struct block));
+		block_cache_put(log, CACHE_KEY, log->index->blocks,
+		                sizeof(struct block));
 	free(steal(&log->index));
 }
 
@@ -69,17 +69,17 @@ index_summary(struct span lines, size_t newlines)
 static const struct block *
 count_blocks(struct log_file *log, size_t count)
 {
-	struct survey_job job = {.log = log, .end = count};
+	struct block_range job = {.log = log, .end = count};
 	auto_error struct error unused = {0};
 
-	survey(&job, 1, NULL, &unused);
+	scan_parallel(&job, 1, NULL, &unused);
 	return index_blocks(log);
 }
 
 static size_t
 count_between(struct log_file *log, size_t from, size_t to)
 {
-	return sieve_count_newlines(log_read(log, &log->view, from, to));
+	return count_newlines(log_read(log, &log->view, from, to));
 }
 
 static size_t

@@ -13,14 +13,14 @@
 static bool
 passes(struct span regex, struct span line)
 {
-	struct clues clues = clues_of(regex);
+	struct literals literals = regex_literals(regex);
 	bool all = true;
 
-	for (size_t i = 0; i < clues.count; i++) {
-		struct sieve *sieve = sieve_new(&clues.sets[i]);
+	for (size_t i = 0; i < literals.count; i++) {
+		struct prefilter *prefilter = prefilter_new(&literals.sets[i]);
 
-		all &= sieve_find(sieve, line) != NULL;
-		sieve_free(sieve);
+		all &= prefilter_find(prefilter, line) != NULL;
+		prefilter_free(prefilter);
 	}
 	return all;
 }
@@ -77,7 +77,7 @@ TEST(common_patterns_rule_lines_out)
 	}
 }
 
-TEST(no_clue_lies_in_the_mask)
+TEST(no_literal_lies_in_the_mask)
 {
 	static const char *const regexes[] = {
 		"masked",   "ask",     "key=\\[m",  "ed\\] x",
@@ -88,7 +88,7 @@ TEST(no_clue_lies_in_the_mask)
 		assert_true(passes(span_of(regexes[i]), SPAN("key=1 x")));
 }
 
-TEST(a_matching_line_has_every_clue)
+TEST(a_matching_line_has_every_literal)
 {
 	static const char *const parts[] = {
 		"a",         "b",           "ab",     "k",        "s",
@@ -142,16 +142,15 @@ TEST(a_matching_line_has_every_clue)
 }
 
 static pcre2_code *
-compile_outline(struct span regex, enum outline kind)
+compile_relaxed(struct span regex, enum relaxation kind)
 {
 	auto_buf struct buf outline = {0};
 
-	return outline_write(&outline, regex, kind)
-	               ? compile(buf_span(&outline))
-	               : NULL;
+	return regex_relax(&outline, regex, kind) ? compile(buf_span(&outline))
+	                                          : NULL;
 }
 
-TEST(outlines_lie_on_both_sides_of_their_regex)
+TEST(relaxed_forms_lie_on_both_sides_of_their_regex)
 {
 	static const char *const parts[] = {
 		".*",      ".*",     ".+",    ".*?",    ".+?", ".*+", "\\.*",
@@ -171,9 +170,9 @@ TEST(outlines_lie_on_both_sides_of_their_regex)
 
 		pcre2_code *code = compile(buf_span(&regex));
 		pcre2_code *strict =
-			compile_outline(buf_span(&regex), OUTLINE_STRICT);
+			compile_relaxed(buf_span(&regex), RELAX_STRICT);
 		pcre2_code *loose =
-			compile_outline(buf_span(&regex), OUTLINE_LOOSE);
+			compile_relaxed(buf_span(&regex), RELAX_LOOSE);
 
 		for (size_t i = 0; code != NULL && strict != NULL && i < 20;
 		     i++) {
@@ -243,9 +242,10 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(common_patterns_rule_lines_out),
-		cmocka_unit_test(no_clue_lies_in_the_mask),
-		cmocka_unit_test(a_matching_line_has_every_clue),
-		cmocka_unit_test(outlines_lie_on_both_sides_of_their_regex),
+		cmocka_unit_test(no_literal_lies_in_the_mask),
+		cmocka_unit_test(a_matching_line_has_every_literal),
+		cmocka_unit_test(
+			relaxed_forms_lie_on_both_sides_of_their_regex),
 		cmocka_unit_test(every_digit_space_and_other_case_passes),
 	};
 

@@ -70,15 +70,17 @@ compare(struct needles *needles, struct span text)
 {
 	size_t line = line_of(text, plain_find(needles, text));
 	size_t newlines = newlines_before(text, span_end(text)), swept;
-	struct sieve *sieve = sieve_new(needles);
+	struct prefilter *prefilter = prefilter_new(needles);
 
-	assert_int_equal(line_of(text, sieve_find(sieve, text)), line);
-	assert_int_equal(line_of(text, sieve_find_portable(sieve, text)), line);
-	assert_int_equal(sieve_sweep(sieve, text, &swept), line != SIZE_MAX);
+	assert_int_equal(line_of(text, prefilter_find(prefilter, text)), line);
+	assert_int_equal(
+		line_of(text, prefilter_find_portable(prefilter, text)), line);
+	assert_int_equal(prefilter_sweep(prefilter, text, &swept),
+	                 line != SIZE_MAX);
 	assert_int_equal(swept, newlines);
-	assert_int_equal(sieve_count_newlines(text), newlines);
-	assert_int_equal(sieve_count_newlines_portable(text), newlines);
-	sieve_free(sieve);
+	assert_int_equal(count_newlines(text), newlines);
+	assert_int_equal(count_newlines_portable(text), newlines);
+	prefilter_free(prefilter);
 }
 
 TEST(finds_the_line_that_a_plain_search_finds)

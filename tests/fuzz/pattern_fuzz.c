@@ -35,16 +35,17 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (pattern == NULL)
 		return 0;
 
-	struct clues clues = clues_of(pattern_regex(pattern));
+	struct literals literals = regex_literals(pattern_regex(pattern));
 	bool matches = matches_masked(pattern, line);
 
-	for (size_t i = 0; i < clues.count; i++) {
-		struct sieve *sieve = sieve_new(&clues.sets[i]);
-		bool found = sieve_find(sieve, line) != NULL;
+	for (size_t i = 0; i < literals.count; i++) {
+		struct prefilter *prefilter = prefilter_new(&literals.sets[i]);
+		bool found = prefilter_find(prefilter, line) != NULL;
 
 		REQUIRE(found || !matches);
-		REQUIRE(!found || sieve_find_portable(sieve, line) != NULL);
-		sieve_free(sieve);
+		REQUIRE(!found ||
+		        prefilter_find_portable(prefilter, line) != NULL);
+		prefilter_free(prefilter);
 	}
 	pattern_free(pattern);
 	return 0;
