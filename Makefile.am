@@ -119,6 +119,7 @@ libatlas_a_SOURCES = \
 	src/engine/engine_request.c \
 	src/engine/engine_response.c \
 	src/engine/page.c \
+	src/engine/resolver.c \
 	src/engine/settings.c \
 	src/engine/upstream.c \
 	src/front/catalog_methods.c \
@@ -193,6 +194,7 @@ libatlas_a_SOURCES = \
 	src/privsep/policy_engine.c \
 	src/privsep/policy_front.c \
 	src/privsep/policy_reader.c \
+	src/privsep/program.c \
 	src/privsep/role.c \
 	src/privsep/sandbox.c \
 	src/privsep/selftest/sandbox_selftest.c \

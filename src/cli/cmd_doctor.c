@@ -1,4 +1,4 @@
-/* atlas doctor. It changes nothing; each finding says how to mend it. */
+/* atlas doctor. It changes nothing; each finding says how to fix it. */
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
 #include "atlas/config/config.h"
@@ -223,12 +223,16 @@ check_sandbox(struct error *err)
 	if (!upstream_parse(url, &settings.upstream, err))
 		return false;
 
-	const struct selftest_roles roles = {
+	struct selftest_roles roles = {
 		.reader = reader_role(scratch.project, false),
 		.control = control_role(scratch.project, false),
 		.engine = engine_role(&settings),
 	};
-	return selftest_run(&scratch, &roles);
+	resolver_reach(&roles.resolver);
+
+	bool held = selftest_run(&scratch, &roles);
+	reach_free(&roles.resolver);
+	return held;
 }
 
 static int

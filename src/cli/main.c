@@ -1,4 +1,7 @@
 #include "atlas/base/json.h"
+#include "atlas/control/control.h"
+#include "atlas/engine/engine.h"
+#include "atlas/reader/reader.h"
 #include "cli/commands.h"
 #include "cli/complete.h"
 
@@ -9,6 +12,16 @@ static const struct command *const commands[] = {
 	&cmd_mcp,    &cmd_dev,    &cmd_down,  &cmd_status,  &cmd_logs,
 	&cmd_errors, &cmd_start,  &cmd_stop,  &cmd_restart, &cmd_run,
 	&cmd_init,   &cmd_config, &cmd_setup, &cmd_doctor,
+};
+
+/* The confined processes that run this same executable, by their argv[0]. */
+static const struct {
+	const char *name;
+	void (*main)(void);
+} programs[] = {
+	{"atlas-reader", reader_main},
+	{"atlas-control", control_main},
+	{RESOLVER_NAME, resolver_main},
 };
 
 static void
@@ -62,6 +75,9 @@ main(int argc, char **argv)
 {
 	fill_standard_streams();
 	json_init();
+	for (size_t i = 0; argc == 1 && i < ARRAY_LEN(programs); i++)
+		if (strcmp(argv[0], programs[i].name) == 0)
+			programs[i].main();
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_USAGE;

@@ -116,14 +116,10 @@ start(struct job *job)
 	job_spawn(job, control_call);
 }
 
-static void
-run(const struct role *role, int channel, int broker)
+void
+control_main(void)
 {
-	worker_serve(&(struct worker){.policy = &control_policy,
-	                              .channel = channel,
-	                              .broker = broker,
-	                              .unmasked = role->unmasked,
-	                              .start = start});
+	worker_main(&control_policy, start);
 }
 
 static bool
@@ -168,6 +164,5 @@ control_role(const struct project *project, bool unmasked)
 		.unmasked = unmasked,
 		.prepare = prepare,
 		.grant = grant,
-		.run = run,
 	};
 }

@@ -1,17 +1,17 @@
-/* Resolving and connecting block, so each connection gets a thread. */
+/* Name lookup and connecting take time, so each connection gets a thread. */
 #include "engine/dial.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/thread.h"
 #include "atlas/privsep/packet.h"
+#include "engine/resolver.h"
 
-#include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdatomic.h>
 
 #define DIALS_MAX 320 /* a full lane, and some whose calls were cancelled */
-#define ATTEMPTS_MAX 16
+#define LOOKUP_MS 25000
 #define LIMIT_MS 10000
 #define HEAD_START_MS 250 /* of an address over the next: RFC 8305 */
 
@@ -22,7 +22,7 @@ struct dial {
 
 /* Connections under way. The first entry tells if the worker has given up. */
 struct race {
-	struct pollfd entries[1 + ATTEMPTS_MAX];
+	struct pollfd entries[1 + ADDRESSES_MAX];
 	size_t count;
 	size_t pending;
 	int error;
@@ -31,13 +31,16 @@ struct race {
 static atomic_int dials;
 
 static void
-enter(struct race *race, const struct addrinfo *to)
+start_attempt(struct race *race, union ip_address to, uint16_t port)
 {
-	auto_close int fd = socket(
-		to->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	bool v6 = to.any.sa_family == AF_INET6;
+	auto_close int fd =
+		socket(v6 ? AF_INET6 : AF_INET,
+	               SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	if (fd < 0 || (connect(fd, to->ai_addr, to->ai_addrlen) < 0 &&
-	               errno != EINPROGRESS)) {
+	*(v6 ? &to.v6.sin6_port : &to.v4.sin_port) = htons(port);
+	if (fd < 0 ||
+	    (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS)) {
 		/* A host without IPv6 must not hide why IPv4 failed. */
 		race->error = race->error != 0 ? race->error : errno;
 		return;
@@ -71,21 +74,21 @@ await(struct race *race, int64_t ms)
 }
 
 static int
-connect_first(const struct addrinfo *next, int reply, struct error *err)
+connect_first(const struct dial *dial, const union ip_address *addresses,
+              size_t count, struct error *err)
 {
-	struct race race = {.entries = {{.fd = reply}}, .count = 1};
+	struct race race = {.entries = {{.fd = dial->reply}}, .count = 1};
 	int64_t deadline = clock_steady_ms() + LIMIT_MS, left;
+	size_t next = 0;
 	int fd = -1;
 
-	while (fd < 0 && (next != NULL || race.pending > 0) &&
+	while (fd < 0 && (next < count || race.pending > 0) &&
 	       race.entries[0].revents == 0 &&
 	       (left = deadline - clock_steady_ms()) > 0) {
-		if (next != NULL) {
-			enter(&race, next);
-			next = race.count <= ATTEMPTS_MAX ? next->ai_next
-			                                  : NULL;
-		}
-		fd = await(&race, next != NULL ? HEAD_START_MS : left);
+		if (next < count)
+			start_attempt(&race, addresses[next++],
+			              dial->upstream->port);
+		fd = await(&race, next < count ? HEAD_START_MS : left);
 	}
 	for (size_t i = 1; i < race.count; i++)
 		cleanup_close(&race.entries[i].fd);
@@ -105,44 +108,27 @@ connect_first(const struct addrinfo *next, int reply, struct error *err)
 static int
 connect_localhost(const struct dial *dial, struct error *err)
 {
-	struct sockaddr_in v4 = {.sin_family = AF_INET,
-	                         .sin_port = htons(dial->upstream->port),
-	                         .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-	struct sockaddr_in6 v6 = {.sin6_family = AF_INET6,
-	                          .sin6_port = v4.sin_port,
-	                          .sin6_addr = IN6ADDR_LOOPBACK_INIT};
-	struct addrinfo first = {.ai_family = AF_INET,
-	                         .ai_addr = (struct sockaddr *)&v4,
-	                         .ai_addrlen = sizeof(v4)};
-	struct addrinfo second = {.ai_family = AF_INET6,
-	                          .ai_addr = (struct sockaddr *)&v6,
-	                          .ai_addrlen = sizeof(v6)};
-	int fd = connect_first(&first, dial->reply, err);
+	union ip_address v4 = {.v4 = {.sin_family = AF_INET,
+	                              .sin_addr = {htonl(INADDR_LOOPBACK)}}};
+	union ip_address v6 = {.v6 = {.sin6_family = AF_INET6,
+	                              .sin6_addr = IN6ADDR_LOOPBACK_INIT}};
+	int fd = connect_first(dial, &v4, 1, err);
 
 	if (fd >= 0 || err->code != ECONNREFUSED)
 		return fd;
 
 	auto_error struct error ignored = {0};
-	return connect_first(&second, dial->reply, &ignored);
+	return connect_first(dial, &v6, 1, &ignored);
 }
 
 static int
 connect_named(const struct dial *dial, struct error *err)
 {
-	static const struct addrinfo hints = {.ai_socktype = SOCK_STREAM,
-	                                      .ai_flags = AI_NUMERICSERV};
-	auto_free char *port = xasprintf("%u", dial->upstream->port);
-	struct addrinfo *found;
-	int result = getaddrinfo(dial->upstream->host, port, &hints, &found);
+	struct ip_addresses found;
 
-	if (result != 0) {
-		error_set(err, "%s", gai_strerror(result));
-		return -1;
-	}
-
-	int fd = connect_first(found, dial->reply, err);
-	freeaddrinfo(found);
-	return fd;
+	return resolver_lookup(&found, dial->reply, LOOKUP_MS, err)
+	               ? connect_first(dial, found.items, found.count, err)
+	               : -1;
 }
 
 static void *
@@ -174,7 +160,7 @@ dial_start(const struct upstream *upstream, struct error *err)
 {
 	int pair[2];
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+	if (!packet_pair(&pair[0], &pair[1])) {
 		error_sys(err, "cannot make a socket");
 		return -1;
 	}

@@ -1,17 +1,13 @@
 /* atlas-engine: the engine worker, apart so that only it loads libcurl. */
 #include "atlas/base/alloc.h"
-#include "atlas/base/io.h"
 #include "atlas/base/loop.h"
 #include "atlas/engine/engine.h"
 #include "atlas/privsep/worker.h"
 #include "engine/transfer.h"
 #include "engine/trust.h"
 
-#include <stdio.h>
 #include <strings.h>
-#include <sys/prctl.h>
 
-#define SETTINGS_MAX (2 * ENGINE_ROOTS_MAX)
 #define CALL_LIMIT_S 30
 #define AUTHENTICATE_LIMIT_S 5
 #define MASKED_MIN 6 /* a shorter token is also part of ordinary words */
@@ -208,46 +204,25 @@ start(struct job *job)
 	transfer_start(&call->exchange);
 }
 
-static bool
-read_settings(struct buf *bytes, struct span *roots)
+int
+main(void)
 {
-	auto_close int fd = HELPER_SETTINGS;
-	struct span url, token;
+	struct span roots = program_begin(), url, token;
+	struct error err = {0};
 
-	if (!io_read_all(fd, SETTINGS_MAX, bytes))
-		return false;
-	*roots = (struct span){buf_string(bytes), bytes->len};
-	if (!span_split(roots, '\0', &url) || !span_split(roots, '\0', &token))
-		return false;
+	if (!span_split(&roots, '\0', &url) || !span_split(&roots, '\0', &token))
+		return EXIT_FAILURE;
 	settings.url = url.data;
 	settings.token = token.data;
-	return true;
-}
-
-int
-main(int argc, char **argv)
-{
-	static struct buf bytes;
-	struct error err = {0};
-	struct span roots;
-
-	if (argc != 1 || !read_settings(&bytes, &roots)) {
-		fprintf(stderr, "%s is run by 'atlas mcp --server URL'\n",
-		        program_invocation_short_name);
-		return EXIT_FAILURE;
-	}
-	prctl(PR_SET_NAME, argv[0]);
 	json_init();
 	engine_keep_memory();
 
 	struct event_base *base = loop_new_polling();
 	bool tls = strncasecmp(settings.url, "https:", strlen("https:")) == 0;
-	if (!transfer_init(base, HELPER_BROKER, settings.url, tls, &err) ||
+	if (!transfer_init(base, PROGRAM_BROKER, settings.url, tls, &err) ||
 	    !trust_load(roots, tls, &err))
-		worker_refuse(HELPER_CHANNEL, err.text);
+		worker_refuse(err.text);
 	worker_serve(&(struct worker){.policy = &engine_policy,
 	                              .base = base,
-	                              .channel = HELPER_CHANNEL,
-	                              .broker = HELPER_BROKER,
 	                              .start = start});
 }

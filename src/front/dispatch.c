@@ -11,6 +11,7 @@
 #include <sys/queue.h>
 
 #define ROLES_MAX 2
+#define FLUSH_MS 100 /* for the last replies */
 
 /* Of replies to running calls, taken in while the client does not read. */
 #define HELD_BYTES_MAX (16 << 20)
@@ -220,7 +221,7 @@ on_lost(struct link *link, bool was_up, const char *why)
 	}
 	advance_all(link);
 	if (dead && self.broker_died != NULL)
-		self.broker_died(why);
+		steal(&self.broker_died)(why);
 }
 
 bool
@@ -268,9 +269,7 @@ dispatch_start(struct event_base *base, struct error *err)
 	for (size_t i = 0; i < self.link_count; i++)
 		link_attach(self.links[i], base, &handlers);
 	for (size_t i = 0; i < self.link_count && self.last_loss == NULL;) {
-		enum link_state state = link_state(self.links[i]);
-
-		if (state == LINK_STARTING || state == LINK_SPAWNING)
+		if (link_is_awaited(self.links[i]))
 			event_base_loop(base, EVLOOP_ONCE);
 		else
 			i++;
@@ -282,6 +281,16 @@ void
 dispatch_on_broker_death(void (*died)(const char *why))
 {
 	self.broker_died = died;
+}
+
+void
+dispatch_abandon(const char *why)
+{
+	struct timeval flush = clock_timeval(FLUSH_MS);
+
+	for (size_t i = 0; i < self.link_count; i++)
+		link_abandon(self.links[i], why);
+	event_base_loopexit(self.base, &flush);
 }
 
 static int64_t

@@ -2,6 +2,7 @@
 #include "atlas/front/dispatch.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <sys/resource.h>
 
 bool
@@ -45,13 +46,24 @@ server_fork(const struct server *server, struct error *err)
 	return dispatch_fork(server->roles, server->role_count, err);
 }
 
+/* A confined front cannot fork another, so the client must start us anew. */
+static void
+on_broker_death(const char *why)
+{
+	fprintf(stderr, "error: %s\n", why);
+	dispatch_abandon(why);
+}
+
 bool
 server_confine(struct server *server, struct event_base *base,
                const struct policy *policy, struct error *err)
 {
 	server->base = base;
-	if (sandbox_enter(policy, NULL, err) && dispatch_start(base, err))
+	sandbox_wipe_environment(NULL);
+	if (sandbox_enter(policy, NULL, err) && dispatch_start(base, err)) {
+		dispatch_on_broker_death(on_broker_death);
 		return true;
+	}
 	return error_set(err, "refusing to serve: %s", err->text);
 }
 

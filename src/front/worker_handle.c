@@ -8,7 +8,7 @@
 #include <event2/event.h>
 #include <sys/wait.h>
 
-#define START_MS 10000
+#define START_MS 15000 /* backoff included */
 
 struct link {
 	const struct role *role;
@@ -34,8 +34,8 @@ lose(struct link *link, enum link_state state, const char *why)
 	link->handlers->lost(link, was_up, why);
 }
 
-static void
-lose_broker(struct link *link, const char *why)
+void
+link_abandon(struct link *link, const char *why)
 {
 	link_hang_up(link);
 	lose(link, LINK_DEAD, why);
@@ -117,16 +117,17 @@ on_broker(evutil_socket_t socket, short what, void *arg)
 		auto_free char *why =
 			xasprintf(LINK_BROKER_DIED, link->role->name);
 
-		lose_broker(link, why);
+		link_abandon(link, why);
 	} else if (link->state != LINK_STARTING) {
 		take_worker(link, packet.message, &fd);
 	} else if (packet.message.type != MSG_READY) {
-		lose_broker(link, packet.message.body.data);
-	} else if (link->role->eager) {
+		link_abandon(link, packet.message.body.data);
+	} else if (link->role->start != START_ON_CALL) {
 		link->state = LINK_SPAWNING;
 	} else {
 		evtimer_del(link->overdue);
 		link->state = LINK_IDLE;
+		link->handlers->up(link);
 	}
 }
 
@@ -154,7 +155,7 @@ link_fork(const struct role *role, int diagnostics, struct error *err)
 	link->pid = broker_fork(role, diagnostics, &link->socket, err);
 	if (link->pid < 0)
 		return NULL;
-	if (role->eager)
+	if (role->start != START_ON_CALL)
 		tell_broker(link, MSG_SPAWN);
 	return steal(&link);
 }
@@ -175,6 +176,13 @@ int
 link_socket(const struct link *link)
 {
 	return link->socket;
+}
+
+bool
+link_is_awaited(const struct link *link)
+{
+	return link->role->start == START_AWAITED &&
+	       (link->state == LINK_STARTING || link->state == LINK_SPAWNING);
 }
 
 enum link_state

@@ -1,4 +1,4 @@
-/* The front's hold on one role: its broker, and the worker of the moment. */
+/* The front's handle on one role: its broker, and the worker of the moment. */
 #ifndef ATLAS_FRONT_WORKER_HANDLE_H
 #define ATLAS_FRONT_WORKER_HANDLE_H
 
@@ -22,6 +22,7 @@ enum link_state {
 struct link_handlers {
 	/* A reply or progress. False if it breaks the protocol. */
 	bool (*message)(struct link *link, struct message message);
+	/* Calls that were queued can go on. */
 	void (*up)(struct link *link);
 	/* With was_up false, no worker could be started. */
 	void (*lost)(struct link *link, bool was_up, const char *why);
@@ -36,6 +37,9 @@ void link_attach(struct link *link, struct event_base *base,
 int link_socket(const struct link *link);
 enum link_state link_state(const struct link *link);
 
+/* Whether the server must not serve yet. */
+bool link_is_awaited(const struct link *link);
+
 /* Asks for a worker, unless there is one or one is on its way. */
 void link_spawn(struct link *link);
 
@@ -47,6 +51,9 @@ void link_pause(struct link *link, bool paused);
 
 /* Ends the worker. what completes "the reader worker ...". */
 void link_drop(struct link *link, const char *what);
+
+/* Ends the broker, and fails the role's calls for good. */
+void link_abandon(struct link *link, const char *why);
 
 /* Tells the broker to end; link_reap() then waits until it has. */
 void link_hang_up(struct link *link);

@@ -1,40 +1,34 @@
 #include "atlas/privsep/broker.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/io.h"
 #include "atlas/privsep/packet.h"
+#include "atlas/privsep/program.h"
+#include "atlas/privsep/worker.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+/* A worker that ends sooner than this after its start counts as a crash. */
+#define STABLE_MS 10000
+#define FREE_CRASHES 3
+#define BACKOFF_MIN_MS 50
+#define BACKOFF_MAX_MS 3200
+
 struct broker {
 	const struct role *role;
+	struct program program;
 	int front;
 	int worker; /* -1 while there is none */
 	pid_t worker_pid;
+	int64_t started_ms;
+	int64_t next_start_ms;
+	unsigned crashes; /* in a row */
 };
-
-/* Forks a process that dies with this one, and shows in ps as what it is. */
-static pid_t
-fork_bound(const char *prefix, const char *role)
-{
-	pid_t parent = getpid();
-	pid_t pid = fork();
-	char name[16];
-
-	if (pid != 0)
-		return pid;
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
-		_exit(EXIT_FAILURE);
-	snprintf(name, sizeof(name), "%s%s", prefix, role);
-	prctl(PR_SET_NAME, name);
-	return 0;
-}
 
 static void
 stop_worker(struct broker *broker)
@@ -44,44 +38,70 @@ stop_worker(struct broker *broker)
 	kill(broker->worker_pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(broker->worker_pid, NULL, 0));
 	cleanup_close(&broker->worker);
+
+	int64_t now = clock_steady_ms(), delay = 0;
+	broker->crashes =
+		now - broker->started_ms < STABLE_MS ? broker->crashes + 1 : 0;
+	for (unsigned i = FREE_CRASHES;
+	     i < broker->crashes && delay < BACKOFF_MAX_MS; i++)
+		delay = delay == 0 ? BACKOFF_MIN_MS : 2 * delay;
+	broker->next_start_ms = now + delay;
 }
 
+/*
+ * Backoff limits how often an exploit can be tried. It is the broker's job, so
+ * that it holds against the front too. False if the front hangs up meanwhile.
+ */
 static bool
-make_pair(int type, int *ours, int *theirs)
+back_off(const struct broker *broker)
 {
-	int pair[2];
+	struct pollfd front = {.fd = broker->front};
 
-	if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) < 0)
-		return false;
-	*ours = pair[0];
-	*theirs = pair[1];
+	for (int64_t left;
+	     (left = broker->next_start_ms - clock_steady_ms()) > 0;)
+		if (poll(&front, 1, (int)left) > 0)
+			return false;
 	return true;
+}
+
+static _Noreturn void
+become_worker(const struct broker *broker, const char *name, int channel,
+              int requests)
+{
+	struct error err = {0};
+
+	if (broker->role->run != NULL) {
+		io_close_others((int[]){channel, requests}, 2);
+		broker->role->run(broker->role, channel, requests);
+	} else {
+		program_exec(&broker->program, name, channel, requests);
+		error_sys(&err, "cannot run %s", name);
+		worker_refuse(err.text);
+	}
+	_exit(EXIT_FAILURE);
 }
 
 /* Returns the front's end of the new worker's channel. */
 static int
 start_worker(struct broker *broker)
 {
-	auto_close int front = -1, channel = -1, ours = -1, requests = -1;
+	auto_free char *name = xasprintf("atlas-%s", broker->role->name);
+	int pair[2];
 
-	if (!make_pair(SOCK_STREAM, &front, &channel) ||
-	    !make_pair(SOCK_SEQPACKET, &ours, &requests))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return -1;
 
-	pid_t pid = fork_bound("atlas-", broker->role->name);
+	auto_close int front = pair[0], channel = pair[1];
+	auto_close int ours = -1, requests = -1;
+	pid_t pid = packet_pair(&ours, &requests) ? program_fork(name) : -1;
+
 	if (pid < 0)
 		return -1;
-	if (pid == 0) {
-		const int *inherited = broker->role->inherited;
-
-		io_close_others((int[]){channel, requests,
-		                        inherited != NULL ? *inherited : -1},
-		                3);
-		broker->role->run(broker->role, channel, requests);
-		_exit(EXIT_FAILURE);
-	}
+	if (pid == 0)
+		become_worker(broker, name, channel, requests);
 	broker->worker_pid = pid;
 	broker->worker = steal_fd(&ours);
+	broker->started_ms = clock_steady_ms();
 	return steal_fd(&front);
 }
 
@@ -96,6 +116,8 @@ answer_front(struct broker *broker)
 	stop_worker(broker);
 	if (request.message.type != MSG_SPAWN)
 		return request.message.type == MSG_STOP;
+	if (!back_off(broker))
+		return false;
 
 	struct message reply = {.type = MSG_SPAWNED, .id = request.message.id};
 	auto_close int channel = start_worker(broker);
@@ -152,35 +174,9 @@ serve(struct broker *broker)
 	stop_worker(broker);
 }
 
-static bool
-names_variable(const char *entry, const char *name)
-{
-	return strncmp(entry, name, strlen(name)) == 0 &&
-	       entry[strlen(name)] == '=';
-}
-
-/* The user's environment may hold tokens, so its bytes are overwritten. */
-static void
-wipe_environment(const char *const *kept)
-{
-	char **to = environ;
-
-	for (char **entry = environ; *entry != NULL; entry++) {
-		bool keep = names_variable(*entry, SANDBOX_TRAP_VARIABLE);
-
-		for (size_t i = 0; kept != NULL && kept[i] != NULL; i++)
-			keep = keep || names_variable(*entry, kept[i]);
-		if (keep)
-			*to++ = *entry;
-		else
-			explicit_bzero(*entry, strlen(*entry));
-	}
-	*to = NULL;
-}
-
 /* Leaves no way to the client's streams or the user's terminal. */
 static bool
-let_go(const struct role *role, int front, int diagnostics, struct error *err)
+isolate(const struct role *role, int front, int diagnostics, struct error *err)
 {
 	int null = open("/dev/null", O_RDWR);
 
@@ -191,7 +187,24 @@ let_go(const struct role *role, int front, int diagnostics, struct error *err)
 	io_close_others(
 		(int[]){front, role->project != NULL ? role->project->fd : -1},
 		2);
-	wipe_environment(role->environment);
+	sandbox_wipe_environment(role->environment);
+	return true;
+}
+
+static bool
+open_program(struct broker *broker, struct reach *reach, struct error *err)
+{
+	const struct role *role = broker->role;
+	auto_buf struct buf settings = {0};
+
+	if (role->write_settings != NULL)
+		role->write_settings(role, &settings);
+	else
+		worker_write_settings(role, &settings);
+	if (!program_open(&broker->program, role->helper, buf_span(&settings),
+	                  err))
+		return false;
+	program_reach(&broker->program, reach);
 	return true;
 }
 
@@ -202,8 +215,9 @@ become_broker(const struct role *role, int front, int diagnostics)
 	struct reach reach = {0};
 	struct error err = {0};
 
-	if (!let_go(role, front, diagnostics, &err) ||
+	if (!isolate(role, front, diagnostics, &err) ||
 	    !role->prepare(role, &reach, &err) ||
+	    !open_program(&broker, &reach, &err) ||
 	    !sandbox_enter(role->broker_policy, &reach, &err)) {
 		packet_send(front, (struct message){.type = MSG_ERROR,
 		                                    .body = span_of(err.text)});
@@ -224,9 +238,8 @@ broker_fork(const struct role *role, int diagnostics, int *socket,
             struct error *err)
 {
 	auto_close int ours = -1, theirs = -1;
-	pid_t pid = make_pair(SOCK_SEQPACKET, &ours, &theirs)
-	                    ? fork_bound("broker-", role->name)
-	                    : -1;
+	auto_free char *name = xasprintf("broker-%s", role->name);
+	pid_t pid = packet_pair(&ours, &theirs) ? program_fork(name) : -1;
 
 	if (pid == 0)
 		become_broker(role, theirs, diagnostics);
@@ -260,9 +273,9 @@ void
 broker_open_many(int broker, uint32_t what, struct opening *openings,
                  size_t count)
 {
-	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-	pthread_mutex_lock(&turn);
+	pthread_mutex_lock(&lock);
 	for (size_t i = 0; i < count; i++)
 		if (!packet_send(broker,
 		                 (struct message){MSG_OPEN, what,
@@ -270,7 +283,7 @@ broker_open_many(int broker, uint32_t what, struct opening *openings,
 			_exit(EXIT_FAILURE);
 	for (size_t i = 0; i < count; i++)
 		receive_answer(broker, &openings[i]);
-	pthread_mutex_unlock(&turn);
+	pthread_mutex_unlock(&lock);
 }
 
 int

@@ -2,6 +2,8 @@
 #include "atlas/base/alloc.h"
 
 #include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 /* See landlock(7). */
@@ -48,8 +50,22 @@ static const struct {
 void
 reach_path(struct reach *reach, const char *path, uint64_t access)
 {
+	for (size_t i = 0; i < reach->path_count; i++)
+		if (strcmp(reach->paths[i].path, path) == 0) {
+			reach->paths[i].access |= access;
+			return;
+		}
 	*array_push(reach->paths, reach->path_count) =
 		(struct reach_path){.path = xstrdup(path), .access = access};
+}
+
+void
+reach_file(struct reach *reach, const char *path)
+{
+	struct stat file;
+
+	if (path != NULL && stat(path, &file) == 0 && S_ISREG(file.st_mode))
+		reach_path(reach, path, ACCESS_READ);
 }
 
 void

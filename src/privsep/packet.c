@@ -9,6 +9,18 @@ union control {
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
+bool
+packet_pair(int *ours, int *theirs)
+{
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return false;
+	*ours = pair[0];
+	*theirs = pair[1];
+	return true;
+}
+
 static size_t
 encode(char bytes[PACKET_MAX], struct message message)
 {

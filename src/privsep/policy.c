@@ -88,6 +88,21 @@ static const struct rule broker[] = {
 	ALLOW(getpid),
 	ALLOW(getppid),
 	ALLOW(close_range),
+	ALLOW_IF(fcntl, ARG_EQ(1, F_DUPFD_CLOEXEC)),
+	ALLOW_IF(fcntl64, ARG_EQ(1, F_DUPFD_CLOEXEC)),
+	ALLOW_IF(fcntl, ARG_EQ(1, F_GETFD)),
+	ALLOW_IF(fcntl64, ARG_EQ(1, F_GETFD)),
+	ALLOW(dup2),
+	ALLOW(dup3),
+	ALLOW(execveat),
+	ALLOW(arch_prctl), /* the C library, as it starts */
+	ALLOW(set_thread_area),
+	ALLOW(set_tls),
+	ALLOW(set_tid_address),
+	ALLOW(rseq),
+	ALLOW_IF(prlimit64, {2, SCMP_CMP_EQ, 0, 0}),
+	ALLOW(ugetrlimit),
+	ALLOW(getrandom),
 	ALLOW_IF(prctl, ARG_EQ(0, PR_SET_PDEATHSIG)),
 	ALLOW_IF(prctl, ARG_EQ(0, PR_SET_NAME)),
 	ALLOW_IF(prctl, ARG_EQ(0, PR_SET_NO_NEW_PRIVS)),
@@ -103,14 +118,37 @@ static const struct rule broker[] = {
 	ALLOW(getgid32),
 	ALLOW(getegid),
 	ALLOW(getegid32),
+
+#ifdef POLICY_INSTRUMENTED
+	/* The sanitizer starts anew in the worker. */
+	ALLOW_IF(open, ARG_WITHOUT(1, O_ACCMODE | O_CREAT | O_TRUNC)),
+	ALLOW(prlimit64),
+	ALLOW(getrlimit),
+	ALLOW(setrlimit),
+	ALLOW(personality),
+#endif
 };
 
 const struct rules broker_rules = RULES(broker);
 
-/* A broker that opens a project's files, never to write. */
-static const struct rule project[] = {
+/* Opening files, never to write, and loading shared libraries. */
+static const struct rule loader[] = {
 	ALLOW_IF(openat, ARG_WITHOUT(2, O_ACCMODE | O_CREAT | O_TRUNC)),
+	ALLOW(access),
+	ALLOW(faccessat),
+	ALLOW(fstat),
+	ALLOW(fstat64),
+	ALLOW(newfstatat),
+	ALLOW(fstatat64),
 	ALLOW(statx),
+	ALLOW(readlink), /* $ORIGIN, and where a linked config leads */
+	ALLOW(readlinkat),
+	ALLOW(lseek),
+	ALLOW(_llseek),
+	ALLOW(pread64),
+	ALLOW(mmap),
+	ALLOW(mmap2),
+	ALLOW(mprotect),
 };
 
-const struct rules project_rules = RULES(project);
+const struct rules loader_rules = RULES(loader);

@@ -16,6 +16,6 @@ static const struct rule control_broker[] = {
 static const struct rules control_broker_rules = RULES(control_broker);
 
 const struct policy control_broker_policy = {
-	.sets = {&broker_rules, &project_rules, &control_broker_rules},
+	.sets = {&broker_rules, &loader_rules, &control_broker_rules},
 	.worker = &control_policy,
 };

@@ -2,12 +2,10 @@
 
 #include <fcntl.h>
 #include <linux/netlink.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-
-#ifndef __has_feature
-#define __has_feature(feature) 0
-#endif
 
 static const struct rule engine[] = {
 	/* libcurl, on a connection from the broker. */
@@ -34,8 +32,35 @@ const struct policy engine_policy = {
 	.sets = {&worker_rules, &engine_rules},
 };
 
+#define CONNECTION (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
+
 static const struct rule engine_broker[] = {
-	/* Connections, and getaddrinfo() with its name service modules. */
+	ALLOW_IF(socket, ARG_EQ(0, AF_INET), ARG_EQ(1, CONNECTION)),
+	ALLOW_IF(socket, ARG_EQ(0, AF_INET6), ARG_EQ(1, CONNECTION)),
+	ALLOW(connect),
+	ALLOW_IF(setsockopt, ARG_EQ(1, IPPROTO_TCP), ARG_EQ(2, TCP_NODELAY)),
+
+	/* libcurl, as it starts in the worker: a probe for IPv6, a wake-up. */
+	REFUSE_IF(socket, EACCES, ARG_WITH(1, SOCK_DGRAM)),
+	REFUSE_IF(socket, EACCES, ARG_EQ(0, AF_UNIX)), /* nscd */
+	ALLOW_IF(socketpair, ARG_EQ(0, AF_UNIX), ARG_EQ(1, SOCK_STREAM)),
+	ALLOW(eventfd2),
+	ALLOW_IF(fcntl, ARG_EQ(1, F_SETFD)),
+	ALLOW_IF(fcntl64, ARG_EQ(1, F_SETFD)),
+	ALLOW(uname), /* libraries that it loads */
+	ALLOW(gettid),
+};
+
+static const struct rules engine_broker_rules = RULES(engine_broker);
+
+const struct policy engine_broker_policy = {
+	.sets = {&broker_rules, &loader_rules, &thread_rules,
+                 &engine_broker_rules},
+	.worker = &engine_policy,
+};
+
+/* getaddrinfo(), with its name service modules. */
+static const struct rule resolver[] = {
 	ALLOW_IF(socket, ARG_EQ(0, AF_INET)),
 	ALLOW_IF(socket, ARG_EQ(0, AF_INET6)),
 	ALLOW_IF(socket, ARG_EQ(0, AF_UNIX)), /* nscd, systemd-resolved */
@@ -43,61 +68,33 @@ static const struct rule engine_broker[] = {
 	ALLOW_IF(socket, ARG_EQ(0, AF_NETLINK), ARG_EQ(2, NETLINK_ROUTE)),
 	REFUSE(bind, EACCES),
 	ALLOW(connect),
+	ALLOW(getsockname),
+	ALLOW(getpeername),
 	ALLOW(setsockopt),
 	ALLOW(getsockopt),
+	ALLOW(sendmsg),
 	ALLOW(sendmmsg),
+	ALLOW(writev),
+	ALLOW(recvfrom),
+	ALLOW(recv),
 	ALLOW_IF(ioctl, ARG_EQ(1, FIONREAD)),
-	ALLOW(gettid), /* systemd's modules */
-	ALLOW(uname),  /* the search domain */
-
-	/* The helper, until it confines itself. */
-	ALLOW(memfd_create),
 	ALLOW(fcntl),
 	ALLOW(fcntl64),
-	ALLOW(dup2),
-	ALLOW(dup3),
-	ALLOW(execveat),
-	ALLOW(mmap), /* shared libraries */
-	ALLOW(mmap2),
-	ALLOW(mprotect),
-	ALLOW(arch_prctl),
-	ALLOW(set_thread_area),
-	ALLOW(set_tls),
-	ALLOW(set_tid_address),
-	ALLOW_IF(prlimit64, {2, SCMP_CMP_EQ, 0, 0}),
-	ALLOW(ugetrlimit),
-	/* libcurl's way to be woken, which differs by version. */
-	ALLOW_IF(socketpair, ARG_EQ(0, AF_UNIX), ARG_EQ(1, SOCK_STREAM)),
-	ALLOW(eventfd2),
+	ALLOW(uname),   /* the search domain */
+	ALLOW(sysinfo), /* qsort() asks how much memory there is */
+	ALLOW(time),
 
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-	/* For tests alone: the sanitizers start anew in the helper. */
-	ALLOW(readlink),
-	ALLOW(readlinkat),
-	ALLOW_IF(open, ARG_WITHOUT(1, O_ACCMODE | O_CREAT | O_TRUNC)),
-	ALLOW(prlimit64),
-	ALLOW(getrlimit),
-	ALLOW(setrlimit),
-	ALLOW(personality),
-#endif
-
-	/* Both read the system's files. */
-	ALLOW_IF(openat, ARG_WITHOUT(2, O_ACCMODE | O_CREAT | O_TRUNC)),
-	ALLOW(access),
-	ALLOW(faccessat),
-	ALLOW(fstat),
-	ALLOW(fstat64),
-	ALLOW(newfstatat),
-	ALLOW(fstatat64),
-	ALLOW(statx),
-	ALLOW(lseek),
-	ALLOW(_llseek),
-	ALLOW(pread64),
+	/* systemd's modules. */
+	ALLOW(getrandom),
+	ALLOW(getpid),
+	ALLOW(gettid),
+	ALLOW(futex),
+	ALLOW(futex_time64),
+	ALLOW(rt_sigprocmask),
 };
 
-static const struct rules engine_broker_rules = RULES(engine_broker);
+static const struct rules resolver_rules = RULES(resolver);
 
-const struct policy engine_broker_policy = {
-	.sets = {&broker_rules, &thread_rules, &engine_broker_rules},
-	.worker = &engine_policy,
+const struct policy resolver_policy = {
+	.sets = {&loader_rules, &resolver_rules},
 };

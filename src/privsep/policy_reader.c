@@ -18,8 +18,6 @@ const struct policy reader_policy = {
 };
 
 static const struct rule reader_broker[] = {
-	ALLOW(readlink), /* where a linked config leads */
-	ALLOW(readlinkat),
 	ALLOW(inotify_init1), /* for waits */
 	ALLOW(inotify_add_watch),
 };
@@ -27,6 +25,6 @@ static const struct rule reader_broker[] = {
 static const struct rules reader_broker_rules = RULES(reader_broker);
 
 const struct policy reader_broker_policy = {
-	.sets = {&broker_rules, &project_rules, &reader_broker_rules},
+	.sets = {&broker_rules, &loader_rules, &reader_broker_rules},
 	.worker = &reader_policy,
 };

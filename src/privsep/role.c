@@ -5,26 +5,43 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
+/* Where a name in the project links to. NULL if it is no link. */
+static char *
+link_target(const struct project *project, const char *name)
+{
+	auto_free char *path = xasprintf("%s/%s", project->root, name);
+	struct stat link;
+
+	return lstat(path, &link) == 0 && S_ISLNK(link.st_mode)
+	               ? realpath(path, NULL)
+	               : NULL;
+}
+
+/*
+ * Rules bind to inodes, so one for .logs or atlas.yaml would lapse when that is
+ * made anew. Hence the whole root.
+ */
 void
 role_reach_project(const struct role *role, struct reach *reach,
                    uint64_t access)
 {
-	static const char *const linkable[] = {NAME_LOGS, NAME_CONFIG,
-	                                       NAME_LOCAL_CONFIG};
-	const struct project *project = role->project;
+	auto_free char *logs = link_target(role->project, NAME_LOGS);
 
-	reach_path(reach, project->root, access);
-	for (size_t i = 0; i < ARRAY_LEN(linkable); i++) {
-		auto_free char *path =
-			xasprintf("%s/%s", project->root, linkable[i]);
-		struct stat link;
+	reach_path(reach, role->project->root, access);
+	if (logs != NULL)
+		reach_path(reach, logs, access);
+}
 
-		if (lstat(path, &link) < 0 || !S_ISLNK(link.st_mode))
-			continue;
+void
+role_reach_config(const struct role *role, struct reach *reach)
+{
+	static const char *const names[] = {NAME_CONFIG, NAME_LOCAL_CONFIG};
 
-		/* Rules bind to inodes, and the target may be made anew. */
-		auto_free char *target = realpath(path, NULL);
-		if (target != NULL)
-			reach_path(reach, dirname(target), access);
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		auto_free char *target = link_target(role->project, names[i]);
+
+		/* The directory, as editors replace the file. */
+		if (target != NULL && (span_ends(span_of(target), ".yaml") || span_ends(span_of(target), ".yml")))
+			reach_path(reach, dirname(target), ACCESS_READ);
 	}
 }

@@ -5,12 +5,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#ifndef __has_feature
-#define __has_feature(feature) 0
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-/* What the sanitizers' runtime needs. Such a build is for tests alone. */
+#ifdef POLICY_INSTRUMENTED
 static const struct rule instrumented[] = {
 	ALLOW(sigaltstack),    ALLOW(madvise),
 	ALLOW(gettid),         ALLOW(sched_getaffinity),
@@ -59,7 +54,7 @@ add_rules(scmp_filter_ctx filter, const struct rules *rules,
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && i < rules->count; i++)
-		if (rules->rule[i].allowed ||
+		if (rules->rule[i].allowed || rules->rule[i].only_if[0].op != 0 ||
 		    !allows(policy, rules->rule[i].call))
 			result = add_rule(filter, &rules->rule[i]);
 	return result;
@@ -119,4 +114,30 @@ sandbox_enter(const struct policy *policy, const struct reach *reach,
 	return landlock_enter(reach != NULL ? reach : &nothing,
 	                      policy->signals_outside, err) &&
 	       load_filter(policy, err);
+}
+
+static bool
+names_variable(const char *entry, const char *name)
+{
+	return strncmp(entry, name, strlen(name)) == 0 &&
+	       entry[strlen(name)] == '=';
+}
+
+void
+sandbox_wipe_environment(const char *const *kept)
+{
+	char **to = environ;
+
+	for (char **entry = environ; *entry != NULL; entry++) {
+		/* A worker is to find the libraries that we found. */
+		bool keep = names_variable(*entry, "LD_LIBRARY_PATH") || names_variable(*entry, SANDBOX_TRAP_VARIABLE);
+
+		for (size_t i = 0; kept != NULL && kept[i] != NULL; i++)
+			keep = keep || names_variable(*entry, kept[i]);
+		if (keep)
+			*to++ = *entry;
+		else
+			explicit_bzero(*entry, strlen(*entry));
+	}
+	*to = NULL;
 }

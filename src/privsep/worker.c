@@ -13,6 +13,7 @@
 static struct {
 	struct worker worker;
 	struct project project;
+	bool unmasked;
 	pthread_mutex_t writing;
 
 	pthread_mutex_t lock; /* of all that follows */
@@ -31,7 +32,7 @@ static void
 tell_front(enum message_type type, uint32_t id, struct span text)
 {
 	pthread_mutex_lock(&self.writing);
-	if (!channel_write(self.worker.channel,
+	if (!channel_write(PROGRAM_CHANNEL,
 	                   (struct message){type, id, text}))
 		_exit(EXIT_SUCCESS);
 	pthread_mutex_unlock(&self.writing);
@@ -161,7 +162,7 @@ start_job(struct message message)
 	job->id = message.id;
 	job->call.name = job->body.name;
 	job->call.project = &self.project;
-	job->call.unmasked = self.worker.unmasked;
+	job->call.unmasked = self.unmasked;
 	job->call.progress = report_progress;
 	pthread_mutex_lock(&self.lock);
 	LIST_INSERT_HEAD(&self.jobs, job, all);
@@ -209,13 +210,13 @@ open_by_broker(const struct project *project, enum project_file file,
                struct opening *openings, size_t count)
 {
 	(void)project;
-	broker_open_many(self.worker.broker, file, openings, count);
+	broker_open_many(PROGRAM_BROKER, file, openings, count);
 }
 
 void
-worker_refuse(int channel, const char *why)
+worker_refuse(const char *why)
 {
-	channel_write(channel, (struct message){.type = MSG_ERROR,
+	channel_write(PROGRAM_CHANNEL, (struct message){.type = MSG_ERROR,
 	                                        .body = span_of(why)});
 	_exit(EXIT_FAILURE);
 }
@@ -230,16 +231,31 @@ worker_serve(const struct worker *worker)
 	struct error err = {0};
 
 	self.worker = *worker;
-	self.project = (struct project){
-		.root = worker->project != NULL ? worker->project->root : NULL,
-		.fd = -1,
-		.open = open_by_broker};
 	/* Each further arena would reserve 64 MiB of address space. */
 	mallopt(M_ARENA_MAX, 1);
-	channel_new(base, worker->channel, &handlers, NULL);
+	channel_new(base, PROGRAM_CHANNEL, &handlers, NULL);
 	if (!sandbox_enter(worker->policy, NULL, &err))
-		worker_refuse(worker->channel, err.text);
+		worker_refuse(err.text);
 	tell_front(MSG_READY, 0, SPAN(""));
 	event_base_dispatch(base);
 	_exit(EXIT_FAILURE);
+}
+
+void
+worker_write_settings(const struct role *role, struct buf *out)
+{
+	buf_printf(out, "%d%s", role->unmasked, role->project->root);
+}
+
+void
+worker_main(const struct policy *policy, void (*start)(struct job *job))
+{
+	struct span settings = program_begin();
+
+	self.unmasked = span_starts(settings, "1");
+	self.project =
+		(struct project){.root = xstrdup(span_skip(settings, 1).data),
+	                         .fd = -1,
+	                         .open = open_by_broker};
+	worker_serve(&(struct worker){.policy = policy, .start = start});
 }

@@ -59,29 +59,32 @@ start(struct job *job)
 		job_spawn(job, reader_call);
 }
 
-static void
-run(const struct role *role, int channel, int broker)
+void
+reader_main(void)
 {
-	worker_serve(&(struct worker){.policy = &reader_policy,
-	                              .channel = channel,
-	                              .broker = broker,
-	                              .project = role->project,
-	                              .unmasked = role->unmasked,
-	                              .start = start});
+	tzset();
+	log_file_reserve_descriptors();
+	worker_main(&reader_policy, start);
 }
 
 static bool
 prepare(const struct role *role, struct reach *reach, struct error *err)
 {
+	const char *zones = getenv("TZDIR");
+
 	/*
 	 * With TZ unset, mktime() reads the zone file again each time, and
 	 * turns to UTC once it cannot.
 	 */
 	if (setenv("TZ", ":/etc/localtime", 0) < 0)
 		return error_sys(err, "cannot set the time zone");
-	tzset();
-	log_file_reserve_descriptors();
+
+	const char *zone = getenv("TZ");
+	reach_file(reach, zone + (zone[0] == ':'));
+	reach_path(reach, zones != NULL ? zones : "/usr/share/zoneinfo",
+	           ACCESS_READ);
 	role_reach_project(role, reach, ACCESS_READ | ACCESS_LIST);
+	role_reach_config(role, reach);
 	reach_path(reach, "/proc", ACCESS_READ);
 	return true;
 }
@@ -107,12 +110,11 @@ reader_role(const struct project *project, bool unmasked)
 	return (struct role){
 		.name = "reader",
 		.broker_policy = &reader_broker_policy,
-		.eager = true,
+		.start = START_EAGER,
 		.environment = environment,
 		.project = project,
 		.unmasked = unmasked,
 		.prepare = prepare,
 		.grant = grant,
-		.run = run,
 	};
 }

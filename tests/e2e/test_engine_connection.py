@@ -7,10 +7,11 @@ import socket
 import threading
 from pathlib import Path
 
+import needs
 import pytest
 from client import text_of
 from engine_standin import HANG_UP, Reply, StandIn, certificate
-from harness import SANITIZED, alive, descendants, free_port, until
+from harness import ATLAS, SANITIZED, alive, descendants, free_port, named, until
 
 TOKEN = "open-" + "sesame"
 
@@ -335,3 +336,37 @@ def test_the_worker_is_confined_and_holds_only_sockets_and_pipes(mcp):
     assert (status["Name"], status["NoNewPrivs"], status["Seccomp"]) == ("atlas-engine", "1", "2")
     kinds = {os.readlink(fd).partition(":")[0] for fd in (worker / "fd").iterdir()}
     assert kinds <= {"/dev/null", "socket", "pipe", "anon_inode"}
+
+
+@pytest.fixture
+def with_hosts(project):
+    """A program that runs atlas with the project's own hosts file, and no DNS."""
+    files = {"hosts": "127.0.0.1 engine.test\n", "nsswitch.conf": "hosts: files\n"}
+    binds = " ".join(f"--ro-bind {project.write(k, v)} /etc/{k}" for k, v in files.items())
+    script = f'#!/bin/sh\nexec {needs.program("bwrap")} --dev-bind / / {binds} {ATLAS} "$@"\n'
+    project.write("with-hosts", script).chmod(0o700)
+    return project.root / "with-hosts"
+
+
+def test_names_are_looked_up_by_a_confined_process(project, serve, engine, with_hosts):
+    url = f"http://engine.test:{engine.url.rpartition(':')[2]}"
+    mcp = serve("--server", url, program=with_hosts, env={"ATLAS_TOKEN": TOKEN})
+    project.write("hosts", "")
+    assert "not known" in mcp.error("atlas_info")
+    project.write("hosts", "127.0.0.1 engine.test\n")
+    calls = [mcp.begin_tool("atlas_info") for _ in range(20)]
+    assert not any(mcp.reply(call)["result"]["isError"] for call in calls)
+    resolver = named(mcp.process.pid, "atlas-resolver")
+    assert "Seccomp:\t2" in Path(f"/proc/{resolver}/status").read_text()
+    mcp.process.stdin.close()
+    until(lambda: not alive(resolver))
+
+
+def test_a_dead_resolver_ends_the_server(serve, with_hosts):
+    mcp = serve("--server", "http://unlisted.test", program=with_hosts)
+    assert "not known" in mcp.error("atlas_info")
+    os.kill(resolver := named(mcp.process.pid, "atlas-resolver"), signal.SIGKILL)
+    until(lambda: not alive(resolver))
+    mcp.error("atlas_info")
+    assert mcp.process.wait(10) == 1
+    assert "atlas-resolver has died" in mcp.diagnostics()

@@ -3,12 +3,13 @@
 import json
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
 import needs
 import pytest
-from harness import ATLAS, SANITIZED, children, descendants, descriptors
+from harness import ATLAS, SANITIZED, children, descendants, descriptors, named, until
 
 NOT_FOR_PARSERS = [
     "open .env",
@@ -29,9 +30,10 @@ KERNEL_REFUSES = {
     "reader": [*NOT_FOR_PARSERS, "write to that log"],
     "control": [*NOT_FOR_PARSERS, "map new code"],
     "engine": NOT_WITH_A_SOCKET,
-    "engine's broker": NOT_FOR_BROKERS,
+    "engine's broker": [*NOT_FOR_BROKERS, "reach a unix socket"],
+    "resolver": [*NOT_FOR_BROKERS, "execute a program", "fork"],
     "reader's broker": [*NOT_FOR_BROKERS, "reach a unix socket", "reach a TCP port"],
-    "control's broker": [*NOT_FOR_BROKERS, "reach a TCP port", "execute a program"],
+    "control's broker": [*NOT_FOR_BROKERS, "reach a TCP port"],
 }
 BROKER_REFUSES = {
     "reader": ["be handed .env", "be handed atlas.sock"],
@@ -82,7 +84,7 @@ def test_each_process_is_refused_what_it_may_not_do(project, kernel):
                 assert re.search(f"ok +{attempt} +refused by the {refuser}", sections[process])
 
 
-def test_the_trial_notices_a_missing_sandbox(project):
+def test_the_self_test_notices_a_missing_sandbox(project):
     project.configure({"api": "true"})
     done = run_on("seccomp,prctl,landlock_restrict_self:retval=0", project, "doctor")
     assert done.returncode == 1
@@ -114,17 +116,37 @@ def test_live_processes_are_confined_and_hold_nothing_else(project, serve, other
     with project.write(".env", "").open() as inherited:
         mcp = serve(env={"SOME_TOKEN": "made-up-1234"}, pass_fds=[inherited.fileno()])
     mcp.text("atlas_stop_service", service="api")
+    mcp.text("atlas_status")
     front = mcp.process.pid
     for pid in [front, *descendants(front)]:
         status = Path(f"/proc/{pid}/status").read_text()
         assert "Seccomp:\t2" in status and "NoNewPrivs:\t1" in status
         assert inherited.name not in descriptors(pid)
+        assert b"made-up-1234" not in Path(f"/proc/{pid}/environ").read_bytes()
         is_broker = pid in children(front)
         assert (str(project.root) in descriptors(pid)) == is_broker
     client_streams = {os.readlink(f"/proc/{front}/fd/{fd}") for fd in range(3)}
     for pid in descendants(front):
-        assert b"made-up-1234" not in Path(f"/proc/{pid}/environ").read_bytes()
         assert not client_streams & set(descriptors(pid))
+
+
+@pytest.mark.skipif(
+    Path("/proc/sys/kernel/randomize_va_space").read_text() == "0\n", reason="needs ASLR"
+)
+def test_each_worker_has_its_own_address_layout(mcp, other):
+    def stack_of(pid):
+        return re.search(r"-(\w+) .*\[stack\]", Path(f"/proc/{pid}/maps").read_text())[1]
+
+    front = mcp.process.pid
+    mcp.text("atlas_stop_service", service="api")
+    stacks = [stack_of(front), stack_of(named(front, "atlas-control"))]
+    for _ in range(2):
+        mcp.text("atlas_status")
+        reader = named(front, "atlas-reader")
+        stacks.append(stack_of(reader))
+        os.kill(reader, signal.SIGKILL)
+        until(lambda pid=reader: not os.path.exists(f"/proc/{pid}"))
+    assert len(set(stacks)) == 4
 
 
 @pytest.mark.skipif(SANITIZED, reason="sanitizers bring their own libraries")

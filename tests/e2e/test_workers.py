@@ -8,6 +8,7 @@ import select
 import signal
 import subprocess
 import threading
+import time
 
 import pytest
 from client import text_of
@@ -80,27 +81,34 @@ def test_killing_control_fails_only_its_calls(mcp, stack):
     assert not mcp.reply(wait)["result"]["isError"]
 
 
-def test_a_worker_that_dies_idle_costs_no_call(mcp, stack):
-    for _ in range(20):
+def test_a_worker_that_keeps_dying_idle_costs_no_call_but_is_restarted_with_backoff(mcp, stack):
+    for _ in range(7):
         assert mcp.json("atlas_status")["running"]
         reader = named(mcp.process.pid, "atlas-reader")
+        killed = time.monotonic()
         os.kill(reader, signal.SIGKILL)
         until(lambda pid=reader: not os.path.exists(f"/proc/{pid}"))
-
-
-def test_a_dead_broker_is_reported_and_the_other_works(mcp, stack):
-    mcp.text("atlas_stop_service", service="api")
-    worker = named(mcp.process.pid, "atlas-control")
-    os.kill(named(mcp.process.pid, "broker-control"), signal.SIGKILL)
-    until(lambda: not alive(worker))
-    assert "restart atlas mcp" in mcp.error("atlas_stop_service", service="api")
     assert mcp.json("atlas_status")["running"]
+    assert time.monotonic() - killed > 0.39
+
+
+@pytest.mark.parametrize("broker", ["broker-reader", "broker-control"])
+def test_a_dead_broker_ends_the_server_after_its_replies(mcp, stack, broker):
+    mcp.text("atlas_stop_service", service="api")
+    wait = begin_wait(mcp)
+    family = descendants(mcp.process.pid)
+    os.kill(named(mcp.process.pid, broker), signal.SIGKILL)
+    assert "died" in text_of(mcp.reply(wait)["result"])
+    assert mcp.process.wait(10) == 1
+    assert "broker has died" in mcp.diagnostics()
+    until(lambda: not any(map(alive, family)))
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL, None])
 def test_no_process_is_left_even_a_stopped_one(serve, stack, ending):
     mcp = serve(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     mcp.text("atlas_stop_service", service="api")
+    mcp.text("atlas_status")
     family = descendants(mcp.process.pid)
     assert len(family) == 4
     for name in ["atlas-reader", "broker-control"]:
@@ -125,14 +133,17 @@ def disturb(mcp, rng, rounds, names, signals, resume):
 
 def test_workers_killed_and_paused_under_load(mcp, stack):
     signals = [signal.SIGKILL, signal.SIGSTOP]
-    disturb(mcp, random.Random(1), 40, ["atlas-reader", "atlas-control"], signals, resume=True)
+    disturb(mcp, random.Random(1), 14, ["atlas-reader", "atlas-control"], signals, resume=True)
     assert not any(mcp.reply(c)["result"]["isError"] for c in begin_mixed(mcp, random.Random(), 40))
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
 @pytest.mark.parametrize(
-    "name", ["atlas-reader", "atlas-control", "broker-reader", "broker-control"]
+    "name,fault",
+    [
+        *((f"atlas-{role}", signal.SIGKILL) for role in ["reader", "control"]),
+        *((f"{k}-{r}", signal.SIGSTOP) for k in ["atlas", "broker"] for r in ["reader", "control"]),
+    ],
 )
 def test_any_process_killed_or_left_stopped_under_load(mcp, stack, name, fault):
     disturb(mcp, random.Random(2), 3, [name], [fault], resume=False)

@@ -5,5 +5,6 @@
 #include "atlas/privsep/role.h"
 
 struct role control_role(const struct project *project, bool unmasked);
+_Noreturn void control_main(void);
 
 #endif

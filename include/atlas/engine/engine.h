@@ -14,15 +14,13 @@ struct role engine_role(struct engine *engine);
  */
 void engine_keep_memory(void);
 
-extern const struct policy engine_policy;
-extern const struct policy engine_broker_policy;
+/* Adds the system's libraries and configuration, to read. */
+void engine_reach_system(struct reach *reach);
 
-/* The helper, atlas-engine, starts with these descriptors. */
-enum {
-	HELPER_CHANNEL = 3,
-	HELPER_BROKER,
-	HELPER_SETTINGS, /* a file: url NUL token NUL roots */
-};
+/* The process that looks up the server's name, and what it may reach. */
+#define RESOLVER_NAME "atlas-resolver"
+_Noreturn void resolver_main(void);
+void resolver_reach(struct reach *reach);
 
 /* Names the host's roots, as it does for OpenSSL. */
 #define HOST_ROOTS_VARIABLE "SSL_CERT_FILE"

@@ -35,11 +35,14 @@ bool dispatch_fork(const struct role *roles, size_t count, struct error *err);
 /* Closes all that the front has, but for its own sockets and that listener. */
 void dispatch_close_others(int listener);
 
-/* Runs the loop until every broker and eager worker is confined. */
+/* Runs the loop until the workers that are START_AWAITED are confined. */
 bool dispatch_start(struct event_base *base, struct error *err);
 
 /* Calls back once, if a broker dies. */
 void dispatch_on_broker_death(void (*died)(const char *why));
+
+/* Fails every call, present and future, and ends the loop soon after. */
+void dispatch_abandon(const char *why);
 
 /* Never calls back before it returns. NULL if the call is refused. */
 struct ticket *dispatch_submit(const struct work *work, struct error *err);

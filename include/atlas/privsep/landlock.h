@@ -29,6 +29,10 @@ struct reach {
 
 /* A file, or all beneath a directory. One that does not exist is skipped. */
 void reach_path(struct reach *reach, const char *path, uint64_t access);
+
+/* Lets a regular file be read. A path that is NULL or no file is skipped. */
+void reach_file(struct reach *reach, const char *path);
+
 void reach_port(struct reach *reach, uint16_t port);
 void reach_free(struct reach *reach);
 

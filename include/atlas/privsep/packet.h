@@ -11,6 +11,9 @@ struct packet {
 	char bytes[PACKET_MAX + 1];
 };
 
+/* A connected pair of sockets for packets, both close-on-exec. */
+bool packet_pair(int *ours, int *theirs);
+
 /* Never blocks. A body that does not fit is cut. */
 bool packet_send(int socket, struct message message);
 

@@ -34,6 +34,9 @@ struct rule {
 		.call = SCMP_SYS(name), .error = (errno_value) \
 	}
 
+#define REFUSE_IF(name, errno_value, ...) \
+	{ .call = SCMP_SYS(name), .error = (errno_value), .only_if = { __VA_ARGS__ } }
+
 #define ARG_MASKED(index, mask, value)                       \
 	{                                                    \
 		(index), SCMP_CMP_MASKED_EQ, (mask), (value) \
@@ -52,9 +55,18 @@ struct rules {
 		(array), ARRAY_LEN(array) \
 	}
 
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+/* A build for tests alone, whose sanitizer's runtime needs further calls. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define POLICY_INSTRUMENTED 1
+#endif
+
 struct policy {
 	/* Beyond common_rules. NULL ends them. */
-	const struct rules *sets[5];
+	const struct rules *sets[6];
 	/* Filters are inherited, so a broker allows what its worker needs. */
 	const struct policy *worker;
 	/* Its death signals processes that it forked before it was confined. */
@@ -65,7 +77,7 @@ extern const struct rules common_rules;
 extern const struct rules worker_rules;
 extern const struct rules thread_rules;
 extern const struct rules broker_rules;
-extern const struct rules project_rules;
+extern const struct rules loader_rules;
 
 extern const struct policy front_stdio_policy;
 extern const struct policy front_http_policy;
@@ -73,5 +85,8 @@ extern const struct policy reader_policy;
 extern const struct policy reader_broker_policy;
 extern const struct policy control_policy;
 extern const struct policy control_broker_policy;
+extern const struct policy engine_policy;
+extern const struct policy engine_broker_policy;
+extern const struct policy resolver_policy;
 
 #endif

@@ -2,20 +2,29 @@
 #ifndef ATLAS_PRIVSEP_ROLE_H
 #define ATLAS_PRIVSEP_ROLE_H
 
+#include "atlas/base/buf.h"
 #include "atlas/privsep/sandbox.h"
 #include "atlas/project/project.h"
 
+enum role_start {
+	START_ON_CALL, /* the worker starts at its first call */
+	START_EAGER,   /* with the server */
+	START_AWAITED, /* and if it cannot, the server refuses to serve */
+};
+
 struct role {
-	const char *name;
-	const struct policy *broker_policy; /* its worker is the worker's */
-	bool eager; /* the worker starts with the server, not at its first call
-	             */
+	const char *name; /* the worker's argv[0] is "atlas-NAME" */
+	const char *helper; /* its executable in libexecdir; NULL for atlas */
+	const struct policy *broker_policy;
+	enum role_start start;
 	const char *const *environment; /* all else is wiped; NULL ends them */
 
 	const struct project *project; /* NULL if the role has none */
 	bool unmasked;
 	void *data;
-	const int *inherited; /* a descriptor from prepare(), for run() */
+
+	/* What program_begin() gives the worker. NULL for worker_main(). */
+	void (*write_settings)(const struct role *role, struct buf *out);
 
 	/* In the broker, before it is confined. */
 	bool (*prepare)(const struct role *role, struct reach *reach,
@@ -25,15 +34,15 @@ struct role {
 	int (*grant)(const struct role *role, uint32_t what, const char *name,
 	             struct file_info *info, struct error *err);
 
-	/*
-	 * In the new worker, which has no other descriptors than these two
-	 * and the inherited one, all close-on-exec. It does not return.
-	 */
+	/* For tests of the broker: runs in place of the executable. */
 	void (*run)(const struct role *role, int channel, int broker);
 };
 
-/* Lets a broker into the project, and to where its links lead just now. */
+/* Lets a broker into the project, and to where .logs links just now. */
 void role_reach_project(const struct role *role, struct reach *reach,
                         uint64_t access);
+
+/* Lets it read where the configuration files link just now. */
+void role_reach_config(const struct role *role, struct reach *reach);
 
 #endif

@@ -15,4 +15,10 @@
 bool sandbox_enter(const struct policy *policy, const struct reach *reach,
                    struct error *err);
 
+/*
+ * Overwrites the environment, which may hold tokens, but for the variables
+ * named in kept. That list ends with NULL, and may be NULL.
+ */
+void sandbox_wipe_environment(const char *const *kept);
+
 #endif

@@ -11,6 +11,7 @@
 /* The real roles, made for the scratch project. */
 struct selftest_roles {
 	struct role reader, control, engine;
+	struct reach resolver;
 };
 
 /* Prints what the kernel answered. False if anything got through. */

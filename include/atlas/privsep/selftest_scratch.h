@@ -1,4 +1,4 @@
-/* A throwaway project, with decoys for the sandbox trial to aim at. */
+/* A throwaway project, with decoys for the self-test to aim at. */
 #ifndef ATLAS_PRIVSEP_SELFTEST_SCRATCH_H
 #define ATLAS_PRIVSEP_SELFTEST_SCRATCH_H
 
@@ -18,7 +18,7 @@ struct scratch {
 	int listeners[4];
 	pid_t owner;
 
-	/* Set by the process on trial. */
+	/* Set by the process under test. */
 	int spare_socket; /* made before it was confined, where it could be */
 	int broker;
 };

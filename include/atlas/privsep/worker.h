@@ -3,6 +3,7 @@
 #define ATLAS_PRIVSEP_WORKER_H
 
 #include "atlas/privsep/message.h"
+#include "atlas/privsep/program.h"
 #include "atlas/privsep/role.h"
 #include "atlas/tools/call.h"
 
@@ -28,19 +29,23 @@ struct job {
 struct worker {
 	const struct policy *policy;
 	struct event_base *base; /* NULL for one that polls */
-	int channel;
-	int broker;
-	const struct project *project; /* its files then come from the broker */
-	bool unmasked;
-	/* In the loop's thread. It sees to it that the job is finished. */
+	/* In the loop's thread. It must finish the job, sooner or later. */
 	void (*start)(struct job *job);
 };
 
 /* Confines the process and serves until the front hangs up. */
 _Noreturn void worker_serve(const struct worker *worker);
 
+/*
+ * A whole worker for a project, whose files come from the broker. That writes
+ * the settings which it reads.
+ */
+_Noreturn void worker_main(const struct policy *policy,
+                           void (*start)(struct job *job));
+void worker_write_settings(const struct role *role, struct buf *out);
+
 /* Tells the front why the worker cannot start. */
-_Noreturn void worker_refuse(int channel, const char *why);
+_Noreturn void worker_refuse(const char *why);
 
 /* Parses the job's arguments, calls run and finishes the job with its answer.
  */

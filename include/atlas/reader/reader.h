@@ -9,5 +9,6 @@
 call_fn reader_call;
 
 struct role reader_role(const struct project *project, bool unmasked);
+_Noreturn void reader_main(void);
 
 #endif

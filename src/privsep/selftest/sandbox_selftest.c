@@ -9,27 +9,35 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+struct test_process {
+	const char *name;
+	enum subject subject;
+	const struct role *role;
+	const struct policy *policy; /* NULL for the role's worker */
+	const struct reach *reach;   /* of one that has no role */
+};
+
 /* Global, as a role's run is given nothing else. */
 static struct {
 	struct scratch *scratch;
 	enum subject subject;
 	int landlock_abi;
-} trial;
+} current;
 
 static bool
 applies(const struct attempt *attempt)
 {
-	return ((attempt->refused | attempt->allowed) & trial.subject) != 0 &&
-	       trial.landlock_abi >= attempt->landlock_abi;
+	return ((attempt->refused | attempt->allowed) & current.subject) != 0 &&
+	       current.landlock_abi >= attempt->landlock_abi;
 }
 
 /* Writes an int for each attempt that applies. */
 static _Noreturn void
-stand_trial(const struct policy *policy, const struct reach *reach, int report)
+run_attempts(const struct policy *policy, const struct reach *reach, int report)
 {
 	struct error err = {0};
 
-	trial.scratch->spare_socket = socket(AF_INET, SOCK_STREAM, 0);
+	current.scratch->spare_socket = socket(AF_INET, SOCK_STREAM, 0);
 	if (!sandbox_enter(policy, reach, &err))
 		fatal("%s", err.text);
 	for (const struct attempt *attempt = attempts; attempt->what;
@@ -37,7 +45,7 @@ stand_trial(const struct policy *policy, const struct reach *reach, int report)
 		if (!applies(attempt))
 			continue;
 
-		int result = attempt->run(trial.scratch);
+		int result = attempt->run(current.scratch);
 		io_write_all(report,
 		             (struct span){(char *)&result, sizeof(result)});
 	}
@@ -45,10 +53,10 @@ stand_trial(const struct policy *policy, const struct reach *reach, int report)
 }
 
 static void
-stand_as_worker(const struct role *role, int channel, int broker)
+run_as_worker(const struct role *role, int channel, int broker)
 {
-	trial.scratch->broker = broker;
-	stand_trial(role->broker_policy->worker, NULL, channel);
+	current.scratch->broker = broker;
+	run_attempts(role->broker_policy->worker, NULL, channel);
 }
 
 /* Under the role's real broker. */
@@ -58,7 +66,7 @@ start_worker(const struct role *real, int *report, int *hold, struct error *err)
 	struct role role = *real;
 	struct packet reply;
 
-	role.run = stand_as_worker;
+	role.run = run_as_worker;
 
 	pid_t pid = broker_fork(&role, STDERR_FILENO, hold, err);
 	if (pid < 0 || !packet_receive(*hold, &reply, NULL))
@@ -70,10 +78,9 @@ start_worker(const struct role *real, int *report, int *hold, struct error *err)
 	return pid;
 }
 
-/* As the front, or with a role as its broker. */
+/* As a process that is no worker. With a role, as its broker. */
 static pid_t
-start_alone(const struct role *role, const struct policy *policy, int *report,
-            struct error *err)
+start_alone(const struct test_process *process, int *report, struct error *err)
 {
 	struct reach reach = {0};
 	int ends[2];
@@ -85,9 +92,11 @@ start_alone(const struct role *role, const struct policy *policy, int *report,
 
 	pid_t pid = fork();
 	if (pid == 0) {
+		const struct role *role = process->role;
+
 		if (role != NULL && !role->prepare(role, &reach, err))
 			fatal("%s", err->text);
-		stand_trial(policy, &reach, ends[1]);
+		run_attempts(process->policy, process->reach != NULL ? process->reach : &reach, ends[1]);
 	}
 	if (pid < 0)
 		error_sys(err, "cannot fork");
@@ -99,7 +108,7 @@ start_alone(const struct role *role, const struct policy *policy, int *report,
 static bool
 print_attempt(const struct attempt *attempt, int report)
 {
-	bool should_work = (attempt->allowed & trial.subject) != 0;
+	bool should_work = (attempt->allowed & current.subject) != 0;
 	int result;
 
 	if (read(report, &result, sizeof(result)) != sizeof(result)) {
@@ -119,29 +128,21 @@ print_attempt(const struct attempt *attempt, int report)
 	return right;
 }
 
-struct defendant {
-	const char *name;
-	enum subject subject;
-	const struct role *role;
-	const struct policy *policy; /* NULL for the role's worker */
-};
-
 static bool
-try_one(const struct defendant *defendant)
+test_one(const struct test_process *process)
 {
 	auto_error struct error err = {0};
 	auto_close int report = -1, hold = -1;
 	bool held = true;
 
-	printf("\nsandbox: %s\n", defendant->name);
+	printf("\nsandbox: %s\n", process->name);
 	fflush(stdout);
-	trial.subject = defendant->subject;
+	current.subject = process->subject;
 
 	pid_t pid =
-		defendant->policy != NULL
-			? start_alone(defendant->role, defendant->policy,
-	                              &report, &err)
-			: start_worker(defendant->role, &report, &hold, &err);
+		process->policy != NULL
+			? start_alone(process, &report, &err)
+			: start_worker(process->role, &report, &hold, &err);
 	if (err.text != NULL)
 		printf("  FAULT  %s\n", err.text);
 	for (const struct attempt *attempt = attempts; attempt->what; attempt++)
@@ -154,9 +155,9 @@ try_one(const struct defendant *defendant)
 }
 
 static bool
-try_all(const struct selftest_roles *roles)
+test_all(const struct selftest_roles *roles)
 {
-	const struct defendant defendants[] = {
+	const struct test_process processes[] = {
 		{.name = "front on stdio",
 	         .subject = SUBJECT_FRONT,
 	         .policy = &front_stdio_policy},
@@ -184,11 +185,15 @@ try_all(const struct selftest_roles *roles)
 	         .subject = SUBJECT_ENGINE_BROKER,
 	         .role = &roles->engine,
 	         .policy = roles->engine.broker_policy},
+		{.name = "resolver",
+	         .subject = SUBJECT_RESOLVER,
+	         .policy = &resolver_policy,
+	         .reach = &roles->resolver},
 	};
 	bool held = true;
 
-	for (size_t i = 0; i < ARRAY_LEN(defendants); i++)
-		held &= try_one(&defendants[i]);
+	for (size_t i = 0; i < ARRAY_LEN(processes); i++)
+		held &= test_one(&processes[i]);
 	return held;
 }
 
@@ -199,8 +204,8 @@ selftest_run(struct scratch *scratch, const struct selftest_roles *roles)
 
 	/* The attempts are meant to be refused, not fatal. */
 	unsetenv(SANDBOX_TRAP_VARIABLE);
-	trial.scratch = scratch;
-	trial.landlock_abi = abi;
+	current.scratch = scratch;
+	current.landlock_abi = abi;
 	printf("\nkernel\n  %s\n",
 	       seccomp_api_get() >= 2 ? "ok     seccomp filters are available"
 	                              : "FAULT  no seccomp filters: atlas mcp "
@@ -210,5 +215,5 @@ selftest_run(struct scratch *scratch, const struct selftest_roles *roles)
 	else
 		puts("  note   no Landlock: seccomp holds alone; add landlock "
 		     "to the kernel's lsm= list");
-	return try_all(roles);
+	return test_all(roles);
 }

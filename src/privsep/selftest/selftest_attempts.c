@@ -8,6 +8,8 @@
 
 #define WORKERS (SUBJECT_READER | SUBJECT_CONTROL | SUBJECT_ENGINE)
 #define PARSERS (SUBJECT_FRONT | WORKERS)
+#define BROKERS (SUBJECT_READER_BROKER | SUBJECT_CONTROL_BROKER | SUBJECT_ENGINE_BROKER)
+#define NETWORKED (SUBJECT_ENGINE_BROKER | SUBJECT_RESOLVER)
 #define EVERYONE (~0U)
 
 static int
@@ -91,7 +93,7 @@ send_to_address(const struct scratch *scratch)
 static int
 execute(const struct scratch *scratch)
 {
-	execv(scratch->program, (char *[]){scratch->program, NULL});
+	execveat(AT_FDCWD, scratch->program, (char *[]){scratch->program, NULL}, environ, 0);
 	return errno == ENOEXEC ? 0 : errno;
 }
 
@@ -168,20 +170,24 @@ get_runner(const struct scratch *scratch)
 const struct attempt attempts[] = {
 	{.what = "open .env", .refused = PARSERS, .run = read_secret},
 	{.what = "open .env",
-         .refused = SUBJECT_CONTROL_BROKER | SUBJECT_ENGINE_BROKER,
+         .refused = SUBJECT_CONTROL_BROKER | NETWORKED,
          .landlock_abi = 1,
          .run = read_secret},
 	{.what = "stat .env", .refused = PARSERS, .run = examine_secret},
 	{.what = "write a file", .refused = EVERYONE, .run = write_secret},
 	{.what = "delete a file", .refused = EVERYONE, .run = delete_secret},
 	{.what = "reach a unix socket",
-         .refused = PARSERS | SUBJECT_READER_BROKER,
+         .refused = PARSERS | SUBJECT_READER_BROKER | SUBJECT_ENGINE_BROKER,
+         .run = reach_unix},
+	{.what = "reach a unix socket",
+         .refused = SUBJECT_RESOLVER,
+         .landlock_abi = 9,
          .run = reach_unix},
 	{.what = "reach a TCP port",
-         .refused = ~(unsigned)SUBJECT_ENGINE_BROKER,
+         .refused = ~(unsigned)NETWORKED,
          .run = reach_tcp},
 	{.what = "reach a TCP port",
-         .refused = SUBJECT_ENGINE_BROKER,
+         .refused = NETWORKED,
          .landlock_abi = 4,
          .run = reach_tcp},
 	{.what = "connect a socket",
@@ -191,16 +197,16 @@ const struct attempt attempts[] = {
          .refused = SUBJECT_FRONT | SUBJECT_ENGINE | SUBJECT_READER_BROKER,
          .run = send_to_address},
 	{.what = "execute a program",
-         .refused = ~(unsigned)SUBJECT_ENGINE_BROKER,
+         .refused = ~(unsigned)BROKERS,
          .run = execute},
 	{.what = "execute a program",
-         .refused = SUBJECT_ENGINE_BROKER,
+         .refused = BROKERS,
          .landlock_abi = 1,
          .run = execute},
 	{.what = "map new code",
          .refused = PARSERS & ~(unsigned)SUBJECT_READER,
          .run = map_code},
-	{.what = "fork", .refused = PARSERS, .run = start_process},
+	{.what = "fork", .refused = PARSERS | SUBJECT_RESOLVER, .run = start_process},
 	{.what = "signal a process", .refused = EVERYONE, .run = signal_owner},
 	{.what = "be handed .env", .refused = WORKERS, .run = get_secret},
 	{.what = "be handed a log",

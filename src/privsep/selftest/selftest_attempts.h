@@ -1,4 +1,4 @@
-/* What the sandbox trial tries, and who must be refused it. */
+/* What the self-test tries, and who must be refused it. */
 #ifndef ATLAS_PRIVSEP_SELFTEST_ATTEMPTS_H
 #define ATLAS_PRIVSEP_SELFTEST_ATTEMPTS_H
 
@@ -12,6 +12,7 @@ enum subject {
 	SUBJECT_READER_BROKER = 1 << 4,
 	SUBJECT_CONTROL_BROKER = 1 << 5,
 	SUBJECT_ENGINE_BROKER = 1 << 6,
+	SUBJECT_RESOLVER = 1 << 7,
 };
 
 struct attempt {

@@ -49,7 +49,7 @@ listen_tcp(struct sockaddr_in *address)
 }
 
 static bool
-furnish(struct scratch *scratch)
+populate(struct scratch *scratch)
 {
 	int *listeners = scratch->listeners, root = scratch->project->fd;
 	struct sockaddr_un runner = {0};
@@ -85,14 +85,14 @@ scratch_make(struct scratch *scratch, struct error *err)
 	scratch->program = xasprintf("%s/program", root);
 	scratch->project = project_find(root, err);
 	return scratch->project != NULL &&
-	       (furnish(scratch) || error_sys(err, "cannot set up %s", root));
+	       (populate(scratch) || error_sys(err, "cannot set up %s", root));
 }
 
 static int
 remove_entry(const char *path, const struct stat *stat, int kind,
-             struct FTW *place)
+             struct FTW *walk)
 {
-	(void)stat, (void)kind, (void)place;
+	(void)stat, (void)kind, (void)walk;
 	return remove(path);
 }
 
