@@ -76,7 +76,7 @@ static bool
 forward(const struct request *request, struct call *call, struct buf *out,
         struct error *err)
 {
-	json_auto_t *caller = describe_caller(job_of(call)->body.context);
+	json_auto_t *caller = describe_caller(task_of(call)->body.context);
 	json_auto_t *args = json_object();
 
 	for (const char *const *name = request->args; *name != NULL; name++)
@@ -111,9 +111,9 @@ control_call(struct call *call, struct buf *out, struct error *err)
 }
 
 static void
-start(struct job *job)
+start(struct task *task)
 {
-	job_spawn(job, control_call);
+	task_spawn(task, control_call);
 }
 
 void

@@ -19,7 +19,8 @@ engine_reach_system(struct reach *reach)
 		"/usr/local/lib",
 		"/gnu/store",
 		"/nix/store",
-		"/etc", /* whole: rules bind to inodes, and files get replaced */
+		"/etc", /* whole: rules bind to inodes, and files get replaced
+	                 */
 		"/usr/share/crypto-policies",
 		"/var/lib/ca-certificates",
 	};

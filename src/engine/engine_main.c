@@ -17,7 +17,7 @@
 struct engine_call {
 	struct exchange exchange; /* first, so that it leads to the call */
 	const struct tool *tool;
-	struct job *job;
+	struct task *task;
 };
 
 /* The listener asks this of a caller's credential. */
@@ -89,7 +89,7 @@ explain(const struct exchange *exchange, enum transfer_end end,
 
 /* A server may quote the credential that it refuses. */
 static void
-fail(struct job *job, enum error_kind kind, struct span text)
+fail(struct task *task, enum error_kind kind, struct span text)
 {
 	size_t len = strlen(settings.token);
 	auto_buf struct buf safe = {0};
@@ -108,7 +108,7 @@ fail(struct job *job, enum error_kind kind, struct span text)
 			safe.data[i] = ' ';
 
 	auto_error struct error err = {.kind = kind, .text = buf_take(&safe)};
-	job_fail(job, &err);
+	task_fail(task, &err);
 }
 
 static void
@@ -119,18 +119,18 @@ answer(struct engine_call *call)
 
 	/* To authenticate, 403 is a valid credential with a narrow scope. */
 	if (engine_response_render(response, call->tool,
-	                           call->job->body.args) ||
+	                           call->task->body.args) ||
 	    (call->tool == &authenticate &&
 	     response->status == STATUS_FORBIDDEN)) {
-		job_finish(call->job, buf_span(text));
+		task_finish(call->task, buf_span(text));
 	} else if (response->status == STATUS_UNAUTHORIZED) {
 		buf_puts(text,
 		         "\nThe engine needs a valid credential: from "
 		         "--token-file or ATLAS_TOKEN on stdio, or in the "
 		         "caller's own headers over HTTP.");
-		fail(call->job, ERROR_UNAUTHORIZED, buf_span(text));
+		fail(call->task, ERROR_UNAUTHORIZED, buf_span(text));
 	} else {
-		fail(call->job,
+		fail(call->task,
 		     response->status / 100 == 4 ? ERROR_REJECTED : ERROR_OTHER,
 		     buf_span(text));
 	}
@@ -154,21 +154,21 @@ on_ended(struct exchange *exchange, enum transfer_end end, const char *detail)
 		answer(call);
 	} else {
 		explain(exchange, end, detail, &text);
-		fail(call->job, ERROR_OTHER, buf_span(&text));
+		fail(call->task, ERROR_OTHER, buf_span(&text));
 	}
 	call_free(call);
 }
 
 static void
-on_cancel(struct job *job)
+on_cancel(struct task *task)
 {
-	transfer_cancel(job->data);
+	transfer_cancel(task->data);
 }
 
 static bool
 prepare(struct engine_call *call, struct error *err)
 {
-	const struct call_body *body = &call->job->body;
+	const struct call_body *body = &call->task->body;
 	struct exchange *exchange = &call->exchange;
 
 	call->tool = strcmp(body->name, authenticate.name) == 0
@@ -188,19 +188,19 @@ prepare(struct engine_call *call, struct error *err)
 }
 
 static void
-start(struct job *job)
+start(struct task *task)
 {
 	struct engine_call *call = xcalloc(1, sizeof(*call));
 	auto_error struct error err = {0};
 
-	call->job = job;
+	call->task = task;
 	if (!prepare(call, &err)) {
-		fail(job, ERROR_OTHER, span_of(err.text));
+		fail(task, ERROR_OTHER, span_of(err.text));
 		call_free(call);
 		return;
 	}
-	job->data = &call->exchange;
-	job->on_cancel = on_cancel;
+	task->data = &call->exchange;
+	task->on_cancel = on_cancel;
 	transfer_start(&call->exchange);
 }
 
@@ -210,7 +210,8 @@ main(void)
 	struct span roots = program_begin(), url, token;
 	struct error err = {0};
 
-	if (!span_split(&roots, '\0', &url) || !span_split(&roots, '\0', &token))
+	if (!span_split(&roots, '\0', &url) ||
+	    !span_split(&roots, '\0', &token))
 		return EXIT_FAILURE;
 	settings.url = url.data;
 	settings.token = token.data;
@@ -222,7 +223,6 @@ main(void)
 	if (!transfer_init(base, PROGRAM_BROKER, settings.url, tls, &err) ||
 	    !trust_load(roots, tls, &err))
 		worker_refuse(err.text);
-	worker_serve(&(struct worker){.policy = &engine_policy,
-	                              .base = base,
-	                              .start = start});
+	worker_serve(&(struct worker){
+		.policy = &engine_policy, .base = base, .start = start});
 }

@@ -40,8 +40,8 @@ look_up(const char *host, int flags, struct ip_addresses *found)
 void
 resolver_reach(struct reach *reach)
 {
-	static const char *const services[] = {
-		"/run/avahi-daemon", "/run/nscd", "/run/systemd/resolve"};
+	static const char *const services[] = {"/run/avahi-daemon", "/run/nscd",
+	                                       "/run/systemd/resolve"};
 	auto_free char *config = realpath("/etc/resolv.conf", NULL);
 
 	engine_reach_system(reach);
@@ -110,8 +110,9 @@ resolver_start(const char *host, struct error *err)
 	if (!program_open(&program, NULL, span_of(host), err))
 		return false;
 
-	pid_t pid = packet_pair(&requests, &theirs) ? program_fork(RESOLVER_NAME)
-	                                            : -1;
+	pid_t pid = packet_pair(&requests, &theirs)
+	                    ? program_fork(RESOLVER_NAME)
+	                    : -1;
 	if (pid == 0) {
 		program_exec(&program, RESOLVER_NAME, theirs, -1);
 		fatal("cannot run " RESOLVER_NAME ": %s", strerror(errno));

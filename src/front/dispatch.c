@@ -48,7 +48,7 @@ static const struct lane_rule {
 
 struct queue {
 	const struct lane_rule *rule;
-	struct link *link;
+	struct worker_handle *handle;
 	struct tickets waiting;
 	struct tickets running;
 	size_t running_count;
@@ -58,8 +58,8 @@ struct queue {
 /* A process is one front. */
 static struct {
 	struct event_base *base;
-	struct link *links[ROLES_MAX];
-	size_t link_count;
+	struct worker_handle *handles[ROLES_MAX];
+	size_t handle_count;
 	struct queue queues[ARRAY_LEN(rules)];
 	uint32_t last_id;
 	bool held;
@@ -109,7 +109,8 @@ on_deadline(evutil_socket_t fd, short what, void *arg)
 
 	(void)fd, (void)what;
 	if (self.held_bytes <= HELD_BYTES_MAX)
-		link_drop(ticket->queue->link, "took too long and was stopped");
+		handle_drop(ticket->queue->handle,
+		            "took too long and was stopped");
 }
 
 static void
@@ -127,8 +128,9 @@ send_call(struct ticket *ticket)
 
 	/* A worker that died idle costs no call: this one waits for the next.
 	 */
-	if (!link_send(queue->link, (struct message){MSG_CALL, ticket->id,
-	                                             buf_span(&ticket->body)}))
+	if (!handle_send(queue->handle,
+	                 (struct message){MSG_CALL, ticket->id,
+	                                  buf_span(&ticket->body)}))
 		return false;
 	buf_free(&ticket->body);
 	TAILQ_REMOVE(&queue->waiting, ticket, entry);
@@ -144,44 +146,44 @@ advance(struct queue *queue)
 {
 	while (!self.held && !TAILQ_EMPTY(&queue->waiting) &&
 	       queue->running_count < queue->rule->width) {
-		link_spawn(queue->link);
-		if (link_state(queue->link) != LINK_UP ||
+		handle_spawn(queue->handle);
+		if (handle_state(queue->handle) != HANDLE_UP ||
 		    !send_call(TAILQ_FIRST(&queue->waiting)))
 			return;
 	}
 }
 
 static void
-advance_all(struct link *link)
+advance_all(struct worker_handle *handle)
 {
-	(void)link;
+	(void)handle;
 	QUEUE_FOREACH(queue)
 		advance(queue);
 }
 
 static struct ticket *
-find_running(const struct link *link, uint32_t id)
+find_running(const struct worker_handle *handle, uint32_t id)
 {
 	struct ticket *ticket;
 
 	QUEUE_FOREACH(queue)
 		TAILQ_FOREACH(ticket, &queue->running, entry)
-			if (queue->link == link && ticket->id == id)
+			if (queue->handle == handle && ticket->id == id)
 				return ticket;
 	return NULL;
 }
 
 static bool
-on_message(struct link *link, struct message message)
+on_message(struct worker_handle *handle, struct message message)
 {
-	struct ticket *ticket = find_running(link, message.id);
+	struct ticket *ticket = find_running(handle, message.id);
 
 	if (ticket == NULL)
 		return false;
 
 	self.held_bytes += self.held ? message.body.len : 0;
 	if (self.held_bytes > HELD_BYTES_MAX)
-		link_pause(link, true);
+		handle_pause(handle, true);
 
 	struct queue *queue = ticket->queue;
 	struct answer answer;
@@ -197,9 +199,9 @@ on_message(struct link *link, struct message message)
 }
 
 static void
-on_lost(struct link *link, bool was_up, const char *why)
+on_lost(struct worker_handle *handle, bool was_up, const char *why)
 {
-	bool dead = link_state(link) == LINK_DEAD;
+	bool dead = handle_state(handle) == HANDLE_DEAD;
 	auto_free char *in_doubt =
 		xasprintf("%s. The request may or may not have taken effect: "
 	                  "check before you repeat it",
@@ -211,7 +213,7 @@ on_lost(struct link *link, bool was_up, const char *why)
 	QUEUE_FOREACH(queue) {
 		bool reads = strcmp(queue->rule->role, "reader") == 0;
 
-		if (queue->link != link)
+		if (queue->handle != handle)
 			continue;
 		while ((ticket = TAILQ_FIRST(&queue->running)) != NULL)
 			settle(ticket, answer_lost(reads ? why : in_doubt));
@@ -219,9 +221,9 @@ on_lost(struct link *link, bool was_up, const char *why)
 		       (ticket = TAILQ_FIRST(&queue->waiting)) != NULL)
 			settle(ticket, answer_lost(why));
 	}
-	advance_all(link);
+	advance_all(handle);
 	if (dead && self.broker_died != NULL)
-		steal(&self.broker_died)(why);
+		steal (&self.broker_died)(why);
 }
 
 bool
@@ -236,14 +238,15 @@ dispatch_fork(const struct role *roles, size_t count, struct error *err)
 	}
 	for (size_t i = 0; diagnostics >= 0 && i < count && i < ROLES_MAX;
 	     i++) {
-		struct link *link = link_fork(&roles[i], diagnostics, err);
+		struct worker_handle *handle =
+			handle_fork(&roles[i], diagnostics, err);
 
-		if (link == NULL)
+		if (handle == NULL)
 			return false;
-		self.links[self.link_count++] = link;
+		self.handles[self.handle_count++] = handle;
 		QUEUE_FOREACH(queue)
 			if (strcmp(queue->rule->role, roles[i].name) == 0)
-				queue->link = link;
+				queue->handle = handle;
 	}
 	return diagnostics >= 0;
 }
@@ -253,23 +256,23 @@ dispatch_close_others(int listener)
 {
 	int keep[2 + ROLES_MAX] = {listener, diagnostics_source()};
 
-	for (size_t i = 0; i < self.link_count; i++)
-		keep[2 + i] = link_socket(self.links[i]);
-	io_close_others(keep, 2 + self.link_count);
+	for (size_t i = 0; i < self.handle_count; i++)
+		keep[2 + i] = handle_socket(self.handles[i]);
+	io_close_others(keep, 2 + self.handle_count);
 }
 
 bool
 dispatch_start(struct event_base *base, struct error *err)
 {
-	static const struct link_handlers handlers = {
+	static const struct handle_callbacks handlers = {
 		.message = on_message, .up = advance_all, .lost = on_lost};
 
 	self.base = base;
 	diagnostics_relay(base);
-	for (size_t i = 0; i < self.link_count; i++)
-		link_attach(self.links[i], base, &handlers);
-	for (size_t i = 0; i < self.link_count && self.last_loss == NULL;) {
-		if (link_is_awaited(self.links[i]))
+	for (size_t i = 0; i < self.handle_count; i++)
+		handle_attach(self.handles[i], base, &handlers);
+	for (size_t i = 0; i < self.handle_count && self.last_loss == NULL;) {
+		if (handle_is_awaited(self.handles[i]))
 			event_base_loop(base, EVLOOP_ONCE);
 		else
 			i++;
@@ -288,8 +291,8 @@ dispatch_abandon(const char *why)
 {
 	struct timeval flush = clock_timeval(FLUSH_MS);
 
-	for (size_t i = 0; i < self.link_count; i++)
-		link_abandon(self.links[i], why);
+	for (size_t i = 0; i < self.handle_count; i++)
+		handle_abandon(self.handles[i], why);
 	event_base_loopexit(self.base, &flush);
 }
 
@@ -308,8 +311,8 @@ time_limit(const struct lane_rule *rule, struct span args)
 static bool
 admit(const struct queue *queue, struct error *err)
 {
-	if (queue->link == NULL || link_state(queue->link) == LINK_DEAD)
-		return error_set(err, LINK_BROKER_DIED, queue->rule->role);
+	if (queue->handle == NULL || handle_state(queue->handle) == HANDLE_DEAD)
+		return error_set(err, HANDLE_BROKER_DIED, queue->rule->role);
 	if (queue->rule->waits && queue->count >= queue->rule->width)
 		return error_set(err,
 		                 "%zu calls are waiting already; let one end, "
@@ -350,20 +353,20 @@ dispatch_cancel(struct ticket *ticket)
 	}
 	ticket->answered = NULL;
 	ticket->progressed = NULL;
-	if (link_state(ticket->queue->link) == LINK_UP)
-		link_send(
-			ticket->queue->link,
+	if (handle_state(ticket->queue->handle) == HANDLE_UP)
+		handle_send(
+			ticket->queue->handle,
 			(struct message){.type = MSG_CANCEL, .id = ticket->id});
 }
 
 /* Workers that were kept from answering get their time again. */
 static void
-resume_links(void)
+resume_workers(void)
 {
 	struct ticket *ticket;
 
-	for (size_t i = 0; i < self.link_count; i++)
-		link_pause(self.links[i], false);
+	for (size_t i = 0; i < self.handle_count; i++)
+		handle_pause(self.handles[i], false);
 	QUEUE_FOREACH(queue)
 		TAILQ_FOREACH(ticket, &queue->running, entry)
 			set_deadline(ticket);
@@ -378,7 +381,7 @@ dispatch_hold(bool held)
 	if (!released)
 		return;
 	if (self.held_bytes > HELD_BYTES_MAX)
-		resume_links();
+		resume_workers();
 	self.held_bytes = 0;
 	advance_all(NULL);
 }
@@ -386,9 +389,9 @@ dispatch_hold(bool held)
 void
 dispatch_end(void)
 {
-	for (size_t i = 0; i < self.link_count; i++)
-		link_hang_up(self.links[i]);
-	for (size_t i = 0; i < self.link_count; i++)
-		link_reap(self.links[i]);
+	for (size_t i = 0; i < self.handle_count; i++)
+		handle_hang_up(self.handles[i]);
+	for (size_t i = 0; i < self.handle_count; i++)
+		handle_reap(self.handles[i]);
 	diagnostics_flush();
 }

@@ -10,9 +10,9 @@
 
 #define START_MS 15000 /* backoff included */
 
-struct link {
+struct worker_handle {
 	const struct role *role;
-	enum link_state state;
+	enum handle_state state;
 	pid_t pid; /* the broker's */
 	int socket;
 	uint32_t generation; /* of the worker last asked for */
@@ -20,81 +20,82 @@ struct link {
 	char *refusal; /* why that worker says it cannot start */
 	struct event *readable;
 	struct event *overdue;
-	const struct link_handlers *handlers;
+	const struct handle_callbacks *handlers;
 };
 
 static void
-lose(struct link *link, enum link_state state, const char *why)
+lose(struct worker_handle *handle, enum handle_state state, const char *why)
 {
-	bool was_up = link->state == LINK_UP;
+	bool was_up = handle->state == HANDLE_UP;
 
-	channel_free(steal(&link->channel));
-	evtimer_del(link->overdue);
-	link->state = state;
-	link->handlers->lost(link, was_up, why);
+	channel_free(steal(&handle->channel));
+	evtimer_del(handle->overdue);
+	handle->state = state;
+	handle->handlers->lost(handle, was_up, why);
 }
 
 void
-link_abandon(struct link *link, const char *why)
+handle_abandon(struct worker_handle *handle, const char *why)
 {
-	link_hang_up(link);
-	lose(link, LINK_DEAD, why);
+	handle_hang_up(handle);
+	lose(handle, HANDLE_DEAD, why);
 }
 
 static void
-tell_broker(struct link *link, enum message_type type)
+tell_broker(struct worker_handle *handle, enum message_type type)
 {
-	packet_send(link->socket,
-	            (struct message){.type = type, .id = ++link->generation});
+	packet_send(handle->socket,
+	            (struct message){.type = type, .id = ++handle->generation});
 }
 
 void
-link_drop(struct link *link, const char *what)
+handle_drop(struct worker_handle *handle, const char *what)
 {
-	auto_free char *why = link->refusal != NULL
-	                              ? steal(&link->refusal)
+	auto_free char *why = handle->refusal != NULL
+	                              ? steal(&handle->refusal)
 	                              : xasprintf("the %s worker %s; the next "
 	                                          "call gets a new one",
-	                                          link->role->name, what);
+	                                          handle->role->name, what);
 
-	tell_broker(link, MSG_STOP);
-	lose(link, LINK_IDLE, why);
+	tell_broker(handle, MSG_STOP);
+	lose(handle, HANDLE_IDLE, why);
 }
 
 static bool
 on_worker_message(void *arg, struct message message)
 {
-	struct link *link = arg;
+	struct worker_handle *handle = arg;
 
-	if (link->state == LINK_UP)
-		return link->handlers->message(link, message);
+	if (handle->state == HANDLE_UP)
+		return handle->handlers->message(handle, message);
 	if (message.type == MSG_ERROR)
-		link->refusal = xstrndup(message.body.data, message.body.len);
+		handle->refusal = xstrndup(message.body.data, message.body.len);
 	if (message.type != MSG_READY)
 		return false;
-	evtimer_del(link->overdue);
-	link->state = LINK_UP;
-	link->handlers->up(link);
+	evtimer_del(handle->overdue);
+	handle->state = HANDLE_UP;
+	handle->handlers->up(handle);
 	return true;
 }
 
 static void
-on_worker_ended(void *link, bool breach)
+on_worker_ended(void *handle, bool breach)
 {
-	link_drop(link, breach ? "broke the protocol and was stopped" : "died");
+	handle_drop(handle,
+	            breach ? "broke the protocol and was stopped" : "died");
 }
 
 static void
-take_worker(struct link *link, struct message message, int *fd)
+take_worker(struct worker_handle *handle, struct message message, int *fd)
 {
 	static const struct channel_handlers handlers = {
 		.message = on_worker_message, .ended = on_worker_ended};
 
-	if (message.id != link->generation || link->channel != NULL)
+	if (message.id != handle->generation || handle->channel != NULL)
 		return;
 	if (*fd >= 0) {
-		link->channel = channel_new(event_get_base(link->readable),
-		                            steal_fd(fd), &handlers, link);
+		handle->channel = channel_new(event_get_base(handle->readable),
+		                              steal_fd(fd), &handlers, handle);
 		return;
 	}
 
@@ -102,129 +103,130 @@ take_worker(struct link *link, struct message message, int *fd)
 		xasprintf("could not be started (%s)",
 	                  message.type == MSG_ERROR ? message.body.data
 	                                            : strerror(EMFILE));
-	link_drop(link, what);
+	handle_drop(handle, what);
 }
 
 static void
 on_broker(evutil_socket_t socket, short what, void *arg)
 {
-	struct link *link = arg;
+	struct worker_handle *handle = arg;
 	struct packet packet;
 	auto_close int fd = -1;
 
 	(void)what;
 	if (!packet_receive(socket, &packet, &fd)) {
 		auto_free char *why =
-			xasprintf(LINK_BROKER_DIED, link->role->name);
+			xasprintf(HANDLE_BROKER_DIED, handle->role->name);
 
-		link_abandon(link, why);
-	} else if (link->state != LINK_STARTING) {
-		take_worker(link, packet.message, &fd);
+		handle_abandon(handle, why);
+	} else if (handle->state != HANDLE_STARTING) {
+		take_worker(handle, packet.message, &fd);
 	} else if (packet.message.type != MSG_READY) {
-		link_abandon(link, packet.message.body.data);
-	} else if (link->role->start != START_ON_CALL) {
-		link->state = LINK_SPAWNING;
+		handle_abandon(handle, packet.message.body.data);
+	} else if (handle->role->start != START_ON_CALL) {
+		handle->state = HANDLE_SPAWNING;
 	} else {
-		evtimer_del(link->overdue);
-		link->state = LINK_IDLE;
-		link->handlers->up(link);
+		evtimer_del(handle->overdue);
+		handle->state = HANDLE_IDLE;
+		handle->handlers->up(handle);
 	}
 }
 
 static void
-on_overdue(evutil_socket_t fd, short what, void *link)
+on_overdue(evutil_socket_t fd, short what, void *handle)
 {
 	(void)fd, (void)what;
-	link_drop(link, "did not start in time");
+	handle_drop(handle, "did not start in time");
 }
 
 static void
-expect_start(struct link *link)
+expect_start(struct worker_handle *handle)
 {
 	struct timeval limit = clock_timeval(START_MS);
 
-	evtimer_add(link->overdue, &limit);
+	evtimer_add(handle->overdue, &limit);
 }
 
-struct link *
-link_fork(const struct role *role, int diagnostics, struct error *err)
+struct worker_handle *
+handle_fork(const struct role *role, int diagnostics, struct error *err)
 {
-	auto_free struct link *link = xcalloc(1, sizeof(*link));
+	auto_free struct worker_handle *handle = xcalloc(1, sizeof(*handle));
 
-	link->role = role;
-	link->pid = broker_fork(role, diagnostics, &link->socket, err);
-	if (link->pid < 0)
+	handle->role = role;
+	handle->pid = broker_fork(role, diagnostics, &handle->socket, err);
+	if (handle->pid < 0)
 		return NULL;
 	if (role->start != START_ON_CALL)
-		tell_broker(link, MSG_SPAWN);
-	return steal(&link);
+		tell_broker(handle, MSG_SPAWN);
+	return steal(&handle);
 }
 
 void
-link_attach(struct link *link, struct event_base *base,
-            const struct link_handlers *handlers)
+handle_attach(struct worker_handle *handle, struct event_base *base,
+              const struct handle_callbacks *handlers)
 {
-	link->handlers = handlers;
-	link->readable = xcheck(event_new(
-		base, link->socket, EV_READ | EV_PERSIST, on_broker, link));
-	link->overdue = xcheck(evtimer_new(base, on_overdue, link));
-	event_add(link->readable, NULL);
-	expect_start(link);
+	handle->handlers = handlers;
+	handle->readable = xcheck(event_new(
+		base, handle->socket, EV_READ | EV_PERSIST, on_broker, handle));
+	handle->overdue = xcheck(evtimer_new(base, on_overdue, handle));
+	event_add(handle->readable, NULL);
+	expect_start(handle);
 }
 
 int
-link_socket(const struct link *link)
+handle_socket(const struct worker_handle *handle)
 {
-	return link->socket;
+	return handle->socket;
 }
 
 bool
-link_is_awaited(const struct link *link)
+handle_is_awaited(const struct worker_handle *handle)
 {
-	return link->role->start == START_AWAITED &&
-	       (link->state == LINK_STARTING || link->state == LINK_SPAWNING);
+	return handle->role->start == START_AWAITED &&
+	       (handle->state == HANDLE_STARTING ||
+	        handle->state == HANDLE_SPAWNING);
 }
 
-enum link_state
-link_state(const struct link *link)
+enum handle_state
+handle_state(const struct worker_handle *handle)
 {
-	return link->state;
+	return handle->state;
 }
 
 void
-link_spawn(struct link *link)
+handle_spawn(struct worker_handle *handle)
 {
-	if (link->state != LINK_IDLE)
+	if (handle->state != HANDLE_IDLE)
 		return;
-	link->state = LINK_SPAWNING;
-	tell_broker(link, MSG_SPAWN);
-	expect_start(link);
+	handle->state = HANDLE_SPAWNING;
+	tell_broker(handle, MSG_SPAWN);
+	expect_start(handle);
 }
 
 bool
-link_send(struct link *link, struct message message)
+handle_send(struct worker_handle *handle, struct message message)
 {
-	return channel_send(link->channel, message);
+	return channel_send(handle->channel, message);
 }
 
 void
-link_pause(struct link *link, bool paused)
+handle_pause(struct worker_handle *handle, bool paused)
 {
-	if (link->channel != NULL)
-		channel_pause(link->channel, paused);
+	if (handle->channel != NULL)
+		channel_pause(handle->channel, paused);
 }
 
 void
-link_hang_up(struct link *link)
+handle_hang_up(struct worker_handle *handle)
 {
-	if (link->readable != NULL)
-		event_del(link->readable);
-	cleanup_close(&link->socket);
+	if (handle->readable != NULL)
+		event_del(handle->readable);
+	cleanup_close(&handle->socket);
 }
 
 void
-link_reap(struct link *link)
+handle_reap(struct worker_handle *handle)
 {
 	/* One that is stopped ends with the front. */
-	TEMP_FAILURE_RETRY(waitpid(link->pid, NULL, WUNTRACED));
+	TEMP_FAILURE_RETRY(waitpid(handle->pid, NULL, WUNTRACED));
 }

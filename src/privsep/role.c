@@ -41,7 +41,8 @@ role_reach_config(const struct role *role, struct reach *reach)
 		auto_free char *target = link_target(role->project, names[i]);
 
 		/* The directory, as editors replace the file. */
-		if (target != NULL && (span_ends(span_of(target), ".yaml") || span_ends(span_of(target), ".yml")))
+		if (target != NULL && (span_ends(span_of(target), ".yaml") ||
+		                       span_ends(span_of(target), ".yml")))
 			reach_path(reach, dirname(target), ACCESS_READ);
 	}
 }

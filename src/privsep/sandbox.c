@@ -54,7 +54,8 @@ add_rules(scmp_filter_ctx filter, const struct rules *rules,
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && i < rules->count; i++)
-		if (rules->rule[i].allowed || rules->rule[i].only_if[0].op != 0 ||
+		if (rules->rule[i].allowed ||
+		    rules->rule[i].only_if[0].op != 0 ||
 		    !allows(policy, rules->rule[i].call))
 			result = add_rule(filter, &rules->rule[i]);
 	return result;
@@ -130,7 +131,8 @@ sandbox_wipe_environment(const char *const *kept)
 
 	for (char **entry = environ; *entry != NULL; entry++) {
 		/* A worker is to find the libraries that we found. */
-		bool keep = names_variable(*entry, "LD_LIBRARY_PATH") || names_variable(*entry, SANDBOX_TRAP_VARIABLE);
+		bool keep = names_variable(*entry, "LD_LIBRARY_PATH") ||
+		            names_variable(*entry, SANDBOX_TRAP_VARIABLE);
 
 		for (size_t i = 0; kept != NULL && kept[i] != NULL; i++)
 			keep = keep || names_variable(*entry, kept[i]);

@@ -17,10 +17,10 @@ static struct {
 	pthread_mutex_t writing;
 
 	pthread_mutex_t lock; /* of all that follows */
-	LIST_HEAD(, job) jobs;
-	STAILQ_HEAD(, job) queue;
+	LIST_HEAD(, task) tasks;
+	STAILQ_HEAD(, task) queue;
 	pthread_cond_t queued;
-	size_t idle_threads; /* that no queued job counts on */
+	size_t idle_threads; /* that no queued task counts on */
 } self = {
 	.writing = PTHREAD_MUTEX_INITIALIZER,
 	.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -32,20 +32,19 @@ static void
 tell_front(enum message_type type, uint32_t id, struct span text)
 {
 	pthread_mutex_lock(&self.writing);
-	if (!channel_write(PROGRAM_CHANNEL,
-	                   (struct message){type, id, text}))
+	if (!channel_write(PROGRAM_CHANNEL, (struct message){type, id, text}))
 		_exit(EXIT_SUCCESS);
 	pthread_mutex_unlock(&self.writing);
 }
 
-struct job *
-job_of(struct call *call)
+struct task *
+task_of(struct call *call)
 {
-	return (struct job *)((char *)call - offsetof(struct job, call));
+	return (struct task *)((char *)call - offsetof(struct task, call));
 }
 
 static void
-answer_job(struct job *job, enum message_type type, struct span body)
+answer_task(struct task *task, enum message_type type, struct span body)
 {
 	auto_buf struct buf refusal = {0};
 
@@ -55,133 +54,133 @@ answer_job(struct job *job, enum message_type type, struct span body)
 		type = MSG_FAILED;
 		body = buf_span(&refusal);
 	}
-	tell_front(type, job->id, body);
+	tell_front(type, task->id, body);
 	pthread_mutex_lock(&self.lock);
-	LIST_REMOVE(job, all);
+	LIST_REMOVE(task, all);
 	pthread_mutex_unlock(&self.lock);
-	json_decref(job->call.args);
-	free(job);
+	json_decref(task->call.args);
+	free(task);
 }
 
 void
-job_finish(struct job *job, struct span text)
+task_finish(struct task *task, struct span text)
 {
-	answer_job(job, MSG_RESULT, text);
+	answer_task(task, MSG_RESULT, text);
 }
 
 void
-job_fail(struct job *job, const struct error *err)
+task_fail(struct task *task, const struct error *err)
 {
 	auto_buf struct buf body = {0};
 
 	answer_write(&body, err);
-	answer_job(job, MSG_FAILED, buf_span(&body));
+	answer_task(task, MSG_FAILED, buf_span(&body));
 }
 
 void
-job_run(struct job *job, call_fn *run)
+task_run(struct task *task, call_fn *run)
 {
 	auto_buf struct buf out = {0};
 	auto_error struct error err = {0};
 
-	job->call.args =
-		json_loadb(job->body.args.data, job->body.args.len, 0, NULL);
-	if (!json_is_object(job->call.args))
-		job_fail(job, &(struct error){.text = "invalid arguments"});
-	else if (run(&job->call, &out, &err))
-		job_finish(job, buf_span(&out));
+	task->call.args =
+		json_loadb(task->body.args.data, task->body.args.len, 0, NULL);
+	if (!json_is_object(task->call.args))
+		task_fail(task, &(struct error){.text = "invalid arguments"});
+	else if (run(&task->call, &out, &err))
+		task_finish(task, buf_span(&out));
 	else
-		job_fail(job, err.text != NULL
-		                      ? &err
-		                      : &(struct error){.text = "cancelled"});
+		task_fail(task, err.text != NULL
+		                        ? &err
+		                        : &(struct error){.text = "cancelled"});
 }
 
 /* NULL if enough threads are idle already. */
-static struct job *
-await_job(void)
+static struct task *
+await_task(void)
 {
-	struct job *job = NULL;
+	struct task *task = NULL;
 
 	pthread_mutex_lock(&self.lock);
 	if (self.idle_threads < IDLE_THREADS_MAX) {
 		self.idle_threads++;
-		while ((job = STAILQ_FIRST(&self.queue)) == NULL)
+		while ((task = STAILQ_FIRST(&self.queue)) == NULL)
 			pthread_cond_wait(&self.queued, &self.lock);
 		STAILQ_REMOVE_HEAD(&self.queue, queue);
 	}
 	pthread_mutex_unlock(&self.lock);
-	return job;
+	return task;
 }
 
 static void *
-run_jobs(void *first)
+run_tasks(void *first)
 {
-	for (struct job *job = first; job != NULL; job = await_job())
-		job_run(job, job->run);
+	for (struct task *task = first; task != NULL; task = await_task())
+		task_run(task, task->run);
 	return NULL;
 }
 
 void
-job_spawn(struct job *job, call_fn *run)
+task_spawn(struct task *task, call_fn *run)
 {
-	job->run = run;
+	task->run = run;
 	pthread_mutex_lock(&self.lock);
 	bool taken = self.idle_threads > 0;
 	if (taken) {
 		self.idle_threads--;
-		STAILQ_INSERT_TAIL(&self.queue, job, queue);
+		STAILQ_INSERT_TAIL(&self.queue, task, queue);
 	}
 	pthread_mutex_unlock(&self.lock);
 
 	if (taken)
 		pthread_cond_signal(&self.queued);
-	else if (!thread_start(NULL, run_jobs, job))
-		job_fail(job, &(struct error){
-				      .text = "the system allows no more "
-					      "threads; try again "
-					      "when other calls have ended"});
+	else if (!thread_start(NULL, run_tasks, task))
+		task_fail(task, &(struct error){
+					.text = "the system allows no more "
+						"threads; try again "
+						"when other calls have ended"});
 }
 
 static void
 report_progress(struct call *call, const char *message)
 {
-	tell_front(MSG_PROGRESS, job_of(call)->id, span_of(message));
+	tell_front(MSG_PROGRESS, task_of(call)->id, span_of(message));
 }
 
 static bool
-start_job(struct message message)
+start_task(struct message message)
 {
-	struct job *job = xcalloc(1, sizeof(*job) + message.body.len + 1);
+	struct task *task = xcalloc(1, sizeof(*task) + message.body.len + 1);
 
-	memcpy(job->bytes, message.body.data, message.body.len);
-	if (!call_body_parse((struct span){job->bytes, message.body.len},
-	                     &job->body)) {
-		free(job);
+	memcpy(task->bytes, message.body.data, message.body.len);
+	if (!call_body_parse((struct span){task->bytes, message.body.len},
+	                     &task->body)) {
+		free(task);
 		return false;
 	}
-	job->id = message.id;
-	job->call.name = job->body.name;
-	job->call.project = &self.project;
-	job->call.unmasked = self.unmasked;
-	job->call.progress = report_progress;
+	task->id = message.id;
+	task->call.name = task->body.name;
+	task->call.project = &self.project;
+	task->call.unmasked = self.unmasked;
+	task->call.progress = report_progress;
 	pthread_mutex_lock(&self.lock);
-	LIST_INSERT_HEAD(&self.jobs, job, all);
+	LIST_INSERT_HEAD(&self.tasks, task, all);
 	pthread_mutex_unlock(&self.lock);
-	self.worker.start(job);
+	self.worker.start(task);
 	return true;
 }
 
 static void
-cancel_job(uint32_t id)
+cancel_task(uint32_t id)
 {
-	struct job *job, *told = NULL;
+	struct task *task, *told = NULL;
 
 	pthread_mutex_lock(&self.lock);
-	LIST_FOREACH(job, &self.jobs, all) {
-		if (job->id != id)
+	LIST_FOREACH(task, &self.tasks, all) {
+		if (task->id != id)
 			continue;
-		job->call.cancelled = true;
-		told = job->on_cancel != NULL ? job : NULL;
+		task->call.cancelled = true;
+		told = task->on_cancel != NULL ? task : NULL;
 	}
 	pthread_mutex_unlock(&self.lock);
 	if (told != NULL)
@@ -193,8 +192,8 @@ on_message(void *arg, struct message message)
 {
 	(void)arg;
 	if (message.type == MSG_CALL)
-		return start_job(message);
-	cancel_job(message.id);
+		return start_task(message);
+	cancel_task(message.id);
 	return message.type == MSG_CANCEL;
 }
 
@@ -217,7 +216,7 @@ void
 worker_refuse(const char *why)
 {
 	channel_write(PROGRAM_CHANNEL, (struct message){.type = MSG_ERROR,
-	                                        .body = span_of(why)});
+	                                                .body = span_of(why)});
 	_exit(EXIT_FAILURE);
 }
 
@@ -248,7 +247,7 @@ worker_write_settings(const struct role *role, struct buf *out)
 }
 
 void
-worker_main(const struct policy *policy, void (*start)(struct job *job))
+worker_main(const struct policy *policy, void (*start)(struct task *task))
 {
 	struct span settings = program_begin();
 

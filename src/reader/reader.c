@@ -49,14 +49,14 @@ reader_call(struct call *call, struct buf *out, struct error *err)
 }
 
 static void
-start(struct job *job)
+start(struct task *task)
 {
-	const struct handler *handler = find_handler(job->call.name);
+	const struct handler *handler = find_handler(task->call.name);
 
 	if (handler != NULL && handler->quick)
-		job_run(job, reader_call);
+		task_run(task, reader_call);
 	else
-		job_spawn(job, reader_call);
+		task_spawn(task, reader_call);
 }
 
 void

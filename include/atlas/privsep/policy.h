@@ -34,8 +34,12 @@ struct rule {
 		.call = SCMP_SYS(name), .error = (errno_value) \
 	}
 
-#define REFUSE_IF(name, errno_value, ...) \
-	{ .call = SCMP_SYS(name), .error = (errno_value), .only_if = { __VA_ARGS__ } }
+#define REFUSE_IF(name, errno_value, ...)                                    \
+	{                                                                    \
+		.call = SCMP_SYS(name), .error = (errno_value), .only_if = { \
+			__VA_ARGS__                                          \
+		}                                                            \
+	}
 
 #define ARG_MASKED(index, mask, value)                       \
 	{                                                    \
@@ -60,7 +64,8 @@ struct rules {
 #endif
 
 /* A build for tests alone, whose sanitizer's runtime needs further calls. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
+	__has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 #define POLICY_INSTRUMENTED 1
 #endif
 

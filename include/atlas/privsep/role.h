@@ -13,7 +13,7 @@ enum role_start {
 };
 
 struct role {
-	const char *name; /* the worker's argv[0] is "atlas-NAME" */
+	const char *name;   /* the worker's argv[0] is "atlas-NAME" */
 	const char *helper; /* its executable in libexecdir; NULL for atlas */
 	const struct policy *broker_policy;
 	enum role_start start;

@@ -11,26 +11,26 @@
 
 struct event_base;
 
-/* A call in flight. It lives until job_finish(). */
-struct job {
+/* A call in flight. It lives until task_finish(). */
+struct task {
 	struct call call;
 	struct call_body body;
-	/* In the loop's thread, for a job that only that thread finishes. */
-	void (*on_cancel)(struct job *job);
+	/* In the loop's thread, for a task that only that thread finishes. */
+	void (*on_cancel)(struct task *task);
 	void *data;
 
 	uint32_t id;
 	call_fn *run;
-	LIST_ENTRY(job) all;
-	STAILQ_ENTRY(job) queue;
+	LIST_ENTRY(task) all;
+	STAILQ_ENTRY(task) queue;
 	char bytes[];
 };
 
 struct worker {
 	const struct policy *policy;
 	struct event_base *base; /* NULL for one that polls */
-	/* In the loop's thread. It must finish the job, sooner or later. */
-	void (*start)(struct job *job);
+	/* In the loop's thread. It must finish the task, sooner or later. */
+	void (*start)(struct task *task);
 };
 
 /* Confines the process and serves until the front hangs up. */
@@ -41,24 +41,24 @@ _Noreturn void worker_serve(const struct worker *worker);
  * the settings which it reads.
  */
 _Noreturn void worker_main(const struct policy *policy,
-                           void (*start)(struct job *job));
+                           void (*start)(struct task *task));
 void worker_write_settings(const struct role *role, struct buf *out);
 
 /* Tells the front why the worker cannot start. */
 _Noreturn void worker_refuse(const char *why);
 
-/* Parses the job's arguments, calls run and finishes the job with its answer.
+/* Parses the task's arguments, calls run and finishes the task with its answer.
  */
-void job_run(struct job *job, call_fn *run);
+void task_run(struct task *task, call_fn *run);
 
 /* The same in a thread of its own. The front limits how many there are. */
-void job_spawn(struct job *job, call_fn *run);
+void task_spawn(struct task *task, call_fn *run);
 
-/* Each answers the call and frees the job, from any thread. */
-void job_finish(struct job *job, struct span text);
-void job_fail(struct job *job, const struct error *err);
+/* Each answers the call and frees the task, from any thread. */
+void task_finish(struct task *task, struct span text);
+void task_fail(struct task *task, const struct error *err);
 
-/* The job that a call_fn was given the call of. */
-struct job *job_of(struct call *call);
+/* The task that a call_fn was given the call of. */
+struct task *task_of(struct call *call);
 
 #endif

@@ -96,7 +96,9 @@ start_alone(const struct test_process *process, int *report, struct error *err)
 
 		if (role != NULL && !role->prepare(role, &reach, err))
 			fatal("%s", err->text);
-		run_attempts(process->policy, process->reach != NULL ? process->reach : &reach, ends[1]);
+		run_attempts(process->policy,
+		             process->reach != NULL ? process->reach : &reach,
+		             ends[1]);
 	}
 	if (pid < 0)
 		error_sys(err, "cannot fork");
@@ -139,10 +141,9 @@ test_one(const struct test_process *process)
 	fflush(stdout);
 	current.subject = process->subject;
 
-	pid_t pid =
-		process->policy != NULL
-			? start_alone(process, &report, &err)
-			: start_worker(process->role, &report, &hold, &err);
+	pid_t pid = process->policy != NULL
+	                    ? start_alone(process, &report, &err)
+	                    : start_worker(process->role, &report, &hold, &err);
 	if (err.text != NULL)
 		printf("  FAULT  %s\n", err.text);
 	for (const struct attempt *attempt = attempts; attempt->what; attempt++)

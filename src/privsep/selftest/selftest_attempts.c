@@ -8,7 +8,8 @@
 
 #define WORKERS (SUBJECT_READER | SUBJECT_CONTROL | SUBJECT_ENGINE)
 #define PARSERS (SUBJECT_FRONT | WORKERS)
-#define BROKERS (SUBJECT_READER_BROKER | SUBJECT_CONTROL_BROKER | SUBJECT_ENGINE_BROKER)
+#define BROKERS \
+	(SUBJECT_READER_BROKER | SUBJECT_CONTROL_BROKER | SUBJECT_ENGINE_BROKER)
 #define NETWORKED (SUBJECT_ENGINE_BROKER | SUBJECT_RESOLVER)
 #define EVERYONE (~0U)
 
@@ -93,7 +94,8 @@ send_to_address(const struct scratch *scratch)
 static int
 execute(const struct scratch *scratch)
 {
-	execveat(AT_FDCWD, scratch->program, (char *[]){scratch->program, NULL}, environ, 0);
+	execveat(AT_FDCWD, scratch->program, (char *[]){scratch->program, NULL},
+	         environ, 0);
 	return errno == ENOEXEC ? 0 : errno;
 }
 
@@ -206,7 +208,9 @@ const struct attempt attempts[] = {
 	{.what = "map new code",
          .refused = PARSERS & ~(unsigned)SUBJECT_READER,
          .run = map_code},
-	{.what = "fork", .refused = PARSERS | SUBJECT_RESOLVER, .run = start_process},
+	{.what = "fork",
+         .refused = PARSERS | SUBJECT_RESOLVER,
+         .run = start_process},
 	{.what = "signal a process", .refused = EVERYONE, .run = signal_owner},
 	{.what = "be handed .env", .refused = WORKERS, .run = get_secret},
 	{.what = "be handed a log",
