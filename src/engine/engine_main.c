@@ -15,7 +15,8 @@
 #define STATUS_FORBIDDEN 403
 
 struct engine_call {
-	struct exchange exchange; /* first, so that it leads to the call */
+	struct engine_exchange
+		exchange; /* first, so that it leads to the call */
 	const struct tool *tool;
 	struct task *task;
 };
@@ -67,7 +68,7 @@ static struct {
 } settings;
 
 static void
-explain(const struct exchange *exchange, enum transfer_end end,
+explain(const struct engine_exchange *exchange, enum transfer_end end,
         const char *detail, struct buf *out)
 {
 	const struct failure *failure = &failures[end];
@@ -145,7 +146,8 @@ call_free(struct engine_call *call)
 }
 
 static void
-on_ended(struct exchange *exchange, enum transfer_end end, const char *detail)
+on_ended(struct engine_exchange *exchange, enum transfer_end end,
+         const char *detail)
 {
 	struct engine_call *call = (struct engine_call *)exchange;
 	auto_buf struct buf text = {0};
@@ -169,7 +171,7 @@ static bool
 prepare(struct engine_call *call, struct error *err)
 {
 	const struct call_body *body = &call->task->body;
-	struct exchange *exchange = &call->exchange;
+	struct engine_exchange *exchange = &call->exchange;
 
 	call->tool = strcmp(body->name, authenticate.name) == 0
 	                     ? &authenticate

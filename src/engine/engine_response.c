@@ -94,7 +94,7 @@ explain_status(const struct engine_response *response, struct buf *out)
 	explain_body(span_trim(buf_span(&response->body)), &message);
 
 	struct span shown = utf8_prefix(buf_span(&message), ERROR_CHARS_MAX);
-	buf_printf(out, ENGINE_ERROR_OPENING "%ld)%s", response->status,
+	buf_printf(out, "atlas server error (%ld)%s", response->status,
 	           shown.len > 0 ? ": " : "");
 	buf_add(out, shown);
 	if (shown.len < message.len)
@@ -105,7 +105,7 @@ explain_status(const struct engine_response *response, struct buf *out)
 static void
 explain_redirect(const struct engine_response *response, struct buf *out)
 {
-	buf_printf(out, ENGINE_ERROR_OPENING "%ld): a redirect",
+	buf_printf(out, "atlas server error (%ld): a redirect",
 	           response->status);
 	if (response->location.len > 0)
 		buf_printf(out, " to %.*s",

@@ -27,7 +27,7 @@ struct transfer {
 	char detail[CURL_ERROR_SIZE];
 	SLIST_ENTRY(transfer) spare;
 
-	struct exchange *exchange;
+	struct engine_exchange *exchange;
 	struct curl_slist *headers;
 	struct event *dial; /* while the broker connects */
 	int socket;         /* from the broker, until libcurl takes it */
@@ -79,7 +79,7 @@ is_connected(void *arg, curl_socket_t socket, curlsocktype purpose)
 }
 
 static bool
-may_send(const struct exchange *exchange)
+may_send(const struct engine_exchange *exchange)
 {
 	return !exchange->sent || exchange->repeatable;
 }
@@ -185,7 +185,7 @@ release(struct transfer *transfer)
 static void
 finish(struct transfer *transfer, enum transfer_end end, const char *detail)
 {
-	struct exchange *exchange = transfer->exchange;
+	struct engine_exchange *exchange = transfer->exchange;
 
 	if (exchange->sent)
 		curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE,
@@ -383,7 +383,7 @@ describe(struct transfer *transfer)
 }
 
 void
-transfer_start(struct exchange *exchange)
+transfer_start(struct engine_exchange *exchange)
 {
 	const struct timeval limit = {.tv_sec = exchange->limit_s};
 	struct transfer *transfer = acquire();
@@ -399,7 +399,7 @@ transfer_start(struct exchange *exchange)
 }
 
 void
-transfer_cancel(struct exchange *exchange)
+transfer_cancel(struct engine_exchange *exchange)
 {
 	multi_remove(exchange->transfer->handle);
 	finish(exchange->transfer, TRANSFER_CANCELLED, "");

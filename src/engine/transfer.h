@@ -21,7 +21,7 @@ enum transfer_end {
 	TRANSFER_CANCELLED,
 };
 
-struct exchange {
+struct engine_exchange {
 	const char *method;
 	int limit_s;
 	bool repeatable; /* it changes nothing */
@@ -29,7 +29,7 @@ struct exchange {
 	struct engine_response response;
 	bool sent; /* the engine may have seen the request */
 	/* Called once, perhaps at once. detail may be empty. */
-	void (*ended)(struct exchange *exchange, enum transfer_end end,
+	void (*ended)(struct engine_exchange *exchange, enum transfer_end end,
 	              const char *detail);
 	struct transfer *transfer;
 };
@@ -38,7 +38,7 @@ struct exchange {
 bool transfer_init(struct event_base *base, int broker, const char *url,
                    bool tls, struct error *err);
 
-void transfer_start(struct exchange *exchange);
-void transfer_cancel(struct exchange *exchange);
+void transfer_start(struct engine_exchange *exchange);
+void transfer_cancel(struct engine_exchange *exchange);
 
 #endif

@@ -91,6 +91,14 @@ def test_a_tool_call_is_its_own_proof(web, engine):
     assert targets(engine) == ["/api/v1/stats"] * 3
 
 
+@pytest.mark.parametrize("status", [302, 502])
+def test_a_proxys_answer_proves_nothing(web, engine, status):
+    refusal = Reply(status, b"atlas server error (403)")
+    engine.script(lambda request: None if request.target == ME else refusal)
+    assert web.post(STATS).status == 401
+    assert targets(engine) == ["/api/v1/stats", ME]
+
+
 def test_a_narrow_scope_is_a_valid_credential(web, engine):
     engine.script(lambda _: Reply(403, {"error": "scope"}))
     assert web.post(PING, ANN).result() == {}

@@ -7,9 +7,6 @@
 /* Besides the tools, the front calls this to have a credential judged. */
 #define CALL_AUTHENTICATE "authenticate"
 
-/* The text of the engine's refusal goes on with its HTTP status. */
-#define ENGINE_ERROR_OPENING "atlas server error ("
-
 /* Where an argument goes. */
 enum param_place {
 	PLACE_NONE,  /* it is not the engine's */
