@@ -58,9 +58,9 @@ listen_check(const struct invocation *invocation, struct error *err)
 {
 	if (flag_given(invocation, "listen"))
 		return check_identity(invocation, err) &&
-		       check_each(invocation, "allow-host", gate_is_host,
+		       check_each(invocation, "allow-host", http_is_host,
 		                  "mcp.example.com", err) &&
-		       check_each(invocation, "allow-origin", gate_is_origin,
+		       check_each(invocation, "allow-origin", http_is_origin,
 		                  "https://app.example.com", err);
 	for (size_t i = 0; i < ARRAY_LEN(listen_only); i++)
 		if (flag_given(invocation, listen_only[i]))
@@ -70,20 +70,20 @@ listen_check(const struct invocation *invocation, struct error *err)
 }
 
 static void
-fill_gate(const struct invocation *invocation, const struct listener *listener,
-          struct gate *gate)
+fill_access(const struct invocation *invocation,
+            const struct listener *listener, struct http_access *access)
 {
 	const char *value;
 
-	gate->any_address = !listener_is_local(listener);
+	access->any_address = !listener_is_local(listener);
 	if (listener->host != NULL)
-		*array_push(gate->hosts, gate->host_count) = listener->host;
+		*array_push(access->hosts, access->host_count) = listener->host;
 	for (size_t next = 0;
 	     (value = flag_next(invocation, "allow-host", &next));)
-		*array_push(gate->hosts, gate->host_count) = value;
+		*array_push(access->hosts, access->host_count) = value;
 	for (size_t next = 0;
 	     (value = flag_next(invocation, "allow-origin", &next));)
-		*array_push(gate->origins, gate->origin_count) = value;
+		*array_push(access->origins, access->origin_count) = value;
 }
 
 /* NULL if the listener has no token. */
@@ -132,11 +132,11 @@ serve(const struct invocation *invocation, struct server *server,
 
 	auto_free char *token_file = token_path(invocation, server);
 	if (token_file != NULL &&
-	    (options.gate.token = token_load(token_file, err)) == NULL)
+	    (options.access.token = token_load(token_file, err)) == NULL)
 		return;
 	dispatch_close_others(-1);
-	options.engine_judges = flag_given(invocation, "server");
-	fill_gate(invocation, listener, &options.gate);
+	options.engine_authenticates = flag_given(invocation, "server");
+	fill_access(invocation, listener, &options.access);
 	if (!listener_bind(listener, err) ||
 	    !http_start(server, listener, &options, err))
 		return;

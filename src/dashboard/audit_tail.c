@@ -19,10 +19,10 @@ static const struct verb {
 };
 
 void
-trail_free(struct trail *trail)
+audit_tail_free(struct audit_tail *audit)
 {
-	buf_free(&trail->agent.text);
-	*trail = (struct trail){0};
+	buf_free(&audit->agent.text);
+	*audit = (struct audit_tail){0};
 }
 
 static struct verb
@@ -66,7 +66,8 @@ target_of(const json_t *record, const json_t *actions)
 }
 
 bool
-trail_parse(struct span line, const json_t *actions, struct deed *deed)
+audit_tail_parse(struct span line, const json_t *actions,
+                 struct audit_event *event)
 {
 	json_auto_t *record = json_loadb(line.data, line.len, 0, NULL);
 	struct span client = span_of(json_get_text(record, "client")), who;
@@ -77,29 +78,30 @@ trail_parse(struct span line, const json_t *actions, struct deed *deed)
 
 	if (*verb.asked == '\0')
 		return false;
-	deed->wall_ms = parse_time(json_get_string(record, "ts"));
-	deed->by_agent = strcmp(json_get_text(record, "caller"), "human") != 0;
-	deed->refused = !span_is(result, "allowed");
-	deed->text.len = 0;
+	event->wall_ms = parse_time(json_get_string(record, "ts"));
+	event->by_agent = strcmp(json_get_text(record, "caller"), "human") != 0;
+	event->refused = !span_is(result, "allowed");
+	event->text.len = 0;
 	/* An agent chooses its own name, so it could call itself "you". */
-	buf_puts(&deed->text, deed->by_agent ? "agent" : "you");
-	if (deed->by_agent && span_split(&client, '/', &who) && who.len > 0)
-		buf_printf(&deed->text, " %.*s", SPAN_ARGS(who));
-	if (!deed->refused)
-		buf_printf(&deed->text, " %s %s", verb.done, target);
+	buf_puts(&event->text, event->by_agent ? "agent" : "you");
+	if (event->by_agent && span_split(&client, '/', &who) && who.len > 0)
+		buf_printf(&event->text, " %.*s", SPAN_ARGS(who));
+	if (!event->refused)
+		buf_printf(&event->text, " %s %s", verb.done, target);
 	else if (span_is(result, "denied"))
-		buf_printf(&deed->text, " was not allowed to %s %s", verb.asked,
-		           target);
+		buf_printf(&event->text, " was not allowed to %s %s",
+		           verb.asked, target);
 	else
-		buf_printf(&deed->text, " could not %s %s: %s", verb.asked,
+		buf_printf(&event->text, " could not %s %s: %s", verb.asked,
 		           target, detail);
 	return true;
 }
 
-struct source *
-trail_source(struct scrollback *scrollback)
+struct pane_source *
+audit_tail_source(struct scrollback *scrollback)
 {
-	struct source *source = scrollback_source(scrollback, SPAN("/audit"));
+	struct pane_source *source =
+		scrollback_source(scrollback, SPAN("/audit"));
 
 	if (source != NULL)
 		source->kind = SOURCE_AUDIT;
@@ -107,28 +109,29 @@ trail_source(struct scrollback *scrollback)
 }
 
 static void
-take_line(struct trail *trail, struct span line, struct board *board)
+take_line(struct audit_tail *audit, struct span line,
+          struct dashboard_model *model)
 {
-	struct scrollback *scrollback = &board->scrollback;
-	struct source *source = trail_source(scrollback);
-	struct deed deed = {0};
+	struct scrollback *scrollback = &model->scrollback;
+	struct pane_source *source = audit_tail_source(scrollback);
+	struct audit_event event = {0};
 
-	if (source == NULL || !trail_parse(line, board->actions, &deed))
+	if (source == NULL || !audit_tail_parse(line, model->actions, &event))
 		return;
 	scrollback_add(scrollback, source,
-	               (struct new_entry){.text = buf_span(&deed.text),
-	                                  .wall_ms = deed.wall_ms,
-	                                  .level = deed.refused ? LEVEL_WARN
+	               (struct new_line){.text = buf_span(&event.text),
+	                                 .wall_ms = event.wall_ms,
+	                                 .level = event.refused ? LEVEL_WARN
 	                                                        : LEVEL_INFO,
-	                                  .remark = true});
-	buf_free(deed.by_agent ? &trail->agent.text : &deed.text);
-	if (deed.by_agent)
-		trail->agent = deed;
+	                                 .remark = true});
+	buf_free(event.by_agent ? &audit->agent.text : &event.text);
+	if (event.by_agent)
+		audit->agent = event;
 }
 
 void
-trail_read(struct trail *trail, const struct project *project,
-           struct board *board)
+audit_tail_read(struct audit_tail *audit, const struct project *project,
+                struct dashboard_model *model)
 {
 	auto_error struct error err = {0};
 	auto_buf struct buf text = {0};
@@ -138,24 +141,24 @@ trail_read(struct trail *trail, const struct project *project,
 
 	if (fd < 0)
 		return;
-	if (info.inode != trail->inode || info.size < trail->offset)
-		trail->offset = 0;
-	trail->inode = info.inode;
-	if (info.size - trail->offset > TAIL_BYTES)
-		trail->offset = info.size - TAIL_BYTES;
-	if (info.size == trail->offset)
+	if (info.inode != audit->inode || info.size < audit->offset)
+		audit->offset = 0;
+	audit->inode = info.inode;
+	if (info.size - audit->offset > TAIL_BYTES)
+		audit->offset = info.size - TAIL_BYTES;
+	if (info.size == audit->offset)
 		return;
 
-	size_t want = (size_t)(info.size - trail->offset);
+	size_t want = (size_t)(info.size - audit->offset);
 	ssize_t got =
-		pread(fd, buf_room(&text, want), want, (off_t)trail->offset);
+		pread(fd, buf_room(&text, want), want, (off_t)audit->offset);
 	const char *end =
 		got > 0 ? memrchr(text.data, '\n', (size_t)got) : NULL;
 	if (end == NULL)
 		return;
 
 	struct span rest = span_between(text.data, end + 1), line;
-	trail->offset += rest.len;
+	audit->offset += rest.len;
 	while (span_split(&rest, '\n', &line))
-		take_line(trail, line, board);
+		take_line(audit, line, model);
 }

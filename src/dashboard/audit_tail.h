@@ -5,32 +5,34 @@
 #include "atlas/project/project.h"
 #include "dashboard/dashboard_model.h"
 
-struct deed {
+struct audit_event {
 	struct buf text; /* "claude-code restarted api" */
 	int64_t wall_ms;
 	bool by_agent;
 	bool refused;
 };
 
-struct trail {
+struct audit_tail {
 	uint64_t inode;
 	uint64_t offset;
-	struct deed agent; /* an agent's last; its text is empty if none */
+	struct audit_event
+		agent; /* an agent's last; its text is empty if none */
 };
 
-void trail_free(struct trail *trail);
+void audit_tail_free(struct audit_tail *audit);
 
 /*
- * Reads a line of the audit log into deed. False if it is not one. actions,
- * unless NULL, are the board's, to name one that was asked for by its key.
+ * Reads a line of the audit log into event. False if it is not one. actions,
+ * unless NULL, are the model's, to name one that was asked for by its key.
  */
-bool trail_parse(struct span line, const json_t *actions, struct deed *deed);
+bool audit_tail_parse(struct span line, const json_t *actions,
+                      struct audit_event *event);
 
-/* The source that holds the trail's lines, or NULL. */
-struct source *trail_source(struct scrollback *scrollback);
+/* The source that holds the audit log's lines, or NULL. */
+struct pane_source *audit_tail_source(struct scrollback *scrollback);
 
 /* Adds the lines that are new since the last call. */
-void trail_read(struct trail *trail, const struct project *project,
-                struct board *board);
+void audit_tail_read(struct audit_tail *audit, const struct project *project,
+                     struct dashboard_model *model);
 
 #endif

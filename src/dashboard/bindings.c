@@ -5,9 +5,9 @@
 #define PAN_CELLS 20
 
 static void
-choose(struct dashboard *dashboard, struct press press)
+choose(struct dashboard *dashboard, struct keypress press)
 {
-	struct table table = table_of(dashboard);
+	struct service_table table = table_of(dashboard);
 	size_t index = press.key - '0';
 	int row = press.y - TABLE_FIRST_Y;
 
@@ -21,9 +21,9 @@ choose(struct dashboard *dashboard, struct press press)
 }
 
 static void
-choose_next(struct dashboard *dashboard, struct press press)
+choose_next(struct dashboard *dashboard, struct keypress press)
 {
-	struct table table = table_of(dashboard);
+	struct service_table table = table_of(dashboard);
 	bool back = press.key == PRESS_UP || press.key == PRESS_BACK_TAB ||
 	            press.key == '[';
 	size_t index = table.chosen + (back ? table.count - 1 : 1);
@@ -34,7 +34,7 @@ choose_next(struct dashboard *dashboard, struct press press)
 }
 
 static void
-control(struct dashboard *dashboard, struct press press)
+control(struct dashboard *dashboard, struct keypress press)
 {
 	static const struct {
 		uint32_t key;
@@ -44,7 +44,7 @@ control(struct dashboard *dashboard, struct press press)
 		{.key = 's', .cmd = "start_service"},
 		{.key = 'S', .cmd = "stop_service"},
 	};
-	const struct source *source = dashboard->view.source;
+	const struct pane_source *source = dashboard->view.source;
 
 	if (source == NULL || source->kind != SOURCE_SERVICE) {
 		dashboard_notify(dashboard, STYLE_WARN,
@@ -59,7 +59,7 @@ control(struct dashboard *dashboard, struct press press)
 }
 
 static void
-scroll_rows(struct dashboard *dashboard, struct press press)
+scroll_rows(struct dashboard *dashboard, struct keypress press)
 {
 	bool older = press.key == 'k' || press.key == PRESS_WHEEL_UP;
 
@@ -68,7 +68,7 @@ scroll_rows(struct dashboard *dashboard, struct press press)
 }
 
 static void
-scroll_page(struct dashboard *dashboard, struct press press)
+scroll_page(struct dashboard *dashboard, struct keypress press)
 {
 	bool older = press.key == '{' || press.key == PRESS_PAGE_UP;
 	int height = dashboard->view.height;
@@ -78,7 +78,7 @@ scroll_page(struct dashboard *dashboard, struct press press)
 }
 
 static void
-scroll_fully(struct dashboard *dashboard, struct press press)
+scroll_fully(struct dashboard *dashboard, struct keypress press)
 {
 	if (press.key == 'g' || press.key == PRESS_HOME)
 		view_oldest(&dashboard->view);
@@ -87,7 +87,7 @@ scroll_fully(struct dashboard *dashboard, struct press press)
 }
 
 static void
-pan(struct dashboard *dashboard, struct press press)
+pan(struct dashboard *dashboard, struct keypress press)
 {
 	if (dashboard->view.unwrapped && press.key == PRESS_RIGHT)
 		dashboard->pan += PAN_CELLS;
@@ -96,7 +96,7 @@ pan(struct dashboard *dashboard, struct press press)
 }
 
 static void
-toggle_follow(struct dashboard *dashboard, struct press press)
+toggle_follow(struct dashboard *dashboard, struct keypress press)
 {
 	(void)press;
 	view_follow(&dashboard->view,
@@ -104,7 +104,7 @@ toggle_follow(struct dashboard *dashboard, struct press press)
 }
 
 static void
-find(struct dashboard *dashboard, struct press press)
+find(struct dashboard *dashboard, struct keypress press)
 {
 	auto_error struct error err = {0};
 	struct view *view = &dashboard->view;
@@ -120,7 +120,7 @@ find(struct dashboard *dashboard, struct press press)
 }
 
 static void
-filter(struct dashboard *dashboard, struct press press)
+filter(struct dashboard *dashboard, struct keypress press)
 {
 	enum level *level = &dashboard->view.threshold;
 
@@ -133,7 +133,7 @@ filter(struct dashboard *dashboard, struct press press)
 }
 
 static void
-reset(struct dashboard *dashboard, struct press press)
+reset(struct dashboard *dashboard, struct keypress press)
 {
 	(void)press;
 	view_search(&dashboard->view, SPAN(""), NULL);
@@ -142,17 +142,17 @@ reset(struct dashboard *dashboard, struct press press)
 }
 
 static void
-show_trail(struct dashboard *dashboard, struct press press)
+show_audit(struct dashboard *dashboard, struct keypress press)
 {
 	struct view *view = &dashboard->view;
-	struct source *trail = trail_source(view->scrollback);
+	struct pane_source *audit = audit_tail_source(view->scrollback);
 
 	(void)press;
-	view_show(view, view->source != trail ? trail : NULL);
+	view_show(view, view->source != audit ? audit : NULL);
 }
 
 static void
-toggle_layout(struct dashboard *dashboard, struct press press)
+toggle_layout(struct dashboard *dashboard, struct keypress press)
 {
 	if (press.key == 'z') {
 		dashboard->zoomed = !dashboard->zoomed;
@@ -165,14 +165,14 @@ toggle_layout(struct dashboard *dashboard, struct press press)
 }
 
 static void
-toggle_mask(struct dashboard *dashboard, struct press press)
+toggle_mask(struct dashboard *dashboard, struct keypress press)
 {
 	(void)press;
 	dashboard->view.unmasked = !dashboard->view.unmasked;
 }
 
 static void
-toggle_mouse(struct dashboard *dashboard, struct press press)
+toggle_mouse(struct dashboard *dashboard, struct keypress press)
 {
 	(void)press;
 	dashboard->no_mouse = !dashboard->no_mouse;
@@ -183,11 +183,11 @@ toggle_mouse(struct dashboard *dashboard, struct press press)
 }
 
 static void
-list_actions(struct dashboard *dashboard, struct press press)
+list_actions(struct dashboard *dashboard, struct keypress press)
 {
 	(void)press;
 	dashboard->action = 0;
-	if (json_array_size(dashboard->board.actions) > 0)
+	if (json_array_size(dashboard->model.actions) > 0)
 		dashboard_enter(dashboard, MODE_ACTIONS);
 	else
 		dashboard_notify(dashboard, STYLE_WARN,
@@ -195,14 +195,14 @@ list_actions(struct dashboard *dashboard, struct press press)
 }
 
 static void
-help(struct dashboard *dashboard, struct press press)
+help(struct dashboard *dashboard, struct keypress press)
 {
 	(void)press;
 	dashboard_enter(dashboard, MODE_HELP);
 }
 
 static void
-quit(struct dashboard *dashboard, struct press press)
+quit(struct dashboard *dashboard, struct keypress press)
 {
 	if (press.key == 'D')
 		dashboard->ending = ENDING_DETACH;
@@ -257,7 +257,7 @@ const struct binding bindings[] = {
          .shown = "Esc",
          .help = "clear the search and the level, and follow"},
 	{.keys = {'v'},
-         .run = show_trail,
+         .run = show_audit,
          .shown = "v",
          .help = "the audit trail: what you and agents did"},
 	{.keys = {'z', 't', 'W'},

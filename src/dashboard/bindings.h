@@ -7,7 +7,7 @@
 struct binding {
 	/* Characters among them must be in CONFIG_DASHBOARD_KEYS. */
 	uint32_t keys[12];
-	void (*run)(struct dashboard *dashboard, struct press press);
+	void (*run)(struct dashboard *dashboard, struct keypress press);
 	const char *shown; /* the keys as the help has them */
 	const char *help;
 };

@@ -1,4 +1,4 @@
-/* The loop: the runner's news, keys and signals come in, and frames go out. */
+/* The event loop: reads the runner's events, keys and signals, and draws. */
 #include "dashboard/dashboard.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
@@ -73,25 +73,25 @@ dashboard_request(struct dashboard *dashboard, const char *cmd, json_t *args)
 		i++;
 	if (i == DASHBOARD_REQUESTS_MAX)
 		dashboard_notify(dashboard, STYLE_BAD, WIRE_BUSY);
-	else if (!uplink_open(&dashboard->requests[i], dashboard->project, cmd,
-	                      owned, &err))
+	else if (!runner_client_open(&dashboard->requests[i],
+	                             dashboard->project, cmd, owned, &err))
 		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
 }
 
 static void
-read_reply(struct dashboard *dashboard, struct uplink *request)
+read_reply(struct dashboard *dashboard, struct runner_client *request)
 {
 	auto_error struct error err = {0};
 	struct span line;
 
-	if (uplink_fill(request, &err)) {
-		if (!uplink_line(request, &line))
+	if (runner_client_fill(request, &err)) {
+		if (!runner_client_line(request, &line))
 			return;
 		json_decref(wire_parse_reply(line, &err));
 	}
 	if (err.text != NULL)
 		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
-	uplink_close(request);
+	runner_client_close(request);
 }
 
 void
@@ -99,7 +99,7 @@ dashboard_run(struct dashboard *dashboard, const json_t *action)
 {
 	const char *key = json_get_string(action, "key");
 	/* The runner may by now have a question that nobody has answered. */
-	bool agreed = board_question(action) != NULL;
+	bool agreed = action_question(action) != NULL;
 
 	if (json_get_bool(action, "session"))
 		handover_session(dashboard, action);
@@ -110,70 +110,71 @@ dashboard_run(struct dashboard *dashboard, const json_t *action)
 }
 
 static void
-read_trail(struct dashboard *dashboard)
+read_audit(struct dashboard *dashboard)
 {
-	if (dashboard->board.live)
-		trail_read(&dashboard->trail, dashboard->project,
-		           &dashboard->board);
+	if (dashboard->model.live)
+		audit_tail_read(&dashboard->audit, dashboard->project,
+		                &dashboard->model);
 }
 
 static bool
 subscribe_again(struct dashboard *dashboard)
 {
 	auto_error struct error err = {0};
-	struct uplink fresh;
+	struct runner_client fresh;
 
-	if (!uplink_open(&fresh, dashboard->project, "subscribe", NULL, &err))
+	if (!runner_client_open(&fresh, dashboard->project, "subscribe", NULL,
+	                        &err))
 		return false;
-	uplink_close(&dashboard->stream);
+	runner_client_close(&dashboard->stream);
 	dashboard->stream = fresh;
-	board_expect_snapshot(&dashboard->board);
+	model_expect_snapshot(&dashboard->model);
 	return true;
 }
 
 static bool
 take_snapshot(struct dashboard *dashboard, struct span line, struct error *err)
 {
-	struct board *board = &dashboard->board;
-	json_auto_t *actions = json_incref(board->actions);
+	struct dashboard_model *model = &dashboard->model;
+	json_auto_t *actions = json_incref(model->actions);
 
-	if (!board_take(board, line, err))
+	if (!model_take(model, line, err))
 		return false;
 	/* A yes must not go to whatever action has taken the other's place. */
-	if (!json_equal(actions, board->actions) &&
+	if (!json_equal(actions, model->actions) &&
 	    (dashboard->mode == MODE_ACTIONS ||
 	     dashboard->mode == MODE_CONFIRM))
 		dashboard_enter(dashboard, MODE_WATCH);
-	read_trail(dashboard);
-	scrollback_merge(&board->scrollback);
+	read_audit(dashboard);
+	scrollback_merge(&model->scrollback);
 	return true;
 }
 
 static enum ending
 read_stream(struct dashboard *dashboard, struct error *err)
 {
-	struct board *board = &dashboard->board;
+	struct dashboard_model *model = &dashboard->model;
 	struct span line;
 
 	/* A runner may drop a subscriber that was suspended for long. */
-	if (!uplink_fill(&dashboard->stream, err))
-		return board->current && subscribe_again(dashboard)
+	if (!runner_client_fill(&dashboard->stream, err))
+		return model->current && subscribe_again(dashboard)
 		               ? ENDING_NONE
 		               : ENDING_LOST;
-	while (uplink_line(&dashboard->stream, &line))
-		if (board->current ? !board_take(board, line, err)
+	while (runner_client_line(&dashboard->stream, &line))
+		if (model->current ? !model_take(model, line, err)
 		                   : !take_snapshot(dashboard, line, err))
 			return ENDING_LOST;
 
-	auto_free char *alert = steal(&board->alert);
+	auto_free char *alert = steal(&model->alert);
 	if (alert != NULL)
 		dashboard_notify(dashboard, STYLE_BAD, "%s", alert);
-	return board->ended ? ENDING_STOPPED : ENDING_NONE;
+	return model->ended ? ENDING_STOPPED : ENDING_NONE;
 }
 
-/* Lets a blocked signal take its default course. */
+/* Gives a blocked signal its default action. */
 static void
-suffer(int number)
+raise_unblocked(int number)
 {
 	sigset_t only;
 
@@ -198,7 +199,7 @@ read_signal(int fd)
 	}
 	if (info.ssi_signo != SIGCONT) {
 		screen_leave();
-		suffer((int)info.ssi_signo);
+		raise_unblocked((int)info.ssi_signo);
 	}
 	screen_enter();
 }
@@ -221,7 +222,7 @@ watch_signals(void)
 static void
 read_keys(struct dashboard *dashboard, short events)
 {
-	struct press press;
+	struct keypress press;
 
 	if (events & (POLLHUP | POLLERR | POLLNVAL))
 		dashboard->ending = ENDING_DETACH;
@@ -249,7 +250,7 @@ take_events(struct dashboard *dashboard, int64_t timeout_ms, struct error *err)
 
 	int count = poll(watched, WATCH_COUNT,
 	                 timeout_ms > 0 ? (int)timeout_ms : 0);
-	read_trail(dashboard);
+	read_audit(dashboard);
 	if (watched[WATCH_SIGNALS].revents != 0)
 		read_signal(dashboard->signals);
 	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
@@ -269,11 +270,11 @@ take_events(struct dashboard *dashboard, int64_t timeout_ms, struct error *err)
 static void
 catch_up(struct dashboard *dashboard)
 {
-	const struct board *board = &dashboard->board;
+	const struct dashboard_model *model = &dashboard->model;
 	int64_t now = clock_steady_ms();
 
-	if (board->skipped == 0 || !board->current ||
-	    board->scrollback.anchor != NULL ||
+	if (model->skipped == 0 || !model->current ||
+	    model->scrollback.anchor != NULL ||
 	    now < dashboard->caught_up_ms + CATCH_UP_MS)
 		return;
 	dashboard->caught_up_ms = now;
@@ -304,7 +305,7 @@ loop(struct dashboard *dashboard, struct error *err)
 static int
 conclude(struct dashboard *dashboard, struct error *err)
 {
-	uplink_close(&dashboard->stream);
+	runner_client_close(&dashboard->stream);
 	switch (dashboard->ending) {
 	case ENDING_DETACH:
 		puts("detached; the services keep running. "
@@ -315,15 +316,15 @@ conclude(struct dashboard *dashboard, struct error *err)
 		return handover_down(dashboard, err);
 	case ENDING_STOPPED:
 		printf("atlas dev (pid %" PRId64 ") was told to stop\n",
-		       dashboard->board.pid);
+		       dashboard->model.pid);
 		break;
 	case ENDING_NONE:
 	case ENDING_LOST:
-		if (dashboard->board.live)
+		if (dashboard->model.live)
 			error_set(err,
 			          "atlas dev (pid %" PRId64
 			          ") has gone; see 'atlas logs runner'",
-			          dashboard->board.pid);
+			          dashboard->model.pid);
 		return EXIT_FAILURE;
 	}
 	return EXIT_SUCCESS;
@@ -332,12 +333,12 @@ conclude(struct dashboard *dashboard, struct error *err)
 static void
 dashboard_free(struct dashboard *dashboard)
 {
-	uplink_close(&dashboard->stream);
+	runner_client_close(&dashboard->stream);
 	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
-		uplink_close(&dashboard->requests[i]);
+		runner_client_close(&dashboard->requests[i]);
 	view_free(&dashboard->view);
-	board_free(&dashboard->board);
-	trail_free(&dashboard->trail);
+	model_free(&dashboard->model);
+	audit_tail_free(&dashboard->audit);
 	buf_free(&dashboard->typed);
 	free(dashboard->notice);
 	cleanup_close(&dashboard->signals);
@@ -355,13 +356,14 @@ dashboard_attach(const struct project *project, const char *atlas,
 
 	for (size_t i = 0; i < DASHBOARD_REQUESTS_MAX; i++)
 		dashboard.requests[i].fd = -1;
-	board_init(&dashboard.board);
-	dashboard.view.scrollback = &dashboard.board.scrollback;
+	model_init(&dashboard.model);
+	dashboard.view.scrollback = &dashboard.model.scrollback;
 	if (dashboard.signals < 0) {
 		error_sys(err, "cannot watch signals");
 		return EXIT_FAILURE;
 	}
-	if (!uplink_open(&dashboard.stream, project, "subscribe", NULL, err))
+	if (!runner_client_open(&dashboard.stream, project, "subscribe", NULL,
+	                        err))
 		return err->kind == ERROR_NOT_RUNNING ? DASHBOARD_NOT_RUNNING
 		                                      : EXIT_FAILURE;
 	if (!screen_open(err))

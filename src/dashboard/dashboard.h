@@ -37,17 +37,17 @@ struct dashboard {
 	const struct project *project;
 	const char *atlas; /* the executable */
 	int signals;       /* a signalfd */
-	struct uplink stream;
+	struct runner_client stream;
 	int64_t caught_up_ms; /* when it was last opened for skipped lines */
-	struct uplink requests[DASHBOARD_REQUESTS_MAX];
-	struct board board;
-	struct trail trail;
+	struct runner_client requests[DASHBOARD_REQUESTS_MAX];
+	struct dashboard_model model;
+	struct audit_tail audit;
 	struct view view;
 
 	enum mode mode;
 	enum ending ending;
 	struct buf typed; /* MODE_FIND */
-	size_t action;  /* MODE_ACTIONS and MODE_CONFIRM: into board.actions */
+	size_t action;  /* MODE_ACTIONS and MODE_CONFIRM: into model.actions */
 	int dialog_top; /* the first row of a dialog that is shown */
 	int pan; /* cells left of the pane, while lines are not wrapped */
 	bool zoomed;

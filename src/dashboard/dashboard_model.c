@@ -10,25 +10,25 @@
 #define TIME_MAX_MS 253402300799000U
 
 void
-board_init(struct board *board)
+model_init(struct dashboard_model *model)
 {
-	*board = (struct board){0};
-	scrollback_init(&board->scrollback);
+	*model = (struct dashboard_model){0};
+	scrollback_init(&model->scrollback);
 }
 
 void
-board_free(struct board *board)
+model_free(struct dashboard_model *model)
 {
-	free(board->project);
-	free(board->alert);
-	json_decref(board->actions);
-	scrollback_free(&board->scrollback);
-	buf_free(&board->text);
-	board_init(board);
+	free(model->project);
+	free(model->alert);
+	json_decref(model->actions);
+	scrollback_free(&model->scrollback);
+	buf_free(&model->text);
+	model_init(model);
 }
 
 const char *
-board_question(const json_t *action)
+action_question(const json_t *action)
 {
 	const char *text = json_get_string(action, "confirm");
 
@@ -36,39 +36,39 @@ board_question(const json_t *action)
 }
 
 static bool
-is_action(const struct source *source)
+is_action(const struct pane_source *source)
 {
-	return span_starts(span_of(source->name), BOARD_ACTION_PREFIX);
+	return span_starts(span_of(source->name), MODEL_ACTION_PREFIX);
 }
 
 const char *
-board_label(const struct source *source)
+source_label(const struct pane_source *source)
 {
 	return source->name +
-	       (is_action(source) ? strlen(BOARD_ACTION_PREFIX) : 0);
+	       (is_action(source) ? strlen(MODEL_ACTION_PREFIX) : 0);
 }
 
-static struct source *
-source_named(struct board *board, const char *name)
+static struct pane_source *
+source_named(struct dashboard_model *model, const char *name)
 {
-	return scrollback_source(&board->scrollback,
+	return scrollback_source(&model->scrollback,
 	                         span_of(name != NULL ? name : "atlas"));
 }
 
 static void
-remark(struct board *board, struct source *source, enum level level,
-       const char *text)
+remark(struct dashboard_model *model, struct pane_source *source,
+       enum level level, const char *text)
 {
 	if (source != NULL && text != NULL)
-		scrollback_add(&board->scrollback, source,
-		               (struct new_entry){.text = span_of(text),
-		                                  .wall_ms = clock_wall_ms(),
-		                                  .level = level,
-		                                  .remark = true});
+		scrollback_add(&model->scrollback, source,
+		               (struct new_line){.text = span_of(text),
+		                                 .wall_ms = clock_wall_ms(),
+		                                 .level = level,
+		                                 .remark = true});
 }
 
 static void
-remark_state(struct board *board, struct source *source)
+remark_state(struct dashboard_model *model, struct pane_source *source)
 {
 	auto_buf struct buf text = {0}, note = {0};
 	bool bad = summary_tone(source->row) == TONE_BAD;
@@ -77,13 +77,13 @@ remark_state(struct board *board, struct source *source)
 	summary_fact(source->row, FACT_NOTE, 0, &note);
 	if (note.len > 0)
 		buf_join(&text, ": ", buf_string(&note));
-	remark(board, source, bad ? LEVEL_ERROR : LEVEL_INFO,
+	remark(model, source, bad ? LEVEL_ERROR : LEVEL_INFO,
 	       buf_string(&text));
 }
 
 static void
-set_row(struct board *board, struct source *source, enum source_kind kind,
-        json_t *row)
+set_row(struct dashboard_model *model, struct pane_source *source,
+        enum source_kind kind, json_t *row)
 {
 	if (source == NULL || !json_is_object(row))
 		return;
@@ -94,32 +94,33 @@ set_row(struct board *board, struct source *source, enum source_kind kind,
 	source->row = json_incref(row);
 	source->row_ms = clock_steady_ms();
 	source->kind = kind;
-	if (changed && board->live)
-		remark_state(board, source);
+	if (changed && model->live)
+		remark_state(model, source);
 }
 
 static void
-set_action(struct board *board, const char *label, const char *state,
+set_action(struct dashboard_model *model, const char *label, const char *state,
            json_t *details)
 {
 	if (label == NULL)
 		return;
 
-	auto_free char *name = xasprintf(BOARD_ACTION_PREFIX "%s", label);
+	auto_free char *name = xasprintf(MODEL_ACTION_PREFIX "%s", label);
 	json_auto_t *row =
 		json_pack("{s:s, s:O*, s:O*}", "state", state, "exit_code",
 	                  json_object_get(details, "exit_code"), "note",
 	                  json_object_get(details, "note"));
-	set_row(board, source_named(board, name), SOURCE_ACTION, row);
+	set_row(model, source_named(model, name), SOURCE_ACTION, row);
 }
 
 /* Nearly all of the stream is these, so they skip jansson. */
 static void
-take_log(struct board *board, struct scrollback *into, struct span event)
+take_log(struct dashboard_model *model, struct scrollback *into,
+         struct span event)
 {
 	struct span items = rawjson_items(event), key, value;
 	struct span name = SPAN(""), text = SPAN("");
-	struct new_entry line = {.stream = STREAM_STDOUT};
+	struct new_line line = {.stream = STREAM_STDOUT};
 	uint64_t time = 0;
 
 	while (rawjson_next(&items, &key) && rawjson_next(&items, &value))
@@ -135,127 +136,127 @@ take_log(struct board *board, struct scrollback *into, struct span event)
 		         span_is(value, "\"stderr\""))
 			line.stream = STREAM_STDERR;
 
-	board->text.len = 0;
-	struct source *source =
-		rawjson_string(name, &board->text)
-			? scrollback_source(into, buf_span(&board->text))
+	model->text.len = 0;
+	struct pane_source *source =
+		rawjson_string(name, &model->text)
+			? scrollback_source(into, buf_span(&model->text))
 			: NULL;
-	board->text.len = 0;
-	if (source == NULL || !rawjson_string(text, &board->text))
+	model->text.len = 0;
+	if (source == NULL || !rawjson_string(text, &model->text))
 		return;
-	line.text = buf_span(&board->text);
+	line.text = buf_span(&model->text);
 	line.wall_ms = time > 0 && time < TIME_MAX_MS ? (int64_t)time
 	                                              : clock_wall_ms();
 	scrollback_add(into, source, line);
-	if (into == &board->scrollback)
-		board->heard_ms = line.wall_ms;
+	if (into == &model->scrollback)
+		model->last_line_ms = line.wall_ms;
 }
 
 static void
-on_state(struct board *board, json_t *row)
+on_state(struct dashboard_model *model, json_t *row)
 {
 	const char *name = json_get_string(row, "name");
 
 	if (name != NULL)
-		set_row(board, source_named(board, name), SOURCE_SERVICE, row);
+		set_row(model, source_named(model, name), SOURCE_SERVICE, row);
 }
 
 static void
-on_tunnel(struct board *board, json_t *event)
+on_tunnel(struct dashboard_model *model, json_t *event)
 {
 	json_t *row = json_object_get(event, "tunnel");
-	struct source *source =
-		json_is_object(row) ? source_named(board, STEM_TUNNEL) : NULL;
+	struct pane_source *source =
+		json_is_object(row) ? source_named(model, STEM_TUNNEL) : NULL;
 
 	/* A service may have taken the name. */
 	if (source != NULL && source->kind != SOURCE_SERVICE)
-		set_row(board, source, SOURCE_TUNNEL, row);
+		set_row(model, source, SOURCE_TUNNEL, row);
 }
 
 static void
-on_rows(struct board *board, json_t *event)
+on_rows(struct dashboard_model *model, json_t *event)
 {
 	json_t *row;
 	size_t index;
 
 	json_array_foreach(json_object_get(event, "services"), index, row)
-		on_state(board, row);
-	on_tunnel(board, event);
+		on_state(model, row);
+	on_tunnel(model, event);
 }
 
 static void
-on_note(struct board *board, json_t *event)
+on_note(struct dashboard_model *model, json_t *event)
 {
-	remark(board, source_named(board, json_get_string(event, "name")),
+	remark(model, source_named(model, json_get_string(event, "name")),
 	       LEVEL_INFO, json_get_string(event, "message"));
 }
 
 static void
-on_alert(struct board *board, json_t *event)
+on_alert(struct dashboard_model *model, json_t *event)
 {
 	const char *service = json_get_string(event, "service");
 	const char *message = json_get_string(event, "message");
 
 	if (service == NULL || message == NULL)
 		return;
-	free(board->alert);
-	board->alert = xasprintf("%s: %s", service, message);
-	remark(board, source_named(board, service), LEVEL_ERROR, message);
+	free(model->alert);
+	model->alert = xasprintf("%s: %s", service, message);
+	remark(model, source_named(model, service), LEVEL_ERROR, message);
 }
 
 static void
-on_action_progress(struct board *board, json_t *event)
+on_action_progress(struct dashboard_model *model, json_t *event)
 {
-	set_action(board, json_get_string(event, "label"), "running", NULL);
+	set_action(model, json_get_string(event, "label"), "running", NULL);
 }
 
 static void
-on_action_done(struct board *board, json_t *event)
+on_action_done(struct dashboard_model *model, json_t *event)
 {
-	set_action(board, json_get_string(event, "label"),
+	set_action(model, json_get_string(event, "label"),
 	           json_get_bool(event, "ok") ? "ok" : "failed", event);
 }
 
 static void
-begin_doubt(struct board *board)
+begin_gap(struct dashboard_model *model)
 {
-	if (board->doubt_ms == 0)
-		board->doubt_ms = board->heard_ms;
+	if (model->gap_ms == 0)
+		model->gap_ms = model->last_line_ms;
 }
 
 void
-board_expect_snapshot(struct board *board)
+model_expect_snapshot(struct dashboard_model *model)
 {
-	begin_doubt(board);
-	board->current = false;
+	begin_gap(model);
+	model->current = false;
 }
 
 static void
-on_gap(struct board *board, json_t *event)
+on_gap(struct dashboard_model *model, json_t *event)
 {
 	int64_t skipped = json_get_int(event, "skipped", 0);
 
-	begin_doubt(board);
-	board->skipped += skipped > 0 ? (uint64_t)skipped : 0;
+	begin_gap(model);
+	model->skipped += skipped > 0 ? (uint64_t)skipped : 0;
 }
 
 static void
-on_started(struct board *board, json_t *event)
+on_started(struct dashboard_model *model, json_t *event)
 {
 	(void)event;
-	board->started = true;
+	model->started = true;
 }
 
 static void
-on_bye(struct board *board, json_t *event)
+on_bye(struct dashboard_model *model, json_t *event)
 {
 	(void)event;
-	board->ended = true;
+	model->ended = true;
 }
 
 static const struct {
 	const char *type; /* as JSON text */
-	void (*take)(struct board *board, json_t *event);
+	void (*take)(struct dashboard_model *model, json_t *event);
 } handlers[] = {
 	{.type = "\"state\"", .take = on_state},
 	{.type = "\"rows\"", .take = on_rows},
@@ -276,40 +277,40 @@ parse(struct span text)
 }
 
 static void
-take_event(struct board *board, struct span line)
+take_event(struct dashboard_model *model, struct span line)
 {
 	struct span type = span_starts(line, "{\"t\":\"log\",")
 	                           ? SPAN("\"log\"")
 	                           : rawjson_member(line, "t");
 
 	if (span_is(type, "\"log\"")) {
-		take_log(board, &board->scrollback, line);
+		take_log(model, &model->scrollback, line);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
 		if (span_is(type, handlers[i].type)) {
 			json_auto_t *event = parse(line);
 
-			handlers[i].take(board, event);
+			handlers[i].take(model, event);
 		}
 }
 
 /* Keeps the actions that can be shown and asked for. */
 static void
-take_actions(struct board *board, json_t *snapshot)
+take_actions(struct dashboard_model *model, json_t *snapshot)
 {
 	json_t *item;
 	size_t index;
 
-	json_decref(board->actions);
-	board->actions = json_array();
+	json_decref(model->actions);
+	model->actions = json_array();
 	json_array_foreach(json_object_get(snapshot, "actions"), index, item)
 		if (json_get_string(item, "key") != NULL &&
 		    json_get_string(item, "label") != NULL)
-			json_array_append(board->actions, item);
+			json_array_append(model->actions, item);
 	json_array_foreach(json_object_get(snapshot, "action_runs"), index,
 	                   item)
-		set_action(board, json_get_string(item, "label"),
+		set_action(model, json_get_string(item, "label"),
 		           json_get_text(item, "status"), item);
 }
 
@@ -333,23 +334,24 @@ parse_snapshot(struct span data, struct span *logs)
 }
 
 static void
-take_history(struct board *board, struct span logs)
+take_history(struct dashboard_model *model, struct span logs)
 {
 	struct scrollback recent;
 	struct span event;
 
 	scrollback_init(&recent);
 	for (logs = rawjson_items(logs); rawjson_next(&logs, &event);)
-		take_log(board, &recent, event);
-	scrollback_repair(&board->scrollback, &recent, board->doubt_ms);
+		take_log(model, &recent, event);
+	scrollback_repair(&model->scrollback, &recent, model->gap_ms);
 	scrollback_free(&recent);
-	board->heard_ms = clock_wall_ms();
-	board->doubt_ms = 0;
-	board->skipped = 0;
+	model->last_line_ms = clock_wall_ms();
+	model->gap_ms = 0;
+	model->skipped = 0;
 }
 
 static bool
-take_snapshot(struct board *board, struct span line, struct error *err)
+take_snapshot(struct dashboard_model *model, struct span line,
+              struct error *err)
 {
 	struct span logs = SPAN("");
 	json_auto_t *snapshot =
@@ -361,24 +363,24 @@ take_snapshot(struct board *board, struct span line, struct error *err)
 		return data != NULL &&
 		       error_set(err, "atlas dev sent an invalid snapshot");
 	}
-	if (board->live && board->pid != json_get_int(snapshot, "pid", 0))
+	if (model->live && model->pid != json_get_int(snapshot, "pid", 0))
 		return error_set(err, "another runner has taken over");
-	free(board->project);
-	board->project = xstrdup(json_get_text(snapshot, "project"));
-	board->pid = json_get_int(snapshot, "pid", 0);
-	board->started = json_get_bool(snapshot, "started");
-	on_rows(board, snapshot);
-	take_actions(board, snapshot);
-	take_history(board, logs);
-	board->live = board->current = true;
+	free(model->project);
+	model->project = xstrdup(json_get_text(snapshot, "project"));
+	model->pid = json_get_int(snapshot, "pid", 0);
+	model->started = json_get_bool(snapshot, "started");
+	on_rows(model, snapshot);
+	take_actions(model, snapshot);
+	take_history(model, logs);
+	model->live = model->current = true;
 	return true;
 }
 
 bool
-board_take(struct board *board, struct span line, struct error *err)
+model_take(struct dashboard_model *model, struct span line, struct error *err)
 {
-	if (!board->current)
-		return take_snapshot(board, line, err);
-	take_event(board, line);
+	if (!model->current)
+		return take_snapshot(model, line, err);
+	take_event(model, line);
 	return true;
 }

@@ -73,7 +73,7 @@ fill_actions(const struct dashboard *dashboard, struct dialog *dialog)
 		.title = "Actions",
 		.footer = "its key or Enter runs one, Esc closes",
 		.key_width = 3};
-	json_array_foreach(dashboard->board.actions, index, action)
+	json_array_foreach(dashboard->model.actions, index, action)
 		add(dialog, json_get_string(action, "key"),
 		    json_get_string(action, "label"),
 		    index == dashboard->action);
@@ -83,12 +83,12 @@ static void
 fill_confirm(const struct dashboard *dashboard, struct dialog *dialog)
 {
 	json_t *action =
-		json_array_get(dashboard->board.actions, dashboard->action);
+		json_array_get(dashboard->model.actions, dashboard->action);
 	auto_buf struct buf question = {0};
 
 	*dialog = (struct dialog){.title = json_get_string(action, "label"),
 	                          .key_width = 3};
-	buf_puts(&question, board_question(action));
+	buf_puts(&question, action_question(action));
 	draw_mask(dashboard, &question);
 	add(dialog, NULL, buf_string(&question), false);
 	add(dialog, NULL, "", false);

@@ -27,7 +27,7 @@ draw_tone(enum tone tone)
 }
 
 enum style
-draw_source_style(const struct source *source)
+draw_source_style(const struct pane_source *source)
 {
 	if (source == NULL || source->kind == SOURCE_OTHER)
 		return STYLE_PLAIN;
@@ -77,36 +77,36 @@ draw_counts(const struct scrollback *scrollback, struct pen *pen)
 }
 
 static void
-draw_title(const struct board *board)
+draw_title(const struct dashboard_model *model)
 {
 	struct pen pen = {.end = screen_width() - 1};
 
 	pen_text(&pen, STYLE_BADGE, " atlas ");
 	pen.x++;
-	if (!board->live) {
+	if (!model->live) {
 		pen_text(&pen, STYLE_FAINT, "waiting for atlas dev");
 		return;
 	}
 	pen_span(&pen, STYLE_STRONG,
-	         cells_fit(span_of(board->project), pen.end / 3));
+	         cells_fit(span_of(model->project), pen.end / 3));
 	pen.x += 2;
-	draw_counts(&board->scrollback, &pen);
-	if (!board->started)
+	draw_counts(&model->scrollback, &pen);
+	if (!model->started)
 		pen_text(&pen, STYLE_WARN, "preparing");
 }
 
 static void
-draw_deed(const struct dashboard *dashboard, struct pen *pen)
+draw_audit_event(const struct dashboard *dashboard, struct pen *pen)
 {
-	const struct deed *deed = &dashboard->trail.agent;
-	int64_t age_s = (clock_wall_ms() - deed->wall_ms) / 1000;
-	enum style style = deed->refused ? STYLE_WARN : STYLE_AGENT;
+	const struct audit_event *event = &dashboard->audit.agent;
+	int64_t age_s = (clock_wall_ms() - event->wall_ms) / 1000;
+	enum style style = event->refused ? STYLE_WARN : STYLE_AGENT;
 	auto_buf struct buf age = {0}, text = {0};
 
 	buf_puts(&age, ", ");
 	summary_duration(age_s, &age);
 	buf_puts(&age, " ago ");
-	buf_printf(&text, " %.*s", SPAN_ARGS(deed->text));
+	buf_printf(&text, " %.*s", SPAN_ARGS(event->text));
 	draw_mask(dashboard, &text);
 	pen->end -= (int)age.len;
 	pen_text(pen, age_s < RECENT_S ? style : STYLE_FAINT,
@@ -122,8 +122,8 @@ draw_agent(const struct dashboard *dashboard, int y)
 	struct pen pen = {.y = y, .end = screen_width()};
 
 	pen_text(&pen, STYLE_FAINT, screen_glyph(GLYPH_ACROSS));
-	if (dashboard->trail.agent.text.len > 0)
-		draw_deed(dashboard, &pen);
+	if (dashboard->audit.agent.text.len > 0)
+		draw_audit_event(dashboard, &pen);
 	pen_fill(&pen, STYLE_FAINT, screen_glyph(GLYPH_ACROSS));
 }
 
@@ -143,7 +143,7 @@ add_hint(struct pen *pen, const char *key, const char *meaning)
 static void
 draw_hints(const struct dashboard *dashboard, struct pen *pen)
 {
-	const struct source *source = dashboard->view.source;
+	const struct pane_source *source = dashboard->view.source;
 	json_t *action;
 	size_t index;
 
@@ -161,10 +161,10 @@ draw_hints(const struct dashboard *dashboard, struct pen *pen)
 	else
 		add_hint(pen, "/", "find");
 	add_hint(pen, "L", "level");
-	if (json_array_size(dashboard->board.actions) > 0)
+	if (json_array_size(dashboard->model.actions) > 0)
 		add_hint(pen, ":", "actions");
-	json_array_foreach(dashboard->board.actions, index, action)
-		if (keys_reach(action))
+	json_array_foreach(dashboard->model.actions, index, action)
+		if (keys_can_run(action))
 			add_hint(pen, json_get_string(action, "key"),
 			         json_get_string(action, "label"));
 }
@@ -207,7 +207,7 @@ draw_parts(struct dashboard *dashboard)
 	int y = 1, end = screen_height() - 1;
 	int table_most = (end - y - 1) / 2;
 
-	draw_title(&dashboard->board);
+	draw_title(&dashboard->model);
 	draw_footer(dashboard, end);
 	draw_agent(dashboard, --end);
 	if (!dashboard->zoomed && table_most >= TABLE_MIN_ROWS)
@@ -221,7 +221,7 @@ draw_dashboard(struct dashboard *dashboard)
 {
 	struct pen pen = {.end = screen_width()};
 
-	scrollback_judge(&dashboard->board.scrollback);
+	scrollback_judge(&dashboard->model.scrollback);
 	dashboard->table_rows = dashboard->note_width = 0;
 	screen_clear();
 	if (screen_width() >= MIN_WIDTH && screen_height() >= MIN_HEIGHT)

@@ -20,7 +20,7 @@ struct tone_look {
 struct tone_look draw_tone(enum tone tone);
 
 /* The colour of a name. source may be NULL. */
-enum style draw_source_style(const struct source *source);
+enum style draw_source_style(const struct pane_source *source);
 
 /* Masks the secrets in text, unless the user has asked to see them. */
 void draw_mask(const struct dashboard *dashboard, struct buf *text);

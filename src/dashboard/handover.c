@@ -62,7 +62,7 @@ handover_session(struct dashboard *dashboard, const json_t *action)
 
 	screen_leave();
 	int status = run_atlas(
-		dashboard, board_question(action) != NULL ? agreed : unasked,
+		dashboard, action_question(action) != NULL ? agreed : unasked,
 		&err);
 	if (status != 0 && err.text == NULL)
 		await_enter(dashboard);

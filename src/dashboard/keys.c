@@ -17,7 +17,7 @@ key_of(const json_t *action)
 }
 
 bool
-keys_reach(const json_t *action)
+keys_can_run(const json_t *action)
 {
 	return binding_for(key_of(action)) == NULL;
 }
@@ -25,8 +25,8 @@ keys_reach(const json_t *action)
 static void
 begin_action(struct dashboard *dashboard, size_t index)
 {
-	const json_t *action = json_array_get(dashboard->board.actions, index);
-	bool asks = board_question(action) != NULL;
+	const json_t *action = json_array_get(dashboard->model.actions, index);
+	bool asks = action_question(action) != NULL;
 
 	dashboard->action = index;
 	dashboard_enter(dashboard, asks ? MODE_CONFIRM : MODE_WATCH);
@@ -40,7 +40,7 @@ try_action(struct dashboard *dashboard, uint32_t key)
 	json_t *action;
 	size_t index;
 
-	json_array_foreach(dashboard->board.actions, index, action)
+	json_array_foreach(dashboard->model.actions, index, action)
 		if (key_of(action) == key) {
 			begin_action(dashboard, index);
 			return true;
@@ -49,7 +49,7 @@ try_action(struct dashboard *dashboard, uint32_t key)
 }
 
 static void
-press_watching(struct dashboard *dashboard, struct press press)
+press_watching(struct dashboard *dashboard, struct keypress press)
 {
 	const struct binding *binding = binding_for(press.key);
 
@@ -73,7 +73,7 @@ search(struct dashboard *dashboard)
 }
 
 static void
-press_typing(struct dashboard *dashboard, struct press press)
+press_typing(struct dashboard *dashboard, struct keypress press)
 {
 	struct buf *typed = &dashboard->typed;
 
@@ -95,7 +95,7 @@ press_typing(struct dashboard *dashboard, struct press press)
 static void
 press_choosing(struct dashboard *dashboard, uint32_t key)
 {
-	size_t count = json_array_size(dashboard->board.actions);
+	size_t count = json_array_size(dashboard->model.actions);
 
 	if (try_action(dashboard, key))
 		return;
@@ -123,7 +123,7 @@ press_answering(struct dashboard *dashboard, uint32_t key)
 	dashboard_enter(dashboard, MODE_WATCH);
 	if (mode == MODE_CONFIRM && (key == 'y' || key == 'Y'))
 		dashboard_run(dashboard,
-		              json_array_get(dashboard->board.actions,
+		              json_array_get(dashboard->model.actions,
 		                             dashboard->action));
 	if (mode == MODE_QUIT &&
 	    (key == 'd' || key == 'D' || key == 'q' || key == PRESS_INTERRUPT))
@@ -133,7 +133,7 @@ press_answering(struct dashboard *dashboard, uint32_t key)
 }
 
 void
-keys_press(struct dashboard *dashboard, struct press press)
+keys_press(struct dashboard *dashboard, struct keypress press)
 {
 	enum mode mode = dashboard->mode;
 	bool cancels =

@@ -5,8 +5,8 @@
 #include "dashboard/dashboard.h"
 
 /* Whether pressing an action's key runs it, and not one of the bindings. */
-bool keys_reach(const json_t *action);
+bool keys_can_run(const json_t *action);
 
-void keys_press(struct dashboard *dashboard, struct press press);
+void keys_press(struct dashboard *dashboard, struct keypress press);
 
 #endif

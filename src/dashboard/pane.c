@@ -9,11 +9,11 @@
 #define NOTE_MAX_ROWS 3
 
 static const char *
-name_of(const struct source *source)
+name_of(const struct pane_source *source)
 {
 	if (source == NULL)
 		return "all";
-	return source->kind == SOURCE_AUDIT ? "audit" : board_label(source);
+	return source->kind == SOURCE_AUDIT ? "audit" : source_label(source);
 }
 
 static void
@@ -32,7 +32,7 @@ draw_tags(const struct dashboard *dashboard, struct pen *pen)
 {
 	const struct view *view = &dashboard->view;
 	auto_free char *skipped = xasprintf("%" PRIu64 " lines skipped",
-	                                    dashboard->board.skipped);
+	                                    dashboard->model.skipped);
 
 	if (view->scrollback->anchor == NULL)
 		add_tag(pen, STYLE_FAINT, "following");
@@ -51,7 +51,7 @@ draw_tags(const struct dashboard *dashboard, struct pen *pen)
 
 		add_tag(pen, STYLE_KEY, query);
 	}
-	if (dashboard->board.skipped > 0)
+	if (dashboard->model.skipped > 0)
 		add_tag(pen, STYLE_FAINT, skipped);
 }
 
@@ -76,7 +76,7 @@ draw_rule(const struct dashboard *dashboard, int y)
 static int
 draw_note(const struct dashboard *dashboard, int y, int most)
 {
-	const struct source *source = dashboard->view.source;
+	const struct pane_source *source = dashboard->view.source;
 	auto_buf struct buf note = {0};
 	int rows = 0;
 
@@ -98,14 +98,14 @@ draw_note(const struct dashboard *dashboard, int y, int most)
 static int
 name_width(const struct dashboard *dashboard)
 {
-	const struct scrollback *scrollback = &dashboard->board.scrollback;
+	const struct scrollback *scrollback = &dashboard->model.scrollback;
 	int widest = 0, most = screen_width() / 6;
 
 	if (dashboard->view.source != NULL)
 		return 0;
 	most = most < NAME_MAX_WIDTH ? most : NAME_MAX_WIDTH;
 	for (size_t i = 0; i < scrollback->source_count; i++) {
-		const struct source *source = scrollback->sources[i];
+		const struct pane_source *source = scrollback->sources[i];
 		int width =
 			cells_width(cells_fit(span_of(name_of(source)), most));
 
@@ -118,7 +118,7 @@ name_width(const struct dashboard *dashboard)
 /* Everything left of the text. entry is NULL on a line's further rows. */
 static void
 draw_margin(const struct dashboard *dashboard, struct pen *pen, int names,
-            const struct entry *entry)
+            const struct pane_line *entry)
 {
 	struct pen time =
 		pen_field(pen, dashboard->no_times ? 0 : LINE_STAMP_LEN);
@@ -139,7 +139,7 @@ draw_margin(const struct dashboard *dashboard, struct pen *pen, int names,
 }
 
 static enum style
-style_of(const struct entry *entry)
+style_of(const struct pane_line *entry)
 {
 	switch (entry->level) {
 	case LEVEL_ERROR:
@@ -158,35 +158,34 @@ style_of(const struct entry *entry)
 }
 
 /* A line that is being drawn, and the first match that is not yet behind. */
-struct stroke {
-	const struct entry *entry;
+struct drawn_line {
+	const struct pane_line *entry;
 	struct span text;
 	struct span match;
 };
 
 static void
-draw_row(struct view *view, struct pen *pen, struct stroke *stroke,
+draw_row(struct view *view, struct pen *pen, struct drawn_line *line,
          struct span row)
 {
-	enum style marked = stroke->entry == view->scrollback->found
+	enum style marked = line->entry == view->scrollback->found
 	                            ? STYLE_FOUND
 	                            : STYLE_MATCH;
 
 	while (row.len > 0) {
-		while (stroke->match.len > 0 &&
-		       span_end(stroke->match) <= row.data)
-			stroke->match =
-				view_match(view, stroke->text,
-			                   (size_t)(span_end(stroke->match) -
-			                            stroke->text.data));
+		while (line->match.len > 0 && span_end(line->match) <= row.data)
+			line->match =
+				view_match(view, line->text,
+			                   (size_t)(span_end(line->match) -
+			                            line->text.data));
 
-		bool inside = stroke->match.data <= row.data;
+		bool inside = line->match.data <= row.data;
 		const char *end =
-			inside ? span_end(stroke->match) : stroke->match.data;
+			inside ? span_end(line->match) : line->match.data;
 		struct span part = span_between(
 			row.data, end < span_end(row) ? end : span_end(row));
 
-		pen_span(pen, inside ? marked : style_of(stroke->entry), part);
+		pen_span(pen, inside ? marked : style_of(line->entry), part);
 		row = span_skip(row, part.len);
 	}
 }
@@ -204,15 +203,16 @@ pan_row(const struct dashboard *dashboard, struct pen *pen, struct span row)
 /* Draws from y, which is above top for rows out of sight. Returns the next y.
  */
 static int
-draw_entry(struct dashboard *dashboard, const struct entry *entry, int y,
+draw_entry(struct dashboard *dashboard, const struct pane_line *entry, int y,
            int top, int names)
 {
 	struct view *view = &dashboard->view;
-	struct stroke stroke = {.entry = entry, .text = view_text(view, entry)};
-	struct span rest = stroke.text;
+	struct drawn_line line = {.entry = entry,
+	                          .text = view_text(view, entry)};
+	struct span rest = line.text;
 	int first = y > top ? y : top;
 
-	stroke.match = view_match(view, stroke.text, 0);
+	line.match = view_match(view, line.text, 0);
 	do {
 		struct pen pen = {.y = y, .x = 1, .end = screen_width()};
 		struct span row = view_row(view, &rest);
@@ -220,14 +220,14 @@ draw_entry(struct dashboard *dashboard, const struct entry *entry, int y,
 		if (y < top)
 			continue;
 		draw_margin(dashboard, &pen, names, y == first ? entry : NULL);
-		draw_row(view, &pen, &stroke,
+		draw_row(view, &pen, &line,
 		         view->unwrapped ? pan_row(dashboard, &pen, row) : row);
 	} while (++y < top + view->height && rest.len > 0);
 	return y;
 }
 
 static void
-draw_emptiness(const struct view *view, int y)
+draw_empty(const struct view *view, int y)
 {
 	struct pen pen = {.y = y, .x = 1, .end = screen_width()};
 	const char *text = "No output yet.";
@@ -253,9 +253,9 @@ draw_pane(struct dashboard *dashboard, int y, int rows)
 	view->width = screen_width() - margin.x;
 	view->height = end - y;
 
-	struct entry *entry = view_top(view, &above);
+	struct pane_line *entry = view_top(view, &above);
 	if (entry == NULL)
-		draw_emptiness(view, y);
+		draw_empty(view, y);
 	for (int at = y - above; entry != NULL && at < end;) {
 		at = draw_entry(dashboard, entry, at, y, names);
 		entry = view_step(view, entry, NEWER);

@@ -5,36 +5,36 @@
 #define LINE_MAX_BYTES (128 << 20)
 
 bool
-uplink_open(struct uplink *uplink, const struct project *project,
-            const char *cmd, json_t *args, struct error *err)
+runner_client_open(struct runner_client *client, const struct project *project,
+                   const char *cmd, json_t *args, struct error *err)
 {
 	auto_close int fd = wire_connect(project, err);
 
 	if (fd < 0 || !wire_send(fd, cmd, args, NULL, err))
 		return false;
-	*uplink = (struct uplink){.fd = steal_fd(&fd),
-	                          .input.max = LINE_MAX_BYTES};
+	*client = (struct runner_client){.fd = steal_fd(&fd),
+	                                 .input.max = LINE_MAX_BYTES};
 	return true;
 }
 
 void
-uplink_close(struct uplink *uplink)
+runner_client_close(struct runner_client *client)
 {
-	cleanup_close(&uplink->fd);
-	line_reader_free(&uplink->input);
+	cleanup_close(&client->fd);
+	line_reader_free(&client->input);
 }
 
 bool
-uplink_fill(struct uplink *uplink, struct error *err)
+runner_client_fill(struct runner_client *client, struct error *err)
 {
-	if (uplink->input.discarding)
+	if (client->input.discarding)
 		return error_set(err, "atlas dev sent a line that is too long");
-	return line_reader_fill(&uplink->input, uplink->fd) ||
+	return line_reader_fill(&client->input, client->fd) ||
 	       error_set(err, "atlas dev closed the connection");
 }
 
 bool
-uplink_line(struct uplink *uplink, struct span *line)
+runner_client_line(struct runner_client *client, struct span *line)
 {
-	return line_reader_next(&uplink->input, line) == LINE_READ_WHOLE;
+	return line_reader_next(&client->input, line) == LINE_READ_WHOLE;
 }

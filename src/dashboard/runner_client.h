@@ -6,21 +6,22 @@
 #include "atlas/base/line_reader.h"
 #include "atlas/project/project.h"
 
-struct uplink {
+struct runner_client {
 	int fd; /* -1 while closed */
 	struct line_reader input;
 };
 
 /* Connects and sends one request as the human caller. args may be NULL. */
-bool uplink_open(struct uplink *uplink, const struct project *project,
-                 const char *cmd, json_t *args, struct error *err);
+bool runner_client_open(struct runner_client *client,
+                        const struct project *project, const char *cmd,
+                        json_t *args, struct error *err);
 
-void uplink_close(struct uplink *uplink);
+void runner_client_close(struct runner_client *client);
 
-/* Reads what has come. False once the connection is of no more use. */
-bool uplink_fill(struct uplink *uplink, struct error *err);
+/* Reads what has come. False once the connection has ended. */
+bool runner_client_fill(struct runner_client *client, struct error *err);
 
 /* The next whole line, valid until the next call. */
-bool uplink_line(struct uplink *uplink, struct span *line);
+bool runner_client_line(struct runner_client *client, struct span *line);
 
 #endif

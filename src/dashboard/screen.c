@@ -20,7 +20,7 @@ enum {
 #define NO_HUE (-1)
 
 /* Backgrounds may be light or dark, so the wide palette keeps to mid tones. */
-static const struct look {
+static const struct style_spec {
 	short hue;      /* of 8 */
 	short wide_hue; /* of 256; 0 for the same */
 	attr_t always;
@@ -90,7 +90,7 @@ choose_styles(void)
 	              start_color() == OK && use_default_colors() == OK;
 
 	for (size_t i = 0; i < ARRAY_LEN(looks); i++) {
-		const struct look *look = &looks[i];
+		const struct style_spec *look = &looks[i];
 		int hue = COLORS == 256 && look->wide_hue != 0 ? look->wide_hue
 		                                               : look->hue;
 
@@ -202,7 +202,7 @@ screen_use_mouse(bool use)
 }
 
 static void
-read_mouse(struct press *press)
+read_mouse(struct keypress *press)
 {
 	MEVENT event;
 
@@ -236,12 +236,13 @@ after_escape(void)
 }
 
 bool
-screen_read(struct press *press)
+screen_read(struct keypress *press)
 {
 	wint_t code;
 	int kind = get_wch(&code);
 
-	*press = (struct press){.key = PRESS_OTHER, .pasted = screen.pasting};
+	*press =
+		(struct keypress){.key = PRESS_OTHER, .pasted = screen.pasting};
 	if (kind == OK && code == PRESS_ESCAPE)
 		press->key = after_escape();
 	else if (kind == OK && (code == '\b' || code == 0x7f))

@@ -61,7 +61,7 @@ enum {
 #define PRESS_INTERRUPT PRESS_CONTROL('C')
 #define PRESS_ENTER '\n'
 
-struct press {
+struct keypress {
 	uint32_t key;
 	int y;       /* of a click */
 	bool pasted; /* so it is text, and no command */
@@ -83,7 +83,7 @@ void screen_enter(void);
 
 void screen_resize(void);
 void screen_use_mouse(bool use);
-bool screen_read(struct press *press);
+bool screen_read(struct keypress *press);
 
 int screen_width(void);
 int screen_height(void);

@@ -6,7 +6,7 @@
 #define JUDGE_CONTEXT (RECORD_MARGIN / 2)
 
 static size_t
-entry_bytes(const struct entry *entry)
+entry_bytes(const struct pane_line *entry)
 {
 	return sizeof(*entry) + entry->len;
 }
@@ -19,9 +19,9 @@ scrollback_init(struct scrollback *scrollback)
 }
 
 static void
-forget_oldest(struct scrollback *scrollback, struct source *source)
+forget_oldest(struct scrollback *scrollback, struct pane_source *source)
 {
-	struct entry *entry = TAILQ_FIRST(&source->entries);
+	struct pane_line *entry = TAILQ_FIRST(&source->entries);
 
 	if (scrollback->anchor == entry)
 		scrollback->anchor = TAILQ_NEXT(entry, in_source);
@@ -38,7 +38,7 @@ void
 scrollback_free(struct scrollback *scrollback)
 {
 	for (size_t i = 0; i < scrollback->source_count; i++) {
-		struct source *source = scrollback->sources[i];
+		struct pane_source *source = scrollback->sources[i];
 
 		while (source->bytes > 0)
 			forget_oldest(scrollback, source);
@@ -49,7 +49,7 @@ scrollback_free(struct scrollback *scrollback)
 	scrollback_init(scrollback);
 }
 
-struct source *
+struct pane_source *
 scrollback_source(struct scrollback *scrollback, struct span name)
 {
 	name.len = strnlen(name.data, name.len);
@@ -59,20 +59,20 @@ scrollback_source(struct scrollback *scrollback, struct span name)
 	if (scrollback->source_count == SCROLLBACK_SOURCES_MAX)
 		return NULL;
 
-	struct source *source = xmalloc(sizeof(*source));
-	*source = (struct source){.name = xstrndup(name.data, name.len),
-	                          .index = scrollback->source_count,
-	                          .kind = SOURCE_OTHER};
+	struct pane_source *source = xmalloc(sizeof(*source));
+	*source = (struct pane_source){.name = xstrndup(name.data, name.len),
+	                               .index = scrollback->source_count,
+	                               .kind = SOURCE_OTHER};
 	TAILQ_INIT(&source->entries);
 	scrollback->sources[scrollback->source_count++] = source;
 	return source;
 }
 
-/* Takes from whoever holds the most, an eighth at a time. */
+/* Drops the oldest eighth of the largest source. */
 static void
-make_room(struct scrollback *scrollback)
+evict(struct scrollback *scrollback)
 {
-	struct source *largest = scrollback->sources[0];
+	struct pane_source *largest = scrollback->sources[0];
 
 	for (size_t i = 1; i < scrollback->source_count; i++)
 		if (scrollback->sources[i]->bytes > largest->bytes)
@@ -83,19 +83,20 @@ make_room(struct scrollback *scrollback)
 }
 
 void
-scrollback_add(struct scrollback *scrollback, struct source *source,
-               struct new_entry line)
+scrollback_add(struct scrollback *scrollback, struct pane_source *source,
+               struct new_line line)
 {
 	size_t len = line.text.len < SCROLLBACK_LINE_MAX ? line.text.len
 	                                                 : SCROLLBACK_LINE_MAX;
-	struct entry *entry = xmalloc(sizeof(*entry) + LINE_PREFIX_LEN + len);
+	struct pane_line *entry =
+		xmalloc(sizeof(*entry) + LINE_PREFIX_LEN + len);
 	char *text = entry->raw + LINE_PREFIX_LEN;
 
-	*entry = (struct entry){.source = source,
-	                        .wall_ms = line.wall_ms,
-	                        .level = line.level,
-	                        .remark = line.remark,
-	                        .len = (uint16_t)(LINE_PREFIX_LEN + len)};
+	*entry = (struct pane_line){.source = source,
+	                            .wall_ms = line.wall_ms,
+	                            .level = line.level,
+	                            .remark = line.remark,
+	                            .len = (uint16_t)(LINE_PREFIX_LEN + len)};
 	line_prefix(entry->raw, line.wall_ms, line.stream);
 	memcpy(text, line.text.data, len);
 	for (char *at = text;
@@ -107,11 +108,11 @@ scrollback_add(struct scrollback *scrollback, struct source *source,
 	source->bytes += entry_bytes(entry);
 	scrollback->bytes += entry_bytes(entry);
 	while (scrollback->bytes > SCROLLBACK_BYTES)
-		make_room(scrollback);
+		evict(scrollback);
 }
 
-static const struct entry *
-output_before(const struct source *source, const struct entry *entry)
+static const struct pane_line *
+output_before(const struct pane_source *source, const struct pane_line *entry)
 {
 	do
 		entry = entry != NULL ? TAILQ_PREV(entry, entries, in_source)
@@ -121,10 +122,10 @@ output_before(const struct source *source, const struct entry *entry)
 }
 
 static bool
-is_complete(const struct source *source, const struct source *recent,
-            int64_t doubt_ms)
+is_complete(const struct pane_source *source, const struct pane_source *recent,
+            int64_t gap_ms)
 {
-	const struct entry *own = NULL, *entry = NULL, *older;
+	const struct pane_line *own = NULL, *entry = NULL, *older;
 
 	while ((older = output_before(recent, entry)) != NULL) {
 		entry = older;
@@ -135,21 +136,21 @@ is_complete(const struct source *source, const struct source *recent,
 		           entry->len - LINE_STAMP_LEN) != 0)
 			return false;
 	}
-	return own == NULL || own->wall_ms < doubt_ms ||
+	return own == NULL || own->wall_ms < gap_ms ||
 	       output_before(source, own) == NULL;
 }
 
 void
 scrollback_repair(struct scrollback *scrollback,
-                  const struct scrollback *recent, int64_t doubt_ms)
+                  const struct scrollback *recent, int64_t gap_ms)
 {
 	for (size_t i = 0; i < recent->source_count; i++) {
-		const struct source *from = recent->sources[i];
-		struct source *source =
+		const struct pane_source *from = recent->sources[i];
+		struct pane_source *source =
 			scrollback_source(scrollback, span_of(from->name));
-		const struct entry *entry;
+		const struct pane_line *entry;
 
-		if (source == NULL || is_complete(source, from, doubt_ms))
+		if (source == NULL || is_complete(source, from, gap_ms))
 			continue;
 		while (source->bytes > 0)
 			forget_oldest(scrollback, source);
@@ -158,24 +159,24 @@ scrollback_repair(struct scrollback *scrollback,
 
 			scrollback_add(
 				scrollback, source,
-				(struct new_entry){.text = line.text,
-			                           .wall_ms = entry->wall_ms,
-			                           .stream = line.stream,
-			                           .remark = entry->remark});
+				(struct new_line){.text = line.text,
+			                          .wall_ms = entry->wall_ms,
+			                          .stream = line.stream,
+			                          .remark = entry->remark});
 		}
 	}
 }
 
-struct place {
-	struct entry *entry;
+struct sort_key {
+	struct pane_line *entry;
 	int64_t wall_ms; /* never before that of the source's previous line */
 	size_t order;
 };
 
 static int
-compare_places(const void *left, const void *right)
+compare_keys(const void *left, const void *right)
 {
-	const struct place *a = left, *b = right;
+	const struct sort_key *a = left, *b = right;
 
 	if (a->wall_ms != b->wall_ms)
 		return a->wall_ms < b->wall_ms ? -1 : 1;
@@ -187,35 +188,35 @@ scrollback_merge(struct scrollback *scrollback)
 {
 	auto_free int64_t *latest =
 		xcalloc(scrollback->source_count + 1, sizeof(*latest));
-	auto_free struct place *places = NULL;
-	struct entry *entry;
+	auto_free struct sort_key *keys = NULL;
+	struct pane_line *entry;
 	size_t count = 0;
 
 	TAILQ_FOREACH(entry, &scrollback->all, in_all) {
 		int64_t *time = &latest[entry->source->index];
 
 		*time = entry->wall_ms > *time ? entry->wall_ms : *time;
-		struct place place = {entry, *time, count};
-		*array_push(places, count) = place;
+		struct sort_key key = {entry, *time, count};
+		*array_push(keys, count) = key;
 	}
 	if (count == 0)
 		return;
-	qsort(places, count, sizeof(*places), compare_places);
+	qsort(keys, count, sizeof(*keys), compare_keys);
 	TAILQ_INIT(&scrollback->all);
 	for (size_t i = 0; i < count; i++)
-		TAILQ_INSERT_TAIL(&scrollback->all, places[i].entry, in_all);
+		TAILQ_INSERT_TAIL(&scrollback->all, keys[i].entry, in_all);
 }
 
 /* Remarks are left out of the window in which records are sought. */
 static size_t
-window_len(const struct entry *entry)
+window_len(const struct pane_line *entry)
 {
 	return entry->remark ? 0 : (size_t)entry->len + 1;
 }
 
 /* Gives a record's lines its level. Its head is that entry. */
 static void
-spread_level(const struct record *record, struct entry *entry)
+spread_level(const struct record *record, struct pane_line *entry)
 {
 	size_t offset = record->head;
 
@@ -232,10 +233,10 @@ spread_level(const struct record *record, struct entry *entry)
 }
 
 /* Judges each new line alone, and returns the first that the window needs. */
-static struct entry *
-judge_lines(struct source *source)
+static struct pane_line *
+judge_lines(struct pane_source *source)
 {
-	struct entry *first = NULL, *entry;
+	struct pane_line *first = NULL, *entry;
 	size_t context = 0;
 
 	TAILQ_FOREACH_REVERSE(entry, &source->entries, entries, in_source) {
@@ -253,9 +254,9 @@ judge_lines(struct source *source)
 }
 
 static void
-judge_source(struct source *source)
+judge_source(struct pane_source *source)
 {
-	struct entry *first = judge_lines(source), *entry;
+	struct pane_line *first = judge_lines(source), *entry;
 	auto_buf struct buf window = {0};
 	struct record record;
 	size_t offset = 0;

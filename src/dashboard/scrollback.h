@@ -1,6 +1,6 @@
 /*
- * The lines that the dashboard remembers, in one order and by source. Room is
- * taken from the source that holds the most, so that a flood from one service
+ * The lines that the dashboard remembers, in one order and by source. Lines are
+ * dropped from the source that holds the most, so that a flood from one service
  * pushes out only its own lines.
  */
 #ifndef ATLAS_DASHBOARD_SCROLLBACK_H
@@ -16,10 +16,10 @@
 #define SCROLLBACK_SOURCES_MAX 2100
 #define SCROLLBACK_LINE_MAX 17000
 
-struct entry {
-	TAILQ_ENTRY(entry) in_all;
-	TAILQ_ENTRY(entry) in_source;
-	struct source *source;
+struct pane_line {
+	TAILQ_ENTRY(pane_line) in_all;
+	TAILQ_ENTRY(pane_line) in_source;
+	struct pane_source *source;
 	int64_t wall_ms;
 	enum level level; /* its own, or that of the error it belongs to */
 	bool remark;      /* by atlas, and not by the source */
@@ -27,7 +27,7 @@ struct entry {
 	char raw[]; /* as in a log file, without the ending */
 };
 
-TAILQ_HEAD(entries, entry);
+TAILQ_HEAD(entries, pane_line);
 
 /* In the order of the dashboard's table, which leaves out the last two. */
 enum source_kind {
@@ -38,7 +38,7 @@ enum source_kind {
 	SOURCE_OTHER,
 };
 
-struct source {
+struct pane_source {
 	char *name; /* as the stream has it */
 	size_t index;
 	enum source_kind kind;
@@ -51,15 +51,15 @@ struct source {
 
 struct scrollback {
 	struct entries all;
-	struct source *sources[SCROLLBACK_SOURCES_MAX];
+	struct pane_source *sources[SCROLLBACK_SOURCES_MAX];
 	size_t source_count;
 	size_t bytes;
 	/* Kept valid: the first moves on from a line that is forgotten. */
-	struct entry *anchor;
-	struct entry *found;
+	struct pane_line *anchor;
+	struct pane_line *found;
 };
 
-struct new_entry {
+struct new_line {
 	struct span text;
 	int64_t wall_ms;
 	enum stream stream;
@@ -71,19 +71,19 @@ void scrollback_init(struct scrollback *scrollback);
 void scrollback_free(struct scrollback *scrollback);
 
 /* The source of that name, made if need be. NULL if there are too many. */
-struct source *scrollback_source(struct scrollback *scrollback,
-                                 struct span name);
+struct pane_source *scrollback_source(struct scrollback *scrollback,
+                                      struct span name);
 
-void scrollback_add(struct scrollback *scrollback, struct source *source,
-                    struct new_entry line);
+void scrollback_add(struct scrollback *scrollback, struct pane_source *source,
+                    struct new_line line);
 
 /*
  * Takes the last lines of each log from recent. A source keeps its longer
- * history if that ends in those lines, and they reach back to before doubt_ms,
+ * history if that ends in those lines, and they reach back to before gap_ms,
  * from when lines may be missing.
  */
 void scrollback_repair(struct scrollback *scrollback,
-                       const struct scrollback *recent, int64_t doubt_ms);
+                       const struct scrollback *recent, int64_t gap_ms);
 
 /* Merges the sources by time, after each one's history was added in turn. */
 void scrollback_merge(struct scrollback *scrollback);
@@ -92,7 +92,7 @@ void scrollback_merge(struct scrollback *scrollback);
 void scrollback_judge(struct scrollback *scrollback);
 
 static inline struct span
-entry_raw(const struct entry *entry)
+entry_raw(const struct pane_line *entry)
 {
 	return (struct span){entry->raw, entry->len};
 }

@@ -21,16 +21,16 @@ static const int fact_widths[FACT_COUNT] = {
 static const enum fact first_to_go[] = {FACT_CPU, FACT_MEMORY, FACT_UPTIME,
                                         FACT_PORT};
 
-struct columns {
+struct table_columns {
 	int name;
 	int facts[FACT_COUNT]; /* 0 for one that is left out */
 };
 
-struct table
+struct service_table
 table_of(const struct dashboard *dashboard)
 {
-	const struct scrollback *scrollback = &dashboard->board.scrollback;
-	struct table table = {.count = 1};
+	const struct scrollback *scrollback = &dashboard->model.scrollback;
+	struct service_table table = {.count = 1};
 
 	for (enum source_kind kind = 0; kind <= SOURCE_ACTION; kind++)
 		for (size_t i = 0; i < scrollback->source_count; i++)
@@ -43,15 +43,16 @@ table_of(const struct dashboard *dashboard)
 	return table;
 }
 
-static struct columns
-fit_columns(const struct table *table)
+static struct table_columns
+fit_columns(const struct service_table *table)
 {
-	struct columns columns = {.name = (int)strlen(NAME_TITLE)};
+	struct table_columns columns = {.name = (int)strlen(NAME_TITLE)};
 	int room = screen_width() - 1 - MARGIN;
 
 	for (size_t i = 1; i < table->count; i++) {
-		int width = cells_width(cells_fit(
-			span_of(board_label(table->items[i])), NAME_MAX_WIDTH));
+		int width = cells_width(
+			cells_fit(span_of(source_label(table->items[i])),
+		                  NAME_MAX_WIDTH));
 
 		columns.name = width > columns.name ? width : columns.name;
 	}
@@ -69,7 +70,7 @@ fit_columns(const struct table *table)
 }
 
 static void
-put_fact(struct pen *pen, const struct columns *columns, enum fact fact,
+put_fact(struct pen *pen, const struct table_columns *columns, enum fact fact,
          enum style style, const char *text)
 {
 	if (columns->facts[fact] <= 0)
@@ -82,7 +83,7 @@ put_fact(struct pen *pen, const struct columns *columns, enum fact fact,
 }
 
 static void
-draw_titles(const struct columns *columns, int y)
+draw_titles(const struct table_columns *columns, int y)
 {
 	struct pen pen = {.y = y, .x = MARGIN, .end = screen_width()};
 	struct pen name = pen_field(&pen, columns->name);
@@ -95,7 +96,8 @@ draw_titles(const struct columns *columns, int y)
 
 static void
 draw_facts(struct dashboard *dashboard, struct pen *pen,
-           const struct columns *columns, const struct source *source)
+           const struct table_columns *columns,
+           const struct pane_source *source)
 {
 	struct tone_look look = draw_tone(summary_tone(source->row));
 	int64_t age_s = (clock_steady_ms() - source->row_ms) / 1000;
@@ -118,10 +120,10 @@ draw_facts(struct dashboard *dashboard, struct pen *pen,
 }
 
 static void
-draw_item(struct dashboard *dashboard, const struct table *table, size_t index,
-          const struct columns *columns, int y)
+draw_item(struct dashboard *dashboard, const struct service_table *table,
+          size_t index, const struct table_columns *columns, int y)
 {
-	const struct source *source = table->items[index];
+	const struct pane_source *source = table->items[index];
 	struct pen pen = {.y = y, .end = screen_width()};
 	bool chosen = index == table->chosen;
 	const char digit[] = {' ', (char)(index <= 9 ? '0' + index : ' '), ' ',
@@ -132,14 +134,14 @@ draw_item(struct dashboard *dashboard, const struct table *table, size_t index,
 
 	struct pen name = pen_field(&pen, columns->name);
 	pen_text(&name, chosen ? STYLE_STRONG : draw_source_style(source),
-	         source != NULL ? board_label(source) : "all");
+	         source != NULL ? source_label(source) : "all");
 	if (source != NULL)
 		draw_facts(dashboard, &pen, columns, source);
 }
 
 /* Scrolls as little as keeps the chosen item in sight. */
 static size_t
-first_shown(const struct table *table, size_t top, size_t rows)
+first_shown(const struct service_table *table, size_t top, size_t rows)
 {
 	if (table->chosen < top)
 		top = table->chosen;
@@ -151,8 +153,8 @@ first_shown(const struct table *table, size_t top, size_t rows)
 int
 draw_table(struct dashboard *dashboard, int y, int most)
 {
-	struct table table = table_of(dashboard);
-	struct columns columns = fit_columns(&table);
+	struct service_table table = table_of(dashboard);
+	struct table_columns columns = fit_columns(&table);
 	bool whole = table.count < (size_t)most;
 	size_t rows = whole ? table.count : (size_t)most - 2;
 

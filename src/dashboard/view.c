@@ -27,8 +27,9 @@ view_free(struct view *view)
 	buf_free(&view->window);
 }
 
-static struct entry *
-neighbour(const struct view *view, struct entry *from, enum direction direction)
+static struct pane_line *
+neighbour(const struct view *view, struct pane_line *from,
+          enum direction direction)
 {
 	struct entries *list = view->source != NULL ? &view->source->entries
 	                                            : &view->scrollback->all;
@@ -43,8 +44,9 @@ neighbour(const struct view *view, struct entry *from, enum direction direction)
 	                          : TAILQ_NEXT(from, in_all);
 }
 
-struct entry *
-view_step(const struct view *view, struct entry *from, enum direction direction)
+struct pane_line *
+view_step(const struct view *view, struct pane_line *from,
+          enum direction direction)
 {
 	do
 		from = neighbour(view, from, direction);
@@ -53,9 +55,9 @@ view_step(const struct view *view, struct entry *from, enum direction direction)
 }
 
 static struct span
-mask_in_context(struct view *view, const struct entry *entry)
+mask_in_context(struct view *view, const struct pane_line *entry)
 {
-	const struct entry *at = entry, *older;
+	const struct pane_line *at = entry, *older;
 	struct buf *window = &view->window;
 
 	for (size_t len = 0;
@@ -76,16 +78,16 @@ mask_in_context(struct view *view, const struct entry *entry)
 
 /* A private key's last line may be too short to be known by its own shape. */
 static bool
-may_end_key(struct view *view, const struct entry *entry)
+may_end_key(struct view *view, const struct pane_line *entry)
 {
-	const struct entry *older = TAILQ_PREV(entry, entries, in_source);
+	const struct pane_line *older = TAILQ_PREV(entry, entries, in_source);
 
 	return older != NULL && entry->len < older->len &&
 	       mask_line(entry_raw(older), &view->masked).data != older->raw;
 }
 
 struct span
-view_text(struct view *view, const struct entry *entry)
+view_text(struct view *view, const struct pane_line *entry)
 {
 	struct span text = entry_raw(entry);
 
@@ -109,7 +111,7 @@ view_row(const struct view *view, struct span *text)
 
 /* How many rows the line has up to the one that holds the byte at offset. */
 static int
-rows_through(struct view *view, const struct entry *entry, size_t offset)
+rows_through(struct view *view, const struct pane_line *entry, size_t offset)
 {
 	struct span text = view_text(view, entry);
 	size_t done = 0;
@@ -123,37 +125,38 @@ rows_through(struct view *view, const struct entry *entry, size_t offset)
 }
 
 static int
-rows_of(struct view *view, const struct entry *entry)
+rows_of(struct view *view, const struct pane_line *entry)
 {
 	return rows_through(view, entry, SIZE_MAX);
 }
 
-struct position {
-	struct entry *entry; /* NULL if no line is in view */
-	int below;           /* how many of its rows follow */
+struct view_position {
+	struct pane_line *entry; /* NULL if no line is in view */
+	int below;               /* how many of its rows follow */
 };
 
 /* The pane's last row. The filter or the width may have changed since. */
-static struct position
+static struct view_position
 bottom(struct view *view)
 {
-	struct entry *anchor = view->scrollback->anchor;
+	struct pane_line *anchor = view->scrollback->anchor;
 
 	if (anchor == NULL || anchor->level < view->threshold) {
-		struct entry *older = view_step(view, anchor, OLDER);
+		struct pane_line *older = view_step(view, anchor, OLDER);
 
-		return (struct position){
+		return (struct view_position){
 			older != NULL ? older : view_step(view, anchor, NEWER),
 			0};
 	}
 	int rows = rows_of(view, anchor);
-	return (struct position){anchor,
-	                         view->hidden < rows ? view->hidden : rows - 1};
+	return (struct view_position){anchor, view->hidden < rows ? view->hidden
+	                                                          : rows - 1};
 }
 
 /* Moves by that many rows, and returns how many of them there were not. */
 static int
-move(struct view *view, struct position *at, enum direction direction, int rows)
+move(struct view *view, struct view_position *at, enum direction direction,
+     int rows)
 {
 	while (at->entry != NULL) {
 		int room = direction == NEWER
@@ -164,11 +167,11 @@ move(struct view *view, struct position *at, enum direction direction, int rows)
 		at->below += direction == NEWER ? -step : step;
 		rows -= step;
 
-		struct entry *next =
+		struct pane_line *next =
 			rows > 0 ? view_step(view, at->entry, direction) : NULL;
 		if (next == NULL)
 			break;
-		*at = (struct position){
+		*at = (struct view_position){
 			next, direction == NEWER ? rows_of(view, next) - 1 : 0};
 		rows--;
 	}
@@ -176,16 +179,16 @@ move(struct view *view, struct position *at, enum direction direction, int rows)
 }
 
 static void
-hold(struct view *view, struct position at)
+hold(struct view *view, struct view_position at)
 {
 	view->scrollback->anchor = at.entry;
 	view->hidden = at.below;
 }
 
-struct entry *
+struct pane_line *
 view_top(struct view *view, int *above)
 {
-	struct position top = bottom(view);
+	struct view_position top = bottom(view);
 
 	move(view, &top, OLDER, view->height - 1);
 	*above = top.entry != NULL ? rows_of(view, top.entry) - 1 - top.below
@@ -194,10 +197,10 @@ view_top(struct view *view, int *above)
 }
 
 /* The pane's last row as it is drawn: near the oldest line, it stays full. */
-static struct position
+static struct view_position
 drawn_bottom(struct view *view)
 {
-	struct position at = bottom(view);
+	struct view_position at = bottom(view);
 
 	move(view, &at, OLDER, view->height - 1);
 	move(view, &at, NEWER, view->height - 1);
@@ -208,11 +211,11 @@ void
 view_follow(struct view *view, bool follow)
 {
 	view->scrollback->found = NULL;
-	hold(view, follow ? (struct position){0} : drawn_bottom(view));
+	hold(view, follow ? (struct view_position){0} : drawn_bottom(view));
 }
 
 void
-view_show(struct view *view, struct source *source)
+view_show(struct view *view, struct pane_source *source)
 {
 	view->source = source;
 	view_follow(view, true);
@@ -221,7 +224,7 @@ view_show(struct view *view, struct source *source)
 void
 view_scroll(struct view *view, enum direction direction, int rows)
 {
-	struct position at = drawn_bottom(view);
+	struct view_position at = drawn_bottom(view);
 
 	move(view, &at, direction, rows);
 	hold(view, at);
@@ -234,11 +237,11 @@ view_scroll(struct view *view, enum direction direction, int rows)
 void
 view_oldest(struct view *view)
 {
-	struct entry *oldest = view_step(view, NULL, NEWER);
+	struct pane_line *oldest = view_step(view, NULL, NEWER);
 
 	if (oldest == NULL)
 		return;
-	hold(view, (struct position){oldest, rows_of(view, oldest) - 1});
+	hold(view, (struct view_position){oldest, rows_of(view, oldest) - 1});
 	view_scroll(view, OLDER, 0);
 }
 
@@ -295,10 +298,11 @@ view_match(struct view *view, struct span text, size_t from)
 
 /* Holds the pane with the row of a match in its middle. */
 static void
-centre(struct view *view, struct entry *entry, size_t offset)
+centre(struct view *view, struct pane_line *entry, size_t offset)
 {
-	struct position at = {entry, rows_of(view, entry) -
-	                                     rows_through(view, entry, offset)};
+	struct view_position at = {entry,
+	                           rows_of(view, entry) -
+	                                   rows_through(view, entry, offset)};
 
 	move(view, &at, NEWER, view->height / 2);
 	hold(view, at);
@@ -308,7 +312,7 @@ centre(struct view *view, struct entry *entry, size_t offset)
 bool
 view_find(struct view *view, enum direction direction, struct error *err)
 {
-	struct entry *entry = view->scrollback->found;
+	struct pane_line *entry = view->scrollback->found;
 	int64_t deadline = clock_steady_ms() + FIND_MS;
 	int above;
 

@@ -17,7 +17,7 @@ enum direction {
  */
 struct view {
 	struct scrollback *scrollback;
-	struct source *source; /* NULL for all */
+	struct pane_source *source; /* NULL for all */
 	enum level threshold;
 	bool unwrapped;
 	bool unmasked;
@@ -36,20 +36,20 @@ struct view {
 void view_free(struct view *view);
 
 /* The next line in view. From NULL, the newest if OLDER, else the oldest. */
-struct entry *view_step(const struct view *view, struct entry *from,
-                        enum direction direction);
+struct pane_line *view_step(const struct view *view, struct pane_line *from,
+                            enum direction direction);
 
 /* A line's text as it is shown, valid until the next call on the view. */
-struct span view_text(struct view *view, const struct entry *entry);
+struct span view_text(struct view *view, const struct pane_line *entry);
 
 /* Takes the first row off what is left of such a text. */
 struct span view_row(const struct view *view, struct span *text);
 
 /* The line at the top of the pane or NULL, and how many rows of it are above.
  */
-struct entry *view_top(struct view *view, int *above);
+struct pane_line *view_top(struct view *view, int *above);
 
-void view_show(struct view *view, struct source *source);
+void view_show(struct view *view, struct pane_source *source);
 void view_scroll(struct view *view, enum direction direction, int rows);
 void view_oldest(struct view *view);
 void view_follow(struct view *view, bool follow);

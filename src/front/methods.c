@@ -9,7 +9,7 @@ describe_server(const struct request *request, struct buf *out)
 	buf_puts(out, "\"capabilities\":{\"tools\":{\"listChanged\":false}");
 	if (toolset->has_resources) {
 		bool subscribes = request_is_newest(request) ||
-		                  !session_is_fleeting(request->session);
+		                  !session_is_stateless(request->session);
 
 		buf_printf(out,
 		           ",\"resources\":{\"subscribe\":%s,\"listChanged\":"
@@ -35,7 +35,7 @@ initialize(struct request *request, struct params params)
 	peer_describe(peer, json_object_get(params.value, "capabilities"),
 	              json_object_get(params.value, "clientInfo"));
 	/* Its answer would come in another session. */
-	peer->can_elicit &= !session_is_fleeting(request->session);
+	peer->can_elicit &= !session_is_stateless(request->session);
 	request->peer.revision = peer->revision;
 	buf_printf(&out,
 	           "\"protocolVersion\":\"%s\",\"serverInfo\":{\"name\":\"%s\","
@@ -101,7 +101,7 @@ static const struct method {
 	enum era era;
 	bool cacheable;
 	bool of_resources; /* only a toolset that has them serves it */
-	bool lasting;      /* it needs a session that outlasts its reply */
+	bool stateful;     /* it needs a session that outlasts its reply */
 } methods[] = {
 	{.name = "tools/call", .run = method_call_tool},
 	{.name = "tools/list", .run = list_tools, .cacheable = true},
@@ -122,12 +122,12 @@ static const struct method {
          .of_resources = true},
 	{.name = "resources/subscribe",
          .run = method_subscribe,
-         .lasting = true,
+         .stateful = true,
          .era = OLD_ONLY,
          .of_resources = true},
 	{.name = "resources/unsubscribe",
          .run = method_unsubscribe,
-         .lasting = true,
+         .stateful = true,
          .era = OLD_ONLY,
          .of_resources = true},
 	{.name = "subscriptions/listen",
@@ -149,7 +149,7 @@ serves(const struct request *request, const struct method *method)
 	if (method->of_resources &&
 	    !request->session->server->toolset->has_resources)
 		return false;
-	if (method->lasting && session_is_fleeting(request->session))
+	if (method->stateful && session_is_stateless(request->session))
 		return false;
 	return method->era !=
 	       (request_is_newest(request) ? OLD_ONLY : NEWEST_ONLY);

@@ -1,4 +1,4 @@
-/* The MCP methods. Each sees to it that its request ends. */
+/* The MCP methods. Each is responsible for ending its request. */
 #ifndef ATLAS_FRONT_METHODS_H
 #define ATLAS_FRONT_METHODS_H
 

@@ -6,7 +6,7 @@
 #define ERROR_TEXT_MAX 8192
 #define BATCH_REPLY_MAX (32 << 20)
 
-struct batch {
+struct rpc_batch {
 	struct session *session;
 	struct buf replies;
 	size_t open; /* requests not answered, and one for batch_close() */
@@ -15,17 +15,17 @@ struct batch {
 /* Of all open batches: each HTTP connection may have one. */
 static size_t batched_bytes;
 
-struct batch *
+struct rpc_batch *
 batch_open(struct session *session)
 {
-	struct batch *batch = xmalloc(sizeof(*batch));
+	struct rpc_batch *batch = xmalloc(sizeof(*batch));
 
-	*batch = (struct batch){.session = session, .open = 1};
+	*batch = (struct rpc_batch){.session = session, .open = 1};
 	return batch;
 }
 
 void
-batch_close(struct batch *batch)
+batch_close(struct rpc_batch *batch)
 {
 	if (batch == NULL || --batch->open > 0)
 		return;
@@ -40,7 +40,7 @@ batch_close(struct batch *batch)
 }
 
 struct request *
-request_new(struct session *session, struct batch *batch, struct span id,
+request_new(struct session *session, struct rpc_batch *batch, struct span id,
             size_t bytes)
 {
 	struct request *request = xmalloc(sizeof(*request));
@@ -113,7 +113,7 @@ write_error(const struct request *request, enum rpc_code code,
 static void
 deliver(struct request *request, struct span reply, enum rpc_code code)
 {
-	struct batch *batch = steal(&request->batch);
+	struct rpc_batch *batch = steal(&request->batch);
 
 	request->answered = true;
 	if (batch == NULL) {

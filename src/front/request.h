@@ -7,12 +7,12 @@
 
 #define META_PREFIX "io.modelcontextprotocol/"
 
-struct batch;
+struct rpc_batch;
 
 struct request {
 	struct session *session;
-	struct batch *batch; /* or NULL */
-	char *id;            /* as JSON text; NULL if it cannot be read */
+	struct rpc_batch *batch; /* or NULL */
+	char *id;                /* as JSON text; NULL if it cannot be read */
 	char *progress_token;
 	unsigned progress_count;
 	size_t bytes;
@@ -20,20 +20,20 @@ struct request {
 	bool well_formed; /* it has got as far as the table of methods */
 	bool cacheable;   /* the newest revision says for how long */
 	bool waits;       /* its call is a wait */
-	bool answered;    /* and yet it lives on, as a subscription does */
+	bool answered;    /* but not ended, as with a subscription */
 	struct ticket *ticket;
 	void (*on_answer)(struct request *request, struct answer answer);
 
-	/* The method's own. */
+	/* State of the method's handler. */
 	const void *row;
 	void *state;
 	void (*free_state)(void *state);
-	void (*cut_short)(struct request *request); /* at the end of input */
+	void (*on_input_end)(struct request *request); /* at the end of input */
 	TAILQ_ENTRY(request) entry;
 };
 
 /* id is its raw JSON, or empty. bytes is what it counts for back-pressure. */
-struct request *request_new(struct session *session, struct batch *batch,
+struct request *request_new(struct session *session, struct rpc_batch *batch,
                             struct span id, size_t bytes);
 
 /* Frees it, answered or not, and cancels its call. */
@@ -73,7 +73,7 @@ void request_call(struct request *request, enum lane lane, const char *name,
                   void (*on_answer)(struct request *, struct answer));
 
 /* The replies to its requests leave together, after batch_close(). */
-struct batch *batch_open(struct session *session);
-void batch_close(struct batch *batch);
+struct rpc_batch *batch_open(struct session *session);
+void batch_close(struct rpc_batch *batch);
 
 #endif

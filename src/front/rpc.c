@@ -48,7 +48,7 @@ cancel(struct session *session, struct params params)
 static bool
 adopt_newest(struct request *request, const char *method, const json_t *params)
 {
-	const struct labels *labels = request->session->labels;
+	const struct mcp_headers *headers = request->session->headers;
 	const json_t *meta = json_object_get(params, "_meta");
 	const char *newest = revision_name(REVISION_2026_07_28);
 	const char *version =
@@ -65,9 +65,10 @@ adopt_newest(struct request *request, const char *method, const json_t *params)
 		return false;
 	}
 
-	const char *header = labels != NULL ? labels_mismatch(labels, version,
-	                                                      method, params)
-	                                    : NULL;
+	const char *header =
+		headers != NULL
+			? mcp_headers_mismatch(headers, version, method, params)
+			: NULL;
 	if (header != NULL) {
 		request_fail(request, RPC_HEADER_MISMATCH,
 		             "the %s header is missing, or unlike the message",
@@ -90,12 +91,12 @@ adopt_newest(struct request *request, const char *method, const json_t *params)
 static bool
 adopt_older(struct request *request, const char *method)
 {
-	const struct labels *labels = request->session->labels;
+	const struct mcp_headers *headers = request->session->headers;
 
-	if (labels == NULL || !labels_version_unknown(labels) ||
+	if (headers == NULL || !mcp_headers_version_unknown(headers) ||
 	    strcmp(method, "initialize") == 0)
 		return true;
-	request_fail(request, RPC_INVALID_REQUEST, LABELS_VERSION_UNKNOWN);
+	request_fail(request, RPC_INVALID_REQUEST, MCP_VERSION_UNKNOWN);
 	return false;
 }
 
@@ -141,7 +142,7 @@ envelope_fault(const json_t *message, struct span id)
 }
 
 static void
-receive_message(struct session *session, struct batch *batch,
+receive_message(struct session *session, struct rpc_batch *batch,
                 const json_t *message, struct span raw)
 {
 	struct span id = identifier(message, raw, "id");
@@ -188,7 +189,7 @@ receive_batch(struct session *session, const json_t *messages, struct span raw)
 		rpc_refuse(session, RPC_INVALID_REQUEST,
 		           "a batch must hold 1 to 128 messages");
 	} else {
-		struct batch *batch = batch_open(session);
+		struct rpc_batch *batch = batch_open(session);
 
 		for (size_t i = 0; rawjson_next(&items, &item); i++)
 			receive_message(session, batch,
@@ -199,7 +200,7 @@ receive_batch(struct session *session, const json_t *messages, struct span raw)
 
 /* The id of text that is not parsed, or the client would wait for ever. */
 static struct span
-salvage_id(struct span text)
+raw_id(struct span text)
 {
 	struct span id = rawjson_member(text, "id");
 	json_auto_t *value =
@@ -265,7 +266,7 @@ is_surrogate(struct span text, const char *digits)
  * emoji. Appends text with U+FFFD for each; false if there is none.
  */
 static bool
-mend_surrogates(struct span text, struct buf *out)
+repair_surrogates(struct span text, struct buf *out)
 {
 	const size_t escape = strlen("\\uFFFD");
 	struct span rest = text;
@@ -303,7 +304,7 @@ refuse_unparsed(struct session *session, struct span text,
 		near != NULL ? (size_t)(near - why->text) : strlen(why->text);
 
 	request_fail(request_new(session, NULL,
-	                         has_shape ? salvage_id(text) : SPAN(""), 0),
+	                         has_shape ? raw_id(text) : SPAN(""), 0),
 	             RPC_PARSE_ERROR, "parse error at byte %d: %.*s",
 	             why->position, (int)len, why->text);
 }
@@ -319,11 +320,11 @@ parse_message(struct span text, json_error_t *why)
 void
 rpc_receive(struct session *session, struct span text)
 {
-	auto_buf struct buf mended = {0};
+	auto_buf struct buf repaired = {0};
 	json_error_t why;
 
 	if (!rawjson_within(text, DEPTH_MAX, VALUES_MAX)) {
-		request_fail(request_new(session, NULL, salvage_id(text), 0),
+		request_fail(request_new(session, NULL, raw_id(text), 0),
 		             RPC_INVALID_REQUEST,
 		             "the message nests deeper than %d or holds more "
 		             "than %d values",
@@ -332,8 +333,8 @@ rpc_receive(struct session *session, struct span text)
 	}
 
 	json_auto_t *message = parse_message(text, &why);
-	if (message == NULL && mend_surrogates(text, &mended)) {
-		text = buf_span(&mended);
+	if (message == NULL && repair_surrogates(text, &repaired)) {
+		text = buf_span(&repaired);
 		message = parse_message(text, &why);
 	}
 	if (message == NULL)

@@ -73,8 +73,8 @@ session_end_input(struct session *session)
 	for (struct request *next, *request = TAILQ_FIRST(&session->requests);
 	     request != NULL; request = next) {
 		next = TAILQ_NEXT(request, entry);
-		if (request->cut_short != NULL)
-			request->cut_short(request);
+		if (request->on_input_end != NULL)
+			request->on_input_end(request);
 	}
 }
 

@@ -65,16 +65,16 @@ struct session {
 	bool input_ended;
 
 	/* Of an HTTP request; all zero on stdio. */
-	const struct labels *labels;
+	const struct mcp_headers *headers;
 	struct span credentials; /* the context of its calls of the engine */
 	bool reply_only;         /* the client takes no stream of events */
 };
 
-/* Whether it ends with its reply, so that the client cannot come back to it. */
+/* Whether the session ends with its one reply, as over HTTP. */
 static inline bool
-session_is_fleeting(const struct session *session)
+session_is_stateless(const struct session *session)
 {
-	return session->labels != NULL;
+	return session->headers != NULL;
 }
 
 /* revision is the one to assume without a handshake. */

@@ -138,7 +138,7 @@ subscribe(struct request *request, bool honoured)
 		evtimer_new(request->session->server->base, on_retry, request));
 	request->state = subscription;
 	request->free_state = subscription_free;
-	request->cut_short = conclude;
+	request->on_input_end = conclude;
 	TAILQ_FOREACH(other, &request->session->requests, entry)
 		count += is_subscription(other);
 	if (count > SUBSCRIPTIONS_MAX)

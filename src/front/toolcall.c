@@ -19,7 +19,7 @@
 	"and this client cannot ask for it. The user can run the action with " \
 	"`atlas run`."
 
-struct control {
+struct control_call {
 	json_t *args;
 	/* To the questions of an earlier attempt; as text, which is smaller. */
 	struct buf responses;
@@ -82,7 +82,7 @@ static void
 await_outcome(struct request *request, struct span accepted)
 {
 	const struct tool *tool = request->row;
-	const struct control *control = request->state;
+	const struct control_call *control = request->state;
 	json_auto_t *args =
 		json_pack("{s:s, s:I, s:o, s:O*}", "tool", tool->name, "since",
 	                  (json_int_t)control->since, "accepted",
@@ -97,7 +97,7 @@ static void send_control(struct request *request);
 static void
 refuse(struct request *request)
 {
-	const struct control *control = request->state;
+	const struct control_call *control = request->state;
 
 	finish(request, false, span_of(control->refusal));
 }
@@ -105,9 +105,9 @@ refuse(struct request *request)
 static void
 take_response(struct request *request, const json_t *response)
 {
-	struct control *control = request->state;
+	struct control_call *control = request->state;
 
-	request->cut_short = NULL;
+	request->on_input_end = NULL;
 	free(steal(&control->question_id));
 	if (!confirm_is_yes(response)) {
 		refuse(request);
@@ -122,7 +122,7 @@ take_response(struct request *request, const json_t *response)
 static void
 ask_by_result(struct request *request, struct span question)
 {
-	const struct control *control = request->state;
+	const struct control_call *control = request->state;
 	auto_free char *key = confirm_key(question);
 	struct span given = rawjson_member(buf_span(&control->responses), key);
 	json_auto_t *response =
@@ -144,14 +144,14 @@ ask_by_result(struct request *request, struct span question)
 static bool
 is_asking(const struct request *request)
 {
-	return request->cut_short == refuse;
+	return request->on_input_end == refuse;
 }
 
 static void
 ask_by_request(struct request *request, struct span question)
 {
 	static uint64_t asked;
-	struct control *control = request->state;
+	struct control_call *control = request->state;
 	const struct request *other;
 	size_t open = 0;
 
@@ -162,7 +162,7 @@ ask_by_request(struct request *request, struct span question)
 		return;
 	}
 	control->question_id = xasprintf("\"confirm-%" PRIu64 "\"", ++asked);
-	request->cut_short = refuse;
+	request->on_input_end = refuse;
 	request_push(request, control->question_id, "elicitation/create",
 	             question);
 }
@@ -173,7 +173,7 @@ toolcall_response(struct session *session, struct span id, const json_t *result)
 	struct request *request;
 
 	TAILQ_FOREACH(request, &session->requests, entry) {
-		const struct control *control = request->state;
+		const struct control_call *control = request->state;
 
 		if (is_asking(request) && span_is(id, control->question_id)) {
 			take_response(request, result);
@@ -185,7 +185,7 @@ toolcall_response(struct session *session, struct span id, const json_t *result)
 static void
 ask_user(struct request *request, struct answer refusal)
 {
-	struct control *control = request->state;
+	struct control_call *control = request->state;
 	auto_buf struct buf question = {0};
 	bool stuck = !request->peer.can_elicit &&
 	             request->session->server->user_confirms;
@@ -204,7 +204,7 @@ ask_user(struct request *request, struct answer refusal)
 static void
 on_control(struct request *request, struct answer answer)
 {
-	const struct control *control = request->state;
+	const struct control_call *control = request->state;
 
 	if (answer.ok && json_get_bool(control->args, "wait"))
 		await_outcome(request, answer.text);
@@ -219,7 +219,7 @@ static void
 send_control(struct request *request)
 {
 	const struct tool *tool = request->row;
-	struct control *control = request->state;
+	struct control_call *control = request->state;
 
 	control->since = clock_wall_ms() / 1000;
 	call_with(request, tool->lane, tool->name, control->args, on_control);
@@ -228,7 +228,7 @@ send_control(struct request *request)
 static void
 control_free(void *state)
 {
-	struct control *control = state;
+	struct control_call *control = state;
 
 	json_decref(control->args);
 	buf_free(&control->responses);
@@ -240,7 +240,7 @@ control_free(void *state)
 static void
 start_control(struct request *request, struct span args, struct params params)
 {
-	struct control *control = xcalloc(1, sizeof(*control));
+	struct control_call *control = xcalloc(1, sizeof(*control));
 
 	control->args = xcheck(json_loadb(args.data, args.len, 0, NULL));
 	buf_add(&control->responses,

@@ -23,7 +23,7 @@ check_pane(struct view *view)
 {
 	int above;
 
-	for (struct entry *entry = view_top(view, &above); entry != NULL;
+	for (struct pane_line *entry = view_top(view, &above); entry != NULL;
 	     entry = view_step(view, entry, NEWER))
 		for (struct span text = view_text(view, entry); text.len > 0;) {
 			struct span row = view_row(view, &text);
@@ -51,31 +51,31 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static bool ready;
 	auto_error struct error err = {0};
 	struct span rest = {(const char *)data, size}, line;
-	struct deed deed = {0};
-	struct board board;
+	struct audit_event event = {0};
+	struct dashboard_model model;
 	struct view view = {
-		.scrollback = &board.scrollback, .width = 12, .height = 4};
+		.scrollback = &model.scrollback, .width = 12, .height = 4};
 
 	ready = ready || cells_init();
-	board_init(&board);
+	model_init(&model);
 	/* A line's length picks what the user does after it. */
 	while (span_split(&rest, '\n', &line)) {
 		if (line.len == 0)
-			board_expect_snapshot(&board);
-		else if (!trail_parse(line, board.actions, &deed))
-			board_take(&board, line, &err);
-		scrollback_judge(&board.scrollback);
+			model_expect_snapshot(&model);
+		else if (!audit_tail_parse(line, model.actions, &event))
+			model_take(&model, line, &err);
+		scrollback_judge(&model.scrollback);
 		view.threshold = line.len % 5 == 0 ? LEVEL_WARN : LEVEL_NONE;
 		view_scroll(&view, line.len % 2 == 0 ? OLDER : NEWER,
 		            (int)(line.len % 7));
 	}
-	scrollback_merge(&board.scrollback);
+	scrollback_merge(&model.scrollback);
 	check_pane(&view);
 	view_oldest(&view);
 	check_pane(&view);
-	check_rows(&board.scrollback);
+	check_rows(&model.scrollback);
 	view_free(&view);
-	board_free(&board);
-	buf_free(&deed.text);
+	model_free(&model);
+	buf_free(&event.text);
 	return 0;
 }

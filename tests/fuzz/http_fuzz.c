@@ -39,17 +39,18 @@ check_fields(struct span text, const struct http_head *head)
 }
 
 static void
-check_gate(const struct http_head *head)
+check_access(const struct http_head *head)
 {
-	struct gate gate = {.hosts = (const char *[]){"mcp.example"},
-	                    .host_count = 1,
-	                    .origins = (const char *[]){"https://app.example"},
-	                    .origin_count = 1,
-	                    .token = TOKEN};
+	struct http_access access = {
+		.hosts = (const char *[]){"mcp.example"},
+		.host_count = 1,
+		.origins = (const char *[]){"https://app.example"},
+		.origin_count = 1,
+		.token = TOKEN};
 	struct span host = head->fields[FIELD_HOST];
 
-	gate_check_post(head);
-	if (gate_admit(&gate, head).why != NULL)
+	http_check_post(head);
+	if (http_access_check(&access, head).why != NULL)
 		return;
 	REQUIRE(span_ends(head->fields[FIELD_AUTHORIZATION], TOKEN));
 	span_split(&(struct span){host.data, host.len}, ':', &host);
@@ -63,7 +64,7 @@ check_forwarding(const struct http_head *head)
 	auto_buf struct buf text = {0};
 	struct span cookie = head->fields[FIELD_COOKIE];
 
-	if (caller_context(head, &text).why != NULL)
+	if (engine_auth_context(head, &text).why != NULL)
 		return;
 
 	json_auto_t *context = json_loadb(text.data, text.len, 0, NULL);
@@ -75,16 +76,16 @@ check_forwarding(const struct http_head *head)
 static void
 check_labels(const struct http_head *head)
 {
-	struct labels labels = {head->fields[FIELD_MCP_VERSION],
-	                        head->fields[FIELD_MCP_METHOD],
-	                        head->fields[FIELD_MCP_NAME]};
+	struct mcp_headers headers = {head->fields[FIELD_MCP_VERSION],
+	                              head->fields[FIELD_MCP_METHOD],
+	                              head->fields[FIELD_MCP_NAME]};
 	json_auto_t *params = json_pack("{s:s}", "name", "ab");
 
-	labels_version_unknown(&labels);
-	if (labels_mismatch(&labels, "2026-07-28", "tools/call", params) ==
-	    NULL)
-		REQUIRE(span_is(labels.name, "ab") ||
-		        span_is(labels.name, "=?base64?YWI=?="));
+	mcp_headers_version_unknown(&headers);
+	if (mcp_headers_mismatch(&headers, "2026-07-28", "tools/call",
+	                         params) == NULL)
+		REQUIRE(span_is(headers.name, "ab") ||
+		        span_is(headers.name, "=?base64?YWI=?="));
 }
 
 static void
@@ -125,7 +126,7 @@ read_request(struct span input, size_t step)
 		return outcome;
 	REQUIRE(span_ends(text, "\r\n\r\n"));
 	check_fields(text, &head);
-	check_gate(&head);
+	check_access(&head);
 	check_forwarding(&head);
 	check_labels(&head);
 	outcome.framing = http_body_start(&head);

@@ -19,15 +19,15 @@ add(struct scrollback *scrollback, const char *name, struct span text)
 {
 	scrollback_add(
 		scrollback, scrollback_source(scrollback, span_of(name)),
-		(struct new_entry){.text = text, .stream = STREAM_STDOUT});
+		(struct new_line){.text = text, .stream = STREAM_STDOUT});
 }
 
 static void
-take(struct board *board, const char *line)
+take(struct dashboard_model *model, const char *line)
 {
 	auto_error struct error err = {0};
 
-	assert_true(board_take(board, span_of(line), &err));
+	assert_true(model_take(model, span_of(line), &err));
 }
 
 static void
@@ -37,7 +37,7 @@ assert_lines(struct scrollback *scrollback, enum level threshold,
 	struct view view = {.scrollback = scrollback, .threshold = threshold};
 	auto_buf struct buf text = {0};
 
-	for (struct entry *entry = NULL;
+	for (struct pane_line *entry = NULL;
 	     (entry = view_step(&view, entry, NEWER)) != NULL;)
 		buf_printf(&text, "%.*s;", SPAN_ARGS(view_text(&view, entry)));
 	assert_string_equal(buf_string(&text), expected);
@@ -124,45 +124,45 @@ TEST(a_trace_that_comes_line_by_line_is_an_error)
 
 TEST(history_is_merged_by_time)
 {
-	struct board board;
+	struct dashboard_model model;
 
-	board_init(&board);
-	take(&board,
+	model_init(&model);
+	take(&model,
 	     SNAPSHOT(LOG("a", "1", 1000) "," LOG("a", "3", 3000) "," LOG(
 		     "a", "4", 500) "," LOG("b", "2", 2000)));
-	scrollback_merge(&board.scrollback);
-	assert_lines(&board.scrollback, LEVEL_NONE, "1;2;3;4;");
-	board_free(&board);
+	scrollback_merge(&model.scrollback);
+	assert_lines(&model.scrollback, LEVEL_NONE, "1;2;3;4;");
+	model_free(&model);
 }
 
 TEST(a_second_snapshot_replaces_only_what_has_a_gap)
 {
-	struct board board;
+	struct dashboard_model model;
 
-	board_init(&board);
-	take(&board, SNAPSHOT(""));
-	take(&board, LOG("a", "a1", 1000));
-	take(&board, LOG("a", "a2", 2000));
-	take(&board, LOG("b", "b1", 3000));
-	take(&board, "{\"t\":\"gap\",\"skipped\":5}");
-	assert_int_equal(board.skipped, 5);
-	board_expect_snapshot(&board);
-	take(&board, SNAPSHOT(LOG("a", "a2", 2000) "," LOG("b", "b6", 4000)));
-	assert_lines(&board.scrollback, LEVEL_NONE, "a1;a2;b6;");
-	assert_int_equal(board.skipped, 0);
-	board_free(&board);
+	model_init(&model);
+	take(&model, SNAPSHOT(""));
+	take(&model, LOG("a", "a1", 1000));
+	take(&model, LOG("a", "a2", 2000));
+	take(&model, LOG("b", "b1", 3000));
+	take(&model, "{\"t\":\"gap\",\"skipped\":5}");
+	assert_int_equal(model.skipped, 5);
+	model_expect_snapshot(&model);
+	take(&model, SNAPSHOT(LOG("a", "a2", 2000) "," LOG("b", "b6", 4000)));
+	assert_lines(&model.scrollback, LEVEL_NONE, "a1;a2;b6;");
+	assert_int_equal(model.skipped, 0);
+	model_free(&model);
 }
 
 TEST(a_refusal_is_no_snapshot)
 {
 	auto_error struct error err = {0};
-	struct board board;
+	struct dashboard_model model;
 
-	board_init(&board);
-	assert_false(board_take(&board, SPAN("{\"ok\":false,\"error\":\"no\"}"),
+	model_init(&model);
+	assert_false(model_take(&model, SPAN("{\"ok\":false,\"error\":\"no\"}"),
 	                        &err));
 	assert_string_equal(err.text, "no");
-	board_free(&board);
+	model_free(&model);
 }
 
 /* Counted from the oldest line. */
@@ -170,9 +170,9 @@ static int
 top_row(struct view *view)
 {
 	int above;
-	struct entry *top = view_top(view, &above);
+	struct pane_line *top = view_top(view, &above);
 
-	for (struct entry *entry = top;
+	for (struct pane_line *entry = top;
 	     (entry = view_step(view, entry, OLDER)) != NULL;)
 		for (struct span text = view_text(view, entry); text.len > 0;
 		     above++)
@@ -237,20 +237,20 @@ TEST(a_runaway_regex_is_given_up)
 
 TEST(audit_lines_become_sentences)
 {
-	struct deed deed = {0};
+	struct audit_event event = {0};
 
-	assert_true(
-		trail_parse(SPAN("{\"ts\":\"1970-01-01T02:00:01.250+02:00\","
-	                         "\"caller\":\"agent\","
-	                         "\"client\":\"you/"
-	                         "1\",\"tool\":\"run_action\",\"target\":\"x\","
-	                         "\"result\":\"error\",\"detail\":\"busy\"}"),
-	                    NULL, &deed));
-	assert_string_equal(buf_string(&deed.text),
+	assert_true(audit_tail_parse(
+		SPAN("{\"ts\":\"1970-01-01T02:00:01.250+02:00\","
+	             "\"caller\":\"agent\","
+	             "\"client\":\"you/"
+	             "1\",\"tool\":\"run_action\",\"target\":\"x\","
+	             "\"result\":\"error\",\"detail\":\"busy\"}"),
+		NULL, &event));
+	assert_string_equal(buf_string(&event.text),
 	                    "agent you could not run x: busy");
-	assert_int_equal(deed.wall_ms, 1250);
-	assert_false(trail_parse(SPAN("e\":\"cut\"}"), NULL, &deed));
-	buf_free(&deed.text);
+	assert_int_equal(event.wall_ms, 1250);
+	assert_false(audit_tail_parse(SPAN("e\":\"cut\"}"), NULL, &event));
+	buf_free(&event.text);
 }
 
 int

@@ -154,7 +154,7 @@ TEST(chunks_give_their_data_and_end_exactly)
 }
 
 static int
-status_from_public_gate(const char *field, const char *value)
+status_from_public_access(const char *field, const char *value)
 {
 	auto_free char *text = xasprintf(
 		"POST /mcp HTTP/1.1\r\n%s: %s\r\n%s\r\n", field, value,
@@ -162,18 +162,19 @@ status_from_public_gate(const char *field, const char *value)
 	struct http_head head;
 
 	assert_null(http_head_parse(span_of(text), &head).why);
-	return (int)gate_admit(&(struct gate){.any_address = true}, &head)
+	return (int)http_access_check(
+		       &(struct http_access){.any_address = true}, &head)
 	        .status;
 }
 
 TEST(a_public_listener_answers_to_its_addresses)
 {
-	assert_int_equal(status_from_public_gate("Host", "192.0.2.1:80"), 0);
-	assert_int_equal(status_from_public_gate("Host", "[2001:db8::1]"), 0);
-	assert_int_equal(status_from_public_gate("Host", "1.example"), 403);
-	assert_int_equal(status_from_public_gate("Host", "[x.example]"), 403);
-	assert_int_equal(status_from_public_gate("Origin", "http://192.0.2.1"),
-	                 403);
+	assert_int_equal(status_from_public_access("Host", "192.0.2.1:80"), 0);
+	assert_int_equal(status_from_public_access("Host", "[2001:db8::1]"), 0);
+	assert_int_equal(status_from_public_access("Host", "1.example"), 403);
+	assert_int_equal(status_from_public_access("Host", "[x.example]"), 403);
+	assert_int_equal(
+		status_from_public_access("Origin", "http://192.0.2.1"), 403);
 }
 
 int

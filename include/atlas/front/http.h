@@ -7,8 +7,8 @@
 #include "atlas/front/server.h"
 
 struct http_options {
-	struct gate gate;
-	bool engine_judges; /* callers' credentials go to the engine */
+	struct http_access access;
+	bool engine_authenticates; /* callers' credentials go to the engine */
 };
 
 /*

@@ -4,27 +4,27 @@
 
 #include "atlas/front/http_parse.h"
 
-struct gate {
-	/* Beyond the names of loopback. Each passes gate_is_host(). */
+struct http_access {
+	/* Beyond the names of loopback. Each passes http_is_host(). */
 	const char **hosts;
 	size_t host_count;
-	const char **origins; /* each passes gate_is_origin() */
+	const char **origins; /* each passes http_is_origin() */
 	size_t origin_count;
 	bool any_address;  /* a Host that is an IP address will do */
 	const char *token; /* or NULL */
 };
 
 /* NAME or NAME:PORT. The port is never compared. */
-bool gate_is_host(struct span text);
+bool http_is_host(struct span text);
 
 /* SCHEME://NAME or SCHEME://NAME:PORT. */
-bool gate_is_origin(struct span text);
+bool http_is_origin(struct span text);
 
 /* Host, Origin, path and token: the faults that anyone may be told of. */
-struct http_fault gate_admit(const struct gate *gate,
-                             const struct http_head *head);
+struct http_fault http_access_check(const struct http_access *access,
+                                    const struct http_head *head);
 
 /* Whether it posts a JSON message, and would take a JSON reply. */
-struct http_fault gate_check_post(const struct http_head *head);
+struct http_fault http_check_post(const struct http_head *head);
 
 #endif

@@ -12,11 +12,11 @@
 #include <event2/event.h>
 #include <sys/socket.h>
 
-/* A client has PATIENCE_MS for a head, or for each STRIDE_BYTES of a body. */
-#define PATIENCE_MS 10000
-#define STRIDE_BYTES (64 << 10)
+/* A client has TIMEOUT_MS for a head, or for each PROGRESS_BYTES of a body. */
+#define TIMEOUT_MS 10000
+#define PROGRESS_BYTES (64 << 10)
 #define IDLE_MS 75000 /* load balancers commonly give up at 60 s */
-#define ROOM_WAIT_MS 30000
+#define BUDGET_WAIT_MS 30000
 #define HEARTBEAT_MS 15000
 #define EVICT_AFTER_MS 1000
 
@@ -24,34 +24,34 @@
 
 static const struct http_fault too_slow = {STATUS_TIMEOUT,
                                            "the request came too slowly"};
-static const struct http_fault no_room = {
+static const struct http_fault over_budget = {
 	STATUS_UNAVAILABLE, "too many large requests are under way; try again"};
 
-enum phase {
-	PHASE_IDLE,
-	PHASE_HEAD,
-	PHASE_HANDLER,
-	PHASE_ROOM,
-	PHASE_BODY,
-	PHASE_ANSWERED,
-	PHASE_LINGER, /* closing with input unread would reset the response */
-	PHASE_CLOSED,
+enum connection_phase {
+	CONN_IDLE,
+	CONN_HEAD,
+	CONN_HANDLER,
+	CONN_BUDGET,
+	CONN_BODY,
+	CONN_ANSWERED,
+	CONN_LINGER, /* closing with input unread would reset the response */
+	CONN_CLOSED,
 };
 
 struct connection {
-	enum phase phase;
+	enum connection_phase phase;
 	struct event *readable;
 	struct event *wake;
-	int64_t since; /* the phase began, or the client last made a stride */
+	int64_t since; /* the phase began, or the client last made progress */
 	size_t moved;  /* since then */
-	struct intake intake;
+	struct http_input input;
 	struct write_queue out;
 	struct budget_share out_memory;
 	bool keep_alive; /* past the response to the latest request */
 	TAILQ_ENTRY(connection) entry;
 
 	/* All zero between requests. */
-	struct handling {
+	struct request_state {
 		void *arg;
 		bool trusted;
 		bool streaming;
@@ -84,15 +84,15 @@ restart_clock(struct connection *connection)
 }
 
 static void
-note_moved(struct connection *connection, size_t count)
+note_progress(struct connection *connection, size_t count)
 {
 	connection->moved += count;
-	if (connection->moved >= STRIDE_BYTES)
+	if (connection->moved >= PROGRESS_BYTES)
 		restart_clock(connection);
 }
 
 static void
-enter(struct connection *connection, enum phase phase)
+enter(struct connection *connection, enum connection_phase phase)
 {
 	connection->phase = phase;
 	restart_clock(connection);
@@ -147,7 +147,7 @@ send_event(struct connection *connection, struct span head, struct span json,
            bool last)
 {
 	struct http_event event =
-		http_event(json.len, !connection->intake.head.is_1_0, last);
+		http_event(json.len, !connection->input.head.is_1_0, last);
 	struct span parts[] = {head, span_of(event.opening), json,
 	                       span_of(event.closing)};
 
@@ -157,7 +157,7 @@ send_event(struct connection *connection, struct span head, struct span json,
 void
 connection_push(struct connection *connection, struct span json)
 {
-	bool chunked = !connection->intake.head.is_1_0;
+	bool chunked = !connection->input.head.is_1_0;
 	auto_buf struct buf head = {0};
 
 	connection->keep_alive &= chunked;
@@ -174,16 +174,16 @@ connection_respond(struct connection *connection, enum http_status status,
 	auto_buf struct buf head = {0};
 
 	/* What is left of a body would be taken for the next request. */
-	if (intake_has_unread_body(&connection->intake))
+	if (http_input_has_unread_body(&connection->input))
 		connection->keep_alive = false;
-	enter(connection, PHASE_ANSWERED);
+	enter(connection, CONN_ANSWERED);
 	if (connection->request.streaming) {
 		send_event(connection, SPAN(""), json, true);
 		return;
 	}
 	http_write_head(&head, status, json.len, connection->keep_alive);
 	send_parts(connection, (struct span[]){buf_span(&head), json},
-	           span_is(connection->intake.head.method, "HEAD") ? 1 : 2);
+	           span_is(connection->input.head.method, "HEAD") ? 1 : 2);
 }
 
 void
@@ -200,7 +200,7 @@ connection_refuse(struct connection *connection, struct http_fault fault)
 void
 connection_drop(struct connection *connection)
 {
-	enter(connection, PHASE_CLOSED);
+	enter(connection, CONN_CLOSED);
 	wake(connection);
 }
 
@@ -208,66 +208,66 @@ void
 connection_read_body(struct connection *connection, bool trusted)
 {
 	connection->request.trusted = trusted;
-	enter(connection, PHASE_BODY);
+	enter(connection, CONN_BODY);
 	wake(connection);
 }
 
 static void
 take_head(struct connection *connection)
 {
-	const struct http_head *head = &connection->intake.head;
+	const struct http_head *head = &connection->input.head;
 	struct http_fault fault;
-	enum intake_step step = intake_head(&connection->intake, &fault);
+	enum http_input_step step = http_input_head(&connection->input, &fault);
 
-	if (step == INTAKE_FAULT) {
+	if (step == INPUT_FAULT) {
 		connection_refuse(connection, fault);
-	} else if (step == INTAKE_WHOLE) {
+	} else if (step == INPUT_WHOLE) {
 		connection->keep_alive = head->keep_alive;
-		enter(connection, PHASE_HANDLER);
+		enter(connection, CONN_HANDLER);
 		connection->request.arg =
 			self.handlers->begin(connection, head);
 	}
 }
 
 static void
-outgrow(struct connection *connection)
+take_large_body(struct connection *connection)
 {
-	struct http_fault fault = intake_check_size(&connection->intake);
+	struct http_fault fault = http_input_check_size(&connection->input);
 
 	if (!connection->request.trusted) {
-		enter(connection, PHASE_HANDLER);
+		enter(connection, CONN_HANDLER);
 		self.handlers->large(connection->request.arg);
 	} else if (fault.why != NULL) {
 		connection_refuse(connection, fault);
 	} else {
-		enter(connection, PHASE_ROOM);
+		enter(connection, CONN_BUDGET);
 	}
 }
 
 static void
 take_body(struct connection *connection)
 {
-	struct intake *intake = &connection->intake;
-	size_t before = intake->body.len;
+	struct http_input *input = &connection->input;
+	size_t before = input->body.len;
 	struct http_fault fault;
-	enum intake_step step = intake_body(intake, &fault);
+	enum http_input_step step = http_input_body(input, &fault);
 
-	note_moved(connection, intake->body.len - before);
+	note_progress(connection, input->body.len - before);
 	switch (step) {
-	case INTAKE_SHORT:
-		if (intake->head.expects_continue)
+	case INPUT_PARTIAL:
+		if (input->head.expects_continue)
 			send_parts(connection, &SPAN(CONTINUE), 1);
-		intake->head.expects_continue = false;
+		input->head.expects_continue = false;
 		break;
-	case INTAKE_WHOLE:
-		enter(connection, PHASE_HANDLER);
+	case INPUT_WHOLE:
+		enter(connection, CONN_HANDLER);
 		self.handlers->body(connection->request.arg,
-		                    intake_steal_body(intake));
+		                    http_input_steal_body(input));
 		break;
-	case INTAKE_LARGE:
-		outgrow(connection);
+	case INPUT_LARGE:
+		take_large_body(connection);
 		break;
-	case INTAKE_FAULT:
+	case INPUT_FAULT:
 		connection_refuse(connection, fault);
 		break;
 	}
@@ -278,8 +278,8 @@ end_request(struct connection *connection)
 {
 	if (connection->request.arg != NULL)
 		self.handlers->end(connection->request.arg);
-	intake_end_request(&connection->intake);
-	connection->request = (struct handling){0};
+	http_input_end_request(&connection->input);
+	connection->request = (struct request_state){0};
 }
 
 static void
@@ -289,23 +289,23 @@ follow_response(struct connection *connection)
 	if (has_output(connection))
 		return;
 	if (connection->keep_alive && !connection->out.broken) {
-		enter(connection, PHASE_IDLE);
+		enter(connection, CONN_IDLE);
 	} else {
 		shutdown(connection->out.fd, SHUT_WR);
-		enter(connection, PHASE_LINGER);
+		enter(connection, CONN_LINGER);
 	}
 }
 
 bool
 connection_has_gone(const struct connection *connection)
 {
-	return connection->intake.at_end || connection->out.broken;
+	return connection->input.at_end || connection->out.broken;
 }
 
 static void
 await_handler(struct connection *connection)
 {
-	struct handling *request = &connection->request;
+	struct request_state *request = &connection->request;
 
 	if (connection_has_gone(connection) && !request->told_gone) {
 		request->told_gone = true;
@@ -318,30 +318,30 @@ static bool
 step(struct connection *connection)
 {
 	switch (connection->phase) {
-	case PHASE_IDLE:
-		if (connection->intake.in.len > 0)
-			enter(connection, PHASE_HEAD);
+	case CONN_IDLE:
+		if (connection->input.in.len > 0)
+			enter(connection, CONN_HEAD);
 		return true;
-	case PHASE_HEAD:
+	case CONN_HEAD:
 		take_head(connection);
 		return true;
-	case PHASE_HANDLER:
+	case CONN_HANDLER:
 		await_handler(connection);
 		return false;
-	case PHASE_ROOM:
-		if (intake_take_room(&connection->intake))
-			enter(connection, PHASE_BODY);
+	case CONN_BUDGET:
+		if (http_input_reserve(&connection->input))
+			enter(connection, CONN_BODY);
 		return true;
-	case PHASE_BODY:
+	case CONN_BODY:
 		take_body(connection);
 		return true;
-	case PHASE_ANSWERED:
+	case CONN_ANSWERED:
 		follow_response(connection);
 		return false;
-	case PHASE_LINGER:
-		intake_discard(&connection->intake);
+	case CONN_LINGER:
+		http_input_discard(&connection->input);
 		return true;
-	case PHASE_CLOSED:
+	case CONN_CLOSED:
 		break;
 	}
 	return false;
@@ -351,31 +351,31 @@ step(struct connection *connection)
 static int64_t
 time_allowed(const struct connection *connection)
 {
-	if (connection->phase == PHASE_IDLE)
+	if (connection->phase == CONN_IDLE)
 		return IDLE_MS;
-	if (connection->phase == PHASE_ROOM)
-		return ROOM_WAIT_MS;
-	if (connection->phase != PHASE_HANDLER || has_output(connection))
-		return PATIENCE_MS;
+	if (connection->phase == CONN_BUDGET)
+		return BUDGET_WAIT_MS;
+	if (connection->phase != CONN_HANDLER || has_output(connection))
+		return TIMEOUT_MS;
 	return connection->request.streaming ? HEARTBEAT_MS : 0;
 }
 
 static void
-run_out_of_time(struct connection *connection)
+time_out(struct connection *connection)
 {
-	enum phase phase = connection->phase;
+	enum connection_phase phase = connection->phase;
 
 	if (has_output(connection))
 		break_output(connection);
-	else if (phase == PHASE_HANDLER)
+	else if (phase == CONN_HANDLER)
 		send_event(connection, SPAN(""), SPAN(""), false);
-	else if (phase == PHASE_ROOM)
-		connection_refuse(connection, no_room);
-	else if (phase == PHASE_BODY ||
-	         (phase == PHASE_HEAD && connection->intake.in.len > 0))
+	else if (phase == CONN_BUDGET)
+		connection_refuse(connection, over_budget);
+	else if (phase == CONN_BODY ||
+	         (phase == CONN_HEAD && connection->input.in.len > 0))
 		connection_refuse(connection, too_slow);
-	else if (phase != PHASE_ANSWERED)
-		enter(connection, PHASE_CLOSED);
+	else if (phase != CONN_ANSWERED)
+		enter(connection, CONN_CLOSED);
 }
 
 static void
@@ -387,7 +387,7 @@ connection_free(struct connection *connection)
 	write_queue_free(&connection->out);
 	budget_set(&connection->out_memory, 0);
 	close(connection->out.fd);
-	intake_discard(&connection->intake);
+	http_input_discard(&connection->input);
 	TAILQ_REMOVE(&self.all, connection, entry);
 	free(connection);
 	if (--self.count == 0 && self.drained != NULL)
@@ -397,8 +397,8 @@ connection_free(struct connection *connection)
 static bool
 expects_input(const struct connection *connection)
 {
-	if (self.drained != NULL && (connection->phase == PHASE_IDLE ||
-	                             connection->phase == PHASE_HEAD))
+	if (self.drained != NULL &&
+	    (connection->phase == CONN_IDLE || connection->phase == CONN_HEAD))
 		return false;
 	return !connection_has_gone(connection);
 }
@@ -406,13 +406,14 @@ expects_input(const struct connection *connection)
 static void
 advance(struct connection *connection)
 {
-	for (enum phase before = PHASE_CLOSED; connection->phase != before;) {
+	for (enum connection_phase before = CONN_CLOSED;
+	     connection->phase != before;) {
 		before = connection->phase;
 		if (step(connection) && connection->phase == before &&
 		    !expects_input(connection))
-			enter(connection, PHASE_CLOSED);
+			enter(connection, CONN_CLOSED);
 	}
-	if (connection->phase == PHASE_CLOSED) {
+	if (connection->phase == CONN_CLOSED) {
 		connection_free(connection);
 		return;
 	}
@@ -421,7 +422,7 @@ advance(struct connection *connection)
 	struct timeval left =
 		clock_timeval(connection->since + allowed - clock_steady_ms());
 
-	if (intake_can_read(&connection->intake))
+	if (http_input_can_read(&connection->input))
 		event_add(connection->readable, NULL);
 	else
 		event_del(connection->readable);
@@ -436,12 +437,12 @@ on_wake(evutil_socket_t fd, short what, void *arg)
 
 	(void)fd, (void)what;
 	/* A socket has room long before it says that it is writable. */
-	note_moved(connection, write_queue_flush(&connection->out));
+	note_progress(connection, write_queue_flush(&connection->out));
 	budget_set(&connection->out_memory, connection->out.bytes.cap);
 
 	int64_t allowed = time_allowed(connection);
 	if (allowed > 0 && clock_steady_ms() >= connection->since + allowed)
-		run_out_of_time(connection);
+		time_out(connection);
 	advance(connection);
 }
 
@@ -457,7 +458,7 @@ on_readable(evutil_socket_t fd, short what, void *arg)
 	struct connection *connection = arg;
 
 	(void)what;
-	intake_read(&connection->intake, fd);
+	http_input_read(&connection->input, fd);
 	advance(connection);
 }
 
@@ -472,10 +473,10 @@ connection_open(int fd)
 	write_queue_init(&connection->out, self.base, fd, on_writable,
 	                 connection);
 	connection->out_memory.budget = &output_budget;
-	intake_init(&connection->intake, connection->wake);
+	http_input_init(&connection->input, connection->wake);
 	TAILQ_INSERT_TAIL(&self.all, connection, entry);
 	self.count++;
-	enter(connection, PHASE_HEAD);
+	enter(connection, CONN_HEAD);
 	wake(connection);
 }
 
@@ -500,15 +501,15 @@ connections_evict(void)
 	struct connection *connection, *victim = NULL;
 
 	TAILQ_FOREACH(connection, &self.all, entry) {
-		if (connection->phase != PHASE_HANDLER &&
-		    connection->phase != PHASE_ROOM &&
+		if (connection->phase != CONN_HANDLER &&
+		    connection->phase != CONN_BUDGET &&
 		    connection->since < oldest) {
 			victim = connection;
 			oldest = connection->since;
 		}
 	}
 	if (victim != NULL) {
-		enter(victim, PHASE_CLOSED);
+		enter(victim, CONN_CLOSED);
 		advance(victim);
 	}
 }

@@ -25,7 +25,7 @@ struct connection_handlers {
 	void (*body)(void *arg, struct buf body);
 	/* The client has hung up, or only shut its sending side. */
 	void (*gone)(void *arg);
-	/* The request has been answered or dropped, by whomever. */
+	/* The request has been answered or dropped. */
 	void (*end)(void *arg);
 };
 

@@ -4,7 +4,7 @@
 #include "atlas/base/utf8.h"
 
 /* An engine that is restarted to require credentials is heeded this soon. */
-#define OPENNESS_MS 1000
+#define AUTH_OFF_CACHE_MS 1000
 
 static const enum http_field credential_fields[] = {
 	FIELD_AUTHORIZATION,
@@ -12,7 +12,7 @@ static const enum http_field credential_fields[] = {
 	FIELD_VIA_MCP,
 };
 
-static int64_t open_until;
+static int64_t auth_off_until;
 
 static bool
 is_utf8(struct span text)
@@ -28,7 +28,7 @@ is_utf8(struct span text)
 }
 
 struct http_fault
-caller_context(const struct http_head *head, struct buf *out)
+engine_auth_context(const struct http_head *head, struct buf *out)
 {
 	const char *separator = "\"";
 
@@ -52,8 +52,8 @@ caller_context(const struct http_head *head, struct buf *out)
 }
 
 struct ticket *
-caller_verify(struct span context, answer_fn *answered, void *arg,
-              struct error *err)
+engine_auth_verify(struct span context, answer_fn *answered, void *arg,
+                   struct error *err)
 {
 	return dispatch_submit(
 		&(struct work){.lane = LANE_ENGINE,
@@ -64,16 +64,16 @@ caller_verify(struct span context, answer_fn *answered, void *arg,
 }
 
 void
-caller_note_verified(struct span text)
+engine_auth_note_verified(struct span text)
 {
 	if (span_is(rawjson_member(text, "authEnabled"), "false"))
-		open_until = clock_steady_ms() + OPENNESS_MS;
+		auth_off_until = clock_steady_ms() + AUTH_OFF_CACHE_MS;
 }
 
 bool
-caller_is_anyone(void)
+engine_auth_is_off(void)
 {
-	return clock_steady_ms() < open_until;
+	return clock_steady_ms() < auth_off_until;
 }
 
 static bool
@@ -83,7 +83,7 @@ is_guarded(const struct tool *tool)
 }
 
 bool
-caller_will_be_judged(const struct toolset *toolset, struct span message)
+engine_auth_will_check(const struct toolset *toolset, struct span message)
 {
 	auto_buf struct buf name = {0};
 
@@ -95,7 +95,7 @@ caller_will_be_judged(const struct toolset *toolset, struct span message)
 }
 
 bool
-caller_is_proven(const struct tool *tool, struct answer answer)
+engine_auth_is_proven(const struct tool *tool, struct answer answer)
 {
 	/* A 5xx may be from a proxy that stands before the engine. */
 	return is_guarded(tool) && (answer.ok || answer.kind == ERROR_REJECTED);

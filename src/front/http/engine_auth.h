@@ -9,25 +9,26 @@
 #include "atlas/front/http_parse.h"
 
 /* Appends the context of its calls: the three headers, as a JSON object. */
-struct http_fault caller_context(const struct http_head *head, struct buf *out);
+struct http_fault engine_auth_context(const struct http_head *head,
+                                      struct buf *out);
 
 /*
  * Asks the engine to judge a context. answered hears a result for a yes.
  * NULL if it cannot be asked.
  */
-struct ticket *caller_verify(struct span context, answer_fn *answered,
-                             void *arg, struct error *err);
+struct ticket *engine_auth_verify(struct span context, answer_fn *answered,
+                                  void *arg, struct error *err);
 
 /* Takes note of such a yes. */
-void caller_note_verified(struct span text);
+void engine_auth_note_verified(struct span text);
 
 /* Whether the engine said a moment ago that it asks nobody for a credential. */
-bool caller_is_anyone(void);
+bool engine_auth_is_off(void);
 
 /* Whether a message, not yet checked, looks set to have its caller judged. */
-bool caller_will_be_judged(const struct toolset *toolset, struct span message);
+bool engine_auth_will_check(const struct toolset *toolset, struct span message);
 
 /* Whether a tool's answer shows that the engine accepted the credential. */
-bool caller_is_proven(const struct tool *tool, struct answer answer);
+bool engine_auth_is_proven(const struct tool *tool, struct answer answer);
 
 #endif

@@ -8,22 +8,22 @@
 
 #define WHY_MAX 1024
 
-enum standing {
-	STANDING_UNKNOWN,
-	STANDING_ACCEPTED,
-	STANDING_REFUSED,
+enum auth_state {
+	AUTH_UNKNOWN,
+	AUTH_ACCEPTED,
+	AUTH_REFUSED,
 };
 
 struct exchange {
 	struct session session; /* first, so that its address is ours */
 	struct connection *connection;
 	const struct http_head *head;
-	struct labels labels;
+	struct mcp_headers headers;
 	struct buf context;
 	struct buf body;
 
 	/* Nothing but a refusal leaves until the caller is accepted. */
-	enum standing standing;
+	enum auth_state auth;
 	struct ticket *verifying;
 	void (*when_accepted)(struct exchange *exchange);
 	enum http_status held_status;
@@ -71,13 +71,13 @@ on_verified(void *arg, struct answer answer)
 
 	exchange->verifying = NULL;
 	if (answer.ok)
-		caller_note_verified(answer.text);
+		engine_auth_note_verified(answer.text);
 	if (answer.kind == ERROR_UNAUTHORIZED) {
 		refuse_caller(exchange);
 	} else if (answer.ok || exchange->tool_failed) {
 		/* Only the tool's error says whether a write may have landed.
 		 */
-		exchange->standing = STANDING_ACCEPTED;
+		exchange->auth = AUTH_ACCEPTED;
 		exchange->when_accepted(exchange);
 	} else {
 		auto_free char *why = xasprintf(
@@ -94,8 +94,8 @@ verify(struct exchange *exchange, void (*when_accepted)(struct exchange *))
 	auto_error struct error err = {0};
 
 	exchange->when_accepted = when_accepted;
-	exchange->verifying = caller_verify(buf_span(&exchange->context),
-	                                    on_verified, exchange, &err);
+	exchange->verifying = engine_auth_verify(buf_span(&exchange->context),
+	                                         on_verified, exchange, &err);
 	if (exchange->verifying == NULL)
 		on_verified(exchange, answer_lost(err.text));
 }
@@ -113,14 +113,14 @@ conclude(struct exchange *exchange, enum http_status status, struct span json)
 	if (exchange->concluded)
 		return;
 	exchange->concluded = true;
-	switch (exchange->standing) {
-	case STANDING_ACCEPTED:
+	switch (exchange->auth) {
+	case AUTH_ACCEPTED:
 		connection_respond(exchange->connection, status, json);
 		break;
-	case STANDING_REFUSED:
+	case AUTH_REFUSED:
 		refuse_caller(exchange);
 		break;
-	case STANDING_UNKNOWN:
+	case AUTH_UNKNOWN:
 		exchange->held_status = status;
 		buf_add(&exchange->held, json);
 		verify(exchange, release_held);
@@ -164,7 +164,7 @@ push(struct session *session, struct span message)
 {
 	struct exchange *exchange = exchange_of(session);
 
-	if (!exchange->concluded && exchange->standing == STANDING_ACCEPTED &&
+	if (!exchange->concluded && exchange->auth == AUTH_ACCEPTED &&
 	    !session->reply_only)
 		connection_push(exchange->connection, message);
 }
@@ -180,10 +180,10 @@ settled(struct session *session)
 	if (exchange->abandoned) {
 		exchange->concluded = true;
 		connection_drop(exchange->connection);
-	} else if (labels_version_unknown(&exchange->labels)) {
+	} else if (mcp_headers_version_unknown(&exchange->headers)) {
 		conclude_fault(exchange,
 		               (struct http_fault){STATUS_BAD_REQUEST,
-		                                   LABELS_VERSION_UNKNOWN});
+		                                   MCP_VERSION_UNKNOWN});
 	} else {
 		conclude(exchange, STATUS_ACCEPTED, SPAN(""));
 	}
@@ -199,10 +199,10 @@ engine_answered(struct session *session, const struct tool *tool,
 	/* A 401 for a whole batch would hide what its other calls have done. */
 	if (answer.kind == ERROR_UNAUTHORIZED &&
 	    TAILQ_FIRST(&session->requests)->batch == NULL)
-		exchange->standing = STANDING_REFUSED;
-	else if (exchange->standing == STANDING_UNKNOWN &&
-	         caller_is_proven(tool, answer))
-		exchange->standing = STANDING_ACCEPTED;
+		exchange->auth = AUTH_REFUSED;
+	else if (exchange->auth == AUTH_UNKNOWN &&
+	         engine_auth_is_proven(tool, answer))
+		exchange->auth = AUTH_ACCEPTED;
 }
 
 /*
@@ -241,8 +241,8 @@ on_body(void *arg, struct buf body)
 	struct exchange *exchange = arg;
 
 	exchange->body = body;
-	if (exchange->standing == STANDING_ACCEPTED ||
-	    caller_will_be_judged(self.server->toolset, buf_span(&body)))
+	if (exchange->auth == AUTH_ACCEPTED ||
+	    engine_auth_will_check(self.server->toolset, buf_span(&body)))
 		receive(exchange);
 	else
 		verify(exchange, receive);
@@ -252,7 +252,7 @@ static void
 read_body(struct exchange *exchange)
 {
 	connection_read_body(exchange->connection,
-	                     exchange->standing == STANDING_ACCEPTED);
+	                     exchange->auth == AUTH_ACCEPTED);
 }
 
 static void
@@ -271,7 +271,7 @@ static void
 route(struct exchange *exchange)
 {
 	const struct http_head *head = exchange->head;
-	struct http_fault fault = gate_check_post(head);
+	struct http_fault fault = http_check_post(head);
 
 	/* Older clients end their session so, whether or not they have one. */
 	if (span_is(head->method, "DELETE") &&
@@ -297,15 +297,15 @@ exchange_new(struct connection *connection, const struct http_head *head)
 
 	exchange->connection = connection;
 	exchange->head = head;
-	exchange->labels =
-		(struct labels){.version = head->fields[FIELD_MCP_VERSION],
-	                        .method = head->fields[FIELD_MCP_METHOD],
-	                        .name = head->fields[FIELD_MCP_NAME]};
-	if (exchange->labels.version.data != NULL &&
-	    !revision_parse(exchange->labels.version, &revision))
+	exchange->headers =
+		(struct mcp_headers){.version = head->fields[FIELD_MCP_VERSION],
+	                             .method = head->fields[FIELD_MCP_METHOD],
+	                             .name = head->fields[FIELD_MCP_NAME]};
+	if (exchange->headers.version.data != NULL &&
+	    !revision_parse(exchange->headers.version, &revision))
 		revision = REVISION_2025_11_25;
 	session_init(&exchange->session, self.server, &transport, revision);
-	exchange->session.labels = &exchange->labels;
+	exchange->session.headers = &exchange->headers;
 	exchange->session.reply_only = !head->accepts_events;
 	LIST_INSERT_HEAD(&self.all, exchange, entry);
 	return exchange;
@@ -315,14 +315,15 @@ static void *
 on_begin(struct connection *connection, const struct http_head *head)
 {
 	struct exchange *exchange = exchange_new(connection, head);
-	struct http_fault fault = gate_admit(&self.options->gate, head);
+	struct http_fault fault =
+		http_access_check(&self.options->access, head);
 
-	if (fault.why == NULL && self.options->engine_judges) {
-		fault = caller_context(head, &exchange->context);
+	if (fault.why == NULL && self.options->engine_authenticates) {
+		fault = engine_auth_context(head, &exchange->context);
 		exchange->session.credentials = buf_span(&exchange->context);
 	}
-	if (!self.options->engine_judges || caller_is_anyone())
-		exchange->standing = STANDING_ACCEPTED;
+	if (!self.options->engine_authenticates || engine_auth_is_off())
+		exchange->auth = AUTH_ACCEPTED;
 	if (fault.why != NULL)
 		refuse(exchange, fault.status, fault.why);
 	else
@@ -362,7 +363,7 @@ exchanges_init(const struct server *server, const struct http_options *options)
 }
 
 void
-exchanges_cut_short(void)
+exchanges_end_input(void)
 {
 	struct exchange *exchange;
 

@@ -11,7 +11,7 @@ void exchanges_init(const struct server *server,
                     const struct http_options *options);
 
 /* Ends the streams that only their clients would have ended. */
-void exchanges_cut_short(void);
+void exchanges_end_input(void);
 
 /* Fails every request that is still open. */
 void exchanges_fail(const char *why);

@@ -61,7 +61,7 @@ on_broker_death(const char *why)
 	fprintf(stderr, "error: %s\n", why);
 	acceptor_stop();
 	connections_drain(leave);
-	exchanges_cut_short();
+	exchanges_end_input();
 	after(GRACE_MS, on_grace_over);
 }
 

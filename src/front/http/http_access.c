@@ -42,15 +42,15 @@ host_of(struct span origin)
 }
 
 bool
-gate_is_host(struct span text)
+http_is_host(struct span text)
 {
 	return name_of(text).len > 0;
 }
 
 bool
-gate_is_origin(struct span text)
+http_is_origin(struct span text)
 {
-	return gate_is_host(host_of(text));
+	return http_is_host(host_of(text));
 }
 
 static bool
@@ -64,12 +64,12 @@ is_listed(struct span name, const char *const *hosts, size_t count)
 }
 
 static bool
-is_loopback(struct span name)
+is_loopback_name(struct span name)
 {
 	return is_listed(name, loopback_names, ARRAY_LEN(loopback_names));
 }
 
-/* Rebinding needs a name: nobody can point an address somewhere else. */
+/* DNS rebinding needs a name, so a literal address is safe. */
 static bool
 is_address(struct span name)
 {
@@ -78,30 +78,30 @@ is_address(struct span name)
 }
 
 static bool
-knows_host(const struct gate *gate, struct span host)
+allows_host(const struct http_access *access, struct span host)
 {
 	struct span name = name_of(host);
 
-	return is_loopback(name) ||
-	       is_listed(name, gate->hosts, gate->host_count) ||
-	       (gate->any_address && is_address(name));
+	return is_loopback_name(name) ||
+	       is_listed(name, access->hosts, access->host_count) ||
+	       (access->any_address && is_address(name));
 }
 
 static bool
-knows_origin(const struct gate *gate, struct span origin)
+allows_origin(const struct http_access *access, struct span origin)
 {
 	struct span name = name_of(host_of(origin));
 
-	for (size_t i = 0; i < gate->origin_count; i++)
-		if (http_is(origin, gate->origins[i]))
+	for (size_t i = 0; i < access->origin_count; i++)
+		if (http_is(origin, access->origins[i]))
 			return true;
 	return (ascii_starts(origin, "http:") ||
 	        ascii_starts(origin, "https:")) &&
-	       (is_loopback(name) ||
-	        is_listed(name, gate->hosts, gate->host_count));
+	       (is_loopback_name(name) ||
+	        is_listed(name, access->hosts, access->host_count));
 }
 
-/* Its time depends on no byte of either. */
+/* Compares in constant time. */
 static bool
 same_secret(struct span given, struct span secret)
 {
@@ -114,7 +114,7 @@ same_secret(struct span given, struct span secret)
 }
 
 static bool
-bears(struct span authorization, const char *token)
+has_token(struct span authorization, const char *token)
 {
 	return ascii_starts(authorization, BEARER) &&
 	       same_secret(span_trim(span_skip(authorization, strlen(BEARER))),
@@ -122,23 +122,24 @@ bears(struct span authorization, const char *token)
 }
 
 struct http_fault
-gate_admit(const struct gate *gate, const struct http_head *head)
+http_access_check(const struct http_access *access,
+                  const struct http_head *head)
 {
 	struct span origin = head->fields[FIELD_ORIGIN];
 
-	if (!knows_host(gate, head->fields[FIELD_HOST]))
+	if (!allows_host(access, head->fields[FIELD_HOST]))
 		return (struct http_fault){
 			STATUS_FORBIDDEN,
 			"this Host is not allowed; see --allow-host"};
-	if (origin.data != NULL && !knows_origin(gate, origin))
+	if (origin.data != NULL && !allows_origin(access, origin))
 		return (struct http_fault){
 			STATUS_FORBIDDEN,
 			"this Origin is not allowed; see --allow-origin"};
 	if (!span_is(head->path, "/mcp") && !span_is(head->path, "/mcp/"))
 		return (struct http_fault){STATUS_NOT_FOUND,
 		                           "the endpoint is /mcp"};
-	if (gate->token != NULL &&
-	    !bears(head->fields[FIELD_AUTHORIZATION], gate->token))
+	if (access->token != NULL &&
+	    !has_token(head->fields[FIELD_AUTHORIZATION], access->token))
 		return (struct http_fault){
 			STATUS_UNAUTHORIZED,
 			"send the header \"Authorization: Bearer TOKEN\", with "
@@ -147,7 +148,7 @@ gate_admit(const struct gate *gate, const struct http_head *head)
 }
 
 struct http_fault
-gate_check_post(const struct http_head *head)
+http_check_post(const struct http_head *head)
 {
 	struct span type = head->fields[FIELD_CONTENT_TYPE];
 	struct span coding = head->fields[FIELD_CONTENT_ENCODING];

@@ -8,140 +8,140 @@
 static struct budget body_budget = BUDGET(body_budget, .limit = 24 << 20);
 
 void
-intake_init(struct intake *intake, struct event *wake)
+http_input_init(struct http_input *input, struct event *wake)
 {
-	intake->share =
+	input->share =
 		(struct budget_share){.budget = &body_budget, .wake = wake};
 }
 
 bool
-intake_can_read(const struct intake *intake)
+http_input_can_read(const struct http_input *input)
 {
-	return !intake->at_end && intake->in.len < HTTP_HEAD_MAX;
+	return !input->at_end && input->in.len < HTTP_HEAD_MAX;
 }
 
 void
-intake_read(struct intake *intake, int fd)
+http_input_read(struct http_input *input, int fd)
 {
 	char bytes[HTTP_HEAD_MAX];
-	ssize_t count = read(fd, bytes, sizeof(bytes) - intake->in.len);
+	ssize_t count = read(fd, bytes, sizeof(bytes) - input->in.len);
 
 	if (count > 0)
-		buf_add(&intake->in, (struct span){bytes, (size_t)count});
+		buf_add(&input->in, (struct span){bytes, (size_t)count});
 	else if (count == 0 || (errno != EAGAIN && errno != EINTR))
-		intake->at_end = true;
+		input->at_end = true;
 }
 
 /* An idle connection holds no buffer. */
 static void
-consume(struct intake *intake, size_t count)
+consume(struct http_input *input, size_t count)
 {
-	buf_drop(&intake->in, count);
-	if (intake->in.len == 0)
-		buf_free(&intake->in);
+	buf_drop(&input->in, count);
+	if (input->in.len == 0)
+		buf_free(&input->in);
 }
 
 void
-intake_discard(struct intake *intake)
+http_input_discard(struct http_input *input)
 {
-	buf_free(&intake->in);
-	intake->scanned = 0;
+	buf_free(&input->in);
+	input->scanned = 0;
 }
 
-enum intake_step
-intake_head(struct intake *intake, struct http_fault *fault)
+enum http_input_step
+http_input_head(struct http_input *input, struct http_fault *fault)
 {
-	struct span in = buf_span(&intake->in);
-	size_t len = http_head_length(in, intake->scanned);
+	struct span in = buf_span(&input->in);
+	size_t len = http_head_length(in, input->scanned);
 
-	intake->scanned = len > 0 ? 0 : in.len;
+	input->scanned = len > 0 ? 0 : in.len;
 	if (len == 0 && in.len < HTTP_HEAD_MAX)
-		return INTAKE_SHORT;
+		return INPUT_PARTIAL;
 	if (len == 0) {
 		*fault = (struct http_fault){
 			STATUS_HEAD_TOO_LARGE,
 			"the headers are larger than 16 KiB"};
-		return INTAKE_FAULT;
+		return INPUT_FAULT;
 	}
-	buf_add(&intake->text, (struct span){in.data, len});
-	consume(intake, len);
-	*fault = http_head_parse(buf_span(&intake->text), &intake->head);
+	buf_add(&input->text, (struct span){in.data, len});
+	consume(input, len);
+	*fault = http_head_parse(buf_span(&input->text), &input->head);
 	if (fault->why != NULL)
-		return INTAKE_FAULT;
-	intake->framing = http_body_start(&intake->head);
-	return INTAKE_WHOLE;
+		return INPUT_FAULT;
+	input->framing = http_body_start(&input->head);
+	return INPUT_WHOLE;
 }
 
 /* Whether what has come and what has been announced exceed max. */
 static bool
-exceeds(const struct intake *intake, size_t max)
+exceeds(const struct http_input *input, size_t max)
 {
-	return intake->framing.left > max - intake->body.len;
+	return input->framing.left > max - input->body.len;
 }
 
-enum intake_step
-intake_body(struct intake *intake, struct http_fault *fault)
+enum http_input_step
+http_input_body(struct http_input *input, struct http_fault *fault)
 {
-	struct span rest = buf_span(&intake->in);
+	struct span rest = buf_span(&input->in);
 	size_t max =
-		intake->share.bytes > 0 ? intake->share.bytes : SMALL_BODY_MAX;
+		input->share.bytes > 0 ? input->share.bytes : SMALL_BODY_MAX;
 
-	*fault = http_body_take(&intake->framing, &rest, &intake->body, max);
-	consume(intake, intake->in.len - rest.len);
+	*fault = http_body_take(&input->framing, &rest, &input->body, max);
+	consume(input, input->in.len - rest.len);
 	if (fault->why != NULL)
-		return INTAKE_FAULT;
-	if (intake->framing.next == BODY_WHOLE)
-		return INTAKE_WHOLE;
-	return exceeds(intake, max) ? INTAKE_LARGE : INTAKE_SHORT;
+		return INPUT_FAULT;
+	if (input->framing.next == BODY_WHOLE)
+		return INPUT_WHOLE;
+	return exceeds(input, max) ? INPUT_LARGE : INPUT_PARTIAL;
 }
 
 struct http_fault
-intake_check_size(const struct intake *intake)
+http_input_check_size(const struct http_input *input)
 {
-	if (exceeds(intake, RPC_MESSAGE_MAX))
+	if (exceeds(input, RPC_MESSAGE_MAX))
 		return (struct http_fault){STATUS_BODY_TOO_LARGE,
 		                           "the message is larger than 16 MiB"};
 	return (struct http_fault){0};
 }
 
 bool
-intake_take_room(struct intake *intake)
+http_input_reserve(struct http_input *input)
 {
-	size_t wanted = intake->head.chunked ? RPC_MESSAGE_MAX
-	                                     : (size_t)intake->head.length;
+	size_t wanted = input->head.chunked ? RPC_MESSAGE_MAX
+	                                    : (size_t)input->head.length;
 
-	if (!budget_take(&intake->share, wanted))
+	if (!budget_take(&input->share, wanted))
 		return false;
-	buf_room(&intake->body, wanted - intake->body.len);
+	buf_room(&input->body, wanted - input->body.len);
 	return true;
 }
 
 struct buf
-intake_steal_body(struct intake *intake)
+http_input_steal_body(struct http_input *input)
 {
-	struct buf body = intake->body;
+	struct buf body = input->body;
 
-	if (intake->share.bytes > 0)
-		budget_set(&intake->share, body.len);
-	intake->body = (struct buf){0};
+	if (input->share.bytes > 0)
+		budget_set(&input->share, body.len);
+	input->body = (struct buf){0};
 	return body;
 }
 
 bool
-intake_has_unread_body(const struct intake *intake)
+http_input_has_unread_body(const struct http_input *input)
 {
-	const struct http_body *framing = &intake->framing;
+	const struct http_body *framing = &input->framing;
 
 	return framing->next != BODY_WHOLE &&
 	       (framing->chunked || framing->left > 0);
 }
 
 void
-intake_end_request(struct intake *intake)
+http_input_end_request(struct http_input *input)
 {
-	budget_set(&intake->share, 0);
-	buf_free(&intake->text);
-	buf_free(&intake->body);
-	intake->head = (struct http_head){0};
-	intake->framing = (struct http_body){0};
+	budget_set(&input->share, 0);
+	buf_free(&input->text);
+	buf_free(&input->body);
+	input->head = (struct http_head){0};
+	input->framing = (struct http_body){0};
 }

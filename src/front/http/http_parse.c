@@ -24,7 +24,7 @@ static const char *const field_names[FIELD_COUNT] = {
 };
 
 /* What the fields that are lists have said so far. */
-struct lists {
+struct list_fields {
 	bool close;
 	bool keep_alive;
 	bool any_accept;
@@ -155,7 +155,8 @@ take_request_line(struct span *text, struct http_head *head,
 }
 
 static void
-note_accept(struct span value, struct http_head *head, struct lists *lists)
+note_accept(struct span value, struct http_head *head,
+            struct list_fields *lists)
 {
 	for (struct span item; span_split(&value, ',', &item);) {
 		struct span type = http_bare(item);
@@ -170,7 +171,7 @@ note_accept(struct span value, struct http_head *head, struct lists *lists)
 }
 
 static void
-note_connection(struct span value, struct lists *lists)
+note_connection(struct span value, struct list_fields *lists)
 {
 	for (struct span item; span_split(&value, ',', &item);) {
 		lists->close |= http_is(span_trim(item), "close");
@@ -179,7 +180,7 @@ note_connection(struct span value, struct lists *lists)
 }
 
 static struct http_fault
-note_field(struct span line, struct http_head *head, struct lists *lists)
+note_field(struct span line, struct http_head *head, struct list_fields *lists)
 {
 	struct span name;
 
@@ -229,7 +230,7 @@ struct http_fault
 http_head_parse(struct span text, struct http_head *head)
 {
 	struct span authority = {0}, line;
-	struct lists lists = {0};
+	struct list_fields lists = {0};
 
 	*head = (struct http_head){0};
 

@@ -20,7 +20,7 @@ struct http_event {
 	const char *closing;
 };
 
-/* With a length of 0 it is a comment, which only shows that we live. */
+/* With a length of 0 it is a comment, which keeps the stream open. */
 struct http_event http_event(size_t length, bool chunked, bool last);
 
 /* The body of a refusal: a JSON-RPC error with no id. */

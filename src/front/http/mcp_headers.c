@@ -38,28 +38,29 @@ add_base64(struct buf *out, struct span bytes)
 
 /* Encoding the name admits only the one right spelling of it. */
 static bool
-names(struct span label, const char *name)
+header_matches(struct span header, const char *name)
 {
 	auto_buf struct buf encoded = {0};
 
-	if (label.data == NULL || strlen(name) > label.len)
+	if (header.data == NULL || strlen(name) > header.len)
 		return false;
-	if (!span_starts(label, ENCODED_OPENING) ||
-	    !span_ends(label, ENCODED_CLOSING))
-		return span_is(label, name);
+	if (!span_starts(header, ENCODED_OPENING) ||
+	    !span_ends(header, ENCODED_CLOSING))
+		return span_is(header, name);
 	buf_puts(&encoded, ENCODED_OPENING);
 	add_base64(&encoded, span_of(name));
 	buf_puts(&encoded, ENCODED_CLOSING);
-	return span_is(label, buf_string(&encoded));
+	return span_is(header, buf_string(&encoded));
 }
 
 const char *
-labels_mismatch(const struct labels *labels, const char *version,
-                const char *method, const json_t *params)
+mcp_headers_mismatch(const struct mcp_headers *headers, const char *version,
+                     const char *method, const json_t *params)
 {
-	if (labels->version.data == NULL || !span_is(labels->version, version))
+	if (headers->version.data == NULL ||
+	    !span_is(headers->version, version))
 		return http_field_name(FIELD_MCP_VERSION);
-	if (labels->method.data == NULL || !span_is(labels->method, method))
+	if (headers->method.data == NULL || !span_is(headers->method, method))
 		return http_field_name(FIELD_MCP_METHOD);
 	for (size_t i = 0; i < ARRAY_LEN(named_methods); i++) {
 		const char *name =
@@ -68,17 +69,17 @@ labels_mismatch(const struct labels *labels, const char *version,
 		                                  named_methods[i].param)
 				: NULL;
 
-		if (name != NULL && !names(labels->name, name))
+		if (name != NULL && !header_matches(headers->name, name))
 			return http_field_name(FIELD_MCP_NAME);
 	}
 	return NULL;
 }
 
 bool
-labels_version_unknown(const struct labels *labels)
+mcp_headers_version_unknown(const struct mcp_headers *headers)
 {
 	enum revision revision;
 
-	return labels->version.data != NULL &&
-	       !revision_parse(labels->version, &revision);
+	return headers->version.data != NULL &&
+	       !revision_parse(headers->version, &revision);
 }

@@ -1,6 +1,6 @@
 /*
  * The HTTP headers that repeat part of a message, for proxies to route and
- * filter by. One that is unlike the message would slip it past them.
+ * filter by. One that differs from the message would bypass such a filter.
  */
 #ifndef ATLAS_FRONT_MCP_HEADERS_H
 #define ATLAS_FRONT_MCP_HEADERS_H
@@ -8,19 +8,20 @@
 #include "atlas/base/json.h"
 
 /* data is NULL for one that is absent. */
-struct labels {
+struct mcp_headers {
 	struct span version;
 	struct span method;
 	struct span name;
 };
 
 /* For a request of the newest revision: the header at fault, or NULL. */
-const char *labels_mismatch(const struct labels *labels, const char *version,
-                            const char *method, const json_t *params);
+const char *mcp_headers_mismatch(const struct mcp_headers *headers,
+                                 const char *version, const char *method,
+                                 const json_t *params);
 
 /* Whether there is a version, and it is none that we know. */
-bool labels_version_unknown(const struct labels *labels);
+bool mcp_headers_version_unknown(const struct mcp_headers *headers);
 
-#define LABELS_VERSION_UNKNOWN "this MCP-Protocol-Version is not supported"
+#define MCP_VERSION_UNKNOWN "this MCP-Protocol-Version is not supported"
 
 #endif
