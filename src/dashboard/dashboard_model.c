@@ -1,13 +1,12 @@
 #include "dashboard/dashboard_model.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
-#include "atlas/base/rawjson.h"
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "atlas/status/summary.h"
 
 /* The year 9999: localtime() fails on some larger numbers. */
-#define TIME_MAX_MS 253402300799000U
+#define TIME_MAX_MS 253402300799000
 
 void
 model_init(struct dashboard_model *model)
@@ -23,7 +22,6 @@ model_free(struct dashboard_model *model)
 	free(model->alert);
 	json_decref(model->actions);
 	scrollback_free(&model->scrollback);
-	buf_free(&model->text);
 	model_init(model);
 }
 
@@ -113,43 +111,34 @@ set_action(struct dashboard_model *model, const char *label, const char *state,
 	set_row(model, source_named(model, name), SOURCE_ACTION, row);
 }
 
-/* Nearly all of the stream is these, so they skip jansson. */
-static void
-take_log(struct dashboard_model *model, struct scrollback *into,
-         struct span event)
+/* Returns the line's time. */
+static int64_t
+add_log(struct scrollback *into, const json_t *event)
 {
-	struct span items = rawjson_items(event), key, value;
-	struct span name = SPAN(""), text = SPAN("");
-	struct new_line line = {.stream = STREAM_STDOUT};
-	uint64_t time = 0;
-
-	while (rawjson_next(&items, &key) && rawjson_next(&items, &value))
-		if (span_is(key, "\"name\""))
-			name = value;
-		else if (span_is(key, "\"line\""))
-			text = value;
-		else if (span_is(key, "\"ts\""))
-			span_to_u64(value, &time);
-		else if (span_is(key, "\"kind\""))
-			line.remark = !span_is(value, "null");
-		else if (span_is(key, "\"stream\"") &&
-		         span_is(value, "\"stderr\""))
-			line.stream = STREAM_STDERR;
-
-	model->text.len = 0;
+	const char *name = json_get_string(event, "name");
+	const json_t *text = json_object_get(event, "line");
+	int64_t time = json_get_int(event, "ts", 0);
 	struct pane_source *source =
-		rawjson_string(name, &model->text)
-			? scrollback_source(into, buf_span(&model->text))
-			: NULL;
-	model->text.len = 0;
-	if (source == NULL || !rawjson_string(text, &model->text))
-		return;
-	line.text = buf_span(&model->text);
-	line.wall_ms = time > 0 && time < TIME_MAX_MS ? (int64_t)time
-	                                              : clock_wall_ms();
-	scrollback_add(into, source, line);
-	if (into == &model->scrollback)
-		model->last_line_ms = line.wall_ms;
+		name != NULL ? scrollback_source(into, span_of(name)) : NULL;
+	struct new_line line = {
+		.text = {json_string_value(text), json_string_length(text)},
+		.wall_ms =
+			time > 0 && time < TIME_MAX_MS ? time : clock_wall_ms(),
+		.stream = strcmp(json_get_text(event, "stream"), "stderr") == 0
+	                          ? STREAM_STDERR
+	                          : STREAM_STDOUT,
+		.remark = json_get_string(event, "kind") != NULL,
+	};
+
+	if (source != NULL && json_is_string(text))
+		scrollback_add(into, source, line);
+	return line.wall_ms;
+}
+
+static void
+on_log(struct dashboard_model *model, json_t *event)
+{
+	model->last_line_ms = add_log(&model->scrollback, event);
 }
 
 static void
@@ -255,44 +244,36 @@ on_bye(struct dashboard_model *model, json_t *event)
 }
 
 static const struct {
-	const char *type; /* as JSON text */
+	const char *type;
 	void (*take)(struct dashboard_model *model, json_t *event);
 } handlers[] = {
-	{.type = "\"state\"", .take = on_state},
-	{.type = "\"rows\"", .take = on_rows},
-	{.type = "\"note\"", .take = on_note},
-	{.type = "\"alert\"", .take = on_alert},
-	{.type = "\"tunnel\"", .take = on_tunnel},
-	{.type = "\"action_progress\"", .take = on_action_progress},
-	{.type = "\"action_done\"", .take = on_action_done},
-	{.type = "\"gap\"", .take = on_gap},
-	{.type = "\"started\"", .take = on_started},
-	{.type = "\"bye\"", .take = on_bye},
+	{.type = "log", .take = on_log},
+	{.type = "state", .take = on_state},
+	{.type = "rows", .take = on_rows},
+	{.type = "note", .take = on_note},
+	{.type = "alert", .take = on_alert},
+	{.type = "tunnel", .take = on_tunnel},
+	{.type = "action_progress", .take = on_action_progress},
+	{.type = "action_done", .take = on_action_done},
+	{.type = "gap", .take = on_gap},
+	{.type = "started", .take = on_started},
+	{.type = "bye", .take = on_bye},
 };
 
 static json_t *
 parse(struct span text)
 {
-	return json_loadb(text.data, text.len, JSON_DECODE_ANY, NULL);
+	return json_loadb(text.data, text.len, JSON_ALLOW_NUL, NULL);
 }
 
 static void
 take_event(struct dashboard_model *model, struct span line)
 {
-	struct span type = span_starts(line, "{\"t\":\"log\",")
-	                           ? SPAN("\"log\"")
-	                           : rawjson_member(line, "t");
+	json_auto_t *event = parse(line);
 
-	if (span_is(type, "\"log\"")) {
-		take_log(model, &model->scrollback, line);
-		return;
-	}
 	for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
-		if (span_is(type, handlers[i].type)) {
-			json_auto_t *event = parse(line);
-
+		if (strcmp(json_get_text(event, "t"), handlers[i].type) == 0)
 			handlers[i].take(model, event);
-		}
 }
 
 /* Keeps the actions that can be shown and asked for. */
@@ -314,34 +295,16 @@ take_actions(struct dashboard_model *model, json_t *snapshot)
 		           json_get_text(item, "status"), item);
 }
 
-/* Parses all but the logs, which as a tree would take many times their size. */
-static json_t *
-parse_snapshot(struct span data, struct span *logs)
-{
-	struct span items = rawjson_items(data), key, value;
-	json_t *snapshot = json_object();
-
-	while (rawjson_next(&items, &key) && rawjson_next(&items, &value)) {
-		auto_buf struct buf name = {0};
-
-		if (span_is(key, "\"logs\""))
-			*logs = value;
-		else if (rawjson_string(key, &name))
-			json_object_set_new(snapshot, buf_string(&name),
-			                    parse(value));
-	}
-	return snapshot;
-}
-
 static void
-take_history(struct dashboard_model *model, struct span logs)
+take_history(struct dashboard_model *model, const json_t *logs)
 {
 	struct scrollback recent;
-	struct span event;
+	json_t *event;
+	size_t index;
 
 	scrollback_init(&recent);
-	for (logs = rawjson_items(logs); rawjson_next(&logs, &event);)
-		take_log(model, &recent, event);
+	json_array_foreach(logs, index, event)
+		add_log(&recent, event);
 	scrollback_repair(&model->scrollback, &recent, model->gap_ms);
 	scrollback_free(&recent);
 	model->last_line_ms = clock_wall_ms();
@@ -353,9 +316,8 @@ static bool
 take_snapshot(struct dashboard_model *model, struct span line,
               struct error *err)
 {
-	struct span logs = SPAN("");
-	json_auto_t *snapshot =
-		parse_snapshot(rawjson_member(line, "data"), &logs);
+	json_auto_t *reply = parse(line);
+	json_t *snapshot = json_object_get(reply, "data");
 
 	if (!json_is_array(json_object_get(snapshot, "services"))) {
 		json_auto_t *data = wire_parse_reply(line, err);
@@ -371,7 +333,7 @@ take_snapshot(struct dashboard_model *model, struct span line,
 	model->started = json_get_bool(snapshot, "started");
 	on_rows(model, snapshot);
 	take_actions(model, snapshot);
-	take_history(model, logs);
+	take_history(model, json_object_get(snapshot, "logs"));
 	model->live = model->current = true;
 	return true;
 }

@@ -19,7 +19,6 @@ struct dashboard_model {
 	int64_t last_line_ms; /* the time of the last log line */
 	int64_t gap_ms;       /* since when lines may be missing, or 0 */
 	struct scrollback scrollback;
-	struct buf text;
 };
 
 void model_init(struct dashboard_model *model);

@@ -10,7 +10,6 @@
 
 #define BATCH_MAX 128
 #define ID_MAX 4096
-#define LONG_STRING 2048
 
 void
 rpc_refuse(struct session *session, enum rpc_code code, const char *why)
@@ -221,36 +220,6 @@ parse(struct span text, json_error_t *why)
 	                  why);
 }
 
-/*
- * jansson is slow on a long string, such as a model, and a tool's arguments are
- * taken raw anyway. So those are checked apart, and parsed as if empty. NULL
- * for any other message, and for an invalid one.
- */
-static json_t *
-parse_long_call(struct span text)
-{
-	if (text.len < LONG_STRING ||
-	    !span_is(rawjson_member(text, "method"), "\"tools/call\""))
-		return NULL;
-
-	struct span items = rawjson_items(
-		rawjson_member(rawjson_member(text, "params"), "arguments"));
-	auto_buf struct buf abridged = {0}, unused = {0};
-
-	for (struct span item; rawjson_next(&items, &item); unused.len = 0) {
-		if (item.len < LONG_STRING || item.data[0] != '"')
-			continue;
-
-		struct span inside = {item.data + 1, item.len - 2};
-		if (!json_read_string(inside, &unused))
-			return NULL;
-		buf_add(&abridged, span_between(text.data, inside.data));
-		text = span_between(span_end(inside), span_end(text));
-	}
-	buf_add(&abridged, text);
-	return parse(buf_span(&abridged), NULL);
-}
-
 /* Whether text starts with \uD, and then one of those digits and two more. */
 static bool
 is_surrogate(struct span text, const char *digits)
@@ -309,14 +278,6 @@ refuse_unparsed(struct session *session, struct span text,
 	             why->position, (int)len, why->text);
 }
 
-static json_t *
-parse_message(struct span text, json_error_t *why)
-{
-	json_t *message = parse_long_call(text);
-
-	return message != NULL ? message : parse(text, why);
-}
-
 void
 rpc_receive(struct session *session, struct span text)
 {
@@ -332,10 +293,10 @@ rpc_receive(struct session *session, struct span text)
 		return;
 	}
 
-	json_auto_t *message = parse_message(text, &why);
+	json_auto_t *message = parse(text, &why);
 	if (message == NULL && repair_surrogates(text, &repaired)) {
 		text = buf_span(&repaired);
-		message = parse_message(text, &why);
+		message = parse(text, &why);
 	}
 	if (message == NULL)
 		refuse_unparsed(session, text, &why);

@@ -14,40 +14,10 @@ nesting(char c)
 	return (c == '{' || c == '[') - (c == '}' || c == ']');
 }
 
-typedef signed char block __attribute__((vector_size(16)));
-
-static block
-block_at(const char *bytes)
-{
-	block loaded;
-
-	memcpy(&loaded, bytes, sizeof(loaded));
-	return loaded;
-}
-
-/* Passes blocks in which any quote follows exactly one backslash. */
-static size_t
-skip_escaped(struct span text, size_t len)
-{
-	for (; len >= 2 && len + sizeof(block) <= text.len;
-	     len += sizeof(block)) {
-		const char *at = text.data + len;
-		block ends =
-			(block_at(at) == '"') & ((block_at(at - 1) != '\\') |
-		                                 (block_at(at - 2) == '\\'));
-		uint64_t halves[2];
-
-		memcpy(halves, &ends, sizeof(halves));
-		if ((halves[0] | halves[1]) != 0)
-			break;
-	}
-	return len;
-}
-
 static size_t
 string_length(struct span text)
 {
-	for (size_t len = 1;; len = skip_escaped(text, len)) {
+	for (size_t len = 1;;) {
 		const char *quote =
 			memchr(text.data + len, '"', text.len - len);
 		size_t slashes = 0;
