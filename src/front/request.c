@@ -1,26 +1,28 @@
 #include "front/request.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/budget.h"
 #include "atlas/base/utf8.h"
 
 /* An error may quote a name, which may be of any length. */
 #define ERROR_TEXT_MAX 8192
-#define BATCH_REPLY_MAX (32 << 20)
 
 struct rpc_batch {
 	struct session *session;
 	struct buf replies;
+	struct budget_share memory;
 	size_t open; /* requests not answered, and one for batch_close() */
 };
 
 /* Of all open batches: each HTTP connection may have one. */
-static size_t batched_bytes;
+static struct budget batch_budget = BUDGET(batch_budget, .limit = 32 << 20);
 
 struct rpc_batch *
 batch_open(struct session *session)
 {
 	struct rpc_batch *batch = xmalloc(sizeof(*batch));
 
-	*batch = (struct rpc_batch){.session = session, .open = 1};
+	*batch = (struct rpc_batch){
+		.session = session, .memory.budget = &batch_budget, .open = 1};
 	return batch;
 }
 
@@ -29,7 +31,7 @@ batch_close(struct rpc_batch *batch)
 {
 	if (batch == NULL || --batch->open > 0)
 		return;
-	batched_bytes -= batch->replies.len;
+	budget_set(&batch->memory, 0);
 	if (batch->replies.len > 0) {
 		buf_putc(&batch->replies, ']');
 		batch->session->transport->reply(
@@ -121,16 +123,15 @@ deliver(struct request *request, struct span reply, enum rpc_code code)
 		                                   code);
 		return;
 	}
-	batched_bytes -= batch->replies.len;
 	buf_putc(&batch->replies, batch->replies.len > 0 ? ',' : '[');
-	if (batched_bytes + batch->replies.len + reply.len <= BATCH_REPLY_MAX)
+	if (budget_fits(&batch_budget, reply.len))
 		buf_add(&batch->replies, reply);
 	else
 		write_error(request, RPC_INTERNAL_ERROR,
 		            SPAN("the batch's replies are too large; send this "
 		                 "request alone"),
 		            NULL, &batch->replies);
-	batched_bytes += batch->replies.len;
+	budget_set(&batch->memory, batch->replies.len);
 	batch_close(batch);
 }
 

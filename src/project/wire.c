@@ -1,6 +1,7 @@
 #include "atlas/project/wire.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/line_reader.h"
 #include "atlas/status/foreign.h"
 
 #include <poll.h>
@@ -113,30 +114,23 @@ wire_parse_reply(struct span line, struct error *err)
 }
 
 static bool
-read_line(int fd, struct buf *line, struct error *err)
+read_line(struct line_reader *input, int fd, struct span *line,
+          struct error *err)
 {
 	int64_t deadline = clock_steady_ms() + WIRE_CLIENT_WAIT_MS;
 	struct pollfd waiting = {.fd = fd, .events = POLLIN};
+	enum line_read read;
 
-	while (line->len <= REPLY_MAX) {
+	while ((read = line_reader_next(input, line)) == LINE_READ_NONE) {
 		int64_t left = deadline - clock_steady_ms();
 
 		if (left <= 0 || poll(&waiting, 1, (int)left) == 0)
 			return error_set(err, WIRE_TIMED_OUT);
-
-		char *end = buf_room(line, 4096);
-		ssize_t count = read(fd, end, 4096);
-		if (count < 0 && (errno == EINTR || errno == EAGAIN))
-			continue;
-		if (count <= 0)
+		if (!line_reader_fill(input, fd))
 			return error_set(err, CLOSED);
-
-		const char *newline = memchr(end, '\n', (size_t)count);
-		line->len += (size_t)(newline != NULL ? newline - end : count);
-		if (newline != NULL)
-			return true;
 	}
-	return error_set(err, "atlas dev sent a reply that is too large");
+	return read == LINE_READ_WHOLE ||
+	       error_set(err, "atlas dev sent a reply that is too large");
 }
 
 json_t *
@@ -144,10 +138,11 @@ wire_call(const struct project *project, const char *cmd, json_t *args,
           json_t *caller, struct error *err)
 {
 	auto_close int fd = wire_connect(project, err);
-	auto_buf struct buf line = {0};
+	CLEANUP(line_reader_free) struct line_reader input = {.max = REPLY_MAX};
+	struct span line;
 
 	if (fd < 0 || !wire_send(fd, cmd, args, caller, err) ||
-	    !read_line(fd, &line, err))
+	    !read_line(&input, fd, &line, err))
 		return NULL;
-	return wire_parse_reply(buf_span(&line), err);
+	return wire_parse_reply(line, err);
 }

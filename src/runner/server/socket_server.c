@@ -1,14 +1,14 @@
 #include "runner/server/socket_server.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
+#include "atlas/base/line_reader.h"
+#include "atlas/base/write_queue.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "runner/runner.h"
 #include "runner/server/socket_commands.h"
 
-#include <event2/buffer.h>
-#include <event2/bufferevent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,19 +20,21 @@
 
 /* Unsent bytes at which a subscriber loses log lines, and then its place. */
 #define LAGGING_BYTES (1 << 20)
-#define HOPELESS_BYTES (4 << 20)
+#define DISCONNECT_BYTES (4 << 20)
 
-struct client {
+struct socket_client {
 	struct server *server;
-	struct bufferevent *io;
+	struct line_reader in;
+	struct write_queue out;
+	struct callback readable;
+	struct callback next; /* its turn for another request */
 	bool agent;
 	bool subscribed;
-	bool hung_up;     /* it sends no more, but may still read */
 	bool closing;     /* once its output has gone */
 	size_t allowance; /* for a snapshot that is not sent yet */
 	bool lagging;
 	uint64_t skipped;
-	LIST_ENTRY(client) link;
+	LIST_ENTRY(socket_client) link;
 };
 
 struct server {
@@ -40,118 +42,114 @@ struct server {
 	int fd;
 	int node; /* the socket's file, to know it again */
 	struct callback incoming;
-	LIST_HEAD(, client) clients;
+	LIST_HEAD(, socket_client) clients;
 	size_t client_count;
 };
 
 static void
-drop(struct client *client)
+drop(struct socket_client *client)
 {
 	if (client->subscribed)
 		runner_changed(client->server->runner);
 	client->server->client_count--;
 	LIST_REMOVE(client, link);
-	bufferevent_free(client->io);
+	callback_free(&client->readable);
+	callback_free(&client->next);
+	line_reader_free(&client->in);
+	write_queue_free(&client->out);
+	close(client->out.fd);
 	free(client);
 }
 
 static size_t
-backlog(const struct client *client)
+backlog(const struct socket_client *client)
 {
-	size_t unsent = evbuffer_get_length(bufferevent_get_output(client->io));
+	size_t unsent = write_queue_len(&client->out);
 
 	return unsent > client->allowance ? unsent - client->allowance : 0;
 }
 
 static void
-answer(struct client *client, struct span line)
+answer(struct socket_client *client, enum line_read read, struct span line)
 {
 	auto_buf struct buf reply = {0};
 
-	if (line.len > WIRE_LINE_MAX) {
+	/* Before blank lines are skipped: the mark is white space. */
+	client->agent |= span_starts(line, WIRE_AGENT_MARK);
+	if (read == LINE_READ_TOO_LONG) {
 		wire_write_refusal(
 			&reply, &(struct error){.text = "request too large"});
 		client->closing = true;
-	} else if (control_answer(client->server->runner, line, client->agent,
+	} else if (span_trim(line).len > 0 &&
+	           control_answer(client->server->runner, line, client->agent,
 	                          &reply)) {
 		client->subscribed = true;
-		client->allowance = reply.len;
 		runner_changed(client->server->runner);
 	}
-	bufferevent_write(client->io, reply.data, reply.len);
-}
-
-/* The length of the next request with its LF, or 0 if it is not all there. */
-static size_t
-next_request(const struct client *client, struct evbuffer *input)
-{
-	ssize_t end = evbuffer_search(input, "\n", 1, NULL).pos;
-	size_t len = evbuffer_get_length(input);
-
-	if (end >= 0)
-		return (size_t)end + 1;
-	return client->hung_up || len > WIRE_LINE_MAX ? len : 0;
+	write_queue_send(&client->out, buf_span(&reply));
+	client->allowance = write_queue_len(&client->out);
 }
 
 /*
- * One request at a time, and the next when its reply has gone: a client that
+ * One request a turn, and the next when its reply has gone: a client that
  * pipelines gets no more of the loop than any other, and one that does not read
  * is not read from.
  */
 static void
-serve(struct bufferevent *io, void *context)
+serve(void *context)
 {
-	struct client *client = context;
-	struct evbuffer *input = bufferevent_get_input(io);
-	struct evbuffer *output = bufferevent_get_output(io);
+	struct socket_client *client = context;
+	struct span line;
+	enum line_read read = LINE_READ_NONE;
 
-	if (client->subscribed || client->closing)
-		evbuffer_drain(input, SIZE_MAX);
-	for (size_t len; evbuffer_get_length(output) == 0 &&
-	                 (len = next_request(client, input)) > 0;) {
-		struct span line = {
-			(char *)evbuffer_pullup(input, (ssize_t)len), len};
-
-		/* Before blank lines are skipped: the mark is white space. */
-		client->agent |= span_starts(line, WIRE_AGENT_MARK);
-		if (len > WIRE_LINE_MAX || span_trim(line).len > 0)
-			answer(client, line);
-		evbuffer_drain(input, len);
+	if (client->subscribed) {
+		if (client->in.at_end || client->out.broken)
+			drop(client);
+		else
+			line_reader_free(&client->in);
+		return;
 	}
-	if (evbuffer_get_length(output) == 0 &&
-	    (client->closing || client->hung_up))
-		drop(client);
-	else if (evbuffer_get_length(input) > WIRE_LINE_MAX)
-		bufferevent_disable(io, EV_READ);
-	else if (!client->hung_up)
-		bufferevent_enable(io, EV_READ);
-}
-
-static void
-on_sent(struct bufferevent *io, void *context)
-{
-	struct client *client = context;
-
-	if (client->skipped > 0)
-		evbuffer_add_printf(bufferevent_get_output(io),
-		                    "{\"t\":\"gap\",\"skipped\":%" PRIu64 "}\n",
-		                    client->skipped);
-	client->allowance = client->skipped = 0;
-	client->lagging = false;
-	serve(io, client);
-}
-
-static void
-on_event(struct bufferevent *io, short what, void *context)
-{
-	struct client *client = context;
-
-	if (what != (BEV_EVENT_READING | BEV_EVENT_EOF) || client->subscribed) {
+	callback_cancel(&client->readable);
+	if (write_queue_len(&client->out) > 0)
+		return;
+	if (!client->closing && !client->out.broken)
+		read = line_reader_next(&client->in, &line);
+	if (read != LINE_READ_NONE) {
+		answer(client, read, line);
+		callback_after(&client->next, 0);
+	} else if (client->closing || client->out.broken || client->in.at_end) {
 		drop(client);
 		return;
 	}
-	client->hung_up = true;
-	serve(io, client);
+	if (read == LINE_READ_NONE || client->subscribed)
+		callback_on(&client->readable, client->out.fd, EV_READ);
+}
+
+static void
+on_readable(void *context)
+{
+	struct socket_client *client = context;
+
+	line_reader_fill(&client->in, client->out.fd);
+	serve(client);
+}
+
+static void
+on_writable(void *context)
+{
+	struct socket_client *client = context;
+	auto_buf struct buf gap = {0};
+
+	write_queue_flush(&client->out);
+	if (write_queue_len(&client->out) > 0)
+		return;
+	if (client->skipped > 0)
+		buf_printf(&gap, "{\"t\":\"gap\",\"skipped\":%" PRIu64 "}\n",
+		           client->skipped);
+	write_queue_send(&client->out, buf_span(&gap));
+	client->allowance = client->skipped = 0;
+	client->lagging = false;
+	serve(client);
 }
 
 static void
@@ -180,14 +178,16 @@ on_incoming(void *context)
 		return;
 	}
 
-	struct client *client = xcalloc(1, sizeof(*client));
+	struct event_base *loop = server->runner->loop;
+	struct socket_client *client = xcalloc(1, sizeof(*client));
 
 	client->server = server;
-	client->io = xcheck(bufferevent_socket_new(
-		server->runner->loop, steal_fd(&fd), BEV_OPT_CLOSE_ON_FREE));
-	bufferevent_setcb(client->io, serve, on_sent, on_event, client);
-	bufferevent_set_max_single_write(client->io, LAGGING_BYTES);
-	bufferevent_enable(client->io, EV_READ);
+	client->in.max = WIRE_LINE_MAX - 1;
+	client->readable = callback_make(loop, on_readable, client);
+	client->next = callback_make(loop, serve, client);
+	write_queue_init(&client->out, loop, steal_fd(&fd), on_writable,
+	                 client);
+	callback_on(&client->readable, client->out.fd, EV_READ);
 	LIST_INSERT_HEAD(&server->clients, client, link);
 	server->client_count++;
 }
@@ -272,8 +272,8 @@ server_recover(struct server *server)
 }
 
 /* The next subscriber after client, or the first after NULL. */
-static struct client *
-next_subscriber(const struct server *server, struct client *client)
+static struct socket_client *
+next_subscriber(const struct server *server, struct socket_client *client)
 {
 	if (server == NULL)
 		return NULL;
@@ -289,7 +289,8 @@ server_subscribers(const struct server *server)
 {
 	size_t count = 0;
 
-	for (struct client *c = NULL; (c = next_subscriber(server, c)) != NULL;)
+	for (struct socket_client *c = NULL;
+	     (c = next_subscriber(server, c)) != NULL;)
 		count++;
 	return count;
 }
@@ -297,7 +298,8 @@ server_subscribers(const struct server *server)
 bool
 server_wants_logs(const struct server *server)
 {
-	for (struct client *c = NULL; (c = next_subscriber(server, c)) != NULL;)
+	for (struct socket_client *c = NULL;
+	     (c = next_subscriber(server, c)) != NULL;)
 		if (!c->lagging)
 			return true;
 	return false;
@@ -307,23 +309,24 @@ server_wants_logs(const struct server *server)
 void
 server_publish(struct server *server, struct span events)
 {
-	for (struct client *c = NULL; (c = next_subscriber(server, c)) != NULL;)
-		if (backlog(c) < HOPELESS_BYTES)
-			bufferevent_write(c->io, events.data, events.len);
+	for (struct socket_client *c = NULL;
+	     (c = next_subscriber(server, c)) != NULL;)
+		if (backlog(c) < DISCONNECT_BYTES)
+			write_queue_send(&c->out, events);
 		else
-			shutdown(bufferevent_getfd(c->io), SHUT_RDWR);
+			shutdown(c->out.fd, SHUT_RDWR);
 }
 
 void
 server_offer(struct server *server, struct span events, size_t log_lines)
 {
-	for (struct client *c = NULL;
+	for (struct socket_client *c = NULL;
 	     (c = next_subscriber(server, c)) != NULL;) {
 		if (c->lagging) {
 			c->skipped += log_lines;
 			continue;
 		}
-		bufferevent_write(c->io, events.data, events.len);
+		write_queue_send(&c->out, events);
 		c->lagging = backlog(c) >= LAGGING_BYTES;
 	}
 }
