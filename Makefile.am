@@ -126,7 +126,6 @@ libatlas_a_SOURCES = \
 	src/front/confirm.c \
 	src/front/diagnostics.c \
 	src/front/dispatch.c \
-	src/front/http/acceptor.c \
 	src/front/http/connection.c \
 	src/front/http/engine_auth.c \
 	src/front/http/exchange.c \

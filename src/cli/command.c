@@ -155,6 +155,7 @@ exit_status_of(const struct error *err)
 {
 	return err->kind == ERROR_NOT_RUNNING ? EXIT_NOT_RUNNING
 	       : err->kind == ERROR_TIMED_OUT ? EXIT_TIMED_OUT
+	       : err->kind == ERROR_USAGE     ? EXIT_USAGE
 	                                      : EXIT_FAILURE;
 }
 

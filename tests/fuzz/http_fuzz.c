@@ -1,6 +1,6 @@
 /* A request gives the same result however the network cuts it up. */
-#include "atlas/front/http_access.h"
 #include "front/http/engine_auth.h"
+#include "front/http/http_access.h"
 #include "front/http/mcp_headers.h"
 #include "fuzz.h"
 

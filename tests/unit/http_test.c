@@ -1,5 +1,5 @@
 #include "atlas/base/alloc.h"
-#include "atlas/front/http_access.h"
+#include "front/http/http_access.h"
 #include "unit.h"
 
 #define OPENING "POST /mcp HTTP/1.1\r\nHost: localhost\r\n"

@@ -18,6 +18,7 @@ enum error_kind {
 	ERROR_UNAUTHORIZED, /* the engine refused the credential */
 	ERROR_REJECTED,     /* the engine refused the request: any other 4xx */
 	ERROR_LOST,         /* a worker gave no answer */
+	ERROR_USAGE,        /* an option is at fault */
 	ERROR_KIND_COUNT,
 };
 

@@ -2,22 +2,24 @@
 #ifndef ATLAS_FRONT_HTTP_H
 #define ATLAS_FRONT_HTTP_H
 
-#include "atlas/front/http_access.h"
-#include "atlas/front/listener.h"
 #include "atlas/front/server.h"
 
 struct http_options {
-	struct http_access access;
+	const char *address;    /* [HOST:]PORT or unix:PATH */
+	const char *token_file; /* NULL for the project's default */
+	bool no_auth;
 	bool engine_authenticates; /* callers' credentials go to the engine */
+	const char **hosts;
+	size_t host_count;
+	const char **origins;
+	size_t origin_count;
 };
 
 /*
- * Confines a server that has forked its brokers. The listener is bound, and it
- * and the options must last.
+ * Serves until a signal comes, after printing that it serves subject. Returns
+ * only if it cannot; err->kind is then ERROR_USAGE if an option is at fault.
  */
-bool http_start(struct server *server, const struct listener *listener,
-                const struct http_options *options, struct error *err);
-
-_Noreturn void http_serve(void);
+void http_serve(struct server *server, const struct http_options *options,
+                const char *subject, struct error *err);
 
 #endif

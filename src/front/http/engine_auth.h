@@ -6,7 +6,7 @@
 #define ATLAS_FRONT_ENGINE_AUTH_H
 
 #include "atlas/front/dispatch.h"
-#include "atlas/front/http_parse.h"
+#include "front/http/http_parse.h"
 
 /* Appends the context of its calls: the three headers, as a JSON object. */
 struct http_fault engine_auth_context(const struct http_head *head,

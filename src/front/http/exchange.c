@@ -38,7 +38,7 @@ struct exchange {
 
 static struct {
 	const struct server *server;
-	const struct http_options *options;
+	const struct http_access *access;
 	LIST_HEAD(, exchange) all;
 } self;
 
@@ -315,14 +315,13 @@ static void *
 on_begin(struct connection *connection, const struct http_head *head)
 {
 	struct exchange *exchange = exchange_new(connection, head);
-	struct http_fault fault =
-		http_access_check(&self.options->access, head);
+	struct http_fault fault = http_access_check(self.access, head);
 
-	if (fault.why == NULL && self.options->engine_authenticates) {
+	if (fault.why == NULL && self.access->engine_authenticates) {
 		fault = engine_auth_context(head, &exchange->context);
 		exchange->session.credentials = buf_span(&exchange->context);
 	}
-	if (!self.options->engine_authenticates || engine_auth_is_off())
+	if (!self.access->engine_authenticates || engine_auth_is_off())
 		exchange->auth = AUTH_ACCEPTED;
 	if (fault.why != NULL)
 		refuse(exchange, fault.status, fault.why);
@@ -356,10 +355,10 @@ const struct connection_handlers exchange_handlers = {
 };
 
 void
-exchanges_init(const struct server *server, const struct http_options *options)
+exchanges_init(const struct server *server, const struct http_access *access)
 {
 	self.server = server;
-	self.options = options;
+	self.access = access;
 }
 
 void

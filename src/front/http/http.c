@@ -1,13 +1,21 @@
 #include "atlas/front/http.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/utf8.h"
 #include "atlas/front/dispatch.h"
-#include "front/http/acceptor.h"
+#include "atlas/project/files.h"
 #include "front/http/exchange.h"
 #include "front/http/http_write.h"
+#include "front/http/listener.h"
+#include "front/http/token.h"
 
 #include <event2/event.h>
 #include <stdio.h>
+#include <sys/resource.h>
+
+#define CONNECTIONS_MAX 1024
+#define SPARE_DESCRIPTORS 24 /* the front's own, and a new worker's channel */
+#define PAUSE_MS 20
 
 /* After a broker's death: for the other's calls, then for the last replies. */
 #define GRACE_MS 5000
@@ -15,8 +23,107 @@
 
 static struct {
 	struct event_base *base;
+	struct listener listener;
+	struct http_access access;
+	struct event *accepts[LISTENER_SOCKETS_MAX];
+	size_t count;
+	struct event *resume;
+	size_t connections_max;
 	char *failure;
 } self;
+
+static void
+start_accepting(void)
+{
+	for (size_t i = 0; i < self.count; i++)
+		event_add(self.accepts[i], NULL);
+}
+
+/* The backlog keeps new connections meanwhile. */
+static void
+pause_accepting(void)
+{
+	struct timeval pause = clock_timeval(PAUSE_MS);
+
+	for (size_t i = 0; i < self.count; i++)
+		event_del(self.accepts[i]);
+	evtimer_add(self.resume, &pause);
+}
+
+static void
+evict_or_pause(void)
+{
+	size_t before = connections_count();
+
+	connections_evict();
+	if (connections_count() == before)
+		pause_accepting();
+}
+
+static void
+on_accept(evutil_socket_t socket, short what, void *arg)
+{
+	struct sockaddr_storage peer = {0};
+	socklen_t len = sizeof(peer);
+
+	(void)what, (void)arg;
+	if (connections_count() >= self.connections_max) {
+		evict_or_pause();
+		return;
+	}
+
+	auto_close int fd = accept4(socket, (struct sockaddr *)&peer, &len,
+	                            SOCK_NONBLOCK | SOCK_CLOEXEC);
+	if (fd >= 0 && (peer.ss_family != AF_UNIX || files_peer_is_user(fd)))
+		connection_open(steal_fd(&fd));
+	else if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
+		evict_or_pause();
+}
+
+static void
+on_resume(evutil_socket_t fd, short what, void *arg)
+{
+	(void)fd, (void)what, (void)arg;
+	start_accepting();
+}
+
+static size_t
+connections_max(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+	    files.rlim_cur >= CONNECTIONS_MAX + SPARE_DESCRIPTORS)
+		return CONNECTIONS_MAX;
+	return files.rlim_cur > SPARE_DESCRIPTORS
+	               ? (size_t)files.rlim_cur - SPARE_DESCRIPTORS
+	               : 1;
+}
+
+static void
+init_accepting(const struct listener *listener)
+{
+	self.connections_max = connections_max();
+	self.resume = xcheck(evtimer_new(self.base, on_resume, NULL));
+	self.count = listener->count;
+	for (size_t i = 0; i < self.count; i++)
+		self.accepts[i] = xcheck(
+			event_new(self.base, listener->sockets[i],
+		                  EV_READ | EV_PERSIST, on_accept, NULL));
+}
+
+/* Closes the sockets, so that a load balancer tries another copy. */
+static void
+stop_accepting(void)
+{
+	while (self.count > 0) {
+		struct event *event = self.accepts[--self.count];
+		int socket = event_get_fd(event);
+
+		event_free(event);
+		close(socket);
+	}
+}
 
 static void
 after(int64_t ms, event_callback_fn run)
@@ -59,15 +166,81 @@ on_broker_death(const char *why)
 		return;
 	self.failure = xstrdup(why);
 	fprintf(stderr, "error: %s\n", why);
-	acceptor_stop();
+	stop_accepting();
 	connections_drain(leave);
 	exchanges_end_input();
 	after(GRACE_MS, on_grace_over);
 }
 
-bool
-http_start(struct server *server, const struct listener *listener,
-           const struct http_options *options, struct error *err)
+static bool
+check_each(const char *flag, const char **values, size_t count,
+           bool (*is_valid)(struct span), const char *example,
+           struct error *err)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!is_valid(span_of(values[i])))
+			return error_set(err,
+			                 "--%s takes a value like %s, not '%s'",
+			                 flag, example, values[i]);
+	return true;
+}
+
+static bool
+take_options(const struct http_options *options, struct error *err)
+{
+	if (!check_each("allow-host", options->hosts, options->host_count,
+	                http_is_host, "mcp.example.com", err) ||
+	    !check_each("allow-origin", options->origins, options->origin_count,
+	                http_is_origin, "https://app.example.com", err) ||
+	    !listener_parse(&self.listener, options->address, err))
+		return false;
+	self.access = (struct http_access){
+		.own_host = self.listener.host,
+		.hosts = options->hosts,
+		.host_count = options->host_count,
+		.origins = options->origins,
+		.origin_count = options->origin_count,
+		.any_address = !listener_is_local(&self.listener),
+		.engine_authenticates = options->engine_authenticates,
+	};
+	return !options->no_auth || listener_is_local(&self.listener) ||
+	       error_set(err, "--no-auth is only for a loopback address or a "
+	                      "unix socket");
+}
+
+/* NULL if the listener has no token. */
+static char *
+token_path(const struct server *server, const struct http_options *options)
+{
+	if (options->engine_authenticates || options->no_auth)
+		return NULL;
+	return options->token_file != NULL
+	               ? xstrdup(options->token_file)
+	               : token_default_path(server->roles[0].project->root);
+}
+
+/* In one write, and the address last: a script may be waiting for it. */
+static void
+announce(const struct listener *listener, const char *subject,
+         const char *token_file)
+{
+	auto_buf struct buf text = {0}, printable = {0};
+
+	if (!listener_is_local(listener))
+		buf_puts(&text, "warning: other machines can reach this "
+		                "address, and credentials cross the network "
+		                "unencrypted unless a proxy adds TLS\n");
+	if (token_file != NULL)
+		buf_printf(&text, "atlas mcp: the bearer token is in %s\n",
+		           token_file);
+	buf_printf(&text, "atlas mcp: serving %s on %s\n", subject,
+	           listener->url);
+	utf8_printable(&printable, buf_span(&text));
+	fputs(buf_string(&printable), stderr);
+}
+
+static bool
+confine(struct server *server, struct error *err)
 {
 	struct event_config *config = xcheck(event_config_new());
 
@@ -77,17 +250,34 @@ http_start(struct server *server, const struct listener *listener,
 	if (self.base == NULL)
 		return error_sys(err, "cannot make an event loop");
 	http_write_init();
-	exchanges_init(server, options);
+	exchanges_init(server, &self.access);
 	connections_init(self.base, &exchange_handlers);
-	acceptor_init(self.base, listener);
+	init_accepting(&self.listener);
 	return server_confine(server, self.base, &front_http_policy, err);
 }
 
 void
-http_serve(void)
+http_serve(struct server *server, const struct http_options *options,
+           const char *subject, struct error *err)
 {
+	if (!take_options(options, err)) {
+		err->kind = ERROR_USAGE;
+		return;
+	}
+	/* Brokers come first, so that none inherits the token or a socket. */
+	if (!server_fork(server, err))
+		return;
+
+	auto_free char *token_file = token_path(server, options);
+	if (token_file != NULL &&
+	    (self.access.token = token_load(token_file, err)) == NULL)
+		return;
+	dispatch_close_others(-1);
+	if (!listener_bind(&self.listener, err) || !confine(server, err))
+		return;
+	announce(&self.listener, subject, token_file);
 	dispatch_on_broker_death(on_broker_death);
-	acceptor_start();
+	start_accepting();
 	event_base_dispatch(self.base);
 	server_exit(EXIT_FAILURE);
 }

@@ -1,4 +1,4 @@
-#include "atlas/front/http_access.h"
+#include "front/http/http_access.h"
 #include "atlas/base/ascii.h"
 
 #define SCHEME_END "://"
@@ -64,9 +64,11 @@ is_listed(struct span name, const char *const *hosts, size_t count)
 }
 
 static bool
-is_loopback_name(struct span name)
+is_own_name(const struct http_access *access, struct span name)
 {
-	return is_listed(name, loopback_names, ARRAY_LEN(loopback_names));
+	return is_listed(name, loopback_names, ARRAY_LEN(loopback_names)) ||
+	       is_listed(name, &access->own_host, access->own_host != NULL) ||
+	       is_listed(name, access->hosts, access->host_count);
 }
 
 /* DNS rebinding needs a name, so a literal address is safe. */
@@ -82,8 +84,7 @@ allows_host(const struct http_access *access, struct span host)
 {
 	struct span name = name_of(host);
 
-	return is_loopback_name(name) ||
-	       is_listed(name, access->hosts, access->host_count) ||
+	return is_own_name(access, name) ||
 	       (access->any_address && is_address(name));
 }
 
@@ -97,8 +98,7 @@ allows_origin(const struct http_access *access, struct span origin)
 			return true;
 	return (ascii_starts(origin, "http:") ||
 	        ascii_starts(origin, "https:")) &&
-	       (is_loopback_name(name) ||
-	        is_listed(name, access->hosts, access->host_count));
+	       is_own_name(access, name);
 }
 
 /* Compares in constant time. */

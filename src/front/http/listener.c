@@ -1,4 +1,4 @@
-#include "atlas/front/listener.h"
+#include "front/http/listener.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/base/loopback.h"
@@ -14,17 +14,6 @@
 #define UNIX_PREFIX "unix:"
 #define DEFAULT_HOST "127.0.0.1"
 #define SOCKET_TYPE (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
-
-void
-listener_free(struct listener *listener)
-{
-	if (listener->addresses != NULL)
-		freeaddrinfo(listener->addresses);
-	for (size_t i = 0; i < listener->count; i++)
-		close(listener->sockets[i]);
-	free(listener->host);
-	free(listener->url);
-}
 
 static bool
 look_up(struct listener *listener, const char *port, struct error *err)

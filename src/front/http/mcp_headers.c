@@ -1,5 +1,5 @@
 #include "front/http/mcp_headers.h"
-#include "atlas/front/http_parse.h"
+#include "front/http/http_parse.h"
 #include "front/session.h"
 
 #define ENCODED_OPENING "=?base64?"

@@ -1,10 +1,10 @@
-#include "atlas/front/token.h"
+#include "front/http/token.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/invisible.h"
 #include "atlas/base/io.h"
 #include "atlas/base/path.h"
-#include "atlas/front/listener.h"
 #include "atlas/project/files.h"
+#include "front/http/listener.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -17,10 +17,6 @@ struct listener {
 	char *url; /* for a person, once it is bound */
 };
 
-#define auto_listener CLEANUP(listener_free)
-
-void listener_free(struct listener *listener);
-
 /* Reads [HOST:]PORT or unix:PATH, and looks the host up. text must last. */
 bool listener_parse(struct listener *listener, const char *text,
                     struct error *err);

@@ -2,9 +2,10 @@
 #ifndef ATLAS_FRONT_HTTP_ACCESS_H
 #define ATLAS_FRONT_HTTP_ACCESS_H
 
-#include "atlas/front/http_parse.h"
+#include "front/http/http_parse.h"
 
 struct http_access {
+	const char *own_host; /* the one listened on, or NULL */
 	/* Beyond the names of loopback. Each passes http_is_host(). */
 	const char **hosts;
 	size_t host_count;
@@ -12,6 +13,7 @@ struct http_access {
 	size_t origin_count;
 	bool any_address;  /* a Host that is an IP address will do */
 	const char *token; /* or NULL */
+	bool engine_authenticates;
 };
 
 /* NAME or NAME:PORT. The port is never compared. */
