@@ -1,4 +1,4 @@
-#include "atlas/front/dispatch.h"
+#include "front/dispatch.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"

@@ -2,7 +2,7 @@
 #ifndef ATLAS_FRONT_REQUEST_H
 #define ATLAS_FRONT_REQUEST_H
 
-#include "atlas/front/dispatch.h"
+#include "front/dispatch.h"
 #include "front/session.h"
 
 #define META_PREFIX "io.modelcontextprotocol/"

@@ -1,5 +1,5 @@
 #include "atlas/front/server.h"
-#include "atlas/front/dispatch.h"
+#include "front/dispatch.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -5,8 +5,8 @@
 #ifndef ATLAS_FRONT_SESSION_H
 #define ATLAS_FRONT_SESSION_H
 
-#include "atlas/front/dispatch.h"
 #include "atlas/front/server.h"
+#include "front/dispatch.h"
 #include "front/http/mcp_headers.h"
 
 #include <sys/queue.h>

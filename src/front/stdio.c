@@ -10,7 +10,7 @@
 #include "atlas/base/loop.h"
 #include "atlas/base/utf8.h"
 #include "atlas/base/write_queue.h"
-#include "atlas/front/dispatch.h"
+#include "front/dispatch.h"
 #include "front/rpc.h"
 
 #include <fcntl.h>

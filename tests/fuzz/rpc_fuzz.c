@@ -4,7 +4,7 @@
  * that a yes would lift, "~" progress. The linker sends the front's calls here.
  */
 #include "atlas/base/ascii.h"
-#include "atlas/front/dispatch.h"
+#include "front/dispatch.h"
 #include "front/rpc.h"
 #include "fuzz.h"
 

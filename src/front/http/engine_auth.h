@@ -5,7 +5,7 @@
 #ifndef ATLAS_FRONT_ENGINE_AUTH_H
 #define ATLAS_FRONT_ENGINE_AUTH_H
 
-#include "atlas/front/dispatch.h"
+#include "front/dispatch.h"
 #include "front/http/http_parse.h"
 
 /* Appends the context of its calls: the three headers, as a JSON object. */
