@@ -19,11 +19,14 @@
 #define BACKOFF_MIN_MS 50
 #define BACKOFF_MAX_MS 3200
 
+#define YIELD_MS 5
+
 struct broker {
 	const struct role *role;
 	struct program program;
 	int front;
-	int worker; /* -1 while there is none */
+	int worker;    /* -1 while there is none */
+	int unclaimed; /* the channel of one that the front has not asked for */
 	pid_t worker_pid;
 	int64_t started_ms;
 	int64_t next_start_ms;
@@ -38,6 +41,7 @@ stop_worker(struct broker *broker)
 	kill(broker->worker_pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(broker->worker_pid, NULL, 0));
 	cleanup_close(&broker->worker);
+	cleanup_close(&broker->unclaimed);
 
 	int64_t now = clock_steady_ms(), delay = 0;
 	broker->crashes =
@@ -113,14 +117,17 @@ answer_front(struct broker *broker)
 	if (!packet_receive(broker->front, &request, NULL) ||
 	    request.message.body.len > 0)
 		return false;
-	stop_worker(broker);
+	if (broker->unclaimed < 0)
+		stop_worker(broker);
 	if (request.message.type != MSG_SPAWN)
 		return request.message.type == MSG_STOP;
 	if (!back_off(broker))
 		return false;
 
 	struct message reply = {.type = MSG_SPAWNED, .id = request.message.id};
-	auto_close int channel = start_worker(broker);
+	auto_close int channel = broker->unclaimed >= 0
+	                                 ? steal_fd(&broker->unclaimed)
+	                                 : start_worker(broker);
 
 	if (channel >= 0 && packet_send_fd(broker->front, reply, channel))
 		return true;
@@ -208,17 +215,38 @@ open_program(struct broker *broker, struct reach *reach, struct error *err)
 	return true;
 }
 
+/*
+ * The first worker loads while our filter compiles; it has no input before its
+ * own is loaded. Landlock comes first, or we could not signal that worker.
+ */
+static bool
+confine(struct broker *broker, const struct reach *reach, struct error *err)
+{
+	const struct role *role = broker->role;
+
+	if (!sandbox_load_landlock(role->broker_policy, reach, err))
+		return false;
+	if (role->start != START_ON_CALL && role->run == NULL)
+		broker->unclaimed = start_worker(broker);
+	return sandbox_load_filter(role->broker_policy, err);
+}
+
 static _Noreturn void
 become_broker(const struct role *role, int front, int diagnostics)
 {
-	struct broker broker = {.role = role, .front = front, .worker = -1};
+	struct broker broker = {
+		.role = role, .front = front, .worker = -1, .unclaimed = -1};
 	struct reach reach = {0};
 	struct error err = {0};
 
+	/* It is not needed yet, so the processes that are go first. */
+	if (role->start == START_ON_CALL)
+		poll(&(struct pollfd){.fd = front, .events = POLLIN}, 1,
+		     YIELD_MS);
 	if (!isolate(role, front, diagnostics, &err) ||
 	    !role->prepare(role, &reach, &err) ||
 	    !open_program(&broker, &reach, &err) ||
-	    !sandbox_enter(role->broker_policy, &reach, &err)) {
+	    !confine(&broker, &reach, &err)) {
 		packet_send(front, (struct message){.type = MSG_ERROR,
 		                                    .body = span_of(err.text)});
 		/* Ending with requests unread would reset the socket first. */

@@ -81,8 +81,8 @@ on_trap(int signal, siginfo_t *info, void *context)
 	fatal("unlisted system call %d", info->si_syscall);
 }
 
-static bool
-load_filter(const struct policy *policy, struct error *err)
+bool
+sandbox_load_filter(const struct policy *policy, struct error *err)
 {
 	bool trap = getenv(SANDBOX_TRAP_VARIABLE) != NULL;
 	struct sigaction action = {.sa_sigaction = on_trap,
@@ -97,6 +97,8 @@ load_filter(const struct policy *policy, struct error *err)
 
 	if (result == 0) {
 		seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
+		/* A binary search, which the kernel also loads sooner. */
+		seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
 		result = seccomp_load(filter);
 	}
 	seccomp_release(filter);
@@ -105,16 +107,23 @@ load_filter(const struct policy *policy, struct error *err)
 }
 
 bool
-sandbox_enter(const struct policy *policy, const struct reach *reach,
-              struct error *err)
+sandbox_load_landlock(const struct policy *policy, const struct reach *reach,
+                      struct error *err)
 {
 	static const struct reach nothing;
 
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return error_sys(err, "cannot set no_new_privs");
 	return landlock_enter(reach != NULL ? reach : &nothing,
-	                      policy->signals_outside, err) &&
-	       load_filter(policy, err);
+	                      policy->signals_outside, err);
+}
+
+bool
+sandbox_enter(const struct policy *policy, const struct reach *reach,
+              struct error *err)
+{
+	return sandbox_load_landlock(policy, reach, err) &&
+	       sandbox_load_filter(policy, err);
 }
 
 static bool

@@ -15,6 +15,11 @@
 bool sandbox_enter(const struct policy *policy, const struct reach *reach,
                    struct error *err);
 
+/* The two steps of sandbox_enter(), in their order. */
+bool sandbox_load_landlock(const struct policy *policy,
+                           const struct reach *reach, struct error *err);
+bool sandbox_load_filter(const struct policy *policy, struct error *err);
+
 /*
  * Overwrites the environment, which may hold tokens, but for the variables
  * named in kept. That list ends with NULL, and may be NULL.
