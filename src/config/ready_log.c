@@ -1,20 +1,15 @@
 #include "atlas/config/ready_log.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/buf.h"
-
-#include <pcre2.h>
-
-#define MATCH_MAX_STEPS 200000
-#define MATCH_MAX_HEAP_KIB 8192
+#include "atlas/log/pattern.h"
 
 struct ready_log {
-	pcre2_code *code;
-	pcre2_match_context *limits;
-	pcre2_match_data *match;
+	struct pattern *pattern;
+	struct pattern_matcher *matcher;
 };
 
 /* What Rust's regex spells in a way that PCRE2 misreads or refuses. */
-static const struct spelling {
+static const struct {
 	const char *rust;
 	const char *pcre;
 	bool in_class; /* whether it means the same between brackets */
@@ -134,9 +129,6 @@ struct ready_log *
 ready_log_compile(const char *pattern, struct error *err)
 {
 	auto_buf struct buf source = {0};
-	PCRE2_UCHAR why[128];
-	size_t offset;
-	int problem;
 
 	if (strlen(pattern) > READY_LOG_MAX_BYTES) {
 		error_set(err, "invalid regex: longer than %d bytes",
@@ -146,42 +138,32 @@ ready_log_compile(const char *pattern, struct error *err)
 	if (!translate(&source, pattern, err))
 		return NULL;
 
-	pcre2_code *code = pcre2_compile(
-		(PCRE2_SPTR)buf_string(&source), PCRE2_ZERO_TERMINATED,
-		PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF |
-			PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C,
-		&problem, &offset, NULL);
-	if (code == NULL) {
-		pcre2_get_error_message(problem, why, sizeof(why));
-		error_set(err, "invalid regex: %s", (const char *)why);
+	struct pattern *compiled =
+		pattern_new_interpreted(buf_span(&source), err);
+	if (compiled == NULL)
 		return NULL;
-	}
 
-	struct ready_log *compiled = xmalloc(sizeof(*compiled));
-	*compiled = (struct ready_log){
-		.code = code,
-		.limits = xcheck(pcre2_match_context_create(NULL)),
-		.match = xcheck(pcre2_match_data_create(1, NULL)),
-	};
-	pcre2_set_match_limit(compiled->limits, MATCH_MAX_STEPS);
-	pcre2_set_heap_limit(compiled->limits, MATCH_MAX_HEAP_KIB);
-	return compiled;
+	struct ready_log *ready = xmalloc(sizeof(*ready));
+	*ready = (struct ready_log){
+		.pattern = compiled,
+		.matcher = pattern_matcher_new(compiled, NULL)};
+	return ready;
 }
 
 void
-ready_log_free(struct ready_log **pattern)
+ready_log_free(struct ready_log **ready)
 {
-	if (*pattern == NULL)
+	if (*ready == NULL)
 		return;
-	pcre2_code_free((*pattern)->code);
-	pcre2_match_context_free((*pattern)->limits);
-	pcre2_match_data_free((*pattern)->match);
-	free(steal(pattern));
+	pattern_matcher_free((*ready)->matcher);
+	pattern_free((*ready)->pattern);
+	free(steal(ready));
 }
 
 bool
-ready_log_matches(struct ready_log *pattern, struct span line)
+ready_log_matches(struct ready_log *ready, struct span line)
 {
-	return pcre2_match(pattern->code, (PCRE2_SPTR)line.data, line.len, 0, 0,
-	                   pattern->match, pattern->limits) >= 0;
+	auto_error struct error ignored = {0};
+
+	return pattern_matches(ready->matcher, line, &ignored);
 }

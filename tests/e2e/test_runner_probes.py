@@ -175,6 +175,14 @@ def test_start_timeout_warns_and_kills_nothing(project):
     project.reach("api", "running")
 
 
+def test_ready_log_gets_past_an_inline_source_map(project):
+    project.write("map", f"{'eyJ2ZXJzaW9uIjoz' * 1000}\n" * 500)
+    command = "cat map; echo api listening on 3000; exec sleep 600"
+    project.configure({"api": {"command": command, "ready_log": r"\S+ listening on \d+"}})
+    project.up()
+    project.reach("api", "running")
+
+
 def test_a_launcher_leaves_the_verdict_to_the_probe(project):
     keys = {"port": free_port(), "restart": "always", "failure_threshold": 1}
     project.configure({"api": {"command": f"setsid {web()} & echo $! >> pids", **keys}})

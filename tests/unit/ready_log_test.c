@@ -1,3 +1,4 @@
+#include "atlas/base/buf.h"
 #include "atlas/config/ready_log.h"
 #include "unit.h"
 
@@ -62,6 +63,47 @@ TEST(backtracking_ends)
 	assert_true(matches("^(a|b)*!", line));
 }
 
+/* Each of these takes half a second a line if nothing bounds it. */
+TEST(a_ready_line_matches_after_many_long_words)
+{
+	static const char *const patterns[] = {"\\S+ listening on \\d+",
+	                                       "(\\S+)\\s\\w+\\s\\w+\\s\\d+$",
+	                                       "(?i)\\w.*\\w.*ON.*\\d{4}$"};
+	char word[16384] = "";
+
+	for (size_t i = 0; i + 1 < sizeof(word); i++)
+		word[i] = "eyJ2ZXJzaW9uIjoz"[i % 16];
+	for (size_t i = 0; i < ARRAY_LEN(patterns); i++) {
+		auto_error struct error err = {0};
+		auto_ready_log struct ready_log *ready =
+			ready_log_compile(patterns[i], &err);
+		auto_buf struct buf line = {0};
+
+		for (size_t n = 0; n < 100; n++)
+			assert_false(ready_log_matches(ready, span_of(word)));
+		assert_true(ready_log_matches(ready,
+		                              SPAN("api listening on 3000")));
+		buf_printf(&line, "%s listening on 3000", word);
+		assert_true(ready_log_matches(ready, buf_span(&line)));
+	}
+}
+
+/* The bound is on work, so it shows as a match that is not reached. */
+TEST(backtracking_is_bounded_for_the_whole_output)
+{
+	auto_error struct error err = {0};
+	auto_ready_log struct ready_log *ready =
+		ready_log_compile("\\S+ listening on \\d+", &err);
+	auto_buf struct buf line = {0};
+	size_t matched = 0;
+
+	buf_printf(&line, "%03000d: api listening on 3000", 0);
+	for (size_t n = 0; n < 100; n++)
+		matched += ready_log_matches(ready, buf_span(&line));
+	assert_in_range(matched, 1, 10);
+	assert_true(ready_log_matches(ready, SPAN("api listening on 3000")));
+}
+
 int
 main(void)
 {
@@ -69,6 +111,8 @@ main(void)
 		cmocka_unit_test(rust_syntax),
 		cmocka_unit_test(what_would_be_misread_is_refused),
 		cmocka_unit_test(backtracking_ends),
+		cmocka_unit_test(a_ready_line_matches_after_many_long_words),
+		cmocka_unit_test(backtracking_is_bounded_for_the_whole_output),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

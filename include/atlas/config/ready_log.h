@@ -21,9 +21,12 @@ size_t ready_log_wide_ranges(const char *pattern);
 /* The error does not quote the pattern. A loaded config's always compile. */
 struct ready_log *ready_log_compile(const char *pattern, struct error *err);
 
-void ready_log_free(struct ready_log **pattern);
+void ready_log_free(struct ready_log **ready);
 
-/* Whether it matches within a line. The work is bounded; one thread only. */
-bool ready_log_matches(struct ready_log *pattern, struct span line);
+/*
+ * Whether it matches within a line. The work is linear in the output, so a line
+ * on which the regex backtracks too much does not match. For one thread only.
+ */
+bool ready_log_matches(struct ready_log *ready, struct span line);
 
 #endif

@@ -1,4 +1,4 @@
-/* A search query: text, or a regular expression between slashes. */
+/* Regular expressions, matched against lines with a bound on the work. */
 #ifndef ATLAS_LOG_PATTERN_H
 #define ATLAS_LOG_PATTERN_H
 
@@ -11,19 +11,31 @@
 struct pattern;
 struct pattern_matcher;
 
+/* A search query, in any case: text, or a regex between slashes. */
 struct pattern *pattern_new(struct span query, struct error *err);
+
+/*
+ * A regex in which case counts. It takes little memory and none that is
+ * executable. An error gives no offset.
+ */
+struct pattern *pattern_new_interpreted(struct span regex, struct error *err);
+
 void pattern_free(struct pattern *pattern);
 
 /* The query as a regular expression, whichever kind it is. */
 struct span pattern_regex(const struct pattern *pattern);
 
+/*
+ * Without a deadline the work is bounded instead, in proportion to the length
+ * of all lines so far. The result then does not depend on the machine's load.
+ */
 struct pattern_matcher *pattern_matcher_new(const struct pattern *pattern,
                                             const struct deadline *deadline);
 void pattern_matcher_free(struct pattern_matcher *matcher);
 
 /*
- * Whether one line matches, in any case, with U+FFFD for each invalid byte.
- * Also false, with err set, if the pattern cannot be decided in time.
+ * Whether one line matches, with U+FFFD for each invalid byte.
+ * Also false, with err set, if the pattern cannot be decided within the bound.
  */
 bool pattern_matches(struct pattern_matcher *matcher, struct span line,
                      struct error *err);

@@ -2,7 +2,6 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/mask_by_shape.h"
-#include "log/search/cacheline.h"
 #include "log/search/prefilter.h"
 #include "log/search/regex_literals.h"
 
@@ -77,8 +76,7 @@ filter_new(const struct filter_terms *terms, struct error *err)
 	                             clock_steady_ms() + FILTER_SECONDS * 1000,
 	                     .cancelled = terms->cancelled},
 	};
-	/* A record's match need not be in its head, so a level prefilters
-	 * alone. */
+	/* A record may match outside its head, so only its level is sought. */
 	if (filter->level != LEVEL_NONE)
 		add_level_prefilter(filter);
 	else if (pattern != NULL)
@@ -114,7 +112,7 @@ filter_in_time(const struct filter *filter, struct error *err)
 struct filter_state *
 filter_state_new(const struct filter *filter)
 {
-	struct filter_state *state = alloc_apart(sizeof(*state));
+	struct filter_state *state = xmalloc(sizeof(*state));
 
 	*state = (struct filter_state){.filter = filter};
 	if (filter->pattern != NULL)

@@ -1,31 +1,47 @@
 #include "atlas/log/pattern.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
-#include "log/search/cacheline.h"
+#include "log/search/prefilter.h"
+#include "log/search/regex_literals.h"
 #include "log/search/regex_relax.h"
 
 #include <pcre2.h>
+#include <sys/param.h>
 
-#define OPTIONS (PCRE2_CASELESS | PCRE2_NEVER_BACKSLASH_C)
 #define UNICODE (PCRE2_UTF | PCRE2_UCP)
 
 /*
  * A match cannot be interrupted, and PCRE2's own limit counts only some steps,
  * anew for each place where a match could start. So a line first gets a limit
  * that keeps even the worst case to about this many steps. If that is too few,
- * it is matched again by slower code that watches the clock.
+ * it is matched again by slower code that is called back at each step.
  */
 #define UNWATCHED_STEPS 1000000000U
 #define WATCHED_STEPS 20000000U
 #define STEPS_PER_LOOK 64
 
-/* Past this many watched steps for each byte, relaxed_forms are quicker. */
-#define PATIENCE 3
+/* A unit of work is to pass one byte, which takes a nanosecond or two. */
+#define STEP_WORK 16
 
-#define STACK_MAX_BYTES (4 << 20)
+/* Past this much work for each byte, the relaxed forms are quicker. */
+#define PLAIN_WORK 64
+
+/*
+ * Without a deadline, each byte earns some work and what a line leaves is
+ * saved. A line starts with no less and no more than these bounds.
+ */
+#define EARNED_WORK 128
+#define CREDIT_MIN ((size_t)1 << 20)
+#define CREDIT_MAX ((size_t)32 << 20)
+
+/* From this length on, a line is checked for required literals first. */
+#define LONG_LINE 256
+
+#define STACK_MAX_BYTES (8 << 20)
 
 struct pattern {
 	struct buf regex;
+	uint32_t options;
 	pcre2_code *unicode;
 	pcre2_code *ascii; /* quicker on ASCII lines; may be NULL */
 	bool compiled;     /* to machine code, both */
@@ -37,10 +53,17 @@ struct pattern_matcher {
 	pcre2_match_data *match;
 	pcre2_match_context *context;
 	struct buf repaired;
-	pcre2_code *watched;        /* these are made on first use */
-	pcre2_code *strict, *loose; /* relaxed_forms, if it has them */
+
+	/* Made on first use. All but the first may stay NULL. */
+	pcre2_code *watched;
 	pcre2_jit_stack *stack;
-	size_t steps_left;
+	pcre2_code *strict, *loose;
+	struct prefilter *prefilter;
+	bool prepared;
+
+	size_t credit;    /* the work that is left for this line and the next */
+	size_t work_left; /* of the attempt in progress */
+	size_t position, steps;
 	struct error *err;
 };
 
@@ -75,18 +98,17 @@ add_regex(struct buf *regex, struct span query)
 }
 
 static pcre2_code *
-compile(struct span regex, uint32_t options, struct error *err)
+compile(struct span regex, uint32_t options, size_t *offset, struct error *err)
 {
 	PCRE2_UCHAR why[128];
 	int code;
-	size_t at;
-	pcre2_code *compiled =
-		pcre2_compile((PCRE2_SPTR)regex.data, regex.len,
-	                      OPTIONS | options, &code, &at, NULL);
+	pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)regex.data, regex.len,
+	                                     PCRE2_NEVER_BACKSLASH_C | options,
+	                                     &code, offset, NULL);
 
 	if (compiled == NULL) {
 		pcre2_get_error_message(code, why, sizeof(why));
-		error_set(err, "invalid regex: %s at offset %zu", why, at);
+		error_set(err, "invalid regex: %s", why);
 	}
 	return compiled;
 }
@@ -114,6 +136,16 @@ is_alike_in_ascii(struct span regex)
 	return is_ascii(regex);
 }
 
+/* The relaxed forms cannot be made of a regex that sets a flag. */
+static void
+take_caseless_flag(struct pattern *pattern)
+{
+	if (!span_starts(pattern_regex(pattern), "(?i)"))
+		return;
+	buf_drop(&pattern->regex, strlen("(?i)"));
+	pattern->options = PCRE2_CASELESS;
+}
+
 struct pattern *
 pattern_new(struct span query, struct error *err)
 {
@@ -125,20 +157,42 @@ pattern_new(struct span query, struct error *err)
 
 	struct pattern *pattern = xcalloc(1, sizeof(*pattern));
 	add_regex(&pattern->regex, query);
+	pattern->options = PCRE2_CASELESS;
 
 	struct span regex = pattern_regex(pattern);
 	auto_error struct error ignored = {0};
+	size_t at;
 
-	pattern->unicode = compile(regex, UNICODE, err);
+	pattern->unicode = compile(regex, PCRE2_CASELESS | UNICODE, &at, err);
 	if (pattern->unicode == NULL) {
+		error_set(err, "%s at offset %zu", err->text, at);
 		pattern_free(pattern);
 		return NULL;
 	}
 	if (is_alike_in_ascii(regex))
-		pattern->ascii = compile(regex, 0, &ignored);
+		pattern->ascii = compile(regex, PCRE2_CASELESS, &at, &ignored);
 	pattern->compiled =
 		make_machine_code(pattern->unicode) &&
 		(pattern->ascii == NULL || make_machine_code(pattern->ascii));
+	take_caseless_flag(pattern);
+	return pattern;
+}
+
+struct pattern *
+pattern_new_interpreted(struct span regex, struct error *err)
+{
+	size_t at;
+	pcre2_code *code =
+		compile(regex, UNICODE | PCRE2_AUTO_CALLOUT, &at, err);
+
+	if (code == NULL)
+		return NULL;
+	/* It is only checked here: a matcher compiles its own. */
+	pcre2_code_free(code);
+
+	struct pattern *pattern = xcalloc(1, sizeof(*pattern));
+	buf_add(&pattern->regex, regex);
+	take_caseless_flag(pattern);
 	return pattern;
 }
 
@@ -159,51 +213,40 @@ pattern_regex(const struct pattern *pattern)
 	return buf_span(&pattern->regex);
 }
 
+/* One step can pass a whole line, so the distance counts as work too. */
 static int
-watch_clock(pcre2_callout_block *block, void *data)
+count_step(pcre2_callout_block *block, void *data)
 {
 	struct pattern_matcher *matcher = data;
+	size_t here = block->current_position, last = matcher->position;
+	size_t work = STEP_WORK + MAX(here, last) - MIN(here, last);
 
-	(void)block;
-	if (--matcher->steps_left == 0)
+	matcher->position = here;
+	matcher->work_left -= MIN(work, matcher->work_left);
+	if (matcher->work_left == 0)
 		return PCRE2_ERROR_MATCHLIMIT;
-	if (matcher->steps_left % STEPS_PER_LOOK != 0 ||
+	if (matcher->deadline == NULL ||
+	    ++matcher->steps % STEPS_PER_LOOK != 0 ||
 	    deadline_check(matcher->deadline, matcher->err))
 		return 0;
 	return PCRE2_ERROR_CALLOUT;
-}
-
-static void *
-allocate(size_t size, void *unused)
-{
-	(void)unused;
-	return alloc_apart(size);
-}
-
-static void
-release(void *memory, void *unused)
-{
-	(void)unused;
-	free(memory);
 }
 
 struct pattern_matcher *
 pattern_matcher_new(const struct pattern *pattern,
                     const struct deadline *deadline)
 {
-	struct pattern_matcher *matcher = alloc_apart(sizeof(*matcher));
-	pcre2_general_context *memory =
-		pcre2_general_context_create(allocate, release, NULL);
+	struct pattern_matcher *matcher = xmalloc(sizeof(*matcher));
 
 	*matcher = (struct pattern_matcher){
 		.pattern = pattern,
 		.deadline = deadline,
-		.match = pcre2_match_data_create(1, memory),
-		.context = pcre2_match_context_create(memory),
+		.match = xcheck(pcre2_match_data_create(1, NULL)),
+		.context = xcheck(pcre2_match_context_create(NULL)),
+		.credit = deadline != NULL ? SIZE_MAX : CREDIT_MAX,
 	};
-	pcre2_general_context_free(memory);
 	pcre2_set_heap_limit(matcher->context, STACK_MAX_BYTES / 1024);
-	pcre2_set_callout(matcher->context, watch_clock, matcher);
+	pcre2_set_callout(matcher->context, count_step, matcher);
 	return matcher;
 }
 
@@ -217,6 +260,7 @@ pattern_matcher_free(struct pattern_matcher *matcher)
 	pcre2_code_free(matcher->watched);
 	pcre2_code_free(matcher->strict);
 	pcre2_code_free(matcher->loose);
+	prefilter_free(matcher->prefilter);
 	pcre2_jit_stack_free(matcher->stack);
 	buf_free(&matcher->repaired);
 	free(matcher);
@@ -239,51 +283,67 @@ match_unwatched(struct pattern_matcher *matcher, const pcre2_code *code,
 }
 
 static pcre2_code *
-compile_watched(struct span regex, struct error *err)
+compile_watched(const struct pattern *pattern, struct span regex,
+                struct error *err)
 {
-	pcre2_code *code = compile(regex, UNICODE | PCRE2_AUTO_CALLOUT, err);
+	size_t at;
+	pcre2_code *code =
+		compile(regex, pattern->options | UNICODE | PCRE2_AUTO_CALLOUT,
+	                &at, err);
 
-	if (code != NULL)
+	if (code != NULL && pattern->compiled)
 		make_machine_code(code);
 	return code;
 }
 
 static pcre2_code *
-compile_relaxed(struct span regex, enum relaxation kind)
+compile_relaxed(const struct pattern *pattern, enum relaxation kind)
 {
 	auto_buf struct buf relaxed = {0};
 	auto_error struct error ignored = {0};
 
-	return regex_relax(&relaxed, regex, kind)
-	               ? compile_watched(buf_span(&relaxed), &ignored)
+	return regex_relax(&relaxed, pattern_regex(pattern), kind)
+	               ? compile_watched(pattern, buf_span(&relaxed), &ignored)
 	               : NULL;
 }
 
-static bool
-prepare_watched(struct pattern_matcher *matcher)
+/* Makes what only long or awkward lines need. */
+static void
+prepare(struct pattern_matcher *matcher)
 {
-	struct span regex = pattern_regex(matcher->pattern);
+	const struct pattern *pattern = matcher->pattern;
 
-	matcher->watched = compile_watched(regex, matcher->err);
-	if (matcher->watched == NULL)
-		return false;
-	matcher->strict = compile_relaxed(regex, RELAX_STRICT);
-	matcher->loose = compile_relaxed(regex, RELAX_LOOSE);
-	matcher->stack =
-		pcre2_jit_stack_create(32 << 10, STACK_MAX_BYTES, NULL);
-	pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
-	return true;
+	if (matcher->prepared)
+		return;
+	matcher->prepared = true;
+	matcher->strict = compile_relaxed(pattern, RELAX_STRICT);
+	matcher->loose = compile_relaxed(pattern, RELAX_LOOSE);
+	if (pattern->compiled) {
+		matcher->stack =
+			pcre2_jit_stack_create(32 << 10, STACK_MAX_BYTES, NULL);
+		pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
+	}
+
+	CLEANUP(literals_free)
+	struct literals literals = regex_literals(pattern_regex(pattern));
+	if (literals.count > 0)
+		matcher->prefilter = prefilter_new(&literals.sets[0]);
 }
 
 static int
 match_watched(struct pattern_matcher *matcher, const pcre2_code *code,
-              struct span line, size_t steps)
+              struct span line, size_t work)
 {
-	matcher->steps_left = steps;
+	matcher->work_left = work = MIN(work, matcher->credit);
+	matcher->position = 0;
 	pcre2_set_match_limit(matcher->context, WATCHED_STEPS);
-	return pcre2_match(code, (PCRE2_SPTR)line.data, line.len, 0,
-	                   PCRE2_NO_UTF_CHECK, matcher->match,
-	                   matcher->context);
+
+	int result = pcre2_match(code, (PCRE2_SPTR)line.data, line.len, 0,
+	                         PCRE2_NO_UTF_CHECK, matcher->match,
+	                         matcher->context);
+	if (matcher->deadline == NULL)
+		matcher->credit -= work - matcher->work_left;
+	return result;
 }
 
 /* Whether a match ran into some limit other than the deadline. */
@@ -296,12 +356,10 @@ gave_up(int result)
 static int
 match_relaxed(struct pattern_matcher *matcher, struct span line)
 {
-	int result = match_watched(matcher, matcher->watched, line,
-	                           PATIENCE * (line.len + 1));
+	if (matcher->strict == NULL || matcher->loose == NULL)
+		return PCRE2_ERROR_MATCHLIMIT;
 
-	if (!gave_up(result))
-		return result;
-	result = match_watched(matcher, matcher->strict, line, SIZE_MAX);
+	int result = match_watched(matcher, matcher->strict, line, SIZE_MAX);
 	if (result != PCRE2_ERROR_NOMATCH)
 		return result;
 	result = match_watched(matcher, matcher->loose, line, SIZE_MAX);
@@ -311,12 +369,30 @@ match_relaxed(struct pattern_matcher *matcher, struct span line)
 static int
 match_slowly(struct pattern_matcher *matcher, struct span line)
 {
-	int result = PCRE2_ERROR_MATCHLIMIT;
+	const struct pattern *pattern = matcher->pattern;
+	size_t size = MAX(line.len, LONG_LINE);
 
-	if (matcher->watched == NULL && !prepare_watched(matcher))
+	if (matcher->watched == NULL)
+		matcher->watched = compile_watched(
+			pattern, pattern_regex(pattern), matcher->err);
+	if (matcher->watched == NULL)
 		return PCRE2_ERROR_CALLOUT;
-	if (matcher->strict != NULL && matcher->loose != NULL)
-		result = match_relaxed(matcher, line);
+	if (line.len >= LONG_LINE)
+		prepare(matcher);
+	if (matcher->prefilter != NULL &&
+	    prefilter_find(matcher->prefilter, line) == NULL)
+		return PCRE2_ERROR_NOMATCH;
+	if (matcher->deadline == NULL)
+		matcher->credit = MAX(
+			MIN(matcher->credit + EARNED_WORK * size, CREDIT_MAX),
+			CREDIT_MIN);
+
+	int result = match_watched(matcher, matcher->watched, line,
+	                           PLAIN_WORK * size);
+	if (!gave_up(result))
+		return result;
+	prepare(matcher);
+	result = match_relaxed(matcher, line);
 	return gave_up(result) ? match_watched(matcher, matcher->watched, line,
 	                                       SIZE_MAX)
 	                       : result;
@@ -328,7 +404,8 @@ pattern_matches(struct pattern_matcher *matcher, struct span line,
 {
 	const pcre2_code *code = matcher->pattern->ascii;
 
-	if (!deadline_check(matcher->deadline, err))
+	if (matcher->deadline != NULL &&
+	    !deadline_check(matcher->deadline, err))
 		return false;
 	matcher->err = err;
 	if (!is_ascii(line)) {

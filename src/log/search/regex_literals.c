@@ -317,8 +317,7 @@ parse_literal(struct regex_parser *parser)
 		take_while(parser, LETTERS DIGITS "^&_:=");
 		parser->lost |= !take(parser, "}");
 	} else if (take(parser, "x")) {
-		/* Digits after the first two are only left out of the literal.
-		 */
+		/* Digits after the first two only shorten the literal. */
 		take_while(parser, DIGITS "abcdefABCDEF");
 	} else {
 		parser->lost |= !next_is(parser, "aAbBDefhHnrRsSvVwWXzZ");

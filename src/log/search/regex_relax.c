@@ -15,7 +15,7 @@ struct relax_writer {
 static bool
 sets_flags(struct span item)
 {
-	return span_starts(item, "(?") && !span_is(item, "(?i)") &&
+	return span_starts(item, "(?") &&
 	       item.data[2 + strspn(item.data + 2, "imsU-")] == ')';
 }
 
