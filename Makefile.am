@@ -228,15 +228,17 @@ libatlas_a_SOURCES = \
 	src/runner/action.c \
 	src/runner/adhoc.c \
 	src/runner/ci.c \
-	src/runner/config_watch.c \
 	src/runner/health/address.c \
 	src/runner/health/check.c \
 	src/runner/health/port_claim.c \
 	src/runner/health/port_listeners.c \
 	src/runner/health/port_owner.c \
 	src/runner/health/probe.c \
+	src/runner/health/prober.c \
 	src/runner/health/usage.c \
+	src/runner/lifecycle.c \
 	src/runner/logdir.c \
+	src/runner/metrics_file.c \
 	src/runner/prepare.c \
 	src/runner/process/capture.c \
 	src/runner/process/environment.c \
@@ -244,8 +246,12 @@ libatlas_a_SOURCES = \
 	src/runner/process/job.c \
 	src/runner/process/logfile.c \
 	src/runner/process/orphans.c \
+	src/runner/revision.c \
 	src/runner/runner.c \
+	src/runner/runner_entry.c \
+	src/runner/runtime.c \
 	src/runner/schedule.c \
+	src/runner/selection.c \
 	src/runner/server/events.c \
 	src/runner/server/snapshot.c \
 	src/runner/server/socket_commands.c \
@@ -348,13 +354,16 @@ unit_tests = \
 	tests/unit/http_test \
 	tests/unit/json_test \
 	tests/unit/level_test \
+	tests/unit/lifecycle_test \
 	tests/unit/listeners_test \
 	tests/unit/mask_test \
 	tests/unit/names_test \
 	tests/unit/prefilter_test \
+	tests/unit/probe_test \
 	tests/unit/ready_log_test \
 	tests/unit/regex_literals_test \
 	tests/unit/scan_test \
+	tests/unit/schedule_test \
 	tests/unit/signature_test \
 	tests/unit/stream_test \
 	tests/unit/trace_test \

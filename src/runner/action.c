@@ -1,9 +1,11 @@
+#include "runner/action.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/project/names.h"
 #include "runner/process/environment.h"
-#include "runner/runner.h"
-#include "runner/status_file.h"
+#include "runner/tunnel.h"
+
+#define NAME_PREFIX "action:"
 
 bool
 action_busy(const struct action *action)
@@ -12,27 +14,18 @@ action_busy(const struct action *action)
 	       action->state == ACTION_RUNNING;
 }
 
-static bool
-pauses(const struct action *action, const struct service *service)
+bool
+action_in_use(const struct action *action)
 {
-	struct text_list names = action->config->pause_services;
-
-	for (size_t i = 0; i < names.count; i++)
-		if (strcmp(names.items[i], service->config->name) == 0)
-			return !service_is_infra(service);
-	return false;
+	return action_busy(action) || action->sessions > 0;
 }
 
-const struct action *
-action_pausing(const struct service *service)
+static void
+notify(struct action *action, enum notice_kind kind)
 {
-	const struct runner *runner = service->runner;
-
-	for (size_t i = 0; i < runner->config->action_count; i++)
-		if (action_busy(&runner->actions[i]) &&
-		    pauses(&runner->actions[i], service))
-			return &runner->actions[i];
-	return NULL;
+	runtime_notify(action->runtime,
+	               (struct notice){.kind = kind, .action = action});
+	runtime_changed(action->runtime);
 }
 
 /* Its services resume when they see that nothing pauses them. */
@@ -44,8 +37,7 @@ finish(struct action *action, int exit_code, const char *note)
 	action->exit_code = exit_code;
 	action->finished_at = clock_wall_ms() / 1000;
 	action->note = note != NULL ? xstrdup(note) : NULL;
-	feed_action_done(action);
-	runner_changed(action->runner);
+	notify(action, NOTICE_ACTION_DONE);
 }
 
 static void
@@ -68,80 +60,43 @@ on_tunnel_deadline(void *context)
 	finish(action, -1, why);
 }
 
-/* Runs are known by their label, so actions that share one take turns. */
-static bool
-claim_label(struct action *action)
+static void
+define(struct action *action, struct revision *revision,
+       const struct action_config *config)
 {
-	const struct runner *runner = action->runner;
+	auto_revision struct revision *old = action->revision;
 
-	for (size_t i = 0; i < runner->config->action_count; i++) {
-		struct action *other = &runner->actions[i];
-
-		if (strcmp(other->name, action->name) != 0)
-			continue;
-		if (action_busy(other))
-			return false;
-		other->state = ACTION_UNUSED;
-	}
-	return true;
+	action->revision = revision_hold(revision);
+	action->config = config;
 }
 
 bool
-action_begin(struct action *action, struct error *err)
+action_begin(struct action *action, struct revision *revision,
+             const struct action_config *config, struct error *err)
 {
-	if (!claim_label(action))
+	if (action_busy(action))
 		return error_set(err, "action '%s' is already running",
-		                 action->config->label);
+		                 action->label);
+	define(action, revision, config);
 	action->state = ACTION_WAITING;
 	action->exit_code = -1;
 	action->started_at = clock_wall_ms() / 1000;
 	action->finished_at = 0;
 	free(steal(&action->note));
 	logfile_rotate(&action->log);
-	feed_action_begun(action);
 	if (action->config->open_tunnel)
 		callback_after(&action->tunnel_deadline, TUNNEL_WAIT_MS);
-	runner_changed(action->runner);
+	notify(action, NOTICE_ACTION_BEGUN);
 	return true;
 }
 
-/* True once nothing of them runs. */
-static bool
-suspend_services(struct action *action)
-{
-	const struct runner *runner = action->runner;
-	bool quiet = true;
-
-	for (size_t i = 0; i < runner->service_count; i++) {
-		struct service *service = runner->services[i];
-
-		if (!pauses(action, service))
-			continue;
-		if (service_is_active(service))
-			service_suspend(service, action);
-		quiet &= !service->job.stopping;
-	}
-	return quiet;
-}
-
 void
-action_advance(struct action *action)
+action_launch(struct action *action)
 {
-	struct runner *runner = action->runner;
-
-	if (action->state != ACTION_WAITING)
-		return;
-	if (action->config->open_tunnel) {
-		if (runner->tunnel->state != TUNNEL_RUNNING &&
-		    callback_pending(&action->tunnel_deadline))
-			return;
-		callback_cancel(&action->tunnel_deadline);
-	}
-	if (!suspend_services(action) || !job_stop(&action->job) ||
-	    runner->prepare.stage == STAGE_ORPHANS)
+	if (!job_stop(&action->job))
 		return;
 
-	json_auto_t *environment = environment_new(&runner->dotenv);
+	json_auto_t *environment = environment_new(&action->revision->dotenv);
 
 	action->state = ACTION_RUNNING;
 	job_start(
@@ -159,19 +114,21 @@ action_cancel(struct action *action)
 		finish(action, -1, "interrupted");
 }
 
-json_t *
-action_describe(const struct action *action)
+void
+action_open_session(struct action *action, struct revision *revision,
+                    const struct action_config *config)
 {
-	const char *state = action_busy(action)          ? "running"
-	                    : action->state == ACTION_OK ? "ok"
-	                                                 : "failed";
+	if (!action_busy(action))
+		define(action, revision, config);
+	action->sessions++;
+	runtime_changed(action->runtime);
+}
 
-	return json_pack(
-		"{s:s, s:o, s:I, s:o, s:o}", "state", state, "exit_code",
-		report_number(action->exit_code >= 0, action->exit_code),
-		"started_at", (json_int_t)action->started_at, "finished_at",
-		report_number(action->finished_at != 0, action->finished_at),
-		"note", json_from_text(action->note));
+void
+action_close_session(struct action *action)
+{
+	action->sessions--;
+	runtime_changed(action->runtime);
 }
 
 static void
@@ -179,27 +136,31 @@ on_output(void *context, struct span lines)
 {
 	const struct action *action = context;
 
-	feed_output(action->runner, action->name, action->config->label, lines);
+	runtime_notify(action->runtime, (struct notice){.kind = NOTICE_OUTPUT,
+	                                                .name = action->name,
+	                                                .lines = lines,
+	                                                .action = action});
 }
 
-void
-action_init(struct action *action, struct runner *runner,
-            const struct action_config *config)
+struct action *
+action_new(struct runtime *runtime, const char *label)
 {
-	auto_free char *stem = names_action_stem(config->label);
+	struct action *action = xmalloc(sizeof(*action));
+	auto_free char *stem = names_action_stem(label);
 
 	*action = (struct action){
-		.runner = runner,
-		.config = config,
-		.name = xasprintf("action:%s", config->label),
-		.tunnel_deadline =
-			callback_make(runner->loop, on_tunnel_deadline, action),
-		.log = logfile_make(&runner->dir, stem, LOG_NO_BLANKS),
+		.runtime = runtime,
+		.name = xasprintf(NAME_PREFIX "%s", label),
+		.tunnel_deadline = callback_make(runtime->loop,
+	                                         on_tunnel_deadline, action),
+		.log = logfile_make(&runtime->dir, stem, LOG_NO_BLANKS),
 	};
-	job_init(&action->job, &runner->jobs, &action->log,
+	action->label = action->name + strlen(NAME_PREFIX);
+	job_init(&action->job, &runtime->jobs, &action->log,
 	         (struct job_owner){.context = action,
 	                            .exited = on_exited,
 	                            .output = on_output});
+	return action;
 }
 
 void
@@ -210,4 +171,6 @@ action_free(struct action *action)
 	callback_free(&action->tunnel_deadline);
 	free(action->name);
 	free(action->note);
+	revision_drop(&action->revision);
+	free(action);
 }

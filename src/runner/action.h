@@ -1,15 +1,12 @@
-/* Runs of the project's actions. */
+/* The runs of one action, which is known by its label. */
 #ifndef ATLAS_RUNNER_ACTION_H
 #define ATLAS_RUNNER_ACTION_H
 
-#include "atlas/config/model.h"
-#include "runner/process/job.h"
-
-struct runner;
-struct service;
+#include "runner/revision.h"
+#include "runner/runtime.h"
 
 enum action_state {
-	ACTION_UNUSED,
+	ACTION_UNUSED,  /* the runner itself has not run it */
 	ACTION_WAITING, /* for services to stop, or for the tunnel */
 	ACTION_RUNNING,
 	ACTION_OK,
@@ -17,32 +14,43 @@ enum action_state {
 };
 
 struct action {
-	struct runner *runner;
-	const struct action_config *config;
-	char *name; /* "action:LABEL" */
+	struct runtime *runtime;
+	struct revision *revision;
+	const struct action_config *config; /* of the last run, in revision */
+	char *name;                         /* "action:LABEL" */
+	const char *label;
 	enum action_state state;
 	int exit_code; /* or -1 */
 	int64_t started_at;
 	int64_t finished_at;
 	char *note;
+	size_t sessions; /* runs on people's own terminals */
 	struct callback tunnel_deadline;
 	struct logfile log;
 	struct job job;
 };
 
-void action_init(struct action *action, struct runner *runner,
-                 const struct action_config *config);
+struct action *action_new(struct runtime *runtime, const char *label);
 void action_free(struct action *action);
 
+/* Whether the runner runs it, or is about to. */
 bool action_busy(const struct action *action);
-bool action_begin(struct action *action, struct error *err);
-void action_advance(struct action *action);
+
+/* The same, or a session does: it has need of its pauses and its tunnel. */
+bool action_in_use(const struct action *action);
+
+/* Queues a run. It holds a reference to the revision. */
+bool action_begin(struct action *action, struct revision *revision,
+                  const struct action_config *config, struct error *err);
+
+/* Starts the queued run, unless what the last one left is still stopping. */
+void action_launch(struct action *action);
+
 void action_cancel(struct action *action);
 
-/* A busy action that pauses the service, or NULL. */
-const struct action *action_pausing(const struct service *service);
-
-/* Its entry in the status file, as a new reference. */
-json_t *action_describe(const struct action *action);
+/* Bracket a run that atlas run carries out on its own terminal. */
+void action_open_session(struct action *action, struct revision *revision,
+                         const struct action_config *config);
+void action_close_session(struct action *action);
 
 #endif

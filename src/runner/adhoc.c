@@ -8,10 +8,9 @@ unused_name(const struct runner *runner)
 {
 	for (unsigned number = 1;; number++) {
 		auto_free char *name = xasprintf("adhoc-%u", number);
-		auto_error struct error err = {0};
 
 		if (config_service(runner->config, name) == NULL &&
-		    runner_service(runner, name, &err) == NULL)
+		    runner_find(runner, name) == NULL)
 			return steal(&name);
 	}
 }

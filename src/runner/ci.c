@@ -8,9 +8,9 @@
 static bool
 is_pending(const struct service *service)
 {
-	return service->phase == PHASE_GATED ||
-	       strcmp(service_state(service), "starting") == 0 ||
-	       (service->phase == PHASE_UP && service->config->oneshot);
+	return service->life.phase == PHASE_GATED ||
+	       strcmp(phase_state(service->life.phase), "starting") == 0 ||
+	       (service->life.phase == PHASE_UP && service->config->oneshot);
 }
 
 static json_t *
@@ -19,18 +19,23 @@ describe(const struct service *service)
 	uint16_t port = service->config->port;
 	auto_buf struct buf note = {0};
 
-	if (is_pending(service) || service_has_failed(service))
+	if (is_pending(service) || phase_has_failed(service->life.phase))
 		report_note(service, &note);
 	return json_pack(
 		"{s:s, s:s, s:o, s:o*, s:o*, s:o*, s:o*, s:o*}", "name",
-		service->config->name, "state", service_state(service), "port",
+		service->config->name, "state",
+		phase_state(service->life.phase), "port",
 		report_number(port != 0, port), "off",
-		service->deselected ? json_true() : NULL, "completed",
-		service->phase == PHASE_DONE ? json_true() : NULL, "exit_code",
-		service->exit_code >= 0 ? json_integer(service->exit_code)
-					: NULL,
+		service->life.deselected ? json_true() : NULL, "completed",
+		service->life.phase == PHASE_DONE ? json_true() : NULL,
+		"exit_code",
+		service->life.exit_code >= 0
+			? json_integer(service->life.exit_code)
+			: NULL,
 		"restarts",
-		service->restarts > 0 ? json_integer(service->restarts) : NULL,
+		service->life.restarts > 0
+			? json_integer(service->life.restarts)
+			: NULL,
 		"reason",
 		note.len > 0 ? json_from_bytes(buf_span(&note)) : NULL);
 }
@@ -64,7 +69,7 @@ ci_judge(struct runner *runner)
 		return;
 	for (size_t i = 0; i < runner->service_count; i++) {
 		pending |= is_pending(runner->services[i]);
-		failed |= service_has_failed(runner->services[i]);
+		failed |= phase_has_failed(runner->services[i]->life.phase);
 	}
 	if (waited_s < runner->options->ci_timeout_s &&
 	    (pending || waited_s < runner->options->ci_min_wait_s))

@@ -1,11 +1,10 @@
+#include "runner/prepare.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/config/install.h"
 #include "atlas/project/names.h"
 #include "atlas/runner/keeper.h"
 #include "runner/process/environment.h"
-#include "runner/runner.h"
-#include "runner/status_file.h"
 
 #include <fcntl.h>
 
@@ -15,16 +14,15 @@
 #define COMPOSE_ATTEMPTS 2
 
 static void
-enter(struct runner *runner, enum stage stage)
+enter(struct prepare *prepare, enum stage stage)
 {
-	struct prepare *prepare = &runner->prepare;
-
 	callback_cancel(&prepare->timer);
 	prepare->stage = stage;
 	prepare->entered_ms = clock_steady_ms();
 	if (stage == STAGE_DONE)
-		feed_signal(runner, "started");
-	runner_changed(runner);
+		runtime_notify(prepare->runtime,
+		               (struct notice){.kind = NOTICE_STARTED});
+	runtime_changed(prepare->runtime);
 }
 
 static void
@@ -50,14 +48,13 @@ log_exit(struct job *job, int wait_status)
 }
 
 static void
-save_setup(struct runner *runner, const char *state)
+save_setup(struct prepare *prepare, const char *state)
 {
-	const struct prepare *prepare = &runner->prepare;
 	auto_buf struct buf text = {0};
 	json_auto_t *setup =
 		json_pack("{s:s, s:o, s:I}", "state", state, "command",
-	                  report_masked(runner, prepare->command), "started_at",
-	                  (json_int_t)prepare->setup_started_at);
+	                  runtime_masked(prepare->runtime, prepare->command),
+	                  "started_at", (json_int_t)prepare->setup_started_at);
 
 	if (strcmp(state, "running") != 0)
 		json_object_set_new(setup, "finished_at",
@@ -66,118 +63,85 @@ save_setup(struct runner *runner, const char *state)
 		json_object_set_new(setup, "reason",
 		                    json_from_text(prepare->setup_failure));
 	json_write(&text, setup, JSON_COMPACT);
-	logdir_save(&runner->dir, NAME_SETUP, buf_span(&text));
-}
-
-static bool
-wants_compose(const struct runner *runner)
-{
-	bool any = false;
-
-	if (runner->config->infra == NULL)
-		return false;
-	for (size_t i = 0; i < runner->service_count; i++) {
-		if (!service_is_infra(runner->services[i]))
-			continue;
-		if (!runner->services[i]->deselected)
-			return true;
-		any = true;
-	}
-	return !any;
+	logdir_save(&prepare->runtime->dir, NAME_SETUP, buf_span(&text));
 }
 
 static void
-after_setup(struct runner *runner)
+after_setup(struct prepare *prepare)
 {
-	enter(runner, wants_compose(runner) ? STAGE_DOCKER : STAGE_DONE);
+	enter(prepare, prepare->containers ? STAGE_DOCKER : STAGE_DONE);
 }
 
 static void
 on_setup_exited(void *context, int wait_status)
 {
-	struct runner *runner = context;
-	struct prepare *prepare = &runner->prepare;
+	struct prepare *prepare = context;
 
 	if (wait_status != 0) {
 		prepare->setup_failure =
 			job_outcome(&prepare->setup, wait_status);
-		feed_note(runner, STEM_SETUP, "pre_command failed: %s",
-		          prepare->setup_failure);
+		runtime_note(prepare->runtime, STEM_SETUP,
+		             "pre_command failed: %s", prepare->setup_failure);
 	} else if (prepare->marks_install) {
 		install_mark();
 	}
 	log_exit(&prepare->setup, wait_status);
-	save_setup(runner, wait_status == 0 ? "ok" : "failed");
-	if (wait_status != 0 && runner->options->mode == MODE_CI)
-		runner_changed(runner);
+	save_setup(prepare, wait_status == 0 ? "ok" : "failed");
+	if (wait_status != 0 && prepare->strict)
+		runtime_changed(prepare->runtime);
 	else
-		after_setup(runner);
+		after_setup(prepare);
 }
 
 static void
-begin_setup(struct runner *runner)
+begin_setup(struct prepare *prepare)
 {
-	struct prepare *prepare = &runner->prepare;
-
-	/* From here on, a crash leaves the sign that has orphans looked for. */
-	logdir_save(&runner->dir, NAME_PIDS, SPAN(""));
-	prepare->command =
-		install_command(runner->config, &prepare->marks_install);
+	/* From here on, the file tells the next run to look for orphans. */
+	logdir_save(&prepare->runtime->dir, NAME_PIDS, SPAN(""));
+	prepare->command = install_command(prepare->revision->config,
+	                                   &prepare->marks_install);
 	if (prepare->command == NULL) {
-		after_setup(runner);
+		after_setup(prepare);
 		return;
 	}
-	enter(runner, STAGE_SETUP);
+	enter(prepare, STAGE_SETUP);
 	prepare->setup_started_at = clock_wall_ms() / 1000;
-	save_setup(runner, "running");
+	save_setup(prepare, "running");
 	capture_say(&prepare->setup.capture, "$ %s", prepare->command);
 	start(&prepare->setup, STEM_SETUP, JOB_SHELL(prepare->command));
 }
 
-/* The ports are still watched, in case somebody starts the containers. */
 static void
-fail_infra(struct runner *runner, const char *what, const char *why)
+fail_infra(struct prepare *prepare, const char *what, const char *why)
 {
-	feed_note(runner, "infra", "%s failed: %s", what, why);
-	for (size_t i = 0; i < runner->service_count; i++) {
-		struct service *service = runner->services[i];
-
-		if (!service_is_infra(service) || service->phase != PHASE_GATED)
-			continue;
-
-		bool watched = service->probe.live != NULL;
-
-		service_enter(service, watched ? PHASE_LOST : PHASE_FAILED,
-		              "%s failed: %s", what, why);
-	}
-	enter(runner, STAGE_DONE);
+	prepare->infra_failure = xasprintf("%s failed: %s", what, why);
+	runtime_note(prepare->runtime, "infra", "%s", prepare->infra_failure);
+	enter(prepare, STAGE_PORTS);
 }
 
 static void
 on_docker_exited(void *context, int wait_status)
 {
-	struct runner *runner = context;
-	struct prepare *prepare = &runner->prepare;
+	struct prepare *prepare = context;
 	auto_free char *outcome = job_outcome(&prepare->docker, wait_status);
 
 	job_stop(&prepare->docker);
 	if (wait_status == 0)
-		enter(runner, STAGE_COMPOSE);
+		enter(prepare, STAGE_COMPOSE);
 	else if (job_exit_code(wait_status) == KEEPER_CANNOT_START)
-		fail_infra(runner, "docker", outcome);
+		fail_infra(prepare, "docker", outcome);
 	else
 		callback_after(&prepare->timer, DOCKER_RETRY_MS);
 }
 
 static void
-advance_docker(struct runner *runner)
+advance_docker(struct prepare *prepare)
 {
-	struct prepare *prepare = &runner->prepare;
 	const char *last = job_last_line(&prepare->docker);
 
 	if (clock_steady_ms() - prepare->entered_ms >= DOCKER_WAIT_MS) {
 		job_stop(&prepare->docker);
-		fail_infra(runner, "docker info",
+		fail_infra(prepare, "docker info",
 		           last[0] != '\0' ? last : "no answer");
 	} else if (!prepare->docker.live &&
 	           !callback_pending(&prepare->timer)) {
@@ -189,26 +153,24 @@ advance_docker(struct runner *runner)
 static void
 on_compose_exited(void *context, int wait_status)
 {
-	struct runner *runner = context;
-	struct prepare *prepare = &runner->prepare;
+	struct prepare *prepare = context;
 	auto_free char *outcome = job_outcome(&prepare->compose, wait_status);
 
 	log_exit(&prepare->compose, wait_status);
 	if (wait_status == 0) {
-		enter(runner, STAGE_PORTS);
+		enter(prepare, STAGE_PORTS);
 	} else if (prepare->compose_attempts < COMPOSE_ATTEMPTS) {
 		job_stop(&prepare->compose);
 		callback_after(&prepare->timer, COMPOSE_RETRY_MS);
 	} else {
-		fail_infra(runner, "docker compose", outcome);
+		fail_infra(prepare, "docker compose", outcome);
 	}
 }
 
 static void
-advance_compose(struct runner *runner)
+advance_compose(struct prepare *prepare)
 {
-	struct prepare *prepare = &runner->prepare;
-	const char *file = runner->config->infra->compose_file;
+	const char *file = prepare->revision->config->infra->compose_file;
 
 	if (prepare->compose.live || callback_pending(&prepare->timer))
 		return;
@@ -220,67 +182,55 @@ advance_compose(struct runner *runner)
 	                       NULL});
 }
 
-/* One that is gated may be waiting for a service, which waits for this. */
-static void
-advance_ports(struct runner *runner)
-{
-	for (size_t i = 0; i < runner->service_count; i++) {
-		struct service *service = runner->services[i];
-
-		if (!service_is_infra(service))
-			continue;
-		service_advance(service);
-		if (service->phase == PHASE_BOOTING)
-			return;
-	}
-	enter(runner, STAGE_DONE);
-}
-
 void
-prepare_advance(struct runner *runner)
+prepare_advance(struct prepare *prepare)
 {
-	struct prepare *prepare = &runner->prepare;
-
 	switch (prepare->stage) {
 	case STAGE_ORPHANS:
 		if (eviction_done(&prepare->orphans))
-			begin_setup(runner);
+			begin_setup(prepare);
 		else
 			callback_after(&prepare->timer, EVICTION_POLL_MS);
 		break;
 	case STAGE_DOCKER:
-		advance_docker(runner);
+		advance_docker(prepare);
 		break;
 	case STAGE_COMPOSE:
-		advance_compose(runner);
-		break;
-	case STAGE_PORTS:
-		advance_ports(runner);
+		advance_compose(prepare);
 		break;
 	case STAGE_SETUP:
+	case STAGE_PORTS:
 	case STAGE_DONE:
 		break;
 	}
 }
 
 void
-prepare_begin(struct runner *runner)
+prepare_begin(struct prepare *prepare, struct revision *revision,
+              bool containers, bool strict)
 {
+	prepare->revision = revision_hold(revision);
+	prepare->containers = containers;
+	prepare->strict = strict;
 	/* What an earlier run's setup did says nothing of this one. */
-	unlinkat(runner->dir.fd, NAME_SETUP, 0);
-	orphans_evict(&runner->prepare.orphans, &runner->dir);
-	enter(runner, STAGE_ORPHANS);
+	unlinkat(prepare->runtime->dir.fd, NAME_SETUP, 0);
+	orphans_evict(&prepare->orphans, &prepare->runtime->dir);
+	enter(prepare, STAGE_ORPHANS);
 }
 
 void
-prepare_cancel(struct runner *runner)
+prepare_finish(struct prepare *prepare)
 {
-	struct prepare *prepare = &runner->prepare;
+	enter(prepare, STAGE_DONE);
+}
 
+void
+prepare_cancel(struct prepare *prepare)
+{
 	callback_cancel(&prepare->timer);
 	if (prepare->setup.awaited) {
 		prepare->setup_failure = xstrdup("interrupted");
-		save_setup(runner, "failed");
+		save_setup(prepare, "failed");
 	}
 	job_stop(&prepare->setup);
 	job_stop(&prepare->docker);
@@ -308,25 +258,28 @@ prepare_label(const struct prepare *prepare)
 static void
 on_output(void *context, struct span lines)
 {
-	feed_output(context, STEM_SETUP, NULL, lines);
+	const struct prepare *prepare = context;
+
+	runtime_notify(prepare->runtime, (struct notice){.kind = NOTICE_OUTPUT,
+	                                                 .name = STEM_SETUP,
+	                                                 .lines = lines});
 }
 
 void
-prepare_init(struct runner *runner)
+prepare_init(struct prepare *prepare, struct runtime *runtime)
 {
-	struct prepare *prepare = &runner->prepare;
-
-	prepare->timer = callback_make(runner->loop, runner_wake, runner);
-	prepare->log = logfile_make(&runner->dir, STEM_SETUP, LOG_RAW);
-	job_init(&prepare->setup, &runner->jobs, &prepare->log,
-	         (struct job_owner){.context = runner,
+	prepare->runtime = runtime;
+	prepare->timer = callback_make(runtime->loop, runtime_wake, runtime);
+	prepare->log = logfile_make(&runtime->dir, STEM_SETUP, LOG_RAW);
+	job_init(&prepare->setup, &runtime->jobs, &prepare->log,
+	         (struct job_owner){.context = prepare,
 	                            .exited = on_setup_exited,
 	                            .output = on_output});
-	job_init(&prepare->docker, &runner->jobs, NULL,
-	         (struct job_owner){.context = runner,
+	job_init(&prepare->docker, &runtime->jobs, NULL,
+	         (struct job_owner){.context = prepare,
 	                            .exited = on_docker_exited});
-	job_init(&prepare->compose, &runner->jobs, &prepare->log,
-	         (struct job_owner){.context = runner,
+	job_init(&prepare->compose, &runtime->jobs, &prepare->log,
+	         (struct job_owner){.context = prepare,
 	                            .exited = on_compose_exited,
 	                            .output = on_output});
 }
@@ -340,5 +293,7 @@ prepare_free(struct prepare *prepare)
 	logfile_free(&prepare->log);
 	callback_free(&prepare->timer);
 	tree_free(&prepare->orphans.tree);
+	revision_drop(&prepare->revision);
 	free(prepare->setup_failure);
+	free(prepare->infra_failure);
 }

@@ -2,21 +2,24 @@
 #ifndef ATLAS_RUNNER_PREPARE_H
 #define ATLAS_RUNNER_PREPARE_H
 
-#include "runner/process/job.h"
 #include "runner/process/orphans.h"
-
-struct runner;
+#include "runner/revision.h"
+#include "runner/runtime.h"
 
 enum stage {
 	STAGE_ORPHANS,
 	STAGE_SETUP,
 	STAGE_DOCKER,
 	STAGE_COMPOSE,
-	STAGE_PORTS,
+	STAGE_PORTS, /* until prepare_finish() */
 	STAGE_DONE,
 };
 
 struct prepare {
+	struct runtime *runtime;
+	struct revision *revision;
+	bool containers; /* are to be brought up */
+	bool strict;     /* a failed pre_command is the end */
 	enum stage stage;
 	int64_t entered_ms; /* on clock_steady_ms() */
 	struct callback timer;
@@ -30,14 +33,17 @@ struct prepare {
 	int64_t setup_started_at;
 	int compose_attempts;
 	char *setup_failure; /* or NULL */
+	char *infra_failure; /* or NULL; for the caller to take */
 };
 
-void prepare_init(struct runner *runner);
+void prepare_init(struct prepare *prepare, struct runtime *runtime);
 void prepare_free(struct prepare *prepare);
 
-void prepare_begin(struct runner *runner);
-void prepare_advance(struct runner *runner);
-void prepare_cancel(struct runner *runner);
+void prepare_begin(struct prepare *prepare, struct revision *revision,
+                   bool containers, bool strict);
+void prepare_advance(struct prepare *prepare);
+void prepare_finish(struct prepare *prepare);
+void prepare_cancel(struct prepare *prepare);
 
 /* "setup", "infra" and so on; NULL once services are queued. */
 const char *prepare_label(const struct prepare *prepare);

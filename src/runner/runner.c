@@ -1,33 +1,36 @@
 #include "runner/runner.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
-#include "atlas/base/io.h"
 #include "atlas/config/config.h"
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
-#include "runner/ci.h"
-#include "runner/process/environment.h"
-#include "runner/server/socket_server.h"
-#include "runner/status_file.h"
-#include "runner/watch.h"
+#include "runner/schedule.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <malloc.h>
-#include <signal.h>
-#include <sys/stat.h>
+#include <search.h>
 
-#define TICK_MS 1000
-#define EXIT_INTERRUPTED 130
+/* A service begins with its name, so a pointer to a name serves as a key. */
+static int
+compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+struct service *
+runner_find(const struct runner *runner, const char *name)
+{
+	struct service **found =
+		tfind(&name, &runner->services_by_name, compare_names);
+
+	return found != NULL ? *found : NULL;
+}
 
 struct service *
 runner_service(const struct runner *runner, const char *name, struct error *err)
 {
+	struct service *service = runner_find(runner, name);
 	auto_buf struct buf known = {0};
 
-	for (size_t i = 0; i < runner->service_count; i++)
-		if (strcmp(runner->services[i]->config->name, name) == 0)
-			return runner->services[i];
+	if (service != NULL)
+		return service;
 	if (config_service(runner->config, name) != NULL) {
 		error_set(err,
 		          "service '%s' has enabled: false in " NAME_CONFIG,
@@ -35,7 +38,7 @@ runner_service(const struct runner *runner, const char *name, struct error *err)
 		return NULL;
 	}
 	for (size_t i = 0; i < runner->service_count; i++)
-		buf_join(&known, ", ", runner->services[i]->config->name);
+		buf_join(&known, ", ", runner->services[i]->name);
 	error_set(err, WIRE_UNKNOWN_SERVICE, name, buf_string(&known));
 	return NULL;
 }
@@ -43,63 +46,180 @@ runner_service(const struct runner *runner, const char *name, struct error *err)
 struct service *
 runner_add_service(struct runner *runner, const struct service_config *config)
 {
+	struct service *service = service_new(&runner->runtime, config->name);
+
+	service_define(service, runner->revision, config, runner->watcher);
+	xcheck(tsearch(service, &runner->services_by_name, compare_names));
 	runner->services = array_grow(runner->services, runner->service_count,
 	                              sizeof(struct service *));
-	return runner->services[runner->service_count++] =
-	               service_new(runner, config);
+	return runner->services[runner->service_count++] = service;
 }
 
-void
-runner_wake(void *context)
+struct action *
+runner_action(struct runner *runner, const char *label)
 {
-	struct runner *runner = context;
-
-	if (!callback_pending(&runner->settle))
-		callback_after(&runner->settle, 0);
+	for (size_t i = 0; i < runner->action_count; i++)
+		if (strcmp(runner->actions[i]->label, label) == 0)
+			return runner->actions[i];
+	runner->actions = array_grow(runner->actions, runner->action_count,
+	                             sizeof(struct action *));
+	return runner->actions[runner->action_count++] =
+	               action_new(&runner->runtime, label);
 }
 
-void
-runner_changed(struct runner *runner)
+/* One of the services that the action pauses; NULL if it cannot be paused. */
+static struct service *
+paused_service(const struct runner *runner, const struct action *action,
+               size_t index)
 {
-	runner->changes++;
-	runner_wake(runner);
+	struct service *service = runner_find(
+		runner, action->config->pause_services.items[index]);
+
+	return service != NULL && !config_is_infra(service->config) ? service
+	                                                            : NULL;
+}
+
+static void
+mark_paused(struct runner *runner)
+{
+	for (size_t i = 0; i < runner->service_count; i++)
+		runner->services[i]->life.paused_by = NULL;
+	for (size_t i = runner->action_count; i-- > 0;) {
+		const struct action *action = runner->actions[i];
+
+		if (!action_in_use(action))
+			continue;
+		for (size_t j = 0; j < action->config->pause_services.count;
+		     j++) {
+			struct service *service =
+				paused_service(runner, action, j);
+
+			if (service != NULL)
+				service->life.paused_by = action->label;
+		}
+	}
+}
+
+bool
+runner_pause_services(struct runner *runner, const struct action *action)
+{
+	bool gone = true;
+
+	for (size_t i = 0; i < action->config->pause_services.count; i++) {
+		struct service *service = paused_service(runner, action, i);
+
+		if (service == NULL)
+			continue;
+		service->life.paused_by = action->label;
+		service_send(service, LIFE_SUSPEND);
+		gone &= !service->job.stopping;
+	}
+	return gone;
+}
+
+static void
+advance_action(struct runner *runner, struct action *action)
+{
+	if (action->state != ACTION_WAITING)
+		return;
+	if (callback_pending(&action->tunnel_deadline) &&
+	    runner->tunnel->state != TUNNEL_RUNNING)
+		return;
+	callback_cancel(&action->tunnel_deadline);
+	if (runner_pause_services(runner, action) &&
+	    runner->prepare.stage != STAGE_ORPHANS)
+		action_launch(action);
+}
+
+static bool
+wants_tunnel(const struct runner *runner)
+{
+	if (runner->prepare.stage == STAGE_ORPHANS)
+		return false;
+	for (size_t i = 0; i < runner->action_count; i++)
+		if (action_in_use(runner->actions[i]) &&
+		    runner->actions[i]->config->open_tunnel)
+			return true;
+	return runner->tunnel->config->enabled &&
+	       runner->prepare.stage > STAGE_SETUP;
+}
+
+static const struct lifecycle *
+find_lifecycle(const void *runner, const char *name)
+{
+	const struct service *service = runner_find(runner, name);
+
+	return service != NULL ? &service->life : NULL;
+}
+
+static void
+advance_services(struct runner *runner)
+{
+	struct prepare *prepare = &runner->prepare;
+	auto_free char *failure = steal(&prepare->infra_failure);
+	const struct schedule schedule = {
+		.preparing = prepare_label(prepare),
+		.containers_up = prepare->stage == STAGE_PORTS,
+		.find = find_lifecycle,
+		.stack = runner,
+	};
+	bool infra_booting = false;
+
+	for (size_t i = 0; i < runner->service_count; i++) {
+		struct service *service = runner->services[i];
+		auto_buf struct buf space = {0};
+
+		if (failure != NULL)
+			service_handle(
+				service,
+				(struct life_event){.kind = LIFE_INFRA_FAILED,
+			                            .text = failure});
+		service_handle(service, schedule_next(&schedule, &service->life,
+		                                      &space));
+		if (prepare->stage != STAGE_ORPHANS)
+			service_advance(service);
+		infra_booting |= config_is_infra(service->config) &&
+		                 service->life.phase == PHASE_BOOTING;
+	}
+	/* One that is still queued may be waiting for a service with a command.
+	 */
+	if (prepare->stage == STAGE_PORTS && !infra_booting)
+		prepare_finish(prepare);
 }
 
 static void
 advance(struct runner *runner)
 {
-	prepare_advance(runner);
+	prepare_advance(&runner->prepare);
 	if (runner->tunnel != NULL)
-		tunnel_advance(runner->tunnel);
-	for (size_t i = 0; i < runner->config->action_count; i++)
-		action_advance(&runner->actions[i]);
-	for (size_t i = 0; i < runner->service_count; i++)
-		service_advance(runner->services[i]);
-	if (runner->options->mode == MODE_CI)
-		ci_judge(runner);
+		tunnel_advance(runner->tunnel, wants_tunnel(runner));
+	mark_paused(runner);
+	for (size_t i = 0; i < runner->action_count; i++)
+		advance_action(runner, runner->actions[i]);
+	advance_services(runner);
 }
 
 void
 runner_settle(struct runner *runner)
 {
-	for (uint64_t seen = runner->changes - 1;
-	     seen != runner->changes && !runner->stopping;) {
-		seen = runner->changes;
+	struct runtime *runtime = &runner->runtime;
+
+	for (uint64_t seen = runtime->changes - 1;
+	     seen != runtime->changes && !runner->stopping;) {
+		seen = runtime->changes;
 		advance(runner);
 	}
-	callback_cancel(&runner->settle);
-	if (runner->heartbeat_due || runner->reported != runner->changes)
-		report_save(runner);
-	runner->heartbeat_due = false;
-	runner->reported = runner->changes;
-	if (runner->stopping && LIST_EMPTY(&runner->jobs.live))
-		event_base_loopexit(runner->loop, NULL);
+	callback_cancel(&runtime->settle);
+	runtime_notify(runtime, (struct notice){.kind = NOTICE_SETTLED});
 }
 
-static void
-on_settle(void *context)
+void
+runner_tick(struct runner *runner)
 {
-	runner_settle(context);
+	for (size_t i = 0; i < runner->service_count; i++)
+		service_send(runner->services[i], LIFE_TICK);
+	if (runner->tunnel != NULL)
+		tunnel_tick(runner->tunnel);
 }
 
 void
@@ -107,251 +227,72 @@ runner_shutdown(struct runner *runner, int exit_status)
 {
 	if (runner->stopping)
 		return;
-	runner->stopping = runner->jobs.leaving = true;
+	runner->stopping = runner->runtime.jobs.leaving = true;
 	runner->exit_status = exit_status;
-	prepare_cancel(runner);
-	for (size_t i = 0; i < runner->config->action_count; i++)
-		action_cancel(&runner->actions[i]);
+	prepare_cancel(&runner->prepare);
+	for (size_t i = 0; i < runner->action_count; i++)
+		action_cancel(runner->actions[i]);
 	for (size_t i = 0; i < runner->service_count; i++)
-		service_shut_down(runner->services[i]);
+		service_send(runner->services[i], LIFE_RETIRE);
 	if (runner->tunnel != NULL)
-		tunnel_advance(runner->tunnel);
-	feed_signal(runner, "bye");
-	runner_changed(runner);
+		tunnel_advance(runner->tunnel, false);
+	runtime_notify(&runner->runtime, (struct notice){.kind = NOTICE_BYE});
+	runtime_changed(&runner->runtime);
 }
 
-static void
-on_stop_signal(void *context)
+/* The containers are left alone if all that stands for them is deselected. */
+static bool
+wants_containers(const struct runner *runner)
 {
-	struct runner *runner = context;
+	bool any = false;
 
-	runner_shutdown(runner, runner->options->mode == MODE_CI
-	                                ? EXIT_INTERRUPTED
-	                                : EXIT_SUCCESS);
-}
-
-static void
-on_child_signal(void *context)
-{
-	struct runner *runner = context;
-
-	jobs_reap(&runner->jobs);
-}
-
-static void
-redirect_output(struct runner *runner)
-{
-	auto_close int fd = logdir_file(&runner->dir, STEM_RUNNER SUFFIX_LOG,
-	                                O_WRONLY | O_APPEND);
-
-	if (fd < 0)
-		fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	dup2(fd, STDOUT_FILENO);
-	dup2(fd, STDERR_FILENO);
-}
-
-static void
-mend_files(struct runner *runner)
-{
-	struct stat root;
-
-	/* Nobody could ever reach the runner of a deleted project again. */
-	if (fstat(runner->project->fd, &root) == 0 && root.st_nlink == 0)
-		runner_shutdown(runner, EXIT_FAILURE);
-	if (runner->stopping || !logdir_recover(&runner->dir))
-		return;
-	server_recover(runner->server);
-	logfile_recover(&runner->audit);
-	logfile_recover(&runner->prepare.log);
-	for (size_t i = 0; i < runner->service_count; i++)
-		logfile_recover(&runner->services[i]->log);
-	for (size_t i = 0; i < runner->config->action_count; i++)
-		logfile_recover(&runner->actions[i].log);
-	if (runner->tunnel != NULL)
-		logfile_recover(&runner->tunnel->log);
-	if (runner->options->mode == MODE_DETACHED &&
-	    !logdir_names(&runner->dir, STEM_RUNNER SUFFIX_LOG, STDERR_FILENO))
-		redirect_output(runner);
-}
-
-static void
-on_tick(void *context)
-{
-	struct runner *runner = context;
-
-	callback_after(&runner->tick, TICK_MS);
-	jobs_reap(&runner->jobs);
-	mend_files(runner);
-	for (size_t i = 0; i < runner->service_count; i++)
-		service_tick(runner->services[i]);
-	if (runner->tunnel != NULL)
-		tunnel_tick(runner->tunnel);
-	if (runner->ticks++ % USAGE_INTERVAL_S == 0) {
-		usage_sample(runner);
-		malloc_trim(0);
-		runner_changed(runner);
+	for (size_t i = 0; i < runner->service_count; i++) {
+		if (!config_is_infra(runner->services[i]->config))
+			continue;
+		if (!runner->services[i]->life.deselected)
+			return true;
+		any = true;
 	}
-	if (!runner->stopping)
-		feed_rows(runner);
-	runner->heartbeat_due = true;
-	runner_wake(runner);
+	return !any;
 }
 
-/* SIGHUP stays ignored under nohup(1). */
-static void
-catch_signals(struct runner *runner)
+void
+runner_begin(struct runner *runner)
 {
-	static const int caught[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
-	bool nohup = signal(SIGHUP, SIG_IGN) == SIG_IGN;
-	sigset_t none;
-
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	for (size_t i = 0; i < ARRAY_LEN(caught); i++) {
-		runner->signals[i] = callback_make(
-			runner->loop,
-			caught[i] == SIGCHLD ? on_child_signal : on_stop_signal,
-			runner);
-		if (caught[i] != SIGHUP || !nohup)
-			callback_on(&runner->signals[i], caught[i], EV_SIGNAL);
-	}
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	prepare_begin(&runner->prepare, runner->revision,
+	              runner->config->infra != NULL && wants_containers(runner),
+	              runner->options->mode == MODE_CI);
 }
 
-static void
-build(struct runner *runner)
+void
+runner_init(struct runner *runner)
 {
-	const struct config *config = runner->config;
+	const struct config *config = runner->config = runner->revision->config;
 
-	runner->started_at = clock_wall_ms() / 1000;
-	runner->session =
-		xasprintf("%d-%" PRId64, (int)getpid(), runner->started_at);
-	runner->sources = sources_of(config);
-	runner->secrets = environment_secrets(&runner->dotenv, config);
-	runner->loop = xcheck(event_base_new());
-	runner->settle = callback_make(runner->loop, on_settle, runner);
-	runner->tick = callback_make(runner->loop, on_tick, runner);
-	runner->audit = logfile_make(&runner->dir, STEM_AUDIT, LOG_RECORDS);
-	runner->jobs = (struct jobs){.loop = runner->loop,
-	                             .secrets = runner->secrets,
-	                             .gone = runner_wake,
-	                             .context = runner};
-	feed_init(runner);
-	prepare_init(runner);
-	runner->tunnel = tunnel_new(runner);
-
-	runner->actions =
-		xcalloc(config->action_count + 1, sizeof(struct action));
-	for (size_t i = 0; i < config->action_count; i++)
-		action_init(&runner->actions[i], runner, &config->actions[i]);
-	runner->by_index = xcalloc(config->service_count + 1, sizeof(void *));
+	prepare_init(&runner->prepare, &runner->runtime);
+	runner->tunnel = tunnel_new(&runner->runtime, runner->revision);
+	runner->watcher = watcher_new(&runner->runtime);
 	for (size_t i = 0; i < config->service_count; i++)
 		if (config->services[i].enabled)
-			runner->by_index[i] = runner_add_service(
-				runner, &config->services[i]);
+			runner_add_service(runner, &config->services[i]);
 }
 
 static void
-dismantle(struct runner *runner)
+free_service(void *service)
 {
-	server_free(runner->server);
+	service_free(service);
+}
+
+void
+runner_free(struct runner *runner)
+{
+	tdestroy(runner->services_by_name, free_service);
+	for (size_t i = 0; i < runner->action_count; i++)
+		action_free(runner->actions[i]);
 	watcher_free(runner->watcher);
 	tunnel_free(runner->tunnel);
-	for (size_t i = 0; i < runner->service_count; i++)
-		service_free(runner->services[i]);
-	for (size_t i = 0; i < runner->config->action_count; i++)
-		action_free(&runner->actions[i]);
-	for (size_t i = 0; i < ARRAY_LEN(runner->signals); i++)
-		callback_free(&runner->signals[i]);
 	prepare_free(&runner->prepare);
-	feed_free(&runner->feed);
-	jobs_free(&runner->jobs);
-	logfile_free(&runner->audit);
-	callback_free(&runner->settle);
-	callback_free(&runner->tick);
-	event_base_free(runner->loop);
-	cleanup_close(&runner->status_fd);
-	sources_free(&runner->sources);
-	secrets_free(runner->secrets);
+	revision_drop(&runner->revision);
 	free(runner->services);
-	free(runner->by_index);
 	free(runner->actions);
-	free(runner->session);
-}
-
-static void
-serve(struct runner *runner)
-{
-	const struct text_list warnings = runner->config->warnings;
-	auto_free char *mark = orphans_mark(runner->project->root);
-
-	for (size_t i = 0; i < warnings.count; i++)
-		feed_warning(runner, "%s", warnings.items[i]);
-	catch_signals(runner);
-	setenv(ORPHANS_MARK, mark, 1);
-	logfile_rotate(&runner->audit);
-	unlinkat(runner->dir.fd, NAME_METRICS, 0);
-	if (runner->options->mode == MODE_DETACHED &&
-	    config_service(runner->config, STEM_RUNNER) == NULL)
-		unlinkat(runner->dir.fd, STEM_RUNNER SUFFIX_LOG, 0);
-	prepare_begin(runner);
-	runner->watcher = watcher_new(runner);
-	runner_settle(runner);
-	if (runner->options->mode == MODE_DETACHED) {
-		echo_finish(&runner->feed.err);
-		redirect_output(runner);
-	}
-	callback_after(&runner->tick, TICK_MS);
-	event_base_dispatch(runner->loop);
-
-	/* One more turn sends the last replies and events. */
-	event_base_loop(runner->loop, EVLOOP_NONBLOCK | EVLOOP_ONCE);
-	if (runner->prepare.stage != STAGE_ORPHANS)
-		unlinkat(runner->dir.fd, NAME_PIDS, 0);
-}
-
-static bool
-take_over(struct runner *runner, struct error *err)
-{
-	return schedule_select(runner, &runner->options->selection, err) &&
-	       jobs_init(&runner->jobs, err) &&
-	       logdir_open(&runner->dir, runner->project, err) &&
-	       (runner->options->mode == MODE_CI ||
-	        (runner->server = server_new(runner, err)) != NULL);
-}
-
-int
-runner_run(const struct project *project, const struct runner_options *options,
-           struct error *err)
-{
-	auto_config struct config *config =
-		config_load(project, config_port_offset(), err);
-	auto_dotenv struct dotenv dotenv = {0};
-
-	if (config == NULL ||
-	    !dotenv_load(&dotenv, project, config->env_files, err))
-		return EXIT_FAILURE;
-	if (fchdir(project->fd) < 0) {
-		error_sys(err, "cannot enter %s", project->root);
-		return EXIT_FAILURE;
-	}
-	io_close_others(&project->fd, 1);
-
-	struct runner runner = {
-		.options = options,
-		.project = project,
-		.config = config,
-		.dotenv = dotenv,
-		.exit_status = EXIT_FAILURE,
-		.dir = LOGDIR_CLOSED,
-		.status_fd = -1,
-	};
-
-	build(&runner);
-	if (take_over(&runner, err))
-		serve(&runner);
-	dismantle(&runner);
-	logdir_close(&runner.dir);
-	return runner.exit_status;
 }

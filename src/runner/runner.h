@@ -1,75 +1,72 @@
 /*
- * The runner: one thread, one event loop, and nothing that blocks it.
+ * The stack that the runner keeps: its services and actions, by name.
  *
- * An event changes only its own module's state, and calls runner_changed().
- * Then every module's *_advance() does whatever has become possible, and the
- * status file is written.
+ * An event changes only its own module's state, and calls runtime_changed().
+ * Then runner_settle() has every part do whatever has become possible.
  */
 #ifndef ATLAS_RUNNER_RUNNER_H
 #define ATLAS_RUNNER_RUNNER_H
 
-#include "atlas/config/dotenv.h"
 #include "runner/action.h"
-#include "runner/config_watch.h"
 #include "runner/prepare.h"
-#include "runner/schedule.h"
-#include "runner/server/events.h"
 #include "runner/service.h"
 #include "runner/tunnel.h"
 
 struct runner {
 	const struct runner_options *options;
-	const struct project *project;
-	const struct config *config;
-	struct dotenv dotenv;
-	struct sources sources;
-	struct secrets *secrets;
+	struct runtime runtime;
+	struct revision *revision;
+	const struct config *config; /* that of revision */
 	int64_t started_at;
-	char *session;
-
-	struct event_base *loop;
-	struct callback signals[4];
-	struct callback settle;
-	struct callback tick;
-	uint64_t ticks;
-	uint64_t changes;
-	uint64_t reported; /* how many of them the status file has */
-	bool heartbeat_due;
 	bool stopping;
 	int exit_status;
 
-	struct logdir dir;
-	int status_fd;
-	uint64_t pids_hash;
-	struct logfile audit;
-	struct jobs jobs;
-	struct feed feed;
 	struct prepare prepare;
 	struct service **services; /* the enabled ones, dependencies first */
 	size_t service_count;
-	struct service **by_index; /* as in config; NULL if not enabled */
-	size_t booting;            /* how many are in PHASE_BOOTING */
-	struct action *actions;    /* as in config */
-	struct tunnel *tunnel;     /* this and the next two may be NULL */
+	void *services_by_name;  /* a tsearch(3) tree */
+	struct action **actions; /* those that have been run */
+	size_t action_count;
+	struct tunnel *tunnel; /* or NULL */
 	struct watcher *watcher;
-	struct server *server;
+
+	/* What the layer above keeps here. runner.c does not touch it. */
+	struct feed *feed;
+	struct server *server; /* or NULL */
+	struct logfile audit;
+	int status_fd;
+	uint64_t pids_hash;
 };
 
-/* Has runner_settle() called before the loop next waits. */
-void runner_changed(struct runner *runner);
+/* The caller has set options, runtime and revision. */
+void runner_init(struct runner *runner);
+void runner_free(struct runner *runner);
+
+/* Begins what comes before the services. */
+void runner_begin(struct runner *runner);
+
+/* Advances until nothing changes any more, and then gives NOTICE_SETTLED. */
 void runner_settle(struct runner *runner);
 
-/* The same when the status file need not change. It takes the runner. */
-callback_fn runner_wake;
+/* Call each second. */
+void runner_tick(struct runner *runner);
 
 void runner_shutdown(struct runner *runner, int exit_status);
+
+/* Each returns NULL if there is no such service, or if it is not enabled. */
+struct service *runner_find(const struct runner *runner, const char *name);
+struct service *runner_service(const struct runner *runner, const char *name,
+                               struct error *err);
 
 /* Makes a stopped service, which the runner owns. */
 struct service *runner_add_service(struct runner *runner,
                                    const struct service_config *config);
 
-/* NULL if there is no such service, or if it is not enabled. */
-struct service *runner_service(const struct runner *runner, const char *name,
-                               struct error *err);
+/* The action of that label, which is made when it is first asked for. */
+struct action *runner_action(struct runner *runner, const char *label);
+
+/* Suspends the services that an action in use pauses. True once all are gone.
+ */
+bool runner_pause_services(struct runner *runner, const struct action *action);
 
 #endif

@@ -1,197 +1,126 @@
-#include "atlas/base/alloc.h"
+#include "runner/schedule.h"
 #include "atlas/config/config.h"
-#include "runner/runner.h"
-
-static bool
-choose_service(struct runner *runner, const char *name, bool *chosen,
-               struct error *err)
-{
-	const struct service *service = runner_service(runner, name, err);
-
-	if (service != NULL)
-		chosen[service->config - runner->config->services] = true;
-	return service != NULL;
-}
-
-static bool
-choose_profile(const struct config *config, const char *name, bool *chosen,
-               struct error *err)
-{
-	const struct profile_config *profile = config_profile(config, name);
-	auto_buf struct buf known = {0};
-
-	if (profile == NULL) {
-		for (size_t i = 0; i < config->profile_count; i++)
-			buf_join(&known, ", ", config->profiles[i].name);
-		return error_set(
-			err, "unknown profile '%s'. Known profiles: %s", name,
-			known.len > 0 ? buf_string(&known) : "(none)");
-	}
-	for (size_t i = 0; i < profile->services.count; i++)
-		chosen[config_service(config, profile->services.items[i]) -
-		       config->services] = true;
-	return true;
-}
-
-/* Dependencies come first in the list, so one pass backwards is transitive. */
-static void
-choose_dependencies(const struct config *config, bool *chosen)
-{
-	for (size_t i = config->service_count; i-- > 0;) {
-		const struct service_config *service = &config->services[i];
-
-		if (!chosen[i] || !service->enabled)
-			continue;
-		for (size_t j = 0; j < service->depends_on.count; j++)
-			chosen[service->depends_on.items[j].index] = true;
-	}
-}
-
-bool
-schedule_select(struct runner *runner, const struct selection *selection,
-                struct error *err)
-{
-	const struct config *config = runner->config;
-	auto_free bool *chosen =
-		xcalloc(config->service_count + 1, sizeof(bool));
-	bool all = selection->services.count + selection->profiles.count == 0;
-
-	if (all && selection->no_deps)
-		return error_set(err, "--no-deps needs a service or --profile");
-	for (size_t i = 0; i < selection->services.count; i++)
-		if (!choose_service(runner, selection->services.items[i],
-		                    chosen, err))
-			return false;
-	for (size_t i = 0; i < selection->profiles.count; i++)
-		if (!choose_profile(config, selection->profiles.items[i],
-		                    chosen, err))
-			return false;
-	if (!selection->no_deps)
-		choose_dependencies(config, chosen);
-
-	for (size_t i = 0; i < config->service_count; i++) {
-		struct service *service = runner->by_index[i];
-
-		if (service == NULL)
-			continue;
-		service->deselected = !all && !chosen[i];
-		if (service->deselected)
-			service->phase = PHASE_DISABLED;
-		else if (chosen[i] || service->config->autostart)
-			service->phase = PHASE_GATED;
-	}
-	return true;
-}
 
 /* A one-shot with no probe is of use only once it has finished. */
 static bool
-is_healthy(const struct service *service)
+is_healthy(const struct lifecycle *life)
 {
-	const struct probe *probe = &service->probe;
-	bool unprobed = probe->live == NULL && probe->ready == NULL &&
-	                probe->pattern == NULL;
+	const struct service_config *config = life->config;
+	bool probed = config_has_live_check(config) || config->ready != NULL ||
+	              config->ready_log != NULL;
 
-	return service->phase == PHASE_DONE ||
-	       (service->phase == PHASE_UP &&
-	        !(service->config->oneshot && unprobed));
+	return life->phase == PHASE_DONE ||
+	       (life->phase == PHASE_UP && (probed || !config->oneshot));
 }
 
 static bool
-meets(const struct service *service, enum condition condition)
+meets(const struct lifecycle *life, enum condition condition)
 {
 	switch (condition) {
 	case CONDITION_HEALTHY:
-		return is_healthy(service);
+		return is_healthy(life);
 	case CONDITION_STARTED:
-		return service_is_infra(service) ? service->phase == PHASE_UP
-		                                 : service->spawns > 0;
+		return config_is_infra(life->config) ? life->phase == PHASE_UP
+		                                     : life->spawns > 0;
 	case CONDITION_COMPLETED:
-		return service->phase == PHASE_DONE;
+		return life->phase == PHASE_DONE;
 	case CONDITION_LOG_READY:
-		return is_healthy(service) || (service->probe.log_matched &&
-		                               service_is_probed(service));
+		return is_healthy(life) ||
+		       (life->log_matched && phase_is_probed(life->phase));
 	}
 	return false;
 }
 
+/* Only the first thing that a service waits for is named. */
 static void
-note_if_unmet(const struct dependency *need, const struct service *other,
+note_if_unmet(const struct dependency *need, const struct lifecycle *other,
               struct buf *note)
 {
-	if (!meets(other, need->condition))
+	if (note->len == 0 && !meets(other, need->condition))
 		buf_printf(note, "waiting for %s (%s)", need->name,
 		           config_condition_name(need->condition));
 }
 
-/* Appends what the service waits for, and returns the phase to wait in. */
-static enum phase
-find_gate(const struct service *service, struct buf *note)
+static struct life_event
+admit_or_wait(const struct lifecycle *life, struct buf *note)
 {
-	const struct runner *runner = service->runner;
-	struct dependency_list needs = service->config->depends_on;
-	const struct action *action = action_pausing(service);
-	enum stage stage = service_is_infra(service) ? STAGE_PORTS : STAGE_DONE;
+	if (note->len == 0)
+		return (struct life_event){.kind = LIFE_ADMIT};
+	if (life->note != NULL && span_is(buf_span(note), life->note))
+		return (struct life_event){.kind = LIFE_NOTHING};
+	return (struct life_event){.kind = LIFE_WAIT, .text = buf_string(note)};
+}
 
-	if (runner->prepare.stage < stage) {
-		buf_printf(note, "waiting for %s",
-		           prepare_label(&runner->prepare));
-		return PHASE_GATED;
+/* A blocked service stays queued, and starts once its dependency recovers. */
+static struct life_event
+block(const struct lifecycle *life, const char *name)
+{
+	bool known =
+		life->blocked_by != NULL && strcmp(life->blocked_by, name) == 0;
+
+	return (struct life_event){.kind = known ? LIFE_NOTHING : LIFE_BLOCK,
+	                           .text = name};
+}
+
+static struct life_event
+next_for_queued(const struct schedule *schedule, const struct lifecycle *life,
+                struct buf *note)
+{
+	struct dependency_list needs = life->config->depends_on;
+
+	if (schedule->preparing != NULL &&
+	    !(schedule->containers_up && config_is_infra(life->config))) {
+		buf_printf(note, "waiting for %s", schedule->preparing);
+		return admit_or_wait(life, note);
 	}
 	for (size_t i = 0; i < needs.count; i++) {
-		const struct dependency *need = &needs.items[i];
-		const struct service *other = runner->by_index[need->index];
+		const struct lifecycle *other =
+			schedule->find(schedule->stack, needs.items[i].name);
 
 		if (other == NULL || other->deselected)
 			continue;
-		if (service_has_failed(other)) {
-			note->len = 0;
-			buf_printf(note, "dependency %s failed", need->name);
-			return PHASE_BLOCKED;
-		}
-		if (note->len == 0)
-			note_if_unmet(need, other, note);
+		if (phase_has_failed(other->phase))
+			return block(life, needs.items[i].name);
+		note_if_unmet(&needs.items[i], other, note);
 	}
-	if (note->len == 0 && action != NULL)
-		buf_printf(note, "waiting for action '%s'",
-		           action->config->label);
-	return PHASE_GATED;
+	if (note->len == 0 && life->paused_by != NULL)
+		buf_printf(note, "waiting for action '%s'", life->paused_by);
+	return admit_or_wait(life, note);
 }
 
-static void
-launch_or_wait(struct service *service, enum phase phase, struct buf *note)
+static bool
+pause_is_over(const struct lifecycle *life)
 {
-	if (note->len == 0)
-		service_launch(service);
-	else if (service->note == NULL ||
-	         !span_is(buf_span(note), service->note))
-		service_enter(service, phase, "%s", buf_string(note));
+	return life->phase == PHASE_SUSPENDED && life->paused_by == NULL;
 }
 
-/* A blocked service stays queued, and starts once its dependency is mended. */
-void
-schedule_admit(struct service *service)
+/*
+ * It waits only for dependencies that resume with it. One that fails or is
+ * overdue holds nobody up, as a pause must end.
+ */
+static struct life_event
+next_for_suspended(const struct schedule *schedule,
+                   const struct lifecycle *life, struct buf *note)
 {
-	auto_buf struct buf note = {0};
+	struct dependency_list needs = life->config->depends_on;
 
-	launch_or_wait(service, find_gate(service, &note), &note);
-}
+	for (size_t i = 0; i < needs.count; i++) {
+		const struct lifecycle *other =
+			schedule->find(schedule->stack, needs.items[i].name);
 
-/* One that fails or is overdue holds nobody up: a pause must end. */
-void
-schedule_resume(struct service *service)
-{
-	struct dependency_list needs = service->config->depends_on;
-	auto_buf struct buf note = {0};
-
-	for (size_t i = 0; i < needs.count && note.len == 0; i++) {
-		const struct service *other =
-			service->runner->by_index[needs.items[i].index];
-
-		if (other != NULL &&
-		    (other->resuming || (other->phase == PHASE_SUSPENDED &&
-		                         action_pausing(other) == NULL)))
-			note_if_unmet(&needs.items[i], other, &note);
+		if (other != NULL && (other->resuming || pause_is_over(other)))
+			note_if_unmet(&needs.items[i], other, note);
 	}
-	service->resuming = note.len == 0;
-	launch_or_wait(service, PHASE_SUSPENDED, &note);
+	return admit_or_wait(life, note);
+}
+
+struct life_event
+schedule_next(const struct schedule *schedule, const struct lifecycle *life,
+              struct buf *space)
+{
+	if (life->phase == PHASE_GATED || life->phase == PHASE_BLOCKED)
+		return next_for_queued(schedule, life, space);
+	if (pause_is_over(life))
+		return next_for_suspended(schedule, life, space);
+	return (struct life_event){.kind = LIFE_NOTHING};
 }

@@ -1,21 +1,25 @@
-/* Which services run, and when each may start. */
+/* When a service that waits for others may start. It does no I/O. */
 #ifndef ATLAS_RUNNER_SCHEDULE_H
 #define ATLAS_RUNNER_SCHEDULE_H
 
-#include "atlas/base/error.h"
-#include "atlas/runner/runner_entry.h"
+#include "atlas/base/buf.h"
+#include "runner/lifecycle.h"
 
-struct runner;
-struct service;
+/* What the schedule may know of the stack. */
+struct schedule {
+	const char *preparing; /* "setup" and so on; NULL once that is over */
+	bool containers_up;    /* services with no command need wait no more */
+	/* NULL if the stack has no such service. */
+	const struct lifecycle *(*find)(const void *stack, const char *name);
+	const void *stack;
+};
 
-/* Gives each service its first phase. Fails on a name that is unknown. */
-bool schedule_select(struct runner *runner, const struct selection *selection,
-                     struct error *err);
-
-/* Launches a queued service if its gates are open, or notes which is not. */
-void schedule_admit(struct service *service);
-
-/* Launches a suspended one, after the dependencies that resume with it. */
-void schedule_resume(struct service *service);
+/*
+ * The event that a queued or suspended service is due, or LIFE_NOTHING if it
+ * should go on as it is. The event's text may lie in space, which is empty.
+ */
+struct life_event schedule_next(const struct schedule *schedule,
+                                const struct lifecycle *life,
+                                struct buf *space);
 
 #endif

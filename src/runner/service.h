@@ -1,83 +1,56 @@
-/* The life of one service. */
+/* One service: carries out what its lifecycle decides, and feeds it events. */
 #ifndef ATLAS_RUNNER_SERVICE_H
 #define ATLAS_RUNNER_SERVICE_H
 
-#include "atlas/config/model.h"
-#include "atlas/status/service_status.h"
-#include "runner/health/probe.h"
+#include "atlas/config/ready_log.h"
+#include "runner/health/prober.h"
 #include "runner/health/usage.h"
+#include "runner/lifecycle.h"
 #include "runner/process/orphans.h"
-
-struct action;
+#include "runner/revision.h"
+#include "runner/watch.h"
 
 struct service {
-	struct runner *runner;
-	const struct service_config *config;
-	struct config *adhoc; /* holds config, if atlas.yaml does not */
-	enum phase phase;
-	int64_t entered_ms; /* on clock_steady_ms(), as the next */
-	int64_t due_ms;     /* the end of PHASE_BACKOFF */
+	char *name; /* first, as the key of the runner's index */
+	struct runtime *runtime;
+	struct revision *revision;
+	const struct service_config *config; /* in revision, or in adhoc */
+	struct config
+		*adhoc; /* or NULL; for one that atlas.yaml does not have */
+	struct lifecycle life;
 	int64_t started_at; /* the last spawn, in unix seconds; or 0 */
-	char *note;
-	bool deselected;
 	bool lock_cleared;
-	bool resuming; /* after an action, and not ready yet */
-	bool overdue;  /* past start_timeout */
-	int exit_code; /* or -1 */
-	uint32_t restarts;
-	uint32_t spawns;
-	struct buf row;     /* in the status file, but for its uptime */
-	uint64_t row_as_of; /* runner->changes when that was made, or 0 */
 	struct callback timer;
 	struct eviction eviction;
 	struct logfile log;
 	struct job job;
-	struct probe probe;
+	struct ready_log *ready_log; /* or NULL */
+	struct prober prober;
 	struct usage usage;
+	struct watch *watch; /* or NULL */
 };
 
-struct service *service_new(struct runner *runner,
-                            const struct service_config *config);
+/* A stopped service. Give it its definition next. */
+struct service *service_new(struct runtime *runtime, const char *name);
 void service_free(struct service *service);
 
-const char *service_state(const struct service *service);
+/* Call only while it is not probed. It holds a reference to the revision. */
+void service_define(struct service *service, struct revision *revision,
+                    const struct service_config *config,
+                    struct watcher *watcher);
 
-/* Whether it has no process, and only its port is watched. */
-bool service_is_infra(const struct service *service);
+void service_handle(struct service *service, struct life_event event);
 
-/* Whether it runs, or is on its way to. */
-bool service_is_active(const struct service *service);
+/* The same for an event that has nothing but its kind. */
+void service_send(struct service *service, enum life_event_kind kind);
 
-/* Whether its present copy is wanted, and so probed. */
-bool service_is_probed(const struct service *service);
-
-bool service_has_failed(const struct service *service);
-
-/* Moves to a phase, and tells everybody. A NULL format is no note. */
-void service_enter(struct service *service, enum phase phase,
-                   const char *format, ...) PRINTF_LIKE(3);
-
-/* Stops the present copy, if any, and then spawns a new one. */
-void service_launch(struct service *service);
-
-/* What a person or an agent can ask for. */
-void service_start(struct service *service);
-void service_restart(struct service *service);
-void service_stop(struct service *service);
-
-/* Until the action has ended. */
-void service_suspend(struct service *service, const struct action *action);
-
-void service_shut_down(struct service *service);
-
-/* Does whatever has become possible. */
+/* Spawns a new copy, if one is due and the last one is out of the way. */
 void service_advance(struct service *service);
-void service_tick(struct service *service);
 
-/* The probe's verdicts. */
-void service_ready(struct service *service);
-void service_unready(struct service *service);
-void service_lost(struct service *service);
-void service_ended(struct service *service, int wait_status);
+/* Whether no process is left that it has started. */
+bool service_is_gone(const struct service *service);
+
+/* Call every USAGE_INTERVAL_S. It also enforces the memory limits. */
+void service_sample(struct service *service);
 
 #endif

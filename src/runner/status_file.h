@@ -4,6 +4,7 @@
 
 #include "atlas/base/json.h"
 
+struct action;
 struct runner;
 struct service;
 
@@ -16,9 +17,7 @@ void report_note(const struct service *service, struct buf *out);
 /* For subscribers. Each is a new reference. */
 json_t *report_row(const struct service *service);
 json_t *report_rows(const struct runner *runner);
-
-/* A command or a URL, without the secrets in it; null for NULL. */
-json_t *report_masked(const struct runner *runner, const char *text);
+json_t *report_action(const struct action *action);
 
 /* A number, or null if it is not known. */
 json_t *report_number(bool known, int64_t value);

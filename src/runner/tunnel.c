@@ -1,8 +1,9 @@
+#include "runner/tunnel.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/project/names.h"
+#include "runner/health/port_owner.h"
 #include "runner/process/environment.h"
-#include "runner/runner.h"
 
 #define POLL_MS 20
 #define FIRST_RETRY_S 5
@@ -89,12 +90,14 @@ enter(struct tunnel *tunnel, enum tunnel_state state)
 	if (state == tunnel->state)
 		return;
 	tunnel->state = state;
-	feed_tunnel(tunnel->runner, state_name(state));
-	runner_changed(tunnel->runner);
+	runtime_notify(tunnel->runtime,
+	               (struct notice){.kind = NOTICE_TUNNEL,
+	                               .text = state_name(state)});
+	runtime_changed(tunnel->runtime);
 }
 
 static void
-lose(struct tunnel *tunnel, const char *why)
+fail(struct tunnel *tunnel, const char *why)
 {
 	int64_t wait_s = (int64_t)FIRST_RETRY_S
 	                 << (tunnel->failures < 16 ? tunnel->failures++ : 16);
@@ -113,7 +116,7 @@ static void
 on_exited(void *context, int wait_status)
 {
 	if (wait_status != 0)
-		lose(context, "ssh has ended");
+		fail(context, "ssh has ended");
 }
 
 /* Whatever goes into the tunnel is for no other user to read. */
@@ -124,7 +127,7 @@ advance_start(struct tunnel *tunnel)
 	bool open = port_in_use(port);
 
 	if (open && port_of_other_user(port)) {
-		lose(tunnel, "another user listens on the tunnel's port");
+		fail(tunnel, "another user listens on the tunnel's port");
 	} else if (open) {
 		enter(tunnel, TUNNEL_RUNNING);
 	} else if (tunnel->dialled_ms == 0) {
@@ -136,7 +139,7 @@ advance_start(struct tunnel *tunnel)
 		tunnel->dialled_ms = clock_steady_ms();
 		callback_after(&tunnel->timer, POLL_MS);
 	} else if (clock_steady_ms() - tunnel->dialled_ms >= TUNNEL_WAIT_MS) {
-		lose(tunnel, "ssh did not open the port in time");
+		fail(tunnel, "ssh did not open the port in time");
 	} else {
 		callback_after(&tunnel->timer, POLL_MS);
 	}
@@ -153,24 +156,10 @@ on_timer(void *context)
 		advance_start(tunnel);
 }
 
-static bool
-is_wanted(const struct tunnel *tunnel)
-{
-	const struct runner *runner = tunnel->runner;
-
-	if (runner->stopping || runner->prepare.stage == STAGE_ORPHANS)
-		return false;
-	for (size_t i = 0; i < runner->config->action_count; i++)
-		if (action_busy(&runner->actions[i]) &&
-		    runner->actions[i].config->open_tunnel)
-			return true;
-	return tunnel->config->enabled && runner->prepare.stage > STAGE_SETUP;
-}
-
 void
-tunnel_advance(struct tunnel *tunnel)
+tunnel_advance(struct tunnel *tunnel, bool wanted)
 {
-	if (!is_wanted(tunnel)) {
+	if (!wanted) {
 		enter(tunnel, TUNNEL_CLOSED);
 	} else if (tunnel->state == TUNNEL_CLOSED) {
 		enter(tunnel, TUNNEL_STARTING);
@@ -188,7 +177,7 @@ tunnel_tick(struct tunnel *tunnel)
 {
 	if (tunnel->state == TUNNEL_RUNNING && !tunnel->job.awaited &&
 	    !port_in_use(tunnel->config->local_port))
-		lose(tunnel, "the tunnel's port has closed");
+		fail(tunnel, "the tunnel's port has closed");
 }
 
 json_t *
@@ -211,24 +200,27 @@ on_output(void *context, struct span lines)
 {
 	const struct tunnel *tunnel = context;
 
-	feed_output(tunnel->runner, STEM_TUNNEL, NULL, lines);
+	runtime_notify(tunnel->runtime, (struct notice){.kind = NOTICE_OUTPUT,
+	                                                .name = STEM_TUNNEL,
+	                                                .lines = lines});
 }
 
 struct tunnel *
-tunnel_new(struct runner *runner)
+tunnel_new(struct runtime *runtime, struct revision *revision)
 {
-	if (runner->config->tunnel == NULL)
+	if (revision->config->tunnel == NULL)
 		return NULL;
 
 	struct tunnel *tunnel = xmalloc(sizeof(*tunnel));
 
 	*tunnel = (struct tunnel){
-		.runner = runner,
-		.config = runner->config->tunnel,
-		.timer = callback_make(runner->loop, on_timer, tunnel),
-		.log = logfile_make(&runner->dir, STEM_TUNNEL, LOG_STAMPED),
+		.runtime = runtime,
+		.revision = revision_hold(revision),
+		.config = revision->config->tunnel,
+		.timer = callback_make(runtime->loop, on_timer, tunnel),
+		.log = logfile_make(&runtime->dir, STEM_TUNNEL, LOG_STAMPED),
 	};
-	job_init(&tunnel->job, &runner->jobs, &tunnel->log,
+	job_init(&tunnel->job, &runtime->jobs, &tunnel->log,
 	         (struct job_owner){.context = tunnel,
 	                            .exited = on_exited,
 	                            .output = on_output});
@@ -243,5 +235,6 @@ tunnel_free(struct tunnel *tunnel)
 	job_free(&tunnel->job);
 	logfile_free(&tunnel->log);
 	callback_free(&tunnel->timer);
+	revision_drop(&tunnel->revision);
 	free(tunnel);
 }

@@ -2,12 +2,10 @@
 #ifndef ATLAS_RUNNER_TUNNEL_H
 #define ATLAS_RUNNER_TUNNEL_H
 
-#include "atlas/config/model.h"
-#include "runner/process/job.h"
+#include "runner/revision.h"
+#include "runner/runtime.h"
 
 #define TUNNEL_WAIT_MS 15000
-
-struct runner;
 
 enum tunnel_state {
 	TUNNEL_CLOSED,
@@ -17,7 +15,8 @@ enum tunnel_state {
 };
 
 struct tunnel {
-	struct runner *runner;
+	struct runtime *runtime;
+	struct revision *revision;
 	const struct tunnel_config *config;
 	enum tunnel_state state;
 	int64_t dialled_ms; /* on clock_steady_ms(); 0 before this attempt's */
@@ -28,11 +27,11 @@ struct tunnel {
 };
 
 /* NULL if the project has none. */
-struct tunnel *tunnel_new(struct runner *runner);
+struct tunnel *tunnel_new(struct runtime *runtime, struct revision *revision);
 void tunnel_free(struct tunnel *tunnel);
 
-/* Opens or closes it, as the config and the running actions want. */
-void tunnel_advance(struct tunnel *tunnel);
+/* Opens or closes it. */
+void tunnel_advance(struct tunnel *tunnel, bool wanted);
 void tunnel_tick(struct tunnel *tunnel);
 
 /* A new reference; JSON's null for NULL, and while it is closed. */

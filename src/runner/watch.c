@@ -2,7 +2,6 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/glob.h"
 #include "atlas/project/names.h"
-#include "runner/runner.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -19,19 +18,21 @@
 /* One service's globs. Paths are as the globs see them: from its directory. */
 struct watch {
 	struct watcher *watcher;
-	struct service *service;
+	const struct service_config *service;
+	watch_fn *done;
+	void *context;
 	struct globs globs;
-	char *changed;   /* the first path since the last restart */
-	uint32_t spawns; /* the service's, at the last change */
+	char *changed; /* the first path since the last restart */
 	bool warned;
 	struct callback quiet;
 	struct callback retry; /* while the service's directory is missing */
+	LIST_ENTRY(watch) link;
 };
 
 /* One inotify watch. Services may know the directory by different paths. */
-struct directory {
+struct watched_dir {
 	int id;
-	struct view {
+	struct dir_view {
 		struct watch *watch;
 		char *path;
 		bool matched; /* something in it has */
@@ -41,26 +42,26 @@ struct directory {
 
 /* One inotify instance serves all, as a user may have only 128. */
 struct watcher {
-	int fd;
+	struct runtime *runtime;
+	int fd; /* -1 until the first watch */
 	struct callback readable;
 	void *directories; /* a tsearch(3) tree */
-	struct watch *watches;
-	size_t count;
+	LIST_HEAD(, watch) watches;
 };
 
 static int
 compare_ids(const void *a, const void *b)
 {
-	const struct directory *left = a, *right = b;
+	const struct watched_dir *left = a, *right = b;
 
 	return (left->id > right->id) - (left->id < right->id);
 }
 
-static struct directory *
+static struct watched_dir *
 find_directory(const struct watcher *watcher, int id)
 {
-	struct directory **found = tfind(&(struct directory){.id = id},
-	                                 &watcher->directories, compare_ids);
+	struct watched_dir **found = tfind(&(struct watched_dir){.id = id},
+	                                   &watcher->directories, compare_ids);
 
 	return found != NULL ? *found : NULL;
 }
@@ -68,7 +69,7 @@ find_directory(const struct watcher *watcher, int id)
 static void
 free_directory(void *pointer)
 {
-	struct directory *directory = pointer;
+	struct watched_dir *directory = pointer;
 
 	for (size_t i = 0; i < directory->count; i++)
 		free(directory->views[i].path);
@@ -77,10 +78,10 @@ free_directory(void *pointer)
 }
 
 /* Adds it if need be. It stays in place until the next is added. */
-static struct view *
+static struct dir_view *
 find_view(struct watch *watch, int id, const char *path)
 {
-	struct directory *directory = find_directory(watch->watcher, id);
+	struct watched_dir *directory = find_directory(watch->watcher, id);
 
 	if (directory == NULL) {
 		directory = xcalloc(1, sizeof(*directory));
@@ -93,7 +94,7 @@ find_view(struct watch *watch, int id, const char *path)
 		    strcmp(directory->views[i].path, path) == 0)
 			return &directory->views[i];
 	*array_push(directory->views, directory->count) =
-		(struct view){.watch = watch, .path = xstrdup(path)};
+		(struct dir_view){.watch = watch, .path = xstrdup(path)};
 	return &directory->views[directory->count - 1];
 }
 
@@ -106,11 +107,10 @@ join(const char *dir, const char *name)
 }
 
 static void
-notice(struct watch *watch, const char *path)
+mark_changed(struct watch *watch, const char *path)
 {
 	if (watch->changed == NULL)
 		watch->changed = xstrdup(path);
-	watch->spawns = watch->service->spawns;
 	callback_after(&watch->quiet, QUIET_MS);
 }
 
@@ -121,8 +121,8 @@ warn_once(struct watch *watch, const char *place)
 	    watch->warned)
 		return;
 	watch->warned = true;
-	feed_warning(watch->service->runner, "%s: cannot watch %s: %s",
-	             watch->service->config->name, place,
+	runtime_note(watch->watcher->runtime, NULL, "%s: cannot watch %s: %s",
+	             watch->service->name, place,
 	             errno == ENOSPC ? "fs.inotify.max_user_watches is too low"
 	                             : strerror(errno));
 }
@@ -134,7 +134,7 @@ warn_once(struct watch *watch, const char *place)
 static void
 descend(struct watch *watch, const char *path, bool is_new)
 {
-	const char *base = watch->service->config->dir;
+	const char *base = watch->service->dir;
 	auto_free char *place = path[0] == '/'
 	                                ? xstrdup(path)
 	                                : join(base != NULL ? base : ".", path);
@@ -159,7 +159,7 @@ descend(struct watch *watch, const char *path, bool is_new)
 		if (globs_match(&watch->globs, child)) {
 			find_view(watch, id, path)->matched = true;
 			if (is_new)
-				notice(watch, child);
+				mark_changed(watch, child);
 		}
 		if ((spelt || entry->d_type == DT_DIR ||
 		     entry->d_type == DT_UNKNOWN) &&
@@ -186,7 +186,7 @@ on_retry(void *context)
 }
 
 static void
-drop_directory(struct watcher *watcher, struct directory *directory)
+drop_directory(struct watcher *watcher, struct watched_dir *directory)
 {
 	for (size_t i = 0; i < directory->count; i++)
 		if (directory->views[i].path[0] == '\0')
@@ -195,32 +195,44 @@ drop_directory(struct watcher *watcher, struct directory *directory)
 	free_directory(directory);
 }
 
-/* The kernel's watches follow a moved directory, whose path is lost. */
+static bool
+is_below(const char *path, const char *dir)
+{
+	size_t len = strlen(dir);
+
+	return strncmp(path, dir, len) == 0 && strchr("/", path[len]) != NULL;
+}
+
+/*
+ * Drops a watch's views at and below a path, or all of them if that is NULL.
+ * The kernel's watches follow a moved directory, whose path is lost.
+ */
 static void
 forget_below(const void *node, VISIT visit, void *context)
 {
-	struct directory *directory = *(struct directory *const *)node;
-	const struct view *gone = context;
-	size_t len = strlen(gone->path);
+	struct watched_dir *directory = *(struct watched_dir *const *)node;
+	const struct dir_view *gone = context;
 
 	if (visit != postorder && visit != leaf)
 		return;
 	for (size_t i = directory->count; i-- > 0;) {
-		struct view *view = &directory->views[i];
+		struct dir_view *view = &directory->views[i];
 
 		if (view->watch != gone->watch ||
-		    strncmp(view->path, gone->path, len) != 0 ||
-		    strchr("/", view->path[len]) == NULL)
+		    (gone->path != NULL && !is_below(view->path, gone->path)))
 			continue;
-		if (view->matched)
-			notice(view->watch, gone->path);
+		if (view->matched && gone->path != NULL)
+			mark_changed(view->watch, gone->path);
 		free(view->path);
 		*view = directory->views[--directory->count];
+		if (directory->count == 0)
+			inotify_rm_watch(gone->watch->watcher->fd,
+			                 directory->id);
 	}
 }
 
 static void
-apply(struct view *view, const struct inotify_event *event)
+apply(struct dir_view *view, const struct inotify_event *event)
 {
 	struct watch *watch = view->watch;
 	auto_free char *path = join(view->path, event->name);
@@ -229,7 +241,7 @@ apply(struct view *view, const struct inotify_event *event)
 		return;
 	if (globs_match(&watch->globs, path)) {
 		view->matched = true;
-		notice(watch, path);
+		mark_changed(watch, path);
 	}
 	if ((event->mask & IN_ISDIR) == 0 || !globs_reach(&watch->globs, path))
 		return;
@@ -237,18 +249,20 @@ apply(struct view *view, const struct inotify_event *event)
 		descend(watch, path, true);
 	else if ((event->mask & IN_MOVED_FROM) != 0)
 		twalk_r(watch->watcher->directories, forget_below,
-		        &(struct view){.watch = watch, .path = path});
+		        &(struct dir_view){.watch = watch, .path = path});
 }
 
 static void
 handle(struct watcher *watcher, const struct inotify_event *event)
 {
-	struct directory *directory = find_directory(watcher, event->wd);
+	struct watched_dir *directory = find_directory(watcher, event->wd);
 
 	if ((event->mask & IN_Q_OVERFLOW) != 0) {
-		for (size_t i = 0; i < watcher->count; i++) {
-			scan(&watcher->watches[i]);
-			notice(&watcher->watches[i], "many files");
+		struct watch *watch;
+
+		LIST_FOREACH(watch, &watcher->watches, link) {
+			scan(watch);
+			mark_changed(watch, "many files");
 		}
 	} else if (directory != NULL && (event->mask & IN_IGNORED) != 0) {
 		drop_directory(watcher, directory);
@@ -273,91 +287,100 @@ on_readable(void *context)
 	}
 }
 
-/*
- * A change also revives a service that failed or finished, but no other. A copy
- * that has been spawned since, or is about to be, has seen it.
- */
 static void
 on_quiet(void *context)
 {
 	struct watch *watch = context;
-	struct service *service = watch->service;
 	auto_free char *path = steal(&watch->changed);
-	const struct action *action = action_pausing(service);
 
-	if (service->runner->stopping || service->spawns != watch->spawns ||
-	    service->phase == PHASE_CLEARING ||
-	    !(service_is_active(service) || service->phase == PHASE_FAILED ||
-	      service->phase == PHASE_DONE))
-		return;
-	feed_note(service->runner, service->config->name, "%s changed", path);
-	if (action != NULL)
-		service_suspend(service, action);
-	else
-		service_restart(service);
+	watch->done(watch->context, path);
 }
 
-static void
-add_watch(struct watcher *watcher, struct service *service)
+void
+watch_forget_changes(struct watch *watch)
 {
-	struct watch *watch = &watcher->watches[watcher->count++];
-	struct text_list patterns = service->config->watch;
+	if (watch == NULL)
+		return;
+	callback_cancel(&watch->quiet);
+	free(steal(&watch->changed));
+}
 
-	watch->watcher = watcher;
-	watch->service = service;
-	watch->quiet = callback_make(service->runner->loop, on_quiet, watch);
-	watch->retry = callback_make(service->runner->loop, on_retry, watch);
-	for (size_t i = 0; i < patterns.count; i++)
-		if (!globs_add(&watch->globs, patterns.items[i]))
-			feed_warning(service->runner,
+static bool
+open_inotify(struct watcher *watcher)
+{
+	if (watcher->fd >= 0)
+		return true;
+	watcher->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (watcher->fd >= 0)
+		callback_on(&watcher->readable, watcher->fd, EV_READ);
+	else
+		runtime_note(watcher->runtime, NULL, "cannot watch files: %s",
+		             strerror(errno));
+	return watcher->fd >= 0;
+}
+
+struct watch *
+watch_new(struct watcher *watcher, const struct service_config *service,
+          watch_fn *changed, void *context)
+{
+	if (service->watch.count == 0 || !open_inotify(watcher))
+		return NULL;
+
+	struct event_base *loop = watcher->runtime->loop;
+	struct watch *watch = xmalloc(sizeof(*watch));
+
+	*watch = (struct watch){
+		.watcher = watcher,
+		.service = service,
+		.done = changed,
+		.context = context,
+		.quiet = callback_make(loop, on_quiet, watch),
+		.retry = callback_make(loop, on_retry, watch),
+	};
+	LIST_INSERT_HEAD(&watcher->watches, watch, link);
+	for (size_t i = 0; i < service->watch.count; i++)
+		if (!globs_add(&watch->globs, service->watch.items[i]))
+			runtime_note(watcher->runtime, NULL,
 			             "%s: watch[%zu] is past the limits in "
 			             "atlas-dev(1)",
-			             service->config->name, i);
+			             service->name, i);
 	scan(watch);
+	return watch;
+}
+
+void
+watch_free(struct watch *watch)
+{
+	if (watch == NULL)
+		return;
+	twalk_r(watch->watcher->directories, forget_below,
+	        &(struct dir_view){.watch = watch});
+	LIST_REMOVE(watch, link);
+	callback_free(&watch->quiet);
+	callback_free(&watch->retry);
+	globs_free(&watch->globs);
+	free(watch->changed);
+	free(watch);
 }
 
 struct watcher *
-watcher_new(struct runner *runner)
+watcher_new(struct runtime *runtime)
 {
-	size_t wanted = 0;
+	struct watcher *watcher = xmalloc(sizeof(*watcher));
 
-	for (size_t i = 0; i < runner->service_count; i++)
-		wanted += runner->services[i]->config->watch.count > 0;
-	if (wanted == 0)
-		return NULL;
-
-	int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	if (fd < 0) {
-		feed_warning(runner, "cannot watch files: %s", strerror(errno));
-		return NULL;
-	}
-
-	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
-
-	watcher->fd = fd;
-	watcher->watches = xcalloc(wanted, sizeof(*watcher->watches));
-	watcher->readable = callback_make(runner->loop, on_readable, watcher);
-	callback_on(&watcher->readable, fd, EV_READ);
-	for (size_t i = 0; i < runner->service_count; i++)
-		if (runner->services[i]->config->watch.count > 0)
-			add_watch(watcher, runner->services[i]);
+	*watcher = (struct watcher){
+		.runtime = runtime,
+		.fd = -1,
+		.readable = callback_make(runtime->loop, on_readable, watcher),
+	};
 	return watcher;
 }
 
 void
 watcher_free(struct watcher *watcher)
 {
-	if (watcher == NULL)
-		return;
-	for (size_t i = 0; i < watcher->count; i++) {
-		callback_free(&watcher->watches[i].quiet);
-		callback_free(&watcher->watches[i].retry);
-		globs_free(&watcher->watches[i].globs);
-		free(watcher->watches[i].changed);
-	}
 	tdestroy(watcher->directories, free_directory);
 	callback_free(&watcher->readable);
-	close(watcher->fd);
-	free(watcher->watches);
+	cleanup_close(&watcher->fd);
 	free(watcher);
 }

@@ -1,4 +1,4 @@
-#include "runner/service.h"
+#include "runner/health/usage.h"
 #include "unit.h"
 
 #define TEN_MINUTES (600 / USAGE_INTERVAL_S)
@@ -8,18 +8,14 @@ static json_t *
 row_after(size_t count, uint32_t (*shape)(uint32_t index))
 {
 	const struct service_config config = {0};
-	struct sample samples[TEN_MINUTES];
-	const struct service service = {
-		.config = &config,
-		.usage = {.samples = samples,
-	                  .count = count,
-	                  .of_this_spawn = count},
-	};
+	struct usage_sample samples[TEN_MINUTES];
+	const struct usage usage = {
+		.samples = samples, .count = count, .of_this_spawn = count};
 	json_t *row = json_object();
 
 	for (uint32_t i = 0; i < count; i++)
-		samples[i] = (struct sample){.rss_kib = shape(i) * 1024};
-	usage_describe(&service, row);
+		samples[i] = (struct usage_sample){.rss_kib = shape(i) * 1024};
+	usage_describe(&usage, &config, row);
 	return row;
 }
 

@@ -104,6 +104,20 @@ struct service_config {
 	const char *open_key; /* only to warn of an action with that key */
 };
 
+/* Whether it has no process of ours, and only its port is watched. */
+static inline bool
+config_is_infra(const struct service_config *service)
+{
+	return service->command == NULL && service->remote == NULL;
+}
+
+/* Whether a connection tells if it is alive. */
+static inline bool
+config_has_live_check(const struct service_config *service)
+{
+	return service->health != NULL || service->port != 0;
+}
+
 enum platform {
 	PLATFORM_NONE,
 	PLATFORM_IOS,

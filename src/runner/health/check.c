@@ -15,7 +15,7 @@
 static void connect_next(struct check *check, int last_error);
 
 static void
-hang_up(struct check *check)
+disconnect(struct check *check)
 {
 	callback_cancel(&check->ready);
 	cleanup_close(&check->fd);
@@ -27,11 +27,9 @@ hang_up(struct check *check)
 void
 check_cancel(struct check *check)
 {
-	if (check == NULL)
-		return;
 	check->busy = false;
 	callback_cancel(&check->deadline);
-	hang_up(check);
+	disconnect(check);
 	job_stop(&check->job);
 }
 
@@ -92,7 +90,7 @@ read_reply(struct check *check)
 		return;
 	if (!check->busy) {
 		if (count <= 0 || (check->drained += (size_t)count) > DRAIN_MAX)
-			hang_up(check);
+			disconnect(check);
 		return;
 	}
 	if (count <= 0) {
@@ -165,7 +163,7 @@ on_exited(void *context, int wait_status)
  * it from holding the port that the service is about to bind.
  */
 static bool
-drop_if_own(int fd)
+drop_if_self_connected(int fd)
 {
 	union endpoint near = {0}, far = {0};
 	socklen_t len = sizeof(near);
@@ -187,7 +185,7 @@ on_connected(struct check *check)
 	if (check->target.url == NULL) {
 		conclude(check, CHECK_PASSED, "connected");
 	} else if (request == NULL) {
-		hang_up(check);
+		disconnect(check);
 		run_helper(check);
 	} else if (send(check->fd, request, strlen(request), MSG_NOSIGNAL) <
 	           0) {
@@ -201,7 +199,7 @@ on_connected(struct check *check)
 static void
 try_other(struct check *check, int error)
 {
-	hang_up(check);
+	disconnect(check);
 	check->current = (check->current + 1) % check->address.count;
 	connect_next(check, error);
 }
@@ -218,7 +216,7 @@ on_ready(void *context)
 	}
 	getsockopt(check->fd, SOL_SOCKET, SO_ERROR, &error,
 	           &(socklen_t){sizeof(error)});
-	if (error == 0 && drop_if_own(check->fd))
+	if (error == 0 && drop_if_self_connected(check->fd))
 		error = ECONNREFUSED;
 	if (error == 0)
 		on_connected(check);
@@ -279,46 +277,48 @@ check_run(struct check *check)
 	}
 }
 
-struct check *
-check_new(struct jobs *jobs, struct check_target target, check_fn *done,
-          void *context)
+void
+check_init(struct check *check, struct jobs *jobs, check_fn *done,
+           void *context)
 {
-	struct check *check = xmalloc(sizeof(*check));
-
 	*check = (struct check){
-		.target = target,
 		.done = done,
 		.context = context,
 		.fd = -1,
 		.ready = callback_make(jobs->loop, on_ready, check),
 		.deadline = callback_make(jobs->loop, on_deadline, check),
 	};
-	if (target.url != NULL)
-		check->address = address_of_url(target.url);
-	else if (target.command == NULL)
-		check->address = address_of_port(target.port);
 	job_init(&check->job, jobs, NULL,
 	         (struct job_owner){.context = check, .exited = on_exited});
-	return check;
+}
+
+void
+check_set_target(struct check *check, struct check_target target)
+{
+	free(check->address.request);
+	check->target = target;
+	check->current = 0;
+	if (target.url != NULL)
+		check->address = address_of_url(target.url);
+	else if (target.port != 0)
+		check->address = address_of_port(target.port);
+	else
+		check->address = (struct address){0};
 }
 
 bool
 check_is_costly(const struct check *check)
 {
-	return check != NULL &&
-	       (check->target.command != NULL ||
-	        (check->target.url != NULL && check->address.request == NULL));
+	return check->target.command != NULL ||
+	       (check->target.url != NULL && check->address.request == NULL);
 }
 
 void
 check_free(struct check *check)
 {
-	if (check == NULL)
-		return;
-	hang_up(check);
+	disconnect(check);
 	callback_free(&check->ready);
 	callback_free(&check->deadline);
 	job_free(&check->job);
 	free(check->address.request);
-	free(check);
 }

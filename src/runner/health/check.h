@@ -3,14 +3,8 @@
 #define ATLAS_RUNNER_CHECK_H
 
 #include "runner/health/address.h"
+#include "runner/health/probe.h"
 #include "runner/process/job.h"
-
-enum check_result {
-	CHECK_PASSED,
-	CHECK_REFUSED, /* nothing listens */
-	CHECK_FAILED,
-	CHECK_UNKNOWN, /* the runner itself could not try */
-};
 
 /* why is for people. May be called before the check_*() function returns. */
 typedef void check_fn(void *context, enum check_result result, const char *why);
@@ -43,14 +37,17 @@ struct check {
 	struct job job;
 };
 
-struct check *check_new(struct jobs *jobs, struct check_target target,
-                        check_fn *done, void *context);
-
-/* These three accept NULL. */
+void check_init(struct check *check, struct jobs *jobs, check_fn *done,
+                void *context);
 void check_free(struct check *check);
-void check_cancel(struct check *check);
-bool check_is_costly(const struct check *check); /* it takes a process */
 
+/* Its texts must outlast their use. The check must not be busy. */
+void check_set_target(struct check *check, struct check_target target);
+
+/* Whether it takes a process. */
+bool check_is_costly(const struct check *check);
+
+void check_cancel(struct check *check);
 void check_run(struct check *check);
 
 /* The final status in the start of a reply; 0 if more is needed, -1 if bad. */

@@ -2,30 +2,30 @@
 #ifndef ATLAS_RUNNER_PORT_CLAIM_H
 #define ATLAS_RUNNER_PORT_CLAIM_H
 
+#include "atlas/config/model.h"
+#include "runner/health/address.h"
 #include "runner/health/port_owner.h"
 
-struct check;
-struct service;
-
 /* {0} claims nothing. */
-struct claim {
+struct port_claim {
 	struct claimed_port {
 		uint16_t number; /* or 0 */
 		bool contested;  /* it has been open ever since the spawn */
-	} own, asked; /* the service's port; another that its URL names */
-	struct port_holder stranger;
+	} own, url; /* the service's port; another that its probe's URL names */
+	struct port_holder conflict;
 };
 
-/* check is the one that has the URL, or NULL. */
-void claim_init(struct service *service, const struct check *check);
+struct port_claim port_claim_make(const struct config *stack, uint16_t port,
+                                  const struct address *url);
 
-/* Call just before the spawn, when nothing of the service's is listening. */
-void claim_begin(struct service *service);
+/* Call just before the spawn. True if a claimed port is open already. */
+bool port_claim_begin(struct port_claim *claim);
 
 /* Ends the contest for a port that has closed. */
-void claim_review(struct claim *claim);
+void port_claim_review(struct port_claim *claim);
 
-/* Whether a stranger listens. Keeps who that is. */
-bool claim_find_stranger(struct service *service);
+/* Whether another process listens. It fills in the query's port. */
+bool port_claim_find_conflict(struct port_claim *claim,
+                              struct port_query query);
 
 #endif

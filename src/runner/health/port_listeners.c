@@ -38,8 +38,8 @@ consider(const struct inet_diag_msg *row, uint16_t port,
 	if (ntohs(row->id.idiag_sport) == port &&
 	    reaches_loopback(row->idiag_family, row->id.idiag_src))
 		*array_push(listeners->items, listeners->count) =
-			(struct listener){.socket = row->idiag_inode,
-		                          .uid = row->idiag_uid};
+			(struct listening_socket){.socket = row->idiag_inode,
+		                                  .uid = row->idiag_uid};
 }
 
 /* Listeners come first in these tables, and the rest can be very long. */

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 struct listeners {
-	struct listener {
+	struct listening_socket {
 		uint64_t socket; /* its inode */
 		uid_t uid;
 		bool found; /* for the caller, as hidden is */

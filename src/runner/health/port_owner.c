@@ -80,7 +80,7 @@ static bool
 take_if_holder(pid_t pid, void *context)
 {
 	struct port_holder *holder = context;
-	struct listener wanted = {.socket = holder->socket};
+	struct listening_socket wanted = {.socket = holder->socket};
 
 	if (!search_process(pid,
 	                    &(struct listeners){.items = &wanted, .count = 1}))
@@ -98,8 +98,8 @@ port_holder_clear(struct port_holder *holder)
 }
 
 static void
-identify(const struct port_query *query, const struct listener *listener,
-         struct port_holder *holder)
+identify(const struct port_query *query,
+         const struct listening_socket *listener, struct port_holder *holder)
 {
 	if (holder->socket == listener->socket)
 		return;
@@ -148,7 +148,7 @@ is_proxy(const struct port_query *query, const struct port_holder *holder,
 }
 
 bool
-port_find_stranger(const struct port_query *query, struct port_holder *holder)
+port_find_conflict(const struct port_query *query, struct port_holder *holder)
 {
 	auto_listeners struct listeners listeners = listeners_on(query->port);
 	auto_tree struct tree tree = tree_below(query->keeper);

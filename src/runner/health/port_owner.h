@@ -15,14 +15,15 @@ struct port_holder {
 	char *cwd;
 };
 
-/* What tells a service's own listener from a stranger's. */
+/* What tells a service's own listener from another process's. */
 struct port_query {
 	uint16_t port;
 	pid_t keeper;        /* 0 if the service has no process */
 	bool contested;      /* the port has been open since before the spawn */
 	bool launched;       /* its command has handed over to something else */
 	const char *command; /* or NULL */
-	const struct secrets *secrets; /* to mask in a stranger's command */
+	const struct secrets
+		*secrets; /* to mask in another process's command */
 };
 
 void port_holder_clear(struct port_holder *holder);
@@ -30,8 +31,9 @@ void port_holder_clear(struct port_holder *holder);
 /* Whether anything listens. */
 bool port_in_use(uint16_t port);
 
-/* Whether a stranger listens. holder keeps who, from one call to the next. */
-bool port_find_stranger(const struct port_query *query,
+/* Whether another process listens. holder keeps who, from one call to the next.
+ */
+bool port_find_conflict(const struct port_query *query,
                         struct port_holder *holder);
 
 /* Whether a user other than this one and root listens. */

@@ -1,50 +1,85 @@
-/* Decides from a service's checks whether it is ready, and whether it stays. */
+/*
+ * The state machine that decides when to check a service, and what the results
+ * mean. It does no I/O and reads no clock; prober.c carries out its decisions.
+ *
+ * A round runs the live check (health or port) and, if that passes, the "ready"
+ * check. With ready_log, the matching line takes the place of the first.
+ */
 #ifndef ATLAS_RUNNER_PROBE_H
 #define ATLAS_RUNNER_PROBE_H
 
-#include "atlas/config/ready_log.h"
-#include "runner/health/check.h"
-#include "runner/health/port_claim.h"
+#include "atlas/config/model.h"
 
-struct service;
-
-struct probe {
-	struct check *live;  /* health or port; or NULL */
-	struct check *ready; /* or NULL */
-	struct ready_log *pattern;
-	struct callback next;
-	bool log_matched;
-	bool verified; /* the listener is the service's own */
-	bool launched; /* the command has exited 0, and left the rest to this */
-	bool was_ready; /* since the spawn */
-	bool ready_passed;
-	bool exit_in_doubt; /* exit 0 after readiness: an end, or a handover? */
-	int64_t begun_ms;   /* on clock_steady_ms(), as the next */
-	int64_t answered_ms; /* when an attempt first cost the service work */
-	int64_t hurry_until_ms;
-	uint32_t misses;
-	uint32_t ready_misses;
-	char *error; /* of the last miss */
-	struct claim claim;
+enum check_result {
+	CHECK_PASSED,
+	CHECK_REFUSED, /* nothing listens */
+	CHECK_FAILED,
+	CHECK_UNKNOWN, /* the runner itself could not try */
 };
 
-void probe_init(struct service *service);
-void probe_free(struct probe *probe);
+/* Times are on clock_steady_ms(). Set config and costly, and zero the rest. */
+struct probe {
+	const struct service_config *config;
+	bool costly;  /* a check takes a process */
+	bool active;  /* from PROBE_BEGIN to PROBE_END */
+	bool awaited; /* it is starting, so rounds come quickly */
+	bool live_busy;
+	bool ready_busy;
+	bool log_matched;
+	bool launched;      /* the command has exited 0 */
+	bool exit_in_doubt; /* that came after readiness: an end, or a daemon?
+	                     */
+	bool was_ready;     /* since the spawn */
+	bool ready_passed;  /* the standing verdict of the "ready" check */
+	bool lost;
+	int64_t due_ms; /* when to send PROBE_DUE; 0 for never */
+	int64_t begun_ms;
+	int64_t answered_ms; /* when a check first cost the service work */
+	int64_t hurry_until_ms;
+	uint32_t misses; /* in a row */
+	uint32_t ready_misses;
+	char *error; /* of the last miss */
+};
 
-/* Call just before the spawn, when nothing of the service's is listening. */
-void probe_begin(struct service *service);
-void probe_end(struct service *service);
+enum probe_event_kind {
+	PROBE_BEGIN,
+	PROBE_END,
+	PROBE_HURRY,     /* somebody may be waiting for the verdict */
+	PROBE_SLOW_DOWN, /* it has failed to start, but may yet recover */
+	PROBE_LAUNCHED,
+	PROBE_LOG_MATCHED,
+	PROBE_DUE,
+	PROBE_LIVE_RESULT,
+	PROBE_READY_RESULT,
+	PROBE_PORT_CONFLICT, /* another process has its port */
+};
 
-/* The command has exited 0, and left the rest to the probe. */
-void probe_launched(struct service *service);
+struct probe_event {
+	enum probe_event_kind kind;
+	enum check_result result;
+	const char *why;      /* a check missed */
+	int64_t min_pause_ms; /* between rounds, to share out the runner */
+};
 
-/* Somebody has asked for the service, and may be waiting for the verdict. */
-void probe_hurry(struct probe *probe);
+enum probe_verdict {
+	PROBE_UNDECIDED,
+	PROBE_READY,
+	PROBE_UNREADY, /* it answers, but its "ready" check fails */
+	PROBE_LOST,
+	PROBE_NO_DAEMON,
+};
 
-void probe_output(struct service *service, struct span lines);
-void probe_tick(struct service *service);
+/* A check that is no longer busy is to be cancelled. */
+struct probe_decisions {
+	bool run_live;
+	bool run_ready;
+	enum probe_verdict verdict;
+};
 
-/* Appends what a starting service waits for, such as ":3001". */
-void probe_awaited(const struct service *service, struct buf *out);
+struct probe_decisions probe_step(struct probe *probe, struct probe_event event,
+                                  int64_t now_ms);
+
+/* Whether ready_log stands in for the live check. */
+bool probe_goes_by_log(const struct probe *probe);
 
 #endif

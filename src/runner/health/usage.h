@@ -3,20 +3,20 @@
 #define ATLAS_RUNNER_USAGE_H
 
 #include "atlas/base/json.h"
+#include "atlas/config/model.h"
+
+#include <sys/types.h>
 
 #define USAGE_INTERVAL_S 5
 
-struct runner;
-struct service;
-
-enum budget {
-	BUDGET_OK,
-	BUDGET_WARN,
-	BUDGET_OVER,
+enum memory_level {
+	MEMORY_OK,
+	MEMORY_WARN,
+	MEMORY_OVER,
 };
 
 struct usage {
-	struct sample {
+	struct usage_sample {
 		uint32_t time;
 		uint32_t rss_kib;
 	} * samples; /* oldest first, across restarts */
@@ -25,21 +25,26 @@ struct usage {
 	int64_t sampled_ms;
 	int64_t cpu_ms;
 	int cpu_percent;
-	enum budget budget;
-	enum budget last_reading;
-	uint32_t restarts; /* for max_memory */
+	enum memory_level level;
+	enum memory_level last_reading;
 };
 
 /* The tree has gone, or is about to. */
 void usage_reset(struct usage *usage);
 
-/* Samples every service, applies the limits and writes the metrics file. */
-void usage_sample(struct runner *runner);
+/* Measures a keeper's tree. True if that has just gone over a limit. */
+bool usage_sample(struct usage *usage, pid_t keeper,
+                  const struct service_config *config);
 
-/* Adds the keys of a status row. */
-void usage_describe(const struct service *service, json_t *row);
+/* Of the last sample; -1 if the present tree has had none. */
+int64_t usage_mib(const struct usage *usage);
+
+/* Adds the keys on memory that the status and the metrics share. */
+void usage_describe(const struct usage *usage,
+                    const struct service_config *config, json_t *row);
 
 /* Appends a note if the service is over a limit. */
-void usage_note(const struct service *service, struct buf *out);
+void usage_note(const struct usage *usage, const struct service_config *config,
+                struct buf *out);
 
 #endif

@@ -45,14 +45,14 @@ jobs_free(struct jobs *jobs)
 }
 
 static void
-tell_changed(struct job *job)
+report_change(struct job *job)
 {
 	if (job->owner.changed != NULL)
 		job->owner.changed(job->owner.context);
 }
 
 static void
-tell_exit(struct job *job, int wait_status)
+report_exit(struct job *job, int wait_status)
 {
 	job->leader = 0;
 	if (!job->awaited)
@@ -74,10 +74,10 @@ read_reports(void *context)
 		switch (report.news) {
 		case KEEPER_SPAWNED:
 			job->leader = report.value;
-			tell_changed(job);
+			report_change(job);
 			break;
 		case KEEPER_EXITED:
-			tell_exit(job, report.value);
+			report_exit(job, report.value);
 			break;
 		}
 	}
@@ -95,14 +95,14 @@ finish(struct job *job, int wait_status)
 	LIST_REMOVE(job, link);
 	job->live = job->stopping = false;
 	job->immune = 0;
-	tell_exit(job, wait_status);
-	tell_changed(job);
+	report_exit(job, wait_status);
+	report_change(job);
 	job->jobs->gone(job->jobs->context);
 }
 
 /* What runs under sudo, say. The keeper is then not stuck, but waiting. */
 static pid_t
-find_immune(const struct job *job)
+find_unkillable(const struct job *job)
 {
 	auto_tree struct tree tree = tree_below(job->keeper);
 
@@ -122,13 +122,13 @@ on_deadline(void *context)
 	if (job->keeper == 0)
 		return;
 
-	pid_t immune = find_immune(job);
+	pid_t immune = find_unkillable(job);
 
 	if (immune != 0 && job->immune == 0)
 		capture_say(&job->capture, "atlas: error: " JOB_IMMUNE,
 		            (int)immune);
 	job->immune = immune;
-	tell_changed(job);
+	report_change(job);
 	if (immune != 0 && !job->jobs->leaving)
 		callback_after(&job->deadline, KEEPER_OVERDUE_MS);
 	else

@@ -41,9 +41,8 @@ is_users(pid_t pid)
 	return stat(path, &info) == 0 && info.st_uid == geteuid();
 }
 
-/* This process and its ancestors are never orphans to it. */
 static bool
-is_our_line(pid_t pid)
+is_self_or_ancestor(pid_t pid)
 {
 	struct proc_stat stat = {.parent = getpid()};
 
@@ -69,12 +68,13 @@ add_if_named(struct tree *tree, pid_t pid, int64_t written_ms)
 {
 	struct proc_stat stat;
 
-	if (proc_stat_of(pid, &stat) && is_users(pid) && !is_our_line(pid) &&
+	if (proc_stat_of(pid, &stat) && is_users(pid) &&
+	    !is_self_or_ancestor(pid) &&
 	    proc_started_wall_ms(&stat) <= written_ms + CLOCK_SLACK_MS)
 		tree_add(tree, pid);
 }
 
-struct search {
+struct mark_search {
 	struct tree *found;
 	struct span entry; /* "\0NAME=VALUE\0" */
 };
@@ -82,14 +82,14 @@ struct search {
 static bool
 add_if_marked(pid_t pid, void *context)
 {
-	const struct search *search = context;
+	const struct mark_search *search = context;
 	auto_buf struct buf environment = {0};
 
 	buf_putc(&environment, '\0');
 	if (is_users(pid) && process_read(pid, "environ", &environment) &&
 	    memmem(environment.data, environment.len, search->entry.data,
 	           search->entry.len) != NULL &&
-	    !is_our_line(pid))
+	    !is_self_or_ancestor(pid))
 		tree_add(search->found, pid);
 	return false;
 }
@@ -101,7 +101,8 @@ add_marked(struct tree *tree, const char *root)
 	auto_buf struct buf entry = {0};
 
 	buf_printf(&entry, "%c" ORPHANS_MARK "=%s%c", 0, mark, 0);
-	process_find(add_if_marked, &(struct search){tree, buf_span(&entry)});
+	process_find(add_if_marked,
+	             &(struct mark_search){tree, buf_span(&entry)});
 }
 
 static void

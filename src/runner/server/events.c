@@ -1,3 +1,4 @@
+#include "runner/server/events.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/utf8.h"
@@ -15,8 +16,8 @@
 void
 feed_init(struct runner *runner)
 {
-	echo_init(&runner->feed.out, runner->loop, STDOUT_FILENO);
-	echo_init(&runner->feed.err, runner->loop, STDERR_FILENO);
+	echo_init(&runner->feed->out, runner->runtime.loop, STDOUT_FILENO);
+	echo_init(&runner->feed->err, runner->runtime.loop, STDERR_FILENO);
 }
 
 void
@@ -78,7 +79,7 @@ offer_lines(struct runner *runner, const char *name, const char *action,
 			if (!wanted)
 				continue;
 			buf_puts(&events, "{\"t\":\"log\",");
-			feed_add_log_members(&runner->feed, name,
+			feed_add_log_members(runner->feed, name,
 			                     line_parse(raw), now, &events);
 			buf_puts(&events, "}\n");
 			if (action != NULL)
@@ -108,12 +109,12 @@ print_lines(struct echo *echo, const char *name, struct span lines)
 	echo_write(echo, buf_span(&text));
 }
 
-void
-feed_output(struct runner *runner, const char *name, const char *action,
-            struct span lines)
+static void
+publish_output(struct runner *runner, const char *name, const char *action,
+               struct span lines)
 {
 	if (runner->options->mode == MODE_HEADLESS)
-		print_lines(&runner->feed.out, name, lines);
+		print_lines(&runner->feed->out, name, lines);
 	if (server_subscribers(runner->server) > 0)
 		offer_lines(runner, name, action, lines);
 }
@@ -125,20 +126,7 @@ print_message(struct runner *runner, const char *text)
 
 	utf8_printable(&line, span_of(text));
 	buf_putc(&line, '\n');
-	echo_write(&runner->feed.err, buf_span(&line));
-}
-
-void
-feed_warning(struct runner *runner, const char *format, ...)
-{
-	auto_buf struct buf text = {0};
-	va_list args;
-
-	buf_puts(&text, "warning: ");
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
-	print_message(runner, buf_string(&text));
+	echo_write(&runner->feed->err, buf_span(&line));
 }
 
 /* runner.log is among the logs that agents read, and should not repeat them. */
@@ -180,7 +168,7 @@ publish(struct runner *runner, const char *type, json_t *members)
 static void
 publish_and_keep(struct runner *runner, const char *type, json_t *members)
 {
-	struct feed *feed = &runner->feed;
+	struct feed *feed = runner->feed;
 	char **slot = &feed->history[feed->events++ % ARRAY_LEN(feed->history)];
 
 	free(*slot);
@@ -188,68 +176,79 @@ publish_and_keep(struct runner *runner, const char *type, json_t *members)
 	server_publish(runner->server, span_of(*slot));
 }
 
-void
-feed_signal(struct runner *runner, const char *type)
-{
-	publish(runner, type, json_object());
-}
-
-void
-feed_respawn(const struct service *service)
+static void
+publish_respawn(struct runner *runner, const struct service *service)
 {
 	struct line line = {.text = SPAN("restarted")};
 	auto_buf struct buf event = {0};
 
 	buf_puts(&event, "{\"t\":\"log\",\"kind\":\"restart\",");
-	feed_add_log_members(&service->runner->feed, service->config->name,
-	                     line, clock_wall_ms(), &event);
+	feed_add_log_members(runner->feed, service->config->name, line,
+	                     clock_wall_ms(), &event);
 	buf_puts(&event, "}\n");
-	server_offer(service->runner->server, buf_span(&event), 1);
+	server_offer(runner->server, buf_span(&event), 1);
 }
 
-void
-feed_state(const struct service *service)
+static void
+publish_state(struct runner *runner, const struct service *service)
 {
 	json_t *row = report_row(service);
 
-	if (service->phase != PHASE_CLEARING)
-		print_news(service->runner, service->config->name,
-		           service_state(service),
+	if (service->life.phase != PHASE_CLEARING)
+		print_news(runner, service->config->name,
+		           phase_state(service->life.phase),
 		           json_get_string(row, "note"));
-	publish_and_keep(service->runner, "state", row);
+	publish_and_keep(runner, "state", row);
 }
 
-void
-feed_alert(const struct service *service)
+static void
+publish_alert(struct runner *runner, const struct service *service)
 {
 	auto_buf struct buf note = {0};
 
 	if (!service->config->critical)
 		return;
 	report_note(service, &note);
-	publish_and_keep(service->runner, "alert",
+	publish_and_keep(runner, "alert",
 	                 json_pack("{s:s, s:o}", "service",
 	                           service->config->name, "message",
 	                           json_from_bytes(buf_span(&note))));
 }
 
-void
-feed_note(struct runner *runner, const char *name, const char *format, ...)
+static void
+publish_action_begun(struct runner *runner, const struct action *action)
 {
-	auto_buf struct buf message = {0};
-	va_list args;
+	auto_buf struct buf event = {0};
 
-	va_start(args, format);
-	buf_vprintf(&message, format, args);
-	va_end(args);
-	print_news(runner, name, buf_string(&message), NULL);
-	publish_and_keep(runner, "note",
-	                 json_pack("{s:s, s:o}", "name", name, "message",
-	                           json_from_bytes(buf_span(&message))));
+	add_progress(action->config->label, SPAN(""), &event);
+	server_publish(runner->server, buf_span(&event));
 }
 
-void
-feed_tunnel(struct runner *runner, const char *state)
+static void
+publish_action_done(struct runner *runner, const struct action *action)
+{
+	bool ok = action->state == ACTION_OK;
+
+	print_news(runner, action->name, ok ? "ok" : "failed", action->note);
+	publish(runner, "action_done",
+	        json_pack("{s:s, s:b, s:o, s:o}", "label",
+	                  action->config->label, "ok", ok, "exit_code",
+	                  report_number(action->exit_code >= 0,
+	                                action->exit_code),
+	                  "note", json_from_text(action->note)));
+}
+
+static void
+publish_note(struct runner *runner, const char *name, const char *message)
+{
+	print_news(runner, name, message, NULL);
+	publish_and_keep(runner, "note",
+	                 json_pack("{s:s, s:o}", "name", name, "message",
+	                           json_from_text(message)));
+}
+
+static void
+publish_tunnel(struct runner *runner, const char *state)
 {
 	print_news(runner, STEM_TUNNEL, state, NULL);
 	publish_and_keep(runner, "tunnel",
@@ -257,28 +256,57 @@ feed_tunnel(struct runner *runner, const char *state)
 	                           tunnel_describe(runner->tunnel)));
 }
 
-void
-feed_action_begun(const struct action *action)
+static void
+print_warning(struct runner *runner, const char *message)
 {
-	auto_buf struct buf event = {0};
+	auto_free char *text = xasprintf("warning: %s", message);
 
-	add_progress(action->config->label, SPAN(""), &event);
-	server_publish(action->runner->server, buf_span(&event));
+	print_message(runner, text);
 }
 
 void
-feed_action_done(const struct action *action)
+feed_notice(struct runner *runner, const struct notice *notice)
 {
-	bool ok = action->state == ACTION_OK;
-
-	print_news(action->runner, action->name, ok ? "ok" : "failed",
-	           action->note);
-	publish(action->runner, "action_done",
-	        json_pack("{s:s, s:b, s:o, s:o}", "label",
-	                  action->config->label, "ok", ok, "exit_code",
-	                  report_number(action->exit_code >= 0,
-	                                action->exit_code),
-	                  "note", json_from_text(action->note)));
+	switch (notice->kind) {
+	case NOTICE_OUTPUT:
+		publish_output(runner, notice->name,
+		               notice->action != NULL ? notice->action->label
+		                                      : NULL,
+		               notice->lines);
+		break;
+	case NOTICE_NOTE:
+		publish_note(runner, notice->name, notice->text);
+		break;
+	case NOTICE_WARNING:
+		print_warning(runner, notice->text);
+		break;
+	case NOTICE_STATE:
+		publish_state(runner, notice->service);
+		break;
+	case NOTICE_ALERT:
+		publish_alert(runner, notice->service);
+		break;
+	case NOTICE_RESPAWN:
+		publish_respawn(runner, notice->service);
+		break;
+	case NOTICE_ACTION_BEGUN:
+		publish_action_begun(runner, notice->action);
+		break;
+	case NOTICE_ACTION_DONE:
+		publish_action_done(runner, notice->action);
+		break;
+	case NOTICE_TUNNEL:
+		publish_tunnel(runner, notice->text);
+		break;
+	case NOTICE_STARTED:
+		publish(runner, "started", json_object());
+		break;
+	case NOTICE_BYE:
+		publish(runner, "bye", json_object());
+		break;
+	case NOTICE_SETTLED:
+		break;
+	}
 }
 
 void
@@ -292,7 +320,7 @@ feed_rows(struct runner *runner)
 	                          "tunnel", tunnel_describe(runner->tunnel)));
 	uint64_t hash = span_hash(span_of(event));
 
-	if (hash != runner->feed.rows_hash)
+	if (hash != runner->feed->rows_hash)
 		server_offer(runner->server, span_of(event), 0);
-	runner->feed.rows_hash = hash;
+	runner->feed->rows_hash = hash;
 }

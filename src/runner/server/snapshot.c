@@ -2,6 +2,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/project/names.h"
 #include "runner/runner.h"
+#include "runner/server/events.h"
 #include "runner/status_file.h"
 
 #include <time.h>
@@ -29,7 +30,7 @@ static void
 add_tail(struct runner *runner, const char *name, const struct logfile *log,
          struct buf *out)
 {
-	size_t logs = runner->service_count + runner->config->action_count + 1;
+	size_t logs = runner->service_count + runner->action_count + 1;
 	size_t lines = SNAPSHOT_ALL_LINES / logs;
 	size_t bytes = SNAPSHOT_ALL_BYTES / logs;
 	time_t now = (time_t)(clock_wall_ms() / 1000);
@@ -45,7 +46,7 @@ add_tail(struct runner *runner, const char *name, const struct logfile *log,
 		struct line line = line_parse(raw);
 
 		buf_puts(out, span_ends(buf_span(out), "[") ? "{" : ",{");
-		feed_add_log_members(&runner->feed, name, line,
+		feed_add_log_members(runner->feed, name, line,
 		                     line.second >= 0
 		                             ? time_of(line, now, &local)
 		                             : runner->started_at * 1000,
@@ -61,9 +62,9 @@ add_logs(struct runner *runner, struct buf *out)
 	for (size_t i = 0; i < runner->service_count; i++)
 		add_tail(runner, runner->services[i]->config->name,
 		         &runner->services[i]->log, out);
-	for (size_t i = 0; i < runner->config->action_count; i++)
-		add_tail(runner, runner->actions[i].name,
-		         &runner->actions[i].log, out);
+	for (size_t i = 0; i < runner->action_count; i++)
+		add_tail(runner, runner->actions[i]->name,
+		         &runner->actions[i]->log, out);
 	if (runner->tunnel != NULL)
 		add_tail(runner, STEM_TUNNEL, &runner->tunnel->log, out);
 }
@@ -102,13 +103,13 @@ list_runs(const struct runner *runner)
 {
 	json_t *runs = json_array();
 
-	for (size_t i = 0; i < runner->config->action_count; i++) {
-		const struct action *action = &runner->actions[i];
+	for (size_t i = 0; i < runner->action_count; i++) {
+		const struct action *action = runner->actions[i];
 
 		if (action->state == ACTION_UNUSED)
 			continue;
 
-		json_auto_t *run = action_describe(action);
+		json_auto_t *run = report_action(action);
 
 		json_array_append_new(
 			runs,
@@ -131,10 +132,11 @@ describe_operation(const struct runner *runner)
 
 	if (label == NULL)
 		return json_null();
-	return json_pack("{s:s, s:o}", "label", label, "detail",
-	                 report_masked(runner, prepare->stage == STAGE_SETUP
-	                                               ? prepare->command
-	                                               : ""));
+	return json_pack(
+		"{s:s, s:o}", "label", label, "detail",
+		runtime_masked(&runner->runtime, prepare->stage == STAGE_SETUP
+	                                                 ? prepare->command
+	                                                 : ""));
 }
 
 void
@@ -152,7 +154,7 @@ snapshot_write(struct runner *runner, struct buf *out)
 	buf_putc(out, '{');
 	json_write(out, head, JSON_COMPACT | JSON_EMBED);
 	buf_puts(out, ",\"events\":[");
-	add_history(&runner->feed, out);
+	add_history(runner->feed, out);
 	buf_puts(out, "],\"logs\":[");
 	add_logs(runner, out);
 	buf_puts(out, "]}");

@@ -8,15 +8,15 @@
 #include "runner/status_file.h"
 
 static json_t *
-steer(struct runner *runner, const char *name, void (*verb)(struct service *),
+steer(struct runner *runner, const char *name, enum life_event_kind verb,
       struct error *err)
 {
 	struct service *service = runner_service(runner, name, err);
 
 	if (service == NULL)
 		return NULL;
-	verb(service);
-	probe_hurry(&service->probe);
+	service_send(service, verb);
+	prober_send(&service->prober, PROBE_HURRY);
 	return json_pack("{s:s, s:b}", "service", name, "queued", true);
 }
 
@@ -28,8 +28,8 @@ run_action(struct runner *runner, const struct request *request,
 		request_action(request, runner->config, err);
 
 	if (config == NULL ||
-	    !action_begin(&runner->actions[config - runner->config->actions],
-	                  err))
+	    !action_begin(runner_action(runner, config->label),
+	                  runner->revision, config, err))
 		return NULL;
 	return json_pack("{s:s, s:b}", "action", config->label, "queued", true);
 }
@@ -41,7 +41,7 @@ add_service(struct runner *runner, const char *command, struct error *err)
 
 	if (service == NULL)
 		return NULL;
-	service_start(service);
+	service_send(service, LIFE_START);
 	return json_pack("{s:s, s:o}", "service", service->config->name, "port",
 	                 report_number(service->config->port != 0,
 	                               service->config->port));
@@ -69,11 +69,11 @@ carry_out(struct runner *runner, const struct request *request,
 	}
 	switch (request->kind) {
 	case REQUEST_START:
-		return steer(runner, request->target, service_start, err);
+		return steer(runner, request->target, LIFE_START, err);
 	case REQUEST_RESTART:
-		return steer(runner, request->target, service_restart, err);
+		return steer(runner, request->target, LIFE_RESTART, err);
 	case REQUEST_STOP:
-		return steer(runner, request->target, service_stop, err);
+		return steer(runner, request->target, LIFE_STOP, err);
 	case REQUEST_ACTION:
 		return run_action(runner, request, err);
 	case REQUEST_ADD:

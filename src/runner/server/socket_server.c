@@ -50,7 +50,7 @@ static void
 drop(struct socket_client *client)
 {
 	if (client->subscribed)
-		runner_changed(client->server->runner);
+		runtime_changed(&client->server->runner->runtime);
 	client->server->client_count--;
 	LIST_REMOVE(client, link);
 	callback_free(&client->readable);
@@ -84,7 +84,7 @@ answer(struct socket_client *client, enum line_read read, struct span line)
 	           control_answer(client->server->runner, line, client->agent,
 	                          &reply)) {
 		client->subscribed = true;
-		runner_changed(client->server->runner);
+		runtime_changed(&client->server->runner->runtime);
 	}
 	write_queue_send(&client->out, buf_span(&reply));
 	client->allowance = write_queue_len(&client->out);
@@ -178,7 +178,7 @@ on_incoming(void *context)
 		return;
 	}
 
-	struct event_base *loop = server->runner->loop;
+	struct event_base *loop = server->runner->runtime.loop;
 	struct socket_client *client = xcalloc(1, sizeof(*client));
 
 	client->server = server;
@@ -207,7 +207,7 @@ stop_listening(struct server *server)
 static bool
 start_listening(struct server *server)
 {
-	int logs = server->runner->dir.fd;
+	int logs = server->runner->runtime.dir.fd;
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	auto_close int fd =
 		socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -235,7 +235,8 @@ server_new(struct runner *runner, struct error *err)
 		.runner = runner,
 		.fd = -1,
 		.node = -1,
-		.incoming = callback_make(runner->loop, on_incoming, server),
+		.incoming = callback_make(runner->runtime.loop, on_incoming,
+	                                  server),
 	};
 	if (start_listening(server))
 		return steal(&server);
@@ -248,7 +249,7 @@ server_free(struct server *server)
 {
 	if (server == NULL)
 		return;
-	unlinkat(server->runner->dir.fd, NAME_SOCKET, 0);
+	unlinkat(server->runner->runtime.dir.fd, NAME_SOCKET, 0);
 	stop_listening(server);
 	while (!LIST_EMPTY(&server->clients))
 		drop(LIST_FIRST(&server->clients));
@@ -262,7 +263,7 @@ server_recover(struct server *server)
 	if (server == NULL)
 		return;
 
-	struct logdir *dir = &server->runner->dir;
+	struct logdir *dir = &server->runner->runtime.dir;
 
 	if (!logdir_names(dir, NAME_SOCKET, server->node) &&
 	    !start_listening(server))

@@ -1,0 +1,44 @@
+/* Runs a service's checks as its probe decides, and vets who answers them. */
+#ifndef ATLAS_RUNNER_PROBER_H
+#define ATLAS_RUNNER_PROBER_H
+
+#include "runner/health/check.h"
+#include "runner/health/port_claim.h"
+#include "runner/runtime.h"
+
+struct prober_owner {
+	void *context;
+	const struct job *job; /* whose listeners are the service's own */
+	void (*verdict)(void *context, enum probe_verdict verdict);
+	json_t *(*environment)(void *context); /* of a check's command */
+};
+
+struct prober {
+	struct runtime *runtime;
+	struct prober_owner owner;
+	struct probe state;
+	struct check live;
+	struct check ready;
+	struct callback timer;
+	struct port_claim claim;
+	bool verified; /* the listener is known to be the service's own */
+};
+
+void prober_init(struct prober *prober, struct runtime *runtime,
+                 struct prober_owner owner);
+void prober_free(struct prober *prober);
+
+/* Call before the first event, and again only while the probe is ended. */
+void prober_configure(struct prober *prober, const struct config *stack,
+                      const struct service_config *service);
+
+/* Send PROBE_BEGIN just before the spawn, while nothing of it listens. */
+void prober_send(struct prober *prober, enum probe_event_kind kind);
+
+/* Whether a check's process is left, which prober_free() cannot wait for. */
+bool prober_has_processes(const struct prober *prober);
+
+/* Appends what a starting service waits for, such as ":3001". */
+void prober_awaited(const struct prober *prober, struct buf *out);
+
+#endif

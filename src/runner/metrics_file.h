@@ -1,0 +1,9 @@
+/* The file of every service's memory samples. atlas-dev(1) has the keys. */
+#ifndef ATLAS_RUNNER_METRICS_FILE_H
+#define ATLAS_RUNNER_METRICS_FILE_H
+
+#include "runner/runner.h"
+
+void metrics_file_save(struct runner *runner);
+
+#endif

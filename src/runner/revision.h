@@ -1,0 +1,33 @@
+/*
+ * The configuration and the env files as they were read at one moment. Whatever
+ * runs by a revision holds a reference, so a newer one can be read at any time.
+ */
+#ifndef ATLAS_RUNNER_REVISION_H
+#define ATLAS_RUNNER_REVISION_H
+
+#include "atlas/config/dotenv.h"
+
+struct revision {
+	size_t references;
+	struct config *config;
+	struct dotenv dotenv;
+	struct file_stamp {
+		const char *path; /* from the working directory */
+		int64_t modified_ns;
+	} * stamps;
+	size_t stamp_count;
+};
+
+#define auto_revision CLEANUP(revision_drop)
+
+/* A new reference, or NULL. The root must be the working directory. */
+struct revision *revision_load(const struct project *project,
+                               struct error *err);
+
+struct revision *revision_hold(struct revision *revision);
+void revision_drop(struct revision **revision); /* accepts NULL */
+
+/* One of its files that has changed since it was read, or NULL. */
+const char *revision_changed_file(const struct revision *revision);
+
+#endif

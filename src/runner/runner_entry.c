@@ -1,0 +1,284 @@
+/*
+ * The runner's process: one thread and one event loop. This file joins the
+ * stack to the signals, the clock, the socket and the files in .logs.
+ */
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
+#include "atlas/config/config.h"
+#include "atlas/project/names.h"
+#include "runner/ci.h"
+#include "runner/metrics_file.h"
+#include "runner/process/environment.h"
+#include "runner/selection.h"
+#include "runner/server/events.h"
+#include "runner/server/socket_server.h"
+#include "runner/status_file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#define TICK_MS 1000
+#define EXIT_INTERRUPTED 130
+
+struct runner_process {
+	struct runner runner;
+	struct feed feed;
+	struct secrets *secrets;
+	struct callback signals[4];
+	struct callback tick;
+	uint64_t ticks;
+	uint64_t saved_changes; /* how many of them the status file has */
+};
+
+static void
+on_settled(struct runner_process *process)
+{
+	struct runner *runner = &process->runner;
+
+	if (runner->options->mode == MODE_CI && !runner->stopping)
+		ci_judge(runner);
+	if (process->saved_changes != runner->runtime.changes)
+		report_save(runner);
+	process->saved_changes = runner->runtime.changes;
+	if (runner->stopping && LIST_EMPTY(&runner->runtime.jobs.live))
+		event_base_loopexit(runner->runtime.loop, NULL);
+}
+
+static void
+on_notice(void *context, const struct notice *notice)
+{
+	struct runner_process *process = context;
+
+	if (notice->kind == NOTICE_SETTLED)
+		on_settled(process);
+	else
+		feed_notice(&process->runner, notice);
+}
+
+static void
+on_settle(void *context)
+{
+	runner_settle(context);
+}
+
+static void
+on_stop_signal(void *context)
+{
+	struct runner *runner = context;
+
+	runner_shutdown(runner, runner->options->mode == MODE_CI
+	                                ? EXIT_INTERRUPTED
+	                                : EXIT_SUCCESS);
+}
+
+static void
+on_child_signal(void *context)
+{
+	struct runner *runner = context;
+
+	jobs_reap(&runner->runtime.jobs);
+}
+
+/* SIGHUP stays ignored under nohup(1). */
+static void
+catch_signals(struct runner_process *process)
+{
+	static const int caught[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
+	bool nohup = signal(SIGHUP, SIG_IGN) == SIG_IGN;
+	sigset_t none;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	for (size_t i = 0; i < ARRAY_LEN(caught); i++) {
+		process->signals[i] = callback_make(
+			process->runner.runtime.loop,
+			caught[i] == SIGCHLD ? on_child_signal : on_stop_signal,
+			&process->runner);
+		if (caught[i] != SIGHUP || !nohup)
+			callback_on(&process->signals[i], caught[i], EV_SIGNAL);
+	}
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static void
+redirect_output(struct logdir *dir)
+{
+	auto_close int fd =
+		logdir_file(dir, STEM_RUNNER SUFFIX_LOG, O_WRONLY | O_APPEND);
+
+	if (fd < 0)
+		fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	dup2(fd, STDOUT_FILENO);
+	dup2(fd, STDERR_FILENO);
+}
+
+static void
+recover_files(struct runner *runner)
+{
+	struct logdir *dir = &runner->runtime.dir;
+	struct stat root;
+
+	/* Nobody could ever reach the runner of a deleted project again. */
+	if (fstat(dir->project->fd, &root) == 0 && root.st_nlink == 0)
+		runner_shutdown(runner, EXIT_FAILURE);
+	if (runner->stopping || !logdir_recover(dir))
+		return;
+	server_recover(runner->server);
+	logfile_recover(&runner->audit);
+	logfile_recover(&runner->prepare.log);
+	for (size_t i = 0; i < runner->service_count; i++)
+		logfile_recover(&runner->services[i]->log);
+	for (size_t i = 0; i < runner->action_count; i++)
+		logfile_recover(&runner->actions[i]->log);
+	if (runner->tunnel != NULL)
+		logfile_recover(&runner->tunnel->log);
+	if (runner->options->mode == MODE_DETACHED &&
+	    !logdir_names(dir, STEM_RUNNER SUFFIX_LOG, STDERR_FILENO))
+		redirect_output(dir);
+}
+
+static void
+on_tick(void *context)
+{
+	struct runner_process *process = context;
+	struct runner *runner = &process->runner;
+
+	callback_after(&process->tick, TICK_MS);
+	jobs_reap(&runner->runtime.jobs);
+	recover_files(runner);
+	runner_tick(runner);
+	if (process->ticks++ % USAGE_INTERVAL_S == 0) {
+		for (size_t i = 0; i < runner->service_count; i++)
+			service_sample(runner->services[i]);
+		metrics_file_save(runner);
+		malloc_trim(0);
+	}
+	if (!runner->stopping)
+		feed_rows(runner);
+	/* The status file is also the runner's heartbeat. */
+	runtime_changed(&runner->runtime);
+}
+
+static void
+init_process(struct runner_process *process)
+{
+	struct runner *runner = &process->runner;
+	struct runtime *runtime = &runner->runtime;
+
+	runner->started_at = clock_wall_ms() / 1000;
+	process->secrets = environment_secrets(&runner->revision->dotenv,
+	                                       runner->revision->config);
+	runtime->session =
+		xasprintf("%d-%" PRId64, (int)getpid(), runner->started_at);
+	runtime->loop = xcheck(event_base_new());
+	runtime->settle = callback_make(runtime->loop, on_settle, runner);
+	runtime->notify = on_notice;
+	runtime->context = process;
+	runtime->jobs = (struct jobs){.loop = runtime->loop,
+	                              .secrets = process->secrets,
+	                              .gone = runtime_wake,
+	                              .context = runtime};
+	process->tick = callback_make(runtime->loop, on_tick, process);
+	runner->audit = logfile_make(&runtime->dir, STEM_AUDIT, LOG_RECORDS);
+	runner->feed = &process->feed;
+	feed_init(runner);
+	runner_init(runner);
+}
+
+static void
+free_process(struct runner_process *process)
+{
+	struct runner *runner = &process->runner;
+	struct runtime *runtime = &runner->runtime;
+
+	server_free(runner->server);
+	runner_free(runner);
+	for (size_t i = 0; i < ARRAY_LEN(process->signals); i++)
+		callback_free(&process->signals[i]);
+	feed_free(&process->feed);
+	jobs_free(&runtime->jobs);
+	logfile_free(&runner->audit);
+	callback_free(&runtime->settle);
+	callback_free(&process->tick);
+	event_base_free(runtime->loop);
+	cleanup_close(&runner->status_fd);
+	secrets_free(process->secrets);
+	free(runtime->session);
+	logdir_close(&runtime->dir);
+}
+
+static void
+serve(struct runner_process *process)
+{
+	struct runner *runner = &process->runner;
+	struct runtime *runtime = &runner->runtime;
+	const struct text_list warnings = runner->config->warnings;
+	auto_free char *mark = orphans_mark(runtime->project->root);
+
+	for (size_t i = 0; i < warnings.count; i++)
+		runtime_note(runtime, NULL, "%s", warnings.items[i]);
+	catch_signals(process);
+	setenv(ORPHANS_MARK, mark, 1);
+	logfile_rotate(&runner->audit);
+	unlinkat(runtime->dir.fd, NAME_METRICS, 0);
+	if (runner->options->mode == MODE_DETACHED &&
+	    config_service(runner->config, STEM_RUNNER) == NULL)
+		unlinkat(runtime->dir.fd, STEM_RUNNER SUFFIX_LOG, 0);
+	runner_begin(runner);
+	runner_settle(runner);
+	if (runner->options->mode == MODE_DETACHED) {
+		echo_finish(&process->feed.err);
+		redirect_output(&runtime->dir);
+	}
+	callback_after(&process->tick, TICK_MS);
+	event_base_dispatch(runtime->loop);
+
+	/* One more turn sends the last replies and events. */
+	event_base_loop(runtime->loop, EVLOOP_NONBLOCK | EVLOOP_ONCE);
+	if (runner->prepare.stage != STAGE_ORPHANS)
+		unlinkat(runtime->dir.fd, NAME_PIDS, 0);
+}
+
+static bool
+take_over(struct runner *runner, struct error *err)
+{
+	struct runtime *runtime = &runner->runtime;
+
+	return selection_apply(runner, &runner->options->selection, err) &&
+	       jobs_init(&runtime->jobs, err) &&
+	       logdir_open(&runtime->dir, runtime->project, err) &&
+	       (runner->options->mode == MODE_CI ||
+	        (runner->server = server_new(runner, err)) != NULL);
+}
+
+int
+runner_run(const struct project *project, const struct runner_options *options,
+           struct error *err)
+{
+	struct runner_process process = {
+		.runner = {.options = options,
+	                   .runtime = {.project = project,
+	                               .dir = LOGDIR_CLOSED},
+	                   .exit_status = EXIT_FAILURE,
+	                   .status_fd = -1},
+	};
+
+	if (fchdir(project->fd) < 0) {
+		error_sys(err, "cannot enter %s", project->root);
+		return EXIT_FAILURE;
+	}
+	process.runner.revision = revision_load(project, err);
+	if (process.runner.revision == NULL)
+		return EXIT_FAILURE;
+	io_close_others(&project->fd, 1);
+	init_process(&process);
+	if (take_over(&process.runner, err))
+		serve(&process);
+	free_process(&process);
+	return process.runner.exit_status;
+}

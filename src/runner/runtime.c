@@ -1,0 +1,50 @@
+#include "runner/runtime.h"
+
+void
+runtime_wake(void *context)
+{
+	struct runtime *runtime = context;
+
+	if (!callback_pending(&runtime->settle))
+		callback_after(&runtime->settle, 0);
+}
+
+void
+runtime_changed(struct runtime *runtime)
+{
+	runtime->changes++;
+	runtime_wake(runtime);
+}
+
+void
+runtime_notify(struct runtime *runtime, struct notice notice)
+{
+	runtime->notify(runtime->context, &notice);
+}
+
+void
+runtime_note(struct runtime *runtime, const char *name, const char *format, ...)
+{
+	auto_buf struct buf text = {0};
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	runtime_notify(runtime,
+	               (struct notice){.kind = name != NULL ? NOTICE_NOTE
+	                                                    : NOTICE_WARNING,
+	                               .name = name,
+	                               .text = buf_string(&text)});
+}
+
+json_t *
+runtime_masked(const struct runtime *runtime, const char *text)
+{
+	auto_buf struct buf masked = {0};
+
+	if (text == NULL)
+		return json_null();
+	return json_from_bytes(
+		secrets_mask(runtime->jobs.secrets, span_of(text), &masked));
+}
