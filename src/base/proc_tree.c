@@ -30,7 +30,7 @@ tree_has(const struct tree *tree, pid_t pid)
 static void
 add(struct tree *tree, pid_t pid, pid_t parent)
 {
-	struct member member = {.pid = pid};
+	struct tree_member member = {.pid = pid};
 
 	if (!tree_has(tree, pid) && proc_stat_of(pid, &member.stat) &&
 	    (parent == 0 || member.stat.parent == parent))
@@ -128,7 +128,7 @@ tree_below(pid_t keeper)
 }
 
 bool
-member_alive(const struct member *member)
+member_alive(const struct tree_member *member)
 {
 	struct proc_stat now;
 
@@ -138,7 +138,7 @@ member_alive(const struct member *member)
 
 /* The descriptor pins the process first, so that the check cannot go stale. */
 bool
-member_signal(const struct member *member, int signal)
+member_signal(const struct tree_member *member, int signal)
 {
 	auto_close int fd = (int)syscall(SYS_pidfd_open, member->pid, 0);
 

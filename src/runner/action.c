@@ -61,17 +61,17 @@ on_tunnel_deadline(void *context)
 }
 
 static void
-define(struct action *action, struct revision *revision,
+define(struct action *action, struct config_revision *revision,
        const struct action_config *config)
 {
-	auto_revision struct revision *old = action->revision;
+	auto_revision struct config_revision *old = action->revision;
 
 	action->revision = revision_hold(revision);
 	action->config = config;
 }
 
 bool
-action_begin(struct action *action, struct revision *revision,
+action_begin(struct action *action, struct config_revision *revision,
              const struct action_config *config, struct error *err)
 {
 	if (action_busy(action))
@@ -115,7 +115,7 @@ action_cancel(struct action *action)
 }
 
 void
-action_open_session(struct action *action, struct revision *revision,
+action_open_session(struct action *action, struct config_revision *revision,
                     const struct action_config *config)
 {
 	if (!action_busy(action))

@@ -15,7 +15,7 @@ enum action_state {
 
 struct action {
 	struct runtime *runtime;
-	struct revision *revision;
+	struct config_revision *revision;
 	const struct action_config *config; /* of the last run, in revision */
 	char *name;                         /* "action:LABEL" */
 	const char *label;
@@ -40,7 +40,7 @@ bool action_busy(const struct action *action);
 bool action_in_use(const struct action *action);
 
 /* Queues a run. It holds a reference to the revision. */
-bool action_begin(struct action *action, struct revision *revision,
+bool action_begin(struct action *action, struct config_revision *revision,
                   const struct action_config *config, struct error *err);
 
 /* Starts the queued run, unless what the last one left is still stopping. */
@@ -49,7 +49,8 @@ void action_launch(struct action *action);
 void action_cancel(struct action *action);
 
 /* Bracket a run that atlas run carries out on its own terminal. */
-void action_open_session(struct action *action, struct revision *revision,
+void action_open_session(struct action *action,
+                         struct config_revision *revision,
                          const struct action_config *config);
 void action_close_session(struct action *action);
 

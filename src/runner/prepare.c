@@ -206,7 +206,7 @@ prepare_advance(struct prepare *prepare)
 }
 
 void
-prepare_begin(struct prepare *prepare, struct revision *revision,
+prepare_begin(struct prepare *prepare, struct config_revision *revision,
               bool containers, bool strict)
 {
 	prepare->revision = revision_hold(revision);

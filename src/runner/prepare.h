@@ -17,7 +17,7 @@ enum stage {
 
 struct prepare {
 	struct runtime *runtime;
-	struct revision *revision;
+	struct config_revision *revision;
 	bool containers; /* are to be brought up */
 	bool strict;     /* a failed pre_command is the end */
 	enum stage stage;
@@ -39,7 +39,7 @@ struct prepare {
 void prepare_init(struct prepare *prepare, struct runtime *runtime);
 void prepare_free(struct prepare *prepare);
 
-void prepare_begin(struct prepare *prepare, struct revision *revision,
+void prepare_begin(struct prepare *prepare, struct config_revision *revision,
                    bool containers, bool strict);
 void prepare_advance(struct prepare *prepare);
 void prepare_finish(struct prepare *prepare);

@@ -6,16 +6,16 @@
 
 /* Before the file is read, so that no write in between goes unseen. */
 static void
-stamp(struct revision *revision, const char *path)
+stamp(struct config_revision *revision, const char *path)
 {
 	*array_push(revision->stamps, revision->stamp_count) =
 		(struct file_stamp){path, io_modified_ns(path)};
 }
 
-struct revision *
+struct config_revision *
 revision_load(const struct project *project, struct error *err)
 {
-	auto_revision struct revision *revision =
+	auto_revision struct config_revision *revision =
 		revision_hold(xcalloc(1, sizeof(*revision)));
 
 	stamp(revision, NAME_CONFIG);
@@ -33,17 +33,17 @@ revision_load(const struct project *project, struct error *err)
 	               : NULL;
 }
 
-struct revision *
-revision_hold(struct revision *revision)
+struct config_revision *
+revision_hold(struct config_revision *revision)
 {
 	revision->references++;
 	return revision;
 }
 
 void
-revision_drop(struct revision **reference)
+revision_drop(struct config_revision **reference)
 {
-	struct revision *revision = steal(reference);
+	struct config_revision *revision = steal(reference);
 
 	if (revision == NULL || --revision->references > 0)
 		return;
@@ -54,7 +54,7 @@ revision_drop(struct revision **reference)
 }
 
 const char *
-revision_changed_file(const struct revision *revision)
+revision_changed_file(const struct config_revision *revision)
 {
 	for (size_t i = 0; i < revision->stamp_count; i++)
 		if (io_modified_ns(revision->stamps[i].path) !=

@@ -7,7 +7,7 @@
 
 #include "atlas/config/dotenv.h"
 
-struct revision {
+struct config_revision {
 	size_t references;
 	struct config *config;
 	struct dotenv dotenv;
@@ -21,13 +21,13 @@ struct revision {
 #define auto_revision CLEANUP(revision_drop)
 
 /* A new reference, or NULL. The root must be the working directory. */
-struct revision *revision_load(const struct project *project,
-                               struct error *err);
+struct config_revision *revision_load(const struct project *project,
+                                      struct error *err);
 
-struct revision *revision_hold(struct revision *revision);
-void revision_drop(struct revision **revision); /* accepts NULL */
+struct config_revision *revision_hold(struct config_revision *revision);
+void revision_drop(struct config_revision **revision); /* accepts NULL */
 
 /* One of its files that has changed since it was read, or NULL. */
-const char *revision_changed_file(const struct revision *revision);
+const char *revision_changed_file(const struct config_revision *revision);
 
 #endif

@@ -15,7 +15,7 @@
 struct runner {
 	const struct runner_options *options;
 	struct runtime runtime;
-	struct revision *revision;
+	struct config_revision *revision;
 	const struct config *config; /* that of revision */
 	int64_t started_at;
 	bool stopping;
@@ -32,7 +32,7 @@ struct runner {
 
 	/* What the layer above keeps here. runner.c does not touch it. */
 	struct feed *feed;
-	struct server *server; /* or NULL */
+	struct socket_server *server; /* or NULL */
 	struct logfile audit;
 	int status_fd;
 	uint64_t pids_hash;

@@ -128,7 +128,7 @@ recover_files(struct runner *runner)
 		runner_shutdown(runner, EXIT_FAILURE);
 	if (runner->stopping || !logdir_recover(dir))
 		return;
-	server_recover(runner->server);
+	socket_server_recover(runner->server);
 	logfile_recover(&runner->audit);
 	logfile_recover(&runner->prepare.log);
 	for (size_t i = 0; i < runner->service_count; i++)
@@ -196,7 +196,7 @@ free_process(struct runner_process *process)
 	struct runner *runner = &process->runner;
 	struct runtime *runtime = &runner->runtime;
 
-	server_free(runner->server);
+	socket_server_free(runner->server);
 	runner_free(runner);
 	for (size_t i = 0; i < ARRAY_LEN(process->signals); i++)
 		callback_free(&process->signals[i]);
@@ -253,7 +253,7 @@ take_over(struct runner *runner, struct error *err)
 	       jobs_init(&runtime->jobs, err) &&
 	       logdir_open(&runtime->dir, runtime->project, err) &&
 	       (runner->options->mode == MODE_CI ||
-	        (runner->server = server_new(runner, err)) != NULL);
+	        (runner->server = socket_server_new(runner, err)) != NULL);
 }
 
 int

@@ -245,10 +245,10 @@ on_files_changed(void *context, const char *path)
 }
 
 void
-service_define(struct service *service, struct revision *revision,
+service_define(struct service *service, struct config_revision *revision,
                const struct service_config *config, struct watcher *watcher)
 {
-	auto_revision struct revision *old = service->revision;
+	auto_revision struct config_revision *old = service->revision;
 	auto_error struct error err = {0};
 
 	service->revision = revision_hold(revision);

@@ -13,7 +13,7 @@
 struct service {
 	char *name; /* first, as the key of the runner's index */
 	struct runtime *runtime;
-	struct revision *revision;
+	struct config_revision *revision;
 	const struct service_config *config; /* in revision, or in adhoc */
 	struct config
 		*adhoc; /* or NULL; for one that atlas.yaml does not have */
@@ -35,7 +35,7 @@ struct service *service_new(struct runtime *runtime, const char *name);
 void service_free(struct service *service);
 
 /* Call only while it is not probed. It holds a reference to the revision. */
-void service_define(struct service *service, struct revision *revision,
+void service_define(struct service *service, struct config_revision *revision,
                     const struct service_config *config,
                     struct watcher *watcher);
 

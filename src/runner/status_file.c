@@ -243,8 +243,8 @@ describe_runner(const struct runner *runner)
 	return json_pack(
 		"{s:i, s:s, s:I, s:s, s:I, s:I, s:I, s:s, s:b, s:o, s:o, s:o}",
 		"pid", (int)getpid(), "mode", "runner", "clients",
-		(json_int_t)server_subscribers(runner->server), "session",
-		runner->runtime.session, "started_at",
+		(json_int_t)socket_server_subscribers(runner->server),
+		"session", runner->runtime.session, "started_at",
 		(json_int_t)runner->started_at, "updated_at", (json_int_t)now,
 		"utc_offset_s", (json_int_t)date_offset(now), "log_dir",
 		NAME_LOGS, "prompt", true, "problem",

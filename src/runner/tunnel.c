@@ -206,7 +206,7 @@ on_output(void *context, struct span lines)
 }
 
 struct tunnel *
-tunnel_new(struct runtime *runtime, struct revision *revision)
+tunnel_new(struct runtime *runtime, struct config_revision *revision)
 {
 	if (revision->config->tunnel == NULL)
 		return NULL;

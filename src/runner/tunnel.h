@@ -16,7 +16,7 @@ enum tunnel_state {
 
 struct tunnel {
 	struct runtime *runtime;
-	struct revision *revision;
+	struct config_revision *revision;
 	const struct tunnel_config *config;
 	enum tunnel_state state;
 	int64_t dialled_ms; /* on clock_steady_ms(); 0 before this attempt's */
@@ -27,7 +27,8 @@ struct tunnel {
 };
 
 /* NULL if the project has none. */
-struct tunnel *tunnel_new(struct runtime *runtime, struct revision *revision);
+struct tunnel *tunnel_new(struct runtime *runtime,
+                          struct config_revision *revision);
 void tunnel_free(struct tunnel *tunnel);
 
 /* Opens or closes it. */

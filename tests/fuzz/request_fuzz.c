@@ -1,5 +1,6 @@
 /* A line from the control socket, through parsing, policy and audit. */
 #include "atlas/config/config.h"
+#include "atlas/project/wire.h"
 #include "fuzz.h"
 #include "runner/health/check.h"
 #include "runner/server/socket_commands.h"
@@ -25,12 +26,12 @@ require_json_line(const struct buf *line)
 }
 
 static void
-check_permitted(const struct request *request, const struct config *config,
-                struct error *err)
+check_permitted(const struct socket_request *request,
+                const struct config *config, struct error *err)
 {
 	const struct action_config *action =
 		request->kind == REQUEST_ACTION
-			? request_action(request, config, err)
+			? socket_request_action(request, config, err)
 			: NULL;
 
 	REQUIRE(action == NULL || !action->session);
@@ -48,22 +49,22 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct config *config;
 	struct span input = {(const char *)data, size};
-	auto_request struct request request = {0};
+	auto_socket_request struct socket_request request = {0};
 	auto_error struct error err = {0};
 	auto_buf struct buf audit = {0}, refusal = {0};
 
 	if (config == NULL)
 		config = config_parse(span_of(yaml), SPAN(""), 0, &err);
 	REQUIRE(config != NULL);
-	if (request_parse(&request, input, &err)) {
-		if (request_permitted(&request, config, &err))
+	if (socket_request_parse(&request, input, &err)) {
+		if (socket_request_permitted(&request, config, &err))
 			check_permitted(&request, config, &err);
-		request_audit(&request, "error", err.text, &audit);
+		socket_request_audit(&request, "error", err.text, &audit);
 		if (request.target != NULL && request.kind != REQUEST_ADD)
 			require_json_line(&audit);
 	}
 	if (err.text != NULL) {
-		control_refuse(err.text, &refusal);
+		wire_write_refusal(&refusal, &err);
 		require_json_line(&refusal);
 	}
 

@@ -5,14 +5,14 @@
 #include "atlas/base/buf.h"
 #include "atlas/base/proc.h"
 
-struct member {
+struct tree_member {
 	pid_t pid;
 	struct proc_stat stat;
 };
 
 /* A set of processes. {0} is an empty one. */
 struct tree {
-	struct member *members;
+	struct tree_member *members;
 	size_t count;
 };
 
@@ -30,8 +30,8 @@ void tree_add_descendants(struct tree *tree); /* of every member */
 struct tree tree_below(pid_t keeper);
 
 /* False if it has ended, or if its pid now names another process. */
-bool member_alive(const struct member *member);
-bool member_signal(const struct member *member, int signal);
+bool member_alive(const struct tree_member *member);
+bool member_signal(const struct tree_member *member, int signal);
 
 /* Reads a pid, which is all that the text may hold. */
 bool process_parse_pid(struct span text, pid_t *pid);

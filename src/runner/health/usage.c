@@ -159,7 +159,7 @@ add_sample(struct usage *usage, uint64_t bytes)
 
 /* The PSS: each shared page is divided among those that map it. */
 static uint64_t
-proportional_bytes(const struct member *member)
+proportional_bytes(const struct tree_member *member)
 {
 	auto_buf struct buf text = {0};
 

@@ -69,7 +69,7 @@ offer_lines(struct runner *runner, const char *name, const char *action,
 	struct span raw;
 
 	while (lines.len > 0) {
-		bool wanted = server_wants_logs(runner->server);
+		bool wanted = socket_server_wants_logs(runner->server);
 		size_t count = 0;
 
 		events.len = 0;
@@ -86,7 +86,7 @@ offer_lines(struct runner *runner, const char *name, const char *action,
 				add_progress(action, line_parse(raw).text,
 				             &events);
 		}
-		server_offer(runner->server, buf_span(&events), count);
+		socket_server_offer(runner->server, buf_span(&events), count);
 	}
 }
 
@@ -115,7 +115,7 @@ publish_output(struct runner *runner, const char *name, const char *action,
 {
 	if (runner->options->mode == MODE_HEADLESS)
 		print_lines(&runner->feed->out, name, lines);
-	if (server_subscribers(runner->server) > 0)
+	if (socket_server_subscribers(runner->server) > 0)
 		offer_lines(runner, name, action, lines);
 }
 
@@ -162,7 +162,7 @@ publish(struct runner *runner, const char *type, json_t *members)
 {
 	auto_free char *event = make_event(type, members);
 
-	server_publish(runner->server, span_of(event));
+	socket_server_publish(runner->server, span_of(event));
 }
 
 static void
@@ -173,7 +173,7 @@ publish_and_keep(struct runner *runner, const char *type, json_t *members)
 
 	free(*slot);
 	*slot = make_event(type, members);
-	server_publish(runner->server, span_of(*slot));
+	socket_server_publish(runner->server, span_of(*slot));
 }
 
 static void
@@ -186,7 +186,7 @@ publish_respawn(struct runner *runner, const struct service *service)
 	feed_add_log_members(runner->feed, service->config->name, line,
 	                     clock_wall_ms(), &event);
 	buf_puts(&event, "}\n");
-	server_offer(runner->server, buf_span(&event), 1);
+	socket_server_offer(runner->server, buf_span(&event), 1);
 }
 
 static void
@@ -221,7 +221,7 @@ publish_action_begun(struct runner *runner, const struct action *action)
 	auto_buf struct buf event = {0};
 
 	add_progress(action->config->label, SPAN(""), &event);
-	server_publish(runner->server, buf_span(&event));
+	socket_server_publish(runner->server, buf_span(&event));
 }
 
 static void
@@ -312,7 +312,7 @@ feed_notice(struct runner *runner, const struct notice *notice)
 void
 feed_rows(struct runner *runner)
 {
-	if (!server_wants_logs(runner->server))
+	if (!socket_server_wants_logs(runner->server))
 		return;
 
 	auto_free char *event = make_event(
@@ -321,6 +321,6 @@ feed_rows(struct runner *runner)
 	uint64_t hash = span_hash(span_of(event));
 
 	if (hash != runner->feed->rows_hash)
-		server_offer(runner->server, span_of(event), 0);
+		socket_server_offer(runner->server, span_of(event), 0);
 	runner->feed->rows_hash = hash;
 }

@@ -21,11 +21,11 @@ steer(struct runner *runner, const char *name, enum life_event_kind verb,
 }
 
 static json_t *
-run_action(struct runner *runner, const struct request *request,
+run_action(struct runner *runner, const struct socket_request *request,
            struct error *err)
 {
 	const struct action_config *config =
-		request_action(request, runner->config, err);
+		socket_request_action(request, runner->config, err);
 
 	if (config == NULL ||
 	    !action_begin(runner_action(runner, config->label),
@@ -53,13 +53,13 @@ describe(const struct runner *runner)
 	return json_pack("{s:s, s:i, s:s, s:I, s:s, s:o*}", "mode", "runner",
 	                 "pid", (int)getpid(), "project", runner->config->name,
 	                 "clients",
-	                 (json_int_t)server_subscribers(runner->server),
+	                 (json_int_t)socket_server_subscribers(runner->server),
 	                 "version", PACKAGE_VERSION, "stopping",
 	                 runner->stopping ? json_true() : NULL);
 }
 
 static json_t *
-carry_out(struct runner *runner, const struct request *request,
+carry_out(struct runner *runner, const struct socket_request *request,
           struct error *err)
 {
 	if (runner->stopping && request->kind != REQUEST_INFO &&
@@ -90,20 +90,21 @@ carry_out(struct runner *runner, const struct request *request,
 }
 
 static void
-audit(struct runner *runner, const struct request *request, const char *result,
-      const char *detail)
+audit(struct runner *runner, const struct socket_request *request,
+      const char *result, const char *detail)
 {
 	auto_buf struct buf line = {0};
 
-	request_audit(request, result, detail, &line);
+	socket_request_audit(request, result, detail, &line);
 	if (line.len > 0)
 		logfile_write(&runner->audit, buf_span(&line));
 }
 
 static json_t *
-decide(struct runner *runner, const struct request *request, struct error *err)
+decide(struct runner *runner, const struct socket_request *request,
+       struct error *err)
 {
-	if (!request_permitted(request, runner->config, err)) {
+	if (!socket_request_permitted(request, runner->config, err)) {
 		audit(runner, request, "denied", err->text);
 		return NULL;
 	}
@@ -115,12 +116,12 @@ decide(struct runner *runner, const struct request *request, struct error *err)
 }
 
 bool
-control_answer(struct runner *runner, struct span line, bool agent,
-               struct buf *reply)
+socket_answer(struct runner *runner, struct span line, bool agent,
+              struct buf *reply)
 {
-	auto_request struct request request = {.agent = agent};
+	auto_socket_request struct socket_request request = {.agent = agent};
 	auto_error struct error err = {0};
-	json_auto_t *data = request_parse(&request, line, &err)
+	json_auto_t *data = socket_request_parse(&request, line, &err)
 	                            ? decide(runner, &request, &err)
 	                            : NULL;
 

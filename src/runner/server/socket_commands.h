@@ -10,7 +10,7 @@ struct runner;
  * Appends the reply to one line. Returns true if that was a snapshot, which
  * makes the client a subscriber. agent overrides the request's own caller.
  */
-bool control_answer(struct runner *runner, struct span line, bool agent,
-                    struct buf *reply);
+bool socket_answer(struct runner *runner, struct span line, bool agent,
+                   struct buf *reply);
 
 #endif

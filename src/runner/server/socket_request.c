@@ -52,14 +52,14 @@ static const struct request_type types[] = {
 };
 
 void
-request_free(struct request *request)
+socket_request_free(struct socket_request *request)
 {
 	json_decref(request->json);
 	free(request->target);
 }
 
 static json_t *
-arguments(const struct request *request)
+arguments(const struct socket_request *request)
 {
 	return json_object_get(request->json, "args");
 }
@@ -76,7 +76,7 @@ is_agent(const json_t *caller)
 }
 
 static bool
-take_target(struct request *request, struct error *err)
+take_target(struct socket_request *request, struct error *err)
 {
 	const struct request_type *type = request->type;
 	const char *text = json_get_string(arguments(request), type->argument);
@@ -91,7 +91,8 @@ take_target(struct request *request, struct error *err)
 }
 
 bool
-request_parse(struct request *request, struct span line, struct error *err)
+socket_request_parse(struct socket_request *request, struct span line,
+                     struct error *err)
 {
 	json_error_t problem;
 
@@ -116,8 +117,8 @@ request_parse(struct request *request, struct span line, struct error *err)
 }
 
 bool
-request_permitted(const struct request *request, const struct config *config,
-                  struct error *err)
+socket_request_permitted(const struct socket_request *request,
+                         const struct config *config, struct error *err)
 {
 	const struct request_type *type = request->type;
 
@@ -149,8 +150,8 @@ unknown_action(const struct config *config, const char *name, struct error *err)
 }
 
 static bool
-may_run(const struct request *request, const struct action_config *action,
-        struct error *err)
+may_run(const struct socket_request *request,
+        const struct action_config *action, struct error *err)
 {
 	if (action->platform != PLATFORM_NONE)
 		return error_set(err,
@@ -170,8 +171,8 @@ may_run(const struct request *request, const struct action_config *action,
 }
 
 const struct action_config *
-request_action(const struct request *request, const struct config *config,
-               struct error *err)
+socket_request_action(const struct socket_request *request,
+                      const struct config *config, struct error *err)
 {
 	const struct action_config *action =
 		config_action(config, request->target);
@@ -241,8 +242,8 @@ client_of(const json_t *caller)
 }
 
 void
-request_audit(const struct request *request, const char *result,
-              const char *detail, struct buf *out)
+socket_request_audit(const struct socket_request *request, const char *result,
+                     const char *detail, struct buf *out)
 {
 	if (!request->type->governed)
 		return;

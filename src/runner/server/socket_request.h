@@ -16,7 +16,7 @@ enum request_kind {
 	REQUEST_SUBSCRIBE,
 };
 
-struct request {
+struct socket_request {
 	const struct request_type *type;
 	enum request_kind kind;
 	json_t *json;
@@ -24,23 +24,24 @@ struct request {
 	char *target; /* the service, action or command; or NULL */
 };
 
-#define auto_request CLEANUP(request_free)
+#define auto_socket_request CLEANUP(socket_request_free)
 
-void request_free(struct request *request);
-bool request_parse(struct request *request, struct span line,
-                   struct error *err);
+void socket_request_free(struct socket_request *request);
+bool socket_request_parse(struct socket_request *request, struct span line,
+                          struct error *err);
 
 /* Applies the agents policy. */
-bool request_permitted(const struct request *request,
-                       const struct config *config, struct error *err);
+bool socket_request_permitted(const struct socket_request *request,
+                              const struct config *config, struct error *err);
 
 /* The action that it names, if a runner may run that now. */
-const struct action_config *request_action(const struct request *request,
-                                           const struct config *config,
-                                           struct error *err);
+const struct action_config *
+socket_request_action(const struct socket_request *request,
+                      const struct config *config, struct error *err);
 
 /* Appends its line of the audit log, if it is of a kind that has one. */
-void request_audit(const struct request *request, const char *result,
-                   const char *detail, struct buf *out);
+void socket_request_audit(const struct socket_request *request,
+                          const char *result, const char *detail,
+                          struct buf *out);
 
 #endif

@@ -23,7 +23,7 @@
 #define DISCONNECT_BYTES (4 << 20)
 
 struct socket_client {
-	struct server *server;
+	struct socket_server *server;
 	struct line_reader in;
 	struct write_queue out;
 	struct callback readable;
@@ -37,7 +37,7 @@ struct socket_client {
 	LIST_ENTRY(socket_client) link;
 };
 
-struct server {
+struct socket_server {
 	struct runner *runner;
 	int fd;
 	int node; /* the socket's file, to know it again */
@@ -81,8 +81,8 @@ answer(struct socket_client *client, enum line_read read, struct span line)
 			&reply, &(struct error){.text = "request too large"});
 		client->closing = true;
 	} else if (span_trim(line).len > 0 &&
-	           control_answer(client->server->runner, line, client->agent,
-	                          &reply)) {
+	           socket_answer(client->server->runner, line, client->agent,
+	                         &reply)) {
 		client->subscribed = true;
 		runtime_changed(&client->server->runner->runtime);
 	}
@@ -164,11 +164,12 @@ turn_away(int fd)
 static void
 on_incoming(void *context)
 {
-	struct server *server = context;
+	struct socket_server *server = context;
 	auto_close int fd =
 		accept4(server->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
-	/* With no descriptor to be had, callers wait for server_recover(). */
+	/* With no descriptor to be had, callers wait for
+	 * socket_server_recover(). */
 	if (fd < 0 && errno != EAGAIN)
 		callback_cancel(&server->incoming);
 	if (fd < 0 || !files_peer_is_user(fd))
@@ -193,7 +194,7 @@ on_incoming(void *context)
 }
 
 static void
-stop_listening(struct server *server)
+stop_listening(struct socket_server *server)
 {
 	callback_cancel(&server->incoming);
 	cleanup_close(&server->fd);
@@ -205,7 +206,7 @@ stop_listening(struct server *server)
  * file takes its mode from the socket.
  */
 static bool
-start_listening(struct server *server)
+start_listening(struct socket_server *server)
 {
 	int logs = server->runner->runtime.dir.fd;
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -226,12 +227,12 @@ start_listening(struct server *server)
 	return true;
 }
 
-struct server *
-server_new(struct runner *runner, struct error *err)
+struct socket_server *
+socket_server_new(struct runner *runner, struct error *err)
 {
-	auto_free struct server *server = xmalloc(sizeof(*server));
+	auto_free struct socket_server *server = xmalloc(sizeof(*server));
 
-	*server = (struct server){
+	*server = (struct socket_server){
 		.runner = runner,
 		.fd = -1,
 		.node = -1,
@@ -245,7 +246,7 @@ server_new(struct runner *runner, struct error *err)
 }
 
 void
-server_free(struct server *server)
+socket_server_free(struct socket_server *server)
 {
 	if (server == NULL)
 		return;
@@ -258,7 +259,7 @@ server_free(struct server *server)
 }
 
 void
-server_recover(struct server *server)
+socket_server_recover(struct socket_server *server)
 {
 	if (server == NULL)
 		return;
@@ -274,7 +275,8 @@ server_recover(struct server *server)
 
 /* The next subscriber after client, or the first after NULL. */
 static struct socket_client *
-next_subscriber(const struct server *server, struct socket_client *client)
+next_subscriber(const struct socket_server *server,
+                struct socket_client *client)
 {
 	if (server == NULL)
 		return NULL;
@@ -286,7 +288,7 @@ next_subscriber(const struct server *server, struct socket_client *client)
 }
 
 size_t
-server_subscribers(const struct server *server)
+socket_server_subscribers(const struct socket_server *server)
 {
 	size_t count = 0;
 
@@ -297,7 +299,7 @@ server_subscribers(const struct server *server)
 }
 
 bool
-server_wants_logs(const struct server *server)
+socket_server_wants_logs(const struct socket_server *server)
 {
 	for (struct socket_client *c = NULL;
 	     (c = next_subscriber(server, c)) != NULL;)
@@ -308,7 +310,7 @@ server_wants_logs(const struct server *server)
 
 /* The loop sees the socket shut, and drops the client at a safe moment. */
 void
-server_publish(struct server *server, struct span events)
+socket_server_publish(struct socket_server *server, struct span events)
 {
 	for (struct socket_client *c = NULL;
 	     (c = next_subscriber(server, c)) != NULL;)
@@ -319,7 +321,8 @@ server_publish(struct server *server, struct span events)
 }
 
 void
-server_offer(struct server *server, struct span events, size_t log_lines)
+socket_server_offer(struct socket_server *server, struct span events,
+                    size_t log_lines)
 {
 	for (struct socket_client *c = NULL;
 	     (c = next_subscriber(server, c)) != NULL;) {

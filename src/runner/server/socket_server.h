@@ -6,25 +6,27 @@
 #include "atlas/base/span.h"
 
 struct runner;
-struct server;
+struct socket_server;
 
-struct server *server_new(struct runner *runner, struct error *err);
+struct socket_server *socket_server_new(struct runner *runner,
+                                        struct error *err);
 
 /* The rest accept NULL, for a runner that serves no socket. */
-void server_free(struct server *server);
+void socket_server_free(struct socket_server *server);
 
 /* Call each second: binds again if the socket was deleted. */
-void server_recover(struct server *server);
+void socket_server_recover(struct socket_server *server);
 
-size_t server_subscribers(const struct server *server);
+size_t socket_server_subscribers(const struct socket_server *server);
 
 /* Whether any subscriber keeps up, so that log events are worth making. */
-bool server_wants_logs(const struct server *server);
+bool socket_server_wants_logs(const struct socket_server *server);
 
 /* Sends events to every subscriber. */
-void server_publish(struct server *server, struct span events);
+void socket_server_publish(struct socket_server *server, struct span events);
 
 /* The same for events that one who lags can do without. */
-void server_offer(struct server *server, struct span events, size_t log_lines);
+void socket_server_offer(struct socket_server *server, struct span events,
+                         size_t log_lines);
 
 #endif
