@@ -134,15 +134,23 @@ read_line(struct line_reader *input, int fd, struct span *line,
 }
 
 json_t *
+wire_exchange(int fd, const char *cmd, json_t *args, json_t *caller,
+              struct error *err)
+{
+	CLEANUP(line_reader_free) struct line_reader input = {.max = REPLY_MAX};
+	struct span line;
+
+	if (!wire_send(fd, cmd, args, caller, err) ||
+	    !read_line(&input, fd, &line, err))
+		return NULL;
+	return wire_parse_reply(line, err);
+}
+
+json_t *
 wire_call(const struct project *project, const char *cmd, json_t *args,
           json_t *caller, struct error *err)
 {
 	auto_close int fd = wire_connect(project, err);
-	CLEANUP(line_reader_free) struct line_reader input = {.max = REPLY_MAX};
-	struct span line;
 
-	if (fd < 0 || !wire_send(fd, cmd, args, caller, err) ||
-	    !read_line(&input, fd, &line, err))
-		return NULL;
-	return wire_parse_reply(line, err);
+	return fd >= 0 ? wire_exchange(fd, cmd, args, caller, err) : NULL;
 }

@@ -38,7 +38,8 @@ check_permitted(const struct socket_request *request,
 	if (!request->agent)
 		return;
 	REQUIRE(request->kind != REQUEST_SHUTDOWN &&
-	        request->kind != REQUEST_ADD);
+	        request->kind != REQUEST_ADD &&
+	        request->kind != REQUEST_SESSION);
 	REQUIRE(request->kind != REQUEST_STOP ||
 	        strcmp(request->target, "db") != 0);
 	REQUIRE(action == NULL || strcmp(action->label, "Wipe") != 0);

@@ -48,6 +48,10 @@ bool wire_send(int fd, const char *cmd, json_t *args, json_t *caller,
 /* The data of a reply line as a new reference, or NULL with its error. */
 json_t *wire_parse_reply(struct span line, struct error *err);
 
+/* Sends one request on a connection, and waits for its data. */
+json_t *wire_exchange(int fd, const char *cmd, json_t *args, json_t *caller,
+                      struct error *err);
+
 /* Connects, sends one request and waits for its data. */
 json_t *wire_call(const struct project *project, const char *cmd, json_t *args,
                   json_t *caller, struct error *err);

@@ -34,6 +34,24 @@ run_action(struct runner *runner, const struct socket_request *request,
 	return json_pack("{s:s, s:b}", "action", config->label, "queued", true);
 }
 
+/* The peer asks again until it is ready. Its connection keeps the pause. */
+static json_t *
+open_session(struct runner *runner, struct socket_peer *peer,
+             const struct socket_request *request, struct error *err)
+{
+	if (peer->session == NULL) {
+		const struct action_config *config =
+			socket_request_action(request, runner->config, err);
+
+		if (config == NULL)
+			return NULL;
+		peer->session = runner_action(runner, config->label);
+		action_open_session(peer->session, runner->revision, config);
+	}
+	return json_pack("{s:s, s:b}", "action", peer->session->label, "ready",
+	                 runner_pause_services(runner, peer->session));
+}
+
 static json_t *
 add_service(struct runner *runner, const char *command, struct error *err)
 {
@@ -59,8 +77,8 @@ describe(const struct runner *runner)
 }
 
 static json_t *
-carry_out(struct runner *runner, const struct socket_request *request,
-          struct error *err)
+carry_out(struct runner *runner, struct socket_peer *peer,
+          const struct socket_request *request, struct error *err)
 {
 	if (runner->stopping && request->kind != REQUEST_INFO &&
 	    request->kind != REQUEST_SHUTDOWN) {
@@ -76,6 +94,8 @@ carry_out(struct runner *runner, const struct socket_request *request,
 		return steer(runner, request->target, LIFE_STOP, err);
 	case REQUEST_ACTION:
 		return run_action(runner, request, err);
+	case REQUEST_SESSION:
+		return open_session(runner, peer, request, err);
 	case REQUEST_ADD:
 		return add_service(runner, request->target, err);
 	case REQUEST_INFO:
@@ -101,33 +121,38 @@ audit(struct runner *runner, const struct socket_request *request,
 }
 
 static json_t *
-decide(struct runner *runner, const struct socket_request *request,
-       struct error *err)
+decide(struct runner *runner, struct socket_peer *peer,
+       const struct socket_request *request, struct error *err)
 {
 	if (!socket_request_permitted(request, runner->config, err)) {
 		audit(runner, request, "denied", err->text);
 		return NULL;
 	}
 
-	json_t *data = carry_out(runner, request, err);
+	bool repeated =
+		request->kind == REQUEST_SESSION && peer->session != NULL;
+	json_t *data = carry_out(runner, peer, request, err);
 
-	audit(runner, request, data != NULL ? "allowed" : "error", err->text);
+	if (!repeated)
+		audit(runner, request, data != NULL ? "allowed" : "error",
+		      err->text);
 	return data;
 }
 
-bool
-socket_answer(struct runner *runner, struct span line, bool agent,
+void
+socket_answer(struct runner *runner, struct socket_peer *peer, struct span line,
               struct buf *reply)
 {
-	auto_socket_request struct socket_request request = {.agent = agent};
+	auto_socket_request struct socket_request request = {
+		.agent = peer->agent};
 	auto_error struct error err = {0};
 	json_auto_t *data = socket_request_parse(&request, line, &err)
-	                            ? decide(runner, &request, &err)
+	                            ? decide(runner, peer, &request, &err)
 	                            : NULL;
 
 	if (data == NULL) {
 		wire_write_refusal(reply, &err);
-		return false;
+		return;
 	}
 
 	/* Whoever reads the status file after the reply must see the effect. */
@@ -138,5 +163,17 @@ socket_answer(struct runner *runner, struct span line, bool agent,
 	else
 		json_write(reply, data, JSON_COMPACT);
 	buf_puts(reply, "}\n");
-	return request.kind == REQUEST_SUBSCRIBE;
+	if (request.kind == REQUEST_SUBSCRIBE) {
+		peer->subscribed = true;
+		runtime_changed(&runner->runtime);
+	}
+}
+
+void
+socket_peer_gone(struct runner *runner, struct socket_peer *peer)
+{
+	if (peer->subscribed)
+		runtime_changed(&runner->runtime);
+	if (peer->session != NULL)
+		action_close_session(steal(&peer->session));
 }

@@ -6,11 +6,18 @@
 
 struct runner;
 
-/*
- * Appends the reply to one line. Returns true if that was a snapshot, which
- * makes the client a subscriber. agent overrides the request's own caller.
- */
-bool socket_answer(struct runner *runner, struct span line, bool agent,
-                   struct buf *reply);
+/* What is known of the other end of a connection. {0} is a new one. */
+struct socket_peer {
+	bool agent;             /* whatever its requests claim */
+	bool subscribed;        /* it has been sent a snapshot */
+	struct action *session; /* that it runs on its terminal, or NULL */
+};
+
+/* Appends the reply to one line. */
+void socket_answer(struct runner *runner, struct socket_peer *peer,
+                   struct span line, struct buf *reply);
+
+/* Call when the connection has closed, however that came about. */
+void socket_peer_gone(struct runner *runner, struct socket_peer *peer);
 
 #endif

@@ -41,6 +41,14 @@ static const struct request_type types[] = {
 		.rule = AGENT_RUN_ACTION,
 	},
 	{
+		.cmd = "open_session",
+		.kind = REQUEST_SESSION,
+		.argument = "action",
+		.human_only = true,
+		.governed = true,
+		.rule = AGENT_RUN_ACTION,
+	},
+	{
 		.cmd = "add_service",
 		.kind = REQUEST_ADD,
 		.argument = "command",
@@ -153,6 +161,8 @@ static bool
 may_run(const struct socket_request *request,
         const struct action_config *action, struct error *err)
 {
+	if (request->kind == REQUEST_SESSION)
+		return true;
 	if (action->platform != PLATFORM_NONE)
 		return error_set(err,
 		                 "action '%s' needs the interactive device "

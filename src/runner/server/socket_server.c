@@ -28,8 +28,7 @@ struct socket_client {
 	struct write_queue out;
 	struct callback readable;
 	struct callback next; /* its turn for another request */
-	bool agent;
-	bool subscribed;
+	struct socket_peer peer;
 	bool closing;     /* once its output has gone */
 	size_t allowance; /* for a snapshot that is not sent yet */
 	bool lagging;
@@ -49,8 +48,7 @@ struct socket_server {
 static void
 drop(struct socket_client *client)
 {
-	if (client->subscribed)
-		runtime_changed(&client->server->runner->runtime);
+	socket_peer_gone(client->server->runner, &client->peer);
 	client->server->client_count--;
 	LIST_REMOVE(client, link);
 	callback_free(&client->readable);
@@ -75,16 +73,14 @@ answer(struct socket_client *client, enum line_read read, struct span line)
 	auto_buf struct buf reply = {0};
 
 	/* Before blank lines are skipped: the mark is white space. */
-	client->agent |= span_starts(line, WIRE_AGENT_MARK);
+	client->peer.agent |= span_starts(line, WIRE_AGENT_MARK);
 	if (read == LINE_READ_TOO_LONG) {
 		wire_write_refusal(
 			&reply, &(struct error){.text = "request too large"});
 		client->closing = true;
-	} else if (span_trim(line).len > 0 &&
-	           socket_answer(client->server->runner, line, client->agent,
-	                         &reply)) {
-		client->subscribed = true;
-		runtime_changed(&client->server->runner->runtime);
+	} else if (span_trim(line).len > 0) {
+		socket_answer(client->server->runner, &client->peer, line,
+		              &reply);
 	}
 	write_queue_send(&client->out, buf_span(&reply));
 	client->allowance = write_queue_len(&client->out);
@@ -102,7 +98,7 @@ serve(void *context)
 	struct span line;
 	enum line_read read = LINE_READ_NONE;
 
-	if (client->subscribed) {
+	if (client->peer.subscribed) {
 		if (client->in.at_end || client->out.broken)
 			drop(client);
 		else
@@ -121,7 +117,7 @@ serve(void *context)
 		drop(client);
 		return;
 	}
-	if (read == LINE_READ_NONE || client->subscribed)
+	if (read == LINE_READ_NONE || client->peer.subscribed)
 		callback_on(&client->readable, client->out.fd, EV_READ);
 }
 
@@ -282,7 +278,7 @@ next_subscriber(const struct socket_server *server,
 		return NULL;
 	client = client != NULL ? LIST_NEXT(client, link)
 	                        : LIST_FIRST(&server->clients);
-	while (client != NULL && !client->subscribed)
+	while (client != NULL && !client->peer.subscribed)
 		client = LIST_NEXT(client, link);
 	return client;
 }
