@@ -69,15 +69,12 @@ static void
 compare(struct needles *needles, struct span text)
 {
 	size_t line = line_of(text, plain_find(needles, text));
-	size_t newlines = newlines_before(text, span_end(text)), swept;
+	size_t newlines = newlines_before(text, span_end(text));
 	struct prefilter *prefilter = prefilter_new(needles);
 
 	assert_int_equal(line_of(text, prefilter_find(prefilter, text)), line);
 	assert_int_equal(
 		line_of(text, prefilter_find_portable(prefilter, text)), line);
-	assert_int_equal(prefilter_sweep(prefilter, text, &swept),
-	                 line != SIZE_MAX);
-	assert_int_equal(swept, newlines);
 	assert_int_equal(count_newlines(text), newlines);
 	assert_int_equal(count_newlines_portable(text), newlines);
 	prefilter_free(prefilter);

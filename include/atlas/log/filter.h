@@ -33,13 +33,8 @@ bool filter_in_time(const struct filter *filter, struct error *err);
 struct filter_state *filter_state_new(const struct filter *filter);
 void filter_state_free(struct filter_state *state);
 
-/*
- * Drops the first of some whole lines, up to one that the filter may take, and
- * counts the newlines in bytes, which hold all of the lines' text. It is safe
- * on memory that changes or vanishes, and may be left by a long jump.
- */
-struct span filter_skip(struct filter_state *state, struct span lines,
-                        struct span bytes, size_t *newlines);
+/* Drops the first of some whole lines, up to one that the filter may take. */
+struct span filter_skip(struct filter_state *state, struct span lines);
 
 /* Return false to stop. A line that is no record is one with only a head. */
 typedef bool filter_found_fn(const struct record *record, void *arg);

@@ -162,8 +162,8 @@ pass_prefilters(struct filter_state *state, struct span lines)
 	return lines;
 }
 
-static struct span
-skip_lines(struct filter_state *state, struct span lines)
+struct span
+filter_skip(struct filter_state *state, struct span lines)
 {
 	enum level least = state->filter->level;
 
@@ -172,31 +172,10 @@ skip_lines(struct filter_state *state, struct span lines)
 
 		if (least == LEVEL_NONE || lines.len == 0)
 			return lines;
-		/* Parsers get a copy, which cannot change under them. */
-		state->scratch.len = 0;
-		buf_add(&state->scratch, log_take_line(&rest));
-		if (level_of(line_parse(buf_span(&state->scratch)).text) >=
-		    least)
+		if (level_of(line_parse(log_take_line(&rest)).text) >= least)
 			return lines;
 		lines = rest;
 	}
-}
-
-struct span
-filter_skip(struct filter_state *state, struct span lines, struct span bytes,
-            size_t *newlines)
-{
-	const struct prefilter *prefilter =
-		state->filter->prefilters[state->lead];
-
-	if (prefilter != NULL && prefilter_sweeps(prefilter))
-		return prefilter_sweep(prefilter, bytes, newlines)
-		               ? skip_lines(state, lines)
-		               : SPAN("");
-	/* The slower pass goes first, to hide the wait for memory. */
-	lines = skip_lines(state, lines);
-	*newlines = count_newlines(bytes);
-	return lines;
 }
 
 static bool

@@ -130,10 +130,6 @@ find_stretch(const struct needle *needle, struct span text)
 
 #define BATCH (16 * STRIDE)
 
-#define LANES 4
-#define READ_AHEAD 512
-#define SWEEP_MAX ((size_t)UINT16_MAX + 1)
-
 static bool
 has_avx2(void)
 {
@@ -204,26 +200,6 @@ is_stride_refused(const struct teddy_probe *probes, const char *place)
 		       _mm256_set1_epi8(-1))) == -1;
 }
 
-/* In text that is mostly outside ASCII, refused() would rule out too little. */
-static inline AVX2 bool
-is_stride_out(const struct teddy_probe *probes, const char *place, bool wide)
-{
-	return wide ? admitted_in_stride(probes, place) == 0
-	            : is_stride_refused(probes, place);
-}
-
-static inline AVX2 bool
-looks_wide(const char *text, size_t len)
-{
-	const size_t samples = 8;
-	size_t wide = 0;
-
-	for (size_t i = 0; i < samples && len >= samples * STRIDE; i++)
-		wide += __builtin_popcount((unsigned)_mm256_movemask_epi8(
-				load(text + i * STRIDE))) > 8;
-	return wide > samples / 3;
-}
-
 /* Seldom run. Inlined, it would take the registers of the loops around it. */
 static AVX2 __attribute__((noinline)) const char *
 find_in_stride(const struct prefilter *prefilter, struct span text, size_t at)
@@ -264,7 +240,6 @@ list_admitted(const struct teddy_probe *probes, const char *batch,
 		/* Or gcc packs the four into a vector, which is slower. */
 		volatile uint16_t *next = places + count;
 
-		__builtin_prefetch(batch + at + 2 * BATCH);
 		count += (size_t)__builtin_popcountll(left);
 		do {
 #pragma GCC unroll 4
@@ -292,73 +267,18 @@ find_many(const struct prefilter *prefilter, struct span text)
 	return find_few(prefilter, text, at);
 }
 
-/*
- * Counts the newlines in a row of lanes, and with probes lists the strides that
- * are not refused. The lanes are read side by side because memory is the limit,
- * and a processor fetches ahead for each of them.
- */
-static inline AVX2 __attribute__((always_inline)) size_t
-sweep_lanes(const struct teddy_probe *probes, bool wide, const char *text,
-            size_t lane, uint16_t *restrict strides, size_t *restrict listed)
-{
-	const __m256i newline = _mm256_set1_epi8('\n');
-	__m256i sums = _mm256_setzero_si256();
-	size_t count = 0;
-
-	for (size_t row = 0; row < lane; row += STRIDE) {
-		__m256i tally = _mm256_setzero_si256();
-
-#pragma GCC unroll 8
-		for (size_t i = 0; i < LANES; i++) {
-			size_t at = row + i * lane;
-
-			__builtin_prefetch(text + at + READ_AHEAD);
-			tally = _mm256_sub_epi8(
-				tally,
-				_mm256_cmpeq_epi8(load(text + at), newline));
-			tally = _mm256_sub_epi8(
-				tally, _mm256_cmpeq_epi8(load(text + at + 32),
-			                                 newline));
-			if (probes != NULL &&
-			    __builtin_expect(
-				    !is_stride_out(probes, text + at, wide), 0))
-				strides[count++] = (uint16_t)at;
-		}
-		sums += _mm256_sad_epu8(tally, _mm256_setzero_si256());
-	}
-	*listed = count;
-	return (size_t)(sums[0] + sums[1] + sums[2] + sums[3]);
-}
-
 static AVX2 size_t
 count_avx2(struct span text)
 {
-	size_t lane = text.len / (LANES * STRIDE) * STRIDE, none;
+	const __m256i newline = _mm256_set1_epi8('\n');
+	size_t count = 0, at = 0;
 
-	return sweep_lanes(NULL, false, text.data, lane, NULL, &none) +
-	       count_newlines_portable(span_skip(text, LANES * lane));
-}
-
-static AVX2 __attribute__((nonnull)) bool
-sweep_avx2(const struct prefilter *prefilter, struct span text,
-           size_t *newlines)
-{
-	size_t reach = prefilter->probes[PROBES - 1].distance;
-	size_t len = span_skip(text, reach).len, listed;
-	size_t lane =
-		(len < SWEEP_MAX ? len : SWEEP_MAX) / (LANES * STRIDE) * STRIDE;
-	uint16_t strides[SWEEP_MAX / STRIDE];
-
-	*newlines = looks_wide(text.data, text.len)
-	                    ? sweep_lanes(prefilter->probes, true, text.data,
-	                                  lane, strides, &listed)
-	                    : sweep_lanes(prefilter->probes, false, text.data,
-	                                  lane, strides, &listed);
-	*newlines += count_avx2(span_skip(text, LANES * lane));
-	for (size_t i = 0; i < listed; i++)
-		if (find_in_stride(prefilter, text, strides[i]) != NULL)
-			return true;
-	return find_few(prefilter, text, LANES * lane) != NULL;
+#pragma GCC unroll 4
+	for (; at + 32 <= text.len; at += 32)
+		count += (size_t)__builtin_popcount(
+			(unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(
+				load(text.data + at), newline)));
+	return count + count_newlines_portable(span_skip(text, at));
 }
 #endif
 
@@ -384,28 +304,4 @@ count_newlines(struct span text)
 		return count_avx2(text);
 #endif
 	return count_newlines_portable(text);
-}
-
-bool
-prefilter_sweeps(const struct prefilter *prefilter)
-{
-	bool vectors = false;
-
-#ifdef __x86_64__
-	vectors = has_avx2();
-#endif
-	return vectors && prefilter->needles.count <= FEW_NEEDLES &&
-	       !is_stretch(prefilter);
-}
-
-bool
-prefilter_sweep(const struct prefilter *prefilter, struct span text,
-                size_t *newlines)
-{
-#ifdef __x86_64__
-	if (prefilter_sweeps(prefilter))
-		return sweep_avx2(prefilter, text, newlines);
-#endif
-	*newlines = count_newlines(text);
-	return prefilter_find(prefilter, text) != NULL;
 }

@@ -1,7 +1,7 @@
 /*
  * The loops that see every byte of a log: a search for many literals at once,
  * by a variant of the Teddy algorithm, and the count of newlines. They use AVX2
- * if the processor has it, and are safe on memory that changes while they run.
+ * if the processor has it.
  */
 #ifndef ATLAS_LOG_PREFILTER_H
 #define ATLAS_LOG_PREFILTER_H
@@ -18,13 +18,6 @@ void prefilter_free(struct prefilter *prefilter);
 const char *prefilter_find(const struct prefilter *prefilter, struct span text);
 
 size_t count_newlines(struct span text);
-
-/* Whether text has a needle. It counts the newlines too. */
-bool prefilter_sweep(const struct prefilter *prefilter, struct span text,
-                     size_t *newlines);
-
-/* Whether that is one pass, which runs as fast as memory delivers. */
-bool prefilter_sweeps(const struct prefilter *prefilter);
 
 /* What other processors run. */
 const char *prefilter_find_portable(const struct prefilter *prefilter,

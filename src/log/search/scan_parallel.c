@@ -1,8 +1,3 @@
-/*
- * Long stretches are mapped rather than read, so that the prefilter works while
- * it waits for memory instead of after a copy. Nothing but skipping and summing
- * up touches a mapping: it changes with its log, and faults if the log is cut.
- */
 #include "log/search/scan_parallel.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/thread.h"
@@ -10,12 +5,8 @@
 #include "log/search/prefilter.h"
 
 #include <sched.h>
-#include <setjmp.h>
-#include <signal.h>
-#include <sys/mman.h>
 
 #define TASK_BLOCKS ((size_t)64)
-#define MAP_FROM_BLOCKS 6 /* fewer are quicker to read */
 #define BLOCKS_PER_THREAD 16
 #define THREADS_MAX 4
 
@@ -39,36 +30,17 @@ struct scan_thread {
 	pthread_t thread;
 	struct filter_state *state;
 	struct log_view view;
-	struct span mapping;
-	sigjmp_buf cut;
 	struct error err;
 };
 
-static __thread struct scan_thread *this_thread;
 static size_t processors = 1;
 static atomic_int running;
 
 static void
-on_bus_error(int number, siginfo_t *info, void *context)
+count_processors(void)
 {
-	struct scan_thread *self = this_thread;
-
-	(void)context;
-	if (self != NULL && info->si_code > 0 &&
-	    (uintptr_t)info->si_addr - (uintptr_t)self->mapping.data <
-	            self->mapping.len)
-		siglongjmp(self->cut, 1);
-	fatal("signal %d", number);
-}
-
-static void
-prepare_process(void)
-{
-	struct sigaction action = {.sa_sigaction = on_bus_error,
-	                           .sa_flags = SA_SIGINFO | SA_NODEFER};
 	cpu_set_t allowed;
 
-	sigaction(SIGBUS, &action, NULL);
 	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
 		processors = (size_t)CPU_COUNT(&allowed);
 }
@@ -92,24 +64,15 @@ scan_block(struct scan_thread *self, const struct scan_task *task, size_t block)
 	struct log_file *log = task->job.log;
 	size_t from = block * LOG_BLOCK, to = from + LOG_BLOCK;
 	struct span lines = log_read_lines(log, &self->view, from, to);
-	struct span bytes = log_read(log, &self->view, from, to);
-	/* A line that ends past the block is swept, but not its newline. */
-	bool overhangs = lines.len > 0 && span_end(lines) > span_end(bytes);
-	size_t newlines;
 
-	if (overhangs)
-		bytes = span_between(bytes.data,
-		                     span_end(lines) - span_ends(lines, "\n"));
-	if (!lacks_verdict(task, block)) {
-		task->blocks[block] =
-			index_summary(lines, count_newlines(bytes));
-		return;
-	}
-
-	struct span rest = filter_skip(self->state, lines, bytes, &newlines);
 	if (!task->blocks[block].known)
-		task->blocks[block] = index_summary(lines, newlines);
+		task->blocks[block] = index_summary(
+			lines,
+			count_newlines(log_read(log, &self->view, from, to)));
+	if (!lacks_verdict(task, block))
+		return;
 
+	struct span rest = filter_skip(self->state, lines);
 	size_t first =
 		rest.len > 0 ? log_view_offset(&self->view, rest.data) : to;
 	bool likely = first < to &&
@@ -121,27 +84,8 @@ scan_block(struct scan_thread *self, const struct scan_task *task, size_t block)
 			       : BLOCK_CLEAR;
 }
 
-/* If this fails, the view reads the blocks as it would any others. */
 static void
-map_task(struct scan_thread *self, const struct block_range *job)
-{
-	struct log_file *log = job->log;
-	size_t from = (job->first > 0 ? job->first - 1 : 0) * LOG_BLOCK;
-	size_t to = (job->end + 1) * LOG_BLOCK;
-	size_t len = (to < log->size ? to : log->size) - from;
-	int fd = log_file_borrow(log);
-	void *data = mmap(NULL, len, PROT_READ, MAP_PRIVATE, fd, (off_t)from);
-
-	log_file_release(log, fd);
-	if (data == MAP_FAILED)
-		return;
-	self->mapping = self->view.bytes = (struct span){data, len};
-	self->view.log = log;
-	self->view.offset = from;
-}
-
-static void
-scan_blocks(struct scan_thread *self, const struct scan_task *task)
+run_task(struct scan_thread *self, const struct scan_task *task)
 {
 	for (size_t i = task->job.first;
 	     i < task->job.end && self->err.text == NULL; i++)
@@ -149,26 +93,10 @@ scan_blocks(struct scan_thread *self, const struct scan_task *task)
 			scan_block(self, task, i);
 }
 
-static void
-run_task(struct scan_thread *self, const struct scan_task *task)
-{
-	if (task->job.end - task->job.first >= MAP_FROM_BLOCKS &&
-	    running <= ALL_THREADS_MAX)
-		map_task(self, &task->job);
-	if (sigsetjmp(self->cut, 0) == 0)
-		scan_blocks(self, task);
-	else
-		task->job.log->changed = true;
-	if (self->mapping.len > 0)
-		munmap((void *)self->mapping.data, self->mapping.len);
-	self->mapping.len = 0;
-	self->view.log = NULL;
-}
-
 static void *
 run_tasks(void *arg)
 {
-	struct scan_thread *self = this_thread = arg;
+	struct scan_thread *self = arg;
 	struct scan_queue *queue = self->queue;
 
 	running++;
@@ -184,10 +112,9 @@ run_tasks(void *arg)
 	running--;
 	filter_state_free(self->state);
 	buf_free(&self->view.memory);
-	return this_thread = NULL;
+	return NULL;
 }
 
-/* Tasks end at round offsets, where the kernel can map large pages. */
 static void
 add_tasks(struct scan_queue *queue, const struct block_range *job)
 {
@@ -215,7 +142,7 @@ scan_parallel(const struct block_range *jobs, size_t count,
 	struct scan_thread threads[THREADS_MAX] = {{.queue = &queue}};
 	size_t started = 1;
 
-	pthread_once(&once, prepare_process);
+	pthread_once(&once, count_processors);
 	for (size_t i = 0; i < count; i++)
 		add_tasks(&queue, &jobs[i]);
 	for (; started < THREADS_MAX && started < processors &&
