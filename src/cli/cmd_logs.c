@@ -1,7 +1,7 @@
 /* atlas logs */
 #include "atlas/config/config.h"
 #include "atlas/reader/log_audit.h"
-#include "atlas/reader/log_set.h"
+#include "log/query/log_set.h"
 #include "atlas/tools/stack_tools.h"
 #include "cli/commands.h"
 #include "cli/log_lines.h"

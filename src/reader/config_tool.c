@@ -1,7 +1,7 @@
 /* atlas_config, and the names that it offers for completion. */
 #include "atlas/config/config.h"
 #include "atlas/reader/reply.h"
-#include "reader/logs/log_tools.h"
+#include "atlas/reader/log_tools.h"
 #include "reader/reader_calls.h"
 
 static json_t *

@@ -3,7 +3,7 @@
 #include "atlas/privsep/worker.h"
 #include "atlas/project/files.h"
 #include "atlas/tools/stack_tools.h"
-#include "reader/logs/log_tools.h"
+#include "atlas/reader/log_tools.h"
 #include "reader/reader_calls.h"
 
 #include <time.h>

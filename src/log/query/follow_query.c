@@ -3,9 +3,9 @@
 #include "atlas/base/clock.h"
 #include "atlas/reader/log_reply.h"
 #include "atlas/reader/wait.h"
-#include "reader/logs/log_page.h"
-#include "reader/logs/log_tools.h"
-#include "reader/logs/log_unread.h"
+#include "log/query/log_page.h"
+#include "atlas/reader/log_tools.h"
+#include "log/query/log_unread.h"
 
 #include <poll.h>
 #include <pthread.h>

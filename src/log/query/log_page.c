@@ -2,12 +2,12 @@
  * The scanner runs backwards, so it is given the first PAGE_LINES of each range
  * and its hits are turned round.
  */
-#include "reader/logs/log_page.h"
+#include "log/query/log_page.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/block_index.h"
 #include "atlas/reader/log_reply.h"
-#include "reader/logs/log_unread.h"
+#include "log/query/log_unread.h"
 
 #define PAGE_LINES 2000
 

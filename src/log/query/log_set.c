@@ -1,12 +1,12 @@
-#include "atlas/reader/log_set.h"
+#include "log/query/log_set.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/date.h"
 #include "atlas/project/names.h"
 #include "atlas/reader/log_audit.h"
 #include "atlas/status/status.h"
-#include "reader/logs/log_list.h"
-#include "reader/logs/log_tools.h"
+#include "log/query/log_list.h"
+#include "atlas/reader/log_tools.h"
 
 #include <strings.h>
 #include <sys/param.h>

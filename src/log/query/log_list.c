@@ -1,7 +1,7 @@
-#include "reader/logs/log_list.h"
+#include "log/query/log_list.h"
 #include "atlas/base/alloc.h"
 #include "atlas/project/names.h"
-#include "reader/logs/log_tools.h"
+#include "atlas/reader/log_tools.h"
 
 #include <dirent.h>
 

@@ -1,4 +1,4 @@
-#include "reader/logs/log_unread.h"
+#include "log/query/log_unread.h"
 #include "atlas/base/alloc.h"
 #include "atlas/log/block_index.h"
 

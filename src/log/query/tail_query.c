@@ -1,8 +1,8 @@
 /* atlas_logs_search */
 #include "atlas/base/alloc.h"
 #include "atlas/reader/log_reply.h"
-#include "atlas/reader/log_set.h"
-#include "reader/logs/log_tools.h"
+#include "log/query/log_set.h"
+#include "atlas/reader/log_tools.h"
 
 #define DEFAULT_LIMIT 50
 

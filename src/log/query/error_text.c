@@ -7,9 +7,9 @@
 #include "atlas/base/utf8.h"
 #include "atlas/log/block_index.h"
 #include "atlas/reader/log_reply.h"
-#include "atlas/reader/log_set.h"
-#include "reader/logs/error_groups.h"
-#include "reader/logs/log_tools.h"
+#include "log/query/log_set.h"
+#include "log/query/error_groups.h"
+#include "atlas/reader/log_tools.h"
 
 #include <time.h>
 

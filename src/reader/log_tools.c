@@ -1,8 +1,8 @@
 /* atlas_logs */
 #include "atlas/project/names.h"
 #include "atlas/reader/log_audit.h"
-#include "atlas/reader/log_set.h"
-#include "reader/logs/log_tools.h"
+#include "log/query/log_set.h"
+#include "atlas/reader/log_tools.h"
 
 #define DEFAULT_LINES 100
 

@@ -1,4 +1,4 @@
-#include "reader/logs/error_groups.h"
+#include "log/query/error_groups.h"
 
 #include "atlas/base/alloc.h"
 #include "atlas/log/signature.h"

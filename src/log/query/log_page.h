@@ -2,7 +2,7 @@
 #ifndef ATLAS_READER_LOG_PAGE_H
 #define ATLAS_READER_LOG_PAGE_H
 
-#include "atlas/reader/log_set.h"
+#include "log/query/log_set.h"
 
 /*
  * Appends the oldest lines in the set's ranges that pass the call's level and

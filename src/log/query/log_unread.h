@@ -3,7 +3,7 @@
 #define ATLAS_READER_LOG_UNREAD_H
 
 #include "atlas/log/cursor.h"
-#include "atlas/reader/log_set.h"
+#include "log/query/log_set.h"
 
 /* Ends each range at its last finished line: the rest is yet to be written. */
 void log_unread_trim(struct log_set *set);
