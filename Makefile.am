@@ -164,6 +164,18 @@ libatlas_a_SOURCES = \
 	src/log/mask/mask_private_keys.c \
 	src/log/mask/mask_tokens.c \
 	src/log/mask/secret_name.c \
+	src/log/query/audit.c \
+	src/log/query/cursor.c \
+	src/log/query/error_groups.c \
+	src/log/query/error_query.c \
+	src/log/query/error_text.c \
+	src/log/query/follow_query.c \
+	src/log/query/log_names.c \
+	src/log/query/log_page.c \
+	src/log/query/log_record.c \
+	src/log/query/log_set.c \
+	src/log/query/log_unread.c \
+	src/log/query/tail_query.c \
 	src/log/search/casefold.c \
 	src/log/search/deadline.c \
 	src/log/search/filter.c \
@@ -178,7 +190,6 @@ libatlas_a_SOURCES = \
 	src/log/store/assemble.c \
 	src/log/store/block_cache.c \
 	src/log/store/block_index.c \
-	src/log/store/cursor.c \
 	src/log/store/date.c \
 	src/log/store/line.c \
 	src/log/store/log_file.c \
@@ -205,23 +216,14 @@ libatlas_a_SOURCES = \
 	src/project/project.c \
 	src/project/wire.c \
 	src/reader/config_tool.c \
-	src/reader/logs/error_groups.c \
-	src/reader/logs/errors_tool.c \
-	src/reader/logs/log_audit.c \
-	src/reader/logs/log_follow.c \
-	src/reader/logs/log_list.c \
-	src/reader/logs/log_page.c \
-	src/reader/logs/log_reply.c \
-	src/reader/logs/log_search.c \
-	src/reader/logs/log_set.c \
-	src/reader/logs/log_tail.c \
-	src/reader/logs/log_unread.c \
+	src/reader/log_tools.c \
 	src/reader/metrics_tool.c \
 	src/reader/prompts.c \
 	src/reader/reader.c \
 	src/reader/reply.c \
 	src/reader/status_tool.c \
 	src/reader/wait.c \
+	src/reader/wait_lines.c \
 	src/reader/wait_outcome.c \
 	src/reader/wait_ready.c \
 	src/reader/wait_result.c \

@@ -1,100 +1,97 @@
 /* atlas errors */
+#include "atlas/log/errors.h"
 #include "cli/commands.h"
 #include "cli/log_lines.h"
 #include "cli/print.h"
 
 #include <stdio.h>
 
-#define INDENT "  "
-
-/* Takes "NAME VALUE" off "count 3, first 10:00:00, last 10:02:00". */
-static struct span
-next_value(struct span *facts)
+static json_t *
+time_as_json(struct log_time time)
 {
-	struct span fact = SPAN(""), name;
+	auto_buf struct buf text = {0};
 
-	span_split(facts, ',', &fact);
-	fact = span_trim(fact);
-	span_split(&fact, ' ', &name);
-	return fact;
+	log_time_write(&text, time);
+	return json_from_bytes(buf_span(&text));
 }
 
 static json_t *
-describe(const struct log_tag *tag, struct span facts)
+entry_as_json(const struct error_entry *entry)
 {
-	uint64_t count = 0;
+	const struct log_record *first = &entry->lines.items[0];
+	json_t *lines = json_array();
 
-	span_to_u64(next_value(&facts), &count);
-
-	struct span first = next_value(&facts);
-	return json_pack("{s:o, s:I, s:I, s:o, s:o, s:[]}", "service",
-	                 json_from_bytes(tag->stem), "line_no",
-	                 (json_int_t)tag->number, "count", (json_int_t)count,
-	                 "first", json_from_bytes(first), "last",
-	                 json_from_bytes(next_value(&facts)), "lines");
+	for (size_t i = 0; i < entry->lines.count; i++)
+		json_array_append_new(
+			lines, json_from_bytes(entry->lines.items[i].text));
+	return json_pack("{s:s, s:I, s:I, s:o, s:o, s:o}", "service",
+	                 first->service, "line_no", (json_int_t)first->line,
+	                 "count", (json_int_t)entry->count, "first",
+	                 time_as_json(entry->first), "last",
+	                 time_as_json(entry->last), "lines", lines);
 }
 
 static void
-print_as_json(struct span reply)
+print_as_json(const struct error_report *report, struct span notices)
 {
 	json_auto_t *errors = json_array();
-	json_t *error = NULL;
-	struct log_tag tag;
 
-	for (struct span line; span_split(&reply, '\n', &line);)
-		if (log_lines_tag(&line, &tag))
-			json_array_append_new(errors,
-			                      error = describe(&tag, line));
-		else if (span_starts(line, INDENT))
-			json_array_append_new(json_object_get(error, "lines"),
-			                      json_from_bytes(span_skip(
-						      line, strlen(INDENT))));
-		else if (!span_is(line, "(no errors)"))
-			print_aside("%.*s", SPAN_ARGS(line));
+	for (size_t i = 0; i < report->count; i++)
+		json_array_append_new(errors,
+		                      entry_as_json(&report->entries[i]));
+	log_lines_notices(notices);
 	print_json(errors, JSON_INDENT(2));
 }
 
 static void
-print_as_text(struct span reply)
+print_entry(const struct error_entry *entry)
 {
-	struct log_tag tag;
-	size_t count = 0;
+	auto_buf struct buf tag = {0}, facts = {0};
 
-	for (struct span line; span_split(&reply, '\n', &line);) {
-		bool heading = log_lines_tag(&line, &tag);
+	log_record_write_tag(&tag, &entry->lines.items[0]);
+	error_entry_write_facts(&facts, entry);
+	print_span(INK_BAD, buf_span(&tag));
+	print_span(INK_FAINT, buf_span(&facts));
+	for (size_t i = 0; i < entry->lines.count; i++) {
+		fputs("\n  ", stdout);
+		print_span(INK_PLAIN, entry->lines.items[i].text);
+	}
+	putchar('\n');
+}
 
-		if (heading && count++ > 0)
+static void
+print_as_text(const struct error_report *report, struct span notices)
+{
+	print_span(INK_FAINT,
+	           report->distinct > 0 ? notices : SPAN("(no errors)\n"));
+	for (size_t i = 0; i < report->count; i++) {
+		if (i > 0)
 			putchar('\n');
-		if (heading)
-			print_span(INK_BAD, tag.whole);
-		print_span(span_starts(line, INDENT) ? INK_PLAIN : INK_FAINT,
-		           line);
-		putchar('\n');
+		print_entry(&report->entries[i]);
 	}
 }
 
 static int
 run(const struct invocation *invocation, struct error *err)
 {
-	const char *service =
-		invocation->operand_count > 0 ? invocation->operands[0] : NULL;
-	json_auto_t *args = json_object();
-	auto_buf struct buf reply = {0};
+	struct log_query query = {.limit = ERRORS_DEFAULT_LIMIT};
+	auto_error_report struct error_report report = {0};
+	auto_buf struct buf notices = {0};
 	struct call call = {0};
 
-	if (!local_text(service, args, "service", err) ||
-	    !local_number(invocation, "limit", LOCAL_PLENTY, args, "limit",
-	                  err) ||
-	    !local_number(invocation, "since", LOCAL_SINCE_MAX, args,
-	                  "since_minutes", err))
+	if (!log_lines_narrow(invocation, &query, err) ||
+	    !log_lines_count(invocation, "limit", &query.limit, err))
 		return EXIT_USAGE;
-	if (!local_begin(&call, invocation, err) ||
-	    !local_call(&call, "atlas_errors", args, &reply, err))
+	if (!local_begin(&call, invocation, err))
 		return EXIT_FAILURE;
+	query.project = call.project;
+	if (!log_query_errors(&query, &report, err))
+		return EXIT_FAILURE;
+	error_report_write_notices(&notices, &report, report.count);
 	if (flag_given(invocation, "json"))
-		print_as_json(buf_span(&reply));
+		print_as_json(&report, buf_span(&notices));
 	else
-		print_as_text(buf_span(&reply));
+		print_as_text(&report, buf_span(&notices));
 	return EXIT_SUCCESS;
 }
 

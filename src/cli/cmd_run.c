@@ -168,13 +168,16 @@ conclude(const struct call *call, const char *label, const json_t *outcome,
 	return code > 0 && code <= UINT8_MAX ? (int)code : EXIT_FAILURE;
 }
 
-/* Prints the action's output from the cursor in place, until it has ended. */
+/* Prints the action's output after the follower, until it has ended. */
 static int
-attend(struct call *call, const char *label, json_t *place, struct error *err)
+attend(struct call *call, const char *label, struct log_follower *follower,
+       struct error *err)
 {
 	auto_free char *log = xasprintf("action:%s", label);
+	struct log_query query = {.project = call->project,
+	                          .service = log,
+	                          .terms.unmasked = call->unmasked};
 
-	json_object_set_new(place, "service", json_string(log));
 	signal(SIGINT, on_interrupt);
 	for (int pause_ms = 1;; pause_ms += pause_ms < PAUSE_MAX_MS) {
 		json_auto_t *status = verdict_status(call, err);
@@ -183,12 +186,9 @@ attend(struct call *call, const char *label, json_t *place, struct error *err)
 
 		if (status == NULL)
 			return exit_status_of(err);
-
-		enum followed got =
-			log_lines_follow(call, place, LOG_BARE, err);
-		if (got == FOLLOWED_ERROR)
+		if (!log_lines_follow(call, &query, follower, 0, LOG_BARE, err))
 			return EXIT_FAILURE;
-		if (got == FOLLOWED_SOME)
+		if (follower->more)
 			continue;
 		if (strcmp(status_state(outcome), "running") != 0)
 			return conclude(call, label, outcome, err);
@@ -202,11 +202,14 @@ run_in_runner(const struct invocation *invocation, struct call *call,
 {
 	bool detach = flag_given(invocation, "detach");
 	json_auto_t *args = json_pack("{s:b}", "confirmed", confirmed);
-	json_auto_t *place = json_object();
+	auto_log_follower struct log_follower follower = {0};
+	auto_log_records struct log_records none = {0};
 
 	/* The cursor is taken first, so that no line can be missed. */
 	if (!local_text(invocation->operands[0], args, "action", err) ||
-	    (!detach && !log_lines_from_now(call, place, err)))
+	    (!detach &&
+	     !log_follow_read(&(struct log_query){.project = call->project},
+	                      &follower, &none, err)))
 		return EXIT_FAILURE;
 
 	json_auto_t *accepted = local_request(call, "run_action", args, err);
@@ -214,7 +217,7 @@ run_in_runner(const struct invocation *invocation, struct call *call,
 	if (accepted == NULL)
 		return exit_status_of(err);
 	if (!detach && label != NULL)
-		return attend(call, label, place, err);
+		return attend(call, label, &follower, err);
 	print_text(INK_PLAIN, "%s: started\n",
 	           label != NULL ? label : invocation->operands[0]);
 	return EXIT_SUCCESS;

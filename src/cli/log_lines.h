@@ -1,8 +1,15 @@
-/* The replies of the log tools, for a person or a script. */
+/* What the commands that show logs share: their flags and their output. */
 #ifndef ATLAS_CLI_LOG_LINES_H
 #define ATLAS_CLI_LOG_LINES_H
 
+#include "atlas/log/query.h"
 #include "cli/reader_call.h"
+
+#define FLAG_SINCE                                      \
+	{                                               \
+		.name = "since", .value = "MINUTES",    \
+		.help = "only the last so many minutes" \
+	}
 
 enum log_format {
 	LOG_TAGGED, /* as the tools give it */
@@ -10,32 +17,24 @@ enum log_format {
 	LOG_BARE, /* only what the program wrote */
 };
 
-/* "[api:12] " */
-struct log_tag {
-	struct span whole;
-	struct span stem;
-	bool previous;
-	uint64_t number;
-};
+/* Reads the SERVICE operand and the flags that narrow a query. */
+bool log_lines_narrow(const struct invocation *invocation,
+                      struct log_query *query, struct error *err);
 
-/* Takes the tag off a line that has one. */
-bool log_lines_tag(struct span *line, struct log_tag *tag);
+/* Reads a flag that is a count, leaving *count alone if it was not given. */
+bool log_lines_count(const struct invocation *invocation, const char *flag,
+                     size_t *count, struct error *err);
 
-/* A tool's remarks, which are in parentheses, go to standard error. */
-void log_lines_print(struct span reply, enum log_format format);
+/* Prints each line of some notices on standard error. */
+void log_lines_notices(struct span notices);
 
-enum followed {
-	FOLLOWED_ERROR,
-	FOLLOWED_NOTHING,
-	FOLLOWED_ALL,
-	FOLLOWED_SOME, /* further lines are waiting */
-};
+/* Fails if standard output does. */
+bool log_lines_print(const struct log_records *records, enum log_format format,
+                     struct error *err);
 
-/* Prints one reply of atlas_logs_follow, and leaves its cursor in args. */
-enum followed log_lines_follow(struct call *call, json_t *args,
-                               enum log_format format, struct error *err);
-
-/* Puts a cursor in args that also serves for a log that does not exist yet. */
-bool log_lines_from_now(struct call *call, json_t *args, struct error *err);
+/* Prints the lines after the follower, waiting that long if there are none. */
+bool log_lines_follow(struct call *call, const struct log_query *query,
+                      struct log_follower *follower, int64_t timeout_s,
+                      enum log_format format, struct error *err);
 
 #endif

@@ -1,9 +1,7 @@
 #include "cli/reader_call.h"
-#include "atlas/base/alloc.h"
 #include "atlas/project/wire.h"
 #include "atlas/reader/reader.h"
 #include "atlas/reader/reply.h"
-#include "atlas/tools/tool.h"
 
 #include <inttypes.h>
 
@@ -19,17 +17,24 @@ local_begin(struct call *call, const struct invocation *invocation,
 }
 
 bool
+local_bounded(const struct invocation *invocation, const char *flag,
+              uint64_t max, uint64_t *value, struct error *err)
+{
+	return flag_number(invocation, flag, value, err) &&
+	       (*value <= max ||
+	        error_set(err, "--%s takes at most %" PRIu64, flag, max));
+}
+
+bool
 local_number(const struct invocation *invocation, const char *flag,
              uint64_t max, json_t *args, const char *key, struct error *err)
 {
-	uint64_t value;
+	uint64_t value = 0;
 
 	if (!flag_given(invocation, flag))
 		return true;
-	if (!flag_number(invocation, flag, &value, err))
+	if (!local_bounded(invocation, flag, max, &value, err))
 		return false;
-	if (value > max)
-		return error_set(err, "--%s takes at most %" PRIu64, flag, max);
 	json_object_set_new(args, key, json_integer((json_int_t)value));
 	return true;
 }
@@ -42,34 +47,14 @@ local_text(const char *text, json_t *args, const char *key, struct error *err)
 	       error_set(err, "'%s' is not UTF-8", text);
 }
 
-/* What params_check() would clamp or drop stays as the person gave it. */
-static json_t *
-checked_args(const struct tool *tool, json_t *args, struct error *err)
-{
-	auto_buf struct buf raw = {0}, checked = {0};
-
-	json_write(&raw, args, JSON_COMPACT);
-	if (!params_check(tool->params, buf_span(&raw), &checked, err))
-		return NULL;
-
-	json_t *lifted = xcheck(json_pack("{s:i, s:b}", "max_bytes",
-	                                  LOCAL_PLENTY, "whole_lines", true));
-	json_object_update(lifted, args);
-	return lifted;
-}
-
 bool
 local_call(struct call *call, const char *name, json_t *args, struct buf *out,
            struct error *err)
 {
-	const struct tool *tool = toolset_find(&stack_toolset, name);
-	json_auto_t *checked = tool != NULL ? checked_args(tool, args, err)
-	                                    : json_incref(args);
-
 	call->name = name;
-	call->args = checked;
+	call->args = args;
 
-	bool ok = checked != NULL && reader_call(call, out, err);
+	bool ok = reader_call(call, out, err);
 	call->args = NULL;
 	if (ok)
 		error_clear(err);

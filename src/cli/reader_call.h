@@ -9,17 +9,6 @@
 	{                                                                  \
 		.name = "no-mask", .help = "show what looks like a secret" \
 	}
-#define FLAG_SINCE                                      \
-	{                                               \
-		.name = "since", .value = "MINUTES",    \
-		.help = "only the last so many minutes" \
-	}
-
-/* Stands for no limit, with room to add to it. */
-#define LOCAL_PLENTY (INT32_MAX / 2)
-
-/* Log lines carry no date. */
-#define LOCAL_SINCE_MAX (24 * 60)
 
 /*
  * Fills in the project and the masking. The project is never freed, since the
@@ -28,6 +17,10 @@
 bool local_begin(struct call *call, const struct invocation *invocation,
                  struct error *err);
 
+/* Reads a flag's number, leaving *value alone if it was not given. */
+bool local_bounded(const struct invocation *invocation, const char *flag,
+                   uint64_t max, uint64_t *value, struct error *err);
+
 /* Copies a flag that was given into args. A number may be at most max. */
 bool local_number(const struct invocation *invocation, const char *flag,
                   uint64_t max, json_t *args, const char *key,
@@ -35,10 +28,7 @@ bool local_number(const struct invocation *invocation, const char *flag,
 bool local_text(const char *text, json_t *args, const char *key,
                 struct error *err);
 
-/*
- * Makes a call of the reader. A tool's args are checked as an agent's are, but
- * the bounds that spare an agent's context are lifted.
- */
+/* Makes a call of the reader, with arguments that the command has checked. */
 bool local_call(struct call *call, const char *name, json_t *args,
                 struct buf *out, struct error *err);
 

@@ -1,7 +1,7 @@
 /* atlas_config, and the names that it offers for completion. */
 #include "atlas/config/config.h"
+#include "atlas/log/query.h"
 #include "atlas/reader/reply.h"
-#include "atlas/reader/log_tools.h"
 #include "reader/reader_calls.h"
 
 static json_t *
@@ -81,17 +81,16 @@ bool
 call_complete(struct call *call, struct buf *out, struct error *err)
 {
 	auto_config struct config *config = config_load(call->project, 0, err);
-	json_auto_t *stems = json_array();
-	json_t *stem;
-	size_t index;
+	auto_log_names struct log_names logs = {0};
+	auto_error struct error unlisted = {0};
 
 	for (size_t i = 0; config != NULL && i < config->service_count; i++)
 		offer(call, nth_by_name(config, i)->name, out);
 	if (config == NULL || json_get_bool(call->args, "logs"))
-		log_tools_stems(call->project, stems);
-	json_array_foreach(stems, index, stem)
+		log_names_read(&logs, call->project, false, &unlisted);
+	for (size_t i = 0; i < logs.count; i++)
 		if (config == NULL ||
-		    config_service(config, json_string_value(stem)) == NULL)
-			offer(call, json_string_value(stem), out);
+		    config_service(config, logs.stems[i]) == NULL)
+			offer(call, logs.stems[i], out);
 	return true;
 }

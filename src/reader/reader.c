@@ -2,8 +2,8 @@
 #include "atlas/log/log_file.h"
 #include "atlas/privsep/worker.h"
 #include "atlas/project/files.h"
+#include "atlas/reader/log_calls.h"
 #include "atlas/tools/stack_tools.h"
-#include "atlas/reader/log_tools.h"
 #include "reader/reader_calls.h"
 
 #include <time.h>
@@ -70,16 +70,16 @@ reader_main(void)
 static bool
 prepare(const struct role *role, struct reach *reach, struct error *err)
 {
-	const char *zones = getenv("TZDIR");
+	const char *zones = getenv("TZDIR"), *zone = getenv("TZ");
 
 	/*
 	 * With TZ unset, mktime() reads the zone file again each time, and
 	 * turns to UTC once it cannot.
 	 */
-	if (setenv("TZ", ":/etc/localtime", 0) < 0)
+	if (zone == NULL)
+		zone = ":/etc/localtime";
+	if (setenv("TZ", zone, 0) < 0)
 		return error_sys(err, "cannot set the time zone");
-
-	const char *zone = getenv("TZ");
 	reach_file(reach, zone + (zone[0] == ':'));
 	reach_path(reach, zones != NULL ? zones : "/usr/share/zoneinfo",
 	           ACCESS_READ);

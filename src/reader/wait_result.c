@@ -3,7 +3,7 @@
 #include "atlas/project/wire.h"
 #include "atlas/reader/reply.h"
 #include "atlas/status/status.h"
-#include "atlas/reader/log_tools.h"
+#include "reader/logs/log_tools.h"
 
 #include <inttypes.h>
 

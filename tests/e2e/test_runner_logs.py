@@ -119,7 +119,10 @@ def test_a_server_need_not_share_the_runners_time_zone(project, serve, zone):
     project.down()
     mcp = serve(env={"TZ": "UTC0"})
     assert "ERROR new" in mcp.text("atlas_logs", since_minutes=5)
-    assert "ERROR new" in mcp.text("atlas_errors", since_minutes=5)
+    for narrowing in ({}, {"since_minutes": 5}):
+        stamp = (project.logs / "api.log").read_text()[:8]
+        heading = mcp.text("atlas_errors", **narrowing).split("\n")[0]
+        assert heading == f"[api:1] count 1, first {stamp}, last {stamp}"
 
 
 def test_secrets_in_commands_and_urls_reach_no_file_or_subscriber(project):

@@ -25,7 +25,7 @@ stamp_of(int64_t when)
 static void
 walk_back(int64_t time, size_t pause_max, uint64_t seed)
 {
-	struct dater dater = dater_begin(time);
+	struct dater dater = dater_begin(time, 0);
 
 	for (int64_t end = time - 4 * DAY; time > end;) {
 		time -= (int64_t)random_below(&seed, pause_max);
@@ -56,7 +56,7 @@ TEST(dates_across_daylight_saving)
 TEST(a_clock_set_back_a_little_is_no_new_day)
 {
 	int64_t now = SPRING - 10 * DAY;
-	struct dater dater = dater_begin(now);
+	struct dater dater = dater_begin(now, 0);
 
 	assert_int_equal(dater_step(&dater, stamp_of(now + 90)), now + 90);
 	assert_int_equal(dater_step(&dater, stamp_of(now + HOUR)),

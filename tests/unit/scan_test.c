@@ -5,7 +5,6 @@
 #include "atlas/log/block_index.h"
 #include "atlas/log/mask_by_shape.h"
 #include "atlas/log/scan.h"
-#include "atlas/project/names.h"
 #include "log/search/scan_parallel.h"
 
 #include "unit.h"
@@ -66,11 +65,7 @@ static struct project *project;
 static struct log_file *
 open_log(const char *stem, struct error *err)
 {
-	auto_free char *name = names_log(stem, false);
-	struct opening opening = {.name = name};
-
-	project->open(project, FILE_LOG, &opening, 1);
-	return log_file_adopt(project, stem, false, &opening, err);
+	return log_file_open(project, stem, false, err);
 }
 
 static void

@@ -5,11 +5,14 @@
 #include <stdint.h>
 #include <sys/time.h>
 
+#define US_PER_S INT64_C(1000000)
+
 /* For durations and deadlines: never jumps. */
 int64_t clock_steady_ms(void);
 
 /* Since the epoch. */
 int64_t clock_wall_ms(void);
+int64_t clock_wall_us(void);
 
 /* Since boot, time asleep included: the clock of /proc/PID/stat. */
 int64_t clock_boot_ms(void);

@@ -29,6 +29,7 @@ struct log_file {
 	struct file_info info;
 	size_t size;
 	int64_t written_s; /* the time from which its lines are dated back */
+	int32_t skew_s;    /* how far its writer's clock is ahead of ours */
 	uint64_t fingerprint;
 	atomic_bool changed;  /* other than by growing; reads are then void */
 	struct log_view view; /* for the thread that opened it */
@@ -47,10 +48,9 @@ struct log_line {
  */
 void log_file_reserve_descriptors(void);
 
-/* Takes what came of opening the log's name. */
-struct log_file *log_file_adopt(const struct project *project, const char *stem,
-                                bool previous, struct opening *opening,
-                                struct error *err);
+/* If there is no such log, err->code is ENOENT. */
+struct log_file *log_file_open(const struct project *project, const char *stem,
+                               bool previous, struct error *err);
 void log_file_close(struct log_file *log);
 
 /* A descriptor to hand back with log_file_release(), or -1. */
@@ -71,7 +71,7 @@ struct span log_read(struct log_file *log, struct log_view *view, size_t from,
 struct span log_read_lines(struct log_file *log, struct log_view *view,
                            size_t from, size_t to);
 
-/* The same out of lines in hand, which start at the offset base. */
+/* As log_read_lines(), out of lines in hand that start at the offset base. */
 struct span log_lines_within(struct span lines, size_t base, size_t from,
                              size_t to);
 
@@ -94,12 +94,12 @@ int log_stamp(struct span lines);
 /* Where the line starts that holds, or would hold, the byte at offset. */
 size_t log_line_start(struct log_file *log, size_t offset);
 
-/* The same, or any offset below floor if that is where it starts. */
+/* As log_line_start(), but any offset below floor if it starts there. */
 size_t log_line_start_from(struct log_file *log, size_t floor, size_t offset);
 
 struct log_line log_line_at(struct log_file *log, size_t offset);
 
-/* The same, masked; the text may then be in scratch. */
+/* As log_line_at(), masked; the text may then be in scratch. */
 struct log_line log_line_masked(struct log_file *log, size_t offset,
                                 struct buf *scratch);
 

@@ -1,15 +1,57 @@
-#include "atlas/reader/log_audit.h"
-#include "atlas/log/mask_by_shape.h"
+#include "atlas/log/audit.h"
 #include "atlas/project/names.h"
 
-#define DATE_LEN (sizeof("2027-01-01T") - 1)
-#define TIME_LEN (sizeof("00:00:00") - 1)
+#include <time.h>
 
 bool
-log_audit_named(const char *service)
+audit_is_named(const char *service)
 {
 	return service != NULL && (strcmp(service, "audit") == 0 ||
 	                           strcmp(service, STEM_AUDIT) == 0);
+}
+
+void
+audit_entry_free(struct audit_entry *entry)
+{
+	json_decref(steal(&entry->json));
+}
+
+/* RFC 3339, with or without milliseconds. */
+static bool
+parse_time(const char *text, struct log_time *time)
+{
+	struct tm parts = {0};
+	const char *rest =
+		text != NULL ? strptime(text, "%FT%T", &parts) : NULL;
+	uint64_t ms = 0;
+
+	if (rest == NULL)
+		return false;
+	if (*rest == '.' && strlen(rest) > 3)
+		span_to_u64((struct span){rest + 1, 3}, &ms);
+	strptime(rest + strspn(rest, ".0123456789"), "%z", &parts);
+	time->zone_s = (int32_t)parts.tm_gmtoff;
+	time->us = ((timegm(&parts) - time->zone_s) * INT64_C(1000) +
+	            (int64_t)ms) *
+	           1000;
+	return true;
+}
+
+bool
+audit_decode(struct span line, struct audit_entry *entry)
+{
+	json_t *json = json_loadb(line.data, line.len, 0, NULL);
+
+	*entry = (struct audit_entry){
+		.json = json,
+		.caller = json_get_string(json, "caller"),
+		.client = json_get_string(json, "client"),
+		.tool = json_get_string(json, "tool"),
+		.target = json_get_string(json, "target"),
+		.result = json_get_string(json, "result"),
+		.detail = json_get_string(json, "detail"),
+	};
+	return parse_time(json_get_string(json, "ts"), &entry->time);
 }
 
 /* Agents choose some of these, and must not be able to forge a line. */
@@ -21,45 +63,18 @@ add_field(struct buf *out, const char *before, const char *text)
 		buf_putc(out, (char)((unsigned char)*c < ' ' ? ' ' : *c));
 }
 
-/* A line that is no entry is shown as it is. */
-static void
-describe(struct buf *out, struct span raw)
+void
+audit_write(struct buf *out, const struct audit_entry *entry)
 {
-	json_auto_t *entry = json_loadb(raw.data, raw.len, 0, NULL);
-	const char *time = json_get_string(entry, "ts");
-	const char *client = json_get_string(entry, "client");
-	const char *detail = json_get_string(entry, "detail");
-
-	if (time == NULL || strlen(time) < DATE_LEN + TIME_LEN) {
-		buf_add(out, raw);
-		return;
-	}
-	buf_add(out, (struct span){time + DATE_LEN, TIME_LEN});
-	add_field(out, " ", json_get_string(entry, "caller"));
-	if (client != NULL) {
-		add_field(out, " [", client);
+	log_time_write_clock(out, entry->time);
+	add_field(out, " ", entry->caller);
+	if (entry->client != NULL) {
+		add_field(out, " [", entry->client);
 		buf_putc(out, ']');
 	}
-	add_field(out, " ", json_get_string(entry, "tool"));
-	add_field(out, " ", json_get_string(entry, "target"));
-	add_field(out, " -> ", json_get_string(entry, "result"));
-	if (detail != NULL)
-		add_field(out, ": ", detail);
-}
-
-void
-log_audit_tail(struct log_reply *reply, struct log_file *log, size_t lines)
-{
-	auto_buf struct buf text = {0};
-	auto_buf struct buf scratch = {0};
-
-	for (size_t at = log->size; at > 0 && lines > 0; lines--) {
-		at = log_line_start(log, at - 1);
-		text.len = 0;
-		describe(&text, log_line_at(log, at).text);
-		log_reply_prepend_text(
-			reply, reply->call->unmasked
-				       ? buf_span(&text)
-				       : mask_line(buf_span(&text), &scratch));
-	}
+	add_field(out, " ", entry->tool);
+	add_field(out, " ", entry->target);
+	add_field(out, " -> ", entry->result);
+	if (entry->detail != NULL)
+		add_field(out, ": ", entry->detail);
 }

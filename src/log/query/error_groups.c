@@ -65,5 +65,5 @@ error_groups_add(struct error_groups *groups, const struct scan_hit *hit)
 		*slot = (uint16_t)groups->count;
 	}
 	groups->items[*slot - 1].count++;
-	groups->items[*slot - 1].first_time = hit->time;
+	groups->items[*slot - 1].oldest = *hit;
 }

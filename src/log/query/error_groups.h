@@ -1,6 +1,6 @@
 /* The errors in some logs, grouped by their signatures in bounded memory. */
-#ifndef ATLAS_READER_ERROR_GROUPS_H
-#define ATLAS_READER_ERROR_GROUPS_H
+#ifndef ATLAS_LOG_QUERY_ERROR_GROUPS_H
+#define ATLAS_LOG_QUERY_ERROR_GROUPS_H
 
 #include "atlas/log/scan.h"
 
@@ -10,8 +10,7 @@
 struct error_group {
 	uint64_t signature;
 	size_t count;
-	int64_t first_time;
-	struct scan_hit newest;
+	struct scan_hit oldest, newest;
 };
 
 /* {0} is none. */

@@ -6,31 +6,31 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/block_index.h"
-#include "atlas/reader/log_reply.h"
+#include "log/query/log_record.h"
 #include "log/query/log_unread.h"
 
 #define PAGE_LINES 2000
 
-struct place {
-	size_t range, offset;
+struct page_line {
+	size_t range;
+	struct log_place place;
 };
 
-struct page {
+struct log_page {
 	struct log_set *set;
-	struct call *call;
-	struct buf *out;
-	size_t start, max_bytes; /* in out */
-	size_t shown;
+	const struct log_query *query;
+	struct log_records *records;
+	size_t size; /* of the records as text */
 	bool full;
 
 	/* Of one round. */
-	size_t *ends;         /* for each range, how far it is scanned */
-	struct place *places; /* newest first */
+	size_t *ends;            /* for each range, how far it is scanned */
+	struct page_line *lines; /* newest first */
 	size_t count;
 };
 
 static void
-choose_ends(struct page *page)
+choose_ends(struct log_page *page)
 {
 	const struct scan_range *ranges = page->set->ranges;
 
@@ -54,19 +54,16 @@ choose_ends(struct page *page)
 }
 
 static struct scan *
-start_scan(const struct page *page, struct error *err)
+start_scan(const struct log_page *page, struct error *err)
 {
 	const struct log_set *set = page->set;
 	auto_free struct scan_range *ranges =
 		xcalloc(set->count, sizeof(*ranges));
 	struct log_set wider = {.ranges = ranges, .count = set->count};
-	enum level level;
 
-	if (!log_set_level(page->call, &level, err))
-		return NULL;
-
-	/* A record may have lines in a range and its head outside. */
-	size_t margin = level != LEVEL_NONE ? RECORD_MARGIN : 0;
+	/* A trace may have lines in a range and its head outside. */
+	size_t margin =
+		page->query->terms.level != LEVEL_NONE ? RECORD_MARGIN : 0;
 	for (size_t i = 0; i < set->count; i++) {
 		size_t from = set->ranges[i].from, to = page->ends[i] + margin;
 
@@ -77,110 +74,107 @@ start_scan(const struct page *page, struct error *err)
 		ranges[i].to =
 			to < ranges[i].log->size ? to : ranges[i].log->size;
 	}
-	return log_set_scan(&wider, page->call, level,
-	                    json_get_string(page->call->args, "query"), err);
+	return log_set_scan(&wider, page->query, err);
 }
 
 static bool
-gather(struct page *page, struct error *err)
+gather(struct log_page *page, struct error *err)
 {
 	auto_scan struct scan *scan = start_scan(page, err);
 
 	page->count = 0;
 	for (struct scan_hit hit; scan != NULL && scan_next(scan, &hit, err);) {
 		size_t count;
-		auto_free size_t *offsets = log_reply_hit_lines(&hit, &count);
+		auto_free struct log_place *places =
+			log_places_of(&hit, &count);
 
 		while (count-- > 0)
-			if (offsets[count] >=
+			if (places[count].offset >=
 			            page->set->ranges[hit.range].from &&
-			    offsets[count] < page->ends[hit.range])
-				*array_push(page->places, page->count) =
-					(struct place){hit.range,
-				                       offsets[count]};
+			    places[count].offset < page->ends[hit.range])
+				*array_push(page->lines, page->count) =
+					(struct page_line){hit.range,
+				                           places[count]};
 	}
 	return err->text == NULL;
 }
 
 static int
-compare_places(const void *left, const void *right)
+compare_lines(const void *left, const void *right)
 {
-	const struct place *a = left, *b = right;
+	const struct page_line *a = left, *b = right;
 
 	if (a->range != b->range)
 		return a->range < b->range ? -1 : 1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
+	return (a->place.offset > b->place.offset) -
+	       (a->place.offset < b->place.offset);
 }
 
 /*
- * Records of two streams can interleave, but a cursor needs each log's lines in
+ * Traces of two streams can interleave, but a cursor needs each log's lines in
  * order. They are dealt again into the places that the log has in the merge.
  */
 static void
-order_within_logs(struct page *page)
+order_within_logs(struct log_page *page)
 {
-	auto_free struct place *sorted = xcalloc(page->count, sizeof(*sorted));
+	auto_free struct page_line *sorted =
+		xcalloc(page->count, sizeof(*sorted));
 	auto_free size_t *ends = xcalloc(page->set->count, sizeof(*ends));
 
 	for (size_t i = 0; i < page->count; i++)
-		sorted[i] = page->places[i];
-	qsort(sorted, page->count, sizeof(*sorted), compare_places);
+		sorted[i] = page->lines[i];
+	qsort(sorted, page->count, sizeof(*sorted), compare_lines);
 	for (size_t i = 0; i < page->count; i++)
 		ends[sorted[i].range] = i + 1;
 	for (size_t i = 0; i < page->count; i++)
-		page->places[i] = sorted[--ends[page->places[i].range]];
+		page->lines[i] = sorted[--ends[page->lines[i].range]];
 }
 
 static void
-show(struct page *page, struct place place)
+show(struct log_page *page, struct page_line line)
 {
-	struct scan_range *range = &page->set->ranges[place.range];
-	struct buf *out = page->out;
-	size_t len = out->len;
+	struct scan_range *range = &page->set->ranges[line.range];
+	struct log_records *records = page->records;
+	size_t next, max = page->query->max_bytes > 0 ? page->query->max_bytes
+	                                              : SIZE_MAX;
 
-	if (place.offset < range->from)
+	if (line.place.offset < range->from)
 		return;
 
-	size_t next =
-		log_reply_add_line(out, page->call, range->log, place.offset);
-	if (page->shown == 0)
-		log_reply_clip(out, len + page->max_bytes - 1);
-	buf_putc(out, '\n');
-	page->full = out->len - page->start > page->max_bytes ||
-	             page->shown == PAGE_LINES;
-	if (page->full) {
-		out->len = len;
-		return;
-	}
-	range->from = next;
-	page->shown++;
+	struct log_record *record =
+		log_records_add(records, page->query, line.place, &next);
+	if (records->count == 1)
+		log_record_clip(records, record, max);
+	page->size += log_record_size(record);
+	page->full = records->count > 1 &&
+	             (page->size > max || records->count > PAGE_LINES);
+	if (page->full)
+		records->count--;
+	else
+		range->from = next;
 }
 
 static bool
-read_round(struct page *page, struct error *err)
+read_round(struct log_page *page, struct error *err)
 {
 	choose_ends(page);
 	if (!gather(page, err))
 		return false;
 	order_within_logs(page);
 	for (size_t i = page->count; i-- > 0 && !page->full;)
-		show(page, page->places[i]);
+		show(page, page->lines[i]);
 	for (size_t i = 0; i < page->set->count && !page->full; i++)
 		page->set->ranges[i].from = page->ends[i];
 	return true;
 }
 
 bool
-log_page_read(struct log_set *set, struct call *call, size_t max_bytes,
-              struct buf *out, struct error *err)
+log_page_read(struct log_set *set, const struct log_query *query,
+              struct log_records *records, struct error *err)
 {
 	auto_free size_t *ends = xcalloc(set->count, sizeof(*ends));
-	struct page page = {.set = set,
-	                    .call = call,
-	                    .out = out,
-	                    .start = out->len,
-	                    .max_bytes = max_bytes,
-	                    .ends = ends};
+	struct log_page page = {
+		.set = set, .query = query, .records = records, .ends = ends};
 	/* A filter may need many rounds; the caller can ask again. */
 	int64_t stop_ms = clock_steady_ms() + 1000;
 	bool ok;
@@ -189,6 +183,6 @@ log_page_read(struct log_set *set, struct call *call, size_t max_bytes,
 		ok = read_round(&page, err);
 	while (ok && !page.full && log_unread_any(set) &&
 	       clock_steady_ms() < stop_ms);
-	free(page.places);
+	free(page.lines);
 	return ok;
 }

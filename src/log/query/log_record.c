@@ -1,239 +1,237 @@
-#include "atlas/reader/log_reply.h"
+#include "log/query/log_record.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/utf8.h"
 #include "atlas/log/block_index.h"
+#include "log/store/timeline.h"
 
-#define DEFAULT_BYTES 40000
-#define ASKED_BYTES (256 << 10)
-#define LINE_CHARACTERS 2000
-#define CLIPPED "… [clipped]"
-#define GAP "--"
+#include <time.h>
 
-#define LEFT_OUT "(%zu earlier line%s left out to fit %zu bytes; %s)\n"
-#define REMEDY "raise max_bytes or narrow the request"
-
-struct place {
-	struct log_file *log;
-	size_t offset;
-};
-
-size_t
-log_reply_max_bytes(const struct call *call, const char *count_name)
-{
-	bool asked = json_object_get(call->args, count_name) != NULL;
-
-	return (size_t)json_get_int(call->args, "max_bytes",
-	                            asked ? ASKED_BYTES : DEFAULT_BYTES);
-}
+#define GAP "--\n"
+#define EARLIER "(%zu earlier line%s left out to fit %zu bytes; %s)\n"
+#define LATER "(%zu later line%s left out)\n"
+#define NUMBER_BYTES 16
 
 void
-log_reply_add_text(struct buf *out, struct span text)
+log_records_free(struct log_records *records)
 {
-	struct span shown = utf8_prefix(text, LINE_CHARACTERS);
-
-	utf8_repair(out, shown);
-	if (shown.len < text.len)
-		buf_puts(out, CLIPPED);
+	free(records->items);
+	arena_free(&records->memory);
+	*records = (struct log_records){0};
 }
 
-/* Only commands can ask for whole lines: no tool lists that argument. */
-static void
-add_text_for(struct buf *out, const struct call *call, struct span text)
+enum level
+log_record_level(const struct log_record *record)
 {
-	if (text.len > LINE_CHARACTERS &&
-	    json_get_bool(call->args, "whole_lines"))
-		utf8_repair(out, text);
-	else
-		log_reply_add_text(out, text);
+	return level_of(record->text);
 }
 
-void
-log_reply_clip(struct buf *out, size_t len)
+struct log_place
+log_place_near(const struct scan_hit *hit, size_t offset)
 {
-	if (out->len <= len)
-		return;
-	out->len = len - strlen(CLIPPED);
-	while ((out->data[out->len] & 0xc0) == 0x80)
-		out->len--;
-	buf_puts(out, CLIPPED);
+	return (struct log_place){.log = hit->log,
+	                          .offset = offset,
+	                          .head = hit->record.head,
+	                          .head_us = hit->time * US_PER_S};
 }
 
-size_t
-log_reply_add_line(struct buf *out, const struct call *call,
-                   struct log_file *log, size_t offset)
+struct log_place *
+log_places_of(const struct scan_hit *hit, size_t *count)
 {
-	auto_buf struct buf scratch = {0};
+	const struct record *trace = &hit->record;
+	struct log_place *places = NULL;
 
-	buf_putc(out, '[');
-	utf8_repair(out, span_of(log->stem));
-	buf_printf(out, "%s:%zu] ", log->previous ? " (prev run)" : "",
-	           index_lines_before(log, offset) + 1);
+	*count = 0;
+	if (trace->level == LEVEL_NONE) {
+		*array_push(places, *count) = log_place_near(hit, trace->head);
+		return places;
+	}
+	for (size_t at = trace->start; at < trace->end && !hit->log->changed;) {
+		struct log_line line = log_line_at(hit->log, at);
 
-	struct log_line line = call->unmasked
-	                               ? log_line_at(log, offset)
-	                               : log_line_masked(log, offset, &scratch);
-	add_text_for(out, call, line.text);
-	return line.next;
-}
-
-void
-log_reply_free(struct log_reply *reply)
-{
-	buf_free(&reply->lines);
-	free(reply->ends);
-}
-
-static size_t
-start_of(const struct log_reply *reply, size_t line)
-{
-	return line > 0 ? reply->ends[line - 1] : 0;
+		if (record_holds(trace, line.text))
+			*array_push(places, *count) = log_place_near(hit, at);
+		at = line.next;
+	}
+	return places;
 }
 
 static struct span
-line_of(const struct log_reply *reply, size_t line)
+keep(struct log_records *records, struct span text)
 {
-	return span_between(reply->lines.data + start_of(reply, line),
-	                    reply->lines.data + reply->ends[line]);
+	return (struct span){arena_text(&records->memory, text), text.len};
 }
 
-/* Whether more lines than fit are in hand: further ones are only counted. */
-static bool
-is_over(const struct log_reply *reply)
+struct log_record *
+log_records_add_text(struct log_records *records, const struct log_query *query,
+                     struct span raw)
 {
-	return reply->lines.len > reply->max_bytes + 1;
+	auto_buf struct buf clean = {0};
+	struct span shown =
+		query->clip > 0 ? utf8_prefix(raw, query->clip) : raw;
+
+	utf8_repair(&clean, shown);
+	if (shown.len < raw.len)
+		buf_puts(&clean, LOG_CLIPPED);
+	raw = keep(records, buf_span(&clean));
+
+	struct line line = line_parse(raw);
+	struct log_record *record = array_push(records->items, records->count);
+
+	record->stream = line.stream;
+	record->prefix = span_between(raw.data, line.text.data);
+	record->text = line.text;
+	return record;
 }
 
-static void
-end_line(struct log_reply *reply)
-{
-	buf_putc(&reply->lines, '\n');
-	*array_push(reply->ends, reply->count) = reply->lines.len;
-}
-
-void
-log_reply_prepend(struct log_reply *reply, struct log_file *log, size_t offset)
-{
-	if (is_over(reply)) {
-		reply->left_out++;
-		return;
-	}
-	log_reply_add_line(&reply->lines, reply->call, log, offset);
-	end_line(reply);
-}
-
-void
-log_reply_prepend_text(struct log_reply *reply, struct span text)
-{
-	if (is_over(reply)) {
-		reply->left_out++;
-		return;
-	}
-	add_text_for(&reply->lines, reply->call, text);
-	end_line(reply);
-}
-
-void
-log_reply_prepend_gap(struct log_reply *reply)
-{
-	if (!is_over(reply))
-		log_reply_prepend_text(reply, SPAN(GAP));
-}
-
+/* Neighbours are mostly of one log, and share a copy of its name. */
 static const char *
-remedy_of(const struct log_reply *reply)
+keep_stem(struct log_records *records, const char *stem)
 {
-	return reply->remedy != NULL ? reply->remedy : REMEDY;
+	const char *last = records->count > 0
+	                           ? records->items[records->count - 1].service
+	                           : NULL;
+	auto_buf struct buf clean = {0};
+
+	if (last != NULL && strcmp(last, stem) == 0)
+		return last;
+	utf8_repair(&clean, span_of(stem));
+	return keep(records, buf_span(&clean)).data;
+}
+
+struct log_record *
+log_records_add(struct log_records *records, const struct log_query *query,
+                struct log_place place, size_t *next)
+{
+	auto_buf struct buf scratch = {0};
+	struct log_file *log = place.log;
+	const char *stem = keep_stem(records, log->stem);
+	size_t number = query->unnumbered
+	                        ? 0
+	                        : index_lines_before(log, place.offset) + 1;
+	struct log_line line =
+		query->terms.unmasked
+			? log_line_at(log, place.offset)
+			: log_line_masked(log, place.offset, &scratch);
+	struct log_record *record =
+		log_records_add_text(records, query, line.text);
+
+	record->service = stem;
+	record->run.age = log->previous;
+	record->line = number;
+	record->time =
+		timeline_near(log, place.offset, place.head, place.head_us);
+	if (next != NULL)
+		*next = line.next;
+	return record;
+}
+
+void
+log_record_write_tag(struct buf *out, const struct log_record *record)
+{
+	if (record->line > 0)
+		buf_printf(out, "[%s%s:%zu] ", record->service,
+		           record->run.age > 0 ? " (prev run)" : "",
+		           record->line);
 }
 
 size_t
-log_reply_room(const struct log_reply *reply)
+log_record_size(const struct log_record *record)
 {
-	const size_t digits = 16;
+	auto_buf struct buf tag = {0};
 
-	return reply->max_bytes - sizeof(LEFT_OUT) - digits -
-	       strlen(remedy_of(reply));
-}
-
-/* Drops the oldest lines until the notice fits too, but never the newest. */
-static void
-cut_to_fit(struct log_reply *reply)
-{
-	size_t room = log_reply_room(reply);
-
-	while (reply->count > 1 && reply->ends[reply->count - 1] > room)
-		reply->left_out +=
-			!span_is(line_of(reply, --reply->count), GAP "\n");
-	if (reply->ends[0] > room) {
-		log_reply_clip(&reply->lines, room - 1);
-		reply->count = 0;
-		end_line(reply);
-	}
+	log_record_write_tag(&tag, record);
+	return (record->after_gap ? strlen(GAP) : 0) + tag.len +
+	       record->prefix.len + record->text.len + 1;
 }
 
 void
-log_reply_finish(struct log_reply *reply, const char *if_empty, struct buf *out)
+log_record_clip(struct log_records *records, struct log_record *record,
+                size_t size)
 {
-	if (reply->count == 0) {
-		buf_puts(out, if_empty);
+	auto_buf struct buf clipped = {0};
+	size_t whole = log_record_size(record);
+
+	if (whole <= size)
 		return;
-	}
-	if (is_over(reply))
-		cut_to_fit(reply);
-	if (reply->left_out > 0)
-		buf_printf(out, LEFT_OUT, reply->left_out,
-		           reply->left_out == 1 ? "" : "s", reply->max_bytes,
-		           remedy_of(reply));
-	buf_room(out, reply->lines.len);
-	for (size_t i = reply->count; i-- > 0;)
-		buf_add(out, line_of(reply, i));
-	out->len--;
+
+	size_t excess = whole - size + strlen(LOG_CLIPPED);
+	size_t len = record->text.len > excess ? record->text.len - excess : 0;
+
+	while (len > 0 && (record->text.data[len] & 0xc0) == 0x80)
+		len--;
+	buf_add(&clipped, (struct span){record->text.data, len});
+	buf_puts(&clipped, LOG_CLIPPED);
+	record->text = keep(records, buf_span(&clipped));
 }
 
-size_t *
-log_reply_hit_lines(const struct scan_hit *hit, size_t *count)
+static const char *
+remedy(const struct log_records *records)
 {
-	const struct record *record = &hit->record;
-	size_t *offsets = NULL;
-
-	*count = 0;
-	if (record->level == LEVEL_NONE) {
-		*array_push(offsets, *count) = record->head;
-		return offsets;
-	}
-	for (size_t at = record->start;
-	     at < record->end && !hit->log->changed;) {
-		struct log_line line = log_line_at(hit->log, at);
-
-		if (record_holds(record, line.text))
-			*array_push(offsets, *count) = at;
-		at = line.next;
-	}
-	return offsets;
+	return records->skipped ? "read them with atlas_logs, or the earlier "
+	                          "cursor and no until"
+	                        : "raise max_bytes or narrow the request";
 }
 
-/*
- * Scanning ends before numbering begins. A scan counts the lines that it
- * passes, so the other order would read the same blocks twice.
- */
-bool
-log_reply_prepend_scan(struct log_reply *reply, struct scan *scan, size_t lines,
-                       struct error *err)
+size_t
+log_records_room(const struct log_records *records)
 {
-	auto_free struct place *places = NULL;
-	size_t kept = 0, could_fit = reply->max_bytes / strlen("[a:1] ");
+	return records->max_bytes - sizeof(EARLIER) - NUMBER_BYTES -
+	       strlen(remedy(records)) -
+	       (records->later > 0 ? sizeof(LATER) : 0);
+}
 
-	for (struct scan_hit hit; lines > 0 && scan_next(scan, &hit, err);) {
-		size_t count;
-		auto_free size_t *offsets = log_reply_hit_lines(&hit, &count);
+void
+log_records_write(struct buf *out, const struct log_records *records)
+{
+	if (records->earlier > 0)
+		buf_printf(out, EARLIER, records->earlier,
+		           records->earlier == 1 ? "" : "s", records->max_bytes,
+		           remedy(records));
+	for (size_t i = 0; i < records->count; i++) {
+		const struct log_record *record = &records->items[i];
 
-		for (; count > 0 && lines > 0; count--, lines--)
-			if (kept < could_fit)
-				*array_push(places, kept) = (struct place){
-					hit.log, offsets[count - 1]};
-			else
-				reply->left_out++;
+		if (record->after_gap)
+			buf_puts(out, GAP);
+		log_record_write_tag(out, record);
+		buf_add(out, record->prefix);
+		buf_add(out, record->text);
+		buf_putc(out, '\n');
 	}
-	for (size_t i = 0; i < kept && err->text == NULL; i++)
-		log_reply_prepend(reply, places[i].log, places[i].offset);
-	return err->text == NULL;
+	if (records->later > 0)
+		buf_printf(out, LATER, records->later,
+		           records->later == 1 ? "" : "s");
+}
+
+static time_t
+local_seconds(int64_t us, int32_t zone_s)
+{
+	return (time_t)(us / US_PER_S + zone_s);
+}
+
+static void
+write_time(struct buf *out, struct log_time time, bool dated)
+{
+	const size_t room = 64;
+	time_t seconds = local_seconds(time.us, time.zone_s);
+	struct tm parts = {0};
+
+	gmtime_r(&seconds, &parts);
+	out->len += strftime(buf_room(out, room), room, dated ? "%F %T" : "%T",
+	                     &parts);
+}
+
+void
+log_time_write(struct buf *out, struct log_time time)
+{
+	bool today = local_seconds(time.us, time.zone_s) / DAY_S ==
+	             local_seconds(clock_wall_us(), time.zone_s) / DAY_S;
+
+	write_time(out, time, !today);
+}
+
+void
+log_time_write_clock(struct buf *out, struct log_time time)
+{
+	write_time(out, time, false);
 }

@@ -3,16 +3,16 @@
 #include "atlas/log/block_index.h"
 
 /* The ranges of one stem. Either may be NULL. */
-struct pair {
+struct range_pair {
 	struct scan_range *previous, *current;
 	const char *stem;
 };
 
 /* Takes the pair that starts at *next. */
-static struct pair
+static struct range_pair
 take_pair(const struct log_set *set, size_t *next)
 {
-	struct pair pair = {.stem = set->ranges[*next].log->stem};
+	struct range_pair pair = {.stem = set->ranges[*next].log->stem};
 
 	for (; *next < set->count; ++*next) {
 		struct scan_range *range = &set->ranges[*next];
@@ -78,7 +78,7 @@ void
 log_unread_trim(struct log_set *set)
 {
 	for (size_t next = 0; next < set->count;) {
-		struct pair pair = take_pair(set, &next);
+		struct range_pair pair = take_pair(set, &next);
 		struct scan_range *last =
 			pair.current != NULL ? pair.current : pair.previous;
 
@@ -100,7 +100,8 @@ seek_range(struct scan_range *range, const struct cursor_mark *mark)
 }
 
 static void
-seek_pair(struct pair pair, const struct cursor_mark *mark, struct buf *notes)
+seek_pair(struct range_pair pair, const struct cursor_mark *mark,
+          struct buf *notes)
 {
 	if (!seek_range(pair.current, mark)) {
 		if (seek_range(pair.previous, mark))
@@ -124,7 +125,7 @@ log_unread_seek(struct log_set *set, const struct cursor *cursor,
 	size_t found = 0;
 
 	for (size_t next = 0; next < set->count;) {
-		struct pair pair = take_pair(set, &next);
+		struct range_pair pair = take_pair(set, &next);
 		uint32_t stem = hash_stem(pair.stem);
 		size_t i = 0;
 
@@ -145,7 +146,7 @@ log_unread_mark(const struct log_set *set, struct cursor *cursor)
 {
 	cursor->count = 0;
 	for (size_t next = 0; next < set->count;) {
-		struct pair pair = take_pair(set, &next);
+		struct range_pair pair = take_pair(set, &next);
 		const struct scan_range *range = pair.previous;
 
 		if (pair.current != NULL &&

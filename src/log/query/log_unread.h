@@ -1,6 +1,6 @@
 /* Between a cursor and the ranges of a set of logs that lie after it. */
-#ifndef ATLAS_READER_LOG_UNREAD_H
-#define ATLAS_READER_LOG_UNREAD_H
+#ifndef ATLAS_LOG_QUERY_LOG_UNREAD_H
+#define ATLAS_LOG_QUERY_LOG_UNREAD_H
 
 #include "atlas/log/cursor.h"
 #include "log/query/log_set.h"

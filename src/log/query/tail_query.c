@@ -1,27 +1,116 @@
-/* atlas_logs_search */
+/*
+ * The newest lines that pass a query. They are collected newest first, until
+ * they no longer fit, and then turned round.
+ */
 #include "atlas/base/alloc.h"
-#include "atlas/reader/log_reply.h"
+#include "atlas/log/audit.h"
+#include "atlas/log/mask_by_shape.h"
+#include "log/query/log_record.h"
 #include "log/query/log_set.h"
-#include "atlas/reader/log_tools.h"
 
-#define DEFAULT_LIMIT 50
-
-#define LATER_LEFT_OUT "(%zu later line%s left out)"
-#define LATER_LEFT_OUT_ROOM (sizeof(LATER_LEFT_OUT) + 1)
-
-/* Hits with the lines around them, newest first. */
-struct passages {
-	struct scan_range *items;
-	size_t count;
-	size_t newest_hit; /* its offset, in the first */
+struct tail {
+	const struct log_query *query;
+	struct log_records *records;
+	size_t size; /* of the records as text */
 };
 
-static struct scan_range
-with_context(const struct scan_hit *hit, size_t context)
+/* A match with the lines around it. */
+struct passage {
+	struct scan_hit hit; /* the newest in it */
+	size_t from, to;
+};
+
+/* Whether more than fits is in hand. The last newline is not sent. */
+static bool
+is_over(const struct tail *tail)
+{
+	size_t max = tail->records->max_bytes;
+
+	return max > 0 && tail->size > max + 1;
+}
+
+static void
+count_newest(struct tail *tail, const struct log_record *record)
+{
+	if (tail->records->max_bytes > 0)
+		tail->size += log_record_size(record);
+}
+
+static void
+prepend(struct tail *tail, struct log_place place)
+{
+	if (is_over(tail))
+		tail->records->earlier++;
+	else
+		count_newest(tail, log_records_add(tail->records, tail->query,
+		                                   place, NULL));
+}
+
+/* Drops the oldest lines until the notice fits too, but never the newest. */
+static void
+cut_to_fit(struct tail *tail)
+{
+	struct log_records *records = tail->records;
+	size_t room = log_records_room(records);
+
+	for (; records->count > 1 && tail->size > room; records->earlier++)
+		tail->size -=
+			log_record_size(&records->items[--records->count]);
+	log_record_clip(records, &records->items[0], room);
+}
+
+static void
+finish(struct tail *tail)
+{
+	struct log_records *records = tail->records;
+
+	if (is_over(tail))
+		cut_to_fit(tail);
+	for (size_t i = 0; i < records->count / 2; i++) {
+		struct log_record *mirror =
+			&records->items[records->count - 1 - i];
+		struct log_record record = records->items[i];
+
+		records->items[i] = *mirror;
+		*mirror = record;
+	}
+	if (records->count > 0)
+		records->items[0].after_gap = false;
+}
+
+/*
+ * Scanning ends before numbering begins. A scan counts the lines that it
+ * passes, so the other order would read the same blocks twice.
+ */
+static void
+add_lines(struct tail *tail, struct scan *scan, struct error *err)
+{
+	auto_free struct log_place *places = NULL;
+	size_t kept = 0, left = tail->query->limit;
+	size_t could_fit = tail->records->max_bytes > 0
+	                           ? tail->records->max_bytes
+	                           : SIZE_MAX;
+
+	for (struct scan_hit hit; left > 0 && scan_next(scan, &hit, err);) {
+		size_t count;
+		auto_free struct log_place *lines = log_places_of(&hit, &count);
+
+		for (; count > 0 && left > 0; count--, left--)
+			if (kept <= could_fit)
+				*array_push(places, kept) = lines[count - 1];
+			else
+				tail->records->earlier++;
+	}
+	for (size_t i = 0; i < kept && err->text == NULL; i++)
+		prepend(tail, places[i]);
+}
+
+static struct passage
+passage_of(const struct scan_hit *hit, size_t context)
 {
 	struct log_file *log = hit->log;
 	size_t head = hit->record.head;
-	struct scan_range passage = {.log = log, .from = head, .to = head};
+	struct passage passage = {.hit = *hit, .from = head, .to = head};
 
 	for (size_t i = 0; i < context && passage.from > 0; i++)
 		passage.from = log_line_start(log, passage.from - 1);
@@ -31,113 +120,161 @@ with_context(const struct scan_hit *hit, size_t context)
 }
 
 /* Passages that touch become one, so that no line is shown twice. */
-static void
-add_passage(struct passages *passages, struct scan_range passage)
-{
-	for (size_t i = passages->count; i-- > 0;) {
-		struct scan_range *newer = &passages->items[i];
-
-		if (newer->log != passage.log)
-			continue;
-		if (newer->from > passage.to)
-			break;
-		newer->from = passage.from;
-		return;
-	}
-	*array_push(passages->items, passages->count) = passage;
-}
-
-static void
-prepend_passage(struct log_reply *reply, const struct scan_range *passage)
-{
-	for (size_t at = passage->to; at > passage->from;) {
-		at = log_line_start(passage->log, at - 1);
-		log_reply_prepend(reply, passage->log, at);
-	}
-}
-
-/* The newest lines are kept, but what follows a hit must not crowd it out. */
-static void
-make_room_for_hit(struct log_reply *reply, struct scan_range *passage,
-                  size_t hit)
-{
-	auto_buf struct buf text = {0};
-	size_t room = log_reply_room(reply) - LATER_LEFT_OUT_ROOM;
-	size_t end = passage->to, later = 0;
-
-	for (size_t at = hit; at < end && !passage->log->changed;) {
-		size_t start = at;
-
-		at = log_reply_add_line(&text, reply->call, passage->log, at);
-		buf_putc(&text, '\n');
-		if (start > hit && text.len > room && later++ == 0)
-			passage->to = start;
-	}
-	if (later > 0) {
-		text.len = 0;
-		buf_printf(&text, LATER_LEFT_OUT, later, later == 1 ? "" : "s");
-		log_reply_prepend_text(reply, buf_span(&text));
-	}
-}
-
 static bool
-add_hits(struct log_reply *reply, struct scan *scan, struct error *err)
+join_passage(struct passage *newer, size_t count, const struct passage *passage)
 {
-	const json_t *args = reply->call->args;
-	size_t limit = (size_t)json_get_int(args, "limit", DEFAULT_LIMIT);
-	size_t context = (size_t)json_get_int(args, "context", 0);
-	struct passages passages = {0};
-
-	if (context == 0)
-		return log_reply_prepend_scan(reply, scan, limit, err);
-	for (struct scan_hit hit; limit > 0 && scan_next(scan, &hit, err);
-	     limit--) {
-		if (passages.count == 0)
-			passages.newest_hit = hit.record.head;
-		add_passage(&passages, with_context(&hit, context));
-	}
-	for (size_t i = 0; i < passages.count && err->text == NULL; i++) {
-		if (i == 0)
-			make_room_for_hit(reply, passages.items,
-			                  passages.newest_hit);
-		else
-			log_reply_prepend_gap(reply);
-		prepend_passage(reply, &passages.items[i]);
-	}
-	free(passages.items);
-	return err->text == NULL;
-}
-
-static bool
-search(struct call *call, struct buf *out, struct error *err)
-{
-	const char *query = json_get_string(call->args, "query");
-	const char *service = json_get_string(call->args, "service");
-	bool previous = json_get_bool(call->args, "include_previous");
-	auto_log_set struct log_set set = {0};
-	auto_log_reply struct log_reply reply = {
-		.call = call, .max_bytes = log_reply_max_bytes(call, "limit")};
-
-	if (query == NULL)
-		return error_set(err, "missing required arg: query");
-	/* A service that has only a previous log is known all the same. */
-	if (!log_set_open(&set, call->project, service,
-	                  previous || service != NULL, err))
+	while (count > 0 && newer[count - 1].hit.log != passage->hit.log)
+		count--;
+	if (count == 0 || newer[count - 1].from > passage->to)
 		return false;
-	if (!previous && set.count > 0 && set.ranges[0].log->previous)
-		set.ranges[0].to = 0;
-
-	auto_scan struct scan *scan =
-		log_set_scan(&set, call, LEVEL_NONE, query, err);
-	if (scan == NULL || !add_hits(&reply, scan, err) ||
-	    !log_set_check(&set, err))
-		return false;
-	log_reply_finish(&reply, "(no matches)", out);
+	newer[count - 1].from = passage->from;
 	return true;
 }
 
-bool
-tool_logs_search(struct call *call, struct buf *out, struct error *err)
+/* The newest lines are kept, but what follows a match must not crowd it out. */
+static void
+make_room_for_match(struct tail *tail, struct passage *passage)
 {
-	return log_set_retry_tool(search, call, out, err);
+	auto_log_records struct log_records trial = {
+		.max_bytes = tail->records->max_bytes, .later = 1};
+	size_t head = passage->hit.record.head, end = passage->to, size = 0;
+
+	for (size_t at = head, next;
+	     at < end && trial.max_bytes > 0 && !passage->hit.log->changed;
+	     at = next) {
+		size += log_record_size(log_records_add(
+			&trial, tail->query, log_place_near(&passage->hit, at),
+			&next));
+		if (at > head && size > log_records_room(&trial) &&
+		    tail->records->later++ == 0)
+			passage->to = at;
+	}
+}
+
+static void
+prepend_passage(struct tail *tail, const struct passage *passage)
+{
+	struct log_records *records = tail->records;
+
+	if (records->count > 0 && !is_over(tail)) {
+		struct log_record *oldest = &records->items[records->count - 1];
+
+		tail->size -= log_record_size(oldest);
+		oldest->after_gap = true;
+		tail->size += log_record_size(oldest);
+	}
+	for (size_t at = passage->to; at > passage->from;) {
+		at = log_line_start(passage->hit.log, at - 1);
+		prepend(tail, log_place_near(&passage->hit, at));
+	}
+}
+
+static void
+add_passages(struct tail *tail, struct scan *scan, struct error *err)
+{
+	auto_free struct passage *passages = NULL;
+	size_t count = 0, left = tail->query->limit;
+
+	for (struct scan_hit hit; left > 0 && scan_next(scan, &hit, err);
+	     left--) {
+		struct passage passage = passage_of(&hit, tail->query->context);
+
+		if (!join_passage(passages, count, &passage))
+			*array_push(passages, count) = passage;
+	}
+	if (count > 0 && err->text == NULL)
+		make_room_for_match(tail, &passages[0]);
+	/* The notice of the later lines takes its room first. */
+	if (tail->records->later > 0)
+		tail->size = tail->records->max_bytes -
+		             log_records_room(tail->records);
+	for (size_t i = 0; i < count && err->text == NULL; i++)
+		prepend_passage(tail, &passages[i]);
+}
+
+bool
+log_set_tail(const struct log_set *set, const struct log_query *query,
+             struct log_records *records, struct error *err)
+{
+	auto_scan struct scan *scan = log_set_scan(set, query, err);
+	struct tail tail = {.query = query, .records = records};
+
+	if (scan == NULL)
+		return false;
+	records->max_bytes = query->max_bytes;
+	(query->context > 0 ? add_passages : add_lines)(&tail, scan, err);
+	finish(&tail);
+	return err->text == NULL;
+}
+
+/* A line that is no entry is shown as it is. */
+static void
+prepend_audit(struct tail *tail, struct span raw)
+{
+	auto_audit_entry struct audit_entry entry = {0};
+	auto_buf struct buf text = {0}, scratch = {0};
+
+	if (audit_decode(raw, &entry)) {
+		audit_write(&text, &entry);
+		raw = buf_span(&text);
+	}
+
+	struct log_record *record = log_records_add_text(
+		tail->records, tail->query,
+		tail->query->terms.unmasked ? raw : mask_line(raw, &scratch));
+
+	record->time = entry.time;
+	count_newest(tail, record);
+}
+
+/* Untagged, and in words rather than JSON. */
+static bool
+audit_tail(const struct log_set *set, const struct log_query *query,
+           struct log_records *records)
+{
+	struct tail tail = {.query = query, .records = records};
+	size_t left = query->limit;
+
+	records->max_bytes = query->max_bytes;
+	for (size_t i = set->count; i-- > 0;) {
+		struct log_file *log = set->ranges[i].log;
+
+		for (size_t at = set->ranges[i].to; at > 0 && left > 0;
+		     left--) {
+			at = log_line_start(log, at - 1);
+			if (is_over(&tail))
+				records->earlier++;
+			else
+				prepend_audit(&tail, log_line_at(log, at).text);
+		}
+	}
+	finish(&tail);
+	return true;
+}
+
+static bool
+try_tail(const struct log_query *query, struct log_records *records,
+         struct error *err)
+{
+	auto_log_set struct log_set set = {0};
+	bool audit =
+		audit_is_named(query->service) && query->terms.query == NULL;
+
+	log_records_free(records);
+	return log_set_open(&set, query, err) &&
+	       (audit ? audit_tail(&set, query, records)
+	              : log_set_tail(&set, query, records, err)) &&
+	       log_set_check(&set, err);
+}
+
+bool
+log_query_tail(const struct log_query *query, struct log_records *records,
+               struct error *err)
+{
+	for (int attempts = 0; !try_tail(query, records, err);)
+		if (!log_set_retry(&attempts, err)) {
+			log_records_free(records);
+			return false;
+		}
+	return true;
 }

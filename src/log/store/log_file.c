@@ -1,5 +1,6 @@
 #include "atlas/log/log_file.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/invisible.h"
 #include "atlas/log/block_index.h"
 #include "atlas/log/line.h"
@@ -7,6 +8,7 @@
 #include "atlas/project/names.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 
 #define SIZE_MAX_GIB (sizeof(size_t) > 4 ? 16U : 1U)
 
@@ -41,11 +43,12 @@ log_file_reserve_descriptors(void)
 }
 
 struct log_file *
-log_file_adopt(const struct project *project, const char *stem, bool previous,
-               struct opening *opening, struct error *err)
+log_file_open(const struct project *project, const char *stem, bool previous,
+              struct error *err)
 {
 	struct file_info info;
-	auto_close int fd = opening_take(opening, &info, err);
+	auto_free char *name = names_log(stem, previous);
+	auto_close int fd = project_open(project, FILE_LOG, name, &info, err);
 
 	if (fd < 0)
 		return NULL;
@@ -64,6 +67,8 @@ log_file_adopt(const struct project *project, const char *stem, bool previous,
 	                         .info = info,
 	                         .size = (size_t)info.size,
 	                         .written_s = info.modified_ns / 1000000000};
+	/* Or its lines would pass for the newest until that time came. */
+	log->written_s = MIN(log->written_s, clock_wall_ms() / 1000);
 	log->fingerprint = log_file_fingerprint(log, log->size);
 	if (++kept_open <= KEPT_OPEN_MAX) {
 		steal_fd(&fd);

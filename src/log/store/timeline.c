@@ -1,4 +1,5 @@
 #include "log/store/timeline.h"
+#include "atlas/base/clock.h"
 #include "atlas/log/block_index.h"
 #include "atlas/log/line.h"
 
@@ -8,9 +9,10 @@
 struct timeline
 timeline_begin(struct log_file *log)
 {
-	return (struct timeline){.log = log,
-	                         .offset = log->size,
-	                         .dater = dater_begin(log->written_s)};
+	return (struct timeline){
+		.log = log,
+		.offset = log->size,
+		.dater = dater_begin(log->written_s, log->skew_s)};
 }
 
 /* Passes the line before the offset, unless that starts below limit. */
@@ -79,4 +81,27 @@ timeline_date(struct timeline *timeline, size_t offset)
 	         offset - timeline->offset < INHERIT_BYTES)))
 		pass_line(timeline, 0);
 	return timeline->dater.time;
+}
+
+struct log_time
+timeline_near(struct log_file *log, size_t offset, size_t known,
+              int64_t known_us)
+{
+	int64_t time = known_us / US_PER_S;
+	int second = offset == known
+	                     ? -1
+	                     : log_stamp(log_read(log, &log->view, offset,
+	                                          offset + LINE_PREFIX_LEN));
+
+	if (second >= 0) {
+		/* Back from the known line, or from a day after it. */
+		struct dater dater = dater_begin(
+			offset < known ? time : time + DAY_S - 2 * DATE_SLACK_S,
+			log->skew_s);
+
+		time = dater_step(&dater, second);
+	}
+	return (struct log_time){.us = time * US_PER_S,
+	                         .zone_s = (int32_t)date_offset(time) +
+	                                   log->skew_s};
 }

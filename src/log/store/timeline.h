@@ -4,6 +4,7 @@
 
 #include "atlas/log/date.h"
 #include "atlas/log/log_file.h"
+#include "atlas/log/record.h"
 
 struct timeline {
 	struct log_file *log;
@@ -25,5 +26,9 @@ void timeline_pass(struct timeline *timeline, size_t offset, bool quickly);
  * line without a stamp has the time of the line before it.
  */
 int64_t timeline_date(struct timeline *timeline, size_t offset);
+
+/* The time of the line at an offset, from that of a line nearby. */
+struct log_time timeline_near(struct log_file *log, size_t offset, size_t known,
+                              int64_t known_us);
 
 #endif

@@ -1,0 +1,1 @@
+#include "atlas/reader/log_calls.h"
