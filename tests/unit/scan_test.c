@@ -2,10 +2,10 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/base/utf8.h"
-#include "atlas/log/block_index.h"
 #include "atlas/log/mask_by_shape.h"
-#include "atlas/log/scan.h"
+#include "log/search/scan.h"
 #include "log/search/scan_parallel.h"
+#include "log/store/block_index.h"
 
 #include "unit.h"
 

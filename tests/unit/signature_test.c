@@ -1,5 +1,5 @@
 #include "atlas/base/buf.h"
-#include "atlas/log/signature.h"
+#include "log/level/signature.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "atlas/log/signature.h"
+#include "log/level/signature.h"
 
 #include "atlas/base/ascii.h"
 

@@ -1,7 +1,7 @@
 #include "log/query/error_groups.h"
 
 #include "atlas/base/alloc.h"
-#include "atlas/log/signature.h"
+#include "log/level/signature.h"
 
 void
 error_groups_free(struct error_groups *groups)

@@ -2,7 +2,7 @@
 #ifndef ATLAS_LOG_QUERY_ERROR_GROUPS_H
 #define ATLAS_LOG_QUERY_ERROR_GROUPS_H
 
-#include "atlas/log/scan.h"
+#include "log/search/scan.h"
 
 /* Past this many, distinct errors are not told apart. */
 #define ERROR_GROUPS_MAX 1000

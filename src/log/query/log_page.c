@@ -5,9 +5,9 @@
 #include "log/query/log_page.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
-#include "atlas/log/block_index.h"
 #include "log/query/log_record.h"
 #include "log/query/log_unread.h"
+#include "log/store/block_index.h"
 
 #define PAGE_LINES 2000
 

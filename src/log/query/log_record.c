@@ -2,7 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/utf8.h"
-#include "atlas/log/block_index.h"
+#include "log/store/block_index.h"
 #include "log/store/timeline.h"
 
 #include <time.h>

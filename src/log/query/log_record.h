@@ -3,7 +3,7 @@
 #define ATLAS_LOG_QUERY_LOG_RECORD_H
 
 #include "atlas/log/query.h"
-#include "atlas/log/scan.h"
+#include "log/search/scan.h"
 
 #define LOG_CLIPPED "… [clipped]"
 

@@ -3,7 +3,7 @@
 #define ATLAS_LOG_QUERY_LOG_SET_H
 
 #include "atlas/log/query.h"
-#include "atlas/log/scan.h"
+#include "log/search/scan.h"
 
 /* By stem, a previous log before its current one. {0} is an empty set. */
 struct log_set {

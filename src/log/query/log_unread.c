@@ -1,6 +1,6 @@
 #include "log/query/log_unread.h"
 #include "atlas/base/alloc.h"
-#include "atlas/log/block_index.h"
+#include "log/store/block_index.h"
 
 /* The ranges of one stem. Either may be NULL. */
 struct range_pair {

@@ -3,11 +3,11 @@
  * be. The source with the highest bound either yields that hit, or does a
  * little work to find it or to lower the bound.
  */
-#include "atlas/log/scan.h"
+#include "log/search/scan.h"
 #include "atlas/base/alloc.h"
-#include "atlas/log/block_index.h"
 #include "log/search/scan_parallel.h"
 #include "log/store/block_cache.h"
+#include "log/store/block_index.h"
 #include "log/store/timeline.h"
 
 #include <sys/param.h>

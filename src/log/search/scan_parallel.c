@@ -1,8 +1,8 @@
 #include "log/search/scan_parallel.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/thread.h"
-#include "atlas/log/block_index.h"
 #include "log/search/prefilter.h"
+#include "log/store/block_index.h"
 
 #include <sched.h>
 

@@ -1,4 +1,4 @@
-#include "atlas/log/block_index.h"
+#include "log/store/block_index.h"
 #include "atlas/base/alloc.h"
 #include "log/search/prefilter.h"
 #include "log/search/scan_parallel.h"

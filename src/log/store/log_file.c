@@ -2,10 +2,10 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/invisible.h"
-#include "atlas/log/block_index.h"
 #include "atlas/log/line.h"
 #include "atlas/log/mask_by_shape.h"
 #include "atlas/project/names.h"
+#include "log/store/block_index.h"
 
 #include <fcntl.h>
 #include <sys/param.h>

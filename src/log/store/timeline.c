@@ -1,7 +1,7 @@
 #include "log/store/timeline.h"
 #include "atlas/base/clock.h"
-#include "atlas/log/block_index.h"
 #include "atlas/log/line.h"
+#include "log/store/block_index.h"
 
 /* How far back a line without a stamp looks for one. */
 #define INHERIT_BYTES LOG_BLOCK
