@@ -28,7 +28,6 @@ atlas_SOURCES = \
 	src/cli/command.c \
 	src/cli/complete.c \
 	src/cli/detach.c \
-	src/cli/dev_status.c \
 	src/cli/listen.c \
 	src/cli/log_lines.c \
 	src/cli/main.c \
@@ -274,7 +273,9 @@ libatlas_a_SOURCES = \
 	src/setup/setup_program.c \
 	src/setup/setup_toml.c \
 	src/status/foreign.c \
-	src/status/phase.c \
+	src/status/liveness.c \
+	src/status/service_codec.c \
+	src/status/service_status.c \
 	src/status/status.c \
 	src/status/summary.c \
 	src/tools/catalog.c \
@@ -367,6 +368,7 @@ unit_tests = \
 	tests/unit/scan_test \
 	tests/unit/schedule_test \
 	tests/unit/signature_test \
+	tests/unit/status_test \
 	tests/unit/stream_test \
 	tests/unit/trace_test \
 	tests/unit/usage_test
@@ -386,7 +388,8 @@ fuzz_targets = \
 	tests/fuzz/pattern_fuzz \
 	tests/fuzz/request_fuzz \
 	tests/fuzz/rpc_fuzz \
-	tests/fuzz/setup_fuzz
+	tests/fuzz/setup_fuzz \
+	tests/fuzz/status_fuzz
 
 # Fuzz targets take main() from here unless libFuzzer brings its own.
 check_LIBRARIES = libatlas-replay.a

@@ -4,7 +4,7 @@
 #include "atlas/runner/runner_entry.h"
 #include "cli/commands.h"
 #include "cli/detach.h"
-#include "cli/dev_status.h"
+#include "cli/cmd_status.h"
 
 #include <stdio.h>
 

@@ -156,17 +156,15 @@ static void
 check_runner(const struct project *project)
 {
 	auto_error struct error err = {0};
-	json_auto_t *status = status_load(project, &err);
-	const char *problem = json_get_string(status, "problem"), *name;
-	json_t *row;
+	auto_status struct stack_status status = {0};
 
-	if (status == NULL) {
+	if (!status_load(project, &status, &err)) {
 		report(NOTE, "atlas dev --detach",
 		       "atlas dev is not running (%s)", err.text);
 		return;
 	}
 
-	int64_t pid = json_get_int(status, "pid", 0);
+	int64_t pid = status.pid;
 	json_auto_t *info = wire_call(project, "info", NULL, NULL, &err);
 	auto_free char *restart =
 		xasprintf("kill %" PRId64 "; atlas dev --detach", pid);
@@ -179,12 +177,12 @@ check_runner(const struct project *project)
 		       "atlas dev (pid %" PRId64
 		       ") does not answer on its socket",
 		       pid);
-	if (problem != NULL)
-		report(NOTE, NULL, "%s", problem);
-	json_object_foreach(json_object_get(status, "services"), name, row)
-		if (strcmp(status_state(row), "failed") == 0)
+	if (status.problem != NULL)
+		report(NOTE, NULL, "%s", status.problem);
+	for (size_t i = 0; i < status.service_count; i++)
+		if (phase_has_failed(status.rows[i].phase))
 			report(NOTE, "atlas errors shows why",
-			       "service '%s' has failed", name);
+			       "service '%s' has failed", status.rows[i].name);
 }
 
 static void

@@ -1,5 +1,4 @@
 #include "atlas/base/clock.h"
-#include "atlas/base/proc_tree.h"
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "atlas/runner/runner_entry.h"
@@ -7,6 +6,8 @@
 
 #include <poll.h>
 #include <stdio.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 
 #define STOP_WAIT_S 15
 #define SOCKET_WAIT_MS 3000
@@ -41,27 +42,38 @@ find_runner(const struct project *project, struct error *err)
 	}
 }
 
+/*
+ * A pidfd of the runner, or -1 if it is outside our pid namespace. The pid that
+ * it gives for itself may be another process's here.
+ */
+static int
+open_runner(const struct project *project)
+{
+	auto_error struct error err = {0};
+	auto_close int fd = wire_connect(project, &err);
+	struct ucred peer = {0};
+
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+	return (int)syscall(SYS_pidfd_open, peer.pid, 0);
+}
+
 static bool
 stop_runner(const struct project *project, pid_t pid, struct error *err)
 {
 	int64_t deadline = clock_steady_ms() + STOP_WAIT_S * 1000;
-	auto_tree struct tree runner = {0};
-
-	tree_add(&runner, pid);
+	auto_close int process = open_runner(project);
+	struct pollfd ended = {.fd = process, .events = POLLIN};
 
 	/* If it ends by itself meanwhile, there is no reply and no harm. */
 	json_decref(wire_call(project, "shutdown", NULL, NULL, err));
 	error_clear(err);
-	while (runner.count > 0 ? member_alive(runner.members)
-	                        : logdir_holder(project) == pid) {
+	while (poll(&ended, 1, POLL_MS) <= 0 && (process >= 0 || logdir_holder(project) == pid))
 		if (clock_steady_ms() > deadline)
 			return error_set(
 				err,
 				"atlas (pid %d) is still stopping after "
 				"%ds; check: atlas dev --status",
 				(int)pid, STOP_WAIT_S);
-		poll(NULL, 0, POLL_MS);
-	}
 	return true;
 }
 

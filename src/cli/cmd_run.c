@@ -1,6 +1,7 @@
 /* atlas run */
 #include "atlas/base/alloc.h"
 #include "atlas/config/config.h"
+#include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "atlas/reader/reply.h"
 #include "atlas/reader/wait_result.h"
@@ -8,7 +9,6 @@
 #include "atlas/status/status.h"
 #include "atlas/status/summary.h"
 #include "atlas/tools/stack_tools.h"
-#include "cli/cmd_start_stop.h"
 #include "cli/commands.h"
 #include "cli/log_lines.h"
 #include "cli/print.h"
@@ -59,21 +59,20 @@ tell(const struct call *call, const char *cmd, const char *service,
 /* Stops the services that the action pauses, and notes them in paused. */
 static bool
 pause_services(struct call *call, const struct action_config *action,
-               const json_t *status, json_t *paused, struct error *err)
+               const struct stack_status *status, json_t *paused, struct error *err)
 {
 	for (size_t i = 0; i < action->pause_services.count; i++) {
 		const char *name = action->pause_services.items[i];
-		const json_t *row = json_object_get(
-			json_object_get(status, "services"), name);
+		const struct service_status *row = status_find(status, STATUS_OF_SERVICE, name);
 
-		if (summary_tone(row) == TONE_IDLE ||
-		    strcmp(status_state(row), "failed") == 0 ||
-		    strcmp(status_state(row), "disabled") == 0)
+		if (row == NULL || !phase_is_active(row->phase))
 			continue;
 		if (!tell(call, "stop_service", name, err))
 			return false;
 		json_array_append_new(paused, json_string(name));
-		if (!steer_await_stop(call, name, STACK_WAIT_S, err))
+		
+		struct wait wait = wait_begin(call, CHANGE_STATUS, STACK_WAIT_S);
+		if (!wait_for_stop(&wait, name, err))
 			return false;
 	}
 	return true;
@@ -117,19 +116,21 @@ run_session(struct call *call, const struct config *config,
             const struct action_config *action, struct error *err)
 {
 	auto_error struct error absent = {0};
-	json_auto_t *status = status_load(call->project, &absent);
+	auto_status struct stack_status status = {0};
 	json_auto_t *paused = json_array();
 	int code = -1;
 
-	if (action->open_tunnel &&
-	    summary_tone(json_object_get(status, "tunnel")) != TONE_GOOD) {
+	status_load(call->project, &status, &absent);
+
+	const struct service_status *tunnel = status_find(&status, STATUS_OF_TUNNEL, STEM_TUNNEL);
+	if (action->open_tunnel && (tunnel == NULL || tunnel->phase != PHASE_UP)) {
 		error_set(err, "action '%s' needs the tunnel, which is not up",
 		          action->label);
 		return EXIT_FAILURE;
 	}
 	if (action->pause_services.count > 0)
 		outlive_signals();
-	if (pause_services(call, action, status, paused, err))
+	if (pause_services(call, action, &status, paused, err))
 		code = interruption != 0
 		               ? 128 + interruption
 		               : foreground_run_action(call->project, config,
@@ -150,22 +151,21 @@ on_interrupt(int number)
 }
 
 static int
-conclude(const struct call *call, const char *label, const json_t *outcome,
+conclude(const struct call *call, const char *label, const struct service_status *outcome,
          struct error *err)
 {
-	int64_t code = json_get_int(outcome, "exit_code", 0);
 	auto_buf struct buf why = {0};
 
 	if (outcome == NULL)
 		print_aside("this runner does not say when an action ends; see "
 		            "'atlas logs -f'");
-	if (summary_tone(outcome) != TONE_BAD)
+	if (outcome == NULL || outcome->phase != PHASE_FAILED)
 		return EXIT_SUCCESS;
-	summary_fact(outcome, FACT_NOTE, 0, &why);
+	summary_cell(outcome, COLUMN_NOTE, 0, &why);
 	error_set(err, "action '%s' failed%s%s", label, why.len > 0 ? ": " : "",
 	          buf_string(&why));
 	reply_error(call, err);
-	return code > 0 && code <= UINT8_MAX ? (int)code : EXIT_FAILURE;
+	return outcome->exit_code > 0 && outcome->exit_code <= UINT8_MAX ? (int)outcome->exit_code : EXIT_FAILURE;
 }
 
 /* Prints the action's output after the follower, until it has ended. */
@@ -180,17 +180,17 @@ attend(struct call *call, const char *label, struct log_follower *follower,
 
 	signal(SIGINT, on_interrupt);
 	for (int pause_ms = 1;; pause_ms += pause_ms < PAUSE_MAX_MS) {
-		json_auto_t *status = verdict_status(call, err);
-		const json_t *outcome = json_object_get(
-			json_object_get(status, "actions"), label);
+		auto_status struct stack_status status = {0};
 
-		if (status == NULL)
+		if (!status_require(call->project, &status, err))
 			return exit_status_of(err);
 		if (!log_lines_follow(call, &query, follower, 0, LOG_BARE, err))
 			return EXIT_FAILURE;
 		if (follower->more)
 			continue;
-		if (strcmp(status_state(outcome), "running") != 0)
+
+		const struct service_status *outcome = status_find(&status, STATUS_OF_ACTION, label);
+		if (outcome == NULL || outcome->phase != PHASE_UP)
 			return conclude(call, label, outcome, err);
 		poll(NULL, 0, pause_ms);
 	}
@@ -240,13 +240,14 @@ run(const struct invocation *invocation, struct error *err)
 			       : NULL;
 	bool session = action != NULL && action->session;
 	bool asks = action != NULL && action->confirm != NULL;
-	json_auto_t *status = session ? NULL : verdict_status(&call, err);
+	auto_status struct stack_status status = {0};
+	bool no_runner = !session && !status_require(call.project, &status, err);
 
-	if (!session && status == NULL && config == NULL) {
+	if (no_runner && config == NULL) {
 		error_set(err, "%s", unusable.text);
 		return EXIT_FAILURE;
 	}
-	if (!session && status == NULL)
+	if (no_runner)
 		return EXIT_NOT_RUNNING;
 	if (config == NULL)
 		print_aside("warning: %s", unusable.text);

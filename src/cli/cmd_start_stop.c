@@ -1,10 +1,8 @@
 /* atlas start, atlas stop and atlas restart */
-#include "cli/cmd_start_stop.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/reader/reply.h"
 #include "atlas/reader/wait_result.h"
-#include "atlas/status/status.h"
 #include "atlas/status/summary.h"
 #include "atlas/tools/stack_tools.h"
 #include "cli/commands.h"
@@ -15,7 +13,7 @@
 
 #define TIMEOUT_MAX_S (24 * 60 * 60)
 
-struct steering {
+struct service_command {
 	struct call call; /* first, for show_progress() */
 	const char *verb;
 	const char *service; /* that is being waited for */
@@ -26,92 +24,55 @@ struct steering {
 static void
 show_progress(struct call *call, const char *message)
 {
-	const struct steering *steering = (struct steering *)call;
+	const struct service_command *command = (struct service_command *)call;
 	auto_error struct error err = {0};
-	json_auto_t *status = status_load(call->project, &err);
-	const json_t *row = json_object_get(json_object_get(status, "services"),
-	                                    steering->service);
+	auto_status struct stack_status status = {0};
+	const struct service_status *row = status_load(call->project, &status, &err) ? status_service(&status, command->service, &err) : NULL;
 	auto_buf struct buf note = {0}, text = {0};
 
-	summary_duration((clock_wall_ms() - steering->since_ms) / 1000, &text);
+	summary_duration((clock_wall_ms() - command->since_ms) / 1000, &text);
 	buf_printf(&text, "  %s", message);
-	summary_fact(row, FACT_NOTE, 0, &note);
+	if (row != NULL)
+		summary_cell(row, COLUMN_NOTE, 0, &note);
 	buf_puts(&text, note.len > 0 ? ": " : "");
 	reply_text(call, buf_span(&note), &text);
 	print_progress(buf_span(&text));
 }
 
-bool
-steer_await_stop(struct call *call, const char *service, int64_t timeout_s,
-                 struct error *err)
-{
-	struct wait wait = wait_begin(call, CHANGE_STATUS, timeout_s);
-	auto_free char *message = xasprintf("%s=stopping", service);
-
-	do {
-		json_auto_t *status = verdict_status(call, err);
-		const json_t *row = json_object_get(
-			json_object_get(status, "services"), service);
-
-		if (status == NULL)
-			return false;
-		if (summary_tone(row) == TONE_IDLE &&
-		    !json_get_bool(row, "stopping"))
-			return true;
-	} while (wait_next(&wait, message));
-	return error_of_kind(err, ERROR_TIMED_OUT,
-	                     "timed out waiting for '%s' to stop", service);
-}
-
 static bool
-await_ready(struct steering *steering, const json_t *accepted,
-            int64_t timeout_s, struct error *err)
+await_outcome(struct service_command *command, const json_t *accepted, struct error *err)
 {
-	auto_buf struct buf text = {0}, reply = {0};
+	bool stops = strcmp(command->verb, "stop") == 0;
+	int64_t left_s = command->timeout_s -
+	                 (clock_wall_ms() - command->since_ms) / 1000;
 
-	json_write(&text, accepted, JSON_COMPACT | JSON_ENCODE_ANY);
+	command->service = json_get_string(accepted, "service");
 
-	auto_free char *tool = xasprintf("atlas_%s_service", steering->verb);
-	json_auto_t *args = json_pack(
-		"{s:s, s:I, s:s, s:I}", "tool", tool, "since",
-		(json_int_t)(steering->since_ms / 1000), "accepted",
-		buf_string(&text), "timeout_s", (json_int_t)timeout_s);
-	return local_call(&steering->call, CALL_OUTCOME, args, &reply, err);
-}
+	struct wait wait = wait_begin(&command->call, CHANGE_STATUS, left_s > 0 ? left_s : 0);
+	auto_buf struct buf unshown = {0};
+	bool ok = stops ? wait_for_stop(&wait, command->service, err)
+	                : wait_for_service(&wait, command->service, strcmp(command->verb, "restart") == 0, command->since_ms / 1000, &unshown, err);
 
-static bool
-await(struct steering *steering, const json_t *accepted, struct error *err)
-{
-	bool stops = strcmp(steering->verb, "stop") == 0;
-	int64_t left_s = steering->timeout_s -
-	                 (clock_wall_ms() - steering->since_ms) / 1000;
-
-	steering->service = json_get_string(accepted, "service");
-	left_s = left_s > 0 ? left_s : 0;
-
-	bool ok = stops ? steer_await_stop(&steering->call, steering->service,
-	                                   left_s, err)
-	                : await_ready(steering, accepted, left_s, err);
 	print_progress(SPAN(""));
 	if (!ok)
 		return false;
-	print_text(INK_PLAIN, "%s ", steering->service);
+	print_text(INK_PLAIN, "%s ", command->service);
 	print_text(INK_GOOD, "%s", stops ? "stopped" : "ready");
 	print_text(INK_PLAIN, " after %.1fs\n",
-	           (double)(clock_wall_ms() - steering->since_ms) / 1000);
+	           (double)(clock_wall_ms() - command->since_ms) / 1000);
 	return true;
 }
 
 /* Appends the runner's acceptance. */
 static bool
-request(const struct steering *steering, const char *service, json_t *accepted,
+request(const struct service_command *command, const char *service, json_t *accepted,
         struct error *err)
 {
-	auto_free char *cmd = xasprintf("%s_service", steering->verb);
+	auto_free char *cmd = xasprintf("%s_service", command->verb);
 	json_auto_t *args = json_object();
 	json_auto_t *data =
 		local_text(service, args, "service", err)
-			? local_request(&steering->call, cmd, args, err)
+			? local_request(&command->call, cmd, args, err)
 			: NULL;
 
 	if (data == NULL)
@@ -135,23 +96,23 @@ run(const struct invocation *invocation, struct error *err)
 	                  "timeout_s", err))
 		return EXIT_USAGE;
 
-	struct steering steering = {
+	struct service_command command = {
 		.call.progress = show_progress,
 		.verb = invocation->command->name,
 		.since_ms = clock_wall_ms(),
 		.timeout_s =
 			json_get_int(options, "timeout_s", STACK_WAIT_READY_S)};
-	if (!local_begin(&steering.call, invocation, err))
+	if (!local_begin(&command.call, invocation, err))
 		return EXIT_FAILURE;
 	for (size_t i = 0; i < invocation->operand_count; i++) {
-		if (!request(&steering, invocation->operands[i], accepted, err))
+		if (!request(&command, invocation->operands[i], accepted, err))
 			return exit_status_of(err);
 		if (!waits)
 			print_text(INK_PLAIN, "%s: %s requested\n",
-			           invocation->operands[i], steering.verb);
+			           invocation->operands[i], command.verb);
 	}
 	json_array_foreach(waits ? accepted : NULL, index, one)
-		if (!await(&steering, one, err))
+		if (!await_outcome(&command, one, err))
 			return exit_status_of(err);
 	return EXIT_SUCCESS;
 }

@@ -1,16 +1,15 @@
-/* atlas status */
-#include "atlas/base/alloc.h"
+/* atlas status and atlas dev --status: one table, in two layouts. */
+#include "cli/cmd_status.h"
 #include "atlas/base/cells.h"
-#include "atlas/project/names.h"
+#include "atlas/reader/reply.h"
+#include "atlas/reader/status_tool.h"
 #include "atlas/status/summary.h"
 #include "cli/commands.h"
 #include "cli/print.h"
 #include "cli/reader_call.h"
 
+#include <inttypes.h>
 #include <stdio.h>
-
-#define NAME_TITLE "SERVICE"
-#define GAP 2
 
 static const enum ink inks[] = {
 	[TONE_IDLE] = INK_FAINT,
@@ -19,176 +18,177 @@ static const enum ink inks[] = {
 	[TONE_BAD] = INK_BAD,
 };
 
-/* The name comes first, and then the facts. */
-#define COLUMNS (1 + FACT_COUNT)
-
-struct row {
-	struct buf cells[COLUMNS];
-	enum ink inks[COLUMNS];
-};
-
-struct table {
-	struct row *rows;
+struct table_layout {
+	bool for_scripts; /* fixed widths, no colour, all to the left */
 	size_t count;
+	struct {
+		enum column what;
+		int width;
+	} columns[1 + USUAL_COLUMNS];
 };
 
-static void
-table_free(struct table *table)
+/* Appends a cell of a row, or with NULL its title. Returns its colour. */
+static enum ink
+make_cell(const struct call *call, const struct service_status *row, enum column column, struct buf *out)
 {
-	for (size_t i = 0; i < table->count; i++)
-		for (size_t column = 0; column < COLUMNS; column++)
-			buf_free(&table->rows[i].cells[column]);
-	free(table->rows);
-}
+	auto_buf struct buf text = {0};
 
-static void
-add_titles(struct table *table)
-{
-	struct row *row = array_push(table->rows, table->count);
-
-	for (size_t i = 0; i < COLUMNS; i++) {
-		buf_puts(&row->cells[i],
-		         i > 0 ? fact_columns[i - 1].title : NAME_TITLE);
-		row->inks[i] = INK_FAINT;
+	if (row == NULL) {
+		buf_puts(out, column_styles[column].title);
+		return INK_FAINT;
 	}
-}
-
-static void
-add_row(struct table *table, const char *prefix, const char *name,
-        const json_t *source)
-{
-	struct row *row = array_push(table->rows, table->count);
-	enum tone tone = summary_tone(source);
-
-	buf_printf(&row->cells[0], "%s%s", prefix, name);
-	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
-		struct buf *cell = &row->cells[1 + fact];
-
-		summary_fact(source, fact, 0, cell);
-		if (cell->len == 0 && fact != FACT_NOTE) {
-			buf_putc(cell, '-');
-			row->inks[1 + fact] = INK_FAINT;
-		}
+	summary_cell(row, column, 0, &text);
+	if (text.len == 0) {
+		buf_puts(out, column != COLUMN_NOTE ? "-" : "");
+		return INK_FAINT;
 	}
-	row->inks[1 + FACT_STATE] = inks[tone];
-	row->inks[1 + FACT_NOTE] = tone != TONE_GOOD ? inks[tone] : INK_FAINT;
+	reply_text(call, buf_span(&text), out);
 	/* A row is one line, so that no text can pass for another. */
-	for (size_t i = 0; i < COLUMNS; i++)
-		for (size_t at = 0; at < row->cells[i].len; at++)
-			if (strchr("\t\n", row->cells[i].data[at]) != NULL)
-				row->cells[i].data[at] = ' ';
+	for (size_t at = 0; at < out->len; at++)
+		if (out->data[at] == '\t' || out->data[at] == '\n')
+			out->data[at] = ' ';
+
+	enum tone tone = summary_tone(row);
+
+	if (column == COLUMN_NOTE && tone == TONE_GOOD)
+		return INK_FAINT;
+	return column == COLUMN_STATE || column == COLUMN_NOTE ? inks[tone] : INK_PLAIN;
 }
 
 static void
-print_row(const struct row *row, const int *widths)
+widen(const struct call *call, struct table_layout *layout, const struct service_status *row)
+{
+	for (size_t i = 0; i < layout->count; i++) {
+		auto_buf struct buf cell = {0};
+
+		make_cell(call, row, layout->columns[i].what, &cell);
+
+		int width = cells_width(buf_span(&cell));
+		if (width > layout->columns[i].width)
+			layout->columns[i].width = width;
+	}
+}
+
+static void
+print_row(const struct call *call, const struct table_layout *layout, const struct service_status *row)
 {
 	int owed = 0;
 
-	for (size_t i = 0; i < COLUMNS; i++) {
-		struct span text = buf_span(&row->cells[i]);
-		int slack = widths[i] - cells_width(text);
-		bool right = i > 0 && fact_columns[i - 1].numeric;
+	for (size_t i = 0; i < layout->count; i++) {
+		enum column column = layout->columns[i].what;
+		auto_buf struct buf cell = {0};
+		enum ink ink = make_cell(call, row, column, &cell);
+		int slack = layout->columns[i].width - cells_width(buf_span(&cell));
+		bool right = column_styles[column].numeric && !layout->for_scripts;
 
-		if (text.len > 0)
+		if (cell.len > 0)
 			printf("%*s", owed + (right ? slack : 0), "");
-		print_span(row->inks[i], text);
-		owed = GAP + (right ? 0 : slack);
+		print_span(layout->for_scripts ? INK_PLAIN : ink, buf_span(&cell));
+		owed = (layout->for_scripts ? 1 : 2) + (right || slack < 0 ? 0 : slack);
 	}
 	putchar('\n');
 }
 
+/* A line of a label and a text, masked; nothing if the text is NULL. */
 static void
-print_table(const struct table *table)
+print_remark(const struct call *call, enum ink ink, const char *label, const char *text)
 {
-	int widths[COLUMNS] = {0};
+	auto_buf struct buf masked = {0};
 
-	cells_init();
-	for (size_t i = 0; i < table->count; i++)
-		for (size_t column = 0; column < COLUMNS; column++) {
-			int width = cells_width(
-				buf_span(&table->rows[i].cells[column]));
-
-			if (width > widths[column])
-				widths[column] = width;
-		}
-	for (size_t i = 0; i < table->count; i++)
-		print_row(&table->rows[i], widths);
+	if (text == NULL)
+		return;
+	reply_text(call, span_of(text), &masked);
+	print_text(ink, "%s%s\n", label, buf_string(&masked));
 }
 
-static void
-print_stack(const json_t *status)
+int
+dev_status_print(const struct project *project)
 {
-	CLEANUP(table_free) struct table table = {0};
-	json_t *tunnel = json_object_get(status, "tunnel"), *row;
-	const char *label;
-	size_t index;
+	const struct call call = {.project = project};
+	auto_error struct error err = {0};
+	auto_status struct stack_status status = {0};
+	struct table_layout layout = {.for_scripts = true, .count = 3,
+		.columns = {{COLUMN_NAME, 20}, {COLUMN_PLAIN_STATE, 9}, {COLUMN_PORT, 6}, {COLUMN_READY, 6}}};
 
-	add_titles(&table);
-	json_array_foreach(json_object_get(status, "services"), index, row)
-		add_row(&table, "", json_get_text(row, "name"), row);
-	if (json_is_object(tunnel))
-		add_row(&table, "", STEM_TUNNEL, tunnel);
-	json_object_foreach(json_object_get(status, "actions"), label, row)
-		add_row(&table, "action:", label, row);
-	print_table(&table);
-}
-
-static void
-print_status(const json_t *status)
-{
-	const json_t *setup = json_object_get(status, "setup");
-	bool running = json_get_bool(status, "running");
-
-	if (running)
-		print_stack(status);
-	else
-		print_text(
-			INK_PLAIN,
-			"atlas dev is not running (%s); start it with: atlas "
-			"dev\n",
-			json_get_text(status, "reason"));
-	if (running && strcmp(json_get_text(setup, "state"), "running") == 0)
-		print_text(INK_WARN, "setup is running: %s\n",
-		           json_get_text(setup, "command"));
-	if (strcmp(json_get_text(setup, "state"), "failed") == 0)
-		print_text(INK_BAD, "setup failed: %s\n",
-		           json_get_text(setup, "reason"));
-	if (*json_get_text(status, "problem") != '\0')
-		print_text(INK_BAD, "problem: %s\n",
-		           json_get_text(status, "problem"));
-}
-
-static int
-exit_status(const json_t *status)
-{
-	json_t *row;
-	size_t index;
-
-	if (!json_get_bool(status, "running"))
+	if (!status_load(project, &status, &err)) {
+		print_text(INK_PLAIN, "atlas dev not running (%s)\n", err.text);
 		return EXIT_NOT_RUNNING;
-	json_array_foreach(json_object_get(status, "services"), index, row)
-		if (summary_tone(row) == TONE_BAD)
-			return EXIT_FAILURE;
+	}
+	printf("atlas dev running (pid %" PRId64 ", updated %" PRId64 "s ago)\n", status.pid, status_age(&status));
+	if (status.detachable)
+		printf("mode: runner · %" PRId64 " attached\n", status.clients);
+	else
+		puts("mode: tui");
+	print_remark(&call, INK_PLAIN, "problem: ", status.problem);
+	for (size_t i = 0; i < status.service_count; i++)
+		if (status.rows[i].ready >= 0)
+			layout.count = 4;
+	layout.columns[layout.count++].what = COLUMN_HEALTH;
+	cells_init();
+	print_row(&call, &layout, NULL);
+	for (size_t i = 0; i < status.row_count && status.rows[i].kind != STATUS_OF_ACTION; i++) {
+		print_row(&call, &layout, &status.rows[i]);
+		print_remark(&call, INK_PLAIN, "  ↳ ", status.rows[i].note);
+		print_remark(&call, INK_PLAIN, "  ↳ ", status.rows[i].probe_error);
+	}
 	return EXIT_SUCCESS;
+}
+
+static void
+print_table(const struct call *call, const struct stack_status *status)
+{
+	struct table_layout layout = {.count = 1, .columns = {{COLUMN_NAME, 0}}};
+
+	for (enum column column = 0; column < USUAL_COLUMNS; column++)
+		layout.columns[layout.count++].what = column;
+	cells_init();
+	widen(call, &layout, NULL);
+	for (size_t i = 0; i < status->row_count; i++)
+		widen(call, &layout, &status->rows[i]);
+	print_row(call, &layout, NULL);
+	for (size_t i = 0; i < status->row_count; i++)
+		print_row(call, &layout, &status->rows[i]);
+}
+
+static void
+print_setup(const struct call *call, const json_t *setup, bool running)
+{
+	struct span state = span_of(json_get_text(setup, "state"));
+
+	if (running && span_is(state, "running"))
+		print_remark(call, INK_WARN, "setup is running: ", json_get_text(setup, "command"));
+	if (span_is(state, "failed"))
+		print_remark(call, INK_BAD, "setup failed: ", json_get_text(setup, "reason"));
 }
 
 static int
 run(const struct invocation *invocation, struct error *err)
 {
-	json_auto_t *args = json_object();
-	auto_buf struct buf reply = {0};
+	auto_status struct stack_status status = {0};
+	auto_error struct error absence = {0};
 	struct call call = {0};
 
-	if (!local_begin(&call, invocation, err) ||
-	    !local_call(&call, "atlas_status", args, &reply, err))
+	if (!local_begin(&call, invocation, err))
 		return EXIT_FAILURE;
 
-	json_auto_t *status = json_loadb(reply.data, reply.len, 0, NULL);
-	if (flag_given(invocation, "json"))
-		print_json(status, JSON_INDENT(2));
-	else
-		print_status(status);
-	return exit_status(status);
+	bool running = status_load(call.project, &status, &absence);
+	json_auto_t *reply = reader_describe_status(call.project, &status, running ? NULL : &absence);
+
+	if (flag_given(invocation, "json")) {
+		reply_mask(&call, reply);
+		print_json(reply, JSON_INDENT(2));
+	} else {
+		if (running)
+			print_table(&call, &status);
+		else
+			print_text(INK_PLAIN, "atlas dev is not running (%s); start it with: atlas dev\n", absence.text);
+		print_setup(&call, json_object_get(reply, "setup"), running);
+		print_remark(&call, INK_BAD, "problem: ", status.problem);
+	}
+	for (size_t i = 0; i < status.service_count; i++)
+		if (summary_tone(&status.rows[i]) == TONE_BAD)
+			return EXIT_FAILURE;
+	return running ? EXIT_SUCCESS : EXIT_NOT_RUNNING;
 }
 
 static const struct flag flags[] = {

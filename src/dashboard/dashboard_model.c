@@ -69,10 +69,10 @@ static void
 remark_state(struct dashboard_model *model, struct pane_source *source)
 {
 	auto_buf struct buf text = {0}, note = {0};
-	bool bad = summary_tone(source->row) == TONE_BAD;
+	bool bad = summary_tone(&source->status) == TONE_BAD;
 
-	summary_fact(source->row, FACT_STATE, 0, &text);
-	summary_fact(source->row, FACT_NOTE, 0, &note);
+	summary_cell(&source->status, COLUMN_STATE, 0, &text);
+	summary_cell(&source->status, COLUMN_NOTE, 0, &note);
 	if (note.len > 0)
 		buf_join(&text, ": ", buf_string(&note));
 	remark(model, source, bad ? LEVEL_ERROR : LEVEL_INFO,
@@ -86,11 +86,12 @@ set_row(struct dashboard_model *model, struct pane_source *source,
 	if (source == NULL || !json_is_object(row))
 		return;
 
+	struct service_status status = service_status_decode((enum status_kind)kind, source->name, json_incref(row));
 	bool changed =
-		strcmp(summary_state(source->row), summary_state(row)) != 0;
-	json_decref(source->row);
-	source->row = json_incref(row);
-	source->row_ms = clock_steady_ms();
+		strcmp(summary_state(&source->status), summary_state(&status)) != 0;
+	json_decref(source->status.source);
+	source->status = status;
+	source->status_ms = clock_steady_ms();
 	source->kind = kind;
 	if (changed && model->live)
 		remark_state(model, source);

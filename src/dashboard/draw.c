@@ -62,7 +62,7 @@ draw_counts(const struct scrollback *scrollback, struct pen *pen)
 
 	for (size_t i = 0; i < scrollback->source_count; i++)
 		if (scrollback->sources[i]->kind == SOURCE_SERVICE)
-			counts[summary_tone(scrollback->sources[i]->row)]++;
+			counts[summary_tone(&scrollback->sources[i]->status)]++;
 	for (size_t i = 0; i < ARRAY_LEN(order); i++) {
 		struct tone_look look = draw_tone(order[i].tone);
 		size_t count = counts[order[i].tone];

@@ -82,14 +82,14 @@ draw_note(const struct dashboard *dashboard, int y, int most)
 
 	if (source == NULL)
 		return 0;
-	summary_fact(source->row, FACT_NOTE, 0, &note);
+	summary_cell(&source->status, COLUMN_NOTE, 0, &note);
 	draw_mask(dashboard, &note);
 	if (cells_width(buf_span(&note)) <= dashboard->note_width)
 		return 0;
 	for (struct span rest = buf_span(&note); rest.len > 0 && rows < most;) {
 		struct pen pen = {y + rows++, 1, screen_width() - 1};
 
-		pen_span(&pen, draw_tone(summary_tone(source->row)).style,
+		pen_span(&pen, draw_tone(summary_tone(&source->status)).style,
 		         cells_wrap(&rest, pen.end - pen.x));
 	}
 	return rows;

@@ -42,7 +42,7 @@ scrollback_free(struct scrollback *scrollback)
 
 		while (source->bytes > 0)
 			forget_oldest(scrollback, source);
-		json_decref(source->row);
+		json_decref(source->status.source);
 		free(source->name);
 		free(source);
 	}
@@ -63,6 +63,7 @@ scrollback_source(struct scrollback *scrollback, struct span name)
 	*source = (struct pane_source){.name = xstrndup(name.data, name.len),
 	                               .index = scrollback->source_count,
 	                               .kind = SOURCE_OTHER};
+	source->status = service_status_make(STATUS_OF_SERVICE, source->name);
 	TAILQ_INIT(&source->entries);
 	scrollback->sources[scrollback->source_count++] = source;
 	return source;

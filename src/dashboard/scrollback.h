@@ -9,6 +9,7 @@
 #include "atlas/base/json.h"
 #include "atlas/log/level.h"
 #include "atlas/log/line.h"
+#include "atlas/status/service_status.h"
 
 #include <sys/queue.h>
 
@@ -31,9 +32,9 @@ TAILQ_HEAD(entries, pane_line);
 
 /* In the order of the dashboard's table, which leaves out the last two. */
 enum source_kind {
-	SOURCE_SERVICE,
-	SOURCE_TUNNEL,
-	SOURCE_ACTION,
+	SOURCE_SERVICE = STATUS_OF_SERVICE,
+	SOURCE_TUNNEL = STATUS_OF_TUNNEL,
+	SOURCE_ACTION = STATUS_OF_ACTION,
 	SOURCE_AUDIT,
 	SOURCE_OTHER,
 };
@@ -42,8 +43,8 @@ struct pane_source {
 	char *name; /* as the stream has it */
 	size_t index;
 	enum source_kind kind;
-	json_t *row;    /* its state, or NULL */
-	int64_t row_ms; /* when that came, on clock_steady_ms() */
+	struct service_status status; /* it owns status.source */
+	int64_t status_ms; /* when that came, on clock_steady_ms() */
 	struct entries entries;
 	size_t bytes;
 	size_t unjudged; /* how many of the last entries are new */

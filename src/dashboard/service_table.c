@@ -5,7 +5,7 @@
 #include "atlas/base/clock.h"
 #include "dashboard/draw.h"
 
-#define NAME_TITLE "SERVICE"
+#define NAME_TITLE (column_styles[COLUMN_NAME].title)
 #define NAME_MAX_WIDTH 24
 #define MARGIN 4 /* for the cursor and the item's digit */
 #define GAP 2
@@ -13,17 +13,17 @@
 /* The note keeps this much room; the columns that matter least give way. */
 #define NOTE_MIN_WIDTH 16
 
-static const int fact_widths[FACT_COUNT] = {
-	[FACT_STATE] = 11, [FACT_PORT] = 5, [FACT_UPTIME] = 7,
-	[FACT_MEMORY] = 7, [FACT_CPU] = 4,
+static const int column_widths[USUAL_COLUMNS] = {
+	[COLUMN_STATE] = 11, [COLUMN_PORT] = 5, [COLUMN_UPTIME] = 7,
+	[COLUMN_MEMORY] = 7, [COLUMN_CPU] = 4,
 };
 
-static const enum fact first_to_go[] = {FACT_CPU, FACT_MEMORY, FACT_UPTIME,
-                                        FACT_PORT};
+static const enum column first_to_go[] = {COLUMN_CPU, COLUMN_MEMORY, COLUMN_UPTIME,
+                                        COLUMN_PORT};
 
 struct table_columns {
 	int name;
-	int facts[FACT_COUNT]; /* 0 for one that is left out */
+	int widths[USUAL_COLUMNS]; /* 0 for one that is left out */
 };
 
 struct service_table
@@ -58,27 +58,27 @@ fit_columns(const struct service_table *table)
 	}
 	columns.name = columns.name < room / 3 ? columns.name : room / 3;
 	room -= columns.name + GAP;
-	for (enum fact fact = 0; fact < FACT_NOTE; fact++)
-		room -= (columns.facts[fact] = fact_widths[fact]) + GAP;
+	for (enum column column = 0; column < COLUMN_NOTE; column++)
+		room -= (columns.widths[column] = column_widths[column]) + GAP;
 	for (size_t i = 0; i < ARRAY_LEN(first_to_go) && room < NOTE_MIN_WIDTH;
 	     i++) {
-		room += columns.facts[first_to_go[i]] + GAP;
-		columns.facts[first_to_go[i]] = 0;
+		room += columns.widths[first_to_go[i]] + GAP;
+		columns.widths[first_to_go[i]] = 0;
 	}
-	columns.facts[FACT_NOTE] = room;
+	columns.widths[COLUMN_NOTE] = room;
 	return columns;
 }
 
 static void
-put_fact(struct pen *pen, const struct table_columns *columns, enum fact fact,
+put_cell(struct pen *pen, const struct table_columns *columns, enum column column,
          enum style style, const char *text)
 {
-	if (columns->facts[fact] <= 0)
+	if (columns->widths[column] <= 0)
 		return;
 	pen->x += GAP;
 
-	struct pen field = pen_field(pen, columns->facts[fact]);
-	(fact_columns[fact].numeric ? pen_right : pen_text)(&field, style,
+	struct pen field = pen_field(pen, columns->widths[column]);
+	(column_styles[column].numeric ? pen_right : pen_text)(&field, style,
 	                                                    text);
 }
 
@@ -89,33 +89,33 @@ draw_titles(const struct table_columns *columns, int y)
 	struct pen name = pen_field(&pen, columns->name);
 
 	pen_text(&name, STYLE_FAINT, NAME_TITLE);
-	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
-		put_fact(&pen, columns, fact, STYLE_FAINT,
-		         fact_columns[fact].title);
+	for (enum column column = 0; column < USUAL_COLUMNS; column++)
+		put_cell(&pen, columns, column, STYLE_FAINT,
+		         column_styles[column].title);
 }
 
 static void
-draw_facts(struct dashboard *dashboard, struct pen *pen,
+draw_cells(struct dashboard *dashboard, struct pen *pen,
            const struct table_columns *columns,
            const struct pane_source *source)
 {
-	struct tone_look look = draw_tone(summary_tone(source->row));
-	int64_t age_s = (clock_steady_ms() - source->row_ms) / 1000;
+	struct tone_look look = draw_tone(summary_tone(&source->status));
+	int64_t age_s = (clock_steady_ms() - source->status_ms) / 1000;
 
-	for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
+	for (enum column column = 0; column < USUAL_COLUMNS; column++) {
 		auto_buf struct buf text = {0};
 		enum style style = STYLE_PLAIN;
 
-		if (fact == FACT_STATE)
+		if (column == COLUMN_STATE)
 			buf_printf(&text, "%s ", screen_glyph(look.glyph));
-		summary_fact(source->row, fact, age_s, &text);
-		if (fact == FACT_NOTE)
+		summary_cell(&source->status, column, age_s, &text);
+		if (column == COLUMN_NOTE)
 			draw_mask(dashboard, &text);
-		if (fact == FACT_STATE || fact == FACT_NOTE)
+		if (column == COLUMN_STATE || column == COLUMN_NOTE)
 			style = look.style;
-		if (fact == FACT_NOTE && style == STYLE_GOOD)
+		if (column == COLUMN_NOTE && style == STYLE_GOOD)
 			style = STYLE_FAINT;
-		put_fact(pen, columns, fact, style, buf_string(&text));
+		put_cell(pen, columns, column, style, buf_string(&text));
 	}
 }
 
@@ -136,7 +136,7 @@ draw_item(struct dashboard *dashboard, const struct service_table *table,
 	pen_text(&name, chosen ? STYLE_STRONG : draw_source_style(source),
 	         source != NULL ? source_label(source) : "all");
 	if (source != NULL)
-		draw_facts(dashboard, &pen, columns, source);
+		draw_cells(dashboard, &pen, columns, source);
 }
 
 /* Scrolls as little as keeps the chosen item in sight. */
@@ -159,7 +159,7 @@ draw_table(struct dashboard *dashboard, int y, int most)
 	size_t rows = whole ? table.count : (size_t)most - 2;
 
 	dashboard->table_rows = (int)rows;
-	dashboard->note_width = columns.facts[FACT_NOTE];
+	dashboard->note_width = columns.widths[COLUMN_NOTE];
 	dashboard->table_top = first_shown(&table, dashboard->table_top, rows);
 	draw_titles(&columns, y++);
 	for (size_t i = 0; i < rows; i++)

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -189,6 +190,33 @@ watch_logs(int logs, struct error *err)
 	return -1;
 }
 
+/* A runner that starts meanwhile tries again, so this holds nobody up. */
+static int
+open_held_lock(int logs, struct error *err)
+{
+	auto_close int fd = files_open_in_logs(logs, NAME_LOCK, O_RDONLY, NULL, err);
+
+	if (fd < 0)
+		return -1;
+	if (flock(fd, LOCK_SH | LOCK_NB) == 0)
+		errno = ESRCH;
+	if (errno == EWOULDBLOCK)
+		return steal_fd(&fd);
+	error_sys(err, "no runner holds " NAME_LOCK);
+	return -1;
+}
+
+pid_t
+files_lock_holder(int lock)
+{
+	char text[16];
+	ssize_t len = pread(lock, text, sizeof(text), 0);
+	struct span digits = {text, len > 0 ? (size_t)len : 0};
+	uint64_t pid;
+
+	return span_to_u64(span_trim(digits), &pid) && pid <= INT32_MAX ? (pid_t)pid : 0;
+}
+
 bool
 files_peer_is_user(int socket)
 {
@@ -248,6 +276,8 @@ open_in_logs(const struct project *project, enum project_file file,
 		return -1;
 	if (file == FILE_CHANGES)
 		return watch_logs(logs, err);
+	if (file == FILE_HELD_LOCK)
+		return open_held_lock(logs, err);
 	if (file == FILE_SOCKET)
 		return connect_runner(logs, err);
 	return files_open_in_logs(logs, name, O_RDONLY, info, err);
@@ -276,6 +306,7 @@ files_open(const struct project *project, enum project_file file,
 	case FILE_SETUP:
 		return open_in_logs(project, file, NAME_SETUP, info, err);
 	case FILE_CHANGES:
+	case FILE_HELD_LOCK:
 	case FILE_SOCKET:
 		return open_in_logs(project, file, NULL, info, err);
 	case FILE_PROCESS:

@@ -1,12 +1,10 @@
 /* atlas_metrics. */
-#include "atlas/base/io.h"
-#include "atlas/base/rawjson.h"
 #include "atlas/reader/reply.h"
 #include "atlas/status/status.h"
 #include "reader/reader_calls.h"
 
-/* The most services, each with an hour of samples. */
-#define METRICS_MAX_BYTES (32 << 20)
+/* Our runner writes at most 100,000 samples, in 2.5 MB. */
+#define METRICS_MAX_BYTES (8 << 20)
 
 /* The reply's keys, in order, and those of a row that they show. */
 static const struct {
@@ -19,30 +17,6 @@ static const struct {
 	{.key = "cycles", .from = "cycles"},
 	{.key = "leak", .from = "memory_leak"},
 };
-
-/* Only what is asked for is parsed: values take ten times their text. */
-static json_t *
-parse_member(struct span object, const char *name)
-{
-	struct span raw = rawjson_member(object, name);
-
-	return json_loadb(raw.data, raw.len, JSON_DECODE_ANY, NULL);
-}
-
-static json_t *
-service_names(struct span services)
-{
-	json_t *names = json_object();
-	struct span items = rawjson_items(services), key, row;
-
-	while (rawjson_next(&items, &key) && rawjson_next(&items, &row)) {
-		auto_buf struct buf name = {0};
-
-		if (rawjson_string(key, &name))
-			json_object_set(names, buf_string(&name), json_null());
-	}
-	return names;
-}
 
 /* The row's own figure is rounded down, and could be below every sample. */
 static json_t *
@@ -86,46 +60,33 @@ add_samples(json_t *reply, json_t *row, int64_t last)
 		                         json_object_get(row, shown[i].from)));
 }
 
-static bool
-explain_absence(json_t *live, struct span services, const char *name,
-                struct error *err)
-{
-	json_auto_t *known =
-		live != NULL ? json_incref(live) : service_names(services);
-
-	if (json_object_size(known) > 0 && json_object_get(known, name) == NULL)
-		return status_unknown_service(known, name, err);
-	return error_set(err,
-	                 "no metrics yet: atlas dev samples each running "
-	                 "service every 5 s, and has none of '%s'",
-	                 name);
-}
-
 bool
 tool_metrics(struct call *call, struct buf *out, struct error *err)
 {
 	const char *name = json_get_string(call->args, "service");
-	json_auto_t *status = status_load(call->project, err);
-	json_t *live = json_object_get(status, "services");
-	auto_close int fd =
-		project_open(call->project, FILE_METRICS, NULL, NULL, err);
-	auto_buf struct buf file = {0};
+	auto_status struct stack_status status = {0};
+	bool running = status_load(call->project, &status, err);
+	auto_close int fd = project_open(call->project, FILE_METRICS, NULL, NULL, err);
+	json_auto_t *file = fd >= 0 ? json_read_object(fd, METRICS_MAX_BYTES, err) : NULL;
+	json_t *row = json_object_get(json_object_get(file, "services"), name);
 
-	if (fd < 0 && err->code != ENOENT)
+	if (file == NULL && err->code != ENOENT)
+		return error_set(err, "cannot read the metrics file: %s", err->text);
+	/* With no runner, the file's rows say which services there are. */
+	if (!running)
+		status = status_decode(json_incref(file));
+
+	const struct service_status *service = status_service(&status, name, err);
+	if (!json_is_object(row) && service == NULL && status.service_count > 0)
 		return false;
-	if (fd >= 0 && !io_read_all(fd, METRICS_MAX_BYTES, &file))
-		return error_sys(err, "cannot read the metrics file");
-
-	struct span services = rawjson_member(buf_span(&file), "services");
-	json_auto_t *row = parse_member(services, name);
 	if (!json_is_object(row))
-		return explain_absence(live, services, name, err);
+		return error_set(err, "no metrics yet: atlas dev samples each running "
+	                 "service every 5 s, and has none of '%s'", name);
 
 	json_auto_t *reply = json_pack(
-		"{s:s, s:b, s:O?, s:o?, s:O?}", "service", name, "running",
-		status != NULL, "state",
-		json_object_get(json_object_get(live, name), "state"),
-		"updated_at", parse_member(buf_span(&file), "updated_at"),
+		"{s:s, s:b, s:s?, s:O?, s:O?}", "service", name, "running", running, "state",
+		running && service != NULL ? status_state(service) : NULL,
+		"updated_at", json_object_get(file, "updated_at"),
 		"interval_s", json_object_get(row, "interval_s"));
 	add_samples(reply, row, json_get_int(call->args, "last", INT64_MAX));
 	reply_json(call, reply, out);

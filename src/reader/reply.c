@@ -21,12 +21,18 @@ mask_strings(json_t *value, struct buf *scratch)
 }
 
 void
-reply_json(const struct call *call, json_t *value, struct buf *out)
+reply_mask(const struct call *call, json_t *value)
 {
 	auto_buf struct buf scratch = {0};
 
 	if (!call->unmasked)
 		mask_strings(value, &scratch);
+}
+
+void
+reply_json(const struct call *call, json_t *value, struct buf *out)
+{
+	reply_mask(call, value);
 	json_write(out, value, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 }
 

@@ -8,36 +8,25 @@
 static bool
 is_pending(const struct service *service)
 {
-	return service->life.phase == PHASE_GATED ||
-	       strcmp(phase_state(service->life.phase), "starting") == 0 ||
-	       (service->life.phase == PHASE_UP && service->config->oneshot);
+	enum phase phase = service->life.phase;
+
+	return phase == PHASE_GATED || (phase == PHASE_UP ? service->config->oneshot : phase_is_active(phase) && !phase_has_failed(phase));
 }
 
 static json_t *
 describe(const struct service *service)
 {
-	uint16_t port = service->config->port;
-	auto_buf struct buf note = {0};
+	json_auto_t *owner = json_array();
+	struct service_status row = report_service(service, owner);
+	bool unwell = is_pending(service) || phase_has_failed(row.phase);
 
-	if (is_pending(service) || phase_has_failed(service->life.phase))
-		report_note(service, &note);
 	return json_pack(
-		"{s:s, s:s, s:o, s:o*, s:o*, s:o*, s:o*, s:o*}", "name",
-		service->config->name, "state",
-		phase_state(service->life.phase), "port",
-		report_number(port != 0, port), "off",
-		service->life.deselected ? json_true() : NULL, "completed",
-		service->life.phase == PHASE_DONE ? json_true() : NULL,
-		"exit_code",
-		service->life.exit_code >= 0
-			? json_integer(service->life.exit_code)
-			: NULL,
-		"restarts",
-		service->life.restarts > 0
-			? json_integer(service->life.restarts)
-			: NULL,
-		"reason",
-		note.len > 0 ? json_from_bytes(buf_span(&note)) : NULL);
+		"{s:s, s:s, s:o, s:o*, s:o*, s:o*, s:o*, s:s*}", "name", row.name, "state", status_state(&row),
+		"port", report_number(row.port >= 0, row.port), "off", row.deselected ? json_true() : NULL,
+		"completed", row.phase == PHASE_DONE ? json_true() : NULL,
+		"exit_code", row.exit_code >= 0 ? json_integer(row.exit_code) : NULL,
+		"restarts", row.restarts > 0 ? json_integer(row.restarts) : NULL,
+		"reason", unwell ? row.note : NULL);
 }
 
 static void

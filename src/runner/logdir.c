@@ -2,7 +2,6 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
-#include "atlas/base/proc_tree.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 
@@ -20,16 +19,7 @@
 #define REMEMBER_MS (5 * 60 * 1000)
 #define SPARE_BYTES 8192
 
-static bool
-is_locked(int fd)
-{
-	if (flock(fd, LOCK_SH | LOCK_NB) < 0)
-		return errno == EWOULDBLOCK;
-	flock(fd, LOCK_UN);
-	return false;
-}
-
-/* Whoever only looks at a lock holds it for an instant. */
+/* Retries, because a liveness test holds a shared lock for an instant. */
 static bool
 take_lock(int fd)
 {
@@ -40,17 +30,6 @@ take_lock(int fd)
 		poll(NULL, 0, POLL_MS);
 	}
 	return true;
-}
-
-static pid_t
-read_pid(int lock)
-{
-	char text[16];
-	ssize_t len = pread(lock, text, sizeof(text), 0);
-	struct span digits = {text, len > 0 ? (size_t)len : 0};
-	pid_t pid;
-
-	return process_parse_pid(span_trim(digits), &pid) ? pid : 0;
 }
 
 static int
@@ -85,11 +64,9 @@ logdir_holder(const struct project *project)
 
 	for (int waited = 0; waited < MEND_MS; waited += POLL_MS) {
 		auto_error struct error err = {0};
-		auto_close int logs = files_open_logs(project, false, &err);
-		auto_close int lock = files_open_in_logs(logs, NAME_LOCK,
-		                                         O_RDONLY, NULL, &err);
-		bool held = is_locked(lock);
-		pid_t pid = held ? read_pid(lock) : 0;
+		auto_close int lock = project_open(project, FILE_HELD_LOCK, NULL, NULL, &err);
+		bool held = lock >= 0;
+		pid_t pid = held ? files_lock_holder(lock) : 0;
 
 		if (pid != 0 || (!held && !is_flagged(root)))
 			return pid;
@@ -133,7 +110,7 @@ acquire(struct logdir *dir, struct error *err)
 		return false;
 	if (!take_lock(lock))
 		return errno == EWOULDBLOCK
-		               ? held_by(read_pid(lock), err)
+		               ? held_by(files_lock_holder(lock), err)
 		               : error_sys(err, "cannot lock " NAME_LOCK);
 
 	auto_free char *pid = xasprintf("%d", (int)getpid());

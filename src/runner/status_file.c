@@ -2,6 +2,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/log/date.h"
 #include "atlas/project/names.h"
+#include "atlas/status/status.h"
 #include "runner/runner.h"
 #include "runner/server/socket_server.h"
 
@@ -60,8 +61,8 @@ note_conflict(const struct port_holder *holder, struct buf *out)
 		buf_printf(out, "a process of uid %u", (unsigned)holder->uid);
 }
 
-void
-report_note(const struct service *service, struct buf *out)
+static void
+add_note(const struct service *service, struct buf *out)
 {
 	if (service->life.note != NULL)
 		buf_puts(out, service->life.note);
@@ -97,12 +98,14 @@ last_lines(const struct service *service)
 	return lines;
 }
 
-static void
-describe_probe(const struct service *service, json_t *row)
+/* The keys that readers only pass on. */
+static json_t *
+describe_details(const struct service *service)
 {
-	const struct probe *probe = &service->prober.state;
 	const struct port_holder *holder = &service->prober.claim.conflict;
+	json_t *row = json_object();
 
+	usage_describe(&service->usage, service->config, row);
 	if (holder->socket != 0)
 		json_object_set_new(
 			row, "port_conflict",
@@ -110,80 +113,103 @@ describe_probe(const struct service *service, json_t *row)
 		                  report_number(holder->pid != 0, holder->pid),
 		                  "cmd", json_from_text(holder->command), "cwd",
 		                  json_from_text(holder->cwd)));
-	if (service->config->ready != NULL &&
-	    phase_is_probed(service->life.phase))
-		json_object_set_new(row, "ready",
-		                    json_boolean(probe->ready_passed));
-	if (probe->error != NULL)
-		json_object_set_new(row, "probe_error",
-		                    json_from_text(probe->error));
 	if (service->life.phase == PHASE_LOST)
 		json_object_update_new(
 			row,
 			json_pack("{s:I, s:I, s:o}", "unhealthy_since",
-		                  (json_int_t)(clock_wall_ms() / 1000 -
-		                               phase_age_s(service)),
-		                  "unhealthy_misses", (json_int_t)probe->misses,
+		                  (json_int_t)(clock_wall_ms() / 1000 - phase_age_s(service)),
+		                  "unhealthy_misses", (json_int_t)service->prober.state.misses,
 		                  "unhealthy_lines", last_lines(service)));
+	return row;
 }
 
-/*
- * Agents read these rows, so a key that seldom has a value is
- * left out.
- */
-static json_t *
-status_row(const struct service *service)
+/* Takes over a value, and returns its text, which lasts as long as owner. */
+static const char *
+keep(json_t *owner, json_t *value)
+{
+	json_array_append_new(owner, value);
+	return json_string_value(value);
+}
+
+struct service_status
+report_service(const struct service *service, json_t *owner)
 {
 	const struct service_config *config = service->config;
-	int64_t mib = usage_mib(&service->usage);
+	const struct lifecycle *life = &service->life;
+	const struct probe *probe = &service->prober.state;
+	struct service_status row = service_status_make(STATUS_OF_SERVICE, service->name);
 	auto_buf struct buf note = {0};
 
-	report_note(service, &note);
+	row.source = describe_details(service);
+	keep(owner, row.source);
+	add_note(service, &note);
+	row.phase = life->phase;
+	row.note = note.len > 0 ? keep(owner, json_from_bytes(buf_span(&note))) : NULL;
+	row.exit_only = life->exit_only && note.len == strlen(life->note);
+	row.blocked_by = life->blocked_by;
+	row.paused_by = life->phase == PHASE_SUSPENDED ? life->paused_by : NULL;
+	row.stopping = service->job.stopping;
+	row.deselected = life->deselected;
+	row.exit_code = life->exit_code;
+	row.restarts = life->restarts;
+	row.started_at = service->started_at != 0 ? service->started_at : -1;
+	row.uptime_s = life->phase == PHASE_UP ? phase_age_s(service) : -1;
 
-	json_t *row = json_pack(
-		"{s:s, s:o, s:o, s:o, s:I, s:o, s:o, s:b, s:b}", "state",
-		phase_state(service->life.phase), "port",
-		report_number(config->port != 0, config->port), "health",
-		runtime_masked(service->runtime, config->health), "exit_code",
-		report_number(service->life.exit_code >= 0,
-	                      service->life.exit_code),
-		"restarts", (json_int_t)service->life.restarts, "started_at",
-		report_number(service->started_at != 0, service->started_at),
-		"note",
-		note.len > 0 ? json_from_bytes(buf_span(&note)) : json_null(),
-		"autostart", config->autostart, "deselected",
-		service->life.deselected);
+	row.port = config->port != 0 ? config->port : -1;
+	row.health = keep(owner, runtime_masked(service->runtime, config->health));
+	row.lazy = !config->autostart;
+	row.oneshot = config->oneshot;
+	if (service->adhoc != NULL)
+		row.adhoc = keep(owner, runtime_masked(service->runtime, config->command));
 
-	if (config->oneshot)
-		json_object_set_new(row, "oneshot", json_true());
-	if (service->job.stopping)
-		json_object_set_new(row, "stopping", json_true());
-	json_object_set_new(row, "mem_mb", report_number(mib >= 0, mib));
-	json_object_set_new(
-		row, "cpu",
-		report_number(mib >= 0, service->usage.cpu_percent));
-	usage_describe(&service->usage, config, row);
-	describe_probe(service, row);
-	json_object_set_new(row, "uptime_s",
-	                    report_number(service->life.phase == PHASE_UP,
-	                                  phase_age_s(service)));
+	if (config->ready != NULL && phase_is_probed(life->phase))
+		row.ready = probe->ready_passed;
+	row.probe_error = probe->error;
+	row.mem_mb = usage_mib(&service->usage);
+	row.cpu = row.mem_mb >= 0 ? service->usage.cpu_percent : -1;
+	row.memory_leak = json_get_string(row.source, "memory_leak");
+	return row;
+}
+
+struct service_status
+report_action(const struct action *action)
+{
+	struct service_status row = service_status_make(STATUS_OF_ACTION, action->config->label);
+
+	row.phase = action_busy(action) ? PHASE_UP : action->state == ACTION_OK ? PHASE_DONE : PHASE_FAILED;
+	row.exit_code = action->exit_code;
+	row.started_at = action->started_at;
+	row.finished_at = action->finished_at != 0 ? action->finished_at : -1;
+	row.note = action->note;
+	return row;
+}
+
+static bool
+is_open(const struct tunnel *tunnel)
+{
+	return tunnel != NULL && tunnel->state != TUNNEL_CLOSED;
+}
+
+static struct service_status
+report_tunnel(const struct tunnel *tunnel, json_t *owner)
+{
+	const struct tunnel_config *config = tunnel->config;
+	struct service_status row = service_status_make(STATUS_OF_TUNNEL, STEM_TUNNEL);
+
+	row.phase = tunnel->state == TUNNEL_RUNNING ? PHASE_UP : tunnel->state == TUNNEL_FAILED ? PHASE_FAILED : PHASE_BOOTING;
+	row.port = config->local_port;
+	row.remote = keep(owner, json_sprintf("%s:%u", config->remote_host, config->remote_port));
+	row.ssh_host = config->ssh_host;
 	return row;
 }
 
 json_t *
 report_row(const struct service *service)
 {
-	bool paused = service->life.phase == PHASE_SUSPENDED;
-	json_t *row = json_pack(
-		"{s:s, s:b, s:s?, s:o}", "name", service->config->name,
-		"completed_ok", service->life.phase == PHASE_DONE, "paused_by",
-		paused ? service->life.paused_by : NULL, "adhoc",
-		runtime_masked(service->runtime,
-	                       service->adhoc != NULL ? service->config->command
-	                                              : NULL));
+	json_auto_t *owner = json_array();
+	struct service_status row = report_service(service, owner);
 
-	json_object_update_new(row, status_row(service));
-	return row;
+	return service_status_encode(&row, VIEW_STREAM);
 }
 
 json_t *
@@ -197,83 +223,62 @@ report_rows(const struct runner *runner)
 }
 
 json_t *
-report_action(const struct action *action)
+report_tunnel_row(const struct tunnel *tunnel)
 {
-	const char *state = action_busy(action)          ? "running"
-	                    : action->state == ACTION_OK ? "ok"
-	                                                 : "failed";
+	if (!is_open(tunnel))
+		return json_null();
 
-	return json_pack(
-		"{s:s, s:o, s:I, s:o, s:o}", "state", state, "exit_code",
-		report_number(action->exit_code >= 0, action->exit_code),
-		"started_at", (json_int_t)action->started_at, "finished_at",
-		report_number(action->finished_at != 0, action->finished_at),
-		"note", json_from_text(action->note));
+	json_auto_t *owner = json_array();
+	struct service_status row = report_tunnel(tunnel, owner);
+
+	return service_status_encode(&row, VIEW_STREAM);
 }
 
-static json_t *
-describe_actions(const struct runner *runner)
+static void
+add_problem(const struct runner *runner, struct buf *out)
 {
-	json_t *actions = json_object();
-
-	for (size_t i = 0; i < runner->action_count; i++) {
-		const struct action *action = runner->actions[i];
-
-		if (action->state != ACTION_UNUSED)
-			json_object_set_new(actions, action->config->label,
-			                    report_action(action));
-	}
-	return actions;
-}
-
-static json_t *
-describe_runner(const struct runner *runner)
-{
-	int64_t now = clock_wall_ms() / 1000;
 	const char *changed = revision_changed_file(runner->revision);
-	auto_buf struct buf problem = {0};
 
-	logdir_problem(&runner->runtime.dir, &problem);
+	logdir_problem(&runner->runtime.dir, out);
 	if (changed != NULL) {
-		buf_join(&problem, "; ", changed);
-		buf_puts(&problem,
-		         " has changed, which takes effect only after "
+		buf_join(out, "; ", changed);
+		buf_puts(out, " has changed, which takes effect only after "
 		         "`atlas down` and `atlas dev --detach`");
 	}
-	return json_pack(
-		"{s:i, s:s, s:I, s:s, s:I, s:I, s:I, s:s, s:b, s:o, s:o, s:o}",
-		"pid", (int)getpid(), "mode", "runner", "clients",
-		(json_int_t)socket_server_subscribers(runner->server),
-		"session", runner->runtime.session, "started_at",
-		(json_int_t)runner->started_at, "updated_at", (json_int_t)now,
-		"utc_offset_s", (json_int_t)date_offset(now), "log_dir",
-		NAME_LOGS, "prompt", true, "problem",
-		problem.len > 0 ? json_from_bytes(buf_span(&problem))
-				: json_null(),
-		"tunnel", tunnel_describe(runner->tunnel), "actions",
-		describe_actions(runner));
 }
 
 static void
 save_status(struct runner *runner)
 {
-	json_auto_t *head = describe_runner(runner);
-	auto_buf struct buf text = {0};
+	int64_t now = clock_wall_ms() / 1000;
+	json_auto_t *owner = json_array();
+	auto_buf struct buf problem = {0}, text = {0};
 
-	buf_putc(&text, '{');
-	json_write(&text, head, JSON_COMPACT | JSON_EMBED);
-	buf_puts(&text, ",\"services\":{");
-	for (size_t i = 0; i < runner->service_count; i++) {
-		json_auto_t *row = status_row(runner->services[i]);
+	add_problem(runner, &problem);
 
-		buf_puts(&text, i > 0 ? "," : "");
-		json_write_string(&text, span_of(runner->services[i]->name));
-		buf_putc(&text, ':');
-		json_write(&text, row, JSON_COMPACT);
-	}
-	buf_puts(&text, "}}");
-	logdir_save_surely(&runner->runtime.dir, NAME_STATUS, &text,
-	                   &runner->status_fd);
+	auto_status struct stack_status status = {
+		.pid = getpid(),
+		.started_at = runner->started_at,
+		.updated_at = now,
+		.utc_offset_s = date_offset(now),
+		.clients = (int64_t)socket_server_subscribers(runner->server),
+		.detachable = true,
+		.prompt = true,
+		.session = runner->runtime.session,
+		.problem = problem.len > 0 ? buf_string(&problem) : NULL,
+	};
+	for (size_t i = 0; i < runner->service_count; i++)
+		status_add(&status, report_service(runner->services[i], owner));
+	if (is_open(runner->tunnel))
+		status_add(&status, report_tunnel(runner->tunnel, owner));
+	for (size_t i = 0; i < runner->action_count; i++)
+		if (runner->actions[i]->state != ACTION_UNUSED)
+			status_add(&status, report_action(runner->actions[i]));
+
+	json_auto_t *document = status_encode(&status, VIEW_FILE);
+
+	json_write(&text, document, JSON_COMPACT);
+	logdir_save_surely(&runner->runtime.dir, NAME_STATUS, &text, &runner->status_fd);
 }
 
 /* The last run's list stays until its processes have gone. */

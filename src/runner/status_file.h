@@ -1,23 +1,25 @@
-/* The runner's state as JSON. atlas-dev(1) has the keys. */
+/* The runner's state as a status, for its file and for subscribers. */
 #ifndef ATLAS_RUNNER_STATUS_FILE_H
 #define ATLAS_RUNNER_STATUS_FILE_H
 
-#include "atlas/base/json.h"
+#include "atlas/status/service_status.h"
 
 struct action;
 struct runner;
 struct service;
+struct tunnel;
 
 /* Writes the status file, and the list of pids if that has changed. */
 void report_save(struct runner *runner);
 
-/* Appends the service's note, which may be empty. */
-void report_note(const struct service *service, struct buf *out);
+/* What it borrows beyond the service is put in owner, a JSON array. */
+struct service_status report_service(const struct service *service, json_t *owner);
+struct service_status report_action(const struct action *action);
 
 /* For subscribers. Each is a new reference. */
 json_t *report_row(const struct service *service);
 json_t *report_rows(const struct runner *runner);
-json_t *report_action(const struct action *action);
+json_t *report_tunnel_row(const struct tunnel *tunnel);
 
 /* A number, or null if it is not known. */
 json_t *report_number(bool known, int64_t value);

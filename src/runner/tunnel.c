@@ -180,21 +180,6 @@ tunnel_tick(struct tunnel *tunnel)
 		fail(tunnel, "the tunnel's port has closed");
 }
 
-json_t *
-tunnel_describe(const struct tunnel *tunnel)
-{
-	if (tunnel == NULL || tunnel->state == TUNNEL_CLOSED)
-		return json_null();
-
-	const struct tunnel_config *config = tunnel->config;
-
-	return json_pack(
-		"{s:s, s:i, s:o, s:s}", "state", state_name(tunnel->state),
-		"local_port", config->local_port, "remote",
-		json_sprintf("%s:%u", config->remote_host, config->remote_port),
-		"ssh_host", config->ssh_host);
-}
-
 static void
 on_output(void *context, struct span lines)
 {

@@ -35,9 +35,6 @@ void tunnel_free(struct tunnel *tunnel);
 void tunnel_advance(struct tunnel *tunnel, bool wanted);
 void tunnel_tick(struct tunnel *tunnel);
 
-/* A new reference; JSON's null for NULL, and while it is closed. */
-json_t *tunnel_describe(const struct tunnel *tunnel);
-
 /* Starts the ssh of a remote service. */
 void tunnel_dial_remote(struct job *job, const struct service_config *service,
                         json_t *environment);

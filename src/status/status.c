@@ -1,106 +1,150 @@
 #include "atlas/status/status.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
-#include "atlas/base/proc.h"
+#include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 
-#include <inttypes.h>
+/* The keys that are fields. Any other passes through to atlas_status. */
+static const char *const known_keys[] = {
+	"pid", "mode", "clients", "session", "started_at", "updated_at", "log_dir",
+	"prompt", "utc_offset_s", "problem", "services", "tunnel", "actions"};
 
-#define STALE_AFTER_S 120
+void
+status_free(struct stack_status *status)
+{
+	free(status->rows);
+	json_decref(status->source);
+	*status = (struct stack_status){0};
+}
 
-/* Heartbeats are whole seconds, and the two clocks are read apart. */
-#define START_SLACK_S 2
+void
+status_add(struct stack_status *status, struct service_status row)
+{
+	*array_push(status->rows, status->row_count) = row;
+	status->service_count += row.kind == STATUS_OF_SERVICE;
+}
+
+const struct service_status *
+status_find(const struct stack_status *status, enum status_kind kind, const char *name)
+{
+	for (size_t i = 0; i < status->row_count; i++)
+		if (status->rows[i].kind == kind && strcmp(status->rows[i].name, name) == 0)
+			return &status->rows[i];
+	return NULL;
+}
+
+const struct service_status *
+status_service(const struct stack_status *status, const char *name, struct error *err)
+{
+	const struct service_status *service = status_find(status, STATUS_OF_SERVICE, name);
+	auto_buf struct buf known = {0};
+
+	if (service != NULL)
+		return service;
+	for (size_t i = 0; i < status->service_count; i++)
+		buf_join(&known, ", ", status->rows[i].name);
+	error_set(err, WIRE_UNKNOWN_SERVICE, name, buf_string(&known));
+	return NULL;
+}
 
 int64_t
-status_age(const json_t *status)
+status_age(const struct stack_status *status)
 {
 	int64_t now = clock_wall_ms() / 1000;
-	int64_t written = json_get_int(status, "updated_at", 0);
 
-	return written > now ? 0 : now - (written > 0 ? written : 0);
+	return status->updated_at > now ? 0 : now - (status->updated_at > 0 ? status->updated_at : 0);
 }
 
-static bool
-not_alive(int64_t pid, struct error *err)
+/* What only other programs need of the runner. */
+static json_t *
+encode_runner(const struct stack_status *status)
 {
-	return error_set(err, "process %" PRId64 " is not alive", pid);
+	return json_pack(
+		"{s:I, s:s, s:I, s:s?, s:I, s:I, s:I, s:s, s:b, s:n, s:n, s:{}}", "pid",
+		(json_int_t)status->pid, "mode", status->detachable ? "runner" : "tui", "clients",
+		(json_int_t)status->clients, "session", status->session, "started_at",
+		(json_int_t)status->started_at, "updated_at", (json_int_t)status->updated_at,
+		"utc_offset_s", (json_int_t)status->utc_offset_s, "log_dir", NAME_LOGS, "prompt",
+		status->prompt, "problem", "tunnel", "actions");
 }
 
-static bool
-check_live(const struct project *project, const json_t *status,
-           struct error *err)
+static void
+add_unknown_keys(json_t *document, json_t *source)
 {
-	int64_t pid = json_get_int(status, "pid", -1);
-	if (pid < 0)
-		return error_set(err, "unreadable status file: it has no pid");
-
-	auto_free char *name = xasprintf("%" PRId64, pid);
-	auto_close int fd =
-		project_open(project, FILE_PROCESS, name, NULL, err);
-	struct proc_stat process;
-
-	if (fd < 0 && err->code != ENOENT && err->code != ESRCH)
-		return false;
-	if (fd < 0 || !proc_stat_read(fd, &process) || process.zombie)
-		return not_alive(pid, err);
-
-	int64_t heartbeat = json_get_int(status, "updated_at", -1);
-	if (heartbeat < 0)
-		return error_set(err, "status file has no heartbeat (written "
-		                      "by an older atlas)");
-	if (status_age(status) > STALE_AFTER_S)
-		return error_set(err,
-		                 "status is stale (last heartbeat %" PRId64
-		                 "s ago)",
-		                 status_age(status));
-	/* A process younger than the heartbeat only inherited the pid. */
-	if (proc_started_wall_ms(&process) / 1000 - START_SLACK_S > heartbeat)
-		return not_alive(pid, err);
-	return true;
-}
-
-json_t *
-status_read(const struct project *project, struct error *err)
-{
-	auto_close int fd = project_open(project, FILE_STATUS, NULL, NULL, err);
-	if (fd < 0 && err->code == ENOENT) {
-		error_set(err, "no status file");
-		return NULL;
-	}
-
-	json_t *status =
-		fd >= 0 ? json_read_object(fd, STATUS_MAX_BYTES, err) : NULL;
-	if (status == NULL)
-		error_set(err, "unreadable status file: %s", err->text);
-	return status;
-}
-
-json_t *
-status_load(const struct project *project, struct error *err)
-{
-	json_auto_t *status = status_read(project, err);
-
-	return status != NULL && check_live(project, status, err)
-	               ? steal(&status)
-	               : NULL;
-}
-
-const char *
-status_state(const json_t *row)
-{
-	const char *state = json_get_string(row, "state");
-
-	return state != NULL ? state : "";
-}
-
-bool
-status_unknown_service(json_t *services, const char *name, struct error *err)
-{
-	auto_buf struct buf known = {0};
+	json_auto_t *rest = json_copy(source);
 	const char *key;
+	json_t *value;
+
+	for (size_t i = 0; i < ARRAY_LEN(known_keys); i++)
+		json_object_del(rest, known_keys[i]);
+	json_object_foreach(rest, key, value)
+		if (!json_is_null(value) && json_object_get(document, key) == NULL)
+			json_object_set(document, key, value);
+}
+
+json_t *
+status_encode(const struct stack_status *status, enum status_view view)
+{
+	json_t *document = view == VIEW_FILE ? encode_runner(status)
+		: json_pack("{s:b, s:I, s:I, s:n, s:n}", "running", true, "pid", (json_int_t)status->pid,
+		            "heartbeat_age_s", (json_int_t)status_age(status), "services", "tunnel");
+	json_t *services = view == VIEW_FILE ? json_object() : json_array();
+	json_auto_t *actions = json_object();
+
+	for (size_t i = 0; i < status->row_count; i++) {
+		const struct service_status *row = &status->rows[i];
+		json_t *encoded = service_status_encode(row, view);
+
+		if (row->kind == STATUS_OF_TUNNEL && view == VIEW_TOOL)
+			json_object_del(encoded, "remote");
+		if (row->kind == STATUS_OF_TUNNEL)
+			json_object_set_new(document, "tunnel", encoded);
+		else if (row->kind == STATUS_OF_ACTION)
+			json_object_set_new(actions, row->name, encoded);
+		else if (view == VIEW_FILE)
+			json_object_set_new(services, row->name, encoded);
+		else
+			json_array_append_new(services, encoded);
+	}
+	json_object_set_new(document, "services", services);
+	if (status->problem != NULL)
+		json_object_set_new(document, "problem", json_from_text(status->problem));
+	if (json_object_size(actions) > 0)
+		json_object_set(document, "actions", actions);
+	add_unknown_keys(document, status->source);
+	return document;
+}
+
+static void
+decode_rows(struct stack_status *status, enum status_kind kind, const char *key)
+{
+	const char *name;
 	json_t *row;
 
-	json_object_foreach(services, key, row)
-		buf_join(&known, ", ", key);
-	return error_set(err, WIRE_UNKNOWN_SERVICE, name, buf_string(&known));
+	json_object_foreach(json_object_get(status->source, key), name, row)
+		status_add(status, service_status_decode(kind, name, row));
+}
+
+struct stack_status
+status_decode(json_t *document)
+{
+	json_t *tunnel = json_object_get(document, "tunnel");
+	struct stack_status status = {
+		.pid = json_get_int(document, "pid", -1),
+		.started_at = json_get_int(document, "started_at", -1),
+		.updated_at = json_get_int(document, "updated_at", -1),
+		.utc_offset_s = json_get_int(document, "utc_offset_s", STATUS_NO_OFFSET),
+		.clients = json_get_int(document, "clients", 0),
+		.detachable = strcmp(json_get_text(document, "mode"), "runner") == 0,
+		.prompt = json_get_bool(document, "prompt"),
+		.session = json_get_string(document, "session"),
+		.problem = json_get_string(document, "problem"),
+		.source = document,
+	};
+
+	decode_rows(&status, STATUS_OF_SERVICE, "services");
+	if (json_is_object(tunnel))
+		status_add(&status, service_status_decode(STATUS_OF_TUNNEL, STEM_TUNNEL, tunnel));
+	decode_rows(&status, STATUS_OF_ACTION, "actions");
+	return status;
 }

@@ -1,52 +1,40 @@
 #include "atlas/status/summary.h"
-#include "atlas/status/status.h"
 
 #include <inttypes.h>
 
-const struct fact_column fact_columns[FACT_COUNT] = {
-	[FACT_STATE] = {.title = "STATE"},
-	[FACT_PORT] = {.title = "PORT", .numeric = true},
-	[FACT_UPTIME] = {.title = "UPTIME", .numeric = true},
-	[FACT_MEMORY] = {.title = "MEMORY", .numeric = true},
-	[FACT_CPU] = {.title = "CPU", .numeric = true},
-	[FACT_NOTE] = {.title = "NOTE"},
-};
-
-static const struct {
-	const char *state;
-	enum tone tone;
-} tones[] = {
-	{.state = "running", .tone = TONE_GOOD},
-	{.state = "starting", .tone = TONE_BUSY},
-	{.state = "stopping", .tone = TONE_BUSY},
-	{.state = "suspended", .tone = TONE_BUSY},
-	{.state = "degraded", .tone = TONE_BUSY},
-	{.state = "failed", .tone = TONE_BAD},
-	{.state = "unhealthy", .tone = TONE_BAD},
+const struct column_style column_styles[] = {
+	[COLUMN_STATE] = {.title = "STATE"},
+	[COLUMN_PORT] = {.title = "PORT", .numeric = true},
+	[COLUMN_UPTIME] = {.title = "UPTIME", .numeric = true},
+	[COLUMN_MEMORY] = {.title = "MEMORY", .numeric = true},
+	[COLUMN_CPU] = {.title = "CPU", .numeric = true},
+	[COLUMN_NOTE] = {.title = "NOTE"},
+	[COLUMN_NAME] = {.title = "SERVICE"},
+	[COLUMN_PLAIN_STATE] = {.title = "STATE"},
+	[COLUMN_READY] = {.title = "READY"},
+	[COLUMN_HEALTH] = {.title = "HEALTH"},
 };
 
 const char *
-summary_state(const json_t *row)
+summary_state(const struct service_status *service)
 {
-	struct span state = span_of(status_state(row));
-
-	if (json_get_bool(row, "deselected") || json_get_bool(row, "off"))
+	if (service->deselected)
 		return "off";
-	if (json_get_bool(row, "stopping") && span_is(state, "disabled"))
+	if (service->stopping && service->phase == PHASE_DISABLED)
 		return "stopping";
-	if (span_is(state, "ok") || (span_is(state, "stopped") &&
-	                             json_get_int(row, "exit_code", -1) == 0))
-		return "done";
-	return state.data;
+	return service->phase == PHASE_DONE ? "done" : status_state(service);
 }
 
 enum tone
-summary_tone(const json_t *row)
+summary_tone(const struct service_status *service)
 {
-	for (size_t i = 0; i < ARRAY_LEN(tones); i++)
-		if (strcmp(summary_state(row), tones[i].state) == 0)
-			return tones[i].tone;
-	return TONE_IDLE;
+	if (service->deselected)
+		return TONE_IDLE;
+	if (phase_has_failed(service->phase) || service->phase == PHASE_UNHEALTHY)
+		return TONE_BAD;
+	if (service->phase == PHASE_UP)
+		return TONE_GOOD;
+	return status_is_at_rest(service) ? TONE_IDLE : TONE_BUSY;
 }
 
 void
@@ -67,82 +55,89 @@ summary_duration(int64_t seconds, struct buf *out)
 		           hours % 24);
 }
 
+/* In brief, it leaves out what the state and the exit code already say. */
 static void
-add_memory(int64_t megabytes, struct buf *out)
+add_reasons(const struct service_status *service, bool brief, struct buf *out)
 {
-	if (megabytes >= 1024)
-		buf_printf(out, "%.1f GB", (double)megabytes / 1024);
-	else if (megabytes >= 0)
-		buf_printf(out, "%" PRId64 " MB", megabytes);
-}
+	/* An action's note gives its exit code itself. */
+	bool coded = service->exit_code >= (brief ? 1 : 0) && service->phase != PHASE_UP &&
+	             (service->kind != STATUS_OF_ACTION || service->note == NULL);
+	bool said = brief && service->exit_only && (coded || service->phase == PHASE_DONE);
+	const char *texts[] = {said ? NULL : service->note, service->probe_error, service->memory_leak};
+	auto_buf struct buf all = {0};
 
-/* An action's note reads "exit 4: ITS LAST LINE". */
-static bool
-says_code(const json_t *row)
-{
-	const char *note = json_get_string(row, "note");
-
-	return note != NULL && span_starts(span_of(note), "exit ");
-}
-
-static void
-add_note(const json_t *row, struct buf *out)
-{
-	static const char *const keys[] = {"note", "probe_error",
-	                                   "memory_leak"};
-	const char *host = json_get_string(row, "ssh_host");
-	const char *remote = json_get_string(row, "remote");
-	int64_t code = json_get_int(row, "exit_code", 0);
-	auto_buf struct buf note = {0};
-
-	if (code != 0 && summary_tone(row) != TONE_GOOD && !says_code(row))
-		buf_printf(&note, "exit code %" PRId64, code);
-	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
-		const char *text = json_get_string(row, keys[i]);
-
-		/* Only what the state and the rest do not already say. */
-		if (text != NULL && strstr(buf_string(&note), text) == NULL &&
-		    strcmp(text, summary_state(row)) != 0 &&
-		    !(code != 0 && strcmp(text, "exited with error") == 0))
-			buf_join(&note, ", ", text);
-	}
-	if (host != NULL)
-		buf_join(&note, ", ", host);
-	if (host != NULL && remote != NULL)
-		buf_join(&note, " -> ", remote);
-	buf_add(out, buf_span(&note));
+	if (coded)
+		buf_printf(&all, "exit code %" PRId64, service->exit_code);
+	for (size_t i = 0; i < ARRAY_LEN(texts); i++)
+		if (texts[i] != NULL && strstr(buf_string(&all), texts[i]) == NULL)
+			buf_join(&all, ", ", texts[i]);
+	buf_add(out, buf_span(&all));
 }
 
 void
-summary_fact(const json_t *row, enum fact fact, int64_t age_s, struct buf *out)
+summary_explain(const struct service_status *service, struct buf *out)
 {
-	int64_t number;
+	add_reasons(service, false, out);
+}
 
-	switch (fact) {
-	case FACT_STATE:
-		buf_puts(out, summary_state(row));
+static void
+add_route(const struct service_status *tunnel, struct buf *out)
+{
+	if (tunnel->ssh_host == NULL)
+		return;
+	buf_puts(out, tunnel->ssh_host);
+	if (tunnel->remote != NULL)
+		buf_printf(out, " -> %s", tunnel->remote);
+}
+
+void
+summary_cell(const struct service_status *service, enum column column, int64_t age_s, struct buf *out)
+{
+	switch (column) {
+	case COLUMN_NAME:
+		buf_printf(out, "%s%s", service->kind == STATUS_OF_ACTION ? "action:" : "", service->name);
 		break;
-	case FACT_PORT:
-		number = json_get_int(row, "port",
-		                      json_get_int(row, "local_port", 0));
-		if (number > 0)
-			buf_printf(out, "%" PRId64, number);
+	case COLUMN_STATE:
+		buf_puts(out, summary_state(service));
 		break;
-	case FACT_UPTIME:
-		number = json_get_int(row, "uptime_s", -1);
-		if (number >= 0 && number <= INT32_MAX)
-			summary_duration(number + age_s, out);
+	case COLUMN_PLAIN_STATE:
+		buf_puts(out, service->deselected ? "off" : status_state(service));
 		break;
-	case FACT_MEMORY:
-		add_memory(json_get_int(row, "mem_mb", -1), out);
+	case COLUMN_PORT:
+		if (service->port > 0)
+			buf_printf(out, "%" PRId64, service->port);
 		break;
-	case FACT_CPU:
-		number = json_get_int(row, "cpu", -1);
-		if (number >= 0)
-			buf_printf(out, "%" PRId64 "%%", number);
+	case COLUMN_UPTIME:
+		if (service->uptime_s >= 0 && service->uptime_s <= INT32_MAX)
+			summary_duration(service->uptime_s + age_s, out);
 		break;
-	case FACT_NOTE:
-		add_note(row, out);
+	case COLUMN_MEMORY:
+		if (service->mem_mb >= 0 && service->mem_mb <= INT32_MAX)
+			buf_add_size(out, (uint64_t)service->mem_mb << 20);
+		break;
+	case COLUMN_CPU:
+		if (service->cpu >= 0)
+			buf_printf(out, "%" PRId64 "%%", service->cpu);
+		break;
+	case COLUMN_NOTE:
+		add_reasons(service, true, out);
+		add_route(service, out);
+		break;
+	case COLUMN_READY:
+		if (service->ready >= 0)
+			buf_puts(out, service->ready ? "yes" : "no");
+		break;
+	case COLUMN_HEALTH:
+		if (service->health != NULL)
+			buf_puts(out, service->health);
+		add_route(service, out);
 		break;
 	}
+}
+
+void
+summary_states(const struct stack_status *status, struct buf *out)
+{
+	for (size_t i = 0; i < status->service_count; i++)
+		buf_printf(out, "%s%s=%s", i > 0 ? " " : "", status->rows[i].name, status_state(&status->rows[i]));
 }

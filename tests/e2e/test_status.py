@@ -5,9 +5,11 @@ import os
 import subprocess
 import time
 
+import needs
 import pytest
 from client import text_of
-from harness import process_state, until
+from harness import ATLAS, process_state, until
+from stacks import QUICK
 
 NOT_RUNNING = "atlas dev is not running; start it in a terminal"
 STATUS = ".logs/.tui-status.json"
@@ -51,6 +53,31 @@ def test_reasons_for_not_running(project, mcp):
         until(lambda: process_state(heir.pid) == "Z")
         assert reason(mcp) == dead
     assert reason(mcp) == dead
+
+
+def test_a_runner_lives_although_its_pid_cannot_be_seen(project):
+    hidden = [needs.program("unshare"), "--map-current-user", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*hidden, "true"], capture_output=True).returncode != 0:
+        pytest.skip("needs user namespaces")
+
+    def atlas(*args):
+        command = [*hidden, ATLAS, *args]
+        return subprocess.run(command, cwd=project.root, capture_output=True, text=True, timeout=60)
+
+    project.configure({"api": QUICK})
+    project.up()
+    assert atlas("restart", "api", "--wait").stdout.startswith("api ready after")
+    assert json.loads(atlas("status", "--json").stdout)["running"]
+    assert atlas("down").stdout.startswith("atlas stopped")
+    assert atlas("status").returncode == 3
+
+
+def test_a_dead_runner_is_not_revived_by_an_heir_to_its_pid(project, mcp):
+    project.configure({"api": QUICK})
+    project.up()
+    project.down()
+    project.write(STATUS, json.dumps(project.status() | {"pid": os.getpid()}))
+    assert reason(mcp) == f"process {os.getpid()} is not alive"
 
 
 def test_rows_of_another_runner_pass_through(mcp, other):

@@ -39,8 +39,8 @@ check_rows(const struct scrollback *scrollback)
 	auto_buf struct buf text = {0};
 
 	for (size_t i = 0; i < scrollback->source_count; i++)
-		for (enum fact fact = 0; fact < FACT_COUNT; fact++)
-			summary_fact(scrollback->sources[i]->row, fact, 1,
+		for (enum column column = 0; column < USUAL_COLUMNS; column++)
+			summary_cell(&scrollback->sources[i]->status, column, 1,
 			             &text);
 	check_printable(buf_span(&text));
 }

@@ -31,6 +31,9 @@ int files_open_logs(const struct project *project, bool create,
 int files_open_in_logs(int logs, const char *name, int flags,
                        struct file_info *info, struct error *err);
 
+/* The pid in an open lock file, or 0 if it has none yet. */
+pid_t files_lock_holder(int lock);
+
 /* Whether the other end of a unix socket is this same user. */
 bool files_peer_is_user(int socket);
 

@@ -21,6 +21,7 @@ enum project_file {
 	FILE_SETUP,
 	FILE_CHANGES, /* a non-blocking inotify descriptor on .logs */
 	FILE_PROCESS, /* /proc/NAME/stat */
+	FILE_HELD_LOCK, /* the runner's lock; ESRCH if nobody holds it */
 	FILE_SOCKET,  /* a connection to the runner */
 };
 

@@ -4,6 +4,9 @@
 
 #include "atlas/tools/call.h"
 
+/* Masks the strings of a value in place. */
+void reply_mask(const struct call *call, json_t *value);
+
 /* Appends a value, indented, with its strings masked in place. */
 void reply_json(const struct call *call, json_t *value, struct buf *out);
 

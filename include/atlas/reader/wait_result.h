@@ -1,42 +1,30 @@
-/* The words with which a wait for services or an action ends. */
+/* Waits for services and actions, and the words with which they end. */
 #ifndef ATLAS_READER_WAIT_RESULT_H
 #define ATLAS_READER_WAIT_RESULT_H
 
 #include "atlas/reader/wait.h"
+#include "atlas/status/status.h"
 
 /* How long a runner that is not prompt may take to show a request's effect. */
-#define VERDICT_SETTLE_MS 1500
+#define WAIT_SETTLE_MS 1500
 
-/* The live status as a new reference, or NULL with the not-running error. */
-json_t *verdict_status(const struct call *call, struct error *err);
+/* Waits for the outcome of a start or restart, asked for in the second since. */
+bool wait_for_service(struct wait *wait, const char *name, bool restart, int64_t since, struct buf *out, struct error *err);
 
-/* Whether the service is running, or has run to a good end. */
-bool verdict_is_ready(const json_t *row);
-
-/* Appends "api=running web=failed". */
-void verdict_states(json_t *services, struct buf *out);
+bool wait_for_stop(struct wait *wait, const char *name, struct error *err);
 
 /* Appends the seconds since the wait began, as "3.2s". */
-void verdict_elapsed(const struct wait *wait, struct buf *out);
-
-/*
- * Appends the last lines of a log. If its process failed, its last errors come
- * first, and stand alone if the log ends with one.
- */
-void verdict_log(const struct call *call, const char *log, bool failed,
-                 struct buf *out);
+void wait_add_elapsed(const struct wait *wait, struct buf *out);
 
 /* Appends a line with the runner's own problem, if it has one. */
-void verdict_problem(const struct call *call, const json_t *status,
-                     struct buf *out);
+void wait_add_problem(const struct call *call, const struct stack_status *status, struct buf *out);
+
+/* Whether a wait for only, or with NULL for the whole stack, covers it. */
+bool wait_covers(const char *only, const struct service_status *service);
 
 /* Each returns what the tool does. */
-bool verdict_ready(const struct wait *wait, json_t *services, struct buf *out);
-bool verdict_failed(const struct wait *wait, json_t *status, const char *name,
-                    struct error *err);
-
-/* late has the names of the services that are not ready as its keys. */
-bool verdict_timeout(const struct wait *wait, json_t *status, json_t *late,
-                     struct error *err);
+bool wait_ready(const struct wait *wait, const struct stack_status *status, struct buf *out);
+bool wait_failed(const struct wait *wait, const struct stack_status *status, const struct service_status *service, struct error *err);
+bool wait_timed_out(const struct wait *wait, const struct stack_status *status, const char *only, struct error *err);
 
 #endif

@@ -86,4 +86,38 @@ struct service_status {
 	json_t *source;
 };
 
+/* A status of which nothing else is known. */
+struct service_status service_status_make(enum status_kind kind, const char *name);
+
+/* "running" and so on; an action that is done is "ok". */
+const char *status_state(const struct service_status *service);
+
+/* Whether it is running, or has run to a good end. */
+bool status_is_ready(const struct service_status *service);
+
+/* Whether it is meant to run, so that a wait for the whole stack covers it. */
+bool status_is_wanted(const struct service_status *service);
+
+/* Whether it has failed, also if the restart policy will try again. */
+bool status_has_crashed(const struct service_status *service);
+
+/* Whether nothing of it runs or is about to. */
+bool status_is_at_rest(const struct service_status *service);
+
+/* Until it is spawned, its log is that of an earlier runner. */
+bool status_has_run(const struct service_status *service);
+
+/* Who a row is for. atlas-protocol(7) has the keys. */
+enum status_view {
+	VIEW_FILE,
+	VIEW_STREAM, /* subscribers */
+	VIEW_TOOL,   /* atlas_status */
+};
+
+/* Returns a new reference. */
+json_t *service_status_encode(const struct service_status *service, enum status_view view);
+
+/* Takes any value, from any runner. The result borrows row, which may gain keys. */
+struct service_status service_status_decode(enum status_kind kind, const char *name, json_t *row);
+
 #endif

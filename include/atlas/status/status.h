@@ -1,29 +1,65 @@
-/* Reading any runner's status file. atlas-dev(1) has its keys. */
+/* The status of a whole stack, as any runner's status file gives it. */
 #ifndef ATLAS_STATUS_STATUS_H
 #define ATLAS_STATUS_STATUS_H
 
-#include "atlas/base/json.h"
 #include "atlas/project/project.h"
+#include "atlas/status/service_status.h"
 
 #define STATUS_MAX_BYTES (4 << 20)
 
-/*
- * The status of the live runner, as a new reference. Otherwise NULL, with err
- * saying why atlas dev counts as not running.
- */
-json_t *status_load(const struct project *project, struct error *err);
+#define STATUS_NO_OFFSET INT64_MIN
 
-/* The same whether or not its runner lives. */
-json_t *status_read(const struct project *project, struct error *err);
+/* Numbers, texts and times are as in struct service_status. */
+struct stack_status {
+	int64_t pid;
+	int64_t started_at;
+	int64_t updated_at;
+	int64_t utc_offset_s; /* of the logs' stamps; or STATUS_NO_OFFSET */
+	int64_t clients;
+	bool detachable; /* no terminal owns it */
+	bool prompt;     /* the file shows a request before the reply does */
+	const char *session;
+	const char *problem;
+
+	/* The services, dependencies first; then the tunnel and the actions. */
+	struct service_status *rows;
+	size_t row_count;
+	size_t service_count;
+	json_t *source; /* owned, or NULL */
+};
+
+#define auto_status CLEANUP(status_free)
+
+void status_free(struct stack_status *status);
+
+/* Adds a row. Those of services have to come first. */
+void status_add(struct stack_status *status, struct service_status row);
+
+/* NULL if there is none. The tunnel is called STEM_TUNNEL. */
+const struct service_status *status_find(const struct stack_status *status, enum status_kind kind, const char *name);
+
+/* A service's row, or NULL with an error that lists the known ones. */
+const struct service_status *status_service(const struct stack_status *status, const char *name, struct error *err);
 
 /* Seconds since the runner wrote it. */
-int64_t status_age(const json_t *status);
+int64_t status_age(const struct stack_status *status);
 
-/* A service's state; "" if its row has none. */
-const char *status_state(const json_t *row);
+/* Returns a new reference. */
+json_t *status_encode(const struct stack_status *status, enum status_view view);
 
-/* Sets the error for a name that is no key of services. Returns false. */
-bool status_unknown_service(json_t *services, const char *name,
-                            struct error *err);
+/* Takes over the reference to document. */
+struct stack_status status_decode(json_t *document);
+
+/*
+ * Reads the status of the live runner. Otherwise status stays empty, and err
+ * says only why atlas dev counts as not running.
+ */
+bool status_load(const struct project *project, struct stack_status *status, struct error *err);
+
+/* The same, with the whole sentence and ERROR_NOT_RUNNING. */
+bool status_require(const struct project *project, struct stack_status *status, struct error *err);
+
+/* Reads the status file whether or not its runner lives. */
+bool status_read(const struct project *project, struct stack_status *status, struct error *err);
 
 #endif

@@ -149,9 +149,12 @@ static int32_t
 zone_skew(const struct project *project)
 {
 	auto_error struct error err = {0};
-	json_auto_t *status = status_read(project, &err);
-	int64_t ours = date_offset(json_get_int(status, "updated_at", 0));
-	int64_t theirs = json_get_int(status, "utc_offset_s", ours);
+	auto_status struct stack_status status = {.utc_offset_s = STATUS_NO_OFFSET};
+
+	status_read(project, &status, &err);
+
+	int64_t ours = date_offset(status.updated_at);
+	int64_t theirs = status.utc_offset_s;
 
 	return theirs > -DAY_S && theirs < DAY_S ? (int32_t)(theirs - ours) : 0;
 }

@@ -204,15 +204,15 @@ publish_state(struct runner *runner, const struct service *service)
 static void
 publish_alert(struct runner *runner, const struct service *service)
 {
-	auto_buf struct buf note = {0};
+	json_auto_t *owner = json_array();
 
 	if (!service->config->critical)
 		return;
-	report_note(service, &note);
+
 	publish_and_keep(runner, "alert",
 	                 json_pack("{s:s, s:o}", "service",
 	                           service->config->name, "message",
-	                           json_from_bytes(buf_span(&note))));
+	                           json_from_text(report_service(service, owner).note)));
 }
 
 static void
@@ -253,7 +253,7 @@ publish_tunnel(struct runner *runner, const char *state)
 	print_news(runner, STEM_TUNNEL, state, NULL);
 	publish_and_keep(runner, "tunnel",
 	                 json_pack("{s:s, s:o}", "state", state, "tunnel",
-	                           tunnel_describe(runner->tunnel)));
+	                           report_tunnel_row(runner->tunnel)));
 }
 
 static void
@@ -317,7 +317,7 @@ feed_rows(struct runner *runner)
 
 	auto_free char *event = make_event(
 		"rows", json_pack("{s:o, s:o}", "services", report_rows(runner),
-	                          "tunnel", tunnel_describe(runner->tunnel)));
+	                          "tunnel", report_tunnel_row(runner->tunnel)));
 	uint64_t hash = span_hash(span_of(event));
 
 	if (hash != runner->feed->rows_hash)

@@ -109,7 +109,8 @@ list_runs(const struct runner *runner)
 		if (action->state == ACTION_UNUSED)
 			continue;
 
-		json_auto_t *run = report_action(action);
+		struct service_status row = report_action(action);
+		json_auto_t *run = service_status_encode(&row, VIEW_STREAM);
 
 		json_array_append_new(
 			runs,
@@ -147,7 +148,7 @@ snapshot_write(struct runner *runner, struct buf *out)
 		runner->config->name, "pid", (int)getpid(), "mode", "runner",
 		"version", PACKAGE_VERSION, "started",
 		runner->prepare.stage == STAGE_DONE, "services",
-		report_rows(runner), "tunnel", tunnel_describe(runner->tunnel),
+		report_rows(runner), "tunnel", report_tunnel_row(runner->tunnel),
 		"actions", list_actions(runner->config), "action_runs",
 		list_runs(runner), "operation", describe_operation(runner));
 

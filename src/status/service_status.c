@@ -49,3 +49,46 @@ phase_has_failed(enum phase phase)
 {
 	return phases[phase].failed;
 }
+
+const char *
+status_state(const struct service_status *service)
+{
+	if (service->phase == PHASE_UNKNOWN)
+		return json_get_text(service->source, "state");
+	if (service->phase == PHASE_DONE && service->kind == STATUS_OF_ACTION)
+		return "ok";
+	return phase_state(service->phase);
+}
+
+bool
+status_is_ready(const struct service_status *service)
+{
+	/* A one-shot is up while it works, and may yet fail. */
+	return service->phase == PHASE_DONE || (service->phase == PHASE_UP && !service->oneshot);
+}
+
+bool
+status_is_wanted(const struct service_status *service)
+{
+	return service->phase != PHASE_DISABLED && service->phase != PHASE_SUSPENDED &&
+	       !(service->phase == PHASE_IDLE && service->lazy);
+}
+
+bool
+status_has_crashed(const struct service_status *service)
+{
+	return phase_has_failed(service->phase) || service->phase == PHASE_BACKOFF;
+}
+
+bool
+status_is_at_rest(const struct service_status *service)
+{
+	return !phase_is_active(service->phase) && !phase_has_failed(service->phase) &&
+	       service->phase != PHASE_SUSPENDED && !service->stopping;
+}
+
+bool
+status_has_run(const struct service_status *service)
+{
+	return service->started_at >= 0 || service->exit_code >= 0;
+}

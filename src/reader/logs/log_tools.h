@@ -1,1 +1,0 @@
-#include "atlas/reader/log_calls.h"
