@@ -2,9 +2,9 @@
 #include "atlas/base/libexec.h"
 #include "atlas/config/config.h"
 #include "atlas/runner/runner_entry.h"
+#include "cli/cmd_status.h"
 #include "cli/commands.h"
 #include "cli/detach.h"
-#include "cli/cmd_status.h"
 
 #include <stdio.h>
 

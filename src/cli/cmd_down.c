@@ -53,7 +53,8 @@ open_runner(const struct project *project)
 	auto_close int fd = wire_connect(project, &err);
 	struct ucred peer = {0};
 
-	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer,
+	           &(socklen_t){sizeof(peer)});
 	return (int)syscall(SYS_pidfd_open, peer.pid, 0);
 }
 
@@ -67,7 +68,8 @@ stop_runner(const struct project *project, pid_t pid, struct error *err)
 	/* If it ends by itself meanwhile, there is no reply and no harm. */
 	json_decref(wire_call(project, "shutdown", NULL, NULL, err));
 	error_clear(err);
-	while (poll(&ended, 1, POLL_MS) <= 0 && (process >= 0 || logdir_holder(project) == pid))
+	while (poll(&ended, 1, POLL_MS) <= 0 &&
+	       (process >= 0 || logdir_holder(project) == pid))
 		if (clock_steady_ms() > deadline)
 			return error_set(
 				err,

@@ -59,19 +59,22 @@ tell(const struct call *call, const char *cmd, const char *service,
 /* Stops the services that the action pauses, and notes them in paused. */
 static bool
 pause_services(struct call *call, const struct action_config *action,
-               const struct stack_status *status, json_t *paused, struct error *err)
+               const struct stack_status *status, json_t *paused,
+               struct error *err)
 {
 	for (size_t i = 0; i < action->pause_services.count; i++) {
 		const char *name = action->pause_services.items[i];
-		const struct service_status *row = status_find(status, STATUS_OF_SERVICE, name);
+		const struct service_status *row =
+			status_find(status, STATUS_OF_SERVICE, name);
 
 		if (row == NULL || !phase_is_active(row->phase))
 			continue;
 		if (!tell(call, "stop_service", name, err))
 			return false;
 		json_array_append_new(paused, json_string(name));
-		
-		struct wait wait = wait_begin(call, CHANGE_STATUS, STACK_WAIT_S);
+
+		struct wait wait =
+			wait_begin(call, CHANGE_STATUS, STACK_WAIT_S);
 		if (!wait_for_stop(&wait, name, err))
 			return false;
 	}
@@ -122,8 +125,10 @@ run_session(struct call *call, const struct config *config,
 
 	status_load(call->project, &status, &absent);
 
-	const struct service_status *tunnel = status_find(&status, STATUS_OF_TUNNEL, STEM_TUNNEL);
-	if (action->open_tunnel && (tunnel == NULL || tunnel->phase != PHASE_UP)) {
+	const struct service_status *tunnel =
+		status_find(&status, STATUS_OF_TUNNEL, STEM_TUNNEL);
+	if (action->open_tunnel &&
+	    (tunnel == NULL || tunnel->phase != PHASE_UP)) {
 		error_set(err, "action '%s' needs the tunnel, which is not up",
 		          action->label);
 		return EXIT_FAILURE;
@@ -151,8 +156,8 @@ on_interrupt(int number)
 }
 
 static int
-conclude(const struct call *call, const char *label, const struct service_status *outcome,
-         struct error *err)
+conclude(const struct call *call, const char *label,
+         const struct service_status *outcome, struct error *err)
 {
 	auto_buf struct buf why = {0};
 
@@ -165,7 +170,9 @@ conclude(const struct call *call, const char *label, const struct service_status
 	error_set(err, "action '%s' failed%s%s", label, why.len > 0 ? ": " : "",
 	          buf_string(&why));
 	reply_error(call, err);
-	return outcome->exit_code > 0 && outcome->exit_code <= UINT8_MAX ? (int)outcome->exit_code : EXIT_FAILURE;
+	return outcome->exit_code > 0 && outcome->exit_code <= UINT8_MAX
+	               ? (int)outcome->exit_code
+	               : EXIT_FAILURE;
 }
 
 /* Prints the action's output after the follower, until it has ended. */
@@ -189,7 +196,8 @@ attend(struct call *call, const char *label, struct log_follower *follower,
 		if (follower->more)
 			continue;
 
-		const struct service_status *outcome = status_find(&status, STATUS_OF_ACTION, label);
+		const struct service_status *outcome =
+			status_find(&status, STATUS_OF_ACTION, label);
 		if (outcome == NULL || outcome->phase != PHASE_UP)
 			return conclude(call, label, outcome, err);
 		poll(NULL, 0, pause_ms);
@@ -241,7 +249,8 @@ run(const struct invocation *invocation, struct error *err)
 	bool session = action != NULL && action->session;
 	bool asks = action != NULL && action->confirm != NULL;
 	auto_status struct stack_status status = {0};
-	bool no_runner = !session && !status_require(call.project, &status, err);
+	bool no_runner =
+		!session && !status_require(call.project, &status, err);
 
 	if (no_runner && config == NULL) {
 		error_set(err, "%s", unusable.text);

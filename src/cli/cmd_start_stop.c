@@ -27,7 +27,10 @@ show_progress(struct call *call, const char *message)
 	const struct service_command *command = (struct service_command *)call;
 	auto_error struct error err = {0};
 	auto_status struct stack_status status = {0};
-	const struct service_status *row = status_load(call->project, &status, &err) ? status_service(&status, command->service, &err) : NULL;
+	const struct service_status *row =
+		status_load(call->project, &status, &err)
+			? status_service(&status, command->service, &err)
+			: NULL;
 	auto_buf struct buf note = {0}, text = {0};
 
 	summary_duration((clock_wall_ms() - command->since_ms) / 1000, &text);
@@ -40,7 +43,8 @@ show_progress(struct call *call, const char *message)
 }
 
 static bool
-await_outcome(struct service_command *command, const json_t *accepted, struct error *err)
+await_outcome(struct service_command *command, const json_t *accepted,
+              struct error *err)
 {
 	bool stops = strcmp(command->verb, "stop") == 0;
 	int64_t left_s = command->timeout_s -
@@ -48,10 +52,14 @@ await_outcome(struct service_command *command, const json_t *accepted, struct er
 
 	command->service = json_get_string(accepted, "service");
 
-	struct wait wait = wait_begin(&command->call, CHANGE_STATUS, left_s > 0 ? left_s : 0);
+	struct wait wait = wait_begin(&command->call, CHANGE_STATUS,
+	                              left_s > 0 ? left_s : 0);
 	auto_buf struct buf unshown = {0};
 	bool ok = stops ? wait_for_stop(&wait, command->service, err)
-	                : wait_for_service(&wait, command->service, strcmp(command->verb, "restart") == 0, command->since_ms / 1000, &unshown, err);
+	                : wait_for_service(
+				  &wait, command->service,
+				  strcmp(command->verb, "restart") == 0,
+				  command->since_ms / 1000, &unshown, err);
 
 	print_progress(SPAN(""));
 	if (!ok)
@@ -65,8 +73,8 @@ await_outcome(struct service_command *command, const json_t *accepted, struct er
 
 /* Appends the runner's acceptance. */
 static bool
-request(const struct service_command *command, const char *service, json_t *accepted,
-        struct error *err)
+request(const struct service_command *command, const char *service,
+        json_t *accepted, struct error *err)
 {
 	auto_free char *cmd = xasprintf("%s_service", command->verb);
 	json_auto_t *args = json_object();

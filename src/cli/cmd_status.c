@@ -29,7 +29,8 @@ struct table_layout {
 
 /* Appends a cell of a row, or with NULL its title. Returns its colour. */
 static enum ink
-make_cell(const struct call *call, const struct service_status *row, enum column column, struct buf *out)
+make_cell(const struct call *call, const struct service_status *row,
+          enum column column, struct buf *out)
 {
 	auto_buf struct buf text = {0};
 
@@ -52,11 +53,13 @@ make_cell(const struct call *call, const struct service_status *row, enum column
 
 	if (column == COLUMN_NOTE && tone == TONE_GOOD)
 		return INK_FAINT;
-	return column == COLUMN_STATE || column == COLUMN_NOTE ? inks[tone] : INK_PLAIN;
+	return column == COLUMN_STATE || column == COLUMN_NOTE ? inks[tone]
+	                                                       : INK_PLAIN;
 }
 
 static void
-widen(const struct call *call, struct table_layout *layout, const struct service_status *row)
+widen(const struct call *call, struct table_layout *layout,
+      const struct service_status *row)
 {
 	for (size_t i = 0; i < layout->count; i++) {
 		auto_buf struct buf cell = {0};
@@ -70,7 +73,8 @@ widen(const struct call *call, struct table_layout *layout, const struct service
 }
 
 static void
-print_row(const struct call *call, const struct table_layout *layout, const struct service_status *row)
+print_row(const struct call *call, const struct table_layout *layout,
+          const struct service_status *row)
 {
 	int owed = 0;
 
@@ -78,20 +82,25 @@ print_row(const struct call *call, const struct table_layout *layout, const stru
 		enum column column = layout->columns[i].what;
 		auto_buf struct buf cell = {0};
 		enum ink ink = make_cell(call, row, column, &cell);
-		int slack = layout->columns[i].width - cells_width(buf_span(&cell));
-		bool right = column_styles[column].numeric && !layout->for_scripts;
+		int slack =
+			layout->columns[i].width - cells_width(buf_span(&cell));
+		bool right =
+			column_styles[column].numeric && !layout->for_scripts;
 
 		if (cell.len > 0)
 			printf("%*s", owed + (right ? slack : 0), "");
-		print_span(layout->for_scripts ? INK_PLAIN : ink, buf_span(&cell));
-		owed = (layout->for_scripts ? 1 : 2) + (right || slack < 0 ? 0 : slack);
+		print_span(layout->for_scripts ? INK_PLAIN : ink,
+		           buf_span(&cell));
+		owed = (layout->for_scripts ? 1 : 2) +
+		       (right || slack < 0 ? 0 : slack);
 	}
 	putchar('\n');
 }
 
 /* A line of a label and a text, masked; nothing if the text is NULL. */
 static void
-print_remark(const struct call *call, enum ink ink, const char *label, const char *text)
+print_remark(const struct call *call, enum ink ink, const char *label,
+             const char *text)
 {
 	auto_buf struct buf masked = {0};
 
@@ -107,14 +116,20 @@ dev_status_print(const struct project *project)
 	const struct call call = {.project = project};
 	auto_error struct error err = {0};
 	auto_status struct stack_status status = {0};
-	struct table_layout layout = {.for_scripts = true, .count = 3,
-		.columns = {{COLUMN_NAME, 20}, {COLUMN_PLAIN_STATE, 9}, {COLUMN_PORT, 6}, {COLUMN_READY, 6}}};
+	struct table_layout layout = {.for_scripts = true,
+	                              .count = 3,
+	                              .columns = {{COLUMN_NAME, 20},
+	                                          {COLUMN_PLAIN_STATE, 9},
+	                                          {COLUMN_PORT, 6},
+	                                          {COLUMN_READY, 6}}};
 
 	if (!status_load(project, &status, &err)) {
 		print_text(INK_PLAIN, "atlas dev not running (%s)\n", err.text);
 		return EXIT_NOT_RUNNING;
 	}
-	printf("atlas dev running (pid %" PRId64 ", updated %" PRId64 "s ago)\n", status.pid, status_age(&status));
+	printf("atlas dev running (pid %" PRId64 ", updated %" PRId64
+	       "s ago)\n",
+	       status.pid, status_age(&status));
 	if (status.detachable)
 		printf("mode: runner · %" PRId64 " attached\n", status.clients);
 	else
@@ -126,10 +141,13 @@ dev_status_print(const struct project *project)
 	layout.columns[layout.count++].what = COLUMN_HEALTH;
 	cells_init();
 	print_row(&call, &layout, NULL);
-	for (size_t i = 0; i < status.row_count && status.rows[i].kind != STATUS_OF_ACTION; i++) {
+	for (size_t i = 0;
+	     i < status.row_count && status.rows[i].kind != STATUS_OF_ACTION;
+	     i++) {
 		print_row(&call, &layout, &status.rows[i]);
 		print_remark(&call, INK_PLAIN, "  ↳ ", status.rows[i].note);
-		print_remark(&call, INK_PLAIN, "  ↳ ", status.rows[i].probe_error);
+		print_remark(&call, INK_PLAIN, "  ↳ ",
+		             status.rows[i].probe_error);
 	}
 	return EXIT_SUCCESS;
 }
@@ -137,7 +155,8 @@ dev_status_print(const struct project *project)
 static void
 print_table(const struct call *call, const struct stack_status *status)
 {
-	struct table_layout layout = {.count = 1, .columns = {{COLUMN_NAME, 0}}};
+	struct table_layout layout = {.count = 1,
+	                              .columns = {{COLUMN_NAME, 0}}};
 
 	for (enum column column = 0; column < USUAL_COLUMNS; column++)
 		layout.columns[layout.count++].what = column;
@@ -156,9 +175,11 @@ print_setup(const struct call *call, const json_t *setup, bool running)
 	struct span state = span_of(json_get_text(setup, "state"));
 
 	if (running && span_is(state, "running"))
-		print_remark(call, INK_WARN, "setup is running: ", json_get_text(setup, "command"));
+		print_remark(call, INK_WARN, "setup is running: ",
+		             json_get_text(setup, "command"));
 	if (span_is(state, "failed"))
-		print_remark(call, INK_BAD, "setup failed: ", json_get_text(setup, "reason"));
+		print_remark(call, INK_BAD,
+		             "setup failed: ", json_get_text(setup, "reason"));
 }
 
 static int
@@ -172,7 +193,8 @@ run(const struct invocation *invocation, struct error *err)
 		return EXIT_FAILURE;
 
 	bool running = status_load(call.project, &status, &absence);
-	json_auto_t *reply = reader_describe_status(call.project, &status, running ? NULL : &absence);
+	json_auto_t *reply = reader_describe_status(call.project, &status,
+	                                            running ? NULL : &absence);
 
 	if (flag_given(invocation, "json")) {
 		reply_mask(&call, reply);
@@ -181,7 +203,10 @@ run(const struct invocation *invocation, struct error *err)
 		if (running)
 			print_table(&call, &status);
 		else
-			print_text(INK_PLAIN, "atlas dev is not running (%s); start it with: atlas dev\n", absence.text);
+			print_text(INK_PLAIN,
+			           "atlas dev is not running (%s); start it "
+			           "with: atlas dev\n",
+			           absence.text);
 		print_setup(&call, json_object_get(reply, "setup"), running);
 		print_remark(&call, INK_BAD, "problem: ", status.problem);
 	}

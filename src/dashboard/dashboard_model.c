@@ -86,9 +86,10 @@ set_row(struct dashboard_model *model, struct pane_source *source,
 	if (source == NULL || !json_is_object(row))
 		return;
 
-	struct service_status status = service_status_decode((enum status_kind)kind, source->name, json_incref(row));
-	bool changed =
-		strcmp(summary_state(&source->status), summary_state(&status)) != 0;
+	struct service_status status = service_status_decode(
+		(enum status_kind)kind, source->name, json_incref(row));
+	bool changed = strcmp(summary_state(&source->status),
+	                      summary_state(&status)) != 0;
 	json_decref(source->status.source);
 	source->status = status;
 	source->status_ms = clock_steady_ms();

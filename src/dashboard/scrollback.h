@@ -44,7 +44,7 @@ struct pane_source {
 	size_t index;
 	enum source_kind kind;
 	struct service_status status; /* it owns status.source */
-	int64_t status_ms; /* when that came, on clock_steady_ms() */
+	int64_t status_ms;            /* when that came, on clock_steady_ms() */
 	struct entries entries;
 	size_t bytes;
 	size_t unjudged; /* how many of the last entries are new */

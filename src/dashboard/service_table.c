@@ -18,8 +18,8 @@ static const int column_widths[USUAL_COLUMNS] = {
 	[COLUMN_MEMORY] = 7, [COLUMN_CPU] = 4,
 };
 
-static const enum column first_to_go[] = {COLUMN_CPU, COLUMN_MEMORY, COLUMN_UPTIME,
-                                        COLUMN_PORT};
+static const enum column first_to_go[] = {COLUMN_CPU, COLUMN_MEMORY,
+                                          COLUMN_UPTIME, COLUMN_PORT};
 
 struct table_columns {
 	int name;
@@ -70,8 +70,8 @@ fit_columns(const struct service_table *table)
 }
 
 static void
-put_cell(struct pen *pen, const struct table_columns *columns, enum column column,
-         enum style style, const char *text)
+put_cell(struct pen *pen, const struct table_columns *columns,
+         enum column column, enum style style, const char *text)
 {
 	if (columns->widths[column] <= 0)
 		return;
@@ -79,7 +79,7 @@ put_cell(struct pen *pen, const struct table_columns *columns, enum column colum
 
 	struct pen field = pen_field(pen, columns->widths[column]);
 	(column_styles[column].numeric ? pen_right : pen_text)(&field, style,
-	                                                    text);
+	                                                       text);
 }
 
 static void

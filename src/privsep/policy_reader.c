@@ -18,7 +18,7 @@ const struct policy reader_policy = {
 };
 
 static const struct rule reader_broker[] = {
-	ALLOW(flock), /* whether the runner lives */
+	ALLOW(flock),         /* whether the runner lives */
 	ALLOW(inotify_init1), /* for waits */
 	ALLOW(inotify_add_watch),
 };

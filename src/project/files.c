@@ -194,7 +194,8 @@ watch_logs(int logs, struct error *err)
 static int
 open_held_lock(int logs, struct error *err)
 {
-	auto_close int fd = files_open_in_logs(logs, NAME_LOCK, O_RDONLY, NULL, err);
+	auto_close int fd =
+		files_open_in_logs(logs, NAME_LOCK, O_RDONLY, NULL, err);
 
 	if (fd < 0)
 		return -1;
@@ -214,7 +215,9 @@ files_lock_holder(int lock)
 	struct span digits = {text, len > 0 ? (size_t)len : 0};
 	uint64_t pid;
 
-	return span_to_u64(span_trim(digits), &pid) && pid <= INT32_MAX ? (pid_t)pid : 0;
+	return span_to_u64(span_trim(digits), &pid) && pid <= INT32_MAX
+	               ? (pid_t)pid
+	               : 0;
 }
 
 bool

@@ -66,28 +66,36 @@ tool_metrics(struct call *call, struct buf *out, struct error *err)
 	const char *name = json_get_string(call->args, "service");
 	auto_status struct stack_status status = {0};
 	bool running = status_load(call->project, &status, err);
-	auto_close int fd = project_open(call->project, FILE_METRICS, NULL, NULL, err);
-	json_auto_t *file = fd >= 0 ? json_read_object(fd, METRICS_MAX_BYTES, err) : NULL;
+	auto_close int fd =
+		project_open(call->project, FILE_METRICS, NULL, NULL, err);
+	json_auto_t *file =
+		fd >= 0 ? json_read_object(fd, METRICS_MAX_BYTES, err) : NULL;
 	json_t *row = json_object_get(json_object_get(file, "services"), name);
 
 	if (file == NULL && err->code != ENOENT)
-		return error_set(err, "cannot read the metrics file: %s", err->text);
+		return error_set(err, "cannot read the metrics file: %s",
+		                 err->text);
 	/* With no runner, the file's rows say which services there are. */
 	if (!running)
 		status = status_decode(json_incref(file));
 
-	const struct service_status *service = status_service(&status, name, err);
+	const struct service_status *service =
+		status_service(&status, name, err);
 	if (!json_is_object(row) && service == NULL && status.service_count > 0)
 		return false;
 	if (!json_is_object(row))
-		return error_set(err, "no metrics yet: atlas dev samples each running "
-	                 "service every 5 s, and has none of '%s'", name);
+		return error_set(
+			err,
+			"no metrics yet: atlas dev samples each running "
+			"service every 5 s, and has none of '%s'",
+			name);
 
 	json_auto_t *reply = json_pack(
-		"{s:s, s:b, s:s?, s:O?, s:O?}", "service", name, "running", running, "state",
+		"{s:s, s:b, s:s?, s:O?, s:O?}", "service", name, "running",
+		running, "state",
 		running && service != NULL ? status_state(service) : NULL,
-		"updated_at", json_object_get(file, "updated_at"),
-		"interval_s", json_object_get(row, "interval_s"));
+		"updated_at", json_object_get(file, "updated_at"), "interval_s",
+		json_object_get(row, "interval_s"));
 	add_samples(reply, row, json_get_int(call->args, "last", INT64_MAX));
 	reply_json(call, reply, out);
 	return true;

@@ -9,20 +9,25 @@
 #include <inttypes.h>
 
 json_t *
-reader_describe_status(const struct project *project, const struct stack_status *status, const struct error *absence)
+reader_describe_status(const struct project *project,
+                       const struct stack_status *status,
+                       const struct error *absence)
 {
 	auto_error struct error err = {0};
 	auto_close int fd = project_open(project, FILE_SETUP, NULL, NULL, &err);
-	json_t *setup = fd >= 0 ? json_read_object(fd, STATUS_MAX_BYTES, &err) : NULL;
+	json_t *setup =
+		fd >= 0 ? json_read_object(fd, STATUS_MAX_BYTES, &err) : NULL;
 
 	/* After a run, a failed setup step may be why there is none now. */
 	if (absence != NULL)
-		return json_pack("{s:b, s:o, s:s, s:o*}", "running", false, "reason",
-		                 json_from_text(absence->text), "hint", WIRE_NOT_RUNNING, "setup", setup);
+		return json_pack("{s:b, s:o, s:s, s:o*}", "running", false,
+		                 "reason", json_from_text(absence->text),
+		                 "hint", WIRE_NOT_RUNNING, "setup", setup);
 
 	json_t *reply = status_encode(status, VIEW_TOOL);
 
-	json_object_set_new(reply, "setup", setup != NULL ? setup : json_null());
+	json_object_set_new(reply, "setup",
+	                    setup != NULL ? setup : json_null());
 	return reply;
 }
 
@@ -31,7 +36,8 @@ tool_status(struct call *call, struct buf *out, struct error *err)
 {
 	auto_status struct stack_status status = {0};
 	bool running = status_load(call->project, &status, err);
-	json_auto_t *reply = reader_describe_status(call->project, &status, running ? NULL : err);
+	json_auto_t *reply = reader_describe_status(call->project, &status,
+	                                            running ? NULL : err);
 
 	reply_json(call, reply, out);
 	return true;
@@ -50,7 +56,8 @@ digest(const struct project *project)
 	for (size_t i = 0; i < status.row_count; i++) {
 		const struct service_status *row = &status.rows[i];
 
-		buf_printf(&text, "\n%s %s %" PRId64 " %" PRId64, row->name, status_state(row), row->started_at, row->exit_code);
+		buf_printf(&text, "\n%s %s %" PRId64 " %" PRId64, row->name,
+		           status_state(row), row->started_at, row->exit_code);
 	}
 	return span_hash(buf_span(&text));
 }

@@ -16,7 +16,8 @@
  * does so within a second or so, and dates its spawns by the second.
  */
 static bool
-shows_request(const struct wait *wait, const struct service_status *service, bool restart, int64_t since, bool saw_change)
+shows_request(const struct wait *wait, const struct service_status *service,
+              bool restart, int64_t since, bool saw_change)
 {
 	bool settled = clock_steady_ms() - wait->started_ms >= WAIT_SETTLE_MS;
 
@@ -28,17 +29,22 @@ shows_request(const struct wait *wait, const struct service_status *service, boo
 }
 
 bool
-wait_for_service(struct wait *wait, const char *name, bool restart, int64_t since, struct buf *out, struct error *err)
+wait_for_service(struct wait *wait, const char *name, bool restart,
+                 int64_t since, struct buf *out, struct error *err)
 {
 	for (bool saw_change = false;;) {
 		auto_status struct stack_status status = {0};
 		const struct service_status *service =
-			status_require(wait->call->project, &status, err) ? status_service(&status, name, err) : NULL;
+			status_require(wait->call->project, &status, err)
+				? status_service(&status, name, err)
+				: NULL;
 
 		if (service == NULL)
 			return false;
 
-		bool current = status.prompt || shows_request(wait, service, restart, since, saw_change);
+		bool current =
+			status.prompt || shows_request(wait, service, restart,
+		                                       since, saw_change);
 		if (current && status_is_ready(service)) {
 			wait_ready(wait, &status, out);
 			wait_add_problem(wait->call, &status, out);
@@ -47,10 +53,15 @@ wait_for_service(struct wait *wait, const char *name, bool restart, int64_t sinc
 		if (current && status_has_crashed(service))
 			return wait_failed(wait, &status, service, err);
 		if (status.prompt && service->phase == PHASE_DISABLED)
-			return error_set(err, "service '%s' was stopped before it was ready", name);
-		saw_change |= !status_is_ready(service) && !status_has_crashed(service);
+			return error_set(
+				err,
+				"service '%s' was stopped before it was ready",
+				name);
+		saw_change |= !status_is_ready(service) &&
+		              !status_has_crashed(service);
 
-		auto_free char *state = xasprintf("%s=%s", name, status_state(service));
+		auto_free char *state =
+			xasprintf("%s=%s", name, status_state(service));
 		if (!wait_next(wait, state))
 			return wait_timed_out(wait, &status, name, err);
 	}
@@ -67,22 +78,28 @@ wait_for_stop(struct wait *wait, const char *name, struct error *err)
 		if (!status_require(wait->call->project, &status, err))
 			return false;
 
-		const struct service_status *service = status_find(&status, STATUS_OF_SERVICE, name);
+		const struct service_status *service =
+			status_find(&status, STATUS_OF_SERVICE, name);
 		if (service == NULL || status_is_at_rest(service))
 			return true;
 	} while (wait_next(wait, message));
-	return error_of_kind(err, ERROR_TIMED_OUT, "timed out waiting for '%s' to stop", name);
+	return error_of_kind(err, ERROR_TIMED_OUT,
+	                     "timed out waiting for '%s' to stop", name);
 }
 
 /* Appends how the run ended, or that it has not. True if it went well. */
 static bool
-describe_run(const struct wait *wait, const struct service_status *run, struct buf *out)
+describe_run(const struct wait *wait, const struct service_status *run,
+             struct buf *out)
 {
 	bool running = run->phase == PHASE_UP, ok = run->phase == PHASE_DONE;
 	auto_free char *log = xasprintf("action:%s", run->name);
 
-	buf_printf(out, "%saction '%s' %s after ", running ? "timed out: " : "", run->name,
-	           running ? "is still running" : ok ? "finished" : "failed");
+	buf_printf(out, "%saction '%s' %s after ", running ? "timed out: " : "",
+	           run->name,
+	           running ? "is still running"
+	           : ok    ? "finished"
+	                   : "failed");
 	wait_add_elapsed(wait, out);
 	if (run->exit_code >= 0)
 		buf_printf(out, ", exit code %" PRId64, run->exit_code);
@@ -95,7 +112,8 @@ describe_run(const struct wait *wait, const struct service_status *run, struct b
 }
 
 static bool
-wait_for_action(struct wait *wait, const char *label, struct buf *out, struct error *err)
+wait_for_action(struct wait *wait, const char *label, struct buf *out,
+                struct error *err)
 {
 	for (;;) {
 		auto_status struct stack_status status = {0};
@@ -103,7 +121,8 @@ wait_for_action(struct wait *wait, const char *label, struct buf *out, struct er
 		if (!status_require(wait->call->project, &status, err))
 			return false;
 
-		const struct service_status *run = status_find(&status, STATUS_OF_ACTION, label);
+		const struct service_status *run =
+			status_find(&status, STATUS_OF_ACTION, label);
 		if (run == NULL) {
 			buf_printf(out,
 			           "action '%s' is queued, but this runner "
@@ -112,8 +131,10 @@ wait_for_action(struct wait *wait, const char *label, struct buf *out, struct er
 			           label, label);
 			return true;
 		}
-		if (run->phase != PHASE_UP || !wait_next(wait, "the action is running"))
-			return describe_run(wait, run, out) || error_set(err, "%s", buf_string(out));
+		if (run->phase != PHASE_UP ||
+		    !wait_next(wait, "the action is running"))
+			return describe_run(wait, run, out) ||
+			       error_set(err, "%s", buf_string(out));
 	}
 }
 
@@ -124,13 +145,16 @@ call_outcome(struct call *call, struct buf *out, struct error *err)
 		json_loads(json_get_string(call->args, "accepted"), 0, NULL);
 	const char *service = json_get_string(accepted, "service");
 	const char *action = json_get_string(accepted, "action");
-	bool restart = strcmp(json_get_text(call->args, "tool"), "atlas_restart_service") == 0;
+	bool restart = strcmp(json_get_text(call->args, "tool"),
+	                      "atlas_restart_service") == 0;
 	struct wait wait =
 		wait_begin(call, CHANGE_STATUS,
 	                   json_get_int(call->args, "timeout_s", STACK_WAIT_S));
 
 	if (service != NULL)
-		return wait_for_service(&wait, service, restart, json_get_int(call->args, "since", 0), out, err);
+		return wait_for_service(&wait, service, restart,
+		                        json_get_int(call->args, "since", 0),
+		                        out, err);
 	if (action != NULL)
 		return wait_for_action(&wait, action, out, err);
 	return error_set(err, "atlas dev accepted the request, but did not say "

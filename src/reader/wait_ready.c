@@ -41,10 +41,12 @@ tool_wait_ready(struct call *call, struct buf *out, struct error *err)
 		auto_buf struct buf states = {0};
 
 		if (!status_require(call->project, &status, err) ||
-		    (only != NULL && status_service(&status, only, err) == NULL))
+		    (only != NULL &&
+		     status_service(&status, only, err) == NULL))
 			return false;
 
-		const struct service_status *unready = find_unready(&status, only);
+		const struct service_status *unready =
+			find_unready(&status, only);
 		if (settled && unready == NULL)
 			return wait_ready(&wait, &status, out);
 		if (settled && phase_has_failed(unready->phase))

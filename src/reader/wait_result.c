@@ -1,8 +1,8 @@
 #include "atlas/reader/wait_result.h"
 #include "atlas/base/clock.h"
+#include "atlas/reader/log_calls.h"
 #include "atlas/reader/reply.h"
 #include "atlas/status/summary.h"
-#include "atlas/reader/log_calls.h"
 
 #include <inttypes.h>
 
@@ -18,7 +18,8 @@ wait_add_elapsed(const struct wait *wait, struct buf *out)
 
 /* "api: exit code 1, gave up after 5 restarts", then what its log says. */
 static void
-explain(const struct call *call, const struct service_status *service, struct buf *out)
+explain(const struct call *call, const struct service_status *service,
+        struct buf *out)
 {
 	auto_buf struct buf why = {0};
 
@@ -32,7 +33,8 @@ explain(const struct call *call, const struct service_status *service, struct bu
 }
 
 void
-wait_add_problem(const struct call *call, const struct stack_status *status, struct buf *out)
+wait_add_problem(const struct call *call, const struct stack_status *status,
+                 struct buf *out)
 {
 	if (status->problem == NULL)
 		return;
@@ -43,11 +45,13 @@ wait_add_problem(const struct call *call, const struct stack_status *status, str
 bool
 wait_covers(const char *only, const struct service_status *service)
 {
-	return only != NULL ? strcmp(service->name, only) == 0 : status_is_wanted(service);
+	return only != NULL ? strcmp(service->name, only) == 0
+	                    : status_is_wanted(service);
 }
 
 bool
-wait_ready(const struct wait *wait, const struct stack_status *status, struct buf *out)
+wait_ready(const struct wait *wait, const struct stack_status *status,
+           struct buf *out)
 {
 	buf_puts(out, "ready after ");
 	wait_add_elapsed(wait, out);
@@ -57,7 +61,8 @@ wait_ready(const struct wait *wait, const struct stack_status *status, struct bu
 }
 
 bool
-wait_failed(const struct wait *wait, const struct stack_status *status, const struct service_status *service, struct error *err)
+wait_failed(const struct wait *wait, const struct stack_status *status,
+            const struct service_status *service, struct error *err)
 {
 	auto_buf struct buf text = {0};
 
@@ -66,25 +71,32 @@ wait_failed(const struct wait *wait, const struct stack_status *status, const st
 	/* Bounded, since another runner's file could hold a cycle. */
 	for (size_t i = 0; service != NULL && i < status->service_count; i++) {
 		explain(wait->call, service, &text);
-		service = service->blocked_by != NULL ? status_find(status, STATUS_OF_SERVICE, service->blocked_by) : NULL;
+		service = service->blocked_by != NULL
+		                  ? status_find(status, STATUS_OF_SERVICE,
+		                                service->blocked_by)
+		                  : NULL;
 	}
 	wait_add_problem(wait->call, status, &text);
 	return error_set(err, "%s", buf_string(&text));
 }
 
 bool
-wait_timed_out(const struct wait *wait, const struct stack_status *status, const char *only, struct error *err)
+wait_timed_out(const struct wait *wait, const struct stack_status *status,
+               const char *only, struct error *err)
 {
 	auto_buf struct buf text = {0};
 	size_t explained = 0;
 
-	buf_printf(&text, "timed out after %" PRId64 "s waiting for readiness\n",
+	buf_printf(&text,
+	           "timed out after %" PRId64 "s waiting for readiness\n",
 	           (wait->deadline_ms - wait->started_ms) / 1000);
 	summary_states(status, &text);
 	for (size_t i = 0; i < status->service_count; i++) {
 		const struct service_status *service = &status->rows[i];
 
-		if (wait_covers(only, service) && (only != NULL || !status_is_ready(service)) && explained++ < LATE_MAX)
+		if (wait_covers(only, service) &&
+		    (only != NULL || !status_is_ready(service)) &&
+		    explained++ < LATE_MAX)
 			explain(wait->call, service, &text);
 	}
 	wait_add_problem(wait->call, status, &text);

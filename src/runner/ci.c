@@ -10,7 +10,10 @@ is_pending(const struct service *service)
 {
 	enum phase phase = service->life.phase;
 
-	return phase == PHASE_GATED || (phase == PHASE_UP ? service->config->oneshot : phase_is_active(phase) && !phase_has_failed(phase));
+	return phase == PHASE_GATED ||
+	       (phase == PHASE_UP
+	                ? service->config->oneshot
+	                : phase_is_active(phase) && !phase_has_failed(phase));
 }
 
 static json_t *
@@ -21,12 +24,15 @@ describe(const struct service *service)
 	bool unwell = is_pending(service) || phase_has_failed(row.phase);
 
 	return json_pack(
-		"{s:s, s:s, s:o, s:o*, s:o*, s:o*, s:o*, s:s*}", "name", row.name, "state", status_state(&row),
-		"port", report_number(row.port >= 0, row.port), "off", row.deselected ? json_true() : NULL,
-		"completed", row.phase == PHASE_DONE ? json_true() : NULL,
-		"exit_code", row.exit_code >= 0 ? json_integer(row.exit_code) : NULL,
-		"restarts", row.restarts > 0 ? json_integer(row.restarts) : NULL,
-		"reason", unwell ? row.note : NULL);
+		"{s:s, s:s, s:o, s:o*, s:o*, s:o*, s:o*, s:s*}", "name",
+		row.name, "state", status_state(&row), "port",
+		report_number(row.port >= 0, row.port), "off",
+		row.deselected ? json_true() : NULL, "completed",
+		row.phase == PHASE_DONE ? json_true() : NULL, "exit_code",
+		row.exit_code >= 0 ? json_integer(row.exit_code) : NULL,
+		"restarts",
+		row.restarts > 0 ? json_integer(row.restarts) : NULL, "reason",
+		unwell ? row.note : NULL);
 }
 
 static void

@@ -64,7 +64,8 @@ logdir_holder(const struct project *project)
 
 	for (int waited = 0; waited < MEND_MS; waited += POLL_MS) {
 		auto_error struct error err = {0};
-		auto_close int lock = project_open(project, FILE_HELD_LOCK, NULL, NULL, &err);
+		auto_close int lock =
+			project_open(project, FILE_HELD_LOCK, NULL, NULL, &err);
 		bool held = lock >= 0;
 		pid_t pid = held ? files_lock_holder(lock) : 0;
 

@@ -115,11 +115,12 @@ describe_details(const struct service *service)
 		                  json_from_text(holder->cwd)));
 	if (service->life.phase == PHASE_LOST)
 		json_object_update_new(
-			row,
-			json_pack("{s:I, s:I, s:o}", "unhealthy_since",
-		                  (json_int_t)(clock_wall_ms() / 1000 - phase_age_s(service)),
-		                  "unhealthy_misses", (json_int_t)service->prober.state.misses,
-		                  "unhealthy_lines", last_lines(service)));
+			row, json_pack("{s:I, s:I, s:o}", "unhealthy_since",
+		                       (json_int_t)(clock_wall_ms() / 1000 -
+		                                    phase_age_s(service)),
+		                       "unhealthy_misses",
+		                       (json_int_t)service->prober.state.misses,
+		                       "unhealthy_lines", last_lines(service)));
 	return row;
 }
 
@@ -137,14 +138,16 @@ report_service(const struct service *service, json_t *owner)
 	const struct service_config *config = service->config;
 	const struct lifecycle *life = &service->life;
 	const struct probe *probe = &service->prober.state;
-	struct service_status row = service_status_make(STATUS_OF_SERVICE, service->name);
+	struct service_status row =
+		service_status_make(STATUS_OF_SERVICE, service->name);
 	auto_buf struct buf note = {0};
 
 	row.source = describe_details(service);
 	keep(owner, row.source);
 	add_note(service, &note);
 	row.phase = life->phase;
-	row.note = note.len > 0 ? keep(owner, json_from_bytes(buf_span(&note))) : NULL;
+	row.note = note.len > 0 ? keep(owner, json_from_bytes(buf_span(&note)))
+	                        : NULL;
 	row.exit_only = life->exit_only && note.len == strlen(life->note);
 	row.blocked_by = life->blocked_by;
 	row.paused_by = life->phase == PHASE_SUSPENDED ? life->paused_by : NULL;
@@ -156,11 +159,13 @@ report_service(const struct service *service, json_t *owner)
 	row.uptime_s = life->phase == PHASE_UP ? phase_age_s(service) : -1;
 
 	row.port = config->port != 0 ? config->port : -1;
-	row.health = keep(owner, runtime_masked(service->runtime, config->health));
+	row.health =
+		keep(owner, runtime_masked(service->runtime, config->health));
 	row.lazy = !config->autostart;
 	row.oneshot = config->oneshot;
 	if (service->adhoc != NULL)
-		row.adhoc = keep(owner, runtime_masked(service->runtime, config->command));
+		row.adhoc = keep(owner, runtime_masked(service->runtime,
+		                                       config->command));
 
 	if (config->ready != NULL && phase_is_probed(life->phase))
 		row.ready = probe->ready_passed;
@@ -174,9 +179,12 @@ report_service(const struct service *service, json_t *owner)
 struct service_status
 report_action(const struct action *action)
 {
-	struct service_status row = service_status_make(STATUS_OF_ACTION, action->config->label);
+	struct service_status row =
+		service_status_make(STATUS_OF_ACTION, action->config->label);
 
-	row.phase = action_busy(action) ? PHASE_UP : action->state == ACTION_OK ? PHASE_DONE : PHASE_FAILED;
+	row.phase = action_busy(action)          ? PHASE_UP
+	            : action->state == ACTION_OK ? PHASE_DONE
+	                                         : PHASE_FAILED;
 	row.exit_code = action->exit_code;
 	row.started_at = action->started_at;
 	row.finished_at = action->finished_at != 0 ? action->finished_at : -1;
@@ -194,11 +202,15 @@ static struct service_status
 report_tunnel(const struct tunnel *tunnel, json_t *owner)
 {
 	const struct tunnel_config *config = tunnel->config;
-	struct service_status row = service_status_make(STATUS_OF_TUNNEL, STEM_TUNNEL);
+	struct service_status row =
+		service_status_make(STATUS_OF_TUNNEL, STEM_TUNNEL);
 
-	row.phase = tunnel->state == TUNNEL_RUNNING ? PHASE_UP : tunnel->state == TUNNEL_FAILED ? PHASE_FAILED : PHASE_BOOTING;
+	row.phase = tunnel->state == TUNNEL_RUNNING  ? PHASE_UP
+	            : tunnel->state == TUNNEL_FAILED ? PHASE_FAILED
+	                                             : PHASE_BOOTING;
 	row.port = config->local_port;
-	row.remote = keep(owner, json_sprintf("%s:%u", config->remote_host, config->remote_port));
+	row.remote = keep(owner, json_sprintf("%s:%u", config->remote_host,
+	                                      config->remote_port));
 	row.ssh_host = config->ssh_host;
 	return row;
 }
@@ -243,7 +255,7 @@ add_problem(const struct runner *runner, struct buf *out)
 	if (changed != NULL) {
 		buf_join(out, "; ", changed);
 		buf_puts(out, " has changed, which takes effect only after "
-		         "`atlas down` and `atlas dev --detach`");
+		              "`atlas down` and `atlas dev --detach`");
 	}
 }
 
@@ -278,7 +290,8 @@ save_status(struct runner *runner)
 	json_auto_t *document = status_encode(&status, VIEW_FILE);
 
 	json_write(&text, document, JSON_COMPACT);
-	logdir_save_surely(&runner->runtime.dir, NAME_STATUS, &text, &runner->status_fd);
+	logdir_save_surely(&runner->runtime.dir, NAME_STATUS, &text,
+	                   &runner->status_fd);
 }
 
 /* The last run's list stays until its processes have gone. */

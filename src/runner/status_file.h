@@ -13,7 +13,8 @@ struct tunnel;
 void report_save(struct runner *runner);
 
 /* What it borrows beyond the service is put in owner, a JSON array. */
-struct service_status report_service(const struct service *service, json_t *owner);
+struct service_status report_service(const struct service *service,
+                                     json_t *owner);
 struct service_status report_action(const struct action *action);
 
 /* For subscribers. Each is a new reference. */

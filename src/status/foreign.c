@@ -37,16 +37,20 @@ failed_phase(json_t *row, struct span note)
 	struct span dependency = inside("dependency ", note, " failed");
 
 	if (dependency.data != NULL) {
-		json_object_set_new(row, "blocked_by", json_from_bytes(dependency));
+		json_object_set_new(row, "blocked_by",
+		                    json_from_bytes(dependency));
 		return PHASE_BLOCKED;
 	}
-	return json_get_int(row, "unhealthy_since", -1) >= 0 ? PHASE_LOST : PHASE_FAILED;
+	return json_get_int(row, "unhealthy_since", -1) >= 0 ? PHASE_LOST
+	                                                     : PHASE_FAILED;
 }
 
 enum phase
 foreign_phase(enum status_kind kind, json_t *row)
 {
-	static const enum phase plain[] = {PHASE_UP, PHASE_DISABLED, PHASE_SUSPENDED, PHASE_DEGRADED, PHASE_UNHEALTHY};
+	static const enum phase plain[] = {PHASE_UP, PHASE_DISABLED,
+	                                   PHASE_SUSPENDED, PHASE_DEGRADED,
+	                                   PHASE_UNHEALTHY};
 	struct span state = span_of(json_get_text(row, "state"));
 	struct span note = span_of(json_get_text(row, "note"));
 
@@ -55,11 +59,14 @@ foreign_phase(enum status_kind kind, json_t *row)
 	if (span_is(state, "failed"))
 		return failed_phase(row, note);
 	if (span_is(state, "starting"))
-		return span_starts(note, "restarting in ") ? PHASE_BACKOFF : PHASE_BOOTING;
+		return span_starts(note, "restarting in ") ? PHASE_BACKOFF
+		                                           : PHASE_BOOTING;
 	if (kind == STATUS_OF_ACTION && span_is(state, "ok"))
 		return PHASE_DONE;
 	if (kind != STATUS_OF_ACTION && span_is(state, "stopped"))
-		return json_get_int(row, "exit_code", -1) == 0 ? PHASE_DONE : note.len > 0 ? PHASE_GATED : PHASE_IDLE;
+		return json_get_int(row, "exit_code", -1) == 0 ? PHASE_DONE
+		       : note.len > 0                          ? PHASE_GATED
+		                                               : PHASE_IDLE;
 	for (size_t i = 0; i < ARRAY_LEN(plain); i++)
 		if (span_is(state, phase_state(plain[i])))
 			return plain[i];

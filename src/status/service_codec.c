@@ -21,8 +21,9 @@ enum key_type {
 	KEY_VERDICT, /* a number that is written as a boolean */
 };
 
-#define KEY(key, of_type, member) \
-	.name = (key), .type = KEY_##of_type, .offset = offsetof(struct service_status, member)
+#define KEY(key, of_type, member)             \
+	.name = (key), .type = KEY_##of_type, \
+	.offset = offsetof(struct service_status, member)
 
 /* Agents read the rows, so a key that seldom has a value is there only then. */
 static const struct row_key {
@@ -37,7 +38,8 @@ static const struct row_key {
 	{KEY("exit_code", NUMBER, exit_code), .always = IN_SERVICE | IN_ACTION},
 	{KEY("restarts", NUMBER, restarts), .always = IN_SERVICE},
 	{KEY("uptime_s", NUMBER, uptime_s), .always = IN_SERVICE},
-	{KEY("started_at", NUMBER, started_at), .always = IN_SERVICE | IN_ACTION},
+	{KEY("started_at", NUMBER, started_at),
+         .always = IN_SERVICE | IN_ACTION},
 	{KEY("finished_at", NUMBER, finished_at), .always = IN_ACTION},
 	{KEY("note", TEXT, note), .always = IN_SERVICE | IN_ACTION},
 	{KEY("off", FLAG, deselected), .always = IN_TOOL},
@@ -47,7 +49,8 @@ static const struct row_key {
 	{KEY("stopping", FLAG, stopping), .if_set = IN_SERVICE},
 	{KEY("exit_only", FLAG, exit_only), .if_set = IN_RUNNER},
 	{KEY("blocked_by", TEXT, blocked_by), .if_set = IN_RUNNER},
-	{KEY("paused_by", TEXT, paused_by), .always = IN_STREAM, .if_set = IN_FILE},
+	{KEY("paused_by", TEXT, paused_by), .always = IN_STREAM,
+         .if_set = IN_FILE},
 	{KEY("adhoc", TEXT, adhoc), .always = IN_STREAM, .if_set = IN_FILE},
 	{KEY("mem_mb", NUMBER, mem_mb), .always = IN_RUNNER, .if_set = IN_TOOL},
 	{KEY("cpu", NUMBER, cpu), .always = IN_RUNNER, .if_set = IN_TOOL},
@@ -60,24 +63,20 @@ static const struct row_key {
 };
 
 static const char *const phase_names[] = {
-	[PHASE_IDLE] = "idle",
-	[PHASE_GATED] = "gated",
-	[PHASE_BLOCKED] = "blocked",
-	[PHASE_CLEARING] = "clearing",
-	[PHASE_BOOTING] = "booting",
-	[PHASE_UP] = "up",
-	[PHASE_LOST] = "lost",
-	[PHASE_BACKOFF] = "backoff",
-	[PHASE_DONE] = "done",
-	[PHASE_FAILED] = "failed",
-	[PHASE_DISABLED] = "disabled",
-	[PHASE_SUSPENDED] = "suspended",
+	[PHASE_IDLE] = "idle",         [PHASE_GATED] = "gated",
+	[PHASE_BLOCKED] = "blocked",   [PHASE_CLEARING] = "clearing",
+	[PHASE_BOOTING] = "booting",   [PHASE_UP] = "up",
+	[PHASE_LOST] = "lost",         [PHASE_BACKOFF] = "backoff",
+	[PHASE_DONE] = "done",         [PHASE_FAILED] = "failed",
+	[PHASE_DISABLED] = "disabled", [PHASE_SUSPENDED] = "suspended",
 };
 
 static enum row_shape
 shape_of(enum status_kind kind, enum status_view view)
 {
-	return kind == STATUS_OF_TUNNEL ? IN_TUNNEL : kind == STATUS_OF_ACTION ? IN_ACTION : (enum row_shape)(1 << view);
+	return kind == STATUS_OF_TUNNEL   ? IN_TUNNEL
+	       : kind == STATUS_OF_ACTION ? IN_ACTION
+	                                  : (enum row_shape)(1 << view);
 }
 
 /* NULL if the member has its default. */
@@ -107,32 +106,43 @@ encode_member(const struct service_status *service, const struct row_key *key)
 static json_t *
 default_of(const struct row_key *key)
 {
-	return key->type == KEY_FLAG ? json_false() : key->type == KEY_NEGATED_FLAG ? json_true() : json_null();
+	return key->type == KEY_FLAG           ? json_false()
+	       : key->type == KEY_NEGATED_FLAG ? json_true()
+	                                       : json_null();
 }
 
 json_t *
-service_status_encode(const struct service_status *service, enum status_view view)
+service_status_encode(const struct service_status *service,
+                      enum status_view view)
 {
 	enum row_shape shape = shape_of(service->kind, view);
-	json_auto_t *rest = json_is_object(service->source) ? json_copy(service->source) : json_object();
+	json_auto_t *rest = json_is_object(service->source)
+	                            ? json_copy(service->source)
+	                            : json_object();
 	json_t *row = json_object();
 
 	json_object_del(rest, "phase");
 	if (shape & (IN_STREAM | IN_TOOL))
 		json_object_set_new(row, "name", json_from_text(service->name));
-	json_object_set_new(row, "state", json_from_text(status_state(service)));
+	json_object_set_new(row, "state",
+	                    json_from_text(status_state(service)));
 	if ((shape & IN_RUNNER) && service->phase < ARRAY_LEN(phase_names))
-		json_object_set_new(row, "phase", json_string(phase_names[service->phase]));
+		json_object_set_new(row, "phase",
+		                    json_string(phase_names[service->phase]));
 	if (shape == IN_STREAM)
-		json_object_set_new(row, "completed_ok", json_boolean(service->phase == PHASE_DONE));
-	for (const struct row_key *key = keys; key < keys + ARRAY_LEN(keys); key++) {
+		json_object_set_new(row, "completed_ok",
+		                    json_boolean(service->phase == PHASE_DONE));
+	for (const struct row_key *key = keys; key < keys + ARRAY_LEN(keys);
+	     key++) {
 		json_t *value = NULL;
 
 		if ((key->always | key->if_set) & shape) {
 			value = encode_member(service, key);
-			/* A null, or a value of another type, passes through. */
+			/* A null, or a value of another type, passes through.
+			 */
 			if (value == NULL && key->type != KEY_FLAG)
-				value = json_incref(json_object_get(rest, key->name));
+				value = json_incref(
+					json_object_get(rest, key->name));
 		}
 		if (value == NULL && (key->always & shape))
 			value = default_of(key);
@@ -140,7 +150,8 @@ service_status_encode(const struct service_status *service, enum status_view vie
 			json_object_set_new_nocheck(row, key->name, value);
 		json_object_del(rest, key->name);
 	}
-	if (shape == IN_TOOL && json_is_null(json_object_get(rest, "unhealthy_lines")))
+	if (shape == IN_TOOL &&
+	    json_is_null(json_object_get(rest, "unhealthy_lines")))
 		json_object_set_new(row, "unhealthy_lines", json_array());
 	json_object_update_missing(row, rest);
 	return row;
@@ -148,11 +159,13 @@ service_status_encode(const struct service_status *service, enum status_view vie
 
 /* A key that is missing, or of another type, gives the default. */
 static void
-decode_member(struct service_status *service, const struct row_key *key, const json_t *row)
+decode_member(struct service_status *service, const struct row_key *key,
+              const json_t *row)
 {
 	void *member = (char *)service + key->offset;
 	const json_t *value = json_object_get(row, key->name);
-	int64_t number = json_is_integer(value) ? json_integer_value(value) : -1;
+	int64_t number =
+		json_is_integer(value) ? json_integer_value(value) : -1;
 
 	switch (key->type) {
 	case KEY_TEXT:
@@ -162,7 +175,8 @@ decode_member(struct service_status *service, const struct row_key *key, const j
 		*(int64_t *)member = number >= 0 ? number : -1;
 		break;
 	case KEY_VERDICT:
-		*(int64_t *)member = json_is_boolean(value) ? json_is_true(value) : -1;
+		*(int64_t *)member =
+			json_is_boolean(value) ? json_is_true(value) : -1;
 		break;
 	case KEY_FLAG:
 		*(bool *)member = json_is_true(value);
@@ -176,7 +190,8 @@ decode_member(struct service_status *service, const struct row_key *key, const j
 struct service_status
 service_status_make(enum status_kind kind, const char *name)
 {
-	struct service_status service = {.kind = kind, .name = name, .phase = PHASE_UNKNOWN};
+	struct service_status service = {
+		.kind = kind, .name = name, .phase = PHASE_UNKNOWN};
 
 	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
 		decode_member(&service, &keys[i], NULL);
@@ -191,7 +206,8 @@ stated_phase(const json_t *row)
 
 	for (enum phase phase = 0; phase < ARRAY_LEN(phase_names); phase++)
 		if (strcmp(name, phase_names[phase]) == 0 &&
-		    strcmp(json_get_text(row, "state"), phase_state(phase)) == 0)
+		    strcmp(json_get_text(row, "state"), phase_state(phase)) ==
+		            0)
 			return phase;
 	return PHASE_UNKNOWN;
 }

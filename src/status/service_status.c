@@ -64,26 +64,30 @@ bool
 status_is_ready(const struct service_status *service)
 {
 	/* A one-shot is up while it works, and may yet fail. */
-	return service->phase == PHASE_DONE || (service->phase == PHASE_UP && !service->oneshot);
+	return service->phase == PHASE_DONE ||
+	       (service->phase == PHASE_UP && !service->oneshot);
 }
 
 bool
 status_is_wanted(const struct service_status *service)
 {
-	return service->phase != PHASE_DISABLED && service->phase != PHASE_SUSPENDED &&
+	return service->phase != PHASE_DISABLED &&
+	       service->phase != PHASE_SUSPENDED &&
 	       !(service->phase == PHASE_IDLE && service->lazy);
 }
 
 bool
 status_has_crashed(const struct service_status *service)
 {
-	return phase_has_failed(service->phase) || service->phase == PHASE_BACKOFF;
+	return phase_has_failed(service->phase) ||
+	       service->phase == PHASE_BACKOFF;
 }
 
 bool
 status_is_at_rest(const struct service_status *service)
 {
-	return !phase_is_active(service->phase) && !phase_has_failed(service->phase) &&
+	return !phase_is_active(service->phase) &&
+	       !phase_has_failed(service->phase) &&
 	       service->phase != PHASE_SUSPENDED && !service->stopping;
 }
 

@@ -6,8 +6,9 @@
 
 /* The keys that are fields. Any other passes through to atlas_status. */
 static const char *const known_keys[] = {
-	"pid", "mode", "clients", "session", "started_at", "updated_at", "log_dir",
-	"prompt", "utc_offset_s", "problem", "services", "tunnel", "actions"};
+	"pid",        "mode",    "clients", "session",      "started_at",
+	"updated_at", "log_dir", "prompt",  "utc_offset_s", "problem",
+	"services",   "tunnel",  "actions"};
 
 void
 status_free(struct stack_status *status)
@@ -25,18 +26,22 @@ status_add(struct stack_status *status, struct service_status row)
 }
 
 const struct service_status *
-status_find(const struct stack_status *status, enum status_kind kind, const char *name)
+status_find(const struct stack_status *status, enum status_kind kind,
+            const char *name)
 {
 	for (size_t i = 0; i < status->row_count; i++)
-		if (status->rows[i].kind == kind && strcmp(status->rows[i].name, name) == 0)
+		if (status->rows[i].kind == kind &&
+		    strcmp(status->rows[i].name, name) == 0)
 			return &status->rows[i];
 	return NULL;
 }
 
 const struct service_status *
-status_service(const struct stack_status *status, const char *name, struct error *err)
+status_service(const struct stack_status *status, const char *name,
+               struct error *err)
 {
-	const struct service_status *service = status_find(status, STATUS_OF_SERVICE, name);
+	const struct service_status *service =
+		status_find(status, STATUS_OF_SERVICE, name);
 	auto_buf struct buf known = {0};
 
 	if (service != NULL)
@@ -52,7 +57,10 @@ status_age(const struct stack_status *status)
 {
 	int64_t now = clock_wall_ms() / 1000;
 
-	return status->updated_at > now ? 0 : now - (status->updated_at > 0 ? status->updated_at : 0);
+	return status->updated_at > now
+	               ? 0
+	               : now - (status->updated_at > 0 ? status->updated_at
+	                                               : 0);
 }
 
 /* What only other programs need of the runner. */
@@ -60,12 +68,15 @@ static json_t *
 encode_runner(const struct stack_status *status)
 {
 	return json_pack(
-		"{s:I, s:s, s:I, s:s?, s:I, s:I, s:I, s:s, s:b, s:n, s:n, s:{}}", "pid",
-		(json_int_t)status->pid, "mode", status->detachable ? "runner" : "tui", "clients",
-		(json_int_t)status->clients, "session", status->session, "started_at",
-		(json_int_t)status->started_at, "updated_at", (json_int_t)status->updated_at,
-		"utc_offset_s", (json_int_t)status->utc_offset_s, "log_dir", NAME_LOGS, "prompt",
-		status->prompt, "problem", "tunnel", "actions");
+		"{s:I, s:s, s:I, s:s?, s:I, s:I, s:I, s:s, s:b, s:n, s:n, "
+	        "s:{}}",
+		"pid", (json_int_t)status->pid, "mode",
+		status->detachable ? "runner" : "tui", "clients",
+		(json_int_t)status->clients, "session", status->session,
+		"started_at", (json_int_t)status->started_at, "updated_at",
+		(json_int_t)status->updated_at, "utc_offset_s",
+		(json_int_t)status->utc_offset_s, "log_dir", NAME_LOGS,
+		"prompt", status->prompt, "problem", "tunnel", "actions");
 }
 
 static void
@@ -78,16 +89,22 @@ add_unknown_keys(json_t *document, json_t *source)
 	for (size_t i = 0; i < ARRAY_LEN(known_keys); i++)
 		json_object_del(rest, known_keys[i]);
 	json_object_foreach(rest, key, value)
-		if (!json_is_null(value) && json_object_get(document, key) == NULL)
+		if (!json_is_null(value) &&
+		    json_object_get(document, key) == NULL)
 			json_object_set(document, key, value);
 }
 
 json_t *
 status_encode(const struct stack_status *status, enum status_view view)
 {
-	json_t *document = view == VIEW_FILE ? encode_runner(status)
-		: json_pack("{s:b, s:I, s:I, s:n, s:n}", "running", true, "pid", (json_int_t)status->pid,
-		            "heartbeat_age_s", (json_int_t)status_age(status), "services", "tunnel");
+	json_t *document =
+		view == VIEW_FILE
+			? encode_runner(status)
+			: json_pack("{s:b, s:I, s:I, s:n, s:n}", "running",
+	                            true, "pid", (json_int_t)status->pid,
+	                            "heartbeat_age_s",
+	                            (json_int_t)status_age(status), "services",
+	                            "tunnel");
 	json_t *services = view == VIEW_FILE ? json_object() : json_array();
 	json_auto_t *actions = json_object();
 
@@ -108,7 +125,8 @@ status_encode(const struct stack_status *status, enum status_view view)
 	}
 	json_object_set_new(document, "services", services);
 	if (status->problem != NULL)
-		json_object_set_new(document, "problem", json_from_text(status->problem));
+		json_object_set_new(document, "problem",
+		                    json_from_text(status->problem));
 	if (json_object_size(actions) > 0)
 		json_object_set(document, "actions", actions);
 	add_unknown_keys(document, status->source);
@@ -133,9 +151,11 @@ status_decode(json_t *document)
 		.pid = json_get_int(document, "pid", -1),
 		.started_at = json_get_int(document, "started_at", -1),
 		.updated_at = json_get_int(document, "updated_at", -1),
-		.utc_offset_s = json_get_int(document, "utc_offset_s", STATUS_NO_OFFSET),
+		.utc_offset_s = json_get_int(document, "utc_offset_s",
+	                                     STATUS_NO_OFFSET),
 		.clients = json_get_int(document, "clients", 0),
-		.detachable = strcmp(json_get_text(document, "mode"), "runner") == 0,
+		.detachable =
+			strcmp(json_get_text(document, "mode"), "runner") == 0,
 		.prompt = json_get_bool(document, "prompt"),
 		.session = json_get_string(document, "session"),
 		.problem = json_get_string(document, "problem"),
@@ -144,7 +164,8 @@ status_decode(json_t *document)
 
 	decode_rows(&status, STATUS_OF_SERVICE, "services");
 	if (json_is_object(tunnel))
-		status_add(&status, service_status_decode(STATUS_OF_TUNNEL, STEM_TUNNEL, tunnel));
+		status_add(&status, service_status_decode(STATUS_OF_TUNNEL,
+		                                          STEM_TUNNEL, tunnel));
 	decode_rows(&status, STATUS_OF_ACTION, "actions");
 	return status;
 }

@@ -30,7 +30,8 @@ summary_tone(const struct service_status *service)
 {
 	if (service->deselected)
 		return TONE_IDLE;
-	if (phase_has_failed(service->phase) || service->phase == PHASE_UNHEALTHY)
+	if (phase_has_failed(service->phase) ||
+	    service->phase == PHASE_UNHEALTHY)
 		return TONE_BAD;
 	if (service->phase == PHASE_UP)
 		return TONE_GOOD;
@@ -60,16 +61,21 @@ static void
 add_reasons(const struct service_status *service, bool brief, struct buf *out)
 {
 	/* An action's note gives its exit code itself. */
-	bool coded = service->exit_code >= (brief ? 1 : 0) && service->phase != PHASE_UP &&
-	             (service->kind != STATUS_OF_ACTION || service->note == NULL);
-	bool said = brief && service->exit_only && (coded || service->phase == PHASE_DONE);
-	const char *texts[] = {said ? NULL : service->note, service->probe_error, service->memory_leak};
+	bool coded =
+		service->exit_code >= (brief ? 1 : 0) &&
+		service->phase != PHASE_UP &&
+		(service->kind != STATUS_OF_ACTION || service->note == NULL);
+	bool said = brief && service->exit_only &&
+	            (coded || service->phase == PHASE_DONE);
+	const char *texts[] = {said ? NULL : service->note,
+	                       service->probe_error, service->memory_leak};
 	auto_buf struct buf all = {0};
 
 	if (coded)
 		buf_printf(&all, "exit code %" PRId64, service->exit_code);
 	for (size_t i = 0; i < ARRAY_LEN(texts); i++)
-		if (texts[i] != NULL && strstr(buf_string(&all), texts[i]) == NULL)
+		if (texts[i] != NULL &&
+		    strstr(buf_string(&all), texts[i]) == NULL)
 			buf_join(&all, ", ", texts[i]);
 	buf_add(out, buf_span(&all));
 }
@@ -91,17 +97,21 @@ add_route(const struct service_status *tunnel, struct buf *out)
 }
 
 void
-summary_cell(const struct service_status *service, enum column column, int64_t age_s, struct buf *out)
+summary_cell(const struct service_status *service, enum column column,
+             int64_t age_s, struct buf *out)
 {
 	switch (column) {
 	case COLUMN_NAME:
-		buf_printf(out, "%s%s", service->kind == STATUS_OF_ACTION ? "action:" : "", service->name);
+		buf_printf(out, "%s%s",
+		           service->kind == STATUS_OF_ACTION ? "action:" : "",
+		           service->name);
 		break;
 	case COLUMN_STATE:
 		buf_puts(out, summary_state(service));
 		break;
 	case COLUMN_PLAIN_STATE:
-		buf_puts(out, service->deselected ? "off" : status_state(service));
+		buf_puts(out,
+		         service->deselected ? "off" : status_state(service));
 		break;
 	case COLUMN_PORT:
 		if (service->port > 0)
@@ -139,5 +149,7 @@ void
 summary_states(const struct stack_status *status, struct buf *out)
 {
 	for (size_t i = 0; i < status->service_count; i++)
-		buf_printf(out, "%s%s=%s", i > 0 ? " " : "", status->rows[i].name, status_state(&status->rows[i]));
+		buf_printf(out, "%s%s=%s", i > 0 ? " " : "",
+		           status->rows[i].name,
+		           status_state(&status->rows[i]));
 }

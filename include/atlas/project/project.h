@@ -19,10 +19,10 @@ enum project_file {
 	FILE_STATUS,
 	FILE_METRICS,
 	FILE_SETUP,
-	FILE_CHANGES, /* a non-blocking inotify descriptor on .logs */
-	FILE_PROCESS, /* /proc/NAME/stat */
+	FILE_CHANGES,   /* a non-blocking inotify descriptor on .logs */
+	FILE_PROCESS,   /* /proc/NAME/stat */
 	FILE_HELD_LOCK, /* the runner's lock; ESRCH if nobody holds it */
-	FILE_SOCKET,  /* a connection to the runner */
+	FILE_SOCKET,    /* a connection to the runner */
 };
 
 /* What fstat() would say: confined workers may not call it. */

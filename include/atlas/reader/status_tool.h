@@ -5,6 +5,8 @@
 #include "atlas/status/status.h"
 
 /* A new reference, not masked yet. absence is NULL, or why no runner runs. */
-json_t *reader_describe_status(const struct project *project, const struct stack_status *status, const struct error *absence);
+json_t *reader_describe_status(const struct project *project,
+                               const struct stack_status *status,
+                               const struct error *absence);
 
 #endif

@@ -8,8 +8,10 @@
 /* How long a runner that is not prompt may take to show a request's effect. */
 #define WAIT_SETTLE_MS 1500
 
-/* Waits for the outcome of a start or restart, asked for in the second since. */
-bool wait_for_service(struct wait *wait, const char *name, bool restart, int64_t since, struct buf *out, struct error *err);
+/* Waits for the outcome of a start or restart, asked for in the second since.
+ */
+bool wait_for_service(struct wait *wait, const char *name, bool restart,
+                      int64_t since, struct buf *out, struct error *err);
 
 bool wait_for_stop(struct wait *wait, const char *name, struct error *err);
 
@@ -17,14 +19,18 @@ bool wait_for_stop(struct wait *wait, const char *name, struct error *err);
 void wait_add_elapsed(const struct wait *wait, struct buf *out);
 
 /* Appends a line with the runner's own problem, if it has one. */
-void wait_add_problem(const struct call *call, const struct stack_status *status, struct buf *out);
+void wait_add_problem(const struct call *call,
+                      const struct stack_status *status, struct buf *out);
 
 /* Whether a wait for only, or with NULL for the whole stack, covers it. */
 bool wait_covers(const char *only, const struct service_status *service);
 
 /* Each returns what the tool does. */
-bool wait_ready(const struct wait *wait, const struct stack_status *status, struct buf *out);
-bool wait_failed(const struct wait *wait, const struct stack_status *status, const struct service_status *service, struct error *err);
-bool wait_timed_out(const struct wait *wait, const struct stack_status *status, const char *only, struct error *err);
+bool wait_ready(const struct wait *wait, const struct stack_status *status,
+                struct buf *out);
+bool wait_failed(const struct wait *wait, const struct stack_status *status,
+                 const struct service_status *service, struct error *err);
+bool wait_timed_out(const struct wait *wait, const struct stack_status *status,
+                    const char *only, struct error *err);
 
 #endif

@@ -87,7 +87,8 @@ struct service_status {
 };
 
 /* A status of which nothing else is known. */
-struct service_status service_status_make(enum status_kind kind, const char *name);
+struct service_status service_status_make(enum status_kind kind,
+                                          const char *name);
 
 /* "running" and so on; an action that is done is "ok". */
 const char *status_state(const struct service_status *service);
@@ -107,7 +108,7 @@ bool status_is_at_rest(const struct service_status *service);
 /* Until it is spawned, its log is that of an earlier runner. */
 bool status_has_run(const struct service_status *service);
 
-/* Who a row is for. atlas-protocol(7) has the keys. */
+/* Who a row is for. atlas-dev(1) has the keys. */
 enum status_view {
 	VIEW_FILE,
 	VIEW_STREAM, /* subscribers */
@@ -115,9 +116,12 @@ enum status_view {
 };
 
 /* Returns a new reference. */
-json_t *service_status_encode(const struct service_status *service, enum status_view view);
+json_t *service_status_encode(const struct service_status *service,
+                              enum status_view view);
 
-/* Takes any value, from any runner. The result borrows row, which may gain keys. */
-struct service_status service_status_decode(enum status_kind kind, const char *name, json_t *row);
+/* Takes any value, from any runner. The result borrows row, which may gain
+ * keys. */
+struct service_status service_status_decode(enum status_kind kind,
+                                            const char *name, json_t *row);
 
 #endif

@@ -36,10 +36,14 @@ void status_free(struct stack_status *status);
 void status_add(struct stack_status *status, struct service_status row);
 
 /* NULL if there is none. The tunnel is called STEM_TUNNEL. */
-const struct service_status *status_find(const struct stack_status *status, enum status_kind kind, const char *name);
+const struct service_status *status_find(const struct stack_status *status,
+                                         enum status_kind kind,
+                                         const char *name);
 
 /* A service's row, or NULL with an error that lists the known ones. */
-const struct service_status *status_service(const struct stack_status *status, const char *name, struct error *err);
+const struct service_status *status_service(const struct stack_status *status,
+                                            const char *name,
+                                            struct error *err);
 
 /* Seconds since the runner wrote it. */
 int64_t status_age(const struct stack_status *status);
@@ -54,12 +58,15 @@ struct stack_status status_decode(json_t *document);
  * Reads the status of the live runner. Otherwise status stays empty, and err
  * says only why atlas dev counts as not running.
  */
-bool status_load(const struct project *project, struct stack_status *status, struct error *err);
+bool status_load(const struct project *project, struct stack_status *status,
+                 struct error *err);
 
 /* The same, with the whole sentence and ERROR_NOT_RUNNING. */
-bool status_require(const struct project *project, struct stack_status *status, struct error *err);
+bool status_require(const struct project *project, struct stack_status *status,
+                    struct error *err);
 
 /* Reads the status file whether or not its runner lives. */
-bool status_read(const struct project *project, struct stack_status *status, struct error *err);
+bool status_read(const struct project *project, struct stack_status *status,
+                 struct error *err);
 
 #endif

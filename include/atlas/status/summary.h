@@ -44,7 +44,8 @@ enum tone summary_tone(const struct service_status *service);
  * Appends one cell, or nothing if it is not known. The status was true age_s
  * seconds ago. The text is neither masked nor printable yet.
  */
-void summary_cell(const struct service_status *service, enum column column, int64_t age_s, struct buf *out);
+void summary_cell(const struct service_status *service, enum column column,
+                  int64_t age_s, struct buf *out);
 
 /* Appends "exit code 1, gave up after 5 restarts": the note, unabridged. */
 void summary_explain(const struct service_status *service, struct buf *out);

@@ -149,7 +149,8 @@ static int32_t
 zone_skew(const struct project *project)
 {
 	auto_error struct error err = {0};
-	auto_status struct stack_status status = {.utc_offset_s = STATUS_NO_OFFSET};
+	auto_status struct stack_status status = {.utc_offset_s =
+	                                                  STATUS_NO_OFFSET};
 
 	status_read(project, &status, &err);
 

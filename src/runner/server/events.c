@@ -209,10 +209,11 @@ publish_alert(struct runner *runner, const struct service *service)
 	if (!service->config->critical)
 		return;
 
-	publish_and_keep(runner, "alert",
-	                 json_pack("{s:s, s:o}", "service",
-	                           service->config->name, "message",
-	                           json_from_text(report_service(service, owner).note)));
+	publish_and_keep(
+		runner, "alert",
+		json_pack("{s:s, s:o}", "service", service->config->name,
+	                  "message",
+	                  json_from_text(report_service(service, owner).note)));
 }
 
 static void

@@ -148,9 +148,10 @@ snapshot_write(struct runner *runner, struct buf *out)
 		runner->config->name, "pid", (int)getpid(), "mode", "runner",
 		"version", PACKAGE_VERSION, "started",
 		runner->prepare.stage == STAGE_DONE, "services",
-		report_rows(runner), "tunnel", report_tunnel_row(runner->tunnel),
-		"actions", list_actions(runner->config), "action_runs",
-		list_runs(runner), "operation", describe_operation(runner));
+		report_rows(runner), "tunnel",
+		report_tunnel_row(runner->tunnel), "actions",
+		list_actions(runner->config), "action_runs", list_runs(runner),
+		"operation", describe_operation(runner));
 
 	buf_putc(out, '{');
 	json_write(out, head, JSON_COMPACT | JSON_EMBED);
