@@ -3,7 +3,7 @@
 #include "atlas/log/trace.h"
 
 /* How far before new lines their error may have begun. */
-#define JUDGE_CONTEXT (RECORD_MARGIN / 2)
+#define JUDGE_CONTEXT (TRACE_MARGIN / 2)
 
 static size_t
 entry_bytes(const struct pane_line *entry)
@@ -208,27 +208,27 @@ scrollback_merge(struct scrollback *scrollback)
 		TAILQ_INSERT_TAIL(&scrollback->all, keys[i].entry, in_all);
 }
 
-/* Remarks are left out of the window in which records are sought. */
+/* Remarks are left out of the window in which traces are sought. */
 static size_t
 window_len(const struct pane_line *entry)
 {
 	return entry->remark ? 0 : (size_t)entry->len + 1;
 }
 
-/* Gives a record's lines its level. Its head is that entry. */
+/* Gives a trace's lines its level. Its head is that entry. */
 static void
-spread_level(const struct record *record, struct pane_line *entry)
+spread_level(const struct trace *trace, struct pane_line *entry)
 {
-	size_t offset = record->head;
+	size_t offset = trace->head;
 
-	while (offset > record->start) {
+	while (offset > trace->start) {
 		entry = TAILQ_PREV(entry, entries, in_source);
 		offset -= window_len(entry);
 	}
-	for (; offset < record->end; entry = TAILQ_NEXT(entry, in_source)) {
-		if (!entry->remark && entry->level < record->level &&
-		    record_holds(record, entry_raw(entry)))
-			entry->level = record->level;
+	for (; offset < trace->end; entry = TAILQ_NEXT(entry, in_source)) {
+		if (!entry->remark && entry->level < trace->level &&
+		    trace_holds(trace, entry_raw(entry)))
+			entry->level = trace->level;
 		offset += window_len(entry);
 	}
 }
@@ -259,7 +259,7 @@ judge_source(struct pane_source *source)
 {
 	struct pane_line *first = judge_lines(source), *entry;
 	auto_buf struct buf window = {0};
-	struct record record;
+	struct trace trace;
 	size_t offset = 0;
 
 	for (entry = first; entry != NULL; entry = TAILQ_NEXT(entry, in_source))
@@ -268,13 +268,13 @@ judge_source(struct pane_source *source)
 			buf_putc(&window, '\n');
 		}
 
-	struct record_finder finder = {.window = buf_span(&window),
-	                               .threshold = LEVEL_WARN};
+	struct trace_finder finder = {.window = buf_span(&window),
+	                              .threshold = LEVEL_WARN};
 	for (entry = first; entry != NULL;
 	     entry = TAILQ_NEXT(entry, in_source)) {
 		if (!entry->remark && entry->level >= LEVEL_WARN &&
-		    record_find(&finder, offset, &record))
-			spread_level(&record, entry);
+		    trace_find(&finder, offset, &trace))
+			spread_level(&trace, entry);
 		offset += window_len(entry);
 	}
 }

@@ -27,7 +27,7 @@
 struct runner_process {
 	struct runner runner;
 	struct feed feed;
-	struct secrets *secrets;
+	struct secret_set *secrets;
 	struct callback signals[4];
 	struct callback tick;
 	uint64_t ticks;
@@ -207,7 +207,7 @@ free_process(struct runner_process *process)
 	callback_free(&process->tick);
 	event_base_free(runtime->loop);
 	cleanup_close(&runner->status_fd);
-	secrets_free(process->secrets);
+	secret_set_free(process->secrets);
 	free(runtime->session);
 	logdir_close(&runtime->dir);
 }

@@ -46,5 +46,5 @@ runtime_masked(const struct runtime *runtime, const char *text)
 	if (text == NULL)
 		return json_null();
 	return json_from_bytes(
-		secrets_mask(runtime->jobs.secrets, span_of(text), &masked));
+		secret_set_mask(runtime->jobs.secrets, span_of(text), &masked));
 }

@@ -16,7 +16,7 @@ static char *const environment[] = {
 static void
 feed(struct span in, size_t step, bool pauses, struct buf *out)
 {
-	struct secrets *secrets = secrets_new(environment);
+	struct secret_set *secrets = secret_set_new(environment);
 	struct assembler *assembler = assembler_new(secrets);
 
 	for (; in.len > 0; in = span_skip(in, step)) {
@@ -29,7 +29,7 @@ feed(struct span in, size_t step, bool pauses, struct buf *out)
 	}
 	assemble_end(assembler, SPAN("> "), out);
 	assembler_free(assembler);
-	secrets_free(secrets);
+	secret_set_free(secrets);
 }
 
 static void

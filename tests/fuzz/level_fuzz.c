@@ -1,4 +1,4 @@
-/* Levels, their hints and records, with the input as a log. */
+/* Levels, their hints and traces, with the input as a log. */
 #include "atlas/log/trace.h"
 
 #include "fuzz.h"
@@ -19,23 +19,23 @@ has_hint(struct span text, enum level threshold)
 }
 
 static void
-require_records_in_order(struct span log, enum level threshold)
+require_traces_in_order(struct span log, enum level threshold)
 {
-	struct record_finder finder = {.window = log, .threshold = threshold};
+	struct trace_finder finder = {.window = log, .threshold = threshold};
 	size_t ends[STREAM_STDERR + 1] = {0};
 	struct span rest = log;
 
 	for (struct span raw; span_split(&rest, '\n', &raw);) {
 		size_t offset = (size_t)(raw.data - log.data);
-		struct record record;
+		struct trace trace;
 
-		if (!record_find(&finder, offset, &record))
+		if (!trace_find(&finder, offset, &trace))
 			continue;
-		REQUIRE(record.level >= threshold && record.head == offset);
-		REQUIRE(ends[record.stream] <= record.start);
-		REQUIRE(record.start <= offset && offset <= record.cause);
-		REQUIRE(record.cause < record.end && record.end <= log.len);
-		ends[record.stream] = record.end;
+		REQUIRE(trace.level >= threshold && trace.head == offset);
+		REQUIRE(ends[trace.stream] <= trace.start);
+		REQUIRE(trace.start <= offset && offset <= trace.cause);
+		REQUIRE(trace.cause < trace.end && trace.end <= log.len);
+		ends[trace.stream] = trace.end;
 	}
 }
 
@@ -50,7 +50,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		REQUIRE(level < LEVEL_WARN || has_hint(text, level));
 	}
-	require_records_in_order(log, LEVEL_WARN);
-	require_records_in_order(log, LEVEL_ERROR);
+	require_traces_in_order(log, LEVEL_WARN);
+	require_traces_in_order(log, LEVEL_ERROR);
 	return 0;
 }

@@ -24,7 +24,7 @@ static char *const environment[] = {
 	NULL,
 };
 
-static struct secrets *secrets;
+static struct secret_set *secrets;
 
 static void
 check(const char *const *script, const char *expected)
@@ -197,9 +197,9 @@ main(void)
 			chunk_edges_change_nothing_and_pauses_leak_nothing),
 	};
 
-	secrets = secrets_new(environment);
+	secrets = secret_set_new(environment);
 
 	int failed = cmocka_run_group_tests(tests, NULL, NULL);
-	secrets_free(secrets);
+	secret_set_free(secrets);
 	return failed;
 }

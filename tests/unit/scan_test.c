@@ -178,9 +178,9 @@ expect(const struct model *models, const struct filter_terms *terms,
 	for (size_t log = 0; log < LOGS; log++) {
 		struct span text = buf_span(&models[log].text), rest = text,
 			    raw;
-		struct record_finder finder = {.window = text,
-		                               .threshold = terms->level};
-		struct record record;
+		struct trace_finder finder = {.window = text,
+		                              .threshold = terms->level};
+		struct trace trace;
 
 		for (size_t line = 0; span_split(&rest, '\n', &raw); line++) {
 			struct expected hit = {log, line,
@@ -190,7 +190,7 @@ expect(const struct model *models, const struct filter_terms *terms,
 			if (hit.time >= since &&
 			    (code == NULL || matches(code, text, raw)) &&
 			    (terms->level == LEVEL_NONE ||
-			     record_find(&finder, hit.offset, &record)))
+			     trace_find(&finder, hit.offset, &trace)))
 				*array_push(all, *count) = hit;
 		}
 	}
@@ -222,8 +222,8 @@ compare(const struct model *models, const struct filter_terms *terms,
 		assert_true(scan_next(scan, &hit, &err));
 		assert_int_equal(hit.time, expected[i].time);
 		assert_int_equal(hit.range, expected[i].log);
-		assert_int_equal(hit.record.head, expected[i].offset);
-		assert_int_equal(index_lines_before(hit.log, hit.record.head),
+		assert_int_equal(hit.trace.head, expected[i].offset);
+		assert_int_equal(index_lines_before(hit.log, hit.trace.head),
 		                 expected[i].line);
 	}
 	assert_true(count >= most || !scan_next(scan, &hit, &err));

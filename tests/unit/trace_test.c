@@ -4,7 +4,7 @@
 #include "unit.h"
 
 /*
- * Each sample is one record. Its lines start with a mark: 'H' for the head, 'C'
+ * Each sample is one trace. Its lines start with a mark: 'H' for the head, 'C'
  * for the cause, 'B' for both and '.' for the rest.
  */
 static const char *const samples[] = {
@@ -112,61 +112,60 @@ static const char *const samples[] = {
 
 /* Appends a sample, perhaps with lines of stdout in it, and says where it is.
  */
-static struct record
+static struct trace
 add_sample(struct buf *log, const char *sample, const char *prefix,
            uint64_t *interleave)
 {
-	struct record record = {.start = log->len};
+	struct trace trace = {.start = log->len};
 	struct span rest = span_of(sample);
 
 	for (struct span line; span_split(&rest, '\n', &line);) {
 		if (line.data[0] == 'H' || line.data[0] == 'B')
-			record.head = log->len;
+			trace.head = log->len;
 		if (line.data[0] == 'C' || line.data[0] == 'B')
-			record.cause = log->len;
+			trace.cause = log->len;
 		buf_printf(log, "%s%.*s\n", prefix,
 		           SPAN_ARGS(span_skip(line, 1)));
-		record.end = log->len;
+		trace.end = log->len;
 		if (interleave != NULL && random_below(interleave, 3) == 0)
 			buf_puts(log, OUT "    at the other stream\n");
 	}
-	return record;
+	return trace;
 }
 
-/* Offers every line, and returns how many records there are. */
+/* Offers every line, and returns how many traces there are. */
 static size_t
 find_all(struct span log, enum level threshold, bool afresh,
-         struct record *records)
+         struct trace *traces)
 {
-	struct record_finder finder = {.window = log, .threshold = threshold};
+	struct trace_finder finder = {.window = log, .threshold = threshold};
 	struct span rest = log;
 	size_t count = 0;
 
 	for (struct span line; span_split(&rest, '\n', &line);) {
 		if (afresh)
 			memset(finder.known, 0, sizeof(finder.known));
-		count += record_find(&finder, (size_t)(line.data - log.data),
-		                     &records[count]);
+		count += trace_find(&finder, (size_t)(line.data - log.data),
+		                    &traces[count]);
 	}
 	return count;
 }
 
 static void
-check_records(struct span log, const struct record *expected, size_t count)
+check_traces(struct span log, const struct trace *expected, size_t count)
 {
 	for (int afresh = 0; afresh < 2; afresh++) {
-		struct record found[128] = {0};
+		struct trace found[128] = {0};
 
 		if (find_all(log, LEVEL_ERROR, afresh, found) != count)
-			fail_msg("not %zu records:\n%.*s", count,
+			fail_msg("not %zu traces:\n%.*s", count,
 			         SPAN_ARGS(log));
 		for (size_t i = 0; i < count; i++)
 			if (found[i].start != expected[i].start ||
 			    found[i].head != expected[i].head ||
 			    found[i].cause != expected[i].cause ||
 			    found[i].end != expected[i].end)
-				fail_msg("record %zu:\n%.*s", i,
-				         SPAN_ARGS(log));
+				fail_msg("trace %zu:\n%.*s", i, SPAN_ARGS(log));
 	}
 }
 
@@ -177,7 +176,7 @@ TEST(traces_come_whole_and_alone)
 	for (int round = 0; round < 2000; round++) {
 		auto_buf struct buf log = {0};
 		const char *prefix = round % 2 == 0 ? ERR : "";
-		struct record expected[4];
+		struct trace expected[4];
 
 		for (size_t i = 0; i < ARRAY_LEN(expected); i++) {
 			expected[i] = add_sample(
@@ -188,7 +187,7 @@ TEST(traces_come_whole_and_alone)
 			buf_printf(&log, "%sINFO carrying on\n%slistening\n",
 			           prefix, prefix);
 		}
-		check_records(buf_span(&log), expected, ARRAY_LEN(expected));
+		check_traces(buf_span(&log), expected, ARRAY_LEN(expected));
 	}
 }
 
@@ -196,11 +195,11 @@ TEST(repeats_are_counted_apart)
 {
 	for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
 		auto_buf struct buf log = {0};
-		struct record expected[3];
+		struct trace expected[3];
 
 		for (size_t j = 0; j < ARRAY_LEN(expected); j++)
 			expected[j] = add_sample(&log, samples[i], ERR, NULL);
-		check_records(buf_span(&log), expected, ARRAY_LEN(expected));
+		check_traces(buf_span(&log), expected, ARRAY_LEN(expected));
 	}
 }
 
@@ -208,18 +207,18 @@ TEST(unstamped_lines_continue_the_line_before)
 {
 	struct span log = SPAN(ERR "Error: a\r\n    at f (a.js:1)\r\n" OUT
 	                           "config\r\n    port: 1\r\n");
-	struct record found[4] = {0};
+	struct trace found[4] = {0};
 
 	assert_int_equal(find_all(log, LEVEL_ERROR, false, found), 1);
 	assert_true(span_starts(span_skip(log, found[0].end), OUT));
-	assert_true(record_holds(found, SPAN("    at f (a.js:1)")));
-	assert_false(record_holds(found, SPAN(OUT "config")));
+	assert_true(trace_holds(found, SPAN("    at f (a.js:1)")));
+	assert_false(trace_holds(found, SPAN(OUT "config")));
 }
 
-TEST(a_pause_ends_a_record)
+TEST(a_pause_ends_a_trace)
 {
 	struct span log = SPAN(ERR "Error: a\n07:08:30 [stderr]     ready\n");
-	struct record found[2] = {0};
+	struct trace found[2] = {0};
 
 	assert_int_equal(find_all(log, LEVEL_ERROR, false, found), 1);
 	assert_int_equal(found[0].end, strlen(ERR "Error: a\n"));
@@ -229,26 +228,26 @@ TEST(a_warning_hides_no_error)
 {
 	struct span log =
 		SPAN("WARN slow\n  in a.js\n  TypeError: a\n    at f\n");
-	struct record found[4] = {0};
+	struct trace found[4] = {0};
 
 	assert_int_equal(find_all(log, LEVEL_ERROR, false, found), 1);
 	assert_int_equal(find_all(log, LEVEL_WARN, false, found), 2);
 	assert_int_equal(found[0].end, found[1].start);
 }
 
-TEST(a_record_stays_within_the_margin)
+TEST(a_trace_stays_within_the_margin)
 {
 	auto_buf struct buf log = {0};
-	struct record record;
+	struct trace trace;
 
 	buf_puts(&log, "RangeError: too deep\n");
-	while (log.len < 2 * (size_t)RECORD_MARGIN)
+	while (log.len < 2 * (size_t)TRACE_MARGIN)
 		buf_puts(&log, "    at f (a.js:1:2)\n");
 
-	struct record_finder finder = {.window = buf_span(&log),
-	                               .threshold = LEVEL_ERROR};
-	assert_true(record_find(&finder, 0, &record));
-	assert_in_range(record.end, RECORD_MARGIN - 20, RECORD_MARGIN);
+	struct trace_finder finder = {.window = buf_span(&log),
+	                              .threshold = LEVEL_ERROR};
+	assert_true(trace_find(&finder, 0, &trace));
+	assert_in_range(trace.end, TRACE_MARGIN - 20, TRACE_MARGIN);
 }
 
 int
@@ -258,9 +257,9 @@ main(void)
 		cmocka_unit_test(traces_come_whole_and_alone),
 		cmocka_unit_test(repeats_are_counted_apart),
 		cmocka_unit_test(unstamped_lines_continue_the_line_before),
-		cmocka_unit_test(a_pause_ends_a_record),
+		cmocka_unit_test(a_pause_ends_a_trace),
 		cmocka_unit_test(a_warning_hides_no_error),
-		cmocka_unit_test(a_record_stays_within_the_margin),
+		cmocka_unit_test(a_trace_stays_within_the_margin),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

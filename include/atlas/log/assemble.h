@@ -22,7 +22,7 @@
 struct assembler;
 
 /* secrets may be NULL, and must outlive the assembler. */
-struct assembler *assembler_new(const struct secrets *secrets);
+struct assembler *assembler_new(const struct secret_set *secrets);
 void assembler_free(struct assembler *assembler);
 
 void assemble_chunk(struct assembler *assembler, struct span chunk,

@@ -8,8 +8,8 @@
 
 /* With neither a level nor a query, every line. */
 struct filter_terms {
-	enum level level;  /* records of this level and above */
-	const char *query; /* lines that match, or records with one that does */
+	enum level level;  /* traces of this level and above */
+	const char *query; /* lines that match, or traces with one that does */
 	bool unmasked;     /* else the query sees lines only as masked */
 	const atomic_bool *cancelled;
 };
@@ -36,8 +36,8 @@ void filter_state_free(struct filter_state *state);
 /* Drops the first of some whole lines, up to one that the filter may take. */
 struct span filter_skip(struct filter_state *state, struct span lines);
 
-/* Return false to stop. A line that is no record is one with only a head. */
-typedef bool filter_found_fn(const struct record *record, void *arg);
+/* Return false to stop. A line that is no trace is one with only a head. */
+typedef bool filter_found_fn(const struct trace *trace, void *arg);
 
 /*
  * Reports in order what the filter takes of the lines that start in a range,

@@ -1,7 +1,7 @@
 /*
- * A record is extended forwards from its head, a line at a time. To learn
- * whether a line is a head, go back to a line that no record reaches across,
- * and extend the records from there.
+ * A trace is extended forwards from its head, a line at a time. To learn
+ * whether a line is a head, go back to a line that no trace reaches across,
+ * and extend the traces from there.
  */
 #include "atlas/log/trace.h"
 
@@ -11,7 +11,7 @@
 /* The lines of a message that may come after a part of a trace. */
 #define TRACE_MESSAGE_LINES 12
 
-/* No record holds this many plain lines in a row. */
+/* No trace holds this many plain lines in a row. */
 #define PLAIN_LINES (TRACE_MESSAGE_LINES + 4)
 
 /* The most blank lines that a trace has in a row. */
@@ -150,10 +150,10 @@ enum python {
 };
 
 struct trace_builder {
-	struct span window; /* no longer than the record may be */
+	struct span window; /* no longer than the trace may be */
 	struct trace_line head;
 	struct trace_line last; /* the last line that was taken */
-	struct record record;
+	struct trace trace;
 	bool traced; /* some frame was taken */
 	enum python python;
 	size_t indent; /* lines that are indented further belong */
@@ -168,7 +168,7 @@ is_origin(const struct trace_builder *builder, const struct trace_line *line)
 		return false;
 	if (builder->python != PYTHON_NONE)
 		return line->role == ROLE_FRAME;
-	return builder->record.origin == 0 && frame_is_place(line->text);
+	return builder->trace.origin == 0 && frame_is_place(line->text);
 }
 
 static bool
@@ -190,20 +190,20 @@ take(struct trace_builder *builder, const struct trace_line *line)
 		builder->tail = 0;
 	}
 	if (is_cause(builder, line))
-		builder->record.cause = line->start;
+		builder->trace.cause = line->start;
 	else if (is_origin(builder, line))
-		builder->record.origin = line->start - builder->head.start;
+		builder->trace.origin = line->start - builder->head.start;
 	builder->traced |=
 		line->role == ROLE_FRAME || line->role == ROLE_POINTER;
 	builder->last = *line;
-	builder->record.end = line->end;
+	builder->trace.end = line->end;
 }
 
 static void
 take_cause(struct trace_builder *builder, const struct trace_line *line)
 {
 	take(builder, line);
-	builder->record.cause = line->start;
+	builder->trace.cause = line->start;
 }
 
 static bool
@@ -217,7 +217,7 @@ static bool
 is_caught_exception(const struct trace_builder *builder,
                     const struct trace_line *line)
 {
-	return builder->record.level == LEVEL_ERROR && !builder->traced &&
+	return builder->trace.level == LEVEL_ERROR && !builder->traced &&
 	       builder->last.start == builder->head.start &&
 	       !frame_is_exception(builder->head.text) &&
 	       frame_is_exception(line->text);
@@ -228,7 +228,7 @@ static bool
 is_message(const struct trace_builder *builder, const struct trace_line *line,
            const struct trace_line *next)
 {
-	bool error = builder->record.level == LEVEL_ERROR;
+	bool error = builder->trace.level == LEVEL_ERROR;
 
 	if (error && next->role == ROLE_POINTER)
 		return true; /* quoted source, or a Go function */
@@ -254,7 +254,7 @@ resumes_trace(const struct trace_builder *builder,
 	/* Python's message, with indented details. */
 	if (line->role == ROLE_PLAIN)
 		return builder->python == PYTHON_CLOSED &&
-		       builder->last.start == builder->record.cause &&
+		       builder->last.start == builder->trace.cause &&
 		       is_deeper(builder, line);
 	return line->role == ROLE_FRAME || line->role == ROLE_POINTER ||
 	       line->role == ROLE_CHAIN || line->role == ROLE_CAUSE;
@@ -327,7 +327,7 @@ is_ruby_cause(const struct trace_builder *builder,
 	       span_ends(builder->last.text, "'") &&
 	       span_ends(line->text, ")") &&
 	       ascii_find(line->text, ":in ") != NULL &&
-	       builder->record.level == LEVEL_ERROR &&
+	       builder->trace.level == LEVEL_ERROR &&
 	       !same_place(line->text, builder->head.text);
 }
 
@@ -345,7 +345,7 @@ is_python_tail(const struct trace_builder *builder,
 	    builder->tail == TRACE_MESSAGE_LINES ||
 	    line->parsed.second != last->parsed.second)
 		return false;
-	if (builder->tail == 0 && (last->start != builder->record.cause ||
+	if (builder->tail == 0 && (last->start != builder->trace.cause ||
 	                           ascii_find(last->text, ":") == NULL ||
 	                           (line->parsed.stream != STREAM_STDERR &&
 	                            !span_ends(last->text, ":"))))
@@ -387,7 +387,7 @@ extend(struct trace_builder *builder)
 	if (!next_line(builder->window, &builder->head, &line))
 		return false;
 	/* A filter for errors must not lose one to the warning before it. */
-	if (builder->record.level != LEVEL_ERROR && line.role != ROLE_ENTRY &&
+	if (builder->trace.level != LEVEL_ERROR && line.role != ROLE_ENTRY &&
 	    level_of(line.parsed.text) == LEVEL_ERROR)
 		return false;
 
@@ -414,62 +414,62 @@ extend(struct trace_builder *builder)
 	return true;
 }
 
-/* The whole lines from the window's start that a record could reach. */
+/* The whole lines from the window's start that a trace could reach. */
 static struct span
 within_reach(struct span window, const struct trace_line *head)
 {
-	if (window.len - head->start <= RECORD_MARGIN)
+	if (window.len - head->start <= TRACE_MARGIN)
 		return window;
 
 	const char *last =
-		memrchr(window.data + head->start, '\n', RECORD_MARGIN);
+		memrchr(window.data + head->start, '\n', TRACE_MARGIN);
 	window.len =
 		last != NULL ? (size_t)(last + 1 - window.data) : head->end;
 	return window;
 }
 
-static struct record
+static struct trace
 trace_extend(struct span window, const struct trace_line *head,
              enum level level)
 {
 	struct trace_builder builder = {
 		.window = within_reach(window, head),
 		.head = *head,
-		.record = {.start = head->start,
-	                   .head = head->start,
-	                   .level = level,
-	                   .stream = head->parsed.stream},
+		.trace = {.start = head->start,
+	                  .head = head->start,
+	                  .level = level,
+	                  .stream = head->parsed.stream},
 		.indent = head->indent,
 	};
 
 	take_cause(&builder, head);
 	while (extend(&builder))
 		continue;
-	return builder.record;
+	return builder.trace;
 }
 
-static struct record
-extend_record(struct record_finder *finder, const struct trace_line *head,
-              enum level level)
+static struct trace
+extend_trace(struct trace_finder *finder, const struct trace_line *head,
+             enum level level)
 {
-	struct record record = trace_extend(finder->window, head, level);
+	struct trace trace = trace_extend(finder->window, head, level);
 
-	finder->known[record.stream] =
-		(struct record_progress){record.head, record.end};
-	return record;
+	finder->known[trace.stream] =
+		(struct trace_progress){trace.head, trace.end};
+	return trace;
 }
 
 /*
- * The end of the last known record that starts before the line and could hold
+ * The end of the last known trace that starts before the line and could hold
  * it. If that lies past the line's start, it does.
  */
 static size_t
-known_end(const struct record_finder *finder, const struct trace_line *line)
+known_end(const struct trace_finder *finder, const struct trace_line *line)
 {
 	size_t end = 0;
 
 	for (size_t i = 0; i < ARRAY_LEN(finder->known); i++) {
-		const struct record_progress *known = &finder->known[i];
+		const struct trace_progress *known = &finder->known[i];
 
 		if (in_stream((enum stream)i, line) &&
 		    known->head < line->start && known->end > end)
@@ -478,7 +478,7 @@ known_end(const struct record_finder *finder, const struct trace_line *line)
 	return end;
 }
 
-/* The nearest line, from this one back, that no earlier record can reach. */
+/* The nearest line, from this one back, that no earlier trace can reach. */
 static struct trace_line
 fresh_start(struct span window, size_t floor, struct trace_line line)
 {
@@ -511,9 +511,9 @@ is_quoted_source(struct span window, const struct trace_line *line)
 	       before.role == ROLE_LOCATION;
 }
 
-/* The level of the record that the line heads, unless an earlier one has it. */
+/* The level of the trace that the line heads, unless an earlier one has it. */
 static enum level
-head_level(const struct record_finder *finder, struct trace_line *line)
+head_level(const struct trace_finder *finder, struct trace_line *line)
 {
 	enum level level = level_of(line->parsed.text);
 
@@ -523,10 +523,10 @@ head_level(const struct record_finder *finder, struct trace_line *line)
 	return is_quoted_source(finder->window, line) ? LEVEL_NONE : level;
 }
 
-/* Extends the records that start between floor and the line and could hold it.
+/* Extends the traces that start between floor and the line and could hold it.
  */
 static void
-catch_up(struct record_finder *finder, size_t floor,
+catch_up(struct trace_finder *finder, size_t floor,
          const struct trace_line *target)
 {
 	enum stream stream = target->parsed.stream;
@@ -541,7 +541,7 @@ catch_up(struct record_finder *finder, size_t floor,
 
 		enum level level = head_level(finder, &line);
 		if (level != LEVEL_NONE)
-			extend_record(finder, &line, level);
+			extend_trace(finder, &line, level);
 	}
 }
 
@@ -567,7 +567,7 @@ quote_start(struct span window, size_t floor, const struct trace_line *head)
 }
 
 bool
-record_find(struct record_finder *finder, size_t offset, struct record *record)
+trace_find(struct trace_finder *finder, size_t offset, struct trace *trace)
 {
 	struct trace_line head = line_at(finder->window, offset);
 	size_t floor = known_end(finder, &head);
@@ -579,24 +579,24 @@ record_find(struct record_finder *finder, size_t offset, struct record *record)
 	if (level == LEVEL_NONE)
 		return false;
 
-	size_t reach = offset > RECORD_MARGIN ? offset - RECORD_MARGIN : 0;
+	size_t reach = offset > TRACE_MARGIN ? offset - TRACE_MARGIN : 0;
 
 	catch_up(finder, floor > reach ? floor : reach, &head);
 	floor = known_end(finder, &head);
 	if (floor > offset)
 		return false;
 
-	*record = extend_record(finder, &head, level);
+	*trace = extend_trace(finder, &head, level);
 	if (head.role != ROLE_ENTRY)
-		record->start = quote_start(
+		trace->start = quote_start(
 			finder->window, floor > reach ? floor : reach, &head);
 	return true;
 }
 
 bool
-record_holds(const struct record *record, struct span raw)
+trace_holds(const struct trace *trace, struct span raw)
 {
 	struct trace_line line = {.parsed = line_parse(raw)};
 
-	return in_stream(record->stream, &line);
+	return in_stream(trace->stream, &line);
 }

@@ -29,7 +29,7 @@ struct gram {
 	const struct gram *next;
 };
 
-struct secrets {
+struct secret_set {
 	struct secret *items;
 	size_t count;
 	bool spans_lines; /* some secret does */
@@ -55,7 +55,7 @@ hash_gram(uint32_t bytes, unsigned bits)
 }
 
 static void
-add_secret(struct secrets *secrets, struct span name, struct span value)
+add_secret(struct secret_set *secrets, struct span name, struct span value)
 {
 	if (value.len < SECRET_MIN || ascii_is_word(value))
 		return;
@@ -68,7 +68,7 @@ add_secret(struct secrets *secrets, struct span name, struct span value)
 
 /* The value as a URL carries it, and as a JSON string does. */
 static void
-add_escaped(struct secrets *secrets, struct span name, struct span value)
+add_escaped(struct secret_set *secrets, struct span name, struct span value)
 {
 	auto_buf struct buf url = {0}, json = {0};
 
@@ -90,7 +90,7 @@ add_escaped(struct secrets *secrets, struct span name, struct span value)
 }
 
 static void
-add_variable(struct secrets *secrets, struct span name, struct span value)
+add_variable(struct secret_set *secrets, struct span name, struct span value)
 {
 	if (value.len < SECRET_MIN)
 		return;
@@ -114,7 +114,7 @@ by_length(const void *a, const void *b)
 }
 
 static void
-index_secrets(struct secrets *secrets)
+index_secrets(struct secret_set *secrets)
 {
 	qsort(secrets->items, secrets->count, sizeof(*secrets->items),
 	      by_length);
@@ -135,10 +135,10 @@ index_secrets(struct secrets *secrets)
 	}
 }
 
-struct secrets *
-secrets_new(char *const *environment)
+struct secret_set *
+secret_set_new(char *const *environment)
 {
-	auto_free struct secrets *secrets = xcalloc(1, sizeof(*secrets));
+	auto_free struct secret_set *secrets = xcalloc(1, sizeof(*secrets));
 
 	for (; *environment != NULL; environment++) {
 		struct span value = span_of(*environment), name;
@@ -154,7 +154,7 @@ secrets_new(char *const *environment)
 }
 
 void
-secrets_free(struct secrets *secrets)
+secret_set_free(struct secret_set *secrets)
 {
 	if (secrets == NULL)
 		return;
@@ -169,7 +169,7 @@ secrets_free(struct secrets *secrets)
 
 /* The first place from at on whose group may be in a secret, or text.len. */
 static size_t
-next_candidate(const struct secrets *secrets, struct span text, size_t at)
+next_candidate(const struct secret_set *secrets, struct span text, size_t at)
 {
 	for (; at + sizeof(uint32_t) <= text.len; at += STRIDE) {
 		uint32_t bit =
@@ -208,8 +208,8 @@ hide_if_there(struct value_masking *masking, const struct secret *secret,
 }
 
 struct span
-secrets_mask_after(const struct secrets *secrets, struct span text,
-                   size_t context, struct buf *scratch)
+secret_set_mask_after(const struct secret_set *secrets, struct span text,
+                      size_t context, struct buf *scratch)
 {
 	struct value_masking masking = {
 		.text = text, .done = context, .out = scratch};
@@ -234,10 +234,10 @@ secrets_mask_after(const struct secrets *secrets, struct span text,
 }
 
 struct span
-secrets_mask(const struct secrets *secrets, struct span text,
-             struct buf *scratch)
+secret_set_mask(const struct secret_set *secrets, struct span text,
+                struct buf *scratch)
 {
-	return secrets_mask_after(secrets, text, 0, scratch);
+	return secret_set_mask_after(secrets, text, 0, scratch);
 }
 
 /*
@@ -263,7 +263,7 @@ straddle(const struct secret *secret, struct span text, size_t split)
 }
 
 size_t
-secrets_unfinished(const struct secrets *secrets, struct span text)
+secret_set_unfinished(const struct secret_set *secrets, struct span text)
 {
 	size_t split = text.len;
 

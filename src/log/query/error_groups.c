@@ -23,15 +23,15 @@ add_line(uint64_t signature, struct log_file *log, size_t offset)
 static uint64_t
 signature_of(const struct scan_hit *hit)
 {
-	const struct record *record = &hit->record;
+	const struct trace *trace = &hit->trace;
 	uint64_t signature = add_line(span_hash(span_of(hit->log->stem)),
-	                              hit->log, record->head);
+	                              hit->log, trace->head);
 
-	if (record->cause != record->head)
-		signature = add_line(signature, hit->log, record->cause);
-	if (record->origin > 0)
+	if (trace->cause != trace->head)
+		signature = add_line(signature, hit->log, trace->cause);
+	if (trace->origin > 0)
 		signature = add_line(signature, hit->log,
-		                     record->head + record->origin);
+		                     trace->head + trace->origin);
 	return signature;
 }
 

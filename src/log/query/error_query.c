@@ -21,7 +21,7 @@ error_report_free(struct error_report *report)
 static struct log_time
 time_of(const struct scan_hit *hit)
 {
-	size_t head = hit->record.head;
+	size_t head = hit->trace.head;
 
 	return timeline_near(hit->log, head, head, hit->time * US_PER_S);
 }
@@ -39,7 +39,7 @@ add_entry(struct error_report *report, const struct log_query *query,
 		log_places_of(&group->newest, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		if (places[i].offset == group->newest.record.cause)
+		if (places[i].offset == group->newest.trace.cause)
 			entry.cause = i;
 		bytes += log_records_add(&entry.lines, query, places[i], NULL)
 		                 ->text.len;

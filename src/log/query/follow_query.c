@@ -102,9 +102,8 @@ end_at_match(struct log_set *set, const struct log_query *query,
 
 	auto_scan struct scan *lines = log_set_scan(set, &every, err);
 	while (lines != NULL && scan_next(lines, &hit, err) &&
-	       (hit.range != match.range ||
-	        hit.record.head != match.record.head))
-		set->ranges[hit.range].to = hit.record.head;
+	       (hit.range != match.range || hit.trace.head != match.trace.head))
+		set->ranges[hit.range].to = hit.trace.head;
 	return err->text == NULL;
 }
 

@@ -63,7 +63,7 @@ start_scan(const struct log_page *page, struct error *err)
 
 	/* A trace may have lines in a range and its head outside. */
 	size_t margin =
-		page->query->terms.level != LEVEL_NONE ? RECORD_MARGIN : 0;
+		page->query->terms.level != LEVEL_NONE ? TRACE_MARGIN : 0;
 	for (size_t i = 0; i < set->count; i++) {
 		size_t from = set->ranges[i].from, to = page->ends[i] + margin;
 

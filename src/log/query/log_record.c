@@ -31,14 +31,14 @@ log_place_near(const struct scan_hit *hit, size_t offset)
 {
 	return (struct log_place){.log = hit->log,
 	                          .offset = offset,
-	                          .head = hit->record.head,
+	                          .head = hit->trace.head,
 	                          .head_us = hit->time * US_PER_S};
 }
 
 struct log_place *
 log_places_of(const struct scan_hit *hit, size_t *count)
 {
-	const struct record *trace = &hit->record;
+	const struct trace *trace = &hit->trace;
 	struct log_place *places = NULL;
 
 	*count = 0;
@@ -49,7 +49,7 @@ log_places_of(const struct scan_hit *hit, size_t *count)
 	for (size_t at = trace->start; at < trace->end && !hit->log->changed;) {
 		struct log_line line = log_line_at(hit->log, at);
 
-		if (record_holds(trace, line.text))
+		if (trace_holds(trace, line.text))
 			*array_push(places, *count) = log_place_near(hit, at);
 		at = line.next;
 	}

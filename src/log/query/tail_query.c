@@ -109,7 +109,7 @@ static struct passage
 passage_of(const struct scan_hit *hit, size_t context)
 {
 	struct log_file *log = hit->log;
-	size_t head = hit->record.head;
+	size_t head = hit->trace.head;
 	struct passage passage = {.hit = *hit, .from = head, .to = head};
 
 	for (size_t i = 0; i < context && passage.from > 0; i++)
@@ -137,7 +137,7 @@ make_room_for_match(struct tail *tail, struct passage *passage)
 {
 	auto_log_records struct log_records trial = {
 		.max_bytes = tail->records->max_bytes, .later = 1};
-	size_t head = passage->hit.record.head, end = passage->to, size = 0;
+	size_t head = passage->hit.trace.head, end = passage->to, size = 0;
 
 	for (size_t at = head, next;
 	     at < end && trial.max_bytes > 0 && !passage->hit.log->changed;

@@ -76,7 +76,7 @@ filter_new(const struct filter_terms *terms, struct error *err)
 	                             clock_steady_ms() + FILTER_SECONDS * 1000,
 	                     .cancelled = terms->cancelled},
 	};
-	/* A record may match outside its head, so only its level is sought. */
+	/* A trace may match outside its head, so only its level is sought. */
 	if (filter->level != LEVEL_NONE)
 		add_level_prefilter(filter);
 	else if (pattern != NULL)
@@ -207,17 +207,16 @@ line_matches(struct filter_state *state, struct span raw, struct error *err)
 }
 
 static bool
-record_matches(struct filter_state *state, struct span window,
-               const struct record *record, struct error *err)
+trace_matches(struct filter_state *state, struct span window,
+              const struct trace *trace, struct error *err)
 {
-	struct span rest = {window.data + record->start,
-	                    record->end - record->start};
+	struct span rest = {window.data + trace->start,
+	                    trace->end - trace->start};
 
 	while (rest.len > 0 && err->text == NULL) {
 		struct span line = log_take_line(&rest);
 
-		if (record_holds(record, line) &&
-		    line_matches(state, line, err))
+		if (trace_holds(trace, line) && line_matches(state, line, err))
 			return true;
 	}
 	return false;
@@ -225,16 +224,16 @@ record_matches(struct filter_state *state, struct span window,
 
 /* Takes the first of the lines off, and says whether the filter takes it. */
 static bool
-take(struct filter_state *state, struct record_finder *finder,
-     struct span *lines, struct record *record, struct error *err)
+take(struct filter_state *state, struct trace_finder *finder,
+     struct span *lines, struct trace *trace, struct error *err)
 {
 	size_t head = (size_t)(lines->data - finder->window.data);
 	struct span line = log_take_line(lines);
 
 	if (finder->threshold != LEVEL_NONE)
-		return record_find(finder, head, record) &&
-		       record_matches(state, finder->window, record, err);
-	*record = (struct record){
+		return trace_find(finder, head, trace) &&
+		       trace_matches(state, finder->window, trace, err);
+	*trace = (struct trace){
 		.start = head,
 		.head = head,
 		.cause = head,
@@ -247,8 +246,8 @@ filter_each(struct filter_state *state, struct log_file *log, size_t from,
             size_t to, filter_found_fn *found, void *arg, struct error *err)
 {
 	struct log_view *view = &state->view;
-	struct record_finder finder = {.threshold = state->filter->level};
-	size_t margin = finder.threshold != LEVEL_NONE ? RECORD_MARGIN : 0;
+	struct trace_finder finder = {.threshold = state->filter->level};
+	size_t margin = finder.threshold != LEVEL_NONE ? TRACE_MARGIN : 0;
 	size_t before = margin + (state->matcher != NULL ? MASK_CONTEXT : 0);
 
 	finder.window = log_read_lines(
@@ -258,14 +257,14 @@ filter_each(struct filter_state *state, struct log_file *log, size_t from,
 	struct span lines = log_lines_within(finder.window, base, from, to);
 
 	while ((lines = pass_prefilters(state, lines)).len > 0) {
-		struct record record;
+		struct trace trace;
 
-		if (take(state, &finder, &lines, &record, err)) {
-			record.start += base;
-			record.head += base;
-			record.cause += base;
-			record.end += base;
-			if (!found(&record, arg))
+		if (take(state, &finder, &lines, &trace, err)) {
+			trace.start += base;
+			trace.head += base;
+			trace.cause += base;
+			trace.end += base;
+			if (!found(&trace, arg))
 				break;
 		}
 		if (err->text != NULL)
@@ -275,9 +274,9 @@ filter_each(struct filter_state *state, struct log_file *log, size_t from,
 }
 
 static bool
-note_first(const struct record *record, void *any)
+note_first(const struct trace *trace, void *any)
 {
-	(void)record;
+	(void)trace;
 	*(bool *)any = true;
 	return false;
 }

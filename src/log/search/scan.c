@@ -29,8 +29,8 @@
 struct scan_source {
 	struct scan_range left; /* not yet filtered */
 	struct timeline timeline;
-	uint8_t *verdicts;   /* NULL without a filter */
-	struct record *held; /* oldest first */
+	uint8_t *verdicts;  /* NULL without a filter */
+	struct trace *held; /* oldest first */
 	size_t held_count;
 	int64_t bound; /* with hits held, the time of the last */
 	bool waits;    /* for the next source to be exhausted */
@@ -162,7 +162,7 @@ struct collector {
 };
 
 static bool
-hold(const struct record *record, void *arg)
+hold(const struct trace *trace, void *arg)
 {
 	struct collector *collector = arg;
 	struct scan_source *source = collector->source;
@@ -170,10 +170,10 @@ hold(const struct record *record, void *arg)
 	if (source->held_count == HELD_MAX) {
 		source->held_count /= 2;
 		memcpy(source->held, source->held + source->held_count,
-		       source->held_count * sizeof(*record));
+		       source->held_count * sizeof(*trace));
 		collector->from = source->held[0].head;
 	}
-	*array_push(source->held, source->held_count) = *record;
+	*array_push(source->held, source->held_count) = *trace;
 	return true;
 }
 
@@ -276,7 +276,7 @@ scan_next(struct scan *scan, struct scan_hit *hit, struct error *err)
 				.log = log,
 				.range = (size_t)(source - scan->sources),
 				.time = source->bound,
-				.record = source->held[--source->held_count]};
+				.trace = source->held[--source->held_count]};
 			update_bound(scan, source);
 			return true;
 		}

@@ -17,9 +17,9 @@ struct scan_range {
 
 struct scan_hit {
 	struct log_file *log;
-	size_t range;         /* its index */
-	int64_t time;         /* of the head, in seconds since the epoch */
-	struct record record; /* with offsets in the log, for log_line_at() */
+	size_t range;       /* its index */
+	int64_t time;       /* of the head, in seconds since the epoch */
+	struct trace trace; /* with offsets in the log, for log_line_at() */
 };
 
 struct scan;

@@ -34,7 +34,7 @@ enum escape {
 };
 
 struct assembler {
-	const struct secrets *secrets;
+	const struct secret_set *secrets;
 	struct buf text; /* clean, and not yet given out */
 	size_t line;     /* where its unfinished line starts */
 	size_t context;  /* its first bytes were given out, but may start a
@@ -49,7 +49,7 @@ struct assembler {
 };
 
 struct assembler *
-assembler_new(const struct secrets *secrets)
+assembler_new(const struct secret_set *secrets)
 {
 	struct assembler *assembler = xcalloc(1, sizeof(*assembler));
 
@@ -88,7 +88,7 @@ cut_line(struct assembler *a)
 	while ((kept.data[kept.len] & 0xc0) == 0x80)
 		kept.len--;
 
-	size_t unfinished = secrets_unfinished(a->secrets, kept);
+	size_t unfinished = secret_set_unfinished(a->secrets, kept);
 	if (unfinished >= HOLD_MIN)
 		kept.len -= unfinished;
 	a->text.len = a->line + kept.len;
@@ -310,9 +310,9 @@ give(struct assembler *a, size_t len, size_t keep, struct span prefix,
 	if (len <= a->context)
 		return;
 
-	struct span text =
-		secrets_mask_after(a->secrets, (struct span){a->text.data, len},
-	                           a->context, &a->masked);
+	struct span text = secret_set_mask_after(
+		a->secrets, (struct span){a->text.data, len}, a->context,
+		&a->masked);
 	for (struct span line; span_split(&text, '\n', &line);) {
 		buf_add(out, prefix);
 		buf_add(out, line);
@@ -330,7 +330,8 @@ ready_length(const struct assembler *a)
 {
 	struct span lines = {buf_span(&a->text).data, a->line};
 
-	for (size_t open; (open = secrets_unfinished(a->secrets, lines)) > 0;) {
+	for (size_t open;
+	     (open = secret_set_unfinished(a->secrets, lines)) > 0;) {
 		const char *end = memrchr(lines.data, '\n', lines.len - open);
 
 		lines.len = end != NULL ? (size_t)(end + 1 - lines.data) : 0;
@@ -364,7 +365,7 @@ void
 assemble_idle(struct assembler *assembler, struct span prefix, struct buf *out)
 {
 	struct span text = buf_span(&assembler->text);
-	size_t unfinished = secrets_unfinished(assembler->secrets, text);
+	size_t unfinished = secret_set_unfinished(assembler->secrets, text);
 
 	if (unfinished < HOLD_MIN)
 		give(assembler, text.len, unfinished, prefix, out);

@@ -61,13 +61,13 @@ is_named(pid_t pid, const char *const *prefixes, size_t count)
 }
 
 static char *
-command_of(pid_t pid, const struct secrets *secrets)
+command_of(pid_t pid, const struct secret_set *secrets)
 {
 	auto_buf struct buf raw = {0}, words = {0}, masked = {0};
 	struct buf command = {0};
 
 	process_read(pid, "cmdline", &raw);
-	buf_add(&words, secrets_mask(secrets, buf_span(&raw), &masked));
+	buf_add(&words, secret_set_mask(secrets, buf_span(&raw), &masked));
 	for (size_t i = 0; i < words.len; i++)
 		if (words.data[i] == '\0' || words.data[i] == '\n')
 			words.data[i] = ' ';

@@ -22,7 +22,7 @@ struct port_query {
 	bool contested;      /* the port has been open since before the spawn */
 	bool launched;       /* its command has handed over to something else */
 	const char *command; /* or NULL */
-	const struct secrets
+	const struct secret_set
 		*secrets; /* to mask in another process's command */
 };
 

@@ -11,7 +11,7 @@ typedef void capture_fn(void *context, struct span lines);
 
 struct capture {
 	struct logfile *log; /* or NULL */
-	const struct secrets *secrets;
+	const struct secret_set *secrets;
 	capture_fn *seen; /* or NULL */
 	void *context;
 	struct buf last_line; /* the start of the last that was not blank */

@@ -68,7 +68,7 @@ add_entries(struct entries *entries, struct variable_list variables)
 		                  variables.items[i].value);
 }
 
-struct secrets *
+struct secret_set *
 environment_secrets(const struct dotenv *files, const struct config *config)
 {
 	struct entries all = {0};
@@ -81,7 +81,7 @@ environment_secrets(const struct dotenv *files, const struct config *config)
 		*array_push(all.items, all.count) = xstrdup(*entry);
 	*array_push(all.items, all.count) = NULL;
 
-	struct secrets *secrets = secrets_new(all.items);
+	struct secret_set *secrets = secret_set_new(all.items);
 
 	for (size_t i = 0; i < all.count; i++)
 		free(all.items[i]);

@@ -19,7 +19,7 @@ json_t *environment_of_service(const struct dotenv *files,
  * Every secret that the runner knows. One set serves all logs, since a service
  * can learn another's secrets, or read a dotenv file by itself.
  */
-struct secrets *environment_secrets(const struct dotenv *files,
-                                    const struct config *config);
+struct secret_set *environment_secrets(const struct dotenv *files,
+                                       const struct config *config);
 
 #endif

@@ -11,7 +11,7 @@
 /* What all of a runner's jobs share. */
 struct jobs {
 	struct event_base *loop;
-	const struct secrets *secrets;
+	const struct secret_set *secrets;
 	char *keeper_path;
 	uint64_t open_files;
 	struct tree inherited; /* children that the runner was started with */
