@@ -8,7 +8,6 @@
 #include "atlas/runner/foreground.h"
 #include "atlas/status/status.h"
 #include "atlas/status/summary.h"
-#include "atlas/tools/stack_tools.h"
 #include "cli/commands.h"
 #include "cli/log_lines.h"
 #include "cli/print.h"
@@ -19,6 +18,7 @@
 
 /* Between looks at a running action: short at first, for one that is quick. */
 #define PAUSE_MAX_MS 50
+#define SESSION_POLL_MS 20
 
 static bool
 confirm(const struct invocation *invocation, const struct call *call,
@@ -46,70 +46,42 @@ confirm(const struct invocation *invocation, const struct call *call,
 	return error_set(err, "action '%s' was not run", action->label);
 }
 
+/*
+ * Has the runner pause the action's services, and waits until they are gone.
+ * They resume when the connection closes, so also if this process is killed.
+ */
 static bool
-tell(const struct call *call, const char *cmd, const char *service,
-     struct error *err)
+open_session(int runner, const struct action_config *action, struct error *err)
 {
-	json_auto_t *args = json_pack("{s:s}", "service", service);
-	json_auto_t *data = local_request(call, cmd, args, err);
+	json_auto_t *args = json_pack("{s:s}", "action", action->key);
 
-	return data != NULL;
-}
+	for (;; poll(NULL, 0, SESSION_POLL_MS)) {
+		json_auto_t *reply =
+			wire_exchange(runner, "open_session", args, NULL, err);
 
-/* Stops the services that the action pauses, and notes them in paused. */
-static bool
-pause_services(struct call *call, const struct action_config *action,
-               const struct stack_status *status, json_t *paused,
-               struct error *err)
-{
-	for (size_t i = 0; i < action->pause_services.count; i++) {
-		const char *name = action->pause_services.items[i];
-		const struct service_status *row =
-			status_find(status, STATUS_OF_SERVICE, name);
-
-		if (row == NULL || !phase_is_active(row->phase))
-			continue;
-		if (!tell(call, "stop_service", name, err))
-			return false;
-		json_array_append_new(paused, json_string(name));
-
-		struct wait wait =
-			wait_begin(call, CHANGE_STATUS, STACK_WAIT_S);
-		if (!wait_for_stop(&wait, name, err))
-			return false;
+		if (reply == NULL)
+			return error_reword(err,
+			                    "cannot prepare action '%s': %s",
+			                    action->label, err->text);
+		if (json_get_bool(reply, "ready"))
+			return true;
 	}
-	return true;
 }
 
 static void
-resume_services(const struct call *call, const json_t *paused)
+ignore_signal(int number)
 {
-	auto_error struct error err = {0};
-	json_t *name;
-	size_t index;
-
-	json_array_foreach(paused, index, name)
-		if (!tell(call, "start_service", json_string_value(name), &err))
-			print_aside("warning: cannot start %s again: %s",
-			            json_string_value(name), err.text);
+	(void)number;
 }
 
-static volatile sig_atomic_t interruption;
-
-static void
-note_interruption(int number)
-{
-	interruption = number;
-}
-
-/* Paused services have to resume, so these signals end only the action. */
+/* A handler, unlike SIG_IGN, is not handed down to the action. */
 static void
 outlive_signals(void)
 {
-	static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+	static const int numbers[] = {SIGHUP, SIGTERM};
 
 	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
-		if (signal(numbers[i], note_interruption) == SIG_IGN)
+		if (signal(numbers[i], ignore_signal) == SIG_IGN)
 			signal(numbers[i], SIG_IGN);
 }
 
@@ -120,8 +92,9 @@ run_session(struct call *call, const struct config *config,
 {
 	auto_error struct error absent = {0};
 	auto_status struct stack_status status = {0};
-	json_auto_t *paused = json_array();
-	int code = -1;
+	auto_close int runner = action->pause_services.count > 0
+	                                ? wire_connect(call->project, &absent)
+	                                : -1;
 
 	status_load(call->project, &status, &absent);
 
@@ -133,14 +106,14 @@ run_session(struct call *call, const struct config *config,
 		          action->label);
 		return EXIT_FAILURE;
 	}
-	if (action->pause_services.count > 0)
+	if (runner >= 0 && !open_session(runner, action, err))
+		return EXIT_FAILURE;
+	/* The pause is to last as long as the command does. */
+	if (runner >= 0)
 		outlive_signals();
-	if (pause_services(call, action, &status, paused, err))
-		code = interruption != 0
-		               ? 128 + interruption
-		               : foreground_run_action(call->project, config,
-		                                       action, err);
-	resume_services(call, paused);
+
+	int code = foreground_run_action(call->project, config, action, err);
+
 	return code >= 0 ? code : EXIT_FAILURE;
 }
 

@@ -352,14 +352,14 @@ def test_session_runs_on_the_callers_terminal(project, term):
     assert "atlas run" in project.request("run_action", action="c")["error"]
     term.enter("atlas run c; echo status=$?")
     until(lambda: term.screen().count("hello shop?") == 2)
-    assert project.row("api")["state"] == "disabled"
+    assert project.row("api")["note"] == "paused by Console"
     term.press("C-c")
     term.see("status=130")
     project.reach("api", "running")
     assert project.row("idle")["state"] == "stopped"
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_services_resume_if_a_session_is_given_up_while_they_pause(project, name):
     stubborn = QUICK | {"command": f"trap '' TERM; {QUICK['command']}"}
     action = {"key": "c", "label": "Console", "command": "touch ran", "session": True}
@@ -367,10 +367,32 @@ def test_services_resume_if_a_session_is_given_up_while_they_pause(project, name
     project.up()
     project.reach("api", "running")
     with subprocess.Popen([ATLAS, "run", "c"], cwd=project.root) as caller:
-        project.reach("api", "disabled")
+        project.reach("api", "suspended")
         caller.send_signal(getattr(signal, name))
-    assert caller.returncode == 128 + getattr(signal, name)
+    assert caller.returncode == -getattr(signal, name)
     assert not (project.root / "ran").exists()
+    project.reach("api", "running")
+
+
+def test_services_resume_in_order_when_the_last_session_is_killed(project):
+    action = {"key": "c", "label": "Console", "command": "echo in; read line", "session": True}
+    db = QUICK | {"command": f"until [ -e go ]; do sleep 0.02; done; {QUICK['command']}"}
+    project.configure(
+        {"api": QUICK | {"depends_on": ["db"]}, "db": db},
+        actions=[action | {"pause_services": ["api", "db"]}],
+    )
+    go = project.write("go", "")
+    project.up()
+    project.reach("api", "running")
+    go.unlink()
+    options = {"cwd": project.root, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([ATLAS, "run", "c"], **options) as caller:
+        assert caller.stdout.readline() == b"in\n"
+        assert project.atlas("run", "c", input="\n").stdout == "in\n"
+        assert project.row("db")["state"] == "suspended"
+        caller.kill()
+    until(lambda: project.row("api")["note"] == "waiting for db (healthy)")
+    project.write("go", "")
     project.reach("api", "running")
 
 
