@@ -1,4 +1,6 @@
 /* atlas_metrics. */
+#include "atlas/base/io.h"
+#include "atlas/base/rawjson.h"
 #include "atlas/reader/reply.h"
 #include "atlas/status/status.h"
 #include "reader/reader_calls.h"
@@ -60,42 +62,52 @@ add_samples(json_t *reply, json_t *row, int64_t last)
 		                         json_object_get(row, shown[i].from)));
 }
 
+/* Only what is asked for is parsed: the rest can be megabytes. */
+static json_t *
+parse_member(struct span object, const char *name)
+{
+	struct span raw = rawjson_member(object, name);
+
+	return json_loadb(raw.data, raw.len, JSON_DECODE_ANY, NULL);
+}
+
+static bool
+explain_absence(const struct stack_status *live, struct span file, const char *name, struct error *err)
+{
+	/* With no runner, the file's rows say which services there are. */
+	auto_status struct stack_status last = status_decode(live == NULL ? json_loadb(file.data, file.len, 0, NULL) : NULL);
+	const struct stack_status *known = live != NULL ? live : &last;
+
+	if (known->service_count > 0 && status_service(known, name, err) == NULL)
+		return false;
+	return error_set(err, "no metrics yet: atlas dev samples each running "
+	                 "service every 5 s, and has none of '%s'", name);
+}
+
 bool
 tool_metrics(struct call *call, struct buf *out, struct error *err)
 {
 	const char *name = json_get_string(call->args, "service");
 	auto_status struct stack_status status = {0};
 	bool running = status_load(call->project, &status, err);
-	auto_close int fd =
-		project_open(call->project, FILE_METRICS, NULL, NULL, err);
-	json_auto_t *file =
-		fd >= 0 ? json_read_object(fd, METRICS_MAX_BYTES, err) : NULL;
-	json_t *row = json_object_get(json_object_get(file, "services"), name);
+	auto_close int fd = project_open(call->project, FILE_METRICS, NULL, NULL, err);
+	auto_buf struct buf file = {0};
 
-	if (file == NULL && err->code != ENOENT)
-		return error_set(err, "cannot read the metrics file: %s",
-		                 err->text);
-	/* With no runner, the file's rows say which services there are. */
-	if (!running)
-		status = status_decode(json_incref(file));
-
-	const struct service_status *service =
-		status_service(&status, name, err);
-	if (!json_is_object(row) && service == NULL && status.service_count > 0)
+	if (fd < 0 && err->code != ENOENT)
 		return false;
-	if (!json_is_object(row))
-		return error_set(
-			err,
-			"no metrics yet: atlas dev samples each running "
-			"service every 5 s, and has none of '%s'",
-			name);
+	if (fd >= 0 && !io_read_all(fd, METRICS_MAX_BYTES, &file))
+		return error_sys(err, "cannot read the metrics file");
 
+	json_auto_t *row = parse_member(rawjson_member(buf_span(&file), "services"), name);
+	if (!json_is_object(row))
+		return explain_absence(running ? &status : NULL, buf_span(&file), name, err);
+
+	const struct service_status *service = status_find(&status, STATUS_OF_SERVICE, name);
 	json_auto_t *reply = json_pack(
-		"{s:s, s:b, s:s?, s:O?, s:O?}", "service", name, "running",
-		running, "state",
-		running && service != NULL ? status_state(service) : NULL,
-		"updated_at", json_object_get(file, "updated_at"), "interval_s",
-		json_object_get(row, "interval_s"));
+		"{s:s, s:b, s:s?, s:o?, s:O?}", "service", name, "running", running, "state",
+		service != NULL ? status_state(service) : NULL,
+		"updated_at", parse_member(buf_span(&file), "updated_at"),
+		"interval_s", json_object_get(row, "interval_s"));
 	add_samples(reply, row, json_get_int(call->args, "last", INT64_MAX));
 	reply_json(call, reply, out);
 	return true;
