@@ -82,7 +82,7 @@ run(const struct invocation *invocation, struct error *err)
 	if (!log_lines_narrow(invocation, &query, err) ||
 	    !log_lines_count(invocation, "limit", &query.limit, err))
 		return EXIT_USAGE;
-	if (!local_begin(&call, invocation, err))
+	if (!cli_call_begin(&call, invocation, err))
 		return EXIT_FAILURE;
 	query.project = call.project;
 	if (!log_query_errors(&query, &report, err))

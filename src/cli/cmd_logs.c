@@ -29,7 +29,7 @@ read_query(const struct invocation *invocation, struct log_query *query,
 
 	query->runs = flag_given(invocation, "previous") ? 2 : 1;
 	query->terms.query = flag_value(invocation, "grep");
-	if (!local_text(query->terms.query, texts, "grep", err) ||
+	if (!cli_text_arg(query->terms.query, texts, "grep", err) ||
 	    !log_lines_narrow(invocation, query, err) ||
 	    !read_limit(invocation, &query->limit, err) ||
 	    !log_query_set_level(query, flag_value(invocation, "level"), err))
@@ -97,7 +97,7 @@ run(const struct invocation *invocation, struct error *err)
 
 	if (!read_query(invocation, &query, err))
 		return EXIT_USAGE;
-	if (!local_begin(&call, invocation, err))
+	if (!cli_call_begin(&call, invocation, err))
 		return EXIT_FAILURE;
 	query.project = call.project;
 	if (flag_given(invocation, "follow"))

@@ -187,13 +187,13 @@ run_in_runner(const struct invocation *invocation, struct call *call,
 	auto_log_records struct log_records none = {0};
 
 	/* The cursor is taken first, so that no line can be missed. */
-	if (!local_text(invocation->operands[0], args, "action", err) ||
+	if (!cli_text_arg(invocation->operands[0], args, "action", err) ||
 	    (!detach &&
 	     !log_follow_read(&(struct log_query){.project = call->project},
 	                      &follower, &none, err)))
 		return EXIT_FAILURE;
 
-	json_auto_t *accepted = local_request(call, "run_action", args, err);
+	json_auto_t *accepted = cli_call_runner(call, "run_action", args, err);
 	const char *label = json_get_string(accepted, "action");
 	if (accepted == NULL)
 		return exit_status_of(err);
@@ -209,7 +209,7 @@ run(const struct invocation *invocation, struct error *err)
 {
 	struct call call = {0};
 
-	if (!local_begin(&call, invocation, err))
+	if (!cli_call_begin(&call, invocation, err))
 		return EXIT_FAILURE;
 
 	/* The runner may know an action that a half-edited file does not. */

@@ -79,8 +79,8 @@ request(const struct service_command *command, const char *service,
 	auto_free char *cmd = xasprintf("%s_service", command->verb);
 	json_auto_t *args = json_object();
 	json_auto_t *data =
-		local_text(service, args, "service", err)
-			? local_request(&command->call, cmd, args, err)
+		cli_text_arg(service, args, "service", err)
+			? cli_call_runner(&command->call, cmd, args, err)
 			: NULL;
 
 	if (data == NULL)
@@ -96,21 +96,20 @@ run(const struct invocation *invocation, struct error *err)
 {
 	bool waits = flag_given(invocation, "wait") ||
 	             flag_given(invocation, "timeout");
-	json_auto_t *options = json_object(), *accepted = json_array();
+	uint64_t timeout_s = STACK_WAIT_READY_S;
+	json_auto_t *accepted = json_array();
 	json_t *one;
 	size_t index;
 
-	if (!local_number(invocation, "timeout", TIMEOUT_MAX_S, options,
-	                  "timeout_s", err))
+	if (!cli_bounded_number(invocation, "timeout", TIMEOUT_MAX_S,
+	                        &timeout_s, err))
 		return EXIT_USAGE;
 
-	struct service_command command = {
-		.call.progress = show_progress,
-		.verb = invocation->command->name,
-		.since_ms = clock_wall_ms(),
-		.timeout_s =
-			json_get_int(options, "timeout_s", STACK_WAIT_READY_S)};
-	if (!local_begin(&command.call, invocation, err))
+	struct service_command command = {.call.progress = show_progress,
+	                                  .verb = invocation->command->name,
+	                                  .since_ms = clock_wall_ms(),
+	                                  .timeout_s = (int64_t)timeout_s};
+	if (!cli_call_begin(&command.call, invocation, err))
 		return EXIT_FAILURE;
 	for (size_t i = 0; i < invocation->operand_count; i++) {
 		if (!request(&command, invocation->operands[i], accepted, err))
@@ -135,7 +134,7 @@ static const struct flag flags[] = {
 	{0},
 };
 
-#define STEERING_COMMAND(name_, summary_)                                     \
+#define SERVICE_COMMAND(name_, summary_)                                      \
 	{                                                                     \
 		.name = (name_), .operands = "SERVICE...", .min_operands = 1, \
 		.max_operands = SIZE_MAX, .summary = (summary_),              \
@@ -143,8 +142,8 @@ static const struct flag flags[] = {
 	}
 
 const struct command cmd_start =
-	STEERING_COMMAND("start", "Start services that are not running.");
-const struct command cmd_stop = STEERING_COMMAND(
-	"stop", "Stop services, until they are started again.");
+	SERVICE_COMMAND("start", "Start services that are not running.");
+const struct command cmd_stop =
+	SERVICE_COMMAND("stop", "Stop services, until they are started again.");
 const struct command cmd_restart =
-	STEERING_COMMAND("restart", "Stop services and start them again.");
+	SERVICE_COMMAND("restart", "Stop services and start them again.");

@@ -189,7 +189,7 @@ run(const struct invocation *invocation, struct error *err)
 	auto_error struct error absence = {0};
 	struct call call = {0};
 
-	if (!local_begin(&call, invocation, err))
+	if (!cli_call_begin(&call, invocation, err))
 		return EXIT_FAILURE;
 
 	bool running = status_load(call.project, &status, &absence);

@@ -15,8 +15,8 @@ offer_from_reader(const struct project *project, bool logs)
 	auto_error struct error err = {0};
 	auto_buf struct buf names = {0};
 
-	local_call(&(struct call){.project = project}, CALL_COMPLETE, args,
-	           &names, &err);
+	cli_call_reader(&(struct call){.project = project}, CALL_COMPLETE, args,
+	                &names, &err);
 	for (struct span rest = buf_span(&names), name;
 	     span_split(&rest, '\n', &name);)
 		print_text(INK_PLAIN, "%.*s\n", SPAN_ARGS(name));

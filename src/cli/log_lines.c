@@ -13,7 +13,7 @@ log_lines_count(const struct invocation *invocation, const char *flag,
 {
 	uint64_t value = *count;
 
-	if (!local_bounded(invocation, flag, INT32_MAX / 2, &value, err))
+	if (!cli_bounded_number(invocation, flag, INT32_MAX / 2, &value, err))
 		return false;
 	*count = (size_t)value;
 	return true;
@@ -28,8 +28,8 @@ log_lines_narrow(const struct invocation *invocation, struct log_query *query,
 	if (invocation->operand_count > 0)
 		query->service = invocation->operands[0];
 	query->terms.unmasked = flag_given(invocation, "no-mask");
-	if (!local_bounded(invocation, "since", SINCE_MAX_MINUTES, &minutes,
-	                   err))
+	if (!cli_bounded_number(invocation, "since", SINCE_MAX_MINUTES,
+	                        &minutes, err))
 		return false;
 	if (flag_given(invocation, "since"))
 		query->since_us = log_query_since(minutes);

@@ -6,8 +6,8 @@
 #include <inttypes.h>
 
 bool
-local_begin(struct call *call, const struct invocation *invocation,
-            struct error *err)
+cli_call_begin(struct call *call, const struct invocation *invocation,
+               struct error *err)
 {
 	static const struct project *volatile kept;
 
@@ -17,8 +17,8 @@ local_begin(struct call *call, const struct invocation *invocation,
 }
 
 bool
-local_bounded(const struct invocation *invocation, const char *flag,
-              uint64_t max, uint64_t *value, struct error *err)
+cli_bounded_number(const struct invocation *invocation, const char *flag,
+                   uint64_t max, uint64_t *value, struct error *err)
 {
 	return flag_number(invocation, flag, value, err) &&
 	       (*value <= max ||
@@ -26,21 +26,7 @@ local_bounded(const struct invocation *invocation, const char *flag,
 }
 
 bool
-local_number(const struct invocation *invocation, const char *flag,
-             uint64_t max, json_t *args, const char *key, struct error *err)
-{
-	uint64_t value = 0;
-
-	if (!flag_given(invocation, flag))
-		return true;
-	if (!local_bounded(invocation, flag, max, &value, err))
-		return false;
-	json_object_set_new(args, key, json_integer((json_int_t)value));
-	return true;
-}
-
-bool
-local_text(const char *text, json_t *args, const char *key, struct error *err)
+cli_text_arg(const char *text, json_t *args, const char *key, struct error *err)
 {
 	return text == NULL ||
 	       json_object_set_new(args, key, json_string(text)) == 0 ||
@@ -48,8 +34,8 @@ local_text(const char *text, json_t *args, const char *key, struct error *err)
 }
 
 bool
-local_call(struct call *call, const char *name, json_t *args, struct buf *out,
-           struct error *err)
+cli_call_reader(struct call *call, const char *name, json_t *args,
+                struct buf *out, struct error *err)
 {
 	call->name = name;
 	call->args = args;
@@ -62,8 +48,8 @@ local_call(struct call *call, const char *name, json_t *args, struct buf *out,
 }
 
 json_t *
-local_request(const struct call *call, const char *cmd, json_t *args,
-              struct error *err)
+cli_call_runner(const struct call *call, const char *cmd, json_t *args,
+                struct error *err)
 {
 	json_t *data = wire_call(call->project, cmd, args, NULL, err);
 

@@ -72,16 +72,21 @@ parse_member(struct span object, const char *name)
 }
 
 static bool
-explain_absence(const struct stack_status *live, struct span file, const char *name, struct error *err)
+explain_absence(const struct stack_status *live, struct span file,
+                const char *name, struct error *err)
 {
 	/* With no runner, the file's rows say which services there are. */
-	auto_status struct stack_status last = status_decode(live == NULL ? json_loadb(file.data, file.len, 0, NULL) : NULL);
+	auto_status struct stack_status last = status_decode(
+		live == NULL ? json_loadb(file.data, file.len, 0, NULL) : NULL);
 	const struct stack_status *known = live != NULL ? live : &last;
 
-	if (known->service_count > 0 && status_service(known, name, err) == NULL)
+	if (known->service_count > 0 &&
+	    status_service(known, name, err) == NULL)
 		return false;
-	return error_set(err, "no metrics yet: atlas dev samples each running "
-	                 "service every 5 s, and has none of '%s'", name);
+	return error_set(err,
+	                 "no metrics yet: atlas dev samples each running "
+	                 "service every 5 s, and has none of '%s'",
+	                 name);
 }
 
 bool
@@ -90,7 +95,8 @@ tool_metrics(struct call *call, struct buf *out, struct error *err)
 	const char *name = json_get_string(call->args, "service");
 	auto_status struct stack_status status = {0};
 	bool running = status_load(call->project, &status, err);
-	auto_close int fd = project_open(call->project, FILE_METRICS, NULL, NULL, err);
+	auto_close int fd =
+		project_open(call->project, FILE_METRICS, NULL, NULL, err);
 	auto_buf struct buf file = {0};
 
 	if (fd < 0 && err->code != ENOENT)
@@ -98,16 +104,20 @@ tool_metrics(struct call *call, struct buf *out, struct error *err)
 	if (fd >= 0 && !io_read_all(fd, METRICS_MAX_BYTES, &file))
 		return error_sys(err, "cannot read the metrics file");
 
-	json_auto_t *row = parse_member(rawjson_member(buf_span(&file), "services"), name);
+	json_auto_t *row =
+		parse_member(rawjson_member(buf_span(&file), "services"), name);
 	if (!json_is_object(row))
-		return explain_absence(running ? &status : NULL, buf_span(&file), name, err);
+		return explain_absence(running ? &status : NULL,
+		                       buf_span(&file), name, err);
 
-	const struct service_status *service = status_find(&status, STATUS_OF_SERVICE, name);
+	const struct service_status *service =
+		status_find(&status, STATUS_OF_SERVICE, name);
 	json_auto_t *reply = json_pack(
-		"{s:s, s:b, s:s?, s:o?, s:O?}", "service", name, "running", running, "state",
-		service != NULL ? status_state(service) : NULL,
-		"updated_at", parse_member(buf_span(&file), "updated_at"),
-		"interval_s", json_object_get(row, "interval_s"));
+		"{s:s, s:b, s:s?, s:o?, s:O?}", "service", name, "running",
+		running, "state",
+		service != NULL ? status_state(service) : NULL, "updated_at",
+		parse_member(buf_span(&file), "updated_at"), "interval_s",
+		json_object_get(row, "interval_s"));
 	add_samples(reply, row, json_get_int(call->args, "last", INT64_MAX));
 	reply_json(call, reply, out);
 	return true;
