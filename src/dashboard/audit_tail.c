@@ -1,11 +1,9 @@
 #include "dashboard/audit_tail.h"
-#include "atlas/base/clock.h"
+#include "atlas/log/audit.h"
 #include "atlas/project/names.h"
 
-#include <time.h>
-
-/* Of what is new in the file, only this much of the end is read. */
-#define TAIL_BYTES (256 << 10)
+/* How many entries from before its start the dashboard shows. */
+#define TAIL_LINES 1000
 
 static const struct verb {
 	const char *tool;
@@ -22,6 +20,7 @@ void
 audit_tail_free(struct audit_tail *audit)
 {
 	buf_free(&audit->agent.text);
+	log_follower_free(&audit->follower);
 	*audit = (struct audit_tail){0};
 }
 
@@ -34,31 +33,20 @@ verb_of(const char *tool)
 	return (struct verb){.asked = tool, .done = tool};
 }
 
-/* Of RFC 3339 with milliseconds; now if it is anything else. */
-static int64_t
-parse_time(const char *text)
+static const char *
+or_empty(const char *text)
 {
-	struct tm time = {0};
-	const char *rest = text != NULL ? strptime(text, "%FT%T", &time) : NULL;
-	uint64_t ms;
-
-	if (rest == NULL || *rest != '.' || strlen(rest) < 5 ||
-	    !span_to_u64((struct span){rest + 1, 3}, &ms) ||
-	    strptime(rest + 4, "%z", &time) == NULL)
-		return clock_wall_ms();
-
-	int64_t offset = time.tm_gmtoff;
-	return ((int64_t)timegm(&time) - offset) * 1000 + (int64_t)ms;
+	return text != NULL ? text : "";
 }
 
 static const char *
-target_of(const json_t *record, const json_t *actions)
+target_of(const struct audit_entry *entry, const json_t *actions)
 {
-	const char *target = json_get_text(record, "target");
+	const char *target = or_empty(entry->target);
 	const json_t *action;
 	size_t index;
 
-	if (span_ends(span_of(json_get_text(record, "tool")), "run_action"))
+	if (span_ends(span_of(entry->tool), "run_action"))
 		json_array_foreach(actions, index, action)
 			if (strcmp(json_get_text(action, "key"), target) == 0)
 				return json_get_text(action, "label");
@@ -69,17 +57,18 @@ bool
 audit_tail_parse(struct span line, const json_t *actions,
                  struct audit_event *event)
 {
-	json_auto_t *record = json_loadb(line.data, line.len, 0, NULL);
-	struct span client = span_of(json_get_text(record, "client")), who;
-	struct span result = span_of(json_get_text(record, "result"));
-	struct verb verb = verb_of(json_get_text(record, "tool"));
-	const char *target = target_of(record, actions);
-	const char *detail = json_get_text(record, "detail");
+	auto_audit_entry struct audit_entry entry = {0};
 
-	if (*verb.asked == '\0')
+	if (!audit_decode(line, &entry) || entry.tool == NULL)
 		return false;
-	event->wall_ms = parse_time(json_get_string(record, "ts"));
-	event->by_agent = strcmp(json_get_text(record, "caller"), "human") != 0;
+
+	struct span client = span_of(or_empty(entry.client)), who;
+	struct span result = span_of(or_empty(entry.result));
+	struct verb verb = verb_of(entry.tool);
+	const char *target = target_of(&entry, actions);
+
+	event->wall_ms = entry.time.us / 1000;
+	event->by_agent = strcmp(or_empty(entry.caller), "human") != 0;
 	event->refused = !span_is(result, "allowed");
 	event->text.len = 0;
 	/* An agent chooses its own name, so it could call itself "you". */
@@ -93,7 +82,7 @@ audit_tail_parse(struct span line, const json_t *actions,
 		           verb.asked, target);
 	else
 		buf_printf(&event->text, " could not %s %s: %s", verb.asked,
-		           target, detail);
+		           target, or_empty(entry.detail));
 	return true;
 }
 
@@ -134,31 +123,13 @@ audit_tail_read(struct audit_tail *audit, const struct project *project,
                 struct dashboard_model *model)
 {
 	auto_error struct error err = {0};
-	auto_buf struct buf text = {0};
-	struct file_info info;
-	auto_close int fd = project_open(project, FILE_LOG,
-	                                 STEM_AUDIT SUFFIX_LOG, &info, &err);
+	auto_log_records struct log_records records = {0};
+	struct log_query query = {.project = project,
+	                          .service = STEM_AUDIT,
+	                          .terms.unmasked = true,
+	                          .limit = TAIL_LINES};
 
-	if (fd < 0)
-		return;
-	if (info.inode != audit->inode || info.size < audit->offset)
-		audit->offset = 0;
-	audit->inode = info.inode;
-	if (info.size - audit->offset > TAIL_BYTES)
-		audit->offset = info.size - TAIL_BYTES;
-	if (info.size == audit->offset)
-		return;
-
-	size_t want = (size_t)(info.size - audit->offset);
-	ssize_t got =
-		pread(fd, buf_room(&text, want), want, (off_t)audit->offset);
-	const char *end =
-		got > 0 ? memrchr(text.data, '\n', (size_t)got) : NULL;
-	if (end == NULL)
-		return;
-
-	struct span rest = span_between(text.data, end + 1), line;
-	audit->offset += rest.len;
-	while (span_split(&rest, '\n', &line))
-		take_line(audit, line, model);
+	if (log_follow_read(&query, &audit->follower, &records, &err))
+		for (size_t i = 0; i < records.count; i++)
+			take_line(audit, records.items[i].text, model);
 }

@@ -2,7 +2,7 @@
 #ifndef ATLAS_DASHBOARD_AUDIT_TAIL_H
 #define ATLAS_DASHBOARD_AUDIT_TAIL_H
 
-#include "atlas/project/project.h"
+#include "atlas/log/query.h"
 #include "dashboard/dashboard_model.h"
 
 struct audit_event {
@@ -13,10 +13,8 @@ struct audit_event {
 };
 
 struct audit_tail {
-	uint64_t inode;
-	uint64_t offset;
-	struct audit_event
-		agent; /* an agent's last; its text is empty if none */
+	struct log_follower follower;
+	struct audit_event agent; /* an agent's last; if none, its text is empty */
 };
 
 void audit_tail_free(struct audit_tail *audit);
