@@ -86,15 +86,12 @@ add_note(const struct service *service, struct buf *out)
 static json_t *
 last_lines(const struct service *service)
 {
-	auto_buf struct buf text = {0};
+	auto_log_records struct log_records last = {0};
 	json_t *lines = json_array();
-	struct span line;
 
-	logfile_tail(&service->log, UNHEALTHY_LINES, UNHEALTHY_BYTES, &text);
-	for (struct span rest = buf_span(&text);
-	     span_split(&rest, '\n', &line);)
-		json_array_append_new(lines,
-		                      json_from_bytes(line_parse(line).text));
+	logfile_tail(&service->log, UNHEALTHY_LINES, UNHEALTHY_BYTES, &last);
+	for (size_t i = 0; i < last.count; i++)
+		json_array_append_new(lines, json_from_bytes(last.items[i].text));
 	return lines;
 }
 

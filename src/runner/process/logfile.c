@@ -182,24 +182,19 @@ logfile_recover(struct logfile *log)
 
 void
 logfile_tail(const struct logfile *log, size_t lines, size_t bytes,
-             struct buf *out)
+             struct log_records *records)
 {
-	off_t from = log->size > (off_t)bytes ? log->size - (off_t)bytes : 0;
-	auto_free char *text = xmalloc(bytes);
-	ssize_t len = pread(log->fd, text, bytes, from);
+	auto_free char *stem =
+		xstrndup(log->name, strlen(log->name) - strlen(SUFFIX_LOG));
+	struct log_query query = {.project = log->dir->project,
+	                          .service = stem,
+	                          .terms.unmasked = true,
+	                          .limit = lines,
+	                          .max_bytes = bytes,
+	                          .unnumbered = true,
+	                          .own_zone = true};
+	auto_error struct error err = {0};
 
-	if (len <= 0)
-		return;
-
-	const char *end = text + len, *start = end;
-
-	for (; lines > 0 && start > text; lines--) {
-		const char *newline =
-			memrchr(text, '\n', (size_t)(start - 1 - text));
-
-		if (newline == NULL && from > 0)
-			break;
-		start = newline != NULL ? newline + 1 : text;
-	}
-	buf_add(out, span_between(start, end));
+	if (log->begun)
+		log_query_tail(&query, records, &err);
 }

@@ -2,7 +2,7 @@
 #ifndef ATLAS_RUNNER_LOGFILE_H
 #define ATLAS_RUNNER_LOGFILE_H
 
-#include "atlas/log/line.h"
+#include "atlas/log/query.h"
 #include "runner/logdir.h"
 
 enum log_style {
@@ -42,8 +42,8 @@ void logfile_write(struct logfile *log, struct span lines);
 /* Call each second. */
 void logfile_recover(struct logfile *log);
 
-/* Appends at most this many of the last lines, from at most so many bytes. */
+/* The last lines that this runner has written, within so many bytes. */
 void logfile_tail(const struct logfile *log, size_t lines, size_t bytes,
-                  struct buf *out);
+                  struct log_records *records);
 
 #endif

@@ -1,29 +1,14 @@
 #include "runner/server/snapshot.h"
-#include "atlas/base/clock.h"
 #include "atlas/project/names.h"
 #include "runner/runner.h"
 #include "runner/server/events.h"
 #include "runner/status_file.h"
-
-#include <time.h>
-
-#define DAY_S (24 * 60 * 60)
 
 /* A snapshot has at most this much of each log, and of all logs together. */
 #define SNAPSHOT_LINES 1000
 #define SNAPSHOT_BYTES (256 << 10)
 #define SNAPSHOT_ALL_LINES 20000
 #define SNAPSHOT_ALL_BYTES (4 << 20)
-
-/* The last time that the clock showed a line's stamp. */
-static int64_t
-time_of(struct line line, time_t now, const struct tm *local)
-{
-	int second = local->tm_hour * 3600 + local->tm_min * 60 + local->tm_sec;
-	int age = (second - line.second + DAY_S) % DAY_S;
-
-	return ((int64_t)now - age) * 1000;
-}
 
 /* From the file, so that the runner need keep no line in memory. */
 static void
@@ -33,24 +18,17 @@ add_tail(struct runner *runner, const char *name, const struct logfile *log,
 	size_t logs = runner->service_count + runner->action_count + 1;
 	size_t lines = SNAPSHOT_ALL_LINES / logs;
 	size_t bytes = SNAPSHOT_ALL_BYTES / logs;
-	time_t now = (time_t)(clock_wall_ms() / 1000);
-	auto_buf struct buf text = {0};
-	struct span raw;
-	struct tm local;
+	auto_log_records struct log_records last = {0};
 
-	localtime_r(&now, &local);
 	logfile_tail(log, lines < SNAPSHOT_LINES ? lines : SNAPSHOT_LINES,
-	             bytes < SNAPSHOT_BYTES ? bytes : SNAPSHOT_BYTES, &text);
-	for (struct span rest = buf_span(&text);
-	     span_split(&rest, '\n', &raw);) {
-		struct line line = line_parse(raw);
+	             bytes < SNAPSHOT_BYTES ? bytes : SNAPSHOT_BYTES, &last);
+	for (size_t i = 0; i < last.count; i++) {
+		const struct log_record *record = &last.items[i];
+		struct line line = {.stream = record->stream, .text = record->text};
 
 		buf_puts(out, span_ends(buf_span(out), "[") ? "{" : ",{");
 		feed_add_log_members(runner->feed, name, line,
-		                     line.second >= 0
-		                             ? time_of(line, now, &local)
-		                             : runner->started_at * 1000,
-		                     out);
+		                     record->time.us / 1000, out);
 		buf_putc(out, '}');
 	}
 }
