@@ -278,48 +278,27 @@ broker_fork(const struct role *role, int diagnostics, int *socket,
 	return pid;
 }
 
-static void
-receive_answer(int broker, struct opening *opening)
-{
-	struct packet reply;
-
-	if (!packet_receive(broker, &reply, &opening->fd))
-		_exit(EXIT_FAILURE); /* the broker is gone, or done with us */
-	if (reply.message.type == MSG_REFUSED) {
-		error_set(&opening->err, "%s", reply.message.body.data);
-		opening->err.code = (int)reply.message.id;
-	} else if (opening->fd < 0) {
-		error_format(&opening->err, EMFILE,
-		             "cannot receive a descriptor");
-	} else {
-		memcpy(&opening->info, reply.message.body.data,
-		       sizeof(opening->info));
-	}
-}
-
-void
-broker_open_many(int broker, uint32_t what, struct opening *openings,
-                 size_t count)
-{
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-	pthread_mutex_lock(&lock);
-	for (size_t i = 0; i < count; i++)
-		if (!packet_send(broker,
-		                 (struct message){MSG_OPEN, what,
-		                                  span_of(openings[i].name)}))
-			_exit(EXIT_FAILURE);
-	for (size_t i = 0; i < count; i++)
-		receive_answer(broker, &openings[i]);
-	pthread_mutex_unlock(&lock);
-}
-
 int
 broker_open(int broker, uint32_t what, const char *name, struct file_info *info,
             struct error *err)
 {
-	struct opening one = {.name = name};
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct packet reply;
+	int fd = -1;
 
-	broker_open_many(broker, what, &one, 1);
-	return opening_take(&one, info, err);
+	pthread_mutex_lock(&lock);
+	if (!packet_send(broker, (struct message){MSG_OPEN, what, span_of(name)}) ||
+	    !packet_receive(broker, &reply, &fd))
+		_exit(EXIT_FAILURE); /* the broker is gone, or done with us */
+	pthread_mutex_unlock(&lock);
+
+	if (reply.message.type == MSG_REFUSED) {
+		error_set(err, "%s", reply.message.body.data);
+		err->code = (int)reply.message.id;
+	} else if (fd < 0) {
+		error_format(err, EMFILE, "cannot receive a descriptor");
+	} else {
+		memcpy(info, reply.message.body.data, sizeof(*info));
+	}
+	return fd;
 }

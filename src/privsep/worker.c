@@ -204,12 +204,12 @@ on_ended(void *arg, bool breach)
 	_exit(breach ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static void
+static int
 open_by_broker(const struct project *project, enum project_file file,
-               struct opening *openings, size_t count)
+               const char *name, struct file_info *info, struct error *err)
 {
 	(void)project;
-	broker_open_many(PROGRAM_BROKER, file, openings, count);
+	return broker_open(PROGRAM_BROKER, file, name, info, err);
 }
 
 void

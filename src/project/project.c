@@ -57,15 +57,6 @@ discover(const char *start, struct error *err)
 	return xstrdup(dir);
 }
 
-static void
-open_directly(const struct project *project, enum project_file file,
-              struct opening *openings, size_t count)
-{
-	for (struct opening *one = openings; one < openings + count; one++)
-		one->fd = files_open(project, file, one->name, &one->info,
-		                     &one->err);
-}
-
 struct project *
 project_find(const char *dir, struct error *err)
 {
@@ -89,7 +80,7 @@ project_find(const char *dir, struct error *err)
 
 	struct project *project = xmalloc(sizeof(*project));
 	*project = (struct project){
-		.root = steal(&root), .fd = fd, .open = open_directly};
+		.root = steal(&root), .fd = fd, .open = files_open};
 	return project;
 }
 
@@ -104,24 +95,11 @@ project_free(struct project **project)
 }
 
 int
-opening_take(struct opening *opening, struct file_info *info, struct error *err)
-{
-	if (info != NULL)
-		*info = opening->info;
-	if (opening->fd < 0) {
-		error_clear(err);
-		*err = opening->err;
-		opening->err = (struct error){0};
-	}
-	return steal_fd(&opening->fd);
-}
-
-int
 project_open(const struct project *project, enum project_file file,
              const char *name, struct file_info *info, struct error *err)
 {
-	struct opening one = {.name = name != NULL ? name : ""};
+	struct file_info unused;
 
-	project->open(project, file, &one, 1);
-	return opening_take(&one, info, err);
+	return project->open(project, file, name != NULL ? name : "",
+	                     info != NULL ? info : &unused, err);
 }

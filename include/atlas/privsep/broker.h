@@ -20,8 +20,4 @@ pid_t broker_fork(const struct role *role, int diagnostics, int *socket,
 int broker_open(int broker, uint32_t what, const char *name,
                 struct file_info *info, struct error *err);
 
-/* The same for up to OPENINGS_MAX, which are all asked for at once. */
-void broker_open_many(int broker, uint32_t what, struct opening *openings,
-                      size_t count);
-
 #endif

@@ -34,27 +34,12 @@ struct file_info {
 	int64_t born_ns; /* 0 if the file system does not say */
 };
 
-/* A request for a file, and what came of it. */
-struct opening {
-	const char *name;
-	int fd; /* or -1, with err set */
-	struct file_info info;
-	struct error err;
-};
-
-/* As many as a broker's socket is sure to hold the answers to. */
-#define OPENINGS_MAX 16
-
-/* Hands on what came of it, as project_open() would. */
-int opening_take(struct opening *opening, struct file_info *info,
-                 struct error *err);
-
 struct project {
 	char *root; /* absolute, without links */
 	int fd;     /* the root; -1 in a confined worker */
-	/* Opens them in order; a worker asks its broker for all at once. */
-	void (*open)(const struct project *project, enum project_file file,
-	             struct opening *openings, size_t count);
+	/* As project_open(), but name and info are needed. */
+	int (*open)(const struct project *project, enum project_file file,
+	            const char *name, struct file_info *info, struct error *err);
 };
 
 #define auto_project CLEANUP(project_free)
