@@ -3,7 +3,7 @@
 #include "atlas/base/ascii.h"
 #include "atlas/base/io.h"
 #include "atlas/log/filter.h"
-#include "reader/logs/log_tools.h"
+#include "atlas/reader/log_calls.h"
 
 #include "unit.h"
 

@@ -1,5 +1,6 @@
 /* The scanner against a reference that takes each line of each log in turn. */
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/io.h"
 #include "atlas/base/utf8.h"
 #include "atlas/log/mask_by_shape.h"
@@ -217,10 +218,10 @@ compare(const struct model *models, const struct filter_terms *terms,
 	}
 
 	struct scan *scan =
-		scan_new(ranges, LOGS, filter_new(terms, &err), since);
+		scan_new(ranges, LOGS, filter_new(terms, &err), since == SCAN_ANY_TIME ? since : since * US_PER_S);
 	for (size_t i = 0; i < count && i < most; i++) {
 		assert_true(scan_next(scan, &hit, &err));
-		assert_int_equal(hit.time, expected[i].time);
+		assert_int_equal(hit.time, expected[i].time * US_PER_S);
 		assert_int_equal(hit.range, expected[i].log);
 		assert_int_equal(hit.trace.head, expected[i].offset);
 		assert_int_equal(index_lines_before(hit.log, hit.trace.head),
@@ -276,7 +277,6 @@ TEST(agrees_with_the_reference)
 		run_round((uint64_t)seed);
 }
 
-/* The cut falls inside a mapping, where reading raises SIGBUS. */
 TEST(a_log_that_is_cut_during_a_scan_is_reported)
 {
 	auto_error struct error err = {0};
@@ -324,7 +324,6 @@ remove_project(void)
 int
 main(void)
 {
-	/* cmocka replaces the handler of SIGBUS after the test that sets it. */
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_log_that_is_cut_during_a_scan_is_reported),
 		cmocka_unit_test(agrees_with_the_reference),

@@ -53,10 +53,6 @@ struct log_file *log_file_open(const struct project *project, const char *stem,
                                bool previous, struct error *err);
 void log_file_close(struct log_file *log);
 
-/* A descriptor to hand back with log_file_release(), or -1. */
-int log_file_borrow(struct log_file *log);
-void log_file_release(const struct log_file *log, int fd);
-
 /* A hash of samples from the first size bytes, which growing leaves alone. */
 uint64_t log_file_fingerprint(struct log_file *log, size_t size);
 

@@ -1,5 +1,4 @@
 #include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
 #include "atlas/log/errors.h"
 #include "log/query/error_groups.h"
 #include "log/query/log_record.h"
@@ -23,7 +22,7 @@ time_of(const struct scan_hit *hit)
 {
 	size_t head = hit->trace.head;
 
-	return timeline_near(hit->log, head, head, hit->time * US_PER_S);
+	return timeline_near(hit->log, head, head, hit->time);
 }
 
 /* Returns the bytes of its text. */

@@ -32,7 +32,7 @@ log_place_near(const struct scan_hit *hit, size_t offset)
 	return (struct log_place){.log = hit->log,
 	                          .offset = offset,
 	                          .head = hit->trace.head,
-	                          .head_us = hit->time * US_PER_S};
+	                          .head_us = hit->time};
 }
 
 struct log_place *

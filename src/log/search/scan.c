@@ -49,8 +49,7 @@ struct scan {
 static bool
 precedes_own(const struct log_file *log, const struct log_file *next)
 {
-	return log->previous && !next->previous &&
-	       strcmp(log->stem, next->stem) == 0;
+	return strcmp(log->stem, next->stem) == 0;
 }
 
 struct scan *
@@ -72,7 +71,7 @@ scan_new(const struct scan_range *ranges, size_t count, struct filter *filter,
 
 		source->left = ranges[i];
 		source->timeline = timeline_begin(log);
-		source->bound = source->timeline.dater.time + DATE_SLACK_S;
+		source->bound = timeline_bound(&source->timeline);
 		source->waits =
 			i + 1 < count && precedes_own(log, ranges[i + 1].log);
 		if (filter_key(filter).len > 0) {
@@ -113,9 +112,9 @@ update_bound(const struct scan *scan, struct scan_source *source)
 	int64_t time =
 		held ? timeline_date(&source->timeline,
 	                             source->held[source->held_count - 1].head)
-		     : source->timeline.dater.time;
+		     : timeline_time(&source->timeline);
 
-	source->bound = held ? time : time + DATE_SLACK_S;
+	source->bound = held ? time : timeline_bound(&source->timeline);
 	if (time < scan->since ||
 	    (!held && source->left.to <= source->left.from))
 		source->bound = EXHAUSTED;
@@ -222,11 +221,11 @@ advance(struct scan *scan, struct scan_source *source, struct error *err)
 	/* Lines are read for their dates only if those may be needed. */
 	bool unknown = verdicts != NULL &&
 	               verdicts[last_block(source)] == BLOCK_UNJUDGED;
-	int64_t time = source->timeline.dater.time;
+	int64_t time = timeline_time(&source->timeline);
 
 	timeline_pass(&source->timeline, left->to,
 	              unknown && scan->since == SCAN_ANY_TIME);
-	if (source->timeline.dater.time != time)
+	if (timeline_time(&source->timeline) != time)
 		return true;
 	return unknown ? scan_ahead(scan, err) : filter_back(scan, source, err);
 }

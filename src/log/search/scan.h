@@ -18,7 +18,7 @@ struct scan_range {
 struct scan_hit {
 	struct log_file *log;
 	size_t range;       /* its index */
-	int64_t time;       /* of the head, in seconds since the epoch */
+	int64_t time;       /* of the head, in microseconds since the epoch */
 	struct trace trace; /* with offsets in the log, for log_line_at() */
 };
 
@@ -27,9 +27,9 @@ struct scan;
 #define auto_scan CLEANUP(scan_free)
 
 /*
- * Takes the filter; the logs have to outlive the scan. Within one second,
- * earlier ranges count as older. A previous log that is followed by the current
- * one of its stem is older whatever its stamps say.
+ * Takes the filter; the logs have to outlive the scan. Of two lines with one
+ * time, that of the earlier range counts as older. So does any line of a range
+ * that is followed by one of the same stem, whatever its time.
  */
 struct scan *scan_new(const struct scan_range *ranges, size_t count,
                       struct filter *filter, int64_t since);

@@ -92,12 +92,10 @@ log_file_close(struct log_file *log)
 	free(log);
 }
 
-int
-log_file_borrow(struct log_file *log)
+/* -1 if its name now leads to another file. */
+static int
+reopen(const struct log_file *log)
 {
-	if (log->fd >= 0)
-		return log->fd;
-
 	auto_error struct error err = {0};
 	struct file_info now;
 	auto_free char *name = names_log(log->stem, log->previous);
@@ -110,18 +108,12 @@ log_file_borrow(struct log_file *log)
 	return steal_fd(&fd);
 }
 
-void
-log_file_release(const struct log_file *log, int fd)
-{
-	if (fd != log->fd)
-		cleanup_close(&fd);
-}
-
 /* What is gone reads as empty lines, so that no loop over lines hangs. */
 static void
 read_exactly(struct log_file *log, char *into, size_t offset, size_t len)
 {
-	int fd = log_file_borrow(log);
+	auto_close int reopened = log->fd < 0 ? reopen(log) : -1;
+	int fd = log->fd >= 0 ? log->fd : reopened;
 	size_t done = 0;
 
 	for (ssize_t got = 1; got > 0 && done < len;) {
@@ -129,7 +121,6 @@ read_exactly(struct log_file *log, char *into, size_t offset, size_t len)
 		            (off_t)(offset + done));
 		done += got > 0 ? (size_t)got : 0;
 	}
-	log_file_release(log, fd);
 	if (done < len) {
 		memset(into + done, '\n', len - done);
 		log->changed = true;
@@ -172,7 +163,7 @@ log_read(struct log_file *log, struct log_view *view, size_t from, size_t to)
 	from = from < to ? from : to;
 	if (view->log != log || from < view->offset ||
 	    to > view->offset + view->bytes.len) {
-		size_t start = back(from, READ_BEHIND);
+		size_t start = back(from, to - from < READ_BEHIND ? READ_BEHIND : 0);
 		size_t end = log->size - to > READ_AHEAD ? to + READ_AHEAD
 		                                         : log->size;
 		char *room = buf_room(&view->memory, end - start + CACHE_LINE);

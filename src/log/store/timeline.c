@@ -15,6 +15,18 @@ timeline_begin(struct log_file *log)
 		.dater = dater_begin(log->written_s, log->skew_s)};
 }
 
+int64_t
+timeline_time(const struct timeline *timeline)
+{
+	return timeline->dater.time * US_PER_S;
+}
+
+int64_t
+timeline_bound(const struct timeline *timeline)
+{
+	return (timeline->dater.time + DATE_SLACK_S) * US_PER_S;
+}
+
 /* Passes the line before the offset, unless that starts below limit. */
 static void
 pass_line(struct timeline *timeline, size_t limit)
@@ -80,7 +92,7 @@ timeline_date(struct timeline *timeline, size_t offset)
 	        (!timeline->stamped &&
 	         offset - timeline->offset < INHERIT_BYTES)))
 		pass_line(timeline, 0);
-	return timeline->dater.time;
+	return timeline_time(timeline);
 }
 
 struct log_time

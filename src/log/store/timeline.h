@@ -13,7 +13,14 @@ struct timeline {
 	bool stamped; /* the last of them had a stamp */
 };
 
+/* All times are in microseconds since the epoch. */
 struct timeline timeline_begin(struct log_file *log);
+
+/* The time of the place that it has come to. */
+int64_t timeline_time(const struct timeline *timeline);
+
+/* The newest that a line before that place can be. */
+int64_t timeline_bound(const struct timeline *timeline);
 
 /*
  * Moves back to an offset. With quickly set, it stops short at a block that
