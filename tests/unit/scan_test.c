@@ -248,7 +248,7 @@ run_round(uint64_t seed)
 
 	for (size_t i = 0; i < LOGS; i++)
 		models[i] = (struct model){.stem = {(char)('a' + i)},
-		                           .now = 1800000000};
+		                           .now = 1700000000};
 	/* The same terms again after each change, to try what is remembered. */
 	for (size_t step = 0; step < 3; step++) {
 		for (size_t i = 0; i < LOGS; i++)
@@ -281,7 +281,7 @@ TEST(a_log_that_is_cut_during_a_scan_is_reported)
 {
 	auto_error struct error err = {0};
 	auto_free char *path = xasprintf("%s/.logs/a.log", root);
-	struct model model = {.stem = "a", .now = 1800000000};
+	struct model model = {.stem = "a", .now = 1700000000};
 	struct filter_terms terms = {.query = "absent"};
 	struct scan_hit hit;
 	uint64_t seed = 1;
