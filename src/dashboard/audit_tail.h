@@ -14,7 +14,8 @@ struct audit_event {
 
 struct audit_tail {
 	struct log_follower follower;
-	struct audit_event agent; /* an agent's last; if none, its text is empty */
+	struct audit_event
+		agent; /* an agent's last; if none, its text is empty */
 };
 
 void audit_tail_free(struct audit_tail *audit);

@@ -287,7 +287,8 @@ broker_open(int broker, uint32_t what, const char *name, struct file_info *info,
 	int fd = -1;
 
 	pthread_mutex_lock(&lock);
-	if (!packet_send(broker, (struct message){MSG_OPEN, what, span_of(name)}) ||
+	if (!packet_send(broker,
+	                 (struct message){MSG_OPEN, what, span_of(name)}) ||
 	    !packet_receive(broker, &reply, &fd))
 		_exit(EXIT_FAILURE); /* the broker is gone, or done with us */
 	pthread_mutex_unlock(&lock);

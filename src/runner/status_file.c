@@ -91,7 +91,8 @@ last_lines(const struct service *service)
 
 	logfile_tail(&service->log, UNHEALTHY_LINES, UNHEALTHY_BYTES, &last);
 	for (size_t i = 0; i < last.count; i++)
-		json_array_append_new(lines, json_from_bytes(last.items[i].text));
+		json_array_append_new(lines,
+		                      json_from_bytes(last.items[i].text));
 	return lines;
 }
 

@@ -218,7 +218,8 @@ compare(const struct model *models, const struct filter_terms *terms,
 	}
 
 	struct scan *scan =
-		scan_new(ranges, LOGS, filter_new(terms, &err), since == SCAN_ANY_TIME ? since : since * US_PER_S);
+		scan_new(ranges, LOGS, filter_new(terms, &err),
+	                 since == SCAN_ANY_TIME ? since : since * US_PER_S);
 	for (size_t i = 0; i < count && i < most; i++) {
 		assert_true(scan_next(scan, &hit, &err));
 		assert_int_equal(hit.time, expected[i].time * US_PER_S);

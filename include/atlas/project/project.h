@@ -39,7 +39,8 @@ struct project {
 	int fd;     /* the root; -1 in a confined worker */
 	/* As project_open(), but name and info are needed. */
 	int (*open)(const struct project *project, enum project_file file,
-	            const char *name, struct file_info *info, struct error *err);
+	            const char *name, struct file_info *info,
+	            struct error *err);
 };
 
 #define auto_project CLEANUP(project_free)

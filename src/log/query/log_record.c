@@ -176,7 +176,8 @@ remedy(const struct log_records *records)
 size_t
 log_records_room(const struct log_records *records)
 {
-	size_t notices = sizeof(EARLIER) + NUMBER_BYTES + strlen(remedy(records)) +
+	size_t notices = sizeof(EARLIER) + NUMBER_BYTES +
+	                 strlen(remedy(records)) +
 	                 (records->later > 0 ? sizeof(LATER) : 0);
 
 	return records->max_bytes > notices ? records->max_bytes - notices : 0;

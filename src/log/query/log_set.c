@@ -191,8 +191,7 @@ log_set_scan(const struct log_set *set, const struct log_query *query,
 	if (filter == NULL)
 		return NULL;
 	return scan_new(set->ranges, set->count, filter,
-	                query->since_us > 0 ? query->since_us
-	                                    : SCAN_ANY_TIME);
+	                query->since_us > 0 ? query->since_us : SCAN_ANY_TIME);
 }
 
 bool

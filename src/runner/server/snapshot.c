@@ -24,7 +24,8 @@ add_tail(struct runner *runner, const char *name, const struct logfile *log,
 	             bytes < SNAPSHOT_BYTES ? bytes : SNAPSHOT_BYTES, &last);
 	for (size_t i = 0; i < last.count; i++) {
 		const struct log_record *record = &last.items[i];
-		struct line line = {.stream = record->stream, .text = record->text};
+		struct line line = {.stream = record->stream,
+		                    .text = record->text};
 
 		buf_puts(out, span_ends(buf_span(out), "[") ? "{" : ",{");
 		feed_add_log_members(runner->feed, name, line,
