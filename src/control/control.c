@@ -10,7 +10,7 @@
 #define CLIENT_TEXT_MAX 100
 
 /* All that an agent can ask, whatever the front sends. */
-static const struct request {
+static const struct control_command {
 	const char *tool;
 	const char *cmd;
 	const char *args[3];
@@ -73,8 +73,8 @@ describe_caller(struct span context)
 }
 
 static bool
-forward(const struct request *request, struct call *call, struct buf *out,
-        struct error *err)
+forward(const struct control_command *request, struct call *call,
+        struct buf *out, struct error *err)
 {
 	json_auto_t *caller = describe_caller(task_of(call)->body.context);
 	json_auto_t *args = json_object();

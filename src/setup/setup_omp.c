@@ -65,7 +65,7 @@ ask_omp(enum link_state *state, struct error *err)
 static void
 plan_run(struct plan *plan, const char *verb, const char *operand)
 {
-	struct change *change = plan_add(plan, CHANGE_RUN, operand);
+	struct setup_change *change = plan_add(plan, CHANGE_RUN, operand);
 	const char *argv[] = {"omp", "plugin", verb, change->file.path, NULL};
 
 	memcpy(change->argv, argv, sizeof(argv));
@@ -89,7 +89,7 @@ plan_manifest(struct plan *plan, const char *dir, struct error *err)
 	if (exists != plan->uninstall)
 		return true;
 
-	struct change *change =
+	struct setup_change *change =
 		plan_add(plan, exists ? CHANGE_REMOVE : CHANGE_WRITE, NULL);
 	change->file = file;
 	file = (struct settings){0};

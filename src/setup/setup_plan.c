@@ -16,10 +16,10 @@ plan_free(struct plan *plan)
 	free(plan->changes);
 }
 
-struct change *
+struct setup_change *
 plan_add(struct plan *plan, enum change_kind kind, const char *path)
 {
-	struct change *change = array_push(plan->changes, plan->count);
+	struct setup_change *change = array_push(plan->changes, plan->count);
 
 	change->kind = kind;
 	change->file.path = path != NULL ? xstrdup(path) : NULL;
@@ -53,7 +53,7 @@ show_entry(struct buf *out, const struct entry_format *format,
 }
 
 static void
-install(struct change *change, const struct entry_format *format,
+install(struct setup_change *change, const struct entry_format *format,
         const struct server_entry *entry)
 {
 	auto_free char *command = program_self();
@@ -79,7 +79,7 @@ install(struct change *change, const struct entry_format *format,
 }
 
 static void
-uninstall(struct change *change, const struct entry_format *format)
+uninstall(struct setup_change *change, const struct entry_format *format)
 {
 	const struct settings *file = &change->file;
 
@@ -94,7 +94,7 @@ uninstall(struct change *change, const struct entry_format *format)
 
 /* Reads the new text back, in case the file had a form that misled the edit. */
 static bool
-verify(const struct plan *plan, const struct change *change,
+verify(const struct plan *plan, const struct setup_change *change,
        const struct entry_format *format, struct error *err)
 {
 	auto_entry struct server_entry entry = {0};
@@ -129,7 +129,7 @@ plan_entry(struct plan *plan, const char *path,
 		                 path,
 		                 plan->uninstall ? "removes" : "replaces");
 
-	struct change *change = plan_add(plan, CHANGE_WRITE, NULL);
+	struct setup_change *change = plan_add(plan, CHANGE_WRITE, NULL);
 	change->file = file;
 	file = (struct settings){0};
 	if (plan->uninstall)
@@ -140,7 +140,7 @@ plan_entry(struct plan *plan, const char *path,
 }
 
 bool
-change_apply(const struct plan *plan, const struct change *change,
+change_apply(const struct plan *plan, const struct setup_change *change,
              struct error *err)
 {
 	auto_buf struct buf output = {0};

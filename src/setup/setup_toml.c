@@ -36,7 +36,7 @@ static const struct step {
 	{.from = PATH_ENTRY, .key = "url", .to = PATH_URL},
 };
 
-struct scan {
+struct toml_reader {
 	struct buf text; /* a copy that ends in NUL */
 	const char *at;
 	struct buf others; /* the text without the entry's lines */
@@ -49,14 +49,14 @@ struct scan {
 #define auto_scan CLEANUP(scan_free)
 
 static void
-scan_free(struct scan *s)
+scan_free(struct toml_reader *s)
 {
 	buf_free(&s->text);
 	buf_free(&s->others);
 }
 
 static bool
-take(struct scan *s, const char *token)
+take(struct toml_reader *s, const char *token)
 {
 	bool found = strncmp(s->at, token, strlen(token)) == 0;
 
@@ -65,14 +65,14 @@ take(struct scan *s, const char *token)
 }
 
 static void
-skip_blanks(struct scan *s)
+skip_blanks(struct toml_reader *s)
 {
 	s->at += strspn(s->at, " \t");
 }
 
 /* Blanks, any comment, and the line's end if that follows. */
 static bool
-take_line_end(struct scan *s)
+take_line_end(struct toml_reader *s)
 {
 	skip_blanks(s);
 	if (*s->at == '#')
@@ -81,14 +81,14 @@ take_line_end(struct scan *s)
 }
 
 static void
-skip_space(struct scan *s)
+skip_space(struct toml_reader *s)
 {
 	while (take_line_end(s))
 		continue;
 }
 
 static bool
-take_string(struct scan *s)
+take_string(struct toml_reader *s)
 {
 	const char quote[] = {*s->at, '\0'};
 	const char three[] = {*s->at, *s->at, *s->at, '\0'};
@@ -107,7 +107,7 @@ take_string(struct scan *s)
 }
 
 static bool
-at_string(const struct scan *s)
+at_string(const struct toml_reader *s)
 {
 	return *s->at == '"' || *s->at == '\'';
 }
@@ -141,7 +141,7 @@ follow(enum path path, struct span key)
 }
 
 static bool
-take_key(struct scan *s, enum path *path)
+take_key(struct toml_reader *s, enum path *path)
 {
 	do {
 		skip_blanks(s);
@@ -163,7 +163,7 @@ take_key(struct scan *s, enum path *path)
 
 /* A boolean, a number, or a date, which a space may part from its time. */
 static bool
-take_word(struct scan *s)
+take_word(struct toml_reader *s)
 {
 	if (take(s, "true") || take(s, "false"))
 		return true;
@@ -182,10 +182,10 @@ take_word(struct scan *s)
 	return true;
 }
 
-static bool take_value(struct scan *s, enum path path, int depth);
+static bool take_value(struct toml_reader *s, enum path path, int depth);
 
 static bool
-take_pair(struct scan *s, enum path *path, int depth)
+take_pair(struct toml_reader *s, enum path *path, int depth)
 {
 	if (!take_key(s, path) || !take(s, "="))
 		return false;
@@ -195,7 +195,7 @@ take_pair(struct scan *s, enum path *path, int depth)
 }
 
 static bool
-take_element(struct scan *s, enum path path, int depth)
+take_element(struct toml_reader *s, enum path path, int depth)
 {
 	const char *start = s->at;
 
@@ -209,7 +209,7 @@ take_element(struct scan *s, enum path path, int depth)
 }
 
 static bool
-take_items(struct scan *s, enum path path, const char *close, int depth)
+take_items(struct toml_reader *s, enum path path, const char *close, int depth)
 {
 	do {
 		enum path inner = path;
@@ -226,7 +226,7 @@ take_items(struct scan *s, enum path path, const char *close, int depth)
 }
 
 static bool
-take_value(struct scan *s, enum path path, int depth)
+take_value(struct toml_reader *s, enum path path, int depth)
 {
 	const char *start = s->at;
 
@@ -246,7 +246,7 @@ take_value(struct scan *s, enum path path, int depth)
 }
 
 static bool
-take_header(struct scan *s, enum path *table)
+take_header(struct toml_reader *s, enum path *table)
 {
 	bool array = take(s, "[");
 
@@ -268,7 +268,7 @@ drop_empty_line(struct buf *text)
 }
 
 static bool
-take_statement(struct scan *s, enum path *table)
+take_statement(struct toml_reader *s, enum path *table)
 {
 	const char *start = s->at;
 	enum path path = PATH_ELSEWHERE;
@@ -292,7 +292,7 @@ take_statement(struct scan *s, enum path *table)
 }
 
 static bool
-scan(struct scan *s, struct span text)
+scan(struct toml_reader *s, struct span text)
 {
 	enum path table = PATH_ROOT;
 
@@ -309,7 +309,7 @@ static bool
 find(const struct entry_format *format, struct span text,
      struct server_entry *entry, struct error *err)
 {
-	auto_scan struct scan s = {0};
+	auto_scan struct toml_reader s = {0};
 	size_t line = 1;
 
 	(void)format;
@@ -336,7 +336,7 @@ find(const struct entry_format *format, struct span text,
 static bool
 drop(const struct entry_format *format, struct span text, struct buf *out)
 {
-	auto_scan struct scan s = {0};
+	auto_scan struct toml_reader s = {0};
 
 	(void)format;
 	scan(&s, text);

@@ -61,3 +61,8 @@ def test_no_folder_is_crowded():
 
 def test_no_two_modules_share_a_name():
     assert repeated(path.name for path in FILES) == []
+
+
+def test_no_two_types_share_a_name():
+    definition = re.compile(r"\b(?:struct|enum|union) (\w+) \{")
+    assert repeated(name for path in FILES for name in definition.findall(path.read_text())) == []

@@ -15,7 +15,7 @@ enum change_kind {
 	CHANGE_RUN,
 };
 
-struct change {
+struct setup_change {
 	enum change_kind kind;
 	struct buf shown; /* holds nothing that was read from the file */
 	struct settings file;
@@ -37,7 +37,7 @@ struct plan {
 	bool shared; /* the files are a project's */
 	enum finding found;
 	const char *note; /* what is left for the user to do */
-	struct change *changes;
+	struct setup_change *changes;
 	size_t count;
 };
 
@@ -46,8 +46,8 @@ struct plan {
 void plan_free(struct plan *plan);
 
 /* Adds a change to one path, valid until the next is added. */
-struct change *plan_add(struct plan *plan, enum change_kind kind,
-                        const char *path);
+struct setup_change *plan_add(struct plan *plan, enum change_kind kind,
+                              const char *path);
 
 /* Adds the change, if any, that installs or uninstalls the entry. */
 bool plan_entry(struct plan *plan, const char *path,
@@ -56,7 +56,7 @@ bool plan_entry(struct plan *plan, const char *path,
 /* The same for OMP, whose entry is in a plugin's directory. */
 bool plan_omp(struct plan *plan, const char *path, struct error *err);
 
-bool change_apply(const struct plan *plan, const struct change *change,
+bool change_apply(const struct plan *plan, const struct setup_change *change,
                   struct error *err);
 
 enum finding finding_of(const struct server_entry *entry);
