@@ -113,14 +113,19 @@ libatlas_a_SOURCES = \
 	src/dashboard/dashboard_model.c \
 	src/dashboard/scrollback.c \
 	src/dashboard/view.c \
+	src/engine/caseless.c \
 	src/engine/dial.c \
 	src/engine/engine.c \
+	src/engine/engine_call.c \
 	src/engine/engine_request.c \
 	src/engine/engine_response.c \
+	src/engine/excerpt.c \
+	src/engine/openapi.c \
 	src/engine/page.c \
 	src/engine/resolver.c \
 	src/engine/settings.c \
 	src/engine/upstream.c \
+	src/engine/variable_search.c \
 	src/front/catalog_methods.c \
 	src/front/confirm.c \
 	src/front/diagnostics.c \
@@ -143,6 +148,7 @@ libatlas_a_SOURCES = \
 	src/front/session.c \
 	src/front/stdio.c \
 	src/front/subscribe.c \
+	src/front/tool_list.c \
 	src/front/toolcall.c \
 	src/front/worker_handle.c \
 	src/log/level/frames.c \
@@ -279,7 +285,24 @@ libatlas_a_SOURCES = \
 	src/status/status.c \
 	src/status/summary.c \
 	src/tools/catalog.c \
-	src/tools/engine_tools.c \
+	src/tools/engine/application_tools.c \
+	src/tools/engine/capability_tools.c \
+	src/tools/engine/catalogue_tools.c \
+	src/tools/engine/collab_tools.c \
+	src/tools/engine/content_tools.c \
+	src/tools/engine/decision_tools.c \
+	src/tools/engine/engine_toolset.c \
+	src/tools/engine/event_tools.c \
+	src/tools/engine/history_tools.c \
+	src/tools/engine/hub_tools.c \
+	src/tools/engine/infomodel_tools.c \
+	src/tools/engine/instance_tools.c \
+	src/tools/engine/migration_tools.c \
+	src/tools/engine/process_tools.c \
+	src/tools/engine/product_tools.c \
+	src/tools/engine/server_tools.c \
+	src/tools/engine/shop_tools.c \
+	src/tools/engine/work_tools.c \
 	src/tools/params.c \
 	src/tools/stack_tools.c \
 	src/tools/tool.c
@@ -353,6 +376,7 @@ unit_tests = \
 	tests/unit/dotenv_test \
 	tests/unit/engine_test \
 	tests/unit/errors_test \
+	tests/unit/excerpt_test \
 	tests/unit/glob_test \
 	tests/unit/http_test \
 	tests/unit/json_test \

@@ -11,6 +11,7 @@
 
 #define TOKEN_VARIABLE "ATLAS_TOKEN"
 #define ROOTS_VARIABLE "ATLAS_TLS_CA"
+#define DEFAULT_SERVER "http://localhost:8080"
 
 static const struct flag flags[] = {
 	FLAG_DIR,
@@ -31,7 +32,7 @@ static const struct flag flags[] = {
 	{.name = "tls-ca",
          .value = "FILE",
          .help = "also trust these CAs (default: $" ROOTS_VARIABLE ")"},
-	{.name = "tools",
+	{.name = "toolsets",
          .value = "GROUP,...",
          .help = "offer only these groups of the engine's tools"},
 	LISTEN_FLAGS,
@@ -42,8 +43,10 @@ static const struct {
 	const char *name;
 	bool of_engine;
 } toolset_flags[] = {
-	{"dir", false},  {"confirm", false}, {"no-mask", false},
-	{"token", true}, {"tls-ca", true},   {"tools", true},
+	{"dir", false},
+	{"confirm", false},
+	{"no-mask", false},
+	{"toolsets", true},
 };
 
 static char *
@@ -74,16 +77,17 @@ static bool
 check_group(struct span name, struct error *err)
 {
 	auto_buf struct buf groups = {0};
+	const struct tool *tool;
 
-	for (size_t i = 0; i < engine_toolset.count; i++) {
-		const char *group = engine_toolset.tools[i].group;
-
-		if (span_is(name, group))
+	for (size_t i = 0; (tool = toolset_at(&engine_toolset, i)) != NULL;
+	     i++) {
+		if (span_is(name, tool->group))
 			return true;
-		if (!span_ends(buf_span(&groups), group))
-			buf_join(&groups, ", ", group);
+		if (!span_ends(buf_span(&groups), tool->group))
+			buf_join(&groups, ", ", tool->group);
 	}
-	return error_set(err, "unknown group '%.*s' in --tools; there are: %s",
+	return error_set(err,
+	                 "unknown group '%.*s' in --toolsets; there are: %s",
 	                 SPAN_ARGS(name), buf_string(&groups));
 }
 
@@ -100,19 +104,28 @@ check_groups(const char *groups, struct error *err)
 	return true;
 }
 
+/* The engine's own "atlas mcp" has a default server, and these flags. */
+static bool
+is_for_engine(const struct invocation *invocation)
+{
+	return flag_given(invocation, "server") ||
+	       flag_given(invocation, "token") ||
+	       flag_given(invocation, "tls-ca");
+}
+
 static bool
 check_usage(const struct invocation *invocation, struct error *err)
 {
-	bool of_engine = flag_given(invocation, "server");
+	bool of_engine = is_for_engine(invocation);
 	const char *confirm = flag_value(invocation, "confirm");
 
 	for (size_t i = 0; i < ARRAY_LEN(toolset_flags); i++)
 		if (toolset_flags[i].of_engine != of_engine &&
 		    flag_given(invocation, toolset_flags[i].name))
-			return error_set(
-				err, "--%s %s --server", toolset_flags[i].name,
-				of_engine ? "is for the dev stack, not for"
-					  : "needs");
+			return error_set(err, "--%s %s", toolset_flags[i].name,
+			                 of_engine ? "is for the dev stack, "
+			                             "not for an engine"
+			                           : "needs --server");
 	if (flag_given(invocation, "token-file")) {
 		if (flag_given(invocation, "token"))
 			return error_set(err, "give --token or --token-file, "
@@ -166,11 +179,11 @@ load_credentials(const struct invocation *invocation, const char *token,
 {
 	const char *token_file = flag_value(invocation, "token-file");
 	const char *roots = flag_value(invocation, "tls-ca");
-	const char *variable = getenv(ROOTS_VARIABLE);
 
-	if (roots == NULL && variable != NULL && variable[0] != '\0')
-		roots = variable;
-	if (roots != NULL && !engine_read_roots(engine, roots, err))
+	if (roots == NULL)
+		roots = getenv(ROOTS_VARIABLE);
+	if (roots != NULL && roots[0] != '\0' &&
+	    !engine_read_roots(engine, roots, err))
 		return false;
 	/* A listener has no identity that it could lend to its callers. */
 	if (flag_given(invocation, "listen"))
@@ -183,16 +196,17 @@ load_credentials(const struct invocation *invocation, const char *token,
 		err);
 }
 
-/* Joins the values of a repeated --tools. NULL if there is none. */
+/* Joins the values of a repeated --toolsets. NULL if there is none. */
 static char *
 given_groups(const struct invocation *invocation)
 {
 	auto_buf struct buf groups = {0};
 	const char *value;
 
-	for (size_t next = 0; (value = flag_next(invocation, "tools", &next));)
+	for (size_t next = 0;
+	     (value = flag_next(invocation, "toolsets", &next));)
 		buf_join(&groups, ",", value);
-	return flag_given(invocation, "tools") ? buf_take(&groups) : NULL;
+	return flag_given(invocation, "toolsets") ? buf_take(&groups) : NULL;
 }
 
 static int
@@ -201,6 +215,7 @@ serve_engine(const struct invocation *invocation, const char *token,
 {
 	auto_engine struct engine engine = {0};
 	auto_free char *groups = given_groups(invocation);
+	const char *url = flag_value(invocation, "server");
 	const struct role role = engine_role(&engine);
 	struct server server = {
 		.toolset = &engine_toolset,
@@ -211,8 +226,8 @@ serve_engine(const struct invocation *invocation, const char *token,
 	};
 
 	if ((groups != NULL && !check_groups(groups, err)) ||
-	    !upstream_parse(flag_value(invocation, "server"), &engine.upstream,
-	                    err))
+	    !upstream_parse(url != NULL ? url : DEFAULT_SERVER,
+	                    &engine.upstream, err))
 		return EXIT_USAGE;
 	if (!load_credentials(invocation, token, &engine, err))
 		return EXIT_FAILURE;
@@ -230,7 +245,7 @@ static int
 run(const struct invocation *invocation, struct error *err)
 {
 	auto_free char *token = take_token(invocation);
-	bool of_engine = flag_given(invocation, "server");
+	bool of_engine = is_for_engine(invocation);
 
 	/* No process that has no use for it is to inherit the copy. */
 	if (!of_engine || flag_given(invocation, "listen"))
@@ -245,5 +260,6 @@ const struct command cmd_mcp = {
 	.name = "mcp",
 	.summary = "Serve the project's dev stack, or a BPMN engine, over MCP.",
 	.flags = flags,
+	.single_dash = true,
 	.run = run,
 };

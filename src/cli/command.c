@@ -104,8 +104,9 @@ parse(struct invocation *invocation, int argc, char **argv, struct error *err)
 	auto_free struct option *options = getopt_tables(command, &letters);
 	int code;
 
-	while ((code = getopt_long(argc, argv, buf_string(&letters), options,
-	                           NULL)) != -1) {
+	while ((code = (command->single_dash ? getopt_long_only : getopt_long)(
+			argc, argv, buf_string(&letters), options, NULL)) !=
+	       -1) {
 		struct given_flag given = {flag_for(command, code), optarg};
 
 		if (given.flag == NULL)

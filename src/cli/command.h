@@ -48,6 +48,7 @@ struct command {
 	size_t max_operands;
 	const char *summary;
 	const struct flag *flags;
+	bool single_dash; /* -name is --name too, as for a program in Go */
 	/*
 	 * Returns the exit status. If it sets err and returns other than 0,
 	 * "error: TEXT" is printed.

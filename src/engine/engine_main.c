@@ -3,29 +3,18 @@
 #include "atlas/base/loop.h"
 #include "atlas/engine/engine.h"
 #include "atlas/privsep/worker.h"
+#include "engine/engine_call.h"
 #include "engine/transfer.h"
 #include "engine/trust.h"
 
 #include <strings.h>
 
-#define CALL_LIMIT_S 30
-#define AUTHENTICATE_LIMIT_S 5
 #define MASKED_MIN 6 /* a shorter token is also part of ordinary words */
-#define STATUS_UNAUTHORIZED 401
-#define STATUS_FORBIDDEN 403
 
-struct engine_call {
-	struct engine_exchange
-		exchange; /* first, so that it leads to the call */
-	const struct tool *tool;
+struct engine_task {
+	struct engine_exchange exchange; /* first, so that it leads here */
+	struct engine_call call;
 	struct task *task;
-};
-
-/* The listener asks this of a caller's credential. */
-static const struct tool authenticate = {
-	.name = CALL_AUTHENTICATE,
-	.effect = EFFECT_READ,
-	.route = {.method = "GET", .path = "/auth/me"},
 };
 
 /* Each reads "WHAT URL[: DETAIL]. ADVICE". */
@@ -67,18 +56,22 @@ static struct {
 	const char *token;
 } settings;
 
+static struct buf offer;
+
 static void
-explain(const struct engine_exchange *exchange, enum transfer_end end,
+explain(const struct engine_task *work, enum transfer_end end,
         const char *detail, struct buf *out)
 {
+	const struct engine_exchange *exchange = &work->exchange;
 	const struct failure *failure = &failures[end];
+	const struct tool *tool = work->call.tool;
 
 	buf_printf(out, "%s %s%s%s. %s", failure->what, settings.url,
 	           failure->detailed ? ": " : "",
 	           failure->detailed ? detail : "", failure->advice);
-	if (exchange->repeatable)
+	if (tool == NULL || tool->effect == EFFECT_READ)
 		return;
-	if (!exchange->sent)
+	if (!exchange->sent || work->call.step != STEP_TOOL)
 		buf_puts(out, " The request was not sent.");
 	else if (exchange->response.status / 100 == 2)
 		buf_puts(out, " The engine did accept the request: do not "
@@ -90,75 +83,82 @@ explain(const struct engine_exchange *exchange, enum transfer_end end,
 
 /* A server may quote the credential that it refuses. */
 static void
-fail(struct task *task, enum error_kind kind, struct span text)
+mask_token(struct error *err)
 {
 	size_t len = strlen(settings.token);
 	auto_buf struct buf safe = {0};
-	const char *found;
+	const char *text = err->text, *found;
 
 	while (len >= MASKED_MIN &&
-	       (found = memmem(text.data, text.len, settings.token, len))) {
-		buf_add(&safe, span_between(text.data, found));
+	       (found = strstr(text, settings.token)) != NULL) {
+		buf_add(&safe, span_between(text, found));
 		buf_puts(&safe, "[masked]");
-		text = span_between(found + len, span_end(text));
+		text = found + len;
 	}
-	buf_add(&safe, text);
-	/* An error's text is a string, so a NUL would cut it short. */
-	for (size_t i = 0; i < safe.len; i++)
-		if (safe.data[i] == '\0')
-			safe.data[i] = ' ';
-
-	auto_error struct error err = {.kind = kind, .text = buf_take(&safe)};
-	task_fail(task, &err);
+	error_reword(err, "%s%s", buf_string(&safe), text);
 }
 
 static void
-answer(struct engine_call *call)
+finish(struct engine_task *work)
 {
-	struct engine_response *response = &call->exchange.response;
-	struct buf *text = &response->body;
+	struct engine_call *call = &work->call;
 
-	/* To authenticate, 403 is a valid credential with a narrow scope. */
-	if (engine_response_render(response, call->tool,
-	                           call->task->body.args) ||
-	    (call->tool == &authenticate &&
-	     response->status == STATUS_FORBIDDEN)) {
-		task_finish(call->task, buf_span(text));
-	} else if (response->status == STATUS_UNAUTHORIZED) {
-		buf_puts(text,
-		         "\nThe engine needs a valid credential: from "
-		         "--token-file or ATLAS_TOKEN on stdio, or in the "
-		         "caller's own headers over HTTP.");
-		fail(call->task, ERROR_UNAUTHORIZED, buf_span(text));
+	if (call->err.text != NULL) {
+		mask_token(&call->err);
+		task_fail(work->task, &call->err);
 	} else {
-		fail(call->task,
-		     response->status / 100 == 4 ? ERROR_REJECTED : ERROR_OTHER,
-		     buf_span(text));
+		task_finish(work->task, buf_span(&call->reply));
 	}
+	engine_request_free(&work->exchange.request);
+	engine_call_free(call);
+	free(work);
 }
 
-static void
-call_free(struct engine_call *call)
-{
-	engine_request_free(&call->exchange.request);
-	engine_response_free(&call->exchange.response);
-	free(call);
-}
+static void advance(struct engine_task *work);
 
 static void
 on_ended(struct engine_exchange *exchange, enum transfer_end end,
          const char *detail)
 {
-	struct engine_call *call = (struct engine_call *)exchange;
-	auto_buf struct buf text = {0};
+	struct engine_task *work = (struct engine_task *)exchange;
+	auto_buf struct buf why = {0};
 
 	if (end == TRANSFER_ANSWERED) {
-		answer(call);
+		engine_call_answered(&work->call, &exchange->response);
 	} else {
-		explain(exchange, end, detail, &text);
-		fail(call->task, ERROR_OTHER, buf_span(&text));
+		explain(work, end, detail, &why);
+		engine_call_lost(&work->call, buf_string(&why));
 	}
-	call_free(call);
+	engine_request_free(&exchange->request);
+	engine_response_free(&exchange->response);
+	advance(work);
+}
+
+static bool
+prepare(struct engine_task *work)
+{
+	struct engine_exchange *exchange = &work->exchange;
+	struct engine_call *call = &work->call;
+
+	*exchange = (struct engine_exchange){
+		.method = call->asked->route.method,
+		.repeatable = call->asked->effect == EFFECT_READ,
+		.limit_s = call->limit_s,
+		.ended = on_ended};
+	return engine_request_build(&exchange->request, call->asked,
+	                            call->asked_args, &call->err) &&
+	       engine_request_identify(&exchange->request,
+	                               work->task->body.context, settings.token,
+	                               &call->err);
+}
+
+static void
+advance(struct engine_task *work)
+{
+	if (work->call.step != STEP_DONE && prepare(work))
+		transfer_start(&work->exchange);
+	else
+		finish(work);
 }
 
 static void
@@ -167,43 +167,17 @@ on_cancel(struct task *task)
 	transfer_cancel(task->data);
 }
 
-static bool
-prepare(struct engine_call *call, struct error *err)
-{
-	const struct call_body *body = &call->task->body;
-	struct engine_exchange *exchange = &call->exchange;
-
-	call->tool = strcmp(body->name, authenticate.name) == 0
-	                     ? &authenticate
-	                     : toolset_find(&engine_toolset, body->name);
-	if (call->tool == NULL)
-		return error_set(err, "unknown tool: %s", body->name);
-	exchange->method = call->tool->route.method;
-	exchange->repeatable = call->tool->effect == EFFECT_READ;
-	exchange->limit_s = call->tool == &authenticate ? AUTHENTICATE_LIMIT_S
-	                                                : CALL_LIMIT_S;
-	exchange->ended = on_ended;
-	return engine_request_build(&exchange->request, call->tool, body->args,
-	                            err) &&
-	       engine_request_identify(&exchange->request, body->context,
-	                               settings.token, err);
-}
-
 static void
 start(struct task *task)
 {
-	struct engine_call *call = xcalloc(1, sizeof(*call));
-	auto_error struct error err = {0};
+	struct engine_task *work = xcalloc(1, sizeof(*work));
 
-	call->task = task;
-	if (!prepare(call, &err)) {
-		fail(task, ERROR_OTHER, span_of(err.text));
-		call_free(call);
-		return;
-	}
-	task->data = &call->exchange;
+	work->task = task;
+	task->data = &work->exchange;
 	task->on_cancel = on_cancel;
-	transfer_start(&call->exchange);
+	engine_call_begin(&work->call, task->body.name, task->body.args,
+	                  &offer);
+	advance(work);
 }
 
 int
@@ -222,7 +196,7 @@ main(void)
 
 	struct event_base *base = loop_new_polling();
 	bool tls = strncasecmp(settings.url, "https:", strlen("https:")) == 0;
-	if (!transfer_init(base, PROGRAM_BROKER, settings.url, tls, &err) ||
+	if (!transfer_init(base, PROGRAM_BROKER, settings.url, &err) ||
 	    !trust_load(roots, tls, &err))
 		worker_refuse(err.text);
 	worker_serve(&(struct worker){

@@ -4,6 +4,8 @@
 
 #include "atlas/tools/tool.h"
 
+#define ENGINE_API_PREFIX "/api/v1"
+
 struct engine_request {
 	struct buf target;  /* the path and query, to follow the server's URL */
 	struct buf headers; /* "Name: value", each ended by a NUL */

@@ -2,10 +2,10 @@
 #include "atlas/base/ascii.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/base/utf8.h"
-#include "engine/page.h"
 
-#define ERROR_CHARS_MAX 32768
-#define LOCATION_CHARS_MAX 300
+#define ERROR_BYTES_MAX 32768
+#define HEADER_CHARS_MAX 300 /* of those that are only shown */
+#define STATUS_UNAUTHORIZED 401
 
 /* As X-Tasks-Truncated, whatever the list is called. */
 static bool
@@ -13,6 +13,13 @@ is_list_header(struct span name, const char *suffix)
 {
 	return ascii_starts(name, "x-") && name.len > strlen(suffix) &&
 	       ascii_starts(span_skip(name, name.len - strlen(suffix)), suffix);
+}
+
+static void
+replace(struct buf *buf, struct span text)
+{
+	buf->len = 0;
+	buf_add(buf, text);
 }
 
 void
@@ -27,16 +34,14 @@ engine_response_header(struct engine_response *response, struct span line)
 	if (is_list_header(name, "-truncated")) {
 		response->truncated = span_is(value, "true");
 	} else if (is_list_header(name, "-next-cursor")) {
-		if (!span_to_u64(value, &response->next_cursor))
-			response->next_cursor = 0;
-	} else if (ascii_starts(name, "content-type")) {
-		response->is_html = ascii_starts(value, "text/html");
+		replace(&response->cursor, value);
+	} else if (ascii_listed(name, "content-type ")) {
+		replace(&response->type, utf8_prefix(value, HEADER_CHARS_MAX));
 	} else if (ascii_starts(name, "location") &&
 	           span_split(&value, '?', &place)) {
 		/* The query of a login page may hold a secret. */
-		response->location.len = 0;
-		buf_add(&response->location,
-		        utf8_prefix(place, LOCATION_CHARS_MAX));
+		replace(&response->location,
+		        utf8_prefix(place, HEADER_CHARS_MAX));
 	}
 }
 
@@ -93,7 +98,7 @@ explain_status(const struct engine_response *response, struct buf *out)
 
 	explain_body(span_trim(buf_span(&response->body)), &message);
 
-	struct span shown = utf8_prefix(buf_span(&message), ERROR_CHARS_MAX);
+	struct span shown = utf8_within(buf_span(&message), ERROR_BYTES_MAX);
 	buf_printf(out, "atlas server error (%ld)%s", response->status,
 	           shown.len > 0 ? ": " : "");
 	buf_add(out, shown);
@@ -114,15 +119,58 @@ explain_redirect(const struct engine_response *response, struct buf *out)
 	              "final URL; if this is a login page, give a token.");
 }
 
+static bool
+is_web_page(const struct engine_response *response, const struct tool *tool)
+{
+	return tool->route.reply != REPLY_FILE && response->body.len > 0 &&
+	       ascii_starts(buf_span(&response->type), "text/html");
+}
+
+bool
+engine_response_check(const struct engine_response *response,
+                      const struct tool *tool, struct error *err)
+{
+	enum error_kind kind =
+		response->status / 100 == 4 ? ERROR_REJECTED : ERROR_OTHER;
+	auto_buf struct buf text = {0};
+
+	if (response->status / 100 == 2)
+		return !is_web_page(response, tool) ||
+		       error_set(err, "the server answered with a web page, "
+		                      "not as the engine's API does. Check the "
+		                      "--server URL, and whether a login page "
+		                      "stands before the engine.");
+	if (response->status / 100 == 3)
+		explain_redirect(response, &text);
+	else
+		explain_status(response, &text);
+	if (response->status == STATUS_UNAUTHORIZED) {
+		kind = ERROR_UNAUTHORIZED;
+		buf_puts(&text, "\nThe engine needs a valid credential: from "
+		                "--token-file or ATLAS_TOKEN on stdio, or in "
+		                "the caller's own headers over HTTP.");
+	}
+	/* An error's text is a string, so a NUL would cut it short. */
+	for (size_t i = 0; i < text.len; i++)
+		if (text.data[i] == '\0')
+			text.data[i] = ' ';
+	return error_of_kind(err, kind, "%s", buf_string(&text));
+}
+
 /* Names what was acted on. That a flag was obeyed, the engine does not say. */
-static void
-confirm(const struct tool *tool, struct span args, struct buf *out)
+bool
+engine_response_confirm(const struct engine_response *response,
+                        const struct tool *tool, struct span args,
+                        struct buf *out)
 {
 	const char *word = tool->route.confirms;
 
+	if (tool->route.reply != REPLY_CONFIRMED &&
+	    (tool->effect == EFFECT_READ ||
+	     span_trim(buf_span(&response->body)).len > 0))
+		return false;
 	buf_printf(out, "{\"%s\":true", word != NULL ? word : "ok");
-	for (const struct param *param = tool->params; param && param->name;
-	     param++) {
+	PARAM_FOREACH(param, tool->params) {
 		struct span value = rawjson_member(args, param->name);
 
 		if (param->route.place == PLACE_PATH)
@@ -132,53 +180,14 @@ confirm(const struct tool *tool, struct span args, struct buf *out)
 			buf_printf(out, ",\"%sRequested\":true", param->name);
 	}
 	buf_putc(out, '}');
-}
-
-/* Leaves out empty if the body is the reply. */
-static bool
-render(const struct engine_response *response, const struct tool *tool,
-       struct span args, struct buf *out)
-{
-	auto_error struct error err = {0};
-
-	if (response->status / 100 == 3) {
-		explain_redirect(response, out);
-	} else if (response->status / 100 != 2) {
-		explain_status(response, out);
-	} else if (response->is_html && response->body.len > 0) {
-		buf_puts(out, "the server answered with a web page, not as the "
-		              "engine's API does. Check the --server URL, and "
-		              "whether a login page stands before the engine.");
-	} else if (tool->route.reply == REPLY_CONFIRMED ||
-	           (tool->effect != EFFECT_READ &&
-	            span_trim(buf_span(&response->body)).len == 0)) {
-		confirm(tool, args, out);
-		return true;
-	} else if (page_render(response, tool, args, out, &err)) {
-		return true;
-	} else {
-		buf_puts(out, err.text);
-	}
-	return false;
-}
-
-bool
-engine_response_render(struct engine_response *response,
-                       const struct tool *tool, struct span args)
-{
-	struct buf text = {0};
-	bool succeeded = render(response, tool, args, &text);
-
-	if (text.data != NULL) {
-		buf_free(&response->body);
-		response->body = text;
-	}
-	return succeeded;
+	return true;
 }
 
 void
 engine_response_free(struct engine_response *response)
 {
+	buf_free(&response->cursor);
+	buf_free(&response->type);
 	buf_free(&response->location);
 	buf_free(&response->body);
 }

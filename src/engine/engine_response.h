@@ -1,4 +1,4 @@
-/* The engine's HTTP response as the text of a tool's reply. */
+/* The engine's HTTP response, and the text for one that is no plain result. */
 #ifndef ATLAS_ENGINE_ENGINE_RESPONSE_H
 #define ATLAS_ENGINE_ENGINE_RESPONSE_H
 
@@ -6,9 +6,9 @@
 
 struct engine_response {
 	long status;
-	bool is_html;
-	bool truncated; /* the list in the body is */
-	uint64_t next_cursor;
+	bool truncated;    /* the list in the body is */
+	struct buf cursor; /* leads to its next page */
+	struct buf type;
 	struct buf location;
 	struct buf body;
 };
@@ -16,12 +16,14 @@ struct engine_response {
 /* Takes note of one header line. */
 void engine_response_header(struct engine_response *response, struct span line);
 
-/*
- * Turns the body into the reply's text, in place, so that most are never
- * copied. False if that text is an error's.
- */
-bool engine_response_render(struct engine_response *response,
-                            const struct tool *tool, struct span args);
+/* Fails with the engine's own words unless it carried the request out. */
+bool engine_response_check(const struct engine_response *response,
+                           const struct tool *tool, struct error *err);
+
+/* Appends a confirmation and returns true, if that is to be the reply. */
+bool engine_response_confirm(const struct engine_response *response,
+                             const struct tool *tool, struct span args,
+                             struct buf *out);
 
 void engine_response_free(struct engine_response *response);
 

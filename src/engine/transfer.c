@@ -47,7 +47,6 @@ static struct {
 	struct event_base *base;
 	int broker;
 	const char *url;
-	bool tls;
 	struct curl_slist *nowhere;
 	SLIST_HEAD(, transfer) spare;
 	size_t spare_count;
@@ -84,7 +83,10 @@ may_send(const struct engine_exchange *exchange)
 	return !exchange->sent || exchange->repeatable;
 }
 
-/* libcurl 7 takes an idle connection for live if TLS's goodbye is unread. */
+/*
+ * libcurl 7 takes an idle connection for live if TLS's goodbye is unread, and
+ * from 8.22 it does not check one that was used within the last second.
+ */
 static bool
 was_closed(int local_port)
 {
@@ -103,8 +105,7 @@ before_request(void *arg, char *peer, char *local, int peer_port,
 	struct transfer *transfer = arg;
 
 	(void)peer, (void)local, (void)peer_port;
-	transfer->wants_socket =
-		self.tls && !transfer->dialled && was_closed(local_port);
+	transfer->wants_socket = !transfer->dialled && was_closed(local_port);
 	if (transfer->wants_socket || !may_send(transfer->exchange))
 		return CURL_PREREQFUNC_ABORT;
 	transfer->exchange->sent = true;
@@ -131,7 +132,7 @@ on_body(char *bytes, size_t size, size_t count, void *arg)
 	struct buf *body = &transfer->exchange->response.body;
 	size_t len = size * count;
 
-	transfer->too_large |= body->len + len > TRANSFER_REPLY_MAX;
+	transfer->too_large |= body->len + len > ENGINE_REPLY_MAX;
 	if (transfer->too_large)
 		return 0;
 	if (body->len + len <= SMALL_REPLY)
@@ -406,7 +407,7 @@ transfer_cancel(struct engine_exchange *exchange)
 }
 
 bool
-transfer_init(struct event_base *base, int broker, const char *url, bool tls,
+transfer_init(struct event_base *base, int broker, const char *url,
               struct error *err)
 {
 	if (curl_global_sslset(CURLSSLBACKEND_OPENSSL, NULL, NULL) !=
@@ -424,7 +425,6 @@ transfer_init(struct event_base *base, int broker, const char *url, bool tls,
 	self.base = base;
 	self.broker = broker;
 	self.url = url;
-	self.tls = tls;
 	/* An address spares libcurl resolving; nothing connects to it. */
 	self.nowhere = xcheck(curl_slist_append(NULL, "::127.0.0.1:"));
 	multi_init(base, CONNECTIONS_MAX, on_done);

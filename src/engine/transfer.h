@@ -5,8 +5,6 @@
 #include "engine/engine_request.h"
 #include "engine/engine_response.h"
 
-#define TRANSFER_REPLY_MAX (8 << 20)
-
 struct event_base;
 struct transfer;
 
@@ -28,7 +26,8 @@ struct engine_exchange {
 	struct engine_request request;
 	struct engine_response response;
 	bool sent; /* the engine may have seen the request */
-	/* Called once, perhaps at once. detail may be empty. */
+	/* Called once, perhaps at once; it may start anew. detail may be empty.
+	 */
 	void (*ended)(struct engine_exchange *exchange, enum transfer_end end,
 	              const char *detail);
 	struct transfer *transfer;
@@ -36,7 +35,7 @@ struct engine_exchange {
 
 /* Before the process is confined. The url must outlive it. */
 bool transfer_init(struct event_base *base, int broker, const char *url,
-                   bool tls, struct error *err);
+                   struct error *err);
 
 void transfer_start(struct engine_exchange *exchange);
 void transfer_cancel(struct engine_exchange *exchange);

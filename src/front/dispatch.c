@@ -43,7 +43,7 @@ static const struct lane_rule {
                        .limit_s = 20,
                        .waits = true},
 	[LANE_CONTROL] = {.role = "control", .width = 16, .limit_s = 40},
-	[LANE_ENGINE] = {.role = "engine", .width = 256, .limit_s = 40},
+	[LANE_ENGINE] = {.role = "engine", .width = 256, .limit_s = 50},
 };
 
 struct queue {

@@ -4,9 +4,13 @@
 static void
 describe_server(const struct request *request, struct buf *out)
 {
-	const struct toolset *toolset = request->session->server->toolset;
+	const struct server *server = request->session->server;
+	const struct toolset *toolset = server->toolset;
+	auto_buf struct buf flags = {0};
 
-	buf_puts(out, "\"capabilities\":{\"tools\":{\"listChanged\":false}");
+	buf_printf(out, "\"capabilities\":{\"tools\":{\"listChanged\":%s}",
+	           session_tools_may_change(request->session) ? "true"
+	                                                      : "false");
 	if (toolset->has_resources) {
 		bool subscribes = request_is_newest(request) ||
 		                  !session_is_stateless(request->session);
@@ -19,7 +23,8 @@ describe_server(const struct request *request, struct buf *out)
 			buf_puts(out, ",\"completions\":{}");
 	}
 	buf_puts(out, "},\"instructions\":");
-	json_write_string(out, span_of(toolset->instructions));
+	tool_offer_write_text(tool_list_offer(server, SPAN(""), &flags),
+	                      toolset->instructions, out);
 }
 
 static void
@@ -65,30 +70,6 @@ ping(struct request *request, struct params params)
 	request_result(request, SPAN(""));
 }
 
-static void
-list_tools(struct request *request, struct params params)
-{
-	const struct server *server = request->session->server;
-	auto_buf struct buf out = {0};
-	size_t listed = 0;
-
-	(void)params;
-	buf_puts(&out, "\"tools\":[");
-	for (size_t i = 0; i < server->toolset->count; i++) {
-		const struct tool *tool = &server->toolset->tools[i];
-
-		if (!server_offers(server, tool))
-			continue;
-		if (listed++ > 0)
-			buf_putc(&out, ',');
-		tool_describe(tool,
-		              request->peer.revision >= REVISION_2025_03_26,
-		              &out);
-	}
-	buf_putc(&out, ']');
-	request_result(request, buf_span(&out));
-}
-
 enum era {
 	ANY_ERA,
 	OLD_ONLY,
@@ -104,7 +85,7 @@ static const struct method {
 	bool stateful;     /* it needs a session that outlasts its reply */
 } methods[] = {
 	{.name = "tools/call", .run = method_call_tool},
-	{.name = "tools/list", .run = list_tools, .cacheable = true},
+	{.name = "tools/list", .run = method_list_tools, .cacheable = true},
 	{.name = "initialize", .run = initialize, .era = OLD_ONLY},
 	{.name = "ping", .run = ping, .era = OLD_ONLY},
 	{.name = "server/discover", .run = discover, .cacheable = true},

@@ -4,6 +4,8 @@
 
 #include "front/request.h"
 
+#define TOOLS_CHANGED "notifications/tools/list_changed"
+
 /* They last only until the method returns. */
 struct params {
 	json_t *value; /* an object, or NULL. Its numbers are not to be used. */
@@ -16,6 +18,7 @@ void method_dispatch(struct request *request, const char *name,
                      struct params params);
 
 method_fn method_call_tool;
+method_fn method_list_tools;
 method_fn method_list_resources;
 method_fn method_list_templates;
 method_fn method_read_resource;
@@ -29,6 +32,20 @@ method_fn method_listen;
 /* Fails the request as its revision has it for a resource that is not there. */
 void resource_not_found(struct request *request, const char *uri,
                         struct span why);
+
+/*
+ * The tools to list, of those that CALL_DISCOVER gave; with no such answer, of
+ * those that need none. The offer points into flags.
+ */
+struct tool_offer tool_list_offer(const struct server *server,
+                                  struct span discovered, struct buf *flags);
+
+/* A call has succeeded, so a list that was made without the engine is checked.
+ */
+void tool_list_engine_is_up(struct session *session);
+
+/* Sends TOOLS_CHANGED to each subscriptions/listen that asked for it. */
+void subscriptions_tell_of_tools(const struct session *session);
 
 /* Takes the client's response to a question of ours. */
 void toolcall_response(struct session *session, struct span id,

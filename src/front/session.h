@@ -63,6 +63,9 @@ struct session {
 	size_t request_count;
 	size_t request_bytes;
 	bool input_ended;
+	bool tools_unknown; /* the last tools/list had to do without the engine
+	                     */
+	bool tools_listed_as_newest;
 
 	/* Of an HTTP request; all zero on stdio. */
 	const struct mcp_headers *headers;
@@ -75,6 +78,13 @@ static inline bool
 session_is_stateless(const struct session *session)
 {
 	return session->headers != NULL;
+}
+
+static inline bool
+session_tools_may_change(const struct session *session)
+{
+	return session->server->toolset->depends_on_engine &&
+	       !session_is_stateless(session);
 }
 
 /* revision is the one to assume without a handshake. */

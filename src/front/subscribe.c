@@ -1,6 +1,7 @@
 /*
  * Subscriptions to the status. Each is a request that lives on, and keeps one
- * call in the reader that returns when the stack's digest has changed.
+ * call in the reader that returns when the stack's digest has changed. One to
+ * an engine's list of tools needs no call.
  */
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
@@ -16,9 +17,16 @@
 #define RETRY_MS 1000
 #define SUBSCRIPTION_ID "\"" META_PREFIX "subscriptionId\":%s"
 
+enum subscribed {
+	TO_NOTHING,
+	TO_STATUS,
+	TO_TOOLS,
+};
+
 struct subscription {
 	char *digest; /* NULL until the first is known */
 	struct event *retry;
+	bool of_tools;
 };
 
 static void
@@ -45,23 +53,27 @@ push_about(const struct request *request, const char *method,
 
 	buf_printf(&params, "{%s", member);
 	if (request_is_newest(request))
-		buf_printf(&params, ",\"_meta\":{" SUBSCRIPTION_ID "}",
-		           request->id);
+		buf_printf(&params, "%s\"_meta\":{" SUBSCRIPTION_ID "}",
+		           member[0] != '\0' ? "," : "", request->id);
 	buf_putc(&params, '}');
 	request_push(request, NULL, method, buf_span(&params));
 }
 
 static void
-acknowledge(struct request *request, bool honoured)
+acknowledge(struct request *request, enum subscribed to)
 {
+	static const char *const honoured[] = {
+		[TO_NOTHING] = "\"notifications\":{}",
+		[TO_STATUS] = "\"notifications\":{\"resourceSubscriptions\":["
+	                      "\"" URI_STATUS "\"]}",
+		[TO_TOOLS] = "\"notifications\":{\"toolsListChanged\":true}",
+	};
+
 	if (!request_is_newest(request))
 		request_answer(request, "", SPAN(""), "");
 	else
 		push_about(request, "notifications/subscriptions/acknowledged",
-		           honoured ? "\"notifications\":{"
-		                      "\"resourceSubscriptions\":[\"" URI_STATUS
-		                      "\"]}"
-		                    : "\"notifications\":{}");
+		           honoured[to]);
 }
 
 static void
@@ -95,7 +107,7 @@ on_digest(struct request *request, struct answer answer)
 	/* Acknowledged only now, so that no later change can be missed. */
 	struct span text = utf8_prefix(answer.text, DIGEST_MAX);
 	if (subscription->digest == NULL)
-		acknowledge(request, true);
+		acknowledge(request, TO_STATUS);
 	else if (!span_is(text, subscription->digest))
 		push_about(request, "notifications/resources/updated",
 		           "\"uri\":\"" URI_STATUS "\"");
@@ -128,7 +140,7 @@ on_retry(evutil_socket_t fd, short what, void *request)
 }
 
 static void
-subscribe(struct request *request, bool honoured)
+subscribe(struct request *request, enum subscribed to)
 {
 	struct subscription *subscription = xcalloc(1, sizeof(*subscription));
 	const struct request *other;
@@ -136,6 +148,7 @@ subscribe(struct request *request, bool honoured)
 
 	subscription->retry = xcheck(
 		evtimer_new(request->session->server->base, on_retry, request));
+	subscription->of_tools = to == TO_TOOLS;
 	request->state = subscription;
 	request->free_state = subscription_free;
 	request->on_input_end = conclude;
@@ -145,10 +158,10 @@ subscribe(struct request *request, bool honoured)
 		request_fail(request, RPC_INVALID_REQUEST,
 		             "%d subscriptions are open already; cancel one",
 		             SUBSCRIPTIONS_MAX);
-	else if (honoured)
+	else if (to == TO_STATUS)
 		watch(request);
 	else
-		acknowledge(request, false);
+		acknowledge(request, to);
 }
 
 /* The older revisions have one subscription to a resource, or none. */
@@ -177,7 +190,7 @@ method_subscribe(struct request *request, struct params params)
 	else if (old_subscription(request->session) != NULL)
 		request_result(request, SPAN(""));
 	else
-		subscribe(request, true);
+		subscribe(request, TO_STATUS);
 }
 
 void
@@ -208,6 +221,24 @@ method_listen(struct request *request, struct params params)
 	                   index, uri)
 		honoured |= json_is_string(uri) &&
 		            strcmp(json_string_value(uri), URI_STATUS) == 0;
-	subscribe(request,
-	          honoured && request->session->server->toolset->has_resources);
+	if (honoured && request->session->server->toolset->has_resources)
+		subscribe(request, TO_STATUS);
+	else if (json_get_bool(asked, "toolsListChanged") &&
+	         session_tools_may_change(request->session))
+		subscribe(request, TO_TOOLS);
+	else
+		subscribe(request, TO_NOTHING);
+}
+
+void
+subscriptions_tell_of_tools(const struct session *session)
+{
+	const struct request *request;
+
+	TAILQ_FOREACH(request, &session->requests, entry) {
+		const struct subscription *subscription = request->state;
+
+		if (is_subscription(request) && subscription->of_tools)
+			push_about(request, TOOLS_CHANGED, "");
+	}
 }

@@ -53,7 +53,13 @@ on_engine(struct request *request, struct answer answer)
 	if (session->transport->engine_answered != NULL)
 		session->transport->engine_answered(session, request->row,
 		                                    answer);
-	on_answer(request, answer);
+	if (answer.ok)
+		tool_list_engine_is_up(session);
+	if (answer.kind == ERROR_NOT_OFFERED)
+		request_fail_data(request, RPC_INVALID_PARAMS, answer.text,
+		                  NULL);
+	else
+		on_answer(request, answer);
 }
 
 static void

@@ -2,10 +2,9 @@
 #include "atlas/log/errors.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/tools/stack_tools.h"
+#include "atlas/tools/tool.h"
 
 #define DEFAULT_MATCHES 50
-#define DEFAULT_BYTES 40000
-#define ASKED_BYTES (256 << 10)
 #define LINE_CHARACTERS 2000
 
 /* How much of a log ends the reply of a wait. */
@@ -38,8 +37,9 @@ read_query(const struct call *call, const char *count, int64_t default_count,
 	query->terms.query = json_get_string(args, "query");
 	query->limit = (size_t)json_get_int(args, count, default_count);
 	query->context = (size_t)json_get_int(args, "context", 0);
-	query->max_bytes = (size_t)json_get_int(
-		args, "max_bytes", asked ? ASKED_BYTES : DEFAULT_BYTES);
+	query->max_bytes = (size_t)json_get_int(args, "max_bytes",
+	                                        asked ? REPLY_ASKED_BYTES
+	                                              : REPLY_DEFAULT_BYTES);
 	return log_query_set_level(query, json_get_string(args, "level"), err);
 }
 

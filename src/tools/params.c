@@ -1,4 +1,5 @@
 /* Checks a call's arguments as raw text, so that no number is converted. */
+#include "atlas/base/alloc.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/base/utf8.h"
 #include "atlas/tools/tool.h"
@@ -102,11 +103,31 @@ copy_string(const struct param *param, struct span raw, struct buf *out)
 }
 
 static bool
+copy_opaque(const struct param *param, struct span raw, struct buf *out)
+{
+	if (is_string(raw))
+		return copy_string(param, raw, out);
+	buf_putc(out, '"');
+
+	bool valid = copy_key(param, raw, out);
+	buf_putc(out, '"');
+	return valid;
+}
+
+static bool
 copy_object(const struct param *param, struct span raw, struct buf *out)
 {
 	(void)param;
 	buf_add(out, raw);
 	return span_starts(raw, "{");
+}
+
+static bool
+copy_pair(const struct param *param, struct span raw, struct buf *out)
+{
+	return copy_object(param, raw, out) &&
+	       is_string(rawjson_member(raw, "from")) &&
+	       is_string(rawjson_member(raw, "to"));
 }
 
 static const struct type {
@@ -119,6 +140,9 @@ static const struct type {
                            .expected = "a non-negative integer"},
 	[PARAM_KEY] = {.copy = copy_key,
                        .expected = "an unsigned 64-bit integer"},
+	[PARAM_OPAQUE] = {.copy = copy_opaque, .expected = "a string"},
+	[PARAM_OPAQUE_NUMBER] = {.copy = copy_opaque,
+                                 .expected = "a positive integer or a string"},
 	[PARAM_BOOLEAN] = {.copy = copy_boolean, .expected = "true or false"},
 	[PARAM_OBJECT] = {.copy = copy_object, .expected = "an object"},
 	[PARAM_STRINGS] = {.copy = copy_string,
@@ -130,6 +154,10 @@ static const struct type {
 	[PARAM_OBJECTS] = {.copy = copy_object,
                            .array = true,
                            .expected = "an array of objects"},
+	[PARAM_PAIRS] = {.copy = copy_pair,
+                         .array = true,
+                         .expected =
+                                 "an array of {\"from\":OLD_ID,\"to\":NEW_ID}"},
 };
 
 static bool
@@ -163,7 +191,7 @@ check_text(const struct param *param, struct span raw, struct error *err)
 		return error_set(err, "'%s' must not hold a NUL character",
 		                 param->name);
 	if (param->max > 0 && text.len > param->max)
-		return error_set(err, "'%s' is longer than %" PRIu64 " bytes",
+		return error_set(err, "'%s' is longer than %" PRIu32 " bytes",
 		                 param->name, param->max);
 	return true;
 }
@@ -196,11 +224,13 @@ copy_argument(const struct param *param, struct span raw, struct buf *out,
 	buf_puts(out, param->name);
 	buf_puts(out, "\":");
 	if ((type->array ? copy_array : type->copy)(param, raw, out))
-		return param->type != PARAM_STRING ||
+		return (type->copy != copy_string &&
+		        type->copy != copy_opaque) ||
+		       !is_string(raw) ||
 		       (check_text(param, raw, err) &&
 		        check_choice(param, raw, err));
 	if (type->copy == copy_key && param->min > 0)
-		return error_set(err, "'%s' must be %s, at least %" PRIu64,
+		return error_set(err, "'%s' must be %s, at least %u",
 		                 param->name, type->expected, param->min);
 	return error_set(err, "'%s' must be %s", param->name, type->expected);
 }
@@ -242,6 +272,26 @@ is_given(struct span args, const char *name)
 }
 
 static bool
+check_alternatives(const struct param *param, bool given, struct span args,
+                   struct error *err)
+{
+	struct span rest = span_of(param->route.unless), name;
+	auto_buf struct buf all = {0};
+
+	while (span_split(&rest, ' ', &name)) {
+		auto_free char *other = xstrndup(name.data, name.len);
+
+		if (is_given(args, other))
+			return !given ||
+			       error_set(err, "give '%s' or '%s', not both",
+			                 param->name, other);
+		buf_join(&all, " or ", other);
+	}
+	return given || error_set(err, "missing required arg: %s or %s",
+	                          param->name, buf_string(&all));
+}
+
+static bool
 check_presence(const struct param *param, struct span value, struct span args,
                struct error *err)
 {
@@ -252,6 +302,13 @@ check_presence(const struct param *param, struct span value, struct span args,
 		                 "'%s' is empty, so it would limit nothing; "
 		                 "fill it in, or leave it out on purpose",
 		                 param->name);
+	if (route->unless != NULL &&
+	    !check_alternatives(param, !is_absent(value), args, err))
+		return false;
+	if (route->nonempty &&
+	    (span_starts(value, "[") || span_starts(value, "{")) &&
+	    span_trim(rawjson_items(value)).len == 0)
+		return error_set(err, "'%s' must not be empty", param->name);
 	if (!is_absent(value))
 		return route->needs == NULL || is_given(args, route->needs) ||
 		       error_set(err, "'%s' works only together with '%s'",
@@ -259,20 +316,19 @@ check_presence(const struct param *param, struct span value, struct span args,
 	if (param->required)
 		return error_set(err, "missing required arg: %s%s", param->name,
 		                 param->hint != NULL ? param->hint : "");
-	return route->unless == NULL || is_given(args, route->unless) ||
-	       error_set(err, "missing required arg: %s or %s", param->name,
-	                 route->unless);
+	return true;
 }
 
 static bool
-is_known(const struct param *param, struct span key)
+is_known(const struct param *params, struct span key)
 {
 	auto_buf struct buf name = {0};
 
 	rawjson_string(key, &name);
-	while (param->name != NULL && !span_is(buf_span(&name), param->name))
-		param++;
-	return param->name != NULL;
+	PARAM_FOREACH(param, params)
+		if (span_is(buf_span(&name), param->name))
+			return true;
+	return false;
 }
 
 static bool
@@ -287,29 +343,38 @@ check_names(const struct param *params, struct span args, struct error *err)
 			return true;
 	} while (span_is(value, "null") || is_known(params, key));
 
-	for (const struct param *param = params; param->name != NULL; param++)
+	PARAM_FOREACH(param, params)
 		buf_join(&known, ", ", param->name);
 	return error_set(err, "unknown argument '%.*s'; this tool takes %s",
 	                 SPAN_ARGS(utf8_prefix(unquoted(key), QUOTED_NAME_MAX)),
 	                 known.len > 0 ? buf_string(&known) : "none");
 }
 
+static bool
+is_closed(const struct param *param)
+{
+	while (param != NULL && param->name != NULL)
+		param++;
+	return param != NULL && param->route.closed;
+}
+
 bool
 params_check(const struct param *params, struct span raw, struct buf *out,
              struct error *err)
 {
-	const struct param *param = params;
 	/* An unknown argument may be a misspelling of one that is left out. */
 	bool left_out = false;
 	size_t count = 0;
 
 	buf_putc(out, '{');
-	for (; param != NULL && param->name != NULL; param++) {
+	PARAM_FOREACH(param, params) {
 		struct span value = rawjson_member(raw, param->name);
 
 		if (!check_presence(param, value, raw, err))
 			return false;
-		if (is_absent(value)) {
+		if (is_absent(value) &&
+		    !(param->route.sending == SEND_BLANK_TOO &&
+		      is_string(value))) {
 			left_out |= param->route.place != PLACE_NONE;
 			continue;
 		}
@@ -319,6 +384,6 @@ params_check(const struct param *params, struct span raw, struct buf *out,
 			return false;
 	}
 	buf_putc(out, '}');
-	return param == NULL || !(left_out || param->route.closed) ||
+	return !(left_out || is_closed(params)) ||
 	       check_names(params, raw, err);
 }

@@ -37,6 +37,27 @@ def column(rows, name):
     return [row[name] for row in rows]
 
 
+def rows_of(reply):
+    """A list's rows, in whichever shape an engine's generation gives them."""
+    return reply if isinstance(reply, list) else reply.get("items", reply.get("incidents"))
+
+
+def all_rows(client, tool, /, **arguments):
+    """Goes on as each reply says, by its cursor or else by its offset."""
+    rows = []
+    while True:
+        text = client.text(tool, **arguments)
+        assert len(text.encode()) <= arguments.get("max_bytes", 40_000)
+        page = json.loads(text)
+        rows += rows_of(page)
+        if isinstance(page, list) or not page["truncated"]:
+            return rows
+        if "nextCursor" in page:
+            arguments.update(before=page["nextCursor"], offset=None)
+        else:
+            arguments.update(offset=page["omitted"]["nextOffset"])
+
+
 class Journey:
     """Needs a client with text() and error(), and names all that it makes anew."""
 
@@ -79,6 +100,7 @@ class Journey:
         self.history()
         self.migration()
         self.terminating()
+        self.crowd()
         self.deleting()
 
     def server(self):
@@ -173,12 +195,12 @@ class Journey:
 
     def incident(self):
         (job,) = self.call("instance_jobs", key=self.instance)
-        self.call("fail_job", key=job["key"], message="The van is full")
-        page = self.call("list_incidents", instance=self.instance, element="ship", message="van")
-        assert column(page["incidents"], "jobKey") == [job["key"]] and not page["truncated"]
+        self.call("fail_job", key=job["key"], message="The van to Zürich is full")
+        page = self.call("list_incidents", instance=self.instance, element="ship", message="ZÜR")
+        assert column(rows_of(page), "jobKey") == [job["key"]] and not page["truncated"]
         for miss in ({"element": "price"}, {"type": "timer"}, {"message": "bike"}):
-            assert self.call("list_incidents", instance=self.instance, **miss)["incidents"] == []
-        key = page["incidents"][0]["elementInstanceKey"]
+            assert rows_of(self.call("list_incidents", instance=self.instance, **miss)) == []
+        key = rows_of(page)[0]["elementInstanceKey"]
         assert self.call("resolve_incident", key=key)["retries"] == 1
         self.call("complete_job", key=job["key"], reason="By hand", variables={"sent": 1})
         assert self.call("publish_message", name=self.id, correlationKey="7")["name"] == self.id
@@ -188,8 +210,8 @@ class Journey:
         finished = self.call("list_instances", process=self.key, state="finished")["items"]
         assert column(finished, "state") == ["completed"]
         found = self.call("search_instances", q=f"tag={self.id}", process=self.key)
-        assert column(found, "key") == [self.instance]
-        assert self.call("search_instances", q=f"tag={self.id}", process=self.unused) == []
+        assert column(rows_of(found), "key") == [self.instance]
+        assert not rows_of(self.call("search_instances", q=f"tag={self.id}", process=self.unused))
         assert self.key in column(self.call("instances_summary"), "processDefKey")
         steps = self.call("instance_timeline", key=self.instance)["steps"]
         assert column(steps, "elementId") == ["ordered", "price", "approve", "ship", "done"]
@@ -227,6 +249,26 @@ class Journey:
         assert ended["terminated"] == 1
         assert self.call("cancel_instances", key=self.target, limit=1)["canceled"] == 1
         assert self.call("cancel_instances", key=self.target)["canceled"] == 2
+
+    def crowd(self):
+        """More matches of one definition than a search returns, and a few of another."""
+        mail, count = f"{self.id}@Example.org", 210
+        for key in [self.target] * count + [self.key] * 3:
+            self.call("create_instance", key=key, variables={"email": mail, "pad": "x" * 200})
+        query = f"EMAIL={mail.lower()}"
+        assert self.call("search_instances", q=query)["truncated"]
+        found = rows_of(self.call("search_instances", q=query, process=self.key))
+        assert sorted(column(found, "key")) == sorted(column(self.running(self.key), "key"))
+        assert self.call("terminate_instances", processDefKey=self.key, q=query)["terminated"] == 3
+
+        for tool, filters in {
+            "list_instances": {"process": self.target, "state": "active"},
+            "list_tasks": {},
+        }.items():
+            rows = all_rows(self, tool, max_bytes=20_000, **filters)
+            ours = [row["key"] for row in rows if row["processDefKey"] == self.target]
+            assert len(ours) == len(set(ours)) == count
+        assert self.call("cancel_instances", key=self.target)["canceled"] == count
 
     def deleting(self):
         assert self.call("delete_process", key=self.unused) == {"deleted": True, "key": self.unused}

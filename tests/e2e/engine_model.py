@@ -1,5 +1,11 @@
-"""The API of engine 0.3, as far as the journey goes. It runs processes that do not branch."""
+"""The engine's API, as far as the journey goes. It runs processes that do not branch.
 
+It plays three generations, which differ in their lists. 0.3 sends bare arrays, ignores most
+filters and cuts a search short in silence. 0.5 pages by a cursor in a header. The newest wraps
+each list in an object, and has the later routes too, which here only answer {}.
+"""
+
+import fnmatch
 import itertools
 import json
 import re
@@ -8,7 +14,12 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl, unquote, urlsplit
 from xml.etree import ElementTree
 
+from engine_routes import LATER
+
+GENERATIONS = OLDEST, PAGING, NEWEST = "0.3.0", "0.5.1", "0.21.0"
 ROUTES = []
+DOCUMENTED = []
+SESSION_VERBS = ("poll", "lock", "change", "presence", "leave")
 
 
 class Refusal(Exception):
@@ -24,6 +35,7 @@ def route(method, *paths):
         for path in paths:
             pattern = "/api/v1" + path.replace("#", r"(\d+)").replace("*", "([^/]+)")
             ROUTES.append((method, re.compile(pattern), int if "#" in path else unquote, function))
+            DOCUMENTED.append((method, path.replace("#", "*")))
         return function
 
     return register
@@ -46,15 +58,25 @@ def parse(xml):
         raise Refusal(400, f"not XML: {error}") from None
 
 
-def matches(instance, query):
-    name, _, value = query.rpartition("=")
+def shown(instance):
     variables = instance["_variables"].items()
-    return any(name in ("", key) and value in str(held) for key, held in variables)
+    return {**public(instance), "variables": [{"name": n, "value": str(v)} for n, v in variables]}
+
+
+def position(instance):
+    return instance.get("completedAt", 0), instance["key"]
+
+
+def cursor_of(instance):
+    return ".".join(str(part) for part in position(instance) if part)
 
 
 class Model:
-    def __init__(self, users):
+    def __init__(self, users, version):
         self.users = users
+        self.version = version
+        self.docs = self.catalogue = True
+        self.clock = itertools.count(1798791354862961176)
         self.definition_keys = itertools.count(1)
         self.keys = itertools.count((1 << 48) + 1)
         self.projects, self.drafts, self.forms, self.models, self.refs = {}, {}, {}, {}, {}
@@ -67,12 +89,19 @@ class Model:
         url = urlsplit(request.target)
         is_json = request.headers.get("Content-Type") == "application/json" and request.body
         self.call = SimpleNamespace(
+            path=url.path,
             query=dict(parse_qsl(url.query)),
             json=json.loads(request.body) if is_json else {},
             body=request.body,
             user=request.user,
             headers={},
         )
+        if self.version == NEWEST and any(
+            method == request.method
+            and re.fullmatch("/api/v1" + path.replace("*", "[^/]+"), url.path)
+            for method, path in LATER.values()
+        ):
+            return {}, {}
         for method, pattern, convert, function in ROUTES:
             if method == request.method and (found := pattern.fullmatch(url.path)):
                 return function(self, *map(convert, found.groups())), self.call.headers
@@ -84,15 +113,44 @@ class Model:
         rows = table.values()
         return [public(row) for row in rows if all(str(row.get(k)) == v for k, v in wanted.items())]
 
-    def page(self, rows, name):
-        limit = int(self.call.query.get("limit", 500))
-        if len(rows) > limit:
+    def page(self, rows, name, cursor=None, limit=None):
+        """The first rows, in this generation's shape. cursor gives the place of a row."""
+        limit = limit or int(self.call.query.get("limit", 500))
+        return self.shaped(rows[:limit], len(rows), name, cursor)
+
+    def shaped(self, rows, total, name, cursor=None):
+        more = {"nextCursor": cursor(rows[-1])} if cursor and total > len(rows) else {}
+        if self.version == NEWEST:
+            return {"items": rows, "total": total, "truncated": total > len(rows), **more}
+        if name and total > len(rows):
             self.call.headers[f"X-{name}-Truncated"] = "true"
-        return rows[:limit]
+        if more:
+            self.call.headers[f"X-{name}-Next-Cursor"] = more["nextCursor"]
+        return rows
+
+    def matching(self, instance, query):
+        name, _, value = map(str.strip, query.lower().rpartition("="))
+        pattern = f"*{value}*" if self.version == OLDEST else value
+        return [
+            variable
+            for variable in shown(instance)["variables"]
+            if name in ("", variable["name"].lower())
+            and fnmatch.fnmatchcase(variable["value"].lower(), pattern)
+        ]
 
     @route("GET", "/info")
     def info(self):
-        return {"product": "Atlas", "version": "0.3.0", "docs": True}
+        later = {"catalogue": self.catalogue} if self.version == NEWEST else {}
+        return {"product": "Atlas", "version": self.version, "docs": self.docs, **later}
+
+    @route("GET", "/openapi.json")
+    def openapi(self):
+        if not self.docs:
+            raise Refusal(404, "no such route")
+        paths = {}
+        for method, path in DOCUMENTED + (list(LATER.values()) if self.version == NEWEST else []):
+            paths.setdefault("/api/v1" + path.replace("*", "{any}"), {})[method.lower()] = {}
+        return {"openapi": "3.1.0", "paths": paths}
 
     @route("GET", "/stats")
     def stats(self):
@@ -238,8 +296,9 @@ class Model:
         self.participants[ident] = []
         return {"self": ident}
 
-    @route("POST", "/drafts/*/session/(poll|lock|change|presence|leave)")
-    def session(self, draft, verb):
+    @route("POST", *(f"/drafts/*/session/{verb}" for verb in SESSION_VERBS))
+    def session(self, draft):
+        verb = self.call.path.rpartition("/")[2]
         sent = self.call.json
         who = sent["participantId"]
         events = find(self.participants, who)
@@ -314,25 +373,49 @@ class Model:
             if node.tag.endswith("serviceTask"):
                 self.jobs[key] = {**row, "jobType": node.find(".//{*}taskDefinition").get("type")}
                 return
-        instance["state"] = "completed"
+        instance.update(state="completed", completedAt=next(self.clock))
 
-    @route("POST", "/processes/#/instances")
-    def create_instance(self, definition):
+    def start(self, definition, variables):
         find(self.definitions, definition)
         key = next(self.keys)
         self.instances[key] = {
             "key": key,
             "processDefKey": definition,
             "state": "active",
-            "_variables": self.call.json["variables"],
+            "_variables": dict(variables),
             "_steps": [],
         }
         self.advance(self.instances[key])
+
+    @route("POST", "/processes/#/instances")
+    def create_instance(self, definition):
+        self.start(definition, self.call.json["variables"])
         return {"definitionKey": definition, "stats": self.stats()}
 
     @route("GET", "/instances")
     def list_instances(self):
-        return self.page(self.listed(self.instances, process="processDefKey"), "Instances")
+        query = self.call.query if self.version != OLDEST else {}
+        state, limit = query.get("state", "all"), int(self.call.query.get("limit", 1000))
+        scope = int(self.call.query.get("process", 0))
+        rows = [row for row in self.instances.values() if scope in (0, row["processDefKey"])]
+        if "element" in query:
+            rows = [row for row in self.active(scope) if row["_steps"][-1] == query["element"]]
+        if "process" in query:
+            rows.sort(key=position, reverse=True)
+        halves = {
+            "active": [shown(row) for row in rows if row["state"] == "active"],
+            "finished": [shown(row) for row in rows if row["state"] != "active"],
+        }
+        if "before" in query and (state == "all" or not scope):
+            raise Refusal(400, "before needs process and a single state")
+        if state == "all":
+            both = halves["active"][:limit] + halves["finished"][:limit]
+            return self.shaped(both, len(rows), "Instances")
+        rows = halves[state]
+        if "before" in query:
+            before = (0, *map(int, query["before"].split(".")))[-2:]
+            rows = [row for row in rows if position(row) < before]
+        return self.page(rows, "Instances", cursor_of if scope else None, limit)
 
     @route("GET", "/instances/summary")
     def summary(self):
@@ -340,9 +423,14 @@ class Model:
 
     @route("GET", "/instances/search")
     def search(self):
-        return [
-            public(row) for row in self.instances.values() if matches(row, self.call.query["q"])
+        scope = int(self.call.query.get("process", 0)) if self.version != OLDEST else 0
+        rows = [
+            {**public(row), "variables": hits}
+            for row in self.instances.values()
+            if scope in (0, row["processDefKey"])
+            and (hits := self.matching(row, self.call.query["q"]))
         ]
+        return self.page(rows, None, limit=200)
 
     @route("GET", "/instances/#/variables")
     def variables(self, key):
@@ -358,7 +446,7 @@ class Model:
 
     def end(self, instances):
         for instance in instances:
-            instance["state"] = "terminated"
+            instance.update(state="terminated", completedAt=next(self.clock))
             for table in (self.tasks, self.jobs, self.incidents):
                 for key in [k for k in table if table[k]["processInstanceKey"] == instance["key"]]:
                     del table[key]
@@ -381,7 +469,7 @@ class Model:
         if "keys" in sent:
             return {"terminated": self.end([find(self.instances, key) for key in sent["keys"]])}
         rows = self.active(sent["processDefKey"])
-        chosen = [row for row in rows if "q" not in sent or matches(row, sent["q"])]
+        chosen = [row for row in rows if "q" not in sent or self.matching(row, sent["q"])]
         return {"terminated": self.end(chosen[: sent.get("limit", 5000)])}
 
     @route("POST", "/messages")
@@ -392,10 +480,8 @@ class Model:
     def list_tasks(self):
         before = int(self.call.query.get("before", 1 << 64))
         rows = self.listed(self.tasks, processInstance="processInstanceKey")
-        rows = self.page([row for row in reversed(rows) if row["key"] < before], "Tasks")
-        if self.call.headers:
-            self.call.headers["X-Tasks-Next-Cursor"] = rows[-1]["key"]
-        return rows
+        older = [row for row in reversed(rows) if row["key"] < before]
+        return self.page(older, "Tasks", lambda row: row["key"])
 
     @route("GET", "/tasks/#")
     def task(self, key):
@@ -433,6 +519,10 @@ class Model:
     @route("GET", "/incidents")
     def list_incidents(self):
         rows = self.listed(self.incidents, instance="processInstanceKey", process="processDefKey")
+        if self.version == NEWEST:
+            rows = self.listed(dict(enumerate(rows)), element="elementId", type="type")
+            wanted = self.call.query.get("message", "").lower()
+            return self.page([row for row in rows if wanted in row["message"].lower()], "Incidents")
         return {"incidents": self.page(rows, "Incidents")}
 
     @route("POST", "/incidents/#/resolve")

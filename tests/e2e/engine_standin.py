@@ -11,7 +11,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import needs
-from engine_model import Model, Refusal
+from engine_model import OLDEST, Model, Refusal
 
 
 @dataclass
@@ -32,6 +32,7 @@ class Reply:
 
 
 HANG_UP = Reply(0)
+PUBLIC = ("/api/v1/info", "/api/v1/openapi.json")
 
 
 def certificate(directory, name="localhost"):
@@ -71,7 +72,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_GET = do_POST = do_DELETE = serve
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
     def log_message(self, *_):
         pass
@@ -83,7 +84,9 @@ class StandIn(ThreadingHTTPServer):
     request_queue_size = 1024
     idle_s = None  # after which a connection that has served a request is closed
 
-    def __init__(self, tokens=None, cookies=None, tls=None, host="127.0.0.1", port=0):
+    def __init__(
+        self, tokens=None, cookies=None, tls=None, host="127.0.0.1", port=0, version=OLDEST
+    ):
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host, port), Handler)
         self.port = self.server_address[1]
@@ -92,7 +95,7 @@ class StandIn(ThreadingHTTPServer):
         self.requests = []
         self.connections = []
         self.override = None
-        self.model = Model([*self.tokens.values(), *self.cookies.values()])
+        self.model = Model([*self.tokens.values(), *self.cookies.values()], version)
         self.lock = threading.Lock()
         self.context = tls and ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         if tls:
@@ -155,7 +158,7 @@ class StandIn(ThreadingHTTPServer):
         if reply := self.override and self.override(request):
             return reply
         logins = bool(self.tokens or self.cookies)
-        if logins and request.user is None and request.target != "/api/v1/info":
+        if logins and request.user is None and request.target not in PUBLIC:
             return Reply(401, {"error": "authentication required"})
         if request.target == "/api/v1/auth/me":
             user = request.user and {"username": request.user}

@@ -21,27 +21,6 @@ def mcp(serve, engine):
     return serve("--server", engine.url)
 
 
-def tools_of(client):
-    return {tool["name"]: tool for tool in client.request("tools/list")["result"]["tools"]}
-
-
-def test_annotations_follow_the_effect(mcp):
-    assert mcp.initialize()["serverInfo"]["name"] == "atlas-mcp"
-    hints = {name: tool["annotations"] for name, tool in tools_of(mcp).items()}
-    assert sum(hint["readOnlyHint"] for hint in hints.values()) == 37
-    assert {name for name, hint in hints.items() if hint["destructiveHint"]} == {
-        name for name in hints if name.split("_")[1] in ("delete", "cancel", "terminate", "clear")
-    }
-
-
-def test_read_only_and_groups_limit_what_is_listed_and_called(serve, engine):
-    mcp = serve("--server", engine.url, "--read-only", "--tools", "form, job", "--tools=incident")
-    assert set(tools_of(mcp)) == {"atlas_list_forms", "atlas_get_form", "atlas_list_incidents"}
-    for hidden in ("atlas_save_form", "atlas_info"):
-        assert mcp.request("tools/call", name=hidden)["error"]["code"] == -32602
-    assert engine.requests == []
-
-
 def test_numbers_keep_their_digits_both_ways(mcp, engine):
     variables = b'{"id":9007199254740993,"price":19.99,"tiny":1.10e-7,"huge":%d}' % 10**30
     engine.script(lambda request: Reply(body=request.body))
@@ -111,6 +90,17 @@ MISTAKES = [
     ("cancel_instances", {"key": 1, "limit": ""}, "'limit' is empty"),
     ("cancel_instances", {"key": 1, "limit": 9, "q": "a=b"}, "unknown argument 'q'"),
     ("terminate_instances", {}, "keys or processDefKey"),
+    ("terminate_instances", {"keys": [1], "processDefKey": 1}, "not both"),
+    ("publish_message", {"name": "m", "messageId": "1"}, "together with 'timeToLiveMs'"),
+    ("migration_plan", {"key": 1, "targetProcessDefKey": 2, "mapping": [{"a": "b"}]}, '"from"'),
+    ("list_instances", {"before": 1.5}, "'before' must be"),
+    ("resolve_incidents", {"retries": 2}, "keys or processDefKey or"),
+    ("resolve_incidents", {"keys": [1], "type": "job"}, "not both"),
+    ("resolve_incidents", {"type": "job", "message": " "}, "'message' is empty"),
+    ("delete_finished_instances", {"key": 1, "confirm": "p", "before": ""}, "'before' is empty"),
+    ("unlink_catalog_product_content", {"id": "p", "reason": "r", "lang": ""}, "'lang' is empty"),
+    ("import_catalog", {"dry_run": True}, "unknown argument 'dry_run'"),
+    ("place_order", {"releaseId": "r", "items": []}, "'items' must not be empty"),
     ("terminate_instances", {"keys": [1, None]}, "'keys' must be"),
     ("terminate_instances", {"keys": [1], "q": "a=b"}, "only together with"),
     ("terminate_instances", {"keys": [1, 2], "limit": 1}, "only together with"),
@@ -172,7 +162,7 @@ def test_a_filter_that_the_engine_ignores_is_applied_or_refused(mcp, engine):
     engine.script(lambda request: Reply(body=rows))
     for state, kept in {"active": rows[:1], "finished": rows[1:], "all": rows}.items():
         assert mcp.json("atlas_list_instances", state=state)["items"] == kept
-    assert "too old" in mcp.error("atlas_list_instances", process=1, element="ship")
+    assert "gives no version" in mcp.error("atlas_list_instances", process=1, element="ship")
 
 
 def test_a_purge_is_not_claimed_to_have_happened(mcp, engine):

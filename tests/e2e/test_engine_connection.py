@@ -48,12 +48,13 @@ def worker_of(mcp):
         ("--server http://localhost:99999", 2, "takes a URL"),
         (f"--server http://ann:{TOKEN}@localhost", 2, "no user or password"),
         (f"--server http://localhost/?token={TOKEN}", 2, "no ? or #"),
-        (f"--token {TOKEN}", 2, "--token needs --server"),
-        ("--tools task", 2, "--tools needs --server"),
+        (f"--token {TOKEN} --dir .", 2, "--dir is for the dev stack"),
+        (f"-tokn={TOKEN}", 2, "unknown option -tokn;"),
+        ("--toolsets task", 2, "--toolsets needs --server"),
         ("--token-file empty", 2, "needs --server or --listen"),
         ("URL --no-mask", 2, "--no-mask is for the dev stack"),
-        ("URL --tools task,tsak", 2, "unknown group 'tsak'"),
-        ("URL --tools=", 2, "there are: server, process, instance"),
+        ("URL --toolsets task,tsak", 2, "unknown group 'tsak'"),
+        ("URL --toolsets=", 2, "there are: server, process, instance"),
         (f"URL --token {TOKEN} --token-file empty", 2, "not both"),
         (f"URL --token {TOKEN} --listen 127.0.0.1:0", 2, "--token"),
         (f"URL --token-file {TOKEN}", 1, "cannot read the --token-file"),
@@ -98,6 +99,21 @@ def test_the_token_is_sent_and_shown_nowhere(serve, project, args, variable):
         shown += [entry for entry in entries if not entry.startswith("PYTEST")]
     assert len(pids) == 3
     assert not [text for text in [*shown, mcp.diagnostics()] if TOKEN in text or "outdated" in text]
+
+
+def test_the_command_lines_of_the_engines_own_adapter(serve):
+    with StandIn(tokens={TOKEN: "clerk"}) as engine:
+        for args in (
+            ["-server", engine.url, "-token", TOKEN, "-tls-ca", ""],
+            [f"-server={engine.url}", f"-token={TOKEN}", "--tls-ca="],
+        ):
+            assert serve(*args, env={"ATLAS_TLS_CA": "missing"}).json("atlas_list_projects") == []
+
+
+@pytest.mark.parametrize("flag", [f"--token={TOKEN}", "-token=", "--tls-ca="])
+def test_an_engines_flag_alone_means_its_default_server(project, flag):
+    """No call is made, so nothing is connected to."""
+    assert "serving http://localhost:8080 on stdio" in project.atlas("mcp", flag).stderr
 
 
 def test_a_missing_token_is_explained(serve):

@@ -1,4 +1,4 @@
-"""Every engine tool, in one journey.
+"""The 71 tools of every engine, in one journey.
 
 ATLAS_TEST_ENGINE_URL names a real engine to use too, with ATLAS_TEST_ENGINE_TOKEN if it has
 logins. The journey clears its mail outbox and leaves definitions behind: use a spare one.
@@ -8,6 +8,8 @@ import os
 
 import pytest
 from engine_journey import Journey
+from engine_model import GENERATIONS
+from engine_routes import LATER
 from engine_standin import StandIn, certificate
 
 REAL = os.environ.get("ATLAS_TEST_ENGINE_URL")
@@ -16,12 +18,14 @@ REAL = os.environ.get("ATLAS_TEST_ENGINE_URL")
 def travel(mcp):
     journey = Journey(mcp)
     journey.run()
-    assert journey.used == {tool["name"] for tool in mcp.request("tools/list")["result"]["tools"]}
+    listed = {tool["name"] for tool in mcp.request("tools/list")["result"]["tools"]}
+    assert journey.used == listed - LATER.keys()
     assert len(journey.used) == 71
 
 
-def test_over_http_on_one_connection(serve):
-    with StandIn() as engine:
+@pytest.mark.parametrize("version", GENERATIONS)
+def test_each_generation_on_one_connection(serve, version):
+    with StandIn(version=version) as engine:
         travel(serve("--server", engine.url))
         assert len(engine.connections) == 1
 

@@ -1,9 +1,9 @@
 /*
- * A call and its response. The input is four lines, the last to its end: a
- * tool's name, its arguments, a header, and the body.
+ * A call and the engine's answers. The input is four lines, the last to its
+ * end: a call's name, its arguments, a header, and the body of every response.
  */
+#include "engine/engine_call.h"
 #include "engine/engine_request.h"
-#include "engine/engine_response.h"
 #include "fuzz.h"
 
 static bool
@@ -16,38 +16,60 @@ is_json(struct span text)
 	return value != NULL;
 }
 
-static void
+static bool
 build(const struct tool *tool, struct span args)
 {
 	struct engine_request request = {0};
 	auto_error struct error err = {0};
+	bool built = engine_request_build(&request, tool, args, &err);
 
-	if (engine_request_build(&request, tool, args, &err)) {
+	REQUIRE(is_json(args));
+	if (built) {
 		const char *target = buf_string(&request.target);
 		struct span headers = buf_span(&request.headers);
 
 		REQUIRE(strcspn(target, " #\r\n") == request.target.len);
 		REQUIRE(!strstr(target, "/../") && !strstr(target, "//"));
+		REQUIRE(memchr(headers.data, '\n', headers.len) == NULL);
 		REQUIRE(request.body.len == 0 ||
 		        is_json(buf_span(&request.body)) ||
-		        memmem(headers.data, headers.len, "/xml", 4));
+		        !span_ends((struct span){headers.data, headers.len - 1},
+		                   ": application/json") ||
+		        strcmp(tool->name, "atlas_upload_document") == 0);
 	}
 	engine_request_free(&request);
+	return built;
 }
 
 static void
-render(const struct tool *tool, struct span args, long status,
-       struct span header, struct span body)
+play(const char *name, struct span args, long status, struct span header,
+     struct span body)
 {
-	struct engine_response response = {.status = status};
+	auto_buf struct buf offer = {0};
+	struct engine_call call;
 
-	engine_response_header(&response, header);
-	buf_add(&response.body, body);
-	if (engine_response_render(&response, tool, args)) {
-		REQUIRE(status == 200);
-		REQUIRE(!is_json(body) || is_json(buf_span(&response.body)));
+	while (toolset_at(&engine_toolset, offer.len) != NULL)
+		buf_putc(&offer, '1');
+	engine_call_begin(&call, name, args, &offer);
+	for (int asked = 0;
+	     call.step != STEP_DONE && build(call.asked, call.asked_args);
+	     asked++) {
+		struct engine_response response = {.status = status};
+
+		REQUIRE(asked < 4);
+		engine_response_header(&response, header);
+		buf_add(&response.body, body);
+		engine_call_answered(&call, &response);
+		engine_response_free(&response);
 	}
-	engine_response_free(&response);
+	if (call.step == STEP_DONE && call.err.text == NULL &&
+	    call.tool != NULL) {
+		REQUIRE(status == 200);
+		REQUIRE(call.tool->route.reply == REPLY_DOCUMENT ||
+		        call.tool->route.reply == REPLY_FILE ||
+		        !is_json(body) || is_json(buf_span(&call.reply)));
+	}
+	engine_call_free(&call);
 }
 
 int
@@ -61,13 +83,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	    !span_split(&rest, '\n', &header) || !is_json(raw))
 		return 0;
 
-	auto_free char *known = xstrndup(name.data, name.len);
-	const struct tool *tool = toolset_find(&engine_toolset, known);
-	if (tool == NULL || !params_check(tool->params, raw, &args, &err))
+	const struct tool *tool = toolset_lookup(&engine_toolset, name, NULL);
+	if (!params_check(tool != NULL ? tool->params : NULL, raw, &args, &err))
 		return 0;
-	REQUIRE(is_json(buf_span(&args)));
-	build(tool, buf_span(&args));
 	for (long status = 200; status <= 400; status += 100)
-		render(tool, buf_span(&args), status, header, rest);
+		play(tool != NULL ? tool->name : CALL_DISCOVER, buf_span(&args),
+		     status, header, rest);
 	return 0;
 }

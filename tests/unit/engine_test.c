@@ -1,5 +1,6 @@
 /* The engine's tool table, and the requests that are built from it. */
 #include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
 #include "atlas/engine/upstream.h"
 #include "engine/engine_request.h"
 #include "unit.h"
@@ -7,12 +8,36 @@
 #include <event2/http.h>
 
 static bool
-has_param(const struct tool *tool, const char *name)
+has_param(const struct tool *tool, struct span name)
 {
-	for (const struct param *param = tool->params; param->name; param++)
-		if (strcmp(param->name, name) == 0)
+	PARAM_FOREACH(param, tool->params)
+		if (span_is(name, param->name))
 			return true;
 	return false;
+}
+
+static void
+check_names(const struct tool *tool, const char *names)
+{
+	struct span rest = span_of(names != NULL ? names : ""), name;
+
+	while (span_split(&rest, ' ', &name))
+		assert_true(has_param(tool, name));
+}
+
+/* Every tool that it names exists, and none is in its first sentence. */
+static void
+check_text(const char *about)
+{
+	const char *at = about;
+
+	while ((at = strstr(at, "atlas_")) != NULL) {
+		struct span name = ascii_take(span_of(at), ASCII_IDENT);
+
+		assert_non_null(toolset_lookup(&engine_toolset, name, NULL));
+		assert_non_null(ascii_find(span_between(about, at), ". "));
+		at += name.len;
+	}
 }
 
 /* Returns whether the param fills a place in the path. */
@@ -21,36 +46,46 @@ check_param(const struct tool *tool, const struct param *param)
 {
 	const struct param_route *route = &param->route;
 	auto_free char *place = xasprintf("{%s}", param->name);
-	bool in_path = route->place == PLACE_PATH;
+	bool in_path = strstr(tool->route.path, place) != NULL;
 
-	assert_int_equal(in_path, strstr(tool->route.path, place) != NULL);
-	assert_true(!in_path || param->required);
-	assert_true(in_path || route->place == PLACE_QUERY ||
-	            strcmp(tool->route.method, "POST") == 0);
-	assert_int_not_equal(param->type, PARAM_INTEGER);
-	assert_true(route->needs == NULL || has_param(tool, route->needs));
-	assert_true(route->unless == NULL || has_param(tool, route->unless));
+	assert_true(in_path ? param->required : route->place != PLACE_PATH);
+	assert_true(route->place != PLACE_BODY || tool->route.method[0] == 'P');
+	assert_int_equal(param->type == PARAM_INTEGER,
+	                 route->place == PLACE_NONE);
+	check_names(tool, route->needs);
+	check_names(tool, route->unless);
+	check_text(param->about);
 	return in_path;
 }
 
 TEST(every_row_is_whole)
 {
-	for (size_t i = 0; i < engine_toolset.count; i++) {
-		const struct tool *tool = &engine_toolset.tools[i];
-		const struct param *param = tool->params;
+	const struct tool *tool;
+
+	for (size_t i = 0; (tool = toolset_at(&engine_toolset, i)) != NULL;
+	     i++) {
+		const struct param *end = tool->params;
 		size_t filled = 0, places = 0;
 
 		assert_ptr_equal(toolset_find(&engine_toolset, tool->name),
 		                 tool);
-		for (; param != NULL && param->name != NULL; param++)
+		PARAM_FOREACH(param, tool->params) {
 			filled += check_param(tool, param);
+			end = param + 1;
+		}
 		for (const char *c = tool->route.path; *c != '\0'; c++)
 			places += *c == '{';
 		assert_int_equal(filled, places);
 		assert_true(tool->effect != EFFECT_DESTRUCTIVE ||
-		            (param != NULL && param->route.closed));
+		            (end != NULL && end->route.closed));
+		assert_true(end == NULL ||
+		            (tool->effect == EFFECT_READ) ==
+		                    has_param(tool, SPAN("offset")));
 		assert_int_equal(tool->route.reply == REPLY_PAGE,
 		                 tool->route.rows != NULL);
+		check_names(tool, tool->route.cursor);
+		check_names(tool, tool->route.cursor != NULL ? "limit" : NULL);
+		check_text(tool->about);
 	}
 }
 

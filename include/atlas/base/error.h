@@ -17,6 +17,7 @@ enum error_kind {
 	ERROR_UNCONFIRMED,  /* subject: the action; detail: the question */
 	ERROR_UNAUTHORIZED, /* the engine refused the credential */
 	ERROR_REJECTED,     /* the engine refused the request: any other 4xx */
+	ERROR_NOT_OFFERED,  /* the engine has no such tool */
 	ERROR_LOST,         /* a worker gave no answer */
 	ERROR_USAGE,        /* an option is at fault */
 	ERROR_KIND_COUNT,

@@ -20,6 +20,11 @@ void utf8_add(struct buf *out, uint32_t point);
 /* At most the first count characters; an invalid byte counts as one. */
 struct span utf8_prefix(struct span text, size_t count);
 
+/* At most the first count bytes, with no character cut short. */
+struct span utf8_within(struct span text, size_t count);
+
+bool utf8_is_valid(struct span text);
+
 /* Appends text with U+FFFD for each invalid byte. */
 void utf8_repair(struct buf *out, struct span text);
 

@@ -103,6 +103,32 @@ add_replacing(struct buf *out, struct span text, bool controls_too)
 	buf_add(out, span_between(kept, text.data));
 }
 
+struct span
+utf8_within(struct span text, size_t count)
+{
+	size_t len = count;
+
+	if (count >= text.len)
+		return text;
+	while (len > 0 && count - len < UTF8_MAX - 1 &&
+	       (text.data[len] & 0xc0) == 0x80)
+		len--;
+	return (struct span){text.data, len};
+}
+
+bool
+utf8_is_valid(struct span text)
+{
+	uint32_t point;
+	size_t len = 1;
+
+	while (text.len > 0 && len > 0) {
+		len = utf8_decode(text, &point);
+		text = span_skip(text, len);
+	}
+	return text.len == 0;
+}
+
 void
 utf8_repair(struct buf *out, struct span text)
 {

@@ -14,19 +14,6 @@ static const enum http_field credential_fields[] = {
 
 static int64_t auth_off_until;
 
-static bool
-is_utf8(struct span text)
-{
-	uint32_t point;
-	size_t len = 1;
-
-	while (text.len > 0 && len > 0) {
-		len = utf8_decode(text, &point);
-		text = span_skip(text, len);
-	}
-	return text.len == 0;
-}
-
 struct http_fault
 engine_auth_context(const struct http_head *head, struct buf *out)
 {
@@ -38,7 +25,7 @@ engine_auth_context(const struct http_head *head, struct buf *out)
 
 		if (value.data == NULL)
 			continue;
-		if (!is_utf8(value))
+		if (!utf8_is_valid(value))
 			return (struct http_fault){STATUS_BAD_REQUEST,
 			                           "a credential is not UTF-8"};
 		buf_puts(out, separator);
