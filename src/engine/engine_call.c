@@ -159,7 +159,7 @@ check_filters(struct engine_call *call, const struct engine_response *response)
 		return error_set(
 			&call->err,
 			"this engine gives no version, so it may be too old to "
-		        "filter by '%s'; call again without it",
+			"filter by '%s'; call again without it",
 			name);
 	return error_set(&call->err,
 	                 "this engine (%s) is too old to filter by '%s'; call "

@@ -214,7 +214,7 @@ explain(const struct cut *cut, size_t whole_bytes)
 			next, next, whole_bytes,
 			span_is(cut->truncated, "true")
 				? "all that the engine sent, which is not all "
-		                  "that it has"
+				  "that it has"
 				: "all");
 	} else if (want->rows_beyond > 0) {
 		buf_printf(cut->out,

@@ -65,7 +65,7 @@ acknowledge(struct request *request, enum subscribed to)
 	static const char *const honoured[] = {
 		[TO_NOTHING] = "\"notifications\":{}",
 		[TO_STATUS] = "\"notifications\":{\"resourceSubscriptions\":["
-	                      "\"" URI_STATUS "\"]}",
+			      "\"" URI_STATUS "\"]}",
 		[TO_TOOLS] = "\"notifications\":{\"toolsListChanged\":true}",
 	};
 

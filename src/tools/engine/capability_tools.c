@@ -41,7 +41,7 @@
 		{OBJECTS(                                                      \
 			"slas",                                                \
 			"Commitments, each {name, metric, threshold, window, " \
-	                "scope: internal|external, counterparty, note}.")},    \
+			"scope: internal|external, counterparty, note}.")},    \
 		{TAGS},                                                        \
 	{                                                                      \
 		TEXT("state", "Default: proposed."), .choices = states         \
@@ -69,21 +69,21 @@ static const struct tool tools[] = {
 		LATER("business_architecture_subset", "capability", READ, "GET",
                       "/business-architecture/subset"),
 		.about = "The states, kinds and key pattern that capabilities "
-                         "and value streams may use.",
+			 "and value streams may use.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("business_architecture_gaps", "capability", READ, "GET",
                       "/business-architecture/gaps"),
 		.about = "Where the capability map is incomplete or disagrees "
-                         "with what is deployed.",
+			 "with what is deployed.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("list_capabilities", "capability", READ, "GET",
                       "/capabilities"),
 		.about = "List the business capabilities: what the "
-                         "organisation must be able to do, however it is done.",
+			 "organisation must be able to do, however it is done.",
 		READ_ARGS({TAGGED},
                           {FILTER("state", "Only in this state."),
                            .choices = states},
@@ -104,15 +104,15 @@ static const struct tool tools[] = {
 		LATER("capability_coverage", "capability", READ, "GET",
                       "/capabilities/{key}/coverage"),
 		.about = "The deployed processes and workers that carry out a "
-                         "capability, what it depends on, and what depends on "
-                         "it.",
+			 "capability, what it depends on, and what depends on "
+			 "it.",
 		READ_ARGS({CAPABILITY}),
 	},
 	{
 		LATER("measure_capability", "capability", READ, "GET",
                       "/capabilities/{key}/measurement"),
 		.about = "The outcomes and cycle times of a capability's "
-                         "processes, and how well they kept its commitments.",
+			 "processes, and how well they kept its commitments.",
 		READ_ARGS({CAPABILITY}, {POSITIVE(QUERY, "windowDays",
                                                   "The number of past days to "
                                                   "measure, up to 400."),
@@ -122,7 +122,7 @@ static const struct tool tools[] = {
 		LATER("create_capability", "capability", WRITE, "POST",
                       "/capabilities"),
 		.about = "Add a business capability to the map. Nothing needs "
-                         "to carry it out yet.",
+			 "to carry it out yet.",
 		ARGS(CAPABILITY_FIELDS),
 	},
 	{
@@ -130,14 +130,14 @@ static const struct tool tools[] = {
                       "/capabilities/{key}"),
 		.about =
 			"Replace a capability's record: a field that you leave "
-                        "out is cleared. Start from atlas_get_capability.",
+			"out is cleared. Start from atlas_get_capability.",
 		ARGS(CAPABILITY_FIELDS, {REVISION}),
 	},
 	{
 		LATER("delete_capability", "capability", DESTRUCTIVE, "DELETE",
                       "/capabilities/{key}"),
 		.about = "Delete a capability. The reply lists the records "
-                         "that still name it.",
+			 "that still name it.",
 		ONLY_ARGS({CAPABILITY}),
 		.route.confirms = "deleted",
 	},
@@ -145,21 +145,21 @@ static const struct tool tools[] = {
 		LATER("confirm_capability", "capability", WRITE, "POST",
                       "/capabilities/{key}/confirmation"),
 		.about = "Record that a capability's description was checked "
-                         "and is still true.",
+			 "and is still true.",
 		ARGS({CAPABILITY}, CONFIRMATION),
 	},
 	{
 		LATER("list_value_streams", "capability", READ, "GET",
                       "/value-streams"),
 		.about = "List the value streams: chains of stages, performed "
-                         "by capabilities, that meet a customer's need.",
+			 "by capabilities, that meet a customer's need.",
 		READ_ARGS({TAGGED}, {STALE}),
 	},
 	{
 		LATER("get_value_stream", "capability", READ, "GET",
                       "/value-streams/{key}"),
 		.about = "The whole record of a value stream, with its stages "
-                         "and revision.",
+			 "and revision.",
 		DOCUMENT_ARGS({STREAM}),
 	},
 	{
@@ -172,8 +172,8 @@ static const struct tool tools[] = {
 		LATER("save_value_stream", "capability", WRITE, "PUT",
                       "/value-streams/{key}"),
 		.about = "Replace a value stream's record: a field that you "
-                         "leave out is cleared. Start from "
-                         "atlas_get_value_stream.",
+			 "leave out is cleared. Start from "
+			 "atlas_get_value_stream.",
 		ARGS(STREAM_FIELDS, {REVISION}),
 	},
 	{
@@ -188,7 +188,7 @@ static const struct tool tools[] = {
 		LATER("confirm_value_stream", "capability", WRITE, "POST",
                       "/value-streams/{key}/confirmation"),
 		.about = "Record that a value stream's description was checked "
-                         "and is still true.",
+			 "and is still true.",
 		ARGS({STREAM}, CONFIRMATION),
 	},
 };

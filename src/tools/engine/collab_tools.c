@@ -14,8 +14,8 @@ static const struct tool tools[] = {
 		TOOL("join_session", "collab", WRITE, "POST",
                      "/drafts/{draftId}/session/join"),
 		.about = "Join the people who are editing a draft live. The "
-                         "reply's self is your participantId. Call "
-                         "atlas_session_poll often, or you are dropped.",
+			 "reply's self is your participantId. Call "
+			 "atlas_session_poll often, or you are dropped.",
 		ARGS({DRAFT("draftId")},
                      {TEXT("name", "The name that the others see.")}),
 	},
@@ -23,8 +23,8 @@ static const struct tool tools[] = {
 		TOOL("session_poll", "collab", WRITE, "POST",
                      "/drafts/{draftId}/session/poll"),
 		.about = "Get an editing session's participants and locks, and "
-                         "the events since your last poll, each only once. It "
-                         "also keeps you in the session.",
+			 "the events since your last poll, each only once. It "
+			 "also keeps you in the session.",
 		ARGS({DRAFT("draftId")}, {PARTICIPANT}),
 		/* An event that was left out could never be had again. */
 		.route.reply = REPLY_DOCUMENT,
@@ -33,7 +33,7 @@ static const struct tool tools[] = {
 		TOOL("session_lock", "collab", WRITE, "POST",
                      "/drafts/{draftId}/session/lock"),
 		.about = "Lock an element of a draft before you edit it, or "
-                         "release it. Refused if another holds the lock.",
+			 "release it. Refused if another holds the lock.",
 		ARGS({DRAFT("draftId")}, {PARTICIPANT}, {ELEMENT},
                      {TEXT("action", "What to do with the lock."), REQUIRED,
                       .choices = lock_actions}),
@@ -42,8 +42,8 @@ static const struct tool tools[] = {
 		TOOL("session_change", "collab", WRITE, "POST",
                      "/drafts/{draftId}/session/change"),
 		.about = "Tell the others in an editing session that you "
-                         "changed an element. It saves nothing. Use "
-                         "atlas_save_draft for that.",
+			 "changed an element. It saves nothing. Use "
+			 "atlas_save_draft for that.",
 		ARGS({DRAFT("draftId")}, {PARTICIPANT}, {ELEMENT},
                      {TEXT("xml", "The changed XML.")}),
 	},
@@ -51,7 +51,7 @@ static const struct tool tools[] = {
 		TOOL("session_presence", "collab", WRITE, "POST",
                      "/drafts/{draftId}/session/presence"),
 		.about = "Show the others in an editing session which element "
-                         "you are looking at.",
+			 "you are looking at.",
 		ARGS({DRAFT("draftId")}, {PARTICIPANT},
                      {TEXT("selection", "A BPMN element id. Default: none."),
                       .route.absent = "\"\""}),

@@ -24,23 +24,23 @@ static const struct tool tools[] = {
                      "/instances/{key}/timeline"),
 		.about =
 			"Every step that an instance has taken, oldest first, "
-                        "with its variables then; after them, frames with the "
-                        "tokens at each moment. Times are Unix nanoseconds. "
-                        "For a long history atlas_instance_outline is smaller.",
+			"with its variables then; after them, frames with the "
+			"tokens at each moment. Times are Unix nanoseconds. "
+			"For a long history atlas_instance_outline is smaller.",
 		READ_ARGS({INSTANCE}),
 	},
 	{
 		TOOL("variable_audit", "instance", READ, "GET",
                      "/instances/{key}/variable-audit"),
 		.about = "Who changed an instance's variables from outside the "
-                         "process, and to what. An unknown key gives [].",
+			 "process, and to what. An unknown key gives [].",
 		READ_ARGS({INSTANCE}),
 	},
 	{
 		TOOL("instance_decisions", "instance", READ, "GET",
                      "/instances/{key}/decisions"),
 		.about = "The DMN decisions that an instance evaluated, with "
-                         "inputs and results. An unknown key gives [].",
+			 "inputs and results. An unknown key gives [].",
 		READ_ARGS({INSTANCE}),
 	},
 	{
@@ -48,21 +48,21 @@ static const struct tool tools[] = {
                       "/instances/{key}/authorizations"),
 		.about =
 			"Which actions of an instance's workers a policy "
-                        "allowed or refused, and why. An unknown key gives [].",
+			"allowed or refused, and why. An unknown key gives [].",
 		READ_ARGS({INSTANCE}),
 	},
 	{
 		LATER("instance_agent_runs", "instance", READ, "GET",
                       "/instances/{key}/agent-runs"),
 		.about = "The runs of AI agents within an instance, or [] if "
-                         "it has none.",
+			 "it has none.",
 		READ_ARGS({INSTANCE}),
 	},
 	{
 		LATER("instance_outline", "instance", READ, "GET",
                       "/instances/{key}/outline"),
 		.about = "An instance's steps in order, a page a call, with "
-                         "each multi-instance loop as one step.",
+			 "each multi-instance loop as one step.",
 		READ_ARGS({INSTANCE}, {PAGE_SIZE}, {CURSOR}),
 		.route.cursor = "cursor",
 	},
@@ -70,8 +70,8 @@ static const struct tool tools[] = {
 		LATER("instance_multi_instances", "instance", READ, "GET",
                       "/instances/{key}/multi-instances"),
 		.about = "List an instance's multi-instance bodies, which are "
-                         "the runs of its loops, with counts of their "
-                         "iterations.",
+			 "the runs of its loops, with counts of their "
+			 "iterations.",
 		READ_ARGS({INSTANCE},
                           {POSITIVE(QUERY, "parentIteration",
                                     "List those nested in the iteration with "
@@ -83,14 +83,14 @@ static const struct tool tools[] = {
 		LATER("multi_instance_body", "instance", READ, "GET",
                       BODY_PATH),
 		.about = "One multi-instance body, with counts of its "
-                         "iterations and open incidents.",
+			 "iterations and open incidents.",
 		READ_ARGS({INSTANCE}, {BODY}),
 	},
 	{
 		LATER("multi_instance_iterations", "instance", READ, "GET",
                       BODY_PATH "/iterations"),
 		.about = "List the iterations of a multi-instance body, by "
-                         "number. Even a short page may have a nextCursor.",
+			 "number. Even a short page may have a nextCursor.",
 		READ_ARGS({INSTANCE}, {BODY},
                           {FILTER("state", "Only in this state."),
                            .choices = iteration_states},
@@ -110,7 +110,7 @@ static const struct tool tools[] = {
 		LATER("multi_instance_iteration", "instance", READ, "GET",
                       ITERATION_PATH),
 		.about = "One iteration of a multi-instance body: its state, "
-                         "its incidents and the bodies nested in it.",
+			 "its incidents and the bodies nested in it.",
 		READ_ARGS({INSTANCE}, {BODY}, {ITERATION}),
 	},
 	{
@@ -125,7 +125,7 @@ static const struct tool tools[] = {
 		LATER("multi_instance_iteration_variables", "instance", READ,
                       "GET", ITERATION_PATH "/variables"),
 		.about = "An iteration's own variables as they were at one of "
-                         "its steps.",
+			 "its steps.",
 		READ_ARGS({INSTANCE}, {BODY}, {ITERATION},
                           {ARG(KEY, QUERY, "at",
                                "The step's position. See "

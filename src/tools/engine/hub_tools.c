@@ -24,7 +24,7 @@ static const struct tool tools[] = {
 	{
 		LATER("hub_list_releases", "hub", READ, "GET", "/blueprints"),
 		.about = "List the packaged applications in the engine's "
-                         "registry. It fails with 503 if the engine has none.",
+			 "registry. It fails with 503 if the engine has none.",
 		READ_NO_ARGS,
 		.open_world = true,
 	},
@@ -32,7 +32,7 @@ static const struct tool tools[] = {
 		LATER("hub_preview_release", "hub", READ, "GET",
                       RELEASE_PATH "/preview"),
 		.about = "What a release in the registry holds and needs, and "
-                         "its digest. Nothing is installed.",
+			 "its digest. Nothing is installed.",
 		READ_ARGS(RELEASE),
 		.open_world = true,
 	},
@@ -40,7 +40,7 @@ static const struct tool tools[] = {
 		LATER("hub_release_architecture", "hub", READ, "GET",
                       RELEASE_PATH "/architecture"),
 		.about = "The architecture of a release in the registry, by "
-                         "layer.",
+			 "layer.",
 		READ_ARGS(RELEASE, {DIGEST}, {LAYERS}),
 		.open_world = true,
 	},
@@ -48,10 +48,10 @@ static const struct tool tools[] = {
 		LATER("hub_import_release", "hub", WRITE, "POST",
                       RELEASE_PATH "/import"),
 		.about = "Install a release from the registry as an "
-                         "application, without publishing it. Unless dryRun is "
-                         "false it only returns its plan. It is refused while "
-                         "anything that the plan shows as changed is "
-                         "undecided; let the user decide those.",
+			 "application, without publishing it. Unless dryRun is "
+			 "false it only returns its plan. It is refused while "
+			 "anything that the plan shows as changed is "
+			 "undecided; let the user decide those.",
 		ONLY_ARGS(
 			RELEASE, {DIGEST},
 			{SWITCH("dryRun", "Default: true."),
@@ -75,14 +75,14 @@ static const struct tool tools[] = {
 	{
 		LATER("list_mock_apis", "mockapi", READ, "GET", "/mock-apis"),
 		.about = "List the mocks with which the engine stands in for "
-                         "other systems' APIs.",
+			 "other systems' APIs.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("create_mock_api", "mockapi", WRITE, "POST",
                       "/mock-apis"),
 		.about = "Make the engine mock an API, from its OpenAPI "
-                         "document.",
+			 "document.",
 		ARGS({MOCK_NAME, REQUIRED}, {MOCK_DOCUMENT, REQUIRED},
                      {MOCK_FILENAME}, {MOCK_ENABLED}),
 	},
@@ -90,7 +90,7 @@ static const struct tool tools[] = {
 		LATER("update_mock_api", "mockapi", WRITE, "PUT",
                       "/mock-apis/{id}"),
 		.about = "Change the given fields of a mock. An empty string "
-                         "is a value too.",
+			 "is a value too.",
 		ARGS({MOCK}, {MOCK_NAME, SENT(BLANK_TOO)},
                      {MOCK_DOCUMENT, SENT(BLANK_TOO)},
                      {MOCK_FILENAME, SENT(BLANK_TOO)}, {MOCK_ENABLED}),

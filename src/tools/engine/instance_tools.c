@@ -16,10 +16,10 @@ static const struct tool tools[] = {
 		TOOL("create_instance", "instance", WRITE, "POST",
                      "/processes/{key}/instances"),
 		.about = "Start an instance of a definition. It runs until it "
-                         "has to wait. The reply may lack the new instance's "
-                         "key. To find it, give it a variable with a unique "
-                         "value, and pass q: \"name=value\" to "
-                         "atlas_search_instances.",
+			 "has to wait. The reply may lack the new instance's "
+			 "key. To find it, give it a variable with a unique "
+			 "value, and pass q: \"name=value\" to "
+			 "atlas_search_instances.",
 		ARGS({DEFINITION},
                      {VARIABLES("Its first variables, by name.")}),
 		.open_world = true,
@@ -27,11 +27,11 @@ static const struct tool tools[] = {
 	{
 		TOOL("list_instances", "instance", READ, "GET", "/instances"),
 		.about = "List running and finished instances with their keys, "
-                         "states and variables, as {items, truncated, "
-                         "nextCursor}. Only a list with process and a state of "
-                         "active or finished has a nextCursor. Engines before "
-                         "0.5 have none, and list the oldest running instance "
-                         "first.",
+			 "states and variables, as {items, truncated, "
+			 "nextCursor}. Only a list with process and a state of "
+			 "active or finished has a nextCursor. Engines before "
+			 "0.5 have none, and list the oldest running instance "
+			 "first.",
 		READ_ARGS({IN_DEFINITION},
                           {FILTER("element",
                                   "Only those now at this BPMN element id. "
@@ -54,17 +54,17 @@ static const struct tool tools[] = {
 		TOOL("instances_summary", "instance", READ, "GET",
                      "/instances/summary"),
 		.about = "Count running and finished instances for each "
-                         "definition. Much smaller than listing them.",
+			 "definition. Much smaller than listing them.",
 		READ_NO_ARGS,
 	},
 	{
 		TOOL("search_instances", "instance", READ, "GET",
                      "/instances/search"),
 		.about = "Find running and finished instances by their "
-                         "variables, such as an order number. The engine stops "
-                         "at 200 matches. A result that may be incomplete "
-                         "comes as {items, truncated: true}: narrow q, or give "
-                         "process.",
+			 "variables, such as an order number. The engine stops "
+			 "at 200 matches. A result that may be incomplete "
+			 "comes as {items, truncated: true}: narrow q, or give "
+			 "process.",
 		READ_ARGS({FILTER("q", "name=value, or free text; case is "
                                        "ignored. Older engines match any part "
                                        "of a value; newer ones the whole, with "
@@ -78,7 +78,7 @@ static const struct tool tools[] = {
 		TOOL("instance_variables", "instance", READ, "GET",
                      "/instances/{key}/variables"),
 		.about = "An instance's variables, by name. An unknown key "
-                         "gives {}, not an error.",
+			 "gives {}, not an error.",
 		READ_ARGS({INSTANCE}),
 		.route.reply = REPLY_MAP,
 	},
@@ -86,14 +86,14 @@ static const struct tool tools[] = {
 		TOOL("instance_data_objects", "instance", READ, "GET",
                      "/instances/{key}/data-objects"),
 		.about = "An instance's BPMN data objects, with their states "
-                         "and values. An unknown key gives [].",
+			 "and values. An unknown key gives [].",
 		READ_ARGS({INSTANCE}),
 	},
 	{
 		TOOL("instance_jobs", "instance", READ, "GET",
                      "/instances/{key}/jobs"),
 		.about = "The jobs that an instance waits for, with their "
-                         "keys. An unknown key gives [].",
+			 "keys. An unknown key gives [].",
 		READ_ARGS({INSTANCE}),
 	},
 	{
@@ -107,8 +107,8 @@ static const struct tool tools[] = {
 		TOOL("cancel_instances", "instance", DESTRUCTIVE, "POST",
                      "/processes/{key}/cancel-instances"),
 		.about = "Terminate all running instances of a definition, a "
-                         "batch a call: repeat while remaining is true. To "
-                         "pick some, use atlas_terminate_instances.",
+			 "batch a call: repeat while remaining is true. To "
+			 "pick some, use atlas_terminate_instances.",
 		ONLY_ARGS({DEFINITION}, {LIMIT("1-50000, default 5000."),
                                          .route.narrows = true}),
 	},
@@ -116,11 +116,11 @@ static const struct tool tools[] = {
 		TOOL("terminate_instances", "instance", DESTRUCTIVE, "POST",
                      "/instances/terminate"),
 		.about = "Terminate running instances for good: either those "
-                         "in keys, or those of processDefKey that match q. "
-                         "Only keys ends exactly the instances that you have "
-                         "seen. With q it ends all that match now, which can "
-                         "be more than any list or search showed. Repeat while "
-                         "remaining is true.",
+			 "in keys, or those of processDefKey that match q. "
+			 "Only keys ends exactly the instances that you have "
+			 "seen. With q it ends all that match now, which can "
+			 "be more than any list or search showed. Repeat while "
+			 "remaining is true.",
 		ONLY_ARGS(
 			{ARG(KEYS, BODY, "keys",
                              "Instance keys. Not with processDefKey."),
@@ -142,8 +142,8 @@ static const struct tool tools[] = {
 	{
 		TOOL("publish_message", "instance", WRITE, "POST", "/messages"),
 		.about = "Send a BPMN message, which wakes instances that wait "
-                         "for it or starts a process that begins with it. It "
-                         "succeeds even if nothing receives it.",
+			 "for it or starts a process that begins with it. It "
+			 "succeeds even if nothing receives it.",
 		ARGS({TEXT("name", "The message's name in the model."),
                       REQUIRED},
                      {TEXT("correlationKey",
@@ -162,7 +162,7 @@ static const struct tool tools[] = {
 		LATER("trigger_start", "instance", WRITE, "POST",
                       "/processes/{processId}/triggers/{message}"),
 		.about = "Start the newest version of a process at one of its "
-                         "message start events, and return the instance's key.",
+			 "message start events, and return the instance's key.",
 		ARGS({ID("processId", "The BPMN process id.")},
                      {ID("message", "The start event's message name.")},
                      {TEXT("triggerId",
@@ -176,8 +176,8 @@ static const struct tool tools[] = {
 		LATER("reindex_instances", "instance", WRITE, "POST",
                       "/processes/{key}/reindex-instances"),
 		.about = "Rebuild the search index for a definition's running "
-                         "instances, a batch a call. While remaining is true, "
-                         "repeat with nextCursor as after.",
+			 "instances, a batch a call. While remaining is true, "
+			 "repeat with nextCursor as after.",
 		ARGS({DEFINITION}, {LIMIT("1-5000, default 500.")},
                      {OPAQUE("after",
                              "The nextCursor of the previous batch.")}),
@@ -187,8 +187,8 @@ static const struct tool tools[] = {
 		LATER("finished_instances_deletion", "instance", READ, "GET",
                       "/processes/{key}/history-purge"),
 		.about = "Count the finished instances of a definition that a "
-                         "purge of its history would consider. It changes "
-                         "nothing. Needs an admin.",
+			 "purge of its history would consider. It changes "
+			 "nothing. Needs an admin.",
 		READ_ARGS({DEFINITION},
                           {FINISHED_BEFORE("Only those that ended before this, "
                                            "by default now: ")}),
@@ -197,11 +197,11 @@ static const struct tool tools[] = {
 		LATER("delete_finished_instances", "instance", DESTRUCTIVE,
                       "POST", "/processes/{key}/history-purge"),
 		.about = "Erase the history of a definition's finished "
-                         "instances for good, a batch a call. While remaining "
-                         "is true, repeat with nextCursor as after. Needs an "
-                         "admin. To stay within what "
-                         "atlas_finished_instances_deletion counted, pass on "
-                         "its before.",
+			 "instances for good, a batch a call. While remaining "
+			 "is true, repeat with nextCursor as after. Needs an "
+			 "admin. To stay within what "
+			 "atlas_finished_instances_deletion counted, pass on "
+			 "its before.",
 		ONLY_ARGS(
 			{DEFINITION},
 			{FILTER("confirm", "The definition's BPMN process id."),

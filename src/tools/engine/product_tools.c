@@ -62,30 +62,30 @@ static const struct tool tools[] = {
 		LATER("list_catalog_products", "catalog", READ, "GET",
                       "/catalog-products"),
 		.about = "List the whole records of the products that the "
-                         "caller maintains, each with its revision.",
+			 "caller maintains, each with its revision.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("save_catalog_product", "catalog", WRITE, "POST",
                       "/catalog-products"),
 		.about = "Create a product, or replace its record: a field "
-                         "that you leave out is cleared. A catalogue offers it "
-                         "only once its items name it. To change one, start "
-                         "from atlas_list_catalog_products.",
+			 "that you leave out is cleared. A catalogue offers it "
+			 "only once its items name it. To change one, start "
+			 "from atlas_list_catalog_products.",
 		.params = product_params,
 	},
 	{
 		LATER("product_usage", "catalog", READ, "GET",
                       "/catalog-products/{itemId}/usage"),
 		.about = "The catalogues that offer a product, its relations "
-                         "to other products, and how many people hold it.",
+			 "to other products, and how many people hold it.",
 		READ_ARGS({PRODUCT("itemId")}),
 	},
 	{
 		LATER("export_catalog_products", "catalog", READ, "GET",
                       "/catalog-products/document"),
 		.about = "Some products and their relations, as a document to "
-                         "import into another catalogue.",
+			 "import into another catalogue.",
 		DOCUMENT_ARGS(
 			{ARG(STRINGS, QUERY, "ids", "The products' ids."),
                          REQUIRED, .route.nonempty = true},
@@ -96,24 +96,24 @@ static const struct tool tools[] = {
 		LATER("rebind_catalog_product", "catalog", WRITE, "POST",
                       "/catalog-products/{id}/rebind"),
 		.about = "Make existing order lines of a product use its "
-                         "present lifecycle process, not the processes that "
-                         "they were ordered with. Use it only if those can no "
-                         "longer succeed.",
+			 "present lifecycle process, not the processes that "
+			 "they were ordered with. Use it only if those can no "
+			 "longer succeed.",
 		ARGS({PRODUCT("id")}, {REASON}),
 	},
 	{
 		LATER("catalog_product_deletion", "catalog", READ, "GET",
                       "/catalog-products/{id}/deletion"),
 		.about = "What would go with a product at present if it were "
-                         "deleted. It changes nothing. Needs an admin.",
+			 "deleted. It changes nothing. Needs an admin.",
 		READ_ARGS({PRODUCT("id")}),
 	},
 	{
 		LATER("delete_catalog_product", "catalog", DESTRUCTIVE,
                       "DELETE", "/catalog-products/{id}"),
 		.about = "Delete a product for good, also from orders and from "
-                         "the record of who holds it. To retire one, save it "
-                         "with the state withdrawn instead. Needs an admin.",
+			 "the record of who holds it. To retire one, save it "
+			 "with the state withdrawn instead. Needs an admin.",
 		ONLY_ARGS({PRODUCT("id")},
                           {FILTER("confirm", "The same id again."), REQUIRED}),
 		.route.confirms = "deleted",
@@ -122,28 +122,28 @@ static const struct tool tools[] = {
 		LATER("catalog_approver_report", "catalog", READ, "GET",
                       "/catalog-products/approver-report"),
 		.about = "The products whose approval would reach nobody. "
-                         "Publishing does not check that.",
+			 "Publishing does not check that.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("catalog_fulfilment_report", "catalog", READ, "GET",
                       "/catalog-products/fulfilment-report"),
 		.about = "The published products whose orders would stall, as "
-                         "a process is not deployed or no worker serves it.",
+			 "a process is not deployed or no worker serves it.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("catalog_translation_gaps", "catalog", READ, "GET",
                       "/catalog-products/translation-gaps"),
 		.about = "The texts of products that are missing in a language "
-                         "of their catalogue.",
+			 "of their catalogue.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("catalog_delivery_report", "catalog", READ, "GET",
                       "/catalog-products/delivery-report"),
 		.about = "For each product, how many were ordered in a period, "
-                         "how long delivery took, and how often it was late.",
+			 "how long delivery took, and how often it was late.",
 		READ_ARGS(
 			{FILTER("from", "The first order date, as YYYY-MM-DD. "
                                         "Default: 90 days before to.")},
@@ -156,8 +156,8 @@ static const struct tool tools[] = {
 		LATER("catalog_building_blocks", "catalog", READ, "GET",
                       "/catalog-building-blocks"),
 		.about = "Search a content source, such as a wiki, for "
-                         "services that it describes, with the products that "
-                         "use each page.",
+			 "services that it describes, with the products that "
+			 "use each page.",
 		READ_ARGS({FILTER("source", "Id of the content source."),
                            REQUIRED},
                           {FILTER("q", "What to search for."), REQUIRED}),

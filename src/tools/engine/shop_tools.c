@@ -21,14 +21,14 @@ static const struct tool tools[] = {
 	{
 		LATER("shop_catalogs", "shop", READ, "GET", "/shop/catalogs"),
 		.about = "List the catalogues that the caller may order from. "
-                         "To see what one offers, call atlas_catalog_releases "
-                         "with limit: 1.",
+			 "To see what one offers, call atlas_catalog_releases "
+			 "with limit: 1.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("shop_catalog", "shop", READ, "GET", "/shop/catalog"),
 		.about = "The highest-ranked catalogue that the caller may "
-                         "order from; not found if there is none.",
+			 "order from; not found if there is none.",
 		READ_NO_ARGS,
 	},
 	{
@@ -36,7 +36,7 @@ static const struct tool tools[] = {
                       "/shop/releases/{releaseId}/items/{item}/form-data/"
                       "{field}/query"),
 		.about = "Look up the values that a picker field of a "
-                         "product's order form accepts, a page a call.",
+			 "product's order form accepts, a page a call.",
 		READ_ARGS({ID("releaseId", RELEASE_IS)},
                           {ID("item", "Product id.")},
                           {ID("field", "The field's key in the form.")},
@@ -53,9 +53,9 @@ static const struct tool tools[] = {
 		LATER("place_order", "shop", WRITE, "POST", "/orders"),
 		.about =
 			"Place a real order in the caller's name, which grants "
-                        "accounts, licences or devices in other systems. Every "
-                        "call places a new one. After an error, look at "
-                        "atlas_list_orders before you try again.",
+			"accounts, licences or devices in other systems. Every "
+			"call places a new one. After an error, look at "
+			"atlas_list_orders before you try again.",
 		ARGS({TEXT("releaseId", RELEASE_IS), REQUIRED},
                      {STRINGS("items",
                               "Product ids. Their fixed parts come with them."),
@@ -71,55 +71,55 @@ static const struct tool tools[] = {
 	{
 		LATER("list_orders", "shop", READ, "GET", "/orders"),
 		.about = "List the orders placed by or for the caller, newest "
-                         "first, with the status of each line.",
+			 "first, with the status of each line.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("get_order", "shop", READ, "GET", "/orders/{orderId}"),
 		.about = "One of the caller's orders, with the status of each "
-                         "line.",
+			 "line.",
 		READ_ARGS({ORDER}),
 	},
 	{
 		LATER("order_ready_lines", "shop", READ, "GET",
                       "/orders/{orderId}/next"),
 		.about = "The lines of an order whose provisioning could start "
-                         "now. Needs an operator.",
+			 "now. Needs an operator.",
 		READ_ARGS({ORDER}),
 	},
 	{
 		LATER("shop_tasks", "shop", READ, "GET", "/shop/tasks"),
 		.about = "The open tasks that the caller's orders wait for, "
-                         "and those of other orders that wait for the caller.",
+			 "and those of other orders that wait for the caller.",
 		READ_NO_ARGS,
 	},
 	{
 		LATER("order_line_progress", "shop", READ, "GET",
                       "/shop/orders/{orderId}/lines/{position}/progress"),
 		.about = "The steps at which the process for one line of an "
-                         "order now stands.",
+			 "order now stands.",
 		READ_ARGS({ORDER}, {LINE("position")}),
 	},
 	{
 		LATER("cancel_order", "shop", DESTRUCTIVE, "POST",
                       "/orders/{orderId}/cancel"),
 		.about = "Withdraw the lines of an order that have not "
-                         "started. The reply names those cancelled and those "
-                         "kept. What was done in other systems is not undone.",
+			 "started. The reply names those cancelled and those "
+			 "kept. What was done in other systems is not undone.",
 		ONLY_ARGS({ORDER}, {WHY}),
 	},
 	{
 		LATER("cancel_order_line", "shop", DESTRUCTIVE, "POST",
                       LINE_PATH "/cancel"),
 		.about = "Withdraw one line of an order. Refused if it has "
-                         "started, or is a fixed part of another.",
+			 "started, or is a fixed part of another.",
 		ONLY_ARGS({ORDER}, {LINE("item")}, {WHY}),
 	},
 	{
 		LATER("amend_order_line", "shop", WRITE, "POST",
                       LINE_PATH "/details"),
 		.about = "Correct the form answers of one line of an order. "
-                         "What was granted already does not change.",
+			 "What was granted already does not change.",
 		ARGS({ORDER}, {LINE("item")},
                      {OBJECT("config",
                              "The right answers, as strings: {FIELD: VALUE}."),
@@ -130,8 +130,8 @@ static const struct tool tools[] = {
 		LATER("return_order_line", "shop", DESTRUCTIVE, "POST",
                       LINE_PATH "/return"),
 		.about = "Give back what one line of an order granted. That "
-                         "revokes the access in the other system, so do it "
-                         "only if the user asked.",
+			 "revokes the access in the other system, so do it "
+			 "only if the user asked.",
 		ONLY_ARGS({ORDER}, {LINE("item")}),
 		.route.empty_body = true,
 		.open_world = true,
@@ -140,8 +140,8 @@ static const struct tool tools[] = {
 		LATER("change_order_line", "shop", WRITE, "POST",
                       LINE_PATH "/change"),
 		.about = "Change what one line of an order granted, in the "
-                         "other system. To see whether the line takes a change "
-                         "now, call atlas_order_line_actions.",
+			 "other system. To see whether the line takes a change "
+			 "now, call atlas_order_line_actions.",
 		ARGS({ORDER}, {LINE("item")}, {ONCE("changeId")}, {WHY},
                      {FILLED("variables",
                              "The values that the change's form asks for.")}),
@@ -151,23 +151,23 @@ static const struct tool tools[] = {
 		LATER("order_line_actions", "shop", READ, "GET",
                       LINE_PATH "/actions"),
 		.about = "The actions that a granted line of an order offers, "
-                         "such as a password reset, and whether each is "
-                         "available now.",
+			 "such as a password reset, and whether each is "
+			 "available now.",
 		READ_ARGS({ORDER}, {LINE("item")}),
 	},
 	{
 		LATER("order_line_outcomes", "shop", READ, "GET",
                       LINE_PATH "/outcomes"),
 		.about = "How the provisioning, the actions and the return of "
-                         "one line of an order ended.",
+			 "one line of an order ended.",
 		READ_ARGS({ORDER}, {LINE("item")}),
 	},
 	{
 		LATER("ask_order_line_action", "shop", WRITE, "POST",
                       LINE_PATH "/actions/{action}"),
 		.about = "Ask for an action on a granted line of an order, "
-                         "which is carried out in the other system. Its result "
-                         "appears in atlas_order_line_outcomes.",
+			 "which is carried out in the other system. Its result "
+			 "appears in atlas_order_line_outcomes.",
 		ARGS({ORDER}, {LINE("item")},
                      {ID("action",
                          "The action's key. See atlas_order_line_actions.")},
@@ -183,7 +183,7 @@ static const struct tool tools[] = {
 	{
 		LATER("list_approvals", "shop", READ, "GET", "/approvals"),
 		.about = "List the approvals that wait for the caller, newest "
-                         "first, each with its task key and order line.",
+			 "first, each with its task key and order line.",
 		READ_ARGS({ARG(OPAQUE_NUMBER, QUERY, "before", PREVIOUS_PAGE),
                            .min = 1, .max = URL_TEXT_MAX}),
 	},
@@ -191,8 +191,8 @@ static const struct tool tools[] = {
 		LATER("decide_approvals", "shop", WRITE, "POST",
                       "/approvals/decide"),
 		.about = "Approve or refuse lines of one order, as the user "
-                         "decided. Approved lines go on to be granted. The "
-                         "reply names the tasks decided and those skipped.",
+			 "decided. Approved lines go on to be granted. The "
+			 "reply names the tasks decided and those skipped.",
 		ARGS({ARG(BOOLEAN, BODY, "approved",
                           "False refuses, and needs reason."),
                       REQUIRED},

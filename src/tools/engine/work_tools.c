@@ -12,8 +12,8 @@ static const struct tool tools[] = {
 		TOOL("complete_job", "job", WRITE, "POST",
                      "/jobs/{key}/complete"),
 		.about = "Mark a service task's job as done in place of its "
-                         "worker, so that the instance goes on. For a human "
-                         "task use atlas_complete_task.",
+			 "worker, so that the instance goes on. For a human "
+			 "task use atlas_complete_task.",
 		ARGS({JOB}, {REASON},
                      {VARIABLES("The job's results, by name.")}),
 		.open_world = true,
@@ -21,7 +21,7 @@ static const struct tool tools[] = {
 	{
 		TOOL("fail_job", "job", WRITE, "POST", "/jobs/{key}/fail"),
 		.about = "Report that a job failed. With no retries left, the "
-                         "instance stops at an incident.",
+			 "instance stops at an incident.",
 		ARGS({JOB},
                      {ARG(KEY, BODY, "retries", "Attempts left. Default 0."),
                       .route.absent = "0"},
@@ -32,8 +32,8 @@ static const struct tool tools[] = {
 		LATER("throw_job_error", "job", WRITE, "POST",
                       "/jobs/{key}/error"),
 		.about = "End a job with a BPMN error, so that the instance "
-                         "takes the path that catches its code. If none does, "
-                         "it stops at an incident.",
+			 "takes the path that catches its code. If none does, "
+			 "it stops at an incident.",
 		ARGS({JOB},
                      {TEXT("errorCode", "The error's code in the model."),
                       REQUIRED},
@@ -44,9 +44,9 @@ static const struct tool tools[] = {
 	{
 		TOOL("list_incidents", "incident", READ, "GET", "/incidents"),
 		.about = "List unresolved incidents, the failures that hold "
-                         "instances up, as {incidents, truncated}; the newest "
-                         "engines call the list items. If there are many, "
-                         "atlas_incident_summary groups them by cause.",
+			 "instances up, as {incidents, truncated}; the newest "
+			 "engines call the list items. If there are many, "
+			 "atlas_incident_summary groups them by cause.",
 		READ_ARGS({LIMIT("1-5000, default 5000.")}, {OF_INSTANCE},
                           {OF_DEFINITION},
                           {FILTER("element", "Only at this BPMN element id."),
@@ -67,7 +67,7 @@ static const struct tool tools[] = {
 		TOOL("resolve_incident", "incident", WRITE, "POST",
                      "/incidents/{key}/resolve"),
 		.about = "Clear an incident and let the failed step try again. "
-                         "Fix its cause first, or it comes back.",
+			 "Fix its cause first, or it comes back.",
 		ARGS({KEY("The incident's elementInstanceKey. See "
                           "atlas_list_incidents.")},
                      {ARG(KEY, BODY, "retries",
@@ -79,16 +79,16 @@ static const struct tool tools[] = {
 		LATER("incident_summary", "incident", READ, "GET",
                       "/incidents/summary"),
 		.about = "Count unresolved incidents by definition, element "
-                         "and type, the largest group first.",
+			 "and type, the largest group first.",
 		READ_ARGS({OF_INSTANCE}, {OF_DEFINITION}),
 	},
 	{
 		LATER("resolve_incidents", "incident", WRITE, "POST",
                       "/incidents/resolve"),
 		.about = "Clear many incidents and let their steps try again: "
-                         "either those in keys, or all that pass the filters. "
-                         "Fix their cause first. Repeat while remaining is "
-                         "true, but stop if the same incidents come back.",
+			 "either those in keys, or all that pass the filters. "
+			 "Fix their cause first. Repeat while remaining is "
+			 "true, but stop if the same incidents come back.",
 		ONLY_ARGS(
 			{ARG(KEYS, BODY, "keys",
                              "Their elementInstanceKeys. Not with a filter."),
@@ -123,7 +123,7 @@ static const struct tool tools[] = {
 	{
 		TOOL("list_tasks", "task", READ, "GET", "/tasks"),
 		.about = "List open human tasks, newest first, as {items, "
-                         "truncated, nextCursor}.",
+			 "truncated, nextCursor}.",
 		READ_ARGS({LIMIT("1-5000, default 500.")},
                           {ARG(OPAQUE_NUMBER, QUERY, "before",
                                PREVIOUS_PAGE
@@ -138,14 +138,14 @@ static const struct tool tools[] = {
 	{
 		TOOL("get_task", "task", READ, "GET", "/tasks/{key}"),
 		.about = "One open human task, with its instance, assignee and "
-                         "form id. A completed task is not found.",
+			 "form id. A completed task is not found.",
 		READ_ARGS({TASK}),
 	},
 	{
 		TOOL("complete_task", "task", WRITE, "POST",
                      "/tasks/{key}/complete"),
 		.about = "Complete a human task, as if its form were "
-                         "submitted, so that the instance goes on.",
+			 "submitted, so that the instance goes on.",
 		ARGS({TASK}, {VARIABLES("The form's values, by name.")}),
 		.open_world = true,
 	},
@@ -162,7 +162,7 @@ static const struct tool tools[] = {
 		TOOL("unclaim_task", "task", WRITE, "POST",
                      "/tasks/{key}/unclaim"),
 		.about = "Take a human task from its assignee, so that anyone "
-                         "can claim it.",
+			 "can claim it.",
 		ARGS({TASK}),
 	},
 	{
