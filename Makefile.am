@@ -86,6 +86,7 @@ libatlas_a_SOURCES = \
 	src/base/text/ascii.c \
 	src/base/text/cells.c \
 	src/base/text/glob.c \
+	src/base/text/http_parse.c \
 	src/base/text/json.c \
 	src/base/text/rawjson.c \
 	src/base/text/utf8.c \
@@ -136,7 +137,6 @@ libatlas_a_SOURCES = \
 	src/front/http/http.c \
 	src/front/http/http_access.c \
 	src/front/http/http_input.c \
-	src/front/http/http_parse.c \
 	src/front/http/http_write.c \
 	src/front/http/listener.c \
 	src/front/http/mcp_headers.c \

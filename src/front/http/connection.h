@@ -6,7 +6,7 @@
 #ifndef ATLAS_FRONT_CONNECTION_H
 #define ATLAS_FRONT_CONNECTION_H
 
-#include "front/http/http_parse.h"
+#include "atlas/base/http_parse.h"
 
 struct connection;
 struct event_base;

@@ -5,8 +5,8 @@
 #ifndef ATLAS_FRONT_ENGINE_AUTH_H
 #define ATLAS_FRONT_ENGINE_AUTH_H
 
+#include "atlas/base/http_parse.h"
 #include "front/dispatch.h"
-#include "front/http/http_parse.h"
 
 /* Appends the context of its calls: the three headers, as a JSON object. */
 struct http_fault engine_auth_context(const struct http_head *head,

@@ -2,7 +2,7 @@
 #ifndef ATLAS_FRONT_HTTP_ACCESS_H
 #define ATLAS_FRONT_HTTP_ACCESS_H
 
-#include "front/http/http_parse.h"
+#include "atlas/base/http_parse.h"
 
 struct http_access {
 	const char *own_host; /* the one listened on, or NULL */

@@ -3,7 +3,7 @@
 #define ATLAS_FRONT_HTTP_INPUT_H
 
 #include "atlas/base/budget.h"
-#include "front/http/http_parse.h"
+#include "atlas/base/http_parse.h"
 
 struct http_input {
 	struct buf in; /* never more than HTTP_HEAD_MAX */

@@ -2,7 +2,7 @@
 #ifndef ATLAS_FRONT_HTTP_WRITE_H
 #define ATLAS_FRONT_HTTP_WRITE_H
 
-#include "front/http/http_parse.h"
+#include "atlas/base/http_parse.h"
 
 /* Call it before the process is confined: the C library opens a zone file. */
 void http_write_init(void);

@@ -1,5 +1,5 @@
 #include "front/http/mcp_headers.h"
-#include "front/http/http_parse.h"
+#include "atlas/base/http_parse.h"
 #include "front/session.h"
 
 #define ENCODED_OPENING "=?base64?"

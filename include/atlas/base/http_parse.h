@@ -2,8 +2,8 @@
  * HTTP/1.1 requests, from bytes to values. Whatever a proxy might frame in
  * another way is refused.
  */
-#ifndef ATLAS_FRONT_HTTP_PARSE_H
-#define ATLAS_FRONT_HTTP_PARSE_H
+#ifndef ATLAS_BASE_HTTP_PARSE_H
+#define ATLAS_BASE_HTTP_PARSE_H
 
 #include "atlas/base/buf.h"
 

@@ -1,4 +1,4 @@
-#include "front/http/http_parse.h"
+#include "atlas/base/http_parse.h"
 #include "atlas/base/ascii.h"
 
 #define CHUNK_LINE_MAX 1024
