@@ -9,7 +9,8 @@ ARFLAGS = cr
 LDADD = $(replay_library) libatlas.a $(CORE_LIBS)
 
 bin_PROGRAMS = atlas
-pkglibexec_PROGRAMS = atlas-dashboard atlas-engine atlas-keeper atlas-probe
+pkglibexec_PROGRAMS = atlas-compose atlas-dashboard atlas-engine \
+	atlas-keeper atlas-probe atlas-ssh
 noinst_LIBRARIES = libatlas.a
 
 atlas_SOURCES = \
@@ -33,6 +34,12 @@ atlas_SOURCES = \
 	src/cli/main.c \
 	src/cli/print.c \
 	src/cli/reader_call.c
+
+atlas_compose_SOURCES = \
+	src/compose/compose_checkout.c \
+	src/compose/compose_main.c \
+	src/compose/container_engine.c \
+	src/compose/subprocess.c
 
 atlas_dashboard_CPPFLAGS = $(AM_CPPFLAGS) $(CURSES_CFLAGS)
 atlas_dashboard_LDADD = libatlas.a $(CORE_LIBS) $(CURSES_LIBS)
@@ -64,6 +71,9 @@ atlas_probe_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS)
 atlas_probe_LDADD = $(CURL_LIBS)
 atlas_probe_SOURCES = src/libexec/probe_main.c
 
+atlas_ssh_LDADD = libatlas.a
+atlas_ssh_SOURCES = src/libexec/ssh_main.c
+
 # The rest, which the programs and the tests share.
 libatlas_a_SOURCES = \
 	src/base/alloc.c \
@@ -92,6 +102,8 @@ libatlas_a_SOURCES = \
 	src/base/text/utf8.c \
 	src/base/thread.c \
 	src/config/agents.c \
+	src/config/compose/compose_files.c \
+	src/config/compose/compose_model.c \
 	src/config/config.c \
 	src/config/config_report.c \
 	src/config/decode.c \
@@ -104,11 +116,13 @@ libatlas_a_SOURCES = \
 	src/config/install.c \
 	src/config/merge.c \
 	src/config/order.c \
-	src/config/port_offset.c \
+	src/config/port_text.c \
+	src/config/ports.c \
 	src/config/ready_log.c \
 	src/config/schema.c \
 	src/config/validate.c \
 	src/config/values.c \
+	src/config/variables.c \
 	src/control/control.c \
 	src/dashboard/audit_tail.c \
 	src/dashboard/dashboard_model.c \
@@ -220,6 +234,7 @@ libatlas_a_SOURCES = \
 	src/project/names.c \
 	src/project/project.c \
 	src/project/wire.c \
+	src/project/worktree.c \
 	src/reader/config_tool.c \
 	src/reader/log_tools.c \
 	src/reader/metrics_tool.c \
@@ -248,6 +263,7 @@ libatlas_a_SOURCES = \
 	src/runner/metrics_file.c \
 	src/runner/prepare.c \
 	src/runner/process/capture.c \
+	src/runner/process/containers.c \
 	src/runner/process/environment.c \
 	src/runner/process/foreground.c \
 	src/runner/process/job.c \
@@ -395,12 +411,14 @@ unit_tests = \
 	tests/unit/status_test \
 	tests/unit/stream_test \
 	tests/unit/trace_test \
-	tests/unit/usage_test
+	tests/unit/usage_test \
+	tests/unit/variables_test
 
 fuzz_targets = \
 	tests/fuzz/assemble_fuzz \
 	tests/fuzz/broker_fuzz \
 	tests/fuzz/channel_fuzz \
+	tests/fuzz/compose_fuzz \
 	tests/fuzz/config_fuzz \
 	tests/fuzz/cursor_fuzz \
 	tests/fuzz/dashboard_fuzz \

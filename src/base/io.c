@@ -30,7 +30,8 @@ io_read_all(int fd, size_t max, struct buf *out)
 bool
 io_read_file(int dir, const char *path, size_t max, struct buf *out)
 {
-	auto_close int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	auto_close int fd =
+		openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 
 	return fd >= 0 && io_read_all(fd, max, out);
 }

@@ -1,6 +1,6 @@
 #include "atlas/base/utf8.h"
 #include "atlas/config/config.h"
-#include "atlas/config/dotenv.h"
+#include "atlas/config/variables.h"
 #include "atlas/project/names.h"
 #include "cli/commands.h"
 
@@ -11,18 +11,22 @@ check(const struct invocation *invocation, struct error *err)
 {
 	auto_project struct project *project = flag_project(invocation, err);
 	auto_config struct config *config =
-		project != NULL
-			? config_load(project, config_port_offset(), err)
-			: NULL;
+		project != NULL ? config_load(project, err) : NULL;
 	auto_dotenv struct dotenv env = {0};
 	auto_buf struct buf root = {0};
+	json_auto_t *warnings = json_object();
+	const char *warning;
+	json_t *unused;
 
 	if (config == NULL)
 		return EXIT_FAILURE;
 	for (size_t i = 0; i < config->warnings.count; i++)
 		fprintf(stderr, "warning: %s\n", config->warnings.items[i]);
-	if (!dotenv_load(&env, project, config->env_files, err))
+	if (!dotenv_load(&env, project, config->env_files, err) ||
+	    !variables_check(project, config, &env, warnings, err))
 		return EXIT_FAILURE;
+	json_object_foreach(warnings, warning, unused)
+		fprintf(stderr, "warning: %s\n", warning);
 	utf8_printable(&root, span_of(project->root));
 	printf("OK: %s/" NAME_CONFIG " is valid\n", buf_string(&root));
 	return EXIT_SUCCESS;

@@ -66,7 +66,7 @@ asks_to_attach(const struct project *project, const struct selection *selection)
 		return false;
 
 	auto_error struct error err = {0};
-	auto_config struct config *config = config_load(project, 0, &err);
+	auto_config struct config *config = config_load(project, &err);
 
 	return config == NULL || config_service(config, "attach") == NULL;
 }

@@ -2,7 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
 #include "atlas/config/config.h"
-#include "atlas/config/dotenv.h"
+#include "atlas/config/variables.h"
 #include "atlas/control/control.h"
 #include "atlas/engine/engine.h"
 #include "atlas/privsep/sandbox_selftest.h"
@@ -69,12 +69,12 @@ static void
 check_config(const struct project *project)
 {
 	auto_error struct error err = {0};
-	auto_config struct config *config =
-		config_load(project, config_port_offset(), &err);
+	auto_config struct config *config = config_load(project, &err);
 	auto_dotenv struct dotenv env = {0};
 
 	if (config == NULL ||
-	    !dotenv_load(&env, project, config->env_files, &err)) {
+	    !dotenv_load(&env, project, config->env_files, &err) ||
+	    !variables_check(project, config, &env, NULL, &err)) {
 		report(FAULT,
 		       err.code == ENOENT
 		               ? "atlas init, or name the project with --dir"

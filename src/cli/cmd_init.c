@@ -138,7 +138,7 @@ run(const struct invocation *invocation, struct error *err)
 	render(&text, &draft, basename(project->root));
 
 	auto_config struct config *config =
-		config_parse(buf_span(&text), SPAN(""), 0, err);
+		config_parse(buf_span(&text), SPAN(""), NULL, err);
 	if (config == NULL || !save(project, buf_span(&text), err))
 		return EXIT_FAILURE;
 	announce(project, &draft);

@@ -47,7 +47,7 @@ static bool
 is_configured(const struct project *project, const char *service)
 {
 	auto_error struct error unusable = {0};
-	auto_config struct config *config = config_load(project, 0, &unusable);
+	auto_config struct config *config = config_load(project, &unusable);
 
 	return config != NULL && service != NULL &&
 	       config_service(config, service) != NULL;

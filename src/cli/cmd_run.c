@@ -215,7 +215,7 @@ run(const struct invocation *invocation, struct error *err)
 	/* The runner may know an action that a half-edited file does not. */
 	auto_error struct error unusable = {0};
 	auto_config struct config *config =
-		config_load(call.project, config_port_offset(), &unusable);
+		config_load(call.project, &unusable);
 	const struct action_config *action =
 		config != NULL ? config_action(config, invocation->operands[0])
 			       : NULL;

@@ -38,7 +38,7 @@ static void
 offer_actions(const struct project *project)
 {
 	auto_error struct error err = {0};
-	auto_config struct config *config = config_load(project, 0, &err);
+	auto_config struct config *config = config_load(project, &err);
 
 	for (size_t i = 0; config != NULL && i < config->action_count; i++)
 		print_text(INK_PLAIN, "%s\n", config->actions[i].label);
@@ -48,7 +48,7 @@ static void
 offer_profiles(const struct project *project)
 {
 	auto_error struct error err = {0};
-	auto_config struct config *config = config_load(project, 0, &err);
+	auto_config struct config *config = config_load(project, &err);
 
 	for (size_t i = 0; config != NULL && i < config->profile_count; i++)
 		print_text(INK_PLAIN, "%s\n", config->profiles[i].name);

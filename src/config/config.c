@@ -37,7 +37,7 @@ complete(struct config *config, struct service_config *service)
 
 static void
 build(struct config *config, const struct node *base, const struct node *local,
-      uint16_t port_offset, struct report *report)
+      const struct port_plan *ports, struct report *report)
 {
 	/* An override must not hide a mistake that everyone else would meet. */
 	if (local->kind != NODE_NULL) {
@@ -49,12 +49,13 @@ build(struct config *config, const struct node *base, const struct node *local,
 	}
 	config_decode(config, config_merge(base, local, report), report);
 	config_check(config, report);
-	config_shift_ports(config, port_offset, report);
+	config_resolve_ports(
+		config, ports != NULL ? ports : &(struct port_plan){0}, report);
 	config_order(config, report);
 }
 
 struct config *
-config_parse(struct span base, struct span local, uint16_t port_offset,
+config_parse(struct span base, struct span local, const struct port_plan *ports,
              struct error *err)
 {
 	auto_config struct config *config = xcalloc(1, sizeof(*config));
@@ -65,7 +66,7 @@ config_parse(struct span base, struct span local, uint16_t port_offset,
 		document_parse(local, true, &config->arena, &report);
 
 	if (base_root != NULL && local_root != NULL)
-		build(config, base_root, local_root, port_offset, &report);
+		build(config, base_root, local_root, ports, &report);
 	if (!report_verdict(&report, err))
 		return NULL;
 	for (size_t i = 0; i < config->service_count; i++)
@@ -91,8 +92,8 @@ read_file(const struct project *project, enum project_file file,
 }
 
 struct config *
-config_load(const struct project *project, uint16_t port_offset,
-            struct error *err)
+config_load_with(const struct project *project, const struct port_plan *ports,
+                 struct error *err)
 {
 	auto_buf struct buf base = {0}, local = {0};
 
@@ -112,8 +113,15 @@ config_load(const struct project *project, uint16_t port_offset,
 			return NULL;
 		error_clear(err);
 	}
-	return config_parse(buf_span(&base), buf_span(&local), port_offset,
-	                    err);
+	return config_parse(buf_span(&base), buf_span(&local), ports, err);
+}
+
+struct config *
+config_load(const struct project *project, struct error *err)
+{
+	auto_port_plan struct port_plan ports = port_plan_load(project);
+
+	return config_load_with(project, &ports, err);
 }
 
 const struct service_config *

@@ -160,6 +160,18 @@ decode_texts(struct decoder *d, struct value value, struct text_list *list)
 	}
 }
 
+static void
+decode_text_or_texts(struct decoder *d, const struct field *field,
+                     struct value value, struct text_list *list)
+{
+	if (value.node->kind == NODE_LIST && value.node->count > 0) {
+		decode_texts(d, value, list);
+		return;
+	}
+	new_array(d, list->items, list->count = 1);
+	decode_text(d, field, value, list->items);
+}
+
 /* Values are taken as written, so 1.10, 0755 and null stay what they are. */
 static void
 decode_variables(struct decoder *d, struct value value,
@@ -325,6 +337,12 @@ decode_field(struct decoder *d, const struct field *field, struct value value,
 			report_error(d->report, value.place,
 			             "must be true or false");
 		break;
+	case FIELD_SERVICE_PORT:
+		if (strcmp(text_of(value), "auto") == 0) {
+			((struct service_config *)object)->auto_port = true;
+			break;
+		}
+		__attribute__((fallthrough));
 	case FIELD_PORT:
 		*(uint16_t *)member =
 			(uint16_t)decode_number(d, value, 1, UINT16_MAX);
@@ -345,6 +363,9 @@ decode_field(struct decoder *d, const struct field *field, struct value value,
 		break;
 	case FIELD_TEXTS:
 		decode_texts(d, value, member);
+		break;
+	case FIELD_TEXT_OR_TEXTS:
+		decode_text_or_texts(d, field, value, member);
 		break;
 	case FIELD_VARIABLES:
 		decode_variables(d, value, member);

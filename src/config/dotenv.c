@@ -3,6 +3,7 @@
 #include "atlas/base/arena.h"
 #include "atlas/base/invisible.h"
 #include "atlas/base/io.h"
+#include "atlas/base/json.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -12,35 +13,9 @@
 void
 dotenv_free(struct dotenv *env)
 {
-	free(env->variables.items);
-	free(env->overridden.items);
-	json_decref(env->indexes);
+	free(env->entries);
 	arena_free(&env->arena);
 	*env = (struct dotenv){0};
-}
-
-static void
-set(struct dotenv *env, struct span name, struct span value)
-{
-	struct variable_list *list = &env->variables;
-	struct variable variable = {arena_text(&env->arena, name),
-	                            arena_text(&env->arena, value)};
-
-	if (env->indexes == NULL)
-		env->indexes = json_object();
-
-	const json_t *index = json_object_get(env->indexes, variable.name);
-	if (index != NULL) {
-		struct variable *old = &list->items[json_integer_value(index)];
-
-		*array_push(env->overridden.items, env->overridden.count) =
-			*old;
-		*old = variable;
-		return;
-	}
-	json_object_set_new_nocheck(env->indexes, variable.name,
-	                            json_integer((json_int_t)list->count));
-	*array_push(list->items, list->count) = variable;
 }
 
 static size_t
@@ -98,10 +73,21 @@ read_quoted(const char *open, struct buf *out)
 {
 	const char *close = closing_quote(open);
 
-	for (const char *at = open + 1; at < close; at++)
-		if (!(*open == '"' && at + 1 < close &&
-		      is_escaped_quote(at + 1)))
+	for (const char *at = open + 1; at < close; at++) {
+		struct span rest = span_between(at, close);
+
+		if (*open != '"' || *at != '\\') {
 			buf_putc(out, *at);
+		} else if (span_starts(rest, "\\n")) {
+			buf_putc(out, '\n');
+			at++;
+		} else if (span_starts(rest, "\\\\n") ||
+		           (rest.len > 1 && is_escaped_quote(at + 1))) {
+			buf_putc(out, *++at);
+		} else {
+			buf_putc(out, *at);
+		}
+	}
 	return close;
 }
 
@@ -119,7 +105,7 @@ read_bare(const char *start, struct buf *out)
 
 /* Returns a place on the last line that it used. */
 static const char *
-read_assignment(struct dotenv *env, const char *line)
+read_assignment(struct dotenv *env, const char *line, struct dotenv_entry entry)
 {
 	auto_buf struct buf value = {0};
 	const char *name = skip_blanks(line);
@@ -144,7 +130,10 @@ read_assignment(struct dotenv *env, const char *line)
 	const char *end = *start == '"' || *start == '\''
 	                          ? read_quoted(start, &value)
 	                          : read_bare(start, &value);
-	set(env, (struct span){name, len}, buf_span(&value));
+	entry.name = arena_text(&env->arena, (struct span){name, len});
+	entry.value = arena_text(&env->arena, buf_span(&value));
+	entry.literal = *start == '\'';
+	*array_push(env->entries, env->count) = entry;
 	return end;
 }
 
@@ -163,7 +152,8 @@ normalize(struct buf *out, struct span text)
 }
 
 bool
-dotenv_parse(struct dotenv *env, struct span text, struct error *err)
+dotenv_parse(struct dotenv *env, const char *file, struct span text,
+             struct error *err)
 {
 	auto_buf struct buf clean = {0};
 
@@ -174,8 +164,17 @@ dotenv_parse(struct dotenv *env, struct span text, struct error *err)
 		return error_set(err,
 		                 "it holds NUL bytes, as UTF-16 does; save "
 		                 "it as UTF-8");
-	while ((at = strchr(read_assignment(env, at), '\n')) != NULL)
-		at++;
+
+	struct dotenv_entry entry = {
+		.file = arena_text(&env->arena, span_of(file)), .line = 1};
+
+	while (*at != '\0') {
+		const char *end =
+			strchrnul(read_assignment(env, at, entry), '\n');
+
+		for (; at <= end && *at != '\0'; at++)
+			entry.line += *at == '\n';
+	}
 	return true;
 }
 
@@ -197,7 +196,7 @@ load_file(struct dotenv *env, int root, const char *path, struct error *err)
 		                 DOTENV_MAX_BYTES >> 20);
 	if (!io_read_all(fd, DOTENV_MAX_BYTES, &text))
 		return error_sys(err, "cannot read it");
-	return dotenv_parse(env, buf_span(&text), err);
+	return dotenv_parse(env, path, buf_span(&text), err);
 }
 
 bool
@@ -209,4 +208,43 @@ dotenv_load(struct dotenv *env, const struct project *project,
 			return error_set(err, "env_files: %s: %s",
 			                 paths.items[i], err->text);
 	return true;
+}
+
+static void
+load_usual_in(struct dotenv *env, int root, const char *dir)
+{
+	static const char *const names[] = {
+		".env",
+		".env.development",
+		".env.dev",
+		".env.test",
+		".env.local",
+		".env.development.local",
+		".env.test.local",
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		auto_error struct error err = {0};
+		auto_free char *path = xasprintf(
+			"%s%s%s", dir, *dir != '\0' ? "/" : "", names[i]);
+
+		load_file(env, root, path, &err);
+	}
+}
+
+void
+dotenv_load_usual(struct dotenv *env, const struct project *project,
+                  const struct config *config)
+{
+	json_auto_t *seen = json_pack("{sb}", ".", true);
+
+	load_usual_in(env, project->fd, "");
+	for (size_t i = 0; i < config->service_count; i++) {
+		const char *dir = config->services[i].dir;
+
+		if (dir == NULL || json_object_get(seen, dir) != NULL)
+			continue;
+		json_object_set_new_nocheck(seen, dir, json_true());
+		load_usual_in(env, project->fd, dir);
+	}
 }

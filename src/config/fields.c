@@ -16,6 +16,13 @@ static const char *const platform_words[] = {
 	NULL,
 };
 
+static const char *const container_words[] = {
+	[CONTAINERS_ANY] = "",
+	[CONTAINERS_DOCKER] = "docker",
+	[CONTAINERS_PODMAN] = "podman",
+	NULL,
+};
+
 static const char *const when_words[] = {
 	[PRE_COMMAND_ALWAYS] = "always",
 	[PRE_COMMAND_LOCKFILE] = "lockfile",
@@ -96,10 +103,17 @@ static const struct record action_record = {
 static const struct field infra_fields[] = {
 	{
 		.name = "compose_file",
-		.type = FIELD_TEXT,
-		.offset = INFRA(compose_file),
+		.type = FIELD_TEXT_OR_TEXTS,
+		.offset = INFRA(compose_files),
 		.required = true,
-		.help = "File for docker compose",
+		.help = "A Compose file, or a list of them",
+	},
+	{
+		.name = "engine",
+		.type = FIELD_WORD,
+		.offset = INFRA(engine),
+		.words = container_words,
+		.help = "By default, docker if it is installed",
 	},
 	{0},
 };

@@ -10,18 +10,20 @@
 
 /* Each says what the member in the model is. */
 enum field_type {
-	FIELD_TEXT,         /* const char * */
-	FIELD_REGEX,        /* const char *, for ready_log_compile() */
-	FIELD_BOOL,         /* bool */
-	FIELD_PORT,         /* uint16_t */
-	FIELD_NUMBER,       /* uint32_t */
-	FIELD_SIZE,         /* uint64_t */
-	FIELD_WORD,         /* an enum that indexes words */
-	FIELD_TEXTS,        /* struct text_list */
-	FIELD_VARIABLES,    /* struct variable_list */
-	FIELD_DEPENDENCIES, /* struct dependency_list */
-	FIELD_RULE,         /* struct agent_rule */
-	FIELD_RECORD,       /* a pointer to the struct that record describes */
+	FIELD_TEXT,          /* const char * */
+	FIELD_REGEX,         /* const char *, for ready_log_compile() */
+	FIELD_BOOL,          /* bool */
+	FIELD_PORT,          /* uint16_t */
+	FIELD_SERVICE_PORT,  /* the same; "auto" sets the service's auto_port */
+	FIELD_NUMBER,        /* uint32_t */
+	FIELD_SIZE,          /* uint64_t */
+	FIELD_WORD,          /* an enum that indexes words */
+	FIELD_TEXTS,         /* struct text_list */
+	FIELD_TEXT_OR_TEXTS, /* the same, with at least one */
+	FIELD_VARIABLES,     /* struct variable_list */
+	FIELD_DEPENDENCIES,  /* struct dependency_list */
+	FIELD_RULE,          /* struct agent_rule */
+	FIELD_RECORD,        /* a pointer to the struct that record describes */
 	FIELD_SERVICES, /* these three: an array and count in struct config */
 	FIELD_ACTIONS,
 	FIELD_PROFILES,

@@ -110,10 +110,10 @@ static const struct field service_fields[] = {
 	},
 	{
 		.name = "port",
-		.type = FIELD_PORT,
+		.type = FIELD_SERVICE_PORT,
 		.offset = SERVICE(port),
 		.override = OVERRIDE_REPLACES,
-		.help = "Port to probe, exported as PORT",
+		.help = "Port to probe, exported as PORT; auto for a free one",
 	},
 	{
 		.name = "health",

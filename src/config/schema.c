@@ -78,6 +78,9 @@ type_schema(const struct field *field)
 		return json_pack("{ss}", "type", "boolean");
 	case FIELD_PORT:
 		return number_schema(1, UINT16_MAX);
+	case FIELD_SERVICE_PORT:
+		return either(number_schema(1, UINT16_MAX),
+		              json_pack("{ss}", "const", "auto"));
 	case FIELD_NUMBER:
 		return number_schema(field->min,
 		                     field->max > 0 ? field->max : UINT32_MAX);
@@ -88,6 +91,8 @@ type_schema(const struct field *field)
 		return word_schema(field->words);
 	case FIELD_TEXTS:
 		return list_of(text_schema());
+	case FIELD_TEXT_OR_TEXTS:
+		return either(text_schema(), list_of(text_schema()));
 	case FIELD_VARIABLES:
 		return map_of(or_null(text_schema()));
 	case FIELD_DEPENDENCIES:

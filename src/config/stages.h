@@ -2,6 +2,7 @@
 #ifndef ATLAS_CONFIG_STAGES_H
 #define ATLAS_CONFIG_STAGES_H
 
+#include "atlas/config/ports.h"
 #include "config/document.h"
 
 /* The tree of atlas.yaml with that of atlas.local.yaml laid over it. */
@@ -22,9 +23,9 @@ void config_decode(struct config *config, const struct node *root,
  */
 void config_check(struct config *config, struct report *report);
 
-/* Adds the offset to each port, wherever the configuration names it. */
-void config_shift_ports(struct config *config, uint16_t offset,
-                        struct report *report);
+/* Gives each port its final number, wherever the configuration names it. */
+void config_resolve_ports(struct config *config, const struct port_plan *plan,
+                          struct report *report);
 
 /* Moves the services into the order that they start in. */
 void config_order(struct config *config, struct report *report);

@@ -37,8 +37,9 @@ unknown_service(struct checker *c, const char *name)
 static bool
 has_probe(const struct service_config *service)
 {
-	return service->port != 0 || service->health != NULL ||
-	       service->ready_log != NULL || service->ready != NULL;
+	return service->port != 0 || service->auto_port ||
+	       service->health != NULL || service->ready_log != NULL ||
+	       service->ready != NULL;
 }
 
 static void
@@ -113,6 +114,7 @@ static void
 check_service(struct checker *c, struct service_config *service)
 {
 	const struct ready_config *ready = service->ready;
+	bool portless = service->port == 0 && !service->auto_port;
 
 	for (size_t i = 0; i < service->depends_on.count; i++)
 		check_dependency(c, service, &service->depends_on.items[i]);
@@ -124,11 +126,11 @@ check_service(struct checker *c, struct service_config *service)
 		refuse(c, &service->ready,
 		       "needs exactly one of http and command");
 	if (ready != NULL && ready->http != NULL && ready->http[0] == '/' &&
-	    service->port == 0)
+	    portless)
 		refuse(c, &ready->http, "a path needs the service's port");
 	if (service->remote != NULL && service->command != NULL)
 		refuse(c, &service->remote, "cannot go with a command");
-	if (service->remote != NULL && service->port == 0)
+	if (service->remote != NULL && portless)
 		refuse(c, &service->remote, "needs the service's own port");
 }
 

@@ -128,6 +128,21 @@ files_open_in_logs(int logs, const char *name, int flags,
 	return steal_fd(&fd);
 }
 
+bool
+files_save_in_logs(const struct project *project, const char *name,
+                   struct span text, struct error *err)
+{
+	auto_close int logs = files_open_logs(project, false, err);
+	auto_close int fd =
+		logs >= 0 ? files_open_in_logs(logs, name,
+	                                       O_WRONLY | O_CREAT | O_TRUNC,
+	                                       NULL, err)
+			  : -1;
+
+	return fd >= 0 && (io_write_all(fd, text) ||
+	                   error_sys(err, "cannot write %s", name));
+}
+
 static bool
 is_yaml_file(int fd)
 {
@@ -308,6 +323,8 @@ files_open(const struct project *project, enum project_file file,
 		return open_in_logs(project, file, NAME_METRICS, info, err);
 	case FILE_SETUP:
 		return open_in_logs(project, file, NAME_SETUP, info, err);
+	case FILE_PORTS:
+		return open_in_logs(project, file, NAME_PORTS, info, err);
 	case FILE_CHANGES:
 	case FILE_HELD_LOCK:
 	case FILE_SOCKET:

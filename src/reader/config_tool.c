@@ -48,8 +48,7 @@ nth_by_name(const struct config *config, size_t index)
 bool
 tool_config(struct call *call, struct buf *out, struct error *err)
 {
-	auto_config struct config *config =
-		config_load(call->project, config_port_offset(), err);
+	auto_config struct config *config = config_load(call->project, err);
 	if (config == NULL)
 		return reply_error(call, err);
 
@@ -80,7 +79,7 @@ offer(const struct call *call, const char *name, struct buf *out)
 bool
 call_complete(struct call *call, struct buf *out, struct error *err)
 {
-	auto_config struct config *config = config_load(call->project, 0, err);
+	auto_config struct config *config = config_load(call->project, err);
 	auto_log_names struct log_names logs = {0};
 	auto_error struct error unlisted = {0};
 

@@ -96,7 +96,7 @@ action_launch(struct action *action)
 	if (!job_stop(&action->job))
 		return;
 
-	json_auto_t *environment = environment_new(&action->revision->dotenv);
+	json_auto_t *environment = environment_new(action->revision);
 
 	action->state = ACTION_RUNNING;
 	job_start(

@@ -31,7 +31,8 @@ adhoc_add(struct runner *runner, const char *command, struct error *err)
 
 	json_write(&text, document, JSON_COMPACT);
 
-	struct config *config = config_parse(buf_span(&text), SPAN(""), 0, err);
+	struct config *config =
+		config_parse(buf_span(&text), SPAN(""), NULL, err);
 	if (config == NULL)
 		return NULL;
 

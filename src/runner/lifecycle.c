@@ -277,6 +277,7 @@ accepts(const struct lifecycle *life, enum life_event_kind kind)
 	case LIFE_BLOCK:
 		return queued;
 	case LIFE_INFRA_FAILED:
+	case LIFE_CONTAINER_FAILED:
 		return life->phase == PHASE_GATED &&
 		       config_is_infra(life->config);
 	case LIFE_CLEARED:
@@ -348,6 +349,9 @@ lifecycle_step(struct lifecycle *life, struct life_event event, int64_t now_ms)
 		      config_has_live_check(life->config) ? PHASE_LOST
 		                                          : PHASE_FAILED,
 		      "%s", event.text);
+		break;
+	case LIFE_CONTAINER_FAILED:
+		enter(&step, PHASE_FAILED, "%s", event.text);
 		break;
 	case LIFE_CLEARED:
 		begin_copy(&step);

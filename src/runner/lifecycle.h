@@ -44,9 +44,10 @@ enum life_event_kind {
 	LIFE_FILES_CHANGED,
 	/* From the schedule. */
 	LIFE_ADMIT,
-	LIFE_WAIT,         /* text says for what */
-	LIFE_BLOCK,        /* text names the dependency that failed */
-	LIFE_INFRA_FAILED, /* text says why */
+	LIFE_WAIT,             /* text says for what */
+	LIFE_BLOCK,            /* text names the dependency that failed */
+	LIFE_INFRA_FAILED,     /* text says why */
+	LIFE_CONTAINER_FAILED, /* likewise; an open port proves nothing now */
 	/* From its processes. */
 	LIFE_CLEARED, /* nothing stands in the way of a new copy */
 	LIFE_EXITED,  /* text is the cause, unless that is the exit code */

@@ -3,15 +3,9 @@
 #include "atlas/base/clock.h"
 #include "atlas/config/install.h"
 #include "atlas/project/names.h"
-#include "atlas/runner/keeper.h"
 #include "runner/process/environment.h"
 
 #include <fcntl.h>
-
-#define DOCKER_WAIT_MS 15000
-#define DOCKER_RETRY_MS 500
-#define COMPOSE_RETRY_MS 2000
-#define COMPOSE_ATTEMPTS 2
 
 static void
 enter(struct prepare *prepare, enum stage stage)
@@ -23,16 +17,6 @@ enter(struct prepare *prepare, enum stage stage)
 		runtime_notify(prepare->runtime,
 		               (struct notice){.kind = NOTICE_STARTED});
 	runtime_changed(prepare->runtime);
-}
-
-static void
-start(struct job *job, const char *label, const char *const *argv)
-{
-	json_auto_t *environment = environment_new(NULL);
-
-	job_start(job, &(struct job_order){.label = label,
-	                                   .argv = argv,
-	                                   .environment = environment});
 }
 
 static void
@@ -69,7 +53,10 @@ save_setup(struct prepare *prepare, const char *state)
 static void
 after_setup(struct prepare *prepare)
 {
-	enter(prepare, prepare->containers ? STAGE_DOCKER : STAGE_DONE);
+	enter(prepare, prepare->wants_containers ? STAGE_COMPOSE : STAGE_DONE);
+	if (prepare->wants_containers)
+		containers_bring_up(&prepare->containers, &prepare->compose,
+		                    prepare->revision);
 }
 
 static void
@@ -83,7 +70,7 @@ on_setup_exited(void *context, int wait_status)
 		runtime_note(prepare->runtime, STEM_SETUP,
 		             "pre_command failed: %s", prepare->setup_failure);
 	} else if (prepare->marks_install) {
-		install_mark();
+		install_mark(prepare->runtime->project->fd);
 	}
 	log_exit(&prepare->setup, wait_status);
 	save_setup(prepare, wait_status == 0 ? "ok" : "failed");
@@ -99,6 +86,7 @@ begin_setup(struct prepare *prepare)
 	/* From here on, the file tells the next run to look for orphans. */
 	logdir_save(&prepare->runtime->dir, NAME_PIDS, SPAN(""));
 	prepare->command = install_command(prepare->revision->config,
+	                                   prepare->runtime->project->fd,
 	                                   &prepare->marks_install);
 	if (prepare->command == NULL) {
 		after_setup(prepare);
@@ -108,46 +96,13 @@ begin_setup(struct prepare *prepare)
 	prepare->setup_started_at = clock_wall_ms() / 1000;
 	save_setup(prepare, "running");
 	capture_say(&prepare->setup.capture, "$ %s", prepare->command);
-	start(&prepare->setup, STEM_SETUP, JOB_SHELL(prepare->command));
-}
 
-static void
-fail_infra(struct prepare *prepare, const char *what, const char *why)
-{
-	prepare->infra_failure = xasprintf("%s failed: %s", what, why);
-	runtime_note(prepare->runtime, "infra", "%s", prepare->infra_failure);
-	enter(prepare, STAGE_PORTS);
-}
+	json_auto_t *environment = environment_new(NULL);
 
-static void
-on_docker_exited(void *context, int wait_status)
-{
-	struct prepare *prepare = context;
-	auto_free char *outcome = job_outcome(&prepare->docker, wait_status);
-
-	job_stop(&prepare->docker);
-	if (wait_status == 0)
-		enter(prepare, STAGE_COMPOSE);
-	else if (job_exit_code(wait_status) == KEEPER_CANNOT_START)
-		fail_infra(prepare, "docker", outcome);
-	else
-		callback_after(&prepare->timer, DOCKER_RETRY_MS);
-}
-
-static void
-advance_docker(struct prepare *prepare)
-{
-	const char *last = job_last_line(&prepare->docker);
-
-	if (clock_steady_ms() - prepare->entered_ms >= DOCKER_WAIT_MS) {
-		job_stop(&prepare->docker);
-		fail_infra(prepare, "docker info",
-		           last[0] != '\0' ? last : "no answer");
-	} else if (!prepare->docker.live &&
-	           !callback_pending(&prepare->timer)) {
-		start(&prepare->docker, "infra",
-		      (const char *[]){"docker", "info", NULL});
-	}
+	job_start(&prepare->setup,
+	          &(struct job_order){.label = STEM_SETUP,
+	                              .argv = JOB_SHELL(prepare->command),
+	                              .environment = environment});
 }
 
 static void
@@ -155,54 +110,27 @@ on_compose_exited(void *context, int wait_status)
 {
 	struct prepare *prepare = context;
 	auto_free char *outcome = job_outcome(&prepare->compose, wait_status);
+	const char *error = containers_adopt(&prepare->containers,
+	                                     prepare->revision->config);
 
-	log_exit(&prepare->compose, wait_status);
-	if (wait_status == 0) {
-		enter(prepare, STAGE_PORTS);
-	} else if (prepare->compose_attempts < COMPOSE_ATTEMPTS) {
-		job_stop(&prepare->compose);
-		callback_after(&prepare->timer, COMPOSE_RETRY_MS);
-	} else {
-		fail_infra(prepare, "docker compose", outcome);
+	if (wait_status != 0) {
+		prepare->infra_failure =
+			xstrdup(error != NULL ? error : outcome);
+		runtime_note(prepare->runtime, "infra", "%s",
+		             prepare->infra_failure);
 	}
-}
-
-static void
-advance_compose(struct prepare *prepare)
-{
-	const char *file = prepare->revision->config->infra->compose_file;
-
-	if (prepare->compose.live || callback_pending(&prepare->timer))
-		return;
-	prepare->compose_attempts++;
-	capture_say(&prepare->compose.capture, "$ docker compose -f %s up -d",
-	            file);
-	start(&prepare->compose, "infra",
-	      (const char *[]){"docker", "compose", "-f", file, "up", "-d",
-	                       NULL});
+	enter(prepare, STAGE_PORTS);
 }
 
 void
 prepare_advance(struct prepare *prepare)
 {
-	switch (prepare->stage) {
-	case STAGE_ORPHANS:
-		if (eviction_done(&prepare->orphans))
-			begin_setup(prepare);
-		else
-			callback_after(&prepare->timer, EVICTION_POLL_MS);
-		break;
-	case STAGE_DOCKER:
-		advance_docker(prepare);
-		break;
-	case STAGE_COMPOSE:
-		advance_compose(prepare);
-		break;
-	case STAGE_SETUP:
-	case STAGE_PORTS:
-	case STAGE_DONE:
-		break;
-	}
+	if (prepare->stage != STAGE_ORPHANS)
+		return;
+	if (eviction_done(&prepare->orphans))
+		begin_setup(prepare);
+	else
+		callback_after(&prepare->timer, EVICTION_POLL_MS);
 }
 
 void
@@ -210,7 +138,7 @@ prepare_begin(struct prepare *prepare, struct config_revision *revision,
               bool containers, bool strict)
 {
 	prepare->revision = revision_hold(revision);
-	prepare->containers = containers;
+	prepare->wants_containers = containers;
 	prepare->strict = strict;
 	/* What an earlier run's setup did says nothing of this one. */
 	unlinkat(prepare->runtime->dir.fd, NAME_SETUP, 0);
@@ -233,7 +161,7 @@ prepare_cancel(struct prepare *prepare)
 		save_setup(prepare, "failed");
 	}
 	job_stop(&prepare->setup);
-	job_stop(&prepare->docker);
+	containers_stop(&prepare->containers);
 	job_stop(&prepare->compose);
 }
 
@@ -245,7 +173,6 @@ prepare_label(const struct prepare *prepare)
 		return "the last run to end";
 	case STAGE_SETUP:
 		return "setup";
-	case STAGE_DOCKER:
 	case STAGE_COMPOSE:
 	case STAGE_PORTS:
 		return "infra";
@@ -275,9 +202,7 @@ prepare_init(struct prepare *prepare, struct runtime *runtime)
 	         (struct job_owner){.context = prepare,
 	                            .exited = on_setup_exited,
 	                            .output = on_output});
-	job_init(&prepare->docker, &runtime->jobs, NULL,
-	         (struct job_owner){.context = prepare,
-	                            .exited = on_docker_exited});
+	prepare->containers.runtime = runtime;
 	job_init(&prepare->compose, &runtime->jobs, &prepare->log,
 	         (struct job_owner){.context = prepare,
 	                            .exited = on_compose_exited,
@@ -288,7 +213,7 @@ void
 prepare_free(struct prepare *prepare)
 {
 	job_free(&prepare->setup);
-	job_free(&prepare->docker);
+	containers_free(&prepare->containers);
 	job_free(&prepare->compose);
 	logfile_free(&prepare->log);
 	callback_free(&prepare->timer);

@@ -2,6 +2,7 @@
 #ifndef ATLAS_RUNNER_PREPARE_H
 #define ATLAS_RUNNER_PREPARE_H
 
+#include "runner/process/containers.h"
 #include "runner/process/orphans.h"
 #include "runner/revision.h"
 #include "runner/runtime.h"
@@ -9,7 +10,6 @@
 enum stage {
 	STAGE_ORPHANS,
 	STAGE_SETUP,
-	STAGE_DOCKER,
 	STAGE_COMPOSE,
 	STAGE_PORTS, /* until prepare_finish() */
 	STAGE_DONE,
@@ -18,20 +18,19 @@ enum stage {
 struct prepare {
 	struct runtime *runtime;
 	struct config_revision *revision;
-	bool containers; /* are to be brought up */
-	bool strict;     /* a failed pre_command is the end */
+	bool wants_containers;
+	bool strict; /* a failed pre_command is the end */
 	enum stage stage;
 	int64_t entered_ms; /* on clock_steady_ms() */
 	struct callback timer;
 	struct eviction orphans;
 	struct logfile log;
 	struct job setup;
-	struct job docker; /* "docker info", whose output is not logged */
 	struct job compose;
 	const char *command;
 	bool marks_install;
 	int64_t setup_started_at;
-	int compose_attempts;
+	struct containers containers;
 	char *setup_failure; /* or NULL */
 	char *infra_failure; /* or NULL; for the caller to take */
 };

@@ -3,6 +3,7 @@
 #include "atlas/base/io.h"
 #include "atlas/config/config.h"
 #include "atlas/project/names.h"
+#include "runner/health/port_owner.h"
 
 /* Before the file is read, so that no write in between goes unseen. */
 static void
@@ -12,15 +13,28 @@ stamp(struct config_revision *revision, const char *path)
 		(struct file_stamp){path, io_modified_ns(path)};
 }
 
+/* After a crash, what holds a port may be the last run's own service. */
+static struct port_plan
+plan_ports(const struct project *project, bool first)
+{
+	struct port_plan plan = port_plan_load(project);
+
+	plan.offset = port_offset_from_environment();
+	plan.is_taken = port_in_use;
+	plan.may_move = first && access(NAME_LOGS "/" NAME_PIDS, F_OK) < 0;
+	return plan;
+}
+
 struct config_revision *
-revision_load(const struct project *project, struct error *err)
+revision_load(const struct project *project, bool first, struct error *err)
 {
 	auto_revision struct config_revision *revision =
 		revision_hold(xcalloc(1, sizeof(*revision)));
+	auto_port_plan struct port_plan ports = plan_ports(project, first);
 
 	stamp(revision, NAME_CONFIG);
 	stamp(revision, NAME_LOCAL_CONFIG);
-	revision->config = config_load(project, config_port_offset(), err);
+	revision->config = config_load_with(project, &ports, err);
 	if (revision->config == NULL)
 		return NULL;
 
@@ -28,9 +42,22 @@ revision_load(const struct project *project, struct error *err)
 
 	for (size_t i = 0; i < files.count; i++)
 		stamp(revision, files.items[i]);
-	return dotenv_load(&revision->dotenv, project, files, err)
-	               ? steal(&revision)
-	               : NULL;
+	revision->warnings = json_object();
+	if (!dotenv_load(&revision->dotenv, project, files, err) ||
+	    !variables_check(project, revision->config, &revision->dotenv,
+	                     revision->warnings, err))
+		return NULL;
+	return steal(&revision);
+}
+
+void
+revision_save_ports(const struct config_revision *revision, struct logdir *dir,
+                    bool running)
+{
+	auto_buf struct buf text = {0};
+
+	port_plan_write(revision->config, running, &text);
+	logdir_save(dir, NAME_PORTS, buf_span(&text));
 }
 
 struct config_revision *
@@ -49,6 +76,7 @@ revision_drop(struct config_revision **reference)
 		return;
 	config_free(&revision->config);
 	dotenv_free(&revision->dotenv);
+	json_decref(revision->warnings);
 	free(revision->stamps);
 	free(revision);
 }

@@ -5,12 +5,14 @@
 #ifndef ATLAS_RUNNER_REVISION_H
 #define ATLAS_RUNNER_REVISION_H
 
-#include "atlas/config/dotenv.h"
+#include "atlas/config/variables.h"
+#include "runner/logdir.h"
 
 struct config_revision {
 	size_t references;
 	struct config *config;
 	struct dotenv dotenv;
+	json_t *warnings; /* about variables, as keys */
 	struct file_stamp {
 		const char *path; /* from the working directory */
 		int64_t modified_ns;
@@ -20,9 +22,16 @@ struct config_revision {
 
 #define auto_revision CLEANUP(revision_drop)
 
-/* A new reference, or NULL. The root must be the working directory. */
-struct config_revision *revision_load(const struct project *project,
+/*
+ * A new reference, or NULL. The root must be the working directory. Only the
+ * first of a runner may move an automatic port.
+ */
+struct config_revision *revision_load(const struct project *project, bool first,
                                       struct error *err);
+
+/* Call when it takes effect, so that the tools show the same ports. */
+void revision_save_ports(const struct config_revision *revision,
+                         struct logdir *dir, bool running);
 
 struct config_revision *revision_hold(struct config_revision *revision);
 void revision_drop(struct config_revision **revision); /* accepts NULL */

@@ -153,6 +153,21 @@ find_lifecycle(const void *runner, const char *name)
 }
 
 static void
+follow_container(struct runner *runner, struct service *service)
+{
+	bool recovered = false;
+	const char *problem = containers_problem(&runner->prepare.containers,
+	                                         service->name, &recovered);
+
+	if (problem != NULL)
+		service_handle(service, (struct life_event){
+						.kind = LIFE_CONTAINER_FAILED,
+						.text = problem});
+	else if (recovered && service->life.phase == PHASE_FAILED)
+		service_send(service, LIFE_START);
+}
+
+static void
 advance_services(struct runner *runner)
 {
 	struct prepare *prepare = &runner->prepare;
@@ -169,6 +184,7 @@ advance_services(struct runner *runner)
 		struct service *service = runner->services[i];
 		auto_buf struct buf space = {0};
 
+		follow_container(runner, service);
 		if (failure != NULL)
 			service_handle(
 				service,

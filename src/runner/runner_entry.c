@@ -131,6 +131,9 @@ recover_files(struct runner *runner)
 	socket_server_recover(runner->server);
 	logfile_recover(&runner->audit);
 	logfile_recover(&runner->prepare.log);
+	containers_recover(&runner->prepare.containers);
+	if (faccessat(dir->fd, NAME_PORTS, F_OK, 0) < 0)
+		revision_save_ports(runner->revision, dir, true);
 	for (size_t i = 0; i < runner->service_count; i++)
 		logfile_recover(&runner->services[i]->log);
 	for (size_t i = 0; i < runner->action_count; i++)
@@ -171,8 +174,7 @@ init_process(struct runner_process *process)
 	struct runtime *runtime = &runner->runtime;
 
 	runner->started_at = clock_wall_ms() / 1000;
-	process->secrets = environment_secrets(&runner->revision->dotenv,
-	                                       runner->revision->config);
+	process->secrets = environment_secrets(runner->revision);
 	runtime->session =
 		xasprintf("%d-%" PRId64, (int)getpid(), runner->started_at);
 	runtime->loop = xcheck(event_base_new());
@@ -219,9 +221,14 @@ serve(struct runner_process *process)
 	struct runtime *runtime = &runner->runtime;
 	const struct text_list warnings = runner->config->warnings;
 	auto_free char *mark = orphans_mark(runtime->project->root);
+	const char *warning;
+	json_t *unused;
 
 	for (size_t i = 0; i < warnings.count; i++)
 		runtime_note(runtime, NULL, "%s", warnings.items[i]);
+	json_object_foreach(runner->revision->warnings, warning, unused)
+		runtime_note(runtime, NULL, "%s", warning);
+	revision_save_ports(runner->revision, &runtime->dir, true);
 	catch_signals(process);
 	setenv(ORPHANS_MARK, mark, 1);
 	logfile_rotate(&runner->audit);
@@ -240,6 +247,7 @@ serve(struct runner_process *process)
 
 	/* One more turn sends the last replies and events. */
 	event_base_loop(runtime->loop, EVLOOP_NONBLOCK | EVLOOP_ONCE);
+	revision_save_ports(runner->revision, &runtime->dir, false);
 	if (runner->prepare.stage != STAGE_ORPHANS)
 		unlinkat(runtime->dir.fd, NAME_PIDS, 0);
 }
@@ -272,7 +280,7 @@ runner_run(const struct project *project, const struct runner_options *options,
 		error_sys(err, "cannot enter %s", project->root);
 		return EXIT_FAILURE;
 	}
-	process.runner.revision = revision_load(project, err);
+	process.runner.revision = revision_load(project, true, err);
 	if (process.runner.revision == NULL)
 		return EXIT_FAILURE;
 	io_close_others(&project->fd, 1);

@@ -17,8 +17,7 @@ environment_for(void *context)
 {
 	const struct service *service = context;
 
-	return environment_of_service(&service->revision->dotenv,
-	                              service->config,
+	return environment_of_service(service->revision, service->config,
 	                              service->runtime->session);
 }
 

@@ -1,6 +1,7 @@
 #include "runner/tunnel.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/libexec.h"
 #include "atlas/project/names.h"
 #include "runner/health/port_owner.h"
 #include "runner/process/environment.h"
@@ -14,7 +15,8 @@ static void
 dial(struct job *job, const char *label, const struct tunnel_config *forward,
      json_t *environment)
 {
-	const char *program = getenv("ATLAS_SSH_BIN");
+	auto_error struct error err = {0};
+	auto_free char *helper = libexec_path("atlas-ssh", &err);
 	const char *host = forward->remote_host;
 	bool bare_v6 = strchr(host, ':') != NULL && host[0] != '[';
 	auto_free char *interval = xasprintf("ServerAliveInterval=%u",
@@ -26,8 +28,12 @@ dial(struct job *job, const char *label, const struct tunnel_config *forward,
 	                  forward->local_port, host, forward->remote_port);
 	/* The loader has refused a host that ssh would take for an option. */
 	const char *argv[] = {
-		program != NULL && program[0] != '\0' ? program : "ssh",
+		helper != NULL ? helper : "atlas-ssh",
 		"-N",
+		"-o",
+		"ControlPath=none",
+		"-o",
+		"GatewayPorts=no",
 		"-o",
 		"ExitOnForwardFailure=yes",
 		"-o",
@@ -111,7 +117,7 @@ fail(struct tunnel *tunnel, const char *why)
 	callback_after(&tunnel->timer, wait_s * 1000);
 }
 
-/* ssh exits 0 when it has handed the forward to a master connection. */
+/* ssh exits 0 when its configuration sends it to the background. */
 static void
 on_exited(void *context, int wait_status)
 {

@@ -5,7 +5,7 @@ from collections import Counter
 
 from harness import SOURCE
 
-PROCESSES = {"front", "reader", "control", "engine", "runner", "dashboard", "setup"}
+PROCESSES = {"front", "reader", "control", "engine", "runner", "dashboard", "setup", "compose"}
 LAYERS = [
     {"base"},
     {"status", "config", "log", "project"},

@@ -3,14 +3,12 @@
 import json
 import os
 import signal
-import socket
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import ATLAS, alive, free_port, until
-from stacks import QUICK, after, ask, living, note, pids, process, quick, web, working_in
+from harness import ATLAS, alive, until
+from stacks import QUICK, after, ask, living, pids, process, quick, working_in
 
 NO_WAIT = {"ATLAS_CI_MIN_WAIT_SECS": "0"}
 
@@ -189,59 +187,3 @@ def test_setup_blocks_nothing_but_services_and_fails_only_ci(project):
         "reason": "pre_command failed: exit 2: no luck",
         "services": [],
     }
-
-
-@pytest.mark.parametrize(
-    "lockfile, command",
-    [
-        ("bun.lock", "bun install"),
-        ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
-        ("yarn.lock", "yarn install --frozen-lockfile"),
-        ("package-lock.json", "npm ci"),
-    ],
-)
-def test_packages_are_installed_when_the_lockfile_is_newer(project, lockfile, command):
-    env = {**NO_WAIT, **tool(project, command.split()[0], "mkdir -p node_modules")}
-    project.write("package.json", "{}")
-    lock = project.write(lockfile, "")
-    project.configure({})
-    for _ in range(2):
-        project.atlas("dev", "--ci", env=env)
-    assert calls(project) == [command]
-    os.utime(lock, (time.time() + 5,) * 2)
-    project.atlas("dev", "--ci", env=env)
-    project.write("atlas.local.yaml", 'pre_command: ""\n')
-    project.atlas("dev", "--ci", env=env)
-    assert calls(project) == [command] * 2
-
-
-def test_infra_comes_up_before_services(project):
-    port = free_port()
-    script = f"""
-        [ $1 = info ] && {{ [ -e asked ] && exit; touch asked; exit 1; }}
-        {after("go")}; setsid {web(port)} &
-    """
-    project.configure({"db": {"port": port}, "api": QUICK}, infra={"compose_file": "my stack.yml"})
-    project.up(env=tool(project, "docker", script))
-    until(lambda: len(calls(project)) == 3)
-    assert calls(project) == ["docker info"] * 2 + ["docker compose -f my stack.yml up -d"]
-    assert project.row("api")["note"] == "waiting for infra"
-    project.write("go", "")
-    project.reach("api", "running")
-    assert project.row("db")["state"] == "running"
-    project.down()
-    project.up("api", env=tool(project, "docker", ""))
-    project.reach("api", "running")
-    assert len(calls(project)) == 3
-
-
-def test_failed_infra_fails_only_what_needs_it(project):
-    services = {"db": {"port": free_port()}, "api": quick(depends_on=["db"]), "web": QUICK}
-    project.configure(services, infra={"compose_file": "c.yml"})
-    project.up(env=tool(project, "docker", "[ $1 = info ] || { echo no such image; exit 1; }"))
-    project.reach("web", "running")
-    assert note(project, "db", "docker compose failed: exit 1: no such image")["state"] == "failed"
-    assert project.row("api")["note"] == "dependency db failed"
-    assert sum("compose" in call for call in calls(project)) == 2
-    with socket.create_server(("127.0.0.1", services["db"]["port"])):
-        project.reach("api", "running")

@@ -36,8 +36,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	span_split(&local, '\f', &base);
 
-	auto_config struct config *config =
-		config_parse(base, local, size % 2 == 0 ? 0 : 1000, &err);
+	auto_config struct config *config = config_parse(
+		base, local,
+		&(struct port_plan){.offset = size % 2 == 0 ? 0 : 1000}, &err);
 	if (config == NULL) {
 		REQUIRE(strchr(err.text, '\033') == NULL);
 		return 0;

@@ -55,7 +55,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	auto_buf struct buf audit = {0}, refusal = {0};
 
 	if (config == NULL)
-		config = config_parse(span_of(yaml), SPAN(""), 0, &err);
+		config = config_parse(span_of(yaml), SPAN(""), NULL, &err);
 	REQUIRE(config != NULL);
 	if (socket_request_parse(&request, input, &err)) {
 		if (socket_request_permitted(&request, config, &err))

@@ -14,7 +14,8 @@ load_with(const char *base, const char *local, uint16_t offset)
 {
 	auto_error struct error err = {0};
 	struct config *config =
-		config_parse(span_of(base), span_of(local), offset, &err);
+		config_parse(span_of(base), span_of(local),
+	                     &(struct port_plan){.offset = offset}, &err);
 
 	if (config == NULL)
 		fail_msg("%s\n%s", base, err.text);
@@ -33,7 +34,7 @@ refusal(const char *base, const char *local)
 {
 	struct error err = {0};
 
-	if (config_parse(span_of(base), span_of(local), 0, &err) != NULL)
+	if (config_parse(span_of(base), span_of(local), NULL, &err) != NULL)
 		fail_msg("accepted:\n%s\n%s", base, local);
 	return err.text;
 }
@@ -384,26 +385,23 @@ TEST(port_offset)
 	const char *base = API
 		"    port: 3000\n    health: http://u:3000@[::1]:3000/a:3000\n"
 		"    ready: {http: /:3000}\n"
-		"    env: {A: 5432, B: '54321', C: 'db:5432', D: 05432}\n"
 		"  db: {port: 5432, health: 'http://db:54321/'}\n  "
 		"job:\n" TUNNEL;
 	auto_config struct config *config = load_with(base, "", 100);
 	const struct service_config *api = config_service(config, "api");
-	const char *const values[] = {"5532", "54321", "db:5432", "05432"};
 	auto_error struct error err = {0};
 
 	assert_int_equal(api->port, 3100);
 	assert_string_equal(api->health, "http://u:3000@[::1]:3100/a:3000");
 	assert_string_equal(api->ready->http, "http://127.0.0.1:3100/:3000");
-	for (size_t i = 0; i < ARRAY_LEN(values); i++)
-		assert_string_equal(api->env.items[i].value, values[i]);
 	assert_string_equal(config_service(config, "db")->health,
 	                    "http://db:54321/");
 	assert_int_equal(config_service(config, "job")->port, 0);
 	assert_int_equal(config->tunnel->local_port, 5533);
 	assert_int_equal(config->tunnel->remote_port, 5432);
 
-	assert_null(config_parse(span_of(base), SPAN(""), 61000, &err));
+	assert_null(config_parse(span_of(base), SPAN(""),
+	                         &(struct port_plan){.offset = 61000}, &err));
 	assert_holds(err.text, "takes port 5432 past 65535");
 }
 
@@ -413,10 +411,10 @@ TEST(port_offset_variable)
 
 	for (size_t i = 0; i < ARRAY_LEN(ignored); i++) {
 		setenv("ATLAS_PORT_OFFSET", ignored[i], 1);
-		assert_int_equal(config_port_offset(), 0);
+		assert_int_equal(port_offset_from_environment(), 0);
 	}
 	setenv("ATLAS_PORT_OFFSET", "65535", 1);
-	assert_int_equal(config_port_offset(), 65535);
+	assert_int_equal(port_offset_from_environment(), 65535);
 }
 
 TEST(actions_and_policy)

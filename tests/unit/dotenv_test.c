@@ -1,3 +1,4 @@
+#include "atlas/base/buf.h"
 #include "atlas/config/dotenv.h"
 #include "unit.h"
 
@@ -9,10 +10,10 @@ assert_parses(const char *text, const char *expected)
 	auto_error struct error err = {0};
 	auto_buf struct buf found = {0};
 
-	assert_true(dotenv_parse(&env, span_of(text), &err));
-	for (size_t i = 0; i < env.variables.count; i++)
-		buf_printf(&found, "%s=<%s>", env.variables.items[i].name,
-		           env.variables.items[i].value);
+	assert_true(dotenv_parse(&env, ".env", span_of(text), &err));
+	for (size_t i = 0; i < env.count; i++)
+		buf_printf(&found, "%s=<%s>", env.entries[i].name,
+		           env.entries[i].value);
 	assert_string_equal(buf_string(&found), expected);
 }
 
@@ -22,9 +23,9 @@ TEST(lines)
 	assert_parses("\n # A=1\nno equals\nA B=1\n=1\n", "");
 	assert_parses("  export  A = b c  \nB=x=y", "A=<b c>B=<x=y>");
 	assert_parses("export=1\nexport =2\nexported=3",
-	              "export=<2>exported=<3>");
+	              "export=<1>export=<2>exported=<3>");
 	assert_parses("export\u00a0A\u00a0=\u00a0b\u00a0c", "A=<b\u00a0c>");
-	assert_parses("A=1\nB=2\nA=3\n", "A=<3>B=<2>");
+	assert_parses("A=1\nB=2\nA=3\n", "A=<1>B=<2>A=<3>");
 	assert_parses("\xef\xbb\xbf"
 	              "A=1\r\nB='2'\rC=3\r\n",
 	              "A=<1>B=<2>C=<3>");
@@ -39,7 +40,9 @@ TEST(comments)
 TEST(quotes)
 {
 	assert_parses("A=' b # c ' # d\nB=\"it's\"junk", "A=< b # c >B=<it's>");
-	assert_parses("A=\"$B\\n\"\nB=it's", "A=<$B\\n>B=<it's>");
+	assert_parses("A=\"$B\\n\"\nB=it's", "A=<$B\n>B=<it's>");
+	assert_parses("A=\"\\\\n \\\\ \\t\"\nB='\\n'\nC=\\n",
+	              "A=<\\n \\\\ \\t>B=<\\n>C=<\\n>");
 	assert_parses("A=\"C:\\dir\\\"\nB=\"x\"", "A=<C:\\dir\\>B=<x>");
 	assert_parses("A=\"{\\\"a\\\":1}\"", "A=<{\"a\":1}>");
 	assert_parses("A=\"say \\\"hi\\\"\"", "A=<say \"hi\">");
@@ -58,7 +61,7 @@ TEST(utf16_is_named)
 	auto_dotenv struct dotenv env = {0};
 	auto_error struct error err = {0};
 
-	assert_false(dotenv_parse(&env,
+	assert_false(dotenv_parse(&env, ".env",
 	                          SPAN("\xff\xfe"
 	                               "A\0=\0"),
 	                          &err));

@@ -4,7 +4,7 @@
 #define ATLAS_CONFIG_CONFIG_H
 
 #include "atlas/base/json.h"
-#include "atlas/config/model.h"
+#include "atlas/config/ports.h"
 #include "atlas/project/project.h"
 
 #define CONFIG_MAX_BYTES (1 << 20) /* of each file */
@@ -19,17 +19,18 @@
  * Reads the project's two files through project_open(). Fails with every
  * problem in err, a line each. If there is no atlas.yaml, err->code is ENOENT.
  */
-struct config *config_load(const struct project *project, uint16_t port_offset,
-                           struct error *err);
+struct config *config_load(const struct project *project, struct error *err);
 
-/* The same from bytes. local is empty if there is no such file. */
+/* config_load() gives the ports that are in use; this follows another plan. */
+struct config *config_load_with(const struct project *project,
+                                const struct port_plan *ports,
+                                struct error *err);
+
+/* From bytes. local is empty if there is no such file; ports may be NULL. */
 struct config *config_parse(struct span base, struct span local,
-                            uint16_t port_offset, struct error *err);
+                            const struct port_plan *ports, struct error *err);
 
 void config_free(struct config **config);
-
-/* ATLAS_PORT_OFFSET, or 0 if that is unset or not within 1..65535. */
-uint16_t config_port_offset(void);
 
 /* Each returns NULL if there is none. */
 const struct service_config *config_service(const struct config *config,

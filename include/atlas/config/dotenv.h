@@ -2,17 +2,24 @@
 #ifndef ATLAS_CONFIG_DOTENV_H
 #define ATLAS_CONFIG_DOTENV_H
 
-#include "atlas/base/json.h"
+#include "atlas/base/span.h"
 #include "atlas/config/model.h"
 #include "atlas/project/project.h"
 
 #define DOTENV_MAX_BYTES (1 << 20) /* of each file */
 
-/* {0} is an empty one. A name occurs once, with its last value. */
+struct dotenv_entry {
+	const char *name;
+	const char *value; /* unquoted; references are left to variables.h */
+	bool literal;      /* it stood in single quotes */
+	const char *file;  /* the same pointer for all entries of a file */
+	size_t line;
+};
+
+/* Every assignment in order, so a name may repeat. {0} is an empty one. */
 struct dotenv {
-	struct variable_list variables;
-	struct variable_list overridden; /* values that later lines replaced */
-	json_t *indexes; /* from a name to its place in variables */
+	struct dotenv_entry *entries;
+	size_t count;
 	struct arena *arena;
 };
 
@@ -20,8 +27,9 @@ struct dotenv {
 
 void dotenv_free(struct dotenv *env);
 
-/* Adds the variables of one file. An error quotes nothing of the text. */
-bool dotenv_parse(struct dotenv *env, struct span text, struct error *err);
+/* Adds the assignments of one file. An error quotes nothing of the text. */
+bool dotenv_parse(struct dotenv *env, const char *file, struct span text,
+                  struct error *err);
 
 /*
  * Adds those of each file in turn, skipping files that do not exist. It opens
@@ -29,5 +37,12 @@ bool dotenv_parse(struct dotenv *env, struct span text, struct error *err);
  */
 bool dotenv_load(struct dotenv *env, const struct project *project,
                  struct text_list paths, struct error *err);
+
+/*
+ * Adds the files that apps read by themselves, such as .env.local, from the
+ * root and each service's directory. One that cannot be read is skipped.
+ */
+void dotenv_load_usual(struct dotenv *env, const struct project *project,
+                       const struct config *config);
 
 #endif

@@ -4,20 +4,14 @@
 
 #include "atlas/config/model.h"
 
-struct package_manager {
-	const char *name; /* NULL ends the table */
-	const char *lockfile;
-	const char *install;
-};
-
-/* The first whose lockfile exists is the project's. */
-extern const struct package_manager package_managers[];
+/* "npm", "pnpm", "yarn" or "bun", for the package in a directory. */
+const char *install_manager(int dir);
 
 /*
- * The setup command that is due in the working directory, or NULL. If *mark is
+ * The setup command that is due in the project's root, or NULL. If *mark is
  * set, call install_mark() when it has succeeded.
  */
-const char *install_command(const struct config *config, bool *mark);
-void install_mark(void);
+const char *install_command(const struct config *config, int root, bool *mark);
+void install_mark(int root);
 
 #endif

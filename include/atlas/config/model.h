@@ -79,7 +79,8 @@ struct service_config {
 	const char *name;    /* passes names_valid_stem() */
 	const char *command; /* NULL for an infra or remote service */
 	const char *dir;
-	uint16_t port;
+	uint16_t port;  /* the one in use: shifted, or chosen */
+	bool auto_port; /* it was written as "auto" */
 	const char *health;
 	const char *ready_log; /* for ready_log_compile() */
 	struct dependency_list depends_on;
@@ -140,8 +141,15 @@ struct profile_config {
 	struct text_list services; /* each is a service */
 };
 
+enum container_program {
+	CONTAINERS_ANY,
+	CONTAINERS_DOCKER,
+	CONTAINERS_PODMAN,
+};
+
 struct infra_config {
-	const char *compose_file;
+	struct text_list compose_files; /* at least one */
+	enum container_program engine;
 };
 
 struct tunnel_config {
@@ -200,6 +208,8 @@ struct config {
 	struct agents_config *agents; /* or NULL */
 	struct text_list warnings;    /* "FILE:LINE: PATH: MESSAGE" */
 
+	uint16_t port_offset;
+	bool *moved_ports; /* by port as written; NULL without an offset */
 	struct index_list by_name; /* the services, sorted by name */
 	struct arena *arena;       /* holds all of the above */
 };

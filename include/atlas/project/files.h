@@ -5,6 +5,7 @@
 #ifndef ATLAS_PROJECT_FILES_H
 #define ATLAS_PROJECT_FILES_H
 
+#include "atlas/base/span.h"
 #include "atlas/project/project.h"
 
 #include <sys/types.h>
@@ -33,6 +34,10 @@ int files_open_in_logs(int logs, const char *name, int flags,
 
 /* The pid in an open lock file, or 0 if it has none yet. */
 pid_t files_lock_holder(int lock);
+
+/* Writes a whole file inside .logs, by those rules. */
+bool files_save_in_logs(const struct project *project, const char *name,
+                        struct span text, struct error *err);
 
 /* Whether the other end of a unix socket is this same user. */
 bool files_peer_is_user(int socket);

@@ -19,6 +19,7 @@ enum project_file {
 	FILE_STATUS,
 	FILE_METRICS,
 	FILE_SETUP,
+	FILE_PORTS,
 	FILE_CHANGES,   /* a non-blocking inotify descriptor on .logs */
 	FILE_PROCESS,   /* /proc/NAME/stat */
 	FILE_HELD_LOCK, /* the runner's lock; ESRCH if nobody holds it */

@@ -182,20 +182,6 @@ from_procfile(struct draft *draft, int dir, struct span text, struct error *err)
 }
 
 static const char *
-manager_of(const json_t *package, int dir)
-{
-	const char *declared = json_get_string(package, "packageManager");
-
-	for (const struct package_manager *row = package_managers;
-	     row->name != NULL; row++)
-		if (declared != NULL
-		            ? span_starts(span_of(declared), row->name)
-		            : faccessat(dir, row->lockfile, F_OK, 0) == 0)
-			return row->name;
-	return "npm";
-}
-
-static const char *
 script_command(struct draft *draft, const char *manager, const char *script)
 {
 	auto_buf struct buf command = {0};
@@ -240,7 +226,7 @@ from_package(struct draft *draft, int dir, struct span text, struct error *err)
 	json_auto_t *package = json_loadb(text.data, text.len,
 	                                  JSON_DECODE_INT_AS_REAL, &problem);
 	json_t *scripts = json_object_get(package, "scripts"), *body;
-	const char *manager = manager_of(package, dir), *name;
+	const char *manager = install_manager(dir), *name;
 
 	if (package == NULL)
 		return error_set(err, "invalid JSON at line %d", problem.line);

@@ -132,9 +132,9 @@ run_helper(struct check *check)
 		conclude(check, CHECK_FAILED, err.text);
 		return;
 	}
-	environment_set(environment, "ATLAS_PROBE_URL", check->target.url);
+	variables_set(environment, "ATLAS_PROBE_URL", check->target.url);
 	if (check->address.loopback)
-		environment_set(environment, "ATLAS_PROBE_LOOPBACK", "1");
+		variables_set(environment, "ATLAS_PROBE_LOOPBACK", "1");
 	else
 		json_object_del(environment, "ATLAS_PROBE_LOOPBACK");
 	run_program(check, (const char *[]){path, NULL}, environment);

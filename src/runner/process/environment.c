@@ -1,90 +1,93 @@
 #include "runner/process/environment.h"
 #include "atlas/base/alloc.h"
 
-void
-environment_set(json_t *environment, const char *name, const char *value)
-{
-	json_object_set_new_nocheck(environment, name,
-	                            json_string_nocheck(value));
-}
-
+/* A revision's variables were checked when it was loaded. */
 static void
-set_all(json_t *environment, struct variable_list variables)
+apply(json_t *environment, const struct config_revision *revision,
+      const struct service_config *service)
 {
-	for (size_t i = 0; i < variables.count; i++)
-		environment_set(environment, variables.items[i].name,
-		                variables.items[i].value);
+	auto_error struct error err = {0};
+
+	variables_apply(environment, revision->config, service,
+	                &revision->dotenv, &err);
 }
 
 json_t *
-environment_new(const struct dotenv *files)
+environment_new(const struct config_revision *revision)
 {
-	json_t *environment = json_object();
+	json_t *environment = variables_inherited();
 
 	/* Python holds its output back when that is a pipe. */
-	environment_set(environment, "PYTHONUNBUFFERED", "1");
-	for (char **entry = environ; *entry != NULL; entry++) {
-		size_t len = strcspn(*entry, "=");
-		auto_free char *name = xstrndup(*entry, len);
-
-		if ((*entry)[len] == '=')
-			environment_set(environment, name, *entry + len + 1);
-	}
-	if (files != NULL)
-		set_all(environment, files->variables);
+	if (getenv("PYTHONUNBUFFERED") == NULL)
+		variables_set(environment, "PYTHONUNBUFFERED", "1");
+	if (revision != NULL)
+		apply(environment, revision, NULL);
 	return environment;
 }
 
 json_t *
-environment_of_service(const struct dotenv *files,
+environment_of_service(const struct config_revision *revision,
                        const struct service_config *service,
                        const char *session)
 {
-	json_t *environment = environment_new(files);
-	auto_free char *port = xasprintf("%u", service->port);
+	json_t *environment = environment_new(NULL);
 	auto_free char *tag = xasprintf("%s:%s", session, service->name);
 
-	set_all(environment, service->env);
-	if (service->port != 0)
-		environment_set(environment, "PORT", port);
-	environment_set(environment, "FORCE_COLOR", "1");
-	environment_set(environment, "BROWSER", "none");
-	environment_set(environment, "ATLAS_SESSION", tag);
+	apply(environment, revision, service);
+	variables_set(environment, "FORCE_COLOR", "1");
+	variables_set(environment, "BROWSER", "none");
+	variables_set(environment, "ATLAS_SESSION", tag);
 	json_object_del(environment, "NO_COLOR");
 	return environment;
 }
 
-struct entries {
-	char **items;
-	size_t count;
-};
+/* pairs has each "NAME=value" as a key, so that it occurs once. */
+static void
+add_pair(json_t *pairs, const char *name, const char *value)
+{
+	auto_free char *pair = xasprintf("%s=%s", name, value);
+
+	json_object_set_new_nocheck(pairs, pair, json_true());
+}
 
 static void
-add_entries(struct entries *entries, struct variable_list variables)
+add_environment(json_t *pairs, const struct config_revision *revision,
+                const struct service_config *service)
 {
-	for (size_t i = 0; i < variables.count; i++)
-		*array_push(entries->items, entries->count) =
-			xasprintf("%s=%s", variables.items[i].name,
-		                  variables.items[i].value);
+	json_auto_t *environment = variables_inherited();
+	const char *name;
+	json_t *value;
+
+	if (revision != NULL)
+		apply(environment, revision, service);
+	json_object_foreach(environment, name, value)
+		add_pair(pairs, name, json_string_value(value));
 }
 
 struct secret_set *
-environment_secrets(const struct dotenv *files, const struct config *config)
+environment_secrets(const struct config_revision *revision)
 {
-	struct entries all = {0};
+	const struct config *config = revision->config;
+	const struct dotenv *files = &revision->dotenv;
+	json_auto_t *pairs = json_object();
+	auto_free char **list = NULL;
+	size_t count = 0;
+	const char *pair;
+	json_t *unused;
 
 	for (size_t i = 0; i < config->service_count; i++)
-		add_entries(&all, config->services[i].env);
-	add_entries(&all, files->variables);
-	add_entries(&all, files->overridden);
-	for (char **entry = environ; *entry != NULL; entry++)
-		*array_push(all.items, all.count) = xstrdup(*entry);
-	*array_push(all.items, all.count) = NULL;
-
-	struct secret_set *secrets = secret_set_new(all.items);
-
-	for (size_t i = 0; i < all.count; i++)
-		free(all.items[i]);
-	free(all.items);
-	return secrets;
+		if (config->services[i].env.count > 0)
+			add_environment(pairs, revision, &config->services[i]);
+	add_environment(pairs, revision, NULL);
+	add_environment(pairs, NULL, NULL);
+	/* A value that a later one overrides is no less secret. */
+	for (size_t i = 0; i < files->count; i++)
+		if (files->entries[i].literal ||
+		    strstr(files->entries[i].value, "${") == NULL)
+			add_pair(pairs, files->entries[i].name,
+			         files->entries[i].value);
+	json_object_foreach(pairs, pair, unused)
+		*array_push(list, count) = (char *)pair;
+	*array_push(list, count) = NULL;
+	return secret_set_new(list);
 }

@@ -1,0 +1,250 @@
+#include "runner/process/containers.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/libexec.h"
+#include "atlas/config/compose_files.h"
+#include "atlas/config/config.h"
+#include "atlas/project/compose_order.h"
+#include "atlas/project/files.h"
+#include "atlas/project/names.h"
+#include "runner/process/orphans.h"
+
+#include <fcntl.h>
+
+#define HELPER(...) ((const char *[]){NULL, __VA_ARGS__, NULL})
+
+struct container {
+	struct runtime *runtime;
+	const json_t *row; /* in the report */
+	char *stem;
+	struct logfile log;
+	struct job output;
+	struct job recovery; /* runs while it has a problem */
+	bool recovered;
+};
+
+/* argv[0] is to be filled in. */
+static void
+start_helper(struct job *job, const char **argv, json_t *environment)
+{
+	auto_error struct error err = {0};
+	auto_free char *path = libexec_path(COMPOSE_HELPER, &err);
+
+	argv[0] = path != NULL ? path : COMPOSE_HELPER;
+	job_start(job, &(struct job_order){.label = "infra",
+	                                   .argv = argv,
+	                                   .environment = environment});
+}
+
+static json_t *
+make_order(const struct config *config, struct text_list files)
+{
+	static const char *const engines[] = {
+		[CONTAINERS_DOCKER] = "docker", [CONTAINERS_PODMAN] = "podman"};
+	json_t *paths = json_array(), *services = json_array();
+
+	for (size_t i = 0; i < files.count; i++)
+		json_array_append_new(paths, json_from_text(files.items[i]));
+	for (size_t i = 0; i < config->service_count; i++) {
+		const struct service_config *service = &config->services[i];
+		bool written = service->port != 0 && !service->auto_port;
+
+		if (service->enabled && config_is_infra(service))
+			json_array_append_new(
+				services,
+				json_pack("{ss si si}", "name", service->name,
+			                  "port", service->port, "written",
+			                  written ? service->port -
+			                                    config->port_offset
+			                          : 0));
+	}
+	return json_pack("{ss? si so so}", "engine",
+	                 engines[config->infra->engine], "offset",
+	                 config->port_offset, "files", paths, "services",
+	                 services);
+}
+
+void
+containers_bring_up(struct containers *containers, struct job *job,
+                    const struct config_revision *revision)
+{
+	const struct config *config = revision->config;
+	auto_compose_files struct compose_files files = compose_files_find(
+		containers->runtime->project->fd, config->infra);
+	json_auto_t *environment =
+		compose_files_environment(&files, config, &revision->dotenv);
+	json_auto_t *order = make_order(config, files.given);
+	auto_buf struct buf text = {0};
+
+	/* What podman leaves running is no orphan of ours. */
+	json_object_del(environment, ORPHANS_MARK);
+	json_write(&text, order, JSON_COMPACT);
+	unlinkat(containers->runtime->dir.fd, NAME_INFRA, 0);
+	start_helper(job, HELPER("up", buf_string(&text)), environment);
+}
+
+static bool
+is_free(const struct containers *containers, const struct config *config,
+        const char *stem)
+{
+	const struct service_config *service = config_service(config, stem);
+
+	for (size_t i = 0; i < containers->count; i++)
+		if (strcmp(containers->items[i].stem, stem) == 0)
+			return false;
+	return names_valid_stem(stem) && !span_ends(span_of(stem), ".prev") &&
+	       !span_starts(span_of(stem), "action-") &&
+	       strcmp(stem, STEM_AUDIT) != 0 &&
+	       strcmp(stem, STEM_RUNNER) != 0 &&
+	       strcmp(stem, STEM_SETUP) != 0 &&
+	       strcmp(stem, STEM_TUNNEL) != 0 &&
+	       (service == NULL || config_is_infra(service));
+}
+
+/* That of the service that stands for it, else its own name in Compose. */
+static char *
+choose_stem(const struct containers *containers, const struct config *config,
+            const json_t *row)
+{
+	const char *service = json_string_value(
+		json_array_get(json_object_get(row, "services"), 0));
+	const char *name = json_get_text(row, "name");
+
+	if (service != NULL && is_free(containers, config, service))
+		return xstrdup(service);
+	if (is_free(containers, config, name))
+		return xstrdup(name);
+	return xasprintf("container-%s", json_get_text(row, "id"));
+}
+
+static void
+on_output(void *context, struct span lines)
+{
+	const struct container *container = context;
+
+	runtime_notify(container->runtime,
+	               (struct notice){.kind = NOTICE_OUTPUT,
+	                               .name = container->stem,
+	                               .lines = lines});
+}
+
+static void
+on_output_ended(void *context, int wait_status)
+{
+	struct container *container = context;
+
+	(void)wait_status;
+	job_stop(&container->output);
+	capture_say(&container->output.capture,
+	            "atlas: error: the container's output is no longer logged");
+}
+
+static void
+on_recovered(void *context, int wait_status)
+{
+	struct container *container = context;
+
+	container->recovered = wait_status == 0;
+	runtime_changed(container->runtime);
+}
+
+static void
+watch(struct container *container, const json_t *report)
+{
+	struct jobs *jobs = &container->runtime->jobs;
+	const char *engine = json_get_text(report, "engine");
+	const char *id = json_get_text(container->row, "id");
+	json_auto_t *environment = variables_inherited();
+
+	container->log = logfile_make(&container->runtime->dir, container->stem,
+	                              LOG_STAMPED);
+	job_init(&container->output, jobs, &container->log,
+	         (struct job_owner){.context = container,
+	                            .exited = on_output_ended,
+	                            .output = on_output});
+	job_init(&container->recovery, jobs, NULL,
+	         (struct job_owner){.context = container,
+	                            .exited = on_recovered});
+	logfile_rotate(&container->log);
+	start_helper(&container->output,
+	             HELPER("logs", engine, id, json_get_text(report, "since")),
+	             environment);
+	if (json_get_string(container->row, "problem") != NULL)
+		start_helper(&container->recovery, HELPER("wait", engine, id),
+		             environment);
+}
+
+const char *
+containers_adopt(struct containers *containers, const struct config *config)
+{
+	auto_error struct error err = {0};
+	auto_close int fd = files_open_in_logs(
+		containers->runtime->dir.fd, NAME_INFRA, O_RDONLY, NULL, &err);
+	json_t *report =
+		fd >= 0 ? json_read_object(fd, CONFIG_MAX_BYTES, &err) : NULL;
+	json_t *rows = json_object_get(report, "containers"), *row;
+	size_t index;
+
+	containers->report = report;
+	containers->items =
+		xcalloc(json_array_size(rows) + 1, sizeof(*containers->items));
+	json_array_foreach(rows, index, row) {
+		containers->items[index] = (struct container){
+			.runtime = containers->runtime,
+			.row = row,
+			.stem = choose_stem(containers, config, row)};
+		watch(&containers->items[containers->count++], report);
+	}
+	return json_get_string(report, "error");
+}
+
+const char *
+containers_problem(const struct containers *containers, const char *service,
+                   bool *recovered)
+{
+	for (size_t i = 0; i < containers->count; i++) {
+		const struct container *container = &containers->items[i];
+		json_t *name;
+		size_t index;
+
+		json_array_foreach(json_object_get(container->row, "services"),
+		                   index, name)
+			if (json_is_string(name) &&
+			    strcmp(json_string_value(name), service) == 0) {
+				*recovered = container->recovered;
+				return *recovered
+				               ? NULL
+				               : json_get_string(container->row,
+				                                 "problem");
+			}
+	}
+	return NULL;
+}
+
+void
+containers_recover(struct containers *containers)
+{
+	for (size_t i = 0; i < containers->count; i++)
+		logfile_recover(&containers->items[i].log);
+}
+
+void
+containers_stop(struct containers *containers)
+{
+	for (size_t i = 0; i < containers->count; i++) {
+		job_stop(&containers->items[i].output);
+		job_stop(&containers->items[i].recovery);
+	}
+}
+
+void
+containers_free(struct containers *containers)
+{
+	for (size_t i = 0; i < containers->count; i++) {
+		job_free(&containers->items[i].output);
+		job_free(&containers->items[i].recovery);
+		logfile_free(&containers->items[i].log);
+		free(containers->items[i].stem);
+	}
+	free(containers->items);
+	json_decref(containers->report);
+}
