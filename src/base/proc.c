@@ -3,6 +3,7 @@
 #include "atlas/base/io.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 
 /* Field numbers, as in proc(5). */
@@ -16,6 +17,7 @@ enum {
 	THREADS = 20,
 	STARTTIME = 22,
 	RSS = 24,
+	SIGIGNORE = 33,
 };
 
 static int64_t
@@ -36,10 +38,10 @@ proc_stat_read(int fd, struct proc_stat *stat)
 		return false;
 
 	struct span rest = span_skip(span_between(name_end, text + len), 2);
-	bool ended = span_starts(rest, "Z") || span_starts(rest, "X");
-	uint64_t fields[RSS + 1];
+	const char *state = rest.data;
+	uint64_t fields[SIGIGNORE + 1];
 
-	for (int i = STATE; i <= RSS; i++) {
+	for (int i = STATE; i <= SIGIGNORE; i++) {
 		struct span field;
 
 		if (!span_split(&rest, ' ', &field))
@@ -47,7 +49,10 @@ proc_stat_read(int fd, struct proc_stat *stat)
 		span_to_u64(field, &fields[i]);
 	}
 	*stat = (struct proc_stat){
-		.zombie = ended && fields[THREADS] <= 1,
+		.zombie = (*state == 'Z' || *state == 'X') && fields[THREADS] <= 1,
+		.stopped = *state == 'T' || *state == 't',
+		.working = *state == 'R' || *state == 'D',
+		.ignores_quit = (fields[SIGIGNORE] & 1U << (SIGQUIT - 1)) != 0,
 		.parent = (pid_t)fields[PPID],
 		.threads = (uint32_t)fields[THREADS],
 		.cpu_ms = ticks_to_ms(fields[UTIME] + fields[STIME] +

@@ -161,11 +161,34 @@ process_read(pid_t pid, const char *file, struct buf *out)
 }
 
 char *
-process_cwd(pid_t pid)
+process_link(pid_t pid, const char *file)
 {
-	auto_free char *link = xasprintf("/proc/%d/cwd", (int)pid);
+	auto_free char *link = xasprintf("/proc/%d/%s", (int)pid, file);
 	char path[PATH_MAX];
 	ssize_t len = readlink(link, path, sizeof(path));
 
 	return len > 0 ? xstrndup(path, (size_t)len) : NULL;
+}
+
+bool
+process_find_file(pid_t pid, bool (*visit)(const char *target, void *context),
+                  void *context)
+{
+	auto_free char *path = xasprintf("/proc/%d/fd", (int)pid);
+	DIR *dir = opendir(path);
+	bool found = false, hidden = false;
+
+	if (dir == NULL)
+		return false;
+	for (struct dirent *entry; !found && (entry = readdir(dir)) != NULL;) {
+		char target[PATH_MAX];
+		ssize_t len = readlinkat(dirfd(dir), entry->d_name, target, sizeof(target) - 1);
+
+		hidden |= len < 0 && errno == EACCES;
+		target[len > 0 ? len : 0] = '\0';
+		found = len > 0 && visit(target, context);
+	}
+	closedir(dir);
+	errno = hidden ? EACCES : 0;
+	return found;
 }

@@ -1,4 +1,5 @@
 #include "runner/logdir.h"
+#include "atlas/base/proc_tree.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
@@ -14,9 +15,10 @@
 
 #define POLL_MS 5
 #define LOOK_MS 100     /* longer than logdir_holder() keeps a lock */
-#define MEND_MS 2500    /* longer than a runner takes to notice a loss */
+#define RECOVER_MS 2500    /* longer than a runner takes to notice a loss */
 #define FAILING_MS 1500 /* failed writes are tried again each second */
 #define REMEMBER_MS (5 * 60 * 1000)
+#define DELETION_MAX_MS (5 * 60 * 1000)
 #define SPARE_BYTES 8192
 
 /* Retries, because a liveness test holds a shared lock for an instant. */
@@ -62,7 +64,7 @@ logdir_holder(const struct project *project)
 {
 	auto_close int root = open_root(project);
 
-	for (int waited = 0; waited < MEND_MS; waited += POLL_MS) {
+	for (int waited = 0; waited < RECOVER_MS; waited += POLL_MS) {
 		auto_error struct error err = {0};
 		auto_close int lock =
 			project_open(project, FILE_HELD_LOCK, NULL, NULL, &err);
@@ -189,15 +191,67 @@ logdir_failed(struct logdir *dir, const char *name)
 	record_failure(dir);
 }
 
+static bool
+is_project_dir(const char *path, void *root)
+{
+	size_t len = strlen(root);
+	struct stat info;
+
+	return strncmp(path, root, len) == 0 && strchr("/", path[len]) != NULL &&
+	       stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+struct walker_search {
+	char *root;
+	bool found;
+};
+
+/* Whatever deletes a tree is busy, and has one of its directories open. */
+static bool
+find_walker(pid_t pid, void *context)
+{
+	struct walker_search *search = context;
+	auto_buf struct buf name = {0};
+	struct proc_stat stat;
+
+	search->found = proc_stat_of(pid, &stat) && stat.working &&
+	process_read(pid, "comm", &name) && !span_starts(buf_span(&name), "atlas") &&
+	                process_find_file(pid, is_project_dir, search->root);
+	return search->found;
+}
+
+static bool
+has_lock_file(const struct logdir *dir)
+{
+	return leads_to(dir->project->fd, NAME_LOGS "/" NAME_LOCK, dir->lock);
+}
+
+bool
+logdir_project_deleted(const struct logdir *dir)
+{
+	return !has_lock_file(dir) &&
+	       faccessat(dir->project->fd, NAME_CONFIG, F_OK, 0) < 0;
+}
+
+/* A .logs that came back at once would make rm -r of the whole project fail. */
 bool
 logdir_recover(struct logdir *dir)
 {
-	if (leads_to(dir->project->fd, NAME_LOGS "/" NAME_LOCK, dir->lock))
+	struct walker_search search = {.root = dir->project->root};
+
+	if (has_lock_file(dir))
 		return true;
+	if (dir->lost_ms == 0)
+		dir->lost_ms = clock_steady_ms();
+	if (clock_steady_ms() - dir->lost_ms < DELETION_MAX_MS)
+		process_find(find_walker, &search);
+	if (search.found || logdir_project_deleted(dir))
+		return false;
 	if (!acquire(dir, &dir->failure)) {
 		record_failure(dir);
 		return false;
 	}
+	dir->lost_ms = 0;
 	dir->recreated_ms = clock_steady_ms();
 	return true;
 }

@@ -15,6 +15,7 @@ struct logdir {
 	/* What went wrong lately. Times are on clock_steady_ms(), or 0. */
 	struct error failure;
 	int64_t failed_ms;
+	int64_t lost_ms; /* since when it is missing */
 	int64_t recreated_ms;
 	uint64_t lost_lines;
 };
@@ -26,7 +27,10 @@ bool logdir_open(struct logdir *dir, const struct project *project,
                  struct error *err);
 void logdir_close(struct logdir *dir);
 
-/* Makes and locks .logs again if need be. False if that is not possible. */
+/* Whether atlas.yaml and .logs have both gone. */
+bool logdir_project_deleted(const struct logdir *dir);
+
+/* Makes and locks .logs again if need be. False if that cannot be done yet. */
 bool logdir_recover(struct logdir *dir);
 
 /* Whether the name still leads to this open file. */

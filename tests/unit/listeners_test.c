@@ -54,11 +54,54 @@ TEST(both_ways_find_what_loopback_reaches)
 	listen_and_expect("127.0.0.2", 0);
 }
 
+static bool
+has_backlog(uint16_t port)
+{
+	auto_listeners struct listeners all = {0};
+	bool backlog = false;
+
+	if (!listeners_all(&all))
+		skip();
+	for (size_t i = 0; i < all.count; i++)
+		backlog |= all.items[i].port == port && all.items[i].backlog;
+	return backlog;
+}
+
+TEST(a_connection_waits_until_it_is_accepted)
+{
+	struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+	struct sockaddr *any = (struct sockaddr *)&address;
+	auto_close int server = socket(AF_INET, SOCK_STREAM, 0);
+	auto_close int client = socket(AF_INET, SOCK_STREAM, 0);
+
+	assert_int_equal(bind(server, any, sizeof(address)), 0);
+	assert_int_equal(listen(server, 1), 0);
+	getsockname(server, any, &(socklen_t){sizeof(address)});
+
+	uint16_t port = ntohs(address.sin_port);
+
+	assert_false(has_backlog(port));
+	assert_int_equal(connect(client, any, sizeof(address)), 0);
+	for (int turn = 0; listeners_longest_wait_ms(port) < 20; turn++) {
+		assert_true(turn < 5000);
+		usleep(2000);
+	}
+	assert_in_range(listeners_longest_wait_ms(port), 20, 60000);
+	assert_true(has_backlog(port));
+
+	auto_close int accepted = accept(server, NULL, NULL);
+
+	assert_true(accepted >= 0);
+	assert_false(has_backlog(port));
+	assert_int_equal(listeners_longest_wait_ms(port), 0);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(both_ways_find_what_loopback_reaches),
+		cmocka_unit_test(a_connection_waits_until_it_is_accepted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,9 @@
 
 struct proc_stat {
 	bool zombie;
+	bool stopped; /* by a signal or a debugger */
+	bool working; /* running, or waiting for a disk */
+	bool ignores_quit;
 	pid_t parent;
 	uint32_t threads;
 	int64_t cpu_ms;     /* its own and its reaped children's */

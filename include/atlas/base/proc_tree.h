@@ -42,7 +42,14 @@ void process_find(bool (*visit)(pid_t pid, void *context), void *context);
 /* Appends a file of /proc/PID, such as "cmdline". */
 bool process_read(pid_t pid, const char *file, struct buf *out);
 
-/* Its working directory, which the caller frees; NULL if it is hidden. */
-char *process_cwd(pid_t pid);
+/* A link of /proc/PID, such as "cwd". The caller frees it; NULL if hidden. */
+char *process_link(pid_t pid, const char *file);
+
+/*
+ * Calls visit with what each of its descriptors names, until that is true.
+ * Otherwise errno is EACCES if it hides any.
+ */
+bool process_find_file(pid_t pid, bool (*visit)(const char *target, void *context),
+                       void *context);
 
 #endif

@@ -31,15 +31,17 @@ reaches_loopback(int family, const uint32_t words[4])
 	return v4 == INADDR_ANY || v4 == INADDR_LOOPBACK;
 }
 
+typedef void diag_fn(const struct nlmsghdr *message, void *context);
+
 static void
-consider(const struct inet_diag_msg *row, uint16_t port,
-         struct listeners *listeners)
+add_listener(const struct inet_diag_msg *row, struct listeners *listeners)
 {
-	if (ntohs(row->id.idiag_sport) == port &&
-	    reaches_loopback(row->idiag_family, row->id.idiag_src))
+	if (reaches_loopback(row->idiag_family, row->id.idiag_src))
 		*array_push(listeners->items, listeners->count) =
 			(struct listening_socket){.socket = row->idiag_inode,
-		                                  .uid = row->idiag_uid};
+			.port = ntohs(row->id.idiag_sport),
+			.uid = row->idiag_uid,
+			.backlog = row->idiag_rqueue > 0};
 }
 
 /* Listeners come first in these tables, and the rest can be very long. */
@@ -65,7 +67,8 @@ read_table(const char *path, uint8_t family, uint16_t wanted,
 		sscanf(address, "%8x%8x%8x%8x", words, words + 1, words + 2,
 		       words + 3);
 		row.id.idiag_sport = htons((uint16_t)port);
-		consider(&row, wanted, listeners);
+		if (port == wanted)
+			add_listener(&row, listeners);
 	}
 	if (table != NULL)
 		fclose(table);
@@ -83,7 +86,7 @@ listeners_from_proc(uint16_t port)
 
 /* True if the list came whole. */
 static bool
-read_dump(int fd, uint16_t port, struct listeners *listeners)
+read_dump(int fd, diag_fn *visit, void *context)
 {
 	_Alignas(struct nlmsghdr) char bytes[8192];
 
@@ -94,34 +97,58 @@ read_dump(int fd, uint16_t port, struct listeners *listeners)
 			if (head->nlmsg_type != SOCK_DIAG_BY_FAMILY)
 				return head->nlmsg_type == NLMSG_DONE &&
 				       *(int *)NLMSG_DATA(head) == 0;
-			consider(NLMSG_DATA(head), port, listeners);
+			visit(head, context);
 			at += NLMSG_ALIGN(head->nlmsg_len);
 		}
 	}
 	return false;
 }
 
+/* Visits the TCP sockets that the query selects. Its port 0 is any. */
 static bool
-ask_kernel(uint8_t family, uint16_t port, struct listeners *listeners)
+ask_kernel(struct inet_diag_req_v2 query, diag_fn *visit, void *context)
 {
+	static const uint8_t families[] = {AF_INET, AF_INET6};
 	auto_close int fd =
 		socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
 	               NETLINK_SOCK_DIAG);
-	const struct {
+	struct {
 		struct nlmsghdr head;
 		struct inet_diag_req_v2 body;
 	} request = {
 		.head = {.nlmsg_len = sizeof(request),
 	                 .nlmsg_type = SOCK_DIAG_BY_FAMILY,
 	                 .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
-		.body = {.sdiag_family = family,
-	                 .sdiag_protocol = IPPROTO_TCP,
-	                 .idiag_states = 1 << TCP_LISTEN,
-	                 .id.idiag_sport = htons(port)},
+		.body = query,
 	};
 
-	return fd >= 0 && send(fd, &request, sizeof(request), 0) > 0 &&
-	       read_dump(fd, port, listeners);
+	request.body.sdiag_protocol = IPPROTO_TCP;
+	for (size_t i = 0; i < ARRAY_LEN(families); i++) {
+		request.body.sdiag_family = families[i];
+		if (fd < 0 || send(fd, &request, sizeof(request), 0) < 0 ||
+		    !read_dump(fd, visit, context))
+			return false;
+	}
+	return true;
+}
+
+static void
+visit_listener(const struct nlmsghdr *message, void *context)
+{
+	add_listener(NLMSG_DATA(message), context);
+}
+
+static bool
+ask_for_listeners(uint16_t port, struct listeners *listeners)
+{
+	return ask_kernel((struct inet_diag_req_v2){.idiag_states = 1 << TCP_LISTEN,
+	.id.idiag_sport = htons(port)}, visit_listener, listeners);
+}
+
+bool
+listeners_all(struct listeners *listeners)
+{
+	return ask_for_listeners(0, listeners);
 }
 
 /* /proc walks the table of all connections, which takes 10 ms even if empty. */
@@ -130,9 +157,41 @@ listeners_on(uint16_t port)
 {
 	struct listeners listeners = {0};
 
-	if (ask_kernel(AF_INET, port, &listeners) &&
-	    ask_kernel(AF_INET6, port, &listeners))
+	if (ask_for_listeners(port, &listeners))
 		return listeners;
 	listeners_free(&listeners);
 	return listeners_from_proc(port);
+}
+
+/* Until it is accepted a connection has no inode, and sends no data. */
+static void
+visit_connection(const struct nlmsghdr *message, void *context)
+{
+	const struct inet_diag_msg *row = NLMSG_DATA(message);
+	const char *at = (const char *)(row + 1);
+	const char *end = (const char *)message + message->nlmsg_len;
+	uint32_t *longest_ms = context;
+
+	while (row->idiag_inode == 0 && at < end) {
+		const struct nlattr *attribute = (const void *)at;
+		const struct tcp_info *info = (const void *)(attribute + 1);
+
+		if (attribute->nla_type == INET_DIAG_INFO &&
+		    info->tcpi_last_data_sent > *longest_ms)
+			*longest_ms = info->tcpi_last_data_sent;
+		at += NLMSG_ALIGN(attribute->nla_len);
+	}
+}
+
+uint32_t
+listeners_longest_wait_ms(uint16_t port)
+{
+	uint32_t longest_ms = 0;
+
+	ask_kernel((struct inet_diag_req_v2){
+			   .idiag_states = 1 << TCP_ESTABLISHED | 1 << TCP_CLOSE_WAIT,
+			   .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+			   .id.idiag_sport = htons(port)},
+	           visit_connection, &longest_ms);
+	return longest_ms;
 }

@@ -11,7 +11,9 @@
 struct listeners {
 	struct listening_socket {
 		uint64_t socket; /* its inode */
+		uint16_t port;
 		uid_t uid;
+		bool backlog; /* a connection has yet to be accepted */
 		bool found; /* for the caller, as hidden is */
 	} * items;
 	size_t count;
@@ -23,6 +25,12 @@ struct listeners {
 void listeners_free(struct listeners *listeners);
 
 struct listeners listeners_on(uint16_t port);
+
+/* Adds those on every port. False if the kernel has no tcp_diag. */
+bool listeners_all(struct listeners *listeners);
+
+/* The longest that a connection to the port has waited to be accepted. */
+uint32_t listeners_longest_wait_ms(uint16_t port);
 
 /* The slow way, which listeners_on() takes if the kernel has no tcp_diag. */
 struct listeners listeners_from_proc(uint16_t port);

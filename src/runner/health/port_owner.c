@@ -4,7 +4,6 @@
 #include "atlas/project/files.h"
 #include "runner/health/port_listeners.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <netinet/in.h>
 #include <stdio.h>
@@ -19,32 +18,28 @@ static const char *const forwarders[] = {
 
 static const char *const container_clients[] = {"docker", "nerdctl", "podman"};
 
+static bool
+mark_socket(const char *target, void *context)
+{
+	struct listeners *listeners = context;
+	uint64_t socket = 0;
+	bool all = true;
+
+	sscanf(target, "socket:[%" SCNu64, &socket);
+	for (size_t i = 0; i < listeners->count; i++) {
+		listeners->items[i].found |= listeners->items[i].socket == socket;
+		all &= listeners->items[i].found;
+	}
+	return all;
+}
+
 /* Marks those that the process has open. True once all are marked. */
 static bool
 search_process(pid_t pid, struct listeners *listeners)
 {
-	auto_free char *path = xasprintf("/proc/%d/fd", (int)pid);
-	DIR *dir = opendir(path);
-	bool all = true;
+	bool all = process_find_file(pid, mark_socket, listeners);
 
-	listeners->hidden |= dir == NULL && errno == EACCES;
-	for (struct dirent *entry; dir != NULL && (entry = readdir(dir));) {
-		char target[40] = "";
-		uint64_t socket;
-
-		if (readlinkat(dirfd(dir), entry->d_name, target,
-		               sizeof(target) - 1) < 0)
-			listeners->hidden |= errno == EACCES;
-		if (sscanf(target, "socket:[%" SCNu64, &socket) != 1)
-			continue;
-		for (size_t i = 0; i < listeners->count; i++)
-			if (listeners->items[i].socket == socket)
-				listeners->items[i].found = true;
-	}
-	if (dir != NULL)
-		closedir(dir);
-	for (size_t i = 0; i < listeners->count; i++)
-		all &= listeners->items[i].found;
+	listeners->hidden |= !all && errno == EACCES;
 	return all;
 }
 
@@ -113,7 +108,7 @@ identify(const struct port_query *query,
 	holder->forwarder =
 		is_named(holder->pid, forwarders, ARRAY_LEN(forwarders));
 	holder->command = command_of(holder->pid, query->secrets);
-	holder->cwd = process_cwd(holder->pid);
+	holder->cwd = process_link(holder->pid, "cwd");
 }
 
 /* Its command says so, or a script of its has started a client. */
@@ -165,6 +160,28 @@ port_find_conflict(const struct port_query *query, struct port_holder *holder)
 	}
 	port_holder_clear(holder);
 	return false;
+}
+
+/* A stopped supervisor is no matter while its workers go on accepting. */
+pid_t
+port_stopped_holder(uint16_t port, pid_t keeper)
+{
+	auto_tree struct tree tree = tree_below(keeper);
+	bool any_stopped = false;
+	pid_t holder = 0;
+
+	for (size_t i = 0; i < tree.count; i++)
+		any_stopped |= tree.members[i].stat.stopped;
+	for (size_t i = 0; any_stopped && i < tree.count; i++) {
+		auto_listeners struct listeners listeners = listeners_on(port);
+
+		if (listeners.count == 0 || !search_process(tree.members[i].pid, &listeners))
+			continue;
+		if (!tree.members[i].stat.stopped)
+			return 0;
+		holder = tree.members[i].pid;
+	}
+	return holder;
 }
 
 bool

@@ -36,6 +36,9 @@ bool port_in_use(uint16_t port);
 bool port_find_conflict(const struct port_query *query,
                         struct port_holder *holder);
 
+/* A process of the keeper's that holds the port, if all that do are stopped. */
+pid_t port_stopped_holder(uint16_t port, pid_t keeper);
+
 /* Whether a user other than this one and root listens. */
 bool port_of_other_user(uint16_t port);
 

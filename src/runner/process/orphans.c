@@ -55,7 +55,7 @@ is_self_or_ancestor(pid_t pid)
 static bool
 works_inside(pid_t pid, const char *root)
 {
-	auto_free char *cwd = process_cwd(pid);
+	auto_free char *cwd = process_link(pid, "cwd");
 	size_t len = strlen(root);
 
 	return cwd != NULL && strncmp(cwd, root, len) == 0 &&
