@@ -250,6 +250,7 @@ libatlas_a_SOURCES = \
 	src/runner/action.c \
 	src/runner/adhoc.c \
 	src/runner/ci.c \
+	src/runner/debounce.c \
 	src/runner/health/address.c \
 	src/runner/health/check.c \
 	src/runner/health/port_claim.c \
@@ -389,6 +390,7 @@ unit_tests = \
 	tests/unit/config_test \
 	tests/unit/dashboard_test \
 	tests/unit/date_test \
+	tests/unit/debounce_test \
 	tests/unit/dotenv_test \
 	tests/unit/engine_test \
 	tests/unit/errors_test \

@@ -49,7 +49,8 @@ proc_stat_read(int fd, struct proc_stat *stat)
 		span_to_u64(field, &fields[i]);
 	}
 	*stat = (struct proc_stat){
-		.zombie = (*state == 'Z' || *state == 'X') && fields[THREADS] <= 1,
+		.zombie = (*state == 'Z' || *state == 'X') &&
+	                  fields[THREADS] <= 1,
 		.stopped = *state == 'T' || *state == 't',
 		.working = *state == 'R' || *state == 'D',
 		.ignores_quit = (fields[SIGIGNORE] & 1U << (SIGQUIT - 1)) != 0,

@@ -182,7 +182,8 @@ process_find_file(pid_t pid, bool (*visit)(const char *target, void *context),
 		return false;
 	for (struct dirent *entry; !found && (entry = readdir(dir)) != NULL;) {
 		char target[PATH_MAX];
-		ssize_t len = readlinkat(dirfd(dir), entry->d_name, target, sizeof(target) - 1);
+		ssize_t len = readlinkat(dirfd(dir), entry->d_name, target,
+		                         sizeof(target) - 1);
 
 		hidden |= len < 0 && errno == EACCES;
 		target[len > 0 ? len : 0] = '\0';

@@ -54,7 +54,8 @@ debounce_change(struct debounce *debounce, const char *path, bool booting,
 		json_object_set_new_nocheck(debounce->early, path,
 		                            json_integer(streak + 1));
 	if ((early || debounce->suspect_ms != 0) &&
-	    (streak >= PATH_STREAK || (early && debounce->streak >= ANY_STREAK))) {
+	    (streak >= PATH_STREAK ||
+	     (early && debounce->streak >= ANY_STREAK))) {
 		free(debounce->suspect);
 		debounce->suspect = xstrdup(path);
 		debounce->suspect_ms = now_ms;

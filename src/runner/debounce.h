@@ -5,7 +5,8 @@
  * the kernel does not say who wrote. So once a file has changed soon after
  * several starts in a row, its changes wait for a longer stillness each time.
  * A person's edits are then out of step with the starts. A change that still
- * comes at the same moment after each start is the service's own, and is dropped.
+ * comes at the same moment after each start is the service's own, and is
+ * dropped.
  */
 #ifndef ATLAS_RUNNER_DEBOUNCE_H
 #define ATLAS_RUNNER_DEBOUNCE_H

@@ -1,8 +1,8 @@
 #include "runner/logdir.h"
-#include "atlas/base/proc_tree.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
+#include "atlas/base/proc_tree.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 
@@ -15,7 +15,7 @@
 
 #define POLL_MS 5
 #define LOOK_MS 100     /* longer than logdir_holder() keeps a lock */
-#define RECOVER_MS 2500    /* longer than a runner takes to notice a loss */
+#define RECOVER_MS 2500 /* longer than a runner takes to notice a loss */
 #define FAILING_MS 1500 /* failed writes are tried again each second */
 #define REMEMBER_MS (5 * 60 * 1000)
 #define DELETION_MAX_MS (5 * 60 * 1000)
@@ -197,8 +197,9 @@ is_project_dir(const char *path, void *root)
 	size_t len = strlen(root);
 	struct stat info;
 
-	return strncmp(path, root, len) == 0 && strchr("/", path[len]) != NULL &&
-	       stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+	return strncmp(path, root, len) == 0 &&
+	       strchr("/", path[len]) != NULL && stat(path, &info) == 0 &&
+	       S_ISDIR(info.st_mode);
 }
 
 struct walker_search {
@@ -215,7 +216,8 @@ find_walker(pid_t pid, void *context)
 	struct proc_stat stat;
 
 	search->found = proc_stat_of(pid, &stat) && stat.working &&
-	process_read(pid, "comm", &name) && !span_starts(buf_span(&name), "atlas") &&
+	                process_read(pid, "comm", &name) &&
+	                !span_starts(buf_span(&name), "atlas") &&
 	                process_find_file(pid, is_project_dir, search->root);
 	return search->found;
 }

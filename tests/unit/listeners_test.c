@@ -69,7 +69,9 @@ has_backlog(uint16_t port)
 
 TEST(a_connection_waits_until_it_is_accepted)
 {
-	struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+	struct sockaddr_in address = {.sin_family = AF_INET,
+	                              .sin_addr.s_addr =
+	                                      htonl(INADDR_LOOPBACK)};
 	struct sockaddr *any = (struct sockaddr *)&address;
 	auto_close int server = socket(AF_INET, SOCK_STREAM, 0);
 	auto_close int client = socket(AF_INET, SOCK_STREAM, 0);

@@ -49,7 +49,8 @@ char *process_link(pid_t pid, const char *file);
  * Calls visit with what each of its descriptors names, until that is true.
  * Otherwise errno is EACCES if it hides any.
  */
-bool process_find_file(pid_t pid, bool (*visit)(const char *target, void *context),
+bool process_find_file(pid_t pid,
+                       bool (*visit)(const char *target, void *context),
                        void *context);
 
 #endif

@@ -69,7 +69,8 @@ static bool
 is_incidental(struct span name)
 {
 	return span_starts(name, ".") || span_is(name, "node_modules") ||
-	       span_is(name, "__pycache__") || span_ends(name, "~");
+	       span_is(name, "__pycache__") || span_ends(name, "~") ||
+	       (span_starts(name, "#") && span_ends(name, "#"));
 }
 
 static bool

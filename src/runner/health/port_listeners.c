@@ -38,10 +38,11 @@ add_listener(const struct inet_diag_msg *row, struct listeners *listeners)
 {
 	if (reaches_loopback(row->idiag_family, row->id.idiag_src))
 		*array_push(listeners->items, listeners->count) =
-			(struct listening_socket){.socket = row->idiag_inode,
-			.port = ntohs(row->id.idiag_sport),
-			.uid = row->idiag_uid,
-			.backlog = row->idiag_rqueue > 0};
+			(struct listening_socket){
+				.socket = row->idiag_inode,
+				.port = ntohs(row->id.idiag_sport),
+				.uid = row->idiag_uid,
+				.backlog = row->idiag_rqueue > 0};
 }
 
 /* Listeners come first in these tables, and the rest can be very long. */
@@ -141,8 +142,10 @@ visit_listener(const struct nlmsghdr *message, void *context)
 static bool
 ask_for_listeners(uint16_t port, struct listeners *listeners)
 {
-	return ask_kernel((struct inet_diag_req_v2){.idiag_states = 1 << TCP_LISTEN,
-	.id.idiag_sport = htons(port)}, visit_listener, listeners);
+	return ask_kernel(
+		(struct inet_diag_req_v2){.idiag_states = 1 << TCP_LISTEN,
+	                                  .id.idiag_sport = htons(port)},
+		visit_listener, listeners);
 }
 
 bool
@@ -188,10 +191,12 @@ listeners_longest_wait_ms(uint16_t port)
 {
 	uint32_t longest_ms = 0;
 
-	ask_kernel((struct inet_diag_req_v2){
-			   .idiag_states = 1 << TCP_ESTABLISHED | 1 << TCP_CLOSE_WAIT,
-			   .idiag_ext = 1 << (INET_DIAG_INFO - 1),
-			   .id.idiag_sport = htons(port)},
-	           visit_connection, &longest_ms);
+	ask_kernel(
+		(struct inet_diag_req_v2){.idiag_states = 1 << TCP_ESTABLISHED |
+	                                                  1 << TCP_CLOSE_WAIT,
+	                                  .idiag_ext = 1
+	                                               << (INET_DIAG_INFO - 1),
+	                                  .id.idiag_sport = htons(port)},
+		visit_connection, &longest_ms);
 	return longest_ms;
 }

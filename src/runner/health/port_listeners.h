@@ -14,7 +14,7 @@ struct listeners {
 		uint16_t port;
 		uid_t uid;
 		bool backlog; /* a connection has yet to be accepted */
-		bool found; /* for the caller, as hidden is */
+		bool found;   /* for the caller, as hidden is */
 	} * items;
 	size_t count;
 	bool hidden; /* a process that was searched does not show its files */

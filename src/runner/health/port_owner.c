@@ -27,7 +27,8 @@ mark_socket(const char *target, void *context)
 
 	sscanf(target, "socket:[%" SCNu64, &socket);
 	for (size_t i = 0; i < listeners->count; i++) {
-		listeners->items[i].found |= listeners->items[i].socket == socket;
+		listeners->items[i].found |=
+			listeners->items[i].socket == socket;
 		all &= listeners->items[i].found;
 	}
 	return all;
@@ -175,7 +176,8 @@ port_stopped_holder(uint16_t port, pid_t keeper)
 	for (size_t i = 0; any_stopped && i < tree.count; i++) {
 		auto_listeners struct listeners listeners = listeners_on(port);
 
-		if (listeners.count == 0 || !search_process(tree.members[i].pid, &listeners))
+		if (listeners.count == 0 ||
+		    !search_process(tree.members[i].pid, &listeners))
 			continue;
 		if (!tree.members[i].stat.stopped)
 			return 0;
