@@ -76,17 +76,16 @@ read_quoted(const char *open, struct buf *out)
 	for (const char *at = open + 1; at < close; at++) {
 		struct span rest = span_between(at, close);
 
-		if (*open != '"' || *at != '\\') {
-			buf_putc(out, *at);
-		} else if (span_starts(rest, "\\n")) {
+		bool escape = *open == '"' && *at == '\\' && rest.len > 1;
+
+		if (escape && at[1] == 'n') {
 			buf_putc(out, '\n');
 			at++;
-		} else if (span_starts(rest, "\\\\n") ||
-		           (rest.len > 1 && is_escaped_quote(at + 1))) {
-			buf_putc(out, *++at);
-		} else {
-			buf_putc(out, *at);
+			continue;
 		}
+		at += escape &&
+		      (span_starts(rest, "\\\\n") || is_escaped_quote(at + 1));
+		buf_putc(out, *at);
 	}
 	return close;
 }

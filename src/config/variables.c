@@ -65,7 +65,7 @@ locate(const struct expander *x, const struct definition *definition)
 {
 	const struct dotenv_entry *entry = &definition->entry;
 
-	if (entry->file != NULL)
+	if (entry->file != NULL || x->service == NULL)
 		return xasprintf("%s:%zu: %s", entry->file, entry->line,
 		                 report_name(entry->name));
 	return xasprintf(NAME_CONFIG ": services.%s.env.%s", x->service->name,
