@@ -210,9 +210,17 @@ libatlas_a_SOURCES = \
 	src/log/store/block_cache.c \
 	src/log/store/block_index.c \
 	src/log/store/date.c \
+	src/log/store/history.c \
+	src/log/store/journal.c \
 	src/log/store/line.c \
 	src/log/store/log_file.c \
+	src/log/store/retention.c \
+	src/log/store/store.c \
+	src/log/store/store_journal.c \
+	src/log/store/store_segments.c \
+	src/log/store/store_session.c \
 	src/log/store/timeline.c \
+	src/log/store/times.c \
 	src/privsep/broker.c \
 	src/privsep/channel.c \
 	src/privsep/landlock.c \

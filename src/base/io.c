@@ -1,6 +1,7 @@
 #include "atlas/base/io.h"
 #include "atlas/base/alloc.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -83,4 +84,24 @@ io_fd_path(int fd)
 
 	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
 	return path;
+}
+
+bool
+io_list(int dir, bool (*visit)(void *arg, const char *name), void *arg)
+{
+	_Alignas(struct dirent64) char entries[16384];
+	ssize_t len;
+
+	while ((len = getdents64(dir, entries, sizeof(entries))) > 0)
+		for (ssize_t at = 0; at < len;) {
+			const struct dirent64 *entry =
+				(const void *)&entries[at];
+
+			if (strcmp(entry->d_name, ".") != 0 &&
+			    strcmp(entry->d_name, "..") != 0 &&
+			    !visit(arg, entry->d_name))
+				return true;
+			at += entry->d_reclen;
+		}
+	return len == 0;
 }

@@ -357,6 +357,9 @@ decode_field(struct decoder *d, const struct field *field, struct value value,
 		if (!value_size(text_of(value), member))
 			report_error(d->report, value.place,
 			             "must be a size such as 512M or 1.5G");
+		else if (*(uint64_t *)member < field->min)
+			report_error(d->report, value.place,
+			             "must be at least %uM", field->min >> 20);
 		break;
 	case FIELD_WORD:
 		*(unsigned *)member = decode_word(d, field->words, value);
@@ -405,9 +408,10 @@ static void
 decode_absent(struct decoder *d, const struct field *field, struct value parent,
               void *object)
 {
-	struct node fallback = {.kind = NODE_TEXT, .text = field->fallback};
+	struct node fallback = {.kind = field->implied ? NODE_MAP : NODE_TEXT,
+	                        .text = field->fallback};
 
-	if (field->fallback != NULL)
+	if (field->fallback != NULL || field->implied)
 		decode_field(d, field, (struct value){&fallback, parent.place},
 		             object);
 	if (field->required && parent.node->kind != NODE_TEXT &&

@@ -122,6 +122,34 @@ static const struct record infra_record = {
 	.size = sizeof(struct infra_config),
 };
 
+#define LOGS(member) offsetof(struct logs_config, member)
+static const struct field logs_fields[] = {
+	{
+		.name = "keep_days",
+		.type = FIELD_NUMBER,
+		.offset = LOGS(keep_days),
+		.override = OVERRIDE_REPLACES,
+		.fallback = "7",
+		.min = 1,
+		.max = 36500,
+		.help = "Days for which earlier runs are kept",
+	},
+	{
+		.name = "max_size",
+		.type = FIELD_SIZE,
+		.offset = LOGS(max_size),
+		.override = OVERRIDE_REPLACES,
+		.fallback = "500M",
+		.min = 1 << 20,
+		.help = "Disk space for all logs together",
+	},
+	{0},
+};
+static const struct record logs_record = {
+	.fields = logs_fields,
+	.size = sizeof(struct logs_config),
+};
+
 #define TUNNEL(member) offsetof(struct tunnel_config, member)
 static const struct field tunnel_fields[] = {
 	{
@@ -312,6 +340,15 @@ static const struct field config_fields[] = {
 		.override = OVERRIDE_MERGES,
 		.record = &tunnel_record,
 		.help = "A port forwarded over ssh",
+	},
+	{
+		.name = "logs",
+		.type = FIELD_RECORD,
+		.offset = CONFIG(logs),
+		.override = OVERRIDE_MERGES,
+		.implied = true,
+		.record = &logs_record,
+		.help = "How much of the logs' history is kept",
 	},
 	{
 		.name = "agents",

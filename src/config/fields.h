@@ -46,8 +46,9 @@ struct field {
 	enum field_override override;
 	const char *fallback; /* the default, as it would be written */
 	bool required;
+	bool implied;      /* a record that is absent has its defaults */
 	bool keeps_empty;  /* "" is a value, not the lack of one */
-	uint32_t min, max; /* of a number; max 0 for any */
+	uint32_t min, max; /* of a number, or min of a size; max 0 for any */
 	uint32_t zero_means;
 	const char *const *words; /* up to NULL; "" cannot be written */
 	const struct record *record;

@@ -134,8 +134,9 @@ merge_field(struct merge m, const struct field *field)
 		return merge_actions(m);
 	if (field->type == FIELD_PROFILES)
 		return merge_profiles(m);
-	return m.base->kind == NODE_NULL ? skip(m)
-	                                 : merge_record(m, field->record);
+	return m.base->kind == NODE_NULL && !field->implied
+	               ? skip(m)
+	               : merge_record(m, field->record);
 }
 
 static const struct node *

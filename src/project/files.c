@@ -1,4 +1,5 @@
 #include "atlas/project/files.h"
+#include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/project/names.h"
 
@@ -141,6 +142,51 @@ files_save_in_logs(const struct project *project, const char *name,
 
 	return fd >= 0 && (io_write_all(fd, text) ||
 	                   error_sys(err, "cannot write %s", name));
+}
+
+static int
+open_subdirectory(int parent, const char *name, bool create, struct error *err)
+{
+	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | OPEN_FLAGS;
+	int fd = openat(parent, name, flags);
+
+	if (fd < 0 && create &&
+	    (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)) {
+		unlinkat(parent, name, 0);
+		if (mkdirat(parent, name, 0700) == 0)
+			fd = openat(parent, name, flags);
+	}
+	if (fd < 0)
+		error_sys(err, "cannot open the directory %s in " NAME_LOGS,
+		          name);
+	return fd;
+}
+
+int
+files_open_history(int logs, const char *stem, bool create, struct error *err)
+{
+	if (stem != NULL && !names_valid_stem(stem)) {
+		error_set(err, "not the name of a log");
+		return -1;
+	}
+
+	auto_close int all = open_subdirectory(logs, NAME_HISTORY, create, err);
+	if (all < 0 || stem == NULL)
+		return steal_fd(&all);
+	return open_subdirectory(all, stem, create, err);
+}
+
+int
+files_open_in_history(int logs, const char *name, struct file_info *info,
+                      struct error *err)
+{
+	const char *slash = strchrnul(name, '/');
+	auto_free char *stem = xstrndup(name, (size_t)(slash - name));
+	auto_close int dir = files_open_history(logs, stem, false, err);
+
+	if (dir < 0 || *slash == '\0')
+		return steal_fd(&dir);
+	return files_open_in_logs(dir, slash + 1, O_RDONLY, info, err);
 }
 
 static bool
@@ -292,6 +338,8 @@ open_in_logs(const struct project *project, enum project_file file,
 
 	if (logs < 0)
 		return -1;
+	if (file == FILE_HISTORY)
+		return files_open_in_history(logs, name, info, err);
 	if (file == FILE_CHANGES)
 		return watch_logs(logs, err);
 	if (file == FILE_HELD_LOCK)
@@ -317,6 +365,10 @@ files_open(const struct project *project, enum project_file file,
 		if (!span_ends(span_of(name), SUFFIX_LOG))
 			break;
 		return open_in_logs(project, file, name, info, err);
+	case FILE_HISTORY:
+		return open_in_logs(project, file, name, info, err);
+	case FILE_SESSION:
+		return open_in_logs(project, file, NAME_SESSION, info, err);
 	case FILE_STATUS:
 		return open_in_logs(project, file, NAME_STATUS, info, err);
 	case FILE_METRICS:

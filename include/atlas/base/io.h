@@ -15,6 +15,12 @@ int64_t io_modified_ns(const char *path);
 
 bool io_write_all(int fd, struct span bytes);
 
+/*
+ * Calls visit with each name in a directory but "." and "..", until it returns
+ * false. It needs no call but getdents64(), unlike readdir().
+ */
+bool io_list(int dir, bool (*visit)(void *arg, const char *name), void *arg);
+
 /* Closes every descriptor above standard error but those in keep. */
 void io_close_others(const int *keep, size_t count);
 

@@ -152,6 +152,11 @@ struct infra_config {
 	enum container_program engine;
 };
 
+struct logs_config {
+	uint32_t keep_days;
+	uint64_t max_size;
+};
+
 struct tunnel_config {
 	bool enabled;
 	uint16_t local_port;
@@ -206,7 +211,8 @@ struct config {
 	struct infra_config *infra;   /* or NULL */
 	struct tunnel_config *tunnel; /* or NULL */
 	struct agents_config *agents; /* or NULL */
-	struct text_list warnings;    /* "FILE:LINE: PATH: MESSAGE" */
+	struct logs_config *logs;
+	struct text_list warnings; /* "FILE:LINE: PATH: MESSAGE" */
 
 	uint16_t port_offset;
 	bool *moved_ports; /* by port as written; NULL without an offset */

@@ -48,6 +48,13 @@ struct log_line {
  */
 void log_file_reserve_descriptors(void);
 
+/*
+ * Takes over a descriptor of a log or a side file and returns it, or -1 if too
+ * many are open; each read then has to open the file again.
+ */
+int log_descriptor_keep(int *fd);
+void log_descriptor_close(int *fd);
+
 /* If there is no such log, err->code is ENOENT. */
 struct log_file *log_file_open(const struct project *project, const char *stem,
                                bool previous, struct error *err);

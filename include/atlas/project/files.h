@@ -39,6 +39,17 @@ pid_t files_lock_holder(int lock);
 bool files_save_in_logs(const struct project *project, const char *name,
                         struct span text, struct error *err);
 
+/*
+ * Opens the directory of a log's history, or with stem NULL the one above. No
+ * link is followed. With create set, what is missing is made with mode 0700.
+ */
+int files_open_history(int logs, const char *stem, bool create,
+                       struct error *err);
+
+/* Opens a FILE_HISTORY for reading. */
+int files_open_in_history(int logs, const char *name, struct file_info *info,
+                          struct error *err);
+
 /* Whether the other end of a unix socket is this same user. */
 bool files_peer_is_user(int socket);
 

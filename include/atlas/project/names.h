@@ -18,6 +18,13 @@
 #define NAME_SOCKET "atlas.sock"
 #define NAME_LOCK ".tui.lock"
 #define NAME_PIDS ".pids"
+#define NAME_SESSION ".session.json"
+#define NAME_HISTORY "history"
+
+/* Inside NAME_HISTORY/STEM: this, and RUN.PART with each of three suffixes. */
+#define NAME_JOURNAL "journal"
+#define SUFFIX_TIMES ".times"
+#define SUFFIX_INDEX ".index"
 
 /* A log is STEM.log, and before its last rotation STEM.prev.log. */
 #define SUFFIX_LOG ".log"

@@ -16,6 +16,8 @@ enum project_file {
 	FILE_LOCAL_CONFIG,
 	FILE_LOGS_DIR, /* to list with getdents64() */
 	FILE_LOG,      /* name is "api.log" or "api.prev.log" */
+	FILE_HISTORY,  /* name is "api", a directory, or "api/journal" */
+	FILE_SESSION,
 	FILE_STATUS,
 	FILE_METRICS,
 	FILE_SETUP,

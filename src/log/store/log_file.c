@@ -42,6 +42,22 @@ log_file_reserve_descriptors(void)
 	fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, KEPT_OPEN_MAX);
 }
 
+int
+log_descriptor_keep(int *fd)
+{
+	if (++kept_open <= KEPT_OPEN_MAX)
+		return steal_fd(fd);
+	kept_open--;
+	return -1;
+}
+
+void
+log_descriptor_close(int *fd)
+{
+	kept_open -= *fd >= 0;
+	cleanup_close(fd);
+}
+
 struct log_file *
 log_file_open(const struct project *project, const char *stem, bool previous,
               struct error *err)
@@ -70,12 +86,7 @@ log_file_open(const struct project *project, const char *stem, bool previous,
 	/* Or its lines would pass for the newest until that time came. */
 	log->written_s = MIN(log->written_s, clock_wall_ms() / 1000);
 	log->fingerprint = log_file_fingerprint(log, log->size);
-	if (++kept_open <= KEPT_OPEN_MAX) {
-		steal_fd(&fd);
-	} else {
-		kept_open--;
-		log->fd = -1;
-	}
+	log->fd = log_descriptor_keep(&fd);
 	return log;
 }
 
@@ -85,8 +96,7 @@ log_file_close(struct log_file *log)
 	if (log == NULL)
 		return;
 	index_close(log);
-	kept_open -= log->fd >= 0;
-	cleanup_close(&log->fd);
+	log_descriptor_close(&log->fd);
 	buf_free(&log->view.memory);
 	free(log->stem);
 	free(log);

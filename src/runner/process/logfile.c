@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
+#include "atlas/log/store.h"
 #include "atlas/project/names.h"
 
 #include <fcntl.h>
