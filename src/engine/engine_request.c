@@ -1,26 +1,16 @@
 #include "engine/engine_request.h"
 #include "atlas/base/ascii.h"
+#include "atlas/base/http_parse.h"
 #include "atlas/base/rawjson.h"
 
 static const char *const forwarded[] = {"Authorization", "Cookie",
                                         "X-Atlas-Via-MCP"};
 
 static bool
-has_control(struct span text)
-{
-	for (size_t i = 0; i < text.len; i++)
-		if (((unsigned char)text.data[i] < ' ' &&
-		     text.data[i] != '\t') ||
-		    text.data[i] == 0x7f)
-			return true;
-	return false;
-}
-
-static bool
 add_header(struct engine_request *request, const char *name, const char *scheme,
            struct span value, struct error *err)
 {
-	if (has_control(value))
+	if (!http_is_field_value(value))
 		return error_set(err, "the %s header holds a control character",
 		                 name);
 	buf_puts(&request->headers, name);

@@ -43,7 +43,7 @@ listen_and_expect(const char *host, size_t count)
 	/* Both families keep the port in the same place. */
 	getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof(bound)});
 	expect(listeners_on(ntohs(bound.sin6_port)), count, fd);
-	expect(listeners_from_proc(ntohs(bound.sin6_port)), count, fd);
+	expect(listeners_from_proc(ntohs(bound.sin6_port), 0), count, fd);
 }
 
 TEST(both_ways_find_what_loopback_reaches)
@@ -91,9 +91,18 @@ TEST(a_connection_waits_until_it_is_accepted)
 	assert_in_range(listeners_longest_wait_ms(port), 20, 60000);
 	assert_true(has_backlog(port));
 
+	getsockname(client, any, &(socklen_t){sizeof(address)});
+
+	uint16_t peer = ntohs(address.sin_port);
+
+	expect(listeners_serving(port, peer), 0, server);
+	expect(listeners_from_proc(port, peer), 0, server);
+
 	auto_close int accepted = accept(server, NULL, NULL);
 
-	assert_true(accepted >= 0);
+	expect(listeners_serving(port, peer), 1, accepted);
+	expect(listeners_from_proc(port, peer), 1, accepted);
+	expect(listeners_serving(port, port), 0, accepted);
 	assert_false(has_backlog(port));
 	assert_int_equal(listeners_longest_wait_ms(port), 0);
 }

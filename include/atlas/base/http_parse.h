@@ -72,6 +72,10 @@ const char *http_field_name(enum http_field field);
 /* Whether text is the word, in any case. */
 bool http_is(struct span text, const char *word);
 
+/* Whether text can be the name of a field, and its value. */
+bool http_is_token(struct span text);
+bool http_is_field_value(struct span text);
+
 /* A value without the parameters that follow a semicolon. */
 struct span http_bare(struct span value);
 

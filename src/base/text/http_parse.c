@@ -62,14 +62,28 @@ is_token_char(char c)
 	return ascii_is(c, ASCII_NAME) || ascii_among(c, "!#$%&'*+^`|~");
 }
 
+static size_t
+token_length(struct span text)
+{
+	size_t len = 0;
+
+	while (is_token_char(ascii_at(text, len)))
+		len++;
+	return len;
+}
+
+bool
+http_is_token(struct span text)
+{
+	return text.len > 0 && token_length(text) == text.len;
+}
+
 /* Takes a token and the separator after it. */
 static bool
 take_token(struct span *line, char separator, struct span *token)
 {
-	size_t len = 0;
+	size_t len = token_length(*line);
 
-	while (is_token_char(ascii_at(*line, len)))
-		len++;
 	if (len == 0 || ascii_at(*line, len) != separator)
 		return false;
 	*token = (struct span){line->data, len};
@@ -77,18 +91,30 @@ take_token(struct span *line, char separator, struct span *token)
 	return true;
 }
 
+/* How much of text comes before any control character other than tab. */
+static size_t
+plain_length(struct span text)
+{
+	size_t len = 0;
+
+	while (len < text.len && text.data[len] != 0x7f &&
+	       ((unsigned char)text.data[len] >= ' ' || text.data[len] == '\t'))
+		len++;
+	return len;
+}
+
+bool
+http_is_field_value(struct span text)
+{
+	return plain_length(text) == text.len;
+}
+
 /* False unless it ends in CR LF, with no control byte before but tabs. */
 static bool
 take_line(struct span *text, struct span *line)
 {
-	size_t len = 0;
+	size_t len = plain_length(*text);
 
-	for (; len < text->len; len++) {
-		unsigned char c = (unsigned char)text->data[len];
-
-		if ((c < ' ' && c != '\t') || c == 0x7f)
-			break;
-	}
 	*line = (struct span){text->data, len};
 	if (!span_starts(span_skip(*text, len), "\r\n"))
 		return false;

@@ -36,7 +36,8 @@ typedef void diag_fn(const struct nlmsghdr *message, void *context);
 static void
 add_listener(const struct inet_diag_msg *row, struct listeners *listeners)
 {
-	if (reaches_loopback(row->idiag_family, row->id.idiag_src))
+	if (row->idiag_inode != 0 &&
+	    reaches_loopback(row->idiag_family, row->id.idiag_src))
 		*array_push(listeners->items, listeners->count) =
 			(struct listening_socket){
 				.socket = row->idiag_inode,
@@ -47,28 +48,29 @@ add_listener(const struct inet_diag_msg *row, struct listeners *listeners)
 
 /* Listeners come first in these tables, and the rest can be very long. */
 static void
-read_table(const char *path, uint8_t family, uint16_t wanted,
+read_table(const char *path, uint8_t family, uint16_t wanted, uint16_t peer,
            struct listeners *listeners)
 {
 	FILE *table = fopen(path, "re");
 	struct inet_diag_msg row = {.idiag_family = family};
 	uint32_t *words = row.id.idiag_src;
 	char line[256], address[33];
-	unsigned port, state;
+	unsigned port, from, state;
 
 	while (table != NULL && fgets(line, sizeof(line), table) != NULL) {
 		if (sscanf(line,
-		           "%*s %32[0-9A-F]:%x %*s %x %*s %*s %*s %u %*s %u",
-		           address, &port, &state, &row.idiag_uid,
-		           &row.idiag_inode) != 5)
+		           "%*s %32[0-9A-F]:%x %*[0-9A-F]:%x %x %*s %*s %*s %u "
+		           "%*s %u",
+		           address, &port, &from, &state, &row.idiag_uid,
+		           &row.idiag_inode) != 6)
 			continue;
-		if (state != TCP_LISTEN)
+		if (peer == 0 && state != TCP_LISTEN)
 			break;
 		/* An address is printed as words in the machine's order. */
 		sscanf(address, "%8x%8x%8x%8x", words, words + 1, words + 2,
 		       words + 3);
 		row.id.idiag_sport = htons((uint16_t)port);
-		if (port == wanted)
+		if (port == wanted && from == peer)
 			add_listener(&row, listeners);
 	}
 	if (table != NULL)
@@ -76,12 +78,12 @@ read_table(const char *path, uint8_t family, uint16_t wanted,
 }
 
 struct listeners
-listeners_from_proc(uint16_t port)
+listeners_from_proc(uint16_t port, uint16_t peer)
 {
 	struct listeners listeners = {0};
 
-	read_table("/proc/net/tcp", AF_INET, port, &listeners);
-	read_table("/proc/net/tcp6", AF_INET6, port, &listeners);
+	read_table("/proc/net/tcp", AF_INET, port, peer, &listeners);
+	read_table("/proc/net/tcp6", AF_INET6, port, peer, &listeners);
 	return listeners;
 }
 
@@ -140,30 +142,39 @@ visit_listener(const struct nlmsghdr *message, void *context)
 }
 
 static bool
-ask_for_listeners(uint16_t port, struct listeners *listeners)
+ask_for_listeners(uint16_t port, uint16_t peer, struct listeners *listeners)
 {
 	return ask_kernel(
-		(struct inet_diag_req_v2){.idiag_states = 1 << TCP_LISTEN,
-	                                  .id.idiag_sport = htons(port)},
+		(struct inet_diag_req_v2){
+			.idiag_states = peer == 0 ? 1U << TCP_LISTEN
+	                                          : ~(1U << TCP_LISTEN),
+			.id.idiag_sport = htons(port),
+			.id.idiag_dport = htons(peer)},
 		visit_listener, listeners);
 }
 
 bool
 listeners_all(struct listeners *listeners)
 {
-	return ask_for_listeners(0, listeners);
+	return ask_for_listeners(0, 0, listeners);
 }
 
 /* /proc walks the table of all connections, which takes 10 ms even if empty. */
 struct listeners
-listeners_on(uint16_t port)
+listeners_serving(uint16_t port, uint16_t peer)
 {
 	struct listeners listeners = {0};
 
-	if (ask_for_listeners(port, &listeners))
+	if (ask_for_listeners(port, peer, &listeners))
 		return listeners;
 	listeners_free(&listeners);
-	return listeners_from_proc(port);
+	return listeners_from_proc(port, peer);
+}
+
+struct listeners
+listeners_on(uint16_t port)
+{
+	return listeners_serving(port, 0);
 }
 
 /* Until it is accepted a connection has no inode, and sends no data. */

@@ -26,6 +26,12 @@ void listeners_free(struct listeners *listeners);
 
 struct listeners listeners_on(uint16_t port);
 
+/*
+ * The same if peer is 0. Otherwise the server's end of the connection from that
+ * port, once a process has accepted it.
+ */
+struct listeners listeners_serving(uint16_t port, uint16_t peer);
+
 /* Adds those on every port. False if the kernel has no tcp_diag. */
 bool listeners_all(struct listeners *listeners);
 
@@ -33,6 +39,6 @@ bool listeners_all(struct listeners *listeners);
 uint32_t listeners_longest_wait_ms(uint16_t port);
 
 /* The slow way, which listeners_on() takes if the kernel has no tcp_diag. */
-struct listeners listeners_from_proc(uint16_t port);
+struct listeners listeners_from_proc(uint16_t port, uint16_t peer);
 
 #endif

@@ -144,14 +144,21 @@ is_proxy(const struct port_query *query, const struct port_holder *holder,
 }
 
 bool
+port_sockets_held(struct listeners *sockets, const struct tree *tree)
+{
+	for (size_t i = 0; i < tree->count; i++)
+		if (search_process(tree->members[i].pid, sockets))
+			return true;
+	return false;
+}
+
+bool
 port_find_conflict(const struct port_query *query, struct port_holder *holder)
 {
 	auto_listeners struct listeners listeners = listeners_on(query->port);
 	auto_tree struct tree tree = tree_below(query->keeper);
 
-	for (size_t i = 0; i < tree.count; i++)
-		if (search_process(tree.members[i].pid, &listeners))
-			break;
+	port_sockets_held(&listeners, &tree);
 	for (size_t i = 0; i < listeners.count; i++) {
 		if (listeners.items[i].found)
 			continue;

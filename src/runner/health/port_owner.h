@@ -4,6 +4,7 @@
 
 #include "atlas/base/proc_tree.h"
 #include "atlas/log/mask_by_value.h"
+#include "runner/health/port_listeners.h"
 
 struct port_holder {
 	uint64_t socket; /* its inode; 0 if there is no holder */
@@ -30,6 +31,9 @@ void port_holder_clear(struct port_holder *holder);
 
 /* Whether anything listens. */
 bool port_in_use(uint16_t port);
+
+/* Marks the sockets that the tree has open. True if that is all of them. */
+bool port_sockets_held(struct listeners *sockets, const struct tree *tree);
 
 /* Whether another process listens. holder keeps who, from one call to the next.
  */
