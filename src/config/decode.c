@@ -318,6 +318,12 @@ decode_profiles(struct decoder *d, struct value value)
 	}
 }
 
+static bool
+is_switch(const struct record *record, struct value value)
+{
+	return record->switchable && value.node->kind == NODE_TEXT;
+}
+
 static void
 decode_field(struct decoder *d, const struct field *field, struct value value,
              void *object)
@@ -380,7 +386,8 @@ decode_field(struct decoder *d, const struct field *field, struct value value,
 		decode_rule(d, value, member);
 		break;
 	case FIELD_RECORD:
-		if (!expect(d, value, NODE_MAP))
+		if (!is_switch(field->record, value) &&
+		    !expect(d, value, NODE_MAP))
 			break;
 		object = arena_alloc(&d->config->arena, 1, field->record->size);
 		memcpy(member, &object, sizeof(object));
@@ -429,6 +436,10 @@ decode_record(struct decoder *d, const struct record *record,
 
 	for (field = record->fields; field->name != NULL; field++)
 		decode_absent(d, field, value, object);
+	if (is_switch(record, value)) {
+		decode_field(d, record->fields, value, object);
+		return;
+	}
 	if (!expect(d, value, NODE_MAP))
 		return;
 	for (size_t i = 0; i < value.node->count; i++) {

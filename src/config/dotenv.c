@@ -14,6 +14,7 @@ void
 dotenv_free(struct dotenv *env)
 {
 	free(env->entries);
+	free(env->sources);
 	arena_free(&env->arena);
 	*env = (struct dotenv){0};
 }
@@ -195,6 +196,12 @@ load_file(struct dotenv *env, int root, const char *path, struct error *err)
 		                 DOTENV_MAX_BYTES >> 20);
 	if (!io_read_all(fd, DOTENV_MAX_BYTES, &text))
 		return error_sys(err, "cannot read it");
+
+	auto_free char *real = realpath(io_fd_path(fd).text, NULL);
+	if (real == NULL)
+		return error_sys(err, "cannot tell where it is");
+	*array_push(env->sources, env->source_count) =
+		arena_text(&env->arena, span_of(real));
 	return dotenv_parse(env, path, buf_span(&text), err);
 }
 

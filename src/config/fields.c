@@ -29,6 +29,54 @@ static const char *const when_words[] = {
 	NULL,
 };
 
+#define SANDBOX(member) offsetof(struct sandbox_config, member)
+static const struct field sandbox_fields[] = {
+	{
+		.name = "enabled",
+		.type = FIELD_BOOL,
+		.offset = SANDBOX(enabled),
+		.fallback = "true",
+		.help = "False runs it with all your rights",
+	},
+	{
+		.name = "read",
+		.type = FIELD_TEXTS,
+		.offset = SANDBOX(read),
+		.help = "Hidden paths that it may read",
+	},
+	{
+		.name = "write",
+		.type = FIELD_TEXTS,
+		.offset = SANDBOX(write),
+		.help = "Further paths that it may write",
+	},
+	{
+		.name = "sockets",
+		.type = FIELD_TEXTS,
+		.offset = SANDBOX(sockets),
+		.help = "Further unix sockets that it may reach",
+	},
+	{
+		.name = "hide",
+		.type = FIELD_TEXTS,
+		.offset = SANDBOX(hide),
+		.help = "Further paths to hide from it",
+	},
+	{
+		.name = "require",
+		.type = FIELD_BOOL,
+		.offset = SANDBOX(require),
+		.fallback = "false",
+		.help = "Whether it starts only if both layers hold",
+	},
+	{0},
+};
+const struct record sandbox_record = {
+	.fields = sandbox_fields,
+	.size = sizeof(struct sandbox_config),
+	.switchable = true,
+};
+
 #define ACTION(member) offsetof(struct action_config, member)
 static const struct field action_fields[] = {
 	{
@@ -85,6 +133,13 @@ static const struct field action_fields[] = {
 		.offset = ACTION(platform),
 		.words = platform_words,
 		.help = "The kind of device that it needs",
+	},
+	{
+		.name = "sandbox",
+		.type = FIELD_RECORD,
+		.offset = ACTION(sandbox),
+		.record = &sandbox_record,
+		.help = "What it may reach beyond the default sandbox",
 	},
 	{.name = "input_map", .type = FIELD_IGNORED},
 	{.name = "device_id", .type = FIELD_IGNORED},
@@ -356,6 +411,15 @@ static const struct field config_fields[] = {
 		.offset = CONFIG(agents),
 		.record = &agents_record,
 		.help = "What agents may do",
+	},
+	{
+		.name = "sandbox",
+		.type = FIELD_RECORD,
+		.offset = CONFIG(sandbox),
+		.override = OVERRIDE_REPLACES,
+		.record = &sandbox_record,
+		.help = "What every command may reach beyond the default "
+                        "sandbox",
 	},
 	{.name = "mobile",
          .type = FIELD_IGNORED,

@@ -59,9 +59,11 @@ struct record {
 	const struct field *fields;
 	size_t size;
 	bool extensible; /* takes FIELD_EXTENSION keys */
+	bool switchable; /* true or false stands for its first field */
 };
 
 extern const struct record config_record;
+extern const struct record sandbox_record;
 extern const struct record service_record;
 extern const char *const condition_words[];
 extern const char *const verdict_words[];

@@ -101,7 +101,10 @@ type_schema(const struct field *field)
 	case FIELD_RULE:
 		return rule_schema();
 	case FIELD_RECORD:
-		return record_schema(field->record);
+		return field->record->switchable
+		               ? either(type_schema(field->record->fields),
+		                        record_schema(field->record))
+		               : record_schema(field->record);
 	case FIELD_SERVICES:
 		return or_null(map_of(or_null(record_schema(field->record))));
 	case FIELD_ACTIONS:

@@ -20,6 +20,8 @@ struct dotenv_entry {
 struct dotenv {
 	struct dotenv_entry *entries;
 	size_t count;
+	const char **sources; /* where the files that were read really are */
+	size_t source_count;
 	struct arena *arena;
 };
 

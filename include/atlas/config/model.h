@@ -75,6 +75,13 @@ struct remote_config {
 	uint16_t port;
 };
 
+/* Paths are as written, and may start with "~" or "$NAME". */
+struct sandbox_config {
+	bool enabled;
+	bool require;
+	struct text_list read, write, sockets, hide;
+};
+
 struct service_config {
 	const char *name;    /* passes names_valid_stem() */
 	const char *command; /* NULL for an infra or remote service */
@@ -100,8 +107,9 @@ struct service_config {
 	uint64_t max_memory;        /* bytes; 0 for no limit */
 	uint64_t memory_warn;
 	enum reaction on_memory_max;
-	struct remote_config *remote; /* or NULL */
-	struct text_list watch;       /* globs, relative to dir */
+	struct remote_config *remote;   /* or NULL */
+	struct sandbox_config *sandbox; /* or NULL */
+	struct text_list watch;         /* globs, relative to dir */
 	const char *open_key; /* only to warn of an action with that key */
 };
 
@@ -134,6 +142,7 @@ struct action_config {
 	bool open_tunnel;
 	bool session;
 	enum platform platform;
+	struct sandbox_config *sandbox; /* or NULL */
 };
 
 struct profile_config {
@@ -208,9 +217,10 @@ struct config {
 	struct text_list env_files;
 	const char *pre_command; /* NULL to detect one; empty for none */
 	enum pre_command_when pre_command_when;
-	struct infra_config *infra;   /* or NULL */
-	struct tunnel_config *tunnel; /* or NULL */
-	struct agents_config *agents; /* or NULL */
+	struct infra_config *infra;     /* or NULL */
+	struct tunnel_config *tunnel;   /* or NULL */
+	struct agents_config *agents;   /* or NULL */
+	struct sandbox_config *sandbox; /* or NULL */
 	struct logs_config *logs;
 	struct text_list warnings; /* "FILE:LINE: PATH: MESSAGE" */
 
