@@ -1,4 +1,5 @@
 #include "engine/excerpt.h"
+#include "atlas/base/alloc.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/base/utf8.h"
 
@@ -132,24 +133,36 @@ add_list(struct cut *cut, struct span name, struct span list)
 	}
 }
 
-/* The size from which an object's arrays are cut; 0 if it has none. */
-static size_t
-list_threshold(struct span object)
-{
-	struct span items = rawjson_items(object), key, value;
-	size_t longest = 0;
+/* An object's members, found once, as passing a long one takes time. */
+struct cut_members {
+	struct cut_row *each;
+	size_t count;
+	size_t threshold; /* the size from which arrays are cut; 0 if none */
+};
 
-	while (longest < SHORT_LIST_BYTES && rawjson_next(&items, &key) &&
-	       rawjson_next(&items, &value))
-		if (span_starts(value, "[") && value.len > longest)
-			longest = value.len;
-	return longest < SHORT_LIST_BYTES ? longest : SHORT_LIST_BYTES;
+static struct cut_members
+members_of(struct span object)
+{
+	struct span items = rawjson_items(object);
+	struct cut_members members = {0};
+	struct cut_row row;
+
+	while (rawjson_next(&items, &row.key) &&
+	       rawjson_next(&items, &row.value)) {
+		*array_push(members.each, members.count) = row;
+		if (span_starts(row.value, "[") &&
+		    row.value.len > members.threshold)
+			members.threshold = row.value.len;
+	}
+	if (members.threshold > SHORT_LIST_BYTES)
+		members.threshold = SHORT_LIST_BYTES;
+	return members;
 }
 
 static bool
-is_list(struct span value, size_t threshold)
+is_list(struct span value, const struct cut_members *members)
 {
-	return span_starts(value, "[") && value.len >= threshold;
+	return span_starts(value, "[") && value.len >= members->threshold;
 }
 
 static bool
@@ -163,35 +176,35 @@ is_cursor(struct span key)
  * room for a cursor, so rows that fit without one also fit with one.
  */
 static size_t
-frame_bytes(struct span object, size_t threshold)
+frame_bytes(const struct cut_members *members)
 {
-	struct span items = rawjson_items(object), key, value;
 	size_t bytes = 0;
 
-	while (rawjson_next(&items, &key) && rawjson_next(&items, &value))
-		if (!is_cursor(key) || value.len > CURSOR_BYTES)
-			bytes += key.len + strlen(":,") +
-			         (is_list(value, threshold)
-			                  ? key.len + COUNT_BYTES
-			                  : value.len);
+	for (size_t i = 0; i < members->count; i++) {
+		struct cut_row row = members->each[i];
+
+		if (is_list(row.value, members))
+			bytes += 2 * row.key.len + COUNT_BYTES;
+		else if (!is_cursor(row.key) || row.value.len > CURSOR_BYTES)
+			bytes += row.key.len + strlen(":,") + row.value.len;
+	}
 	return bytes;
 }
 
 static void
-add_members(struct cut *cut, struct span object, size_t threshold)
+add_members(struct cut *cut, const struct cut_members *members)
 {
-	struct span items = rawjson_items(object), key, value;
+	for (size_t i = 0; i < members->count; i++) {
+		struct cut_row row = members->each[i];
+		struct buf *to = is_cursor(row.key) ? &cut->cursors : cut->out;
 
-	while (rawjson_next(&items, &key) && rawjson_next(&items, &value)) {
-		struct buf *to = is_cursor(key) ? &cut->cursors : cut->out;
-
-		if (is_list(value, threshold)) {
-			add_list(cut, key, value);
-		} else if (span_is(key, "\"truncated\"")) {
-			cut->truncated = value;
+		if (is_list(row.value, members)) {
+			add_list(cut, row.key, row.value);
+		} else if (span_is(row.key, "\"truncated\"")) {
+			cut->truncated = row.value;
 		} else {
-			add_key(to, key);
-			buf_add(to, value);
+			add_key(to, row.key);
+			buf_add(to, row.value);
 		}
 	}
 }
@@ -267,19 +280,19 @@ excerpt_json(struct span json, const struct excerpt *want, struct buf *out)
 
 	json = span_trim(json);
 
-	size_t threshold = span_starts(json, "{") && !want->by_members
-	                           ? list_threshold(json)
-	                           : 0;
-	size_t frame = threshold > 0 ? frame_bytes(json, threshold) : SIZE_MAX;
+	struct cut_members members = members_of(
+		span_starts(json, "{") && !want->by_members ? json : SPAN(""));
+	size_t frame = members.threshold > 0 ? frame_bytes(&members) : SIZE_MAX;
 	buf_putc(out, '{');
 	if (frame <= cut.room / 2) {
 		cut.room -= frame;
-		add_members(&cut, json, threshold);
+		add_members(&cut, &members);
 	} else {
 		add_list(&cut, WRAPPER, json);
 	}
 	add_trailer(&cut, whole_bytes);
 	buf_putc(out, '}');
+	free(members.each);
 	buf_free(&cut.omitted);
 	buf_free(&cut.cursors);
 	return cut.count;
