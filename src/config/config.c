@@ -5,6 +5,7 @@
 #include "config/fields.h"
 #include "config/stages.h"
 
+#include <signal.h>
 #include <strings.h>
 
 void
@@ -169,6 +170,21 @@ config_action(const struct config *config, const char *key_or_label)
 			labelled = action;
 	}
 	return labelled;
+}
+
+int
+config_signal(const char *name)
+{
+	uint64_t number = 0;
+
+	if (span_to_u64(span_of(name), &number))
+		return number <= SIGSYS ? (int)number : 0;
+	if (strncasecmp(name, "SIG", strlen("SIG")) == 0)
+		name += strlen("SIG");
+	for (int signal = SIGHUP; signal <= SIGSYS; signal++)
+		if (strcasecmp(name, sigabbrev_np(signal)) == 0)
+			return signal;
+	return 0;
 }
 
 const char *

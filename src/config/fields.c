@@ -105,6 +105,7 @@ static const struct field action_fields[] = {
 		.name = "confirm",
 		.type = FIELD_TEXT,
 		.offset = ACTION(confirm),
+		.guarded = true,
 		.help = "Question that the user must agree to first",
 	},
 	{
@@ -125,7 +126,21 @@ static const struct field action_fields[] = {
 		.type = FIELD_BOOL,
 		.offset = ACTION(session),
 		.fallback = "false",
+		.guarded = true,
 		.help = "Whether it needs a terminal",
+	},
+	{
+		.name = "args",
+		.type = FIELD_BOOL,
+		.offset = ACTION(args),
+		.fallback = "false",
+		.help = "Whether the caller may give arguments, as \"$@\"",
+	},
+	{
+		.name = "timeout",
+		.type = FIELD_NUMBER,
+		.offset = ACTION(timeout_s),
+		.help = "Seconds after which it is stopped; 0 for never",
 	},
 	{
 		.name = "platform",
@@ -136,6 +151,7 @@ static const struct field action_fields[] = {
 	},
 	{
 		.name = "sandbox",
+		.guarded = true,
 		.type = FIELD_RECORD,
 		.offset = ACTION(sandbox),
 		.record = &sandbox_record,
@@ -149,7 +165,7 @@ static const struct field action_fields[] = {
 	{.name = "cache", .type = FIELD_IGNORED},
 	{0},
 };
-static const struct record action_record = {
+const struct record action_record = {
 	.fields = action_fields,
 	.size = sizeof(struct action_config),
 };
@@ -386,6 +402,7 @@ static const struct field config_fields[] = {
 		.offset = CONFIG(infra),
 		.override = OVERRIDE_REPLACES,
 		.record = &infra_record,
+		.guarded = true,
 		.help = "Containers to bring up first",
 	},
 	{
@@ -394,6 +411,7 @@ static const struct field config_fields[] = {
 		.offset = CONFIG(tunnel),
 		.override = OVERRIDE_MERGES,
 		.record = &tunnel_record,
+		.guarded = true,
 		.help = "A port forwarded over ssh",
 	},
 	{
@@ -410,16 +428,18 @@ static const struct field config_fields[] = {
 		.type = FIELD_RECORD,
 		.offset = CONFIG(agents),
 		.record = &agents_record,
+		.guarded = true,
 		.help = "What agents may do",
 	},
 	{
 		.name = "sandbox",
+		.guarded = true,
 		.type = FIELD_RECORD,
 		.offset = CONFIG(sandbox),
 		.override = OVERRIDE_REPLACES,
 		.record = &sandbox_record,
 		.help = "What every command may reach beyond the default "
-                        "sandbox",
+			"sandbox",
 	},
 	{.name = "mobile",
          .type = FIELD_IGNORED,

@@ -46,6 +46,9 @@ struct field {
 	enum field_override override;
 	const char *fallback; /* the default, as it would be written */
 	bool required;
+	bool live; /* a reload can change it without a restart */
+	/* Only a person's reload changes it. At the top, it is a pointer. */
+	bool guarded;
 	bool implied;      /* a record that is absent has its defaults */
 	bool keeps_empty;  /* "" is a value, not the lack of one */
 	uint32_t min, max; /* of a number, or min of a size; max 0 for any */
@@ -65,6 +68,7 @@ struct record {
 extern const struct record config_record;
 extern const struct record sandbox_record;
 extern const struct record service_record;
+extern const struct record action_record;
 extern const char *const condition_words[];
 extern const char *const verdict_words[];
 

@@ -135,12 +135,14 @@ static const struct field service_fields[] = {
 		.type = FIELD_DEPENDENCIES,
 		.offset = SERVICE(depends_on),
 		.override = OVERRIDE_REPLACES,
+		.live = true,
 		.help = "Services to wait for",
 	},
 	{
 		.name = "env",
 		.type = FIELD_VARIABLES,
 		.offset = SERVICE(env),
+		.override = OVERRIDE_MERGES,
 		.help = "Environment variables",
 	},
 	{
@@ -157,6 +159,7 @@ static const struct field service_fields[] = {
 		.offset = SERVICE(autostart),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "true",
+		.live = true,
 		.help = "False starts it only on request",
 	},
 	{
@@ -173,6 +176,7 @@ static const struct field service_fields[] = {
 		.offset = SERVICE(critical),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "false",
+		.live = true,
 		.help = "Whether a failure raises an alert",
 	},
 	{
@@ -182,6 +186,7 @@ static const struct field service_fields[] = {
 		.override = OVERRIDE_REPLACES,
 		.words = restart_words,
 		.fallback = "no",
+		.live = true,
 		.help = "What to do when it exits",
 	},
 	{
@@ -190,6 +195,7 @@ static const struct field service_fields[] = {
 		.offset = SERVICE(max_restarts),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "5",
+		.live = true,
 		.help = "Restarts in a row; 0 for no limit",
 	},
 	{
@@ -198,12 +204,52 @@ static const struct field service_fields[] = {
 		.offset = SERVICE(start_timeout_s),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "60",
+		.live = true,
 		.help = "Seconds until a slow start is noted; 0 for never",
+	},
+	{
+		.name = "stop_signal",
+		.type = FIELD_TEXT,
+		.offset = SERVICE(stop_signal),
+		.override = OVERRIDE_REPLACES,
+		.fallback = "TERM",
+		.check = value_check_signal,
+		.live = true,
+		.help = "The signal that asks it to stop",
+	},
+	{
+		.name = "stop_command",
+		.type = FIELD_TEXT,
+		.offset = SERVICE(stop_command),
+		.override = OVERRIDE_REPLACES,
+		.live = true,
+		.help = "Shell command that stops it, instead of the signal",
+	},
+	{
+		.name = "stop_timeout",
+		.type = FIELD_NUMBER,
+		.offset = SERVICE(stop_timeout_s),
+		.override = OVERRIDE_REPLACES,
+		.fallback = "10",
+		.min = 1,
+		.max = 86400,
+		.live = true,
+		.help = "Seconds that it gets to stop before it is killed",
+	},
+	{
+		.name = "probe_interval",
+		.type = FIELD_NUMBER,
+		.offset = SERVICE(probe_interval_s),
+		.override = OVERRIDE_REPLACES,
+		.min = 1,
+		.live = true,
+		.help = "Seconds between probes once it is ready",
 	},
 	{
 		.name = "lock_file",
 		.type = FIELD_TEXT,
 		.offset = SERVICE(lock_file),
+		.live = true,
 		.help = "A tool's lock file, cleared before a start",
 	},
 	{
@@ -212,6 +258,7 @@ static const struct field service_fields[] = {
 		.offset = SERVICE(health_timeout_s),
 		.fallback = "2",
 		.zero_means = 1,
+		.live = true,
 		.help = "Seconds for one probe",
 	},
 	{
@@ -220,6 +267,7 @@ static const struct field service_fields[] = {
 		.offset = SERVICE(failure_threshold),
 		.fallback = "3",
 		.zero_means = 1,
+		.live = true,
 		.help = "Missed probes in a row that count as a failure",
 	},
 	{
@@ -228,6 +276,7 @@ static const struct field service_fields[] = {
 		.offset = SERVICE(on_unhealthy),
 		.words = reaction_words,
 		.fallback = "notify",
+		.live = true,
 		.help = "What to do after those misses",
 	},
 	{
@@ -241,12 +290,14 @@ static const struct field service_fields[] = {
 		.name = "max_memory",
 		.type = FIELD_SIZE,
 		.offset = SERVICE(max_memory),
+		.live = true,
 		.help = "Memory limit of the process tree, such as 2G",
 	},
 	{
 		.name = "memory_warn",
 		.type = FIELD_SIZE,
 		.offset = SERVICE(memory_warn),
+		.live = true,
 		.help = "Memory use that earns a note",
 	},
 	{
@@ -255,6 +306,7 @@ static const struct field service_fields[] = {
 		.offset = SERVICE(on_memory_max),
 		.words = reaction_words,
 		.fallback = "restart",
+		.live = true,
 		.help = "What to do over max_memory",
 	},
 	{
@@ -262,6 +314,7 @@ static const struct field service_fields[] = {
 		.type = FIELD_RECORD,
 		.offset = SERVICE(remote),
 		.record = &remote_record,
+		.guarded = true,
 		.help = "Forward the port over ssh instead of running a "
 			"command",
 	},
@@ -270,10 +323,12 @@ static const struct field service_fields[] = {
 		.type = FIELD_TEXTS,
 		.offset = SERVICE(watch),
 		.override = OVERRIDE_REPLACES,
+		.live = true,
 		.help = "Globs of files whose change restarts it",
 	},
 	{
 		.name = "sandbox",
+		.guarded = true,
 		.type = FIELD_RECORD,
 		.offset = SERVICE(sandbox),
 		.override = OVERRIDE_REPLACES,

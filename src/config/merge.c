@@ -59,6 +59,15 @@ skip(struct merge m)
 	return m.base;
 }
 
+/* Anything less may be left over from a service that has been removed. */
+static bool
+is_new_service(const struct node *local)
+{
+	return local->kind == NODE_MAP &&
+	       (node_find(local, "command") != NULL ||
+	        node_find(local, "remote") != NULL);
+}
+
 static const struct node *
 merge_services(struct merge m, const struct record *record)
 {
@@ -74,14 +83,18 @@ merge_services(struct merge m, const struct record *record)
 		if (old != NULL)
 			old->value =
 				merge_record(descend(m, entry, place), record);
+		else if (is_new_service(entry->value))
+			put(merged, *entry);
 		else
-			skip(descend(m, entry, place));
+			report_warning(m.report, place,
+			               "skipped: it is not in " NAME_CONFIG
+			               ", and has no command");
 	}
 	return merged;
 }
 
 static const struct node *
-merge_profiles(struct merge m)
+merge_by_key(struct merge m)
 {
 	struct node *merged = copy_base(m);
 
@@ -132,8 +145,8 @@ merge_field(struct merge m, const struct field *field)
 		return merge_services(m, field->record);
 	if (field->type == FIELD_ACTIONS)
 		return merge_actions(m);
-	if (field->type == FIELD_PROFILES)
-		return merge_profiles(m);
+	if (field->type == FIELD_PROFILES || field->type == FIELD_VARIABLES)
+		return merge_by_key(m);
 	return m.base->kind == NODE_NULL && !field->implied
 	               ? skip(m)
 	               : merge_record(m, field->record);

@@ -128,10 +128,25 @@ check_service(struct checker *c, struct service_config *service)
 	if (ready != NULL && ready->http != NULL && ready->http[0] == '/' &&
 	    portless)
 		refuse(c, &ready->http, "a path needs the service's port");
+	if (service->stop_command != NULL && service->command == NULL)
+		refuse(c, &service->stop_command,
+		       "needs the service's command");
 	if (service->remote != NULL && service->command != NULL)
 		refuse(c, &service->remote, "cannot go with a command");
 	if (service->remote != NULL && portless)
 		refuse(c, &service->remote, "needs the service's own port");
+}
+
+/* As "$@", "$1" and "${@:2}" do. */
+static bool
+uses_arguments(const char *command)
+{
+	for (const char *at = command; (at = strchr(at, '$')) != NULL;) {
+		at += at[1] == '{' ? 2 : 1;
+		if (*at != '\0' && strchr("@*#123456789", *at) != NULL)
+			return true;
+	}
+	return false;
 }
 
 static void
@@ -140,6 +155,13 @@ check_action(struct checker *c, const struct action_config *action)
 	const struct config *config = c->config;
 	const char *key = action->key;
 
+	if (action->args && action->command != NULL &&
+	    !uses_arguments(action->command))
+		caution(c, &action->args,
+		        "the command does not use \"$@\", so arguments would "
+		        "be lost");
+	if (action->timeout_s != 0 && action->session)
+		refuse(c, &action->timeout_s, "a session has no time limit");
 	if (action->open_tunnel && config->tunnel == NULL)
 		refuse(c, &action->open_tunnel, "there is no tunnel to open");
 	for (size_t i = 0; i < action->pause_services.count; i++) {
@@ -197,7 +219,8 @@ check_rule(struct checker *c, enum agent_request request)
 		const char **name = &members.items[i];
 
 		if (request != AGENT_RUN_ACTION) {
-			if (!names_service(c->config, *name))
+			if (!names_service(c->config, *name) &&
+			    !span_starts(span_of(*name), NAME_ACTION_PREFIX))
 				caution(c, name, "%s",
 				        unknown_service(c, *name));
 		} else if (config_action(c->config, *name) == NULL) {

@@ -1,5 +1,6 @@
 #include "config/values.h"
 #include "atlas/base/utf8.h"
+#include "atlas/config/config.h"
 
 #include <strings.h>
 
@@ -106,4 +107,11 @@ value_check_character(const char *text, struct error *err)
 	return (utf8_decode(span_of(text), &point) == strlen(text) &&
 	        point >= ' ') ||
 	       error_set(err, "must be one character");
+}
+
+bool
+value_check_signal(const char *text, struct error *err)
+{
+	return config_signal(text) != 0 ||
+	       error_set(err, "must be a signal such as TERM, INT or QUIT");
 }

@@ -16,6 +16,7 @@ bool value_size(const char *text, uint64_t *bytes);
 
 bool value_check_url(const char *text, struct error *err);
 bool value_check_url_or_path(const char *text, struct error *err);
+bool value_check_signal(const char *text, struct error *err);
 bool value_check_host(const char *text, struct error *err);
 bool value_check_character(const char *text, struct error *err);
 

@@ -362,6 +362,24 @@ TEST(local_overrides)
 	             "atlas.local.yaml:3: services.gone: skipped");
 }
 
+TEST(local_variables_and_services)
+{
+	auto_config struct config *config = load_with(
+		"name: a\nservices:\n  api: {command: a, env: {A: 1, B: 2}}\n",
+		"services:\n  api: {env: {B: 3, C: 4}, stop_signal: sigint}\n"
+		"  mine: {command: m, dir: d, depends_on: {api: started}}\n",
+		0);
+	const struct service_config *api = config_service(config, "api");
+
+	assert_int_equal(api->env.count, 3);
+	assert_string_equal(api->env.items[0].value, "1");
+	assert_string_equal(api->env.items[1].value, "3");
+	assert_int_equal(config_signal(api->stop_signal), config_signal("2"));
+	assert_int_equal(config_signal("2x"), 0);
+	assert_string_equal(config_service(config, "mine")->dir, "d");
+	assert_int_equal(config->warnings.count, 0);
+}
+
 TEST(local_mistakes)
 {
 	assert_refused(API, "agents: {control: allow}\n",
@@ -591,6 +609,7 @@ main(void)
 		cmocka_unit_test(warnings),
 		cmocka_unit_test(anchors_and_merge_keys),
 		cmocka_unit_test(local_overrides),
+		cmocka_unit_test(local_variables_and_services),
 		cmocka_unit_test(local_mistakes),
 		cmocka_unit_test(port_offset),
 		cmocka_unit_test(port_offset_variable),

@@ -42,6 +42,9 @@ const struct profile_config *config_profile(const struct config *config,
 const struct action_config *config_action(const struct config *config,
                                           const char *key_or_label);
 
+/* The signal that "TERM", "sigterm" or "15" names, or 0. */
+int config_signal(const char *name);
+
 /* The word that atlas.yaml uses, such as "log_ready". */
 const char *config_condition_name(enum condition condition);
 

@@ -99,6 +99,10 @@ struct service_config {
 	enum restart_policy restart; /* never "no" for a remote service */
 	uint32_t max_restarts;       /* 0 for no limit */
 	uint32_t start_timeout_s;    /* 0 for none */
+	const char *stop_signal;     /* for config_signal() */
+	const char *stop_command;
+	uint32_t stop_timeout_s;   /* at least 1 */
+	uint32_t probe_interval_s; /* 0 to leave it to the runner */
 	const char *lock_file;
 	uint32_t health_timeout_s;  /* at least 1 */
 	uint32_t failure_threshold; /* at least 1 */
@@ -141,6 +145,8 @@ struct action_config {
 	struct text_list pause_services; /* may name what is no service */
 	bool open_tunnel;
 	bool session;
+	bool args;
+	uint32_t timeout_s; /* 0 for none */
 	enum platform platform;
 	struct sandbox_config *sandbox; /* or NULL */
 };

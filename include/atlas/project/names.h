@@ -40,6 +40,9 @@ bool names_valid_stem(const char *name);
 /* "api.log" or "api.prev.log" for "api". The caller frees it. */
 char *names_log(const char *stem, bool previous);
 
+/* An action goes by this and its label where a service could be named. */
+#define NAME_ACTION_PREFIX "action:"
+
 /* "action-run-checks" for "Run checks". The caller frees it. */
 char *names_action_stem(const char *label);
 
