@@ -17,6 +17,8 @@ enum {
 	THREADS = 20,
 	STARTTIME = 22,
 	RSS = 24,
+	STARTSTACK = 28,
+	EXIT_CODE = 52,
 	SIGIGNORE = 33,
 };
 
@@ -39,14 +41,15 @@ proc_stat_read(int fd, struct proc_stat *stat)
 
 	struct span rest = span_skip(span_between(name_end, text + len), 2);
 	const char *state = rest.data;
-	uint64_t fields[SIGIGNORE + 1];
+	uint64_t fields[EXIT_CODE + 1] = {0};
 
-	for (int i = STATE; i <= SIGIGNORE; i++) {
+	for (int i = STATE; i <= EXIT_CODE; i++) {
 		struct span field;
 
-		if (!span_split(&rest, ' ', &field))
+		if (span_split(&rest, ' ', &field))
+			span_to_u64(span_trim(field), &fields[i]);
+		else if (i <= SIGIGNORE)
 			return false;
-		span_to_u64(field, &fields[i]);
 	}
 	*stat = (struct proc_stat){
 		.zombie = (*state == 'Z' || *state == 'X') &&
@@ -54,6 +57,8 @@ proc_stat_read(int fd, struct proc_stat *stat)
 		.stopped = *state == 'T' || *state == 't',
 		.working = *state == 'R' || *state == 'D',
 		.ignores_quit = (fields[SIGIGNORE] & 1U << (SIGQUIT - 1)) != 0,
+		.wait_status = (int)fields[EXIT_CODE],
+		.stack = fields[STARTSTACK],
 		.parent = (pid_t)fields[PPID],
 		.threads = (uint32_t)fields[THREADS],
 		.cpu_ms = ticks_to_ms(fields[UTIME] + fields[STIME] +
@@ -61,6 +66,12 @@ proc_stat_read(int fd, struct proc_stat *stat)
 		.started_ms = ticks_to_ms(fields[STARTTIME]),
 		.rss_bytes = fields[RSS] * (uint64_t)sysconf(_SC_PAGESIZE),
 	};
+
+	const char *name = memchr(text, '(', (size_t)(name_end - text));
+
+	if (name != NULL)
+		snprintf(stat->name, sizeof(stat->name), "%.*s",
+		         SPAN_ARGS(span_between(name + 1, name_end)));
 	return true;
 }
 

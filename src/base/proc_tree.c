@@ -152,6 +152,35 @@ process_find(bool (*visit)(pid_t pid, void *context), void *context)
 	each_pid_in("/proc", visit, context);
 }
 
+struct thread_search {
+	pid_t pid;
+	bool found;
+};
+
+/* Not /proc/THREAD/stat, which sums over the whole process. */
+static bool
+is_runnable(pid_t thread, void *context)
+{
+	struct thread_search *search = context;
+	auto_free char *path = xasprintf("/proc/%d/task/%d/stat",
+	                                 (int)search->pid, (int)thread);
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct proc_stat stat;
+
+	return search->found =
+	               fd >= 0 && proc_stat_read(fd, &stat) && stat.working;
+}
+
+bool
+process_has_runnable_thread(pid_t pid)
+{
+	auto_free char *threads = xasprintf("/proc/%d/task", (int)pid);
+	struct thread_search search = {.pid = pid};
+
+	each_pid_in(threads, is_runnable, &search);
+	return search.found;
+}
+
 bool
 process_read(pid_t pid, const char *file, struct buf *out)
 {

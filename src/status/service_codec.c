@@ -57,18 +57,27 @@ static const struct row_key {
 	{KEY("memory_leak", TEXT, memory_leak), .if_set = IN_SERVICE},
 	{KEY("ready", VERDICT, ready), .if_set = IN_SERVICE},
 	{KEY("probe_error", TEXT, probe_error), .if_set = IN_SERVICE},
+	{KEY("port_taken", FLAG, port_taken), .if_set = IN_RUNNER},
+	{KEY("pending", FLAG, pending), .if_set = IN_RUNNER},
+	{KEY("settling", FLAG, settling), .if_set = IN_RUNNER},
+	{KEY("probe_missed", FLAG, probe_missed), .if_set = IN_RUNNER},
+	{KEY("stale", TEXT, stale), .if_set = IN_SERVICE},
+	{KEY("reloaded_us", NUMBER, reloaded_us), .if_set = IN_RUNNER},
+	{KEY("error_lines", NUMBER, error_lines), .if_set = IN_RUNNER},
+	{KEY("errors", NUMBER, errors), .if_set = IN_TOOL},
 	{KEY("local_port", NUMBER, port), .if_set = IN_TUNNEL},
 	{KEY("remote", TEXT, remote), .if_set = IN_TUNNEL},
 	{KEY("ssh_host", TEXT, ssh_host), .if_set = IN_TUNNEL},
 };
 
 static const char *const phase_names[] = {
-	[PHASE_IDLE] = "idle",         [PHASE_GATED] = "gated",
-	[PHASE_BLOCKED] = "blocked",   [PHASE_CLEARING] = "clearing",
-	[PHASE_BOOTING] = "booting",   [PHASE_UP] = "up",
-	[PHASE_LOST] = "lost",         [PHASE_BACKOFF] = "backoff",
-	[PHASE_DONE] = "done",         [PHASE_FAILED] = "failed",
-	[PHASE_DISABLED] = "disabled", [PHASE_SUSPENDED] = "suspended",
+	[PHASE_IDLE] = "idle",           [PHASE_GATED] = "gated",
+	[PHASE_BLOCKED] = "blocked",     [PHASE_CLEARING] = "clearing",
+	[PHASE_BOOTING] = "booting",     [PHASE_UP] = "up",
+	[PHASE_LOST] = "lost",           [PHASE_BACKOFF] = "backoff",
+	[PHASE_DONE] = "done",           [PHASE_FAILED] = "failed",
+	[PHASE_DISABLED] = "disabled",   [PHASE_SUSPENDED] = "suspended",
+	[PHASE_RELOADING] = "reloading", [PHASE_CRASHED] = "crashed",
 };
 
 static enum row_shape

@@ -21,6 +21,13 @@ static const struct {
 	[PHASE_FAILED] = {.state = "failed", .failed = true},
 	[PHASE_DISABLED] = {.state = "disabled"},
 	[PHASE_SUSPENDED] = {.state = "suspended"},
+	[PHASE_RELOADING] = {.state = "starting",
+                             .probed = true,
+                             .active = true},
+	[PHASE_CRASHED] = {.state = "failed",
+                           .probed = true,
+                           .active = true,
+                           .failed = true},
 	[PHASE_DEGRADED] = {.state = "degraded", .active = true},
 	[PHASE_UNHEALTHY] = {.state = "unhealthy", .active = true},
 	[PHASE_UNKNOWN] = {.state = ""},
@@ -64,8 +71,9 @@ bool
 status_is_ready(const struct service_status *service)
 {
 	/* A one-shot is up while it works, and may yet fail. */
-	return service->phase == PHASE_DONE ||
-	       (service->phase == PHASE_UP && !service->oneshot);
+	return !service->pending &&
+	       (service->phase == PHASE_DONE ||
+	        (service->phase == PHASE_UP && !service->oneshot));
 }
 
 bool
@@ -77,10 +85,25 @@ status_is_wanted(const struct service_status *service)
 }
 
 bool
+status_has_failed(const struct service_status *service)
+{
+	return !service->pending &&
+	       (phase_has_failed(service->phase) || service->port_taken);
+}
+
+bool
 status_has_crashed(const struct service_status *service)
 {
-	return phase_has_failed(service->phase) ||
-	       service->phase == PHASE_BACKOFF;
+	return status_has_failed(service) ||
+	       (!service->pending && service->phase == PHASE_BACKOFF);
+}
+
+bool
+status_may_have_errors(const struct service_status *service)
+{
+	return service->error_lines != 0 || service->restarts != 0 ||
+	       !(service->phase == PHASE_UP || service->phase == PHASE_DONE) ||
+	       json_object_get(service->source, "last_crash") != NULL;
 }
 
 bool

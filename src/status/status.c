@@ -8,7 +8,7 @@
 static const char *const known_keys[] = {
 	"pid",        "mode",    "clients", "session",      "started_at",
 	"updated_at", "log_dir", "prompt",  "utc_offset_s", "problem",
-	"services",   "tunnel",  "actions"};
+	"services",   "tunnel",  "actions", "edits"};
 
 void
 status_free(struct stack_status *status)
@@ -69,14 +69,18 @@ encode_runner(const struct stack_status *status)
 {
 	return json_pack(
 		"{s:I, s:s, s:I, s:s?, s:I, s:I, s:I, s:s, s:b, s:n, s:n, "
-	        "s:{}}",
+		"s:{}, s:{s:I, s:I, s:o, s:b}}",
 		"pid", (json_int_t)status->pid, "mode",
 		status->detachable ? "runner" : "tui", "clients",
 		(json_int_t)status->clients, "session", status->session,
 		"started_at", (json_int_t)status->started_at, "updated_at",
 		(json_int_t)status->updated_at, "utc_offset_s",
 		(json_int_t)status->utc_offset_s, "log_dir", NAME_LOGS,
-		"prompt", status->prompt, "problem", "tunnel", "actions");
+		"prompt", status->prompt, "problem", "tunnel", "actions",
+		"edits", "checked_ms", (json_int_t)status->checked_ms,
+		"begun_us", (json_int_t)status->edited_us, "file",
+		json_from_text(status->edited_file), "partial",
+		status->edits_partial);
 }
 
 static void
@@ -147,6 +151,7 @@ struct stack_status
 status_decode(json_t *document)
 {
 	json_t *tunnel = json_object_get(document, "tunnel");
+	const json_t *edits = json_object_get(document, "edits");
 	struct stack_status status = {
 		.pid = json_get_int(document, "pid", -1),
 		.started_at = json_get_int(document, "started_at", -1),
@@ -159,6 +164,10 @@ status_decode(json_t *document)
 		.prompt = json_get_bool(document, "prompt"),
 		.session = json_get_string(document, "session"),
 		.problem = json_get_string(document, "problem"),
+		.checked_ms = json_get_int(edits, "checked_ms", -1),
+		.edited_us = json_get_int(edits, "begun_us", 0),
+		.edited_file = json_get_string(edits, "file"),
+		.edits_partial = json_get_bool(edits, "partial"),
 		.source = document,
 	};
 

@@ -28,12 +28,15 @@ random_number(uint64_t *seed)
 
 #define TEXTS(each)                                                          \
 	each(note) each(blocked_by) each(paused_by) each(health) each(adhoc) \
-		each(probe_error) each(memory_leak)
+		each(probe_error) each(memory_leak) each(stale)
 #define NUMBERS(each)                                                  \
 	each(exit_code) each(restarts) each(started_at) each(uptime_s) \
-		each(port) each(mem_mb) each(cpu)
-#define FLAGS(each) \
-	each(exit_only) each(stopping) each(deselected) each(lazy) each(oneshot)
+		each(port) each(mem_mb) each(cpu) each(reloaded_us)    \
+			each(error_lines)
+#define FLAGS(each)                                                         \
+	each(exit_only) each(stopping) each(deselected) each(lazy)          \
+		each(oneshot) each(port_taken) each(pending) each(settling) \
+			each(probe_missed)
 
 #define SET_TEXT(member) sent.member = random_text(&seed);
 #define SET_NUMBER(member) sent.member = random_number(&seed);

@@ -13,6 +13,7 @@ enum error_kind {
 	ERROR_OTHER,
 	ERROR_NOT_RUNNING,  /* there is no runner */
 	ERROR_TIMED_OUT,    /* a wait ran out of time */
+	ERROR_UNWELL,       /* a check has found a service down, or an error */
 	ERROR_DENIED,       /* by the agents policy */
 	ERROR_UNCONFIRMED,  /* subject: the action; detail: the question */
 	ERROR_UNAUTHORIZED, /* the engine refused the credential */

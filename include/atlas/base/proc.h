@@ -7,9 +7,12 @@
 #include <sys/types.h>
 
 struct proc_stat {
+	char name[16];
 	bool zombie;
-	bool stopped; /* by a signal or a debugger */
-	bool working; /* running, or waiting for a disk */
+	int wait_status; /* of a zombie */
+	uint64_t stack;  /* changes when it executes a program; 0 if hidden */
+	bool stopped;    /* by a signal or a debugger */
+	bool working;    /* running, or waiting for a disk */
 	bool ignores_quit;
 	pid_t parent;
 	uint32_t threads;

@@ -39,6 +39,8 @@ bool process_parse_pid(struct span text, pid_t *pid);
 /* Calls visit for each process on the machine, until that returns true. */
 void process_find(bool (*visit)(pid_t pid, void *context), void *context);
 
+bool process_has_runnable_thread(pid_t pid);
+
 /* Appends a file of /proc/PID, such as "cmdline". */
 bool process_read(pid_t pid, const char *file, struct buf *out);
 

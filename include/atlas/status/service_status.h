@@ -21,6 +21,8 @@ enum phase {
 	PHASE_FAILED,    /* failed */
 	PHASE_DISABLED,  /* disabled */
 	PHASE_SUSPENDED, /* suspended: by an action */
+	PHASE_RELOADING, /* starting: it reacts to an edit by itself */
+	PHASE_CRASHED,   /* failed: its program, while its watcher goes on */
 
 	/* Only another make of runner has these. */
 	PHASE_DEGRADED,
@@ -81,6 +83,17 @@ struct service_status {
 	int64_t mem_mb;
 	int64_t cpu;
 	const char *memory_leak;
+	bool port_taken; /* by another process, so that it cannot get ready */
+
+	/* Of edits and errors. */
+	bool pending;      /* its phase may be about to change */
+	bool settling;     /* errors may still be on their way */
+	bool probe_missed; /* when it was last checked afresh */
+	const char
+		*stale; /* a file of its code that changed after it started */
+	int64_t reloaded_us;
+	int64_t error_lines; /* that it has printed; it only grows */
+	int64_t errors;      /* distinct current ones */
 
 	/* An object, or NULL. Its keys that are no field above pass through. */
 	json_t *source;
@@ -99,6 +112,9 @@ bool status_is_ready(const struct service_status *service);
 /* Whether it is meant to run, so that a wait for the whole stack covers it. */
 bool status_is_wanted(const struct service_status *service);
 
+/* Whether it has failed, or cannot get ready. */
+bool status_has_failed(const struct service_status *service);
+
 /* Whether it has failed, also if the restart policy will try again. */
 bool status_has_crashed(const struct service_status *service);
 
@@ -107,6 +123,9 @@ bool status_is_at_rest(const struct service_status *service);
 
 /* Until it is spawned, its log is that of an earlier runner. */
 bool status_has_run(const struct service_status *service);
+
+/* False if its log is known to hold no error and no crash. */
+bool status_may_have_errors(const struct service_status *service);
 
 /* Who a row is for. atlas-dev(1) has the keys. */
 enum status_view {

@@ -21,6 +21,13 @@ struct stack_status {
 	const char *session;
 	const char *problem;
 
+	/* When it last caught up with edits, on clock_steady_ms(); -1 if it
+	 * cannot. */
+	int64_t checked_ms;
+	int64_t edited_us; /* the start of the latest series of edits, or 0 */
+	const char *edited_file;
+	bool edits_partial; /* not every directory is watched */
+
 	/* The services, dependencies first; then the tunnel and the actions. */
 	struct service_status *rows;
 	size_t row_count;
