@@ -5,7 +5,7 @@
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 #include "atlas/project/worktree.h"
-#include "compose/subprocess.h"
+#include "atlas/base/subprocess.h"
 
 #include <fcntl.h>
 #include <libgen.h>

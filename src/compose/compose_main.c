@@ -5,7 +5,7 @@
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 #include "compose/compose_checkout.h"
-#include "compose/subprocess.h"
+#include "atlas/base/subprocess.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/spawn.h"
-#include "compose/subprocess.h"
+#include "atlas/base/subprocess.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Running a program and waiting for it. Its words are a JSON array. */
-#ifndef ATLAS_COMPOSE_SUBPROCESS_H
-#define ATLAS_COMPOSE_SUBPROCESS_H
+#ifndef ATLAS_BASE_SUBPROCESS_H
+#define ATLAS_BASE_SUBPROCESS_H
 
 #include "atlas/base/json.h"
 

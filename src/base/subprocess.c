@@ -1,4 +1,4 @@
-#include "compose/subprocess.h"
+#include "atlas/base/subprocess.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
