@@ -9,8 +9,11 @@ ARFLAGS = cr
 LDADD = $(replay_library) libatlas.a $(CORE_LIBS)
 
 bin_PROGRAMS = atlas
-pkglibexec_PROGRAMS = atlas-compose atlas-dashboard atlas-engine \
-	atlas-keeper atlas-probe atlas-ssh
+pkglibexec_PROGRAMS = atlas-compose atlas-dashboard atlas-keeper atlas-probe \
+	atlas-ssh
+if HAVE_ENGINE
+pkglibexec_PROGRAMS += atlas-engine
+endif
 noinst_LIBRARIES = libatlas.a
 
 atlas_SOURCES = \
@@ -38,8 +41,7 @@ atlas_SOURCES = \
 atlas_compose_SOURCES = \
 	src/compose/compose_checkout.c \
 	src/compose/compose_main.c \
-	src/compose/container_engine.c \
-	src/compose/subprocess.c
+	src/compose/container_engine.c
 
 atlas_dashboard_CPPFLAGS = $(AM_CPPFLAGS) $(CURSES_CFLAGS)
 atlas_dashboard_LDADD = libatlas.a $(CORE_LIBS) $(CURSES_LIBS)
@@ -93,6 +95,7 @@ libatlas_a_SOURCES = \
 	src/base/spawn.c \
 	src/base/stream/line_reader.c \
 	src/base/stream/write_queue.c \
+	src/base/subprocess.c \
 	src/base/text/ascii.c \
 	src/base/text/cells.c \
 	src/base/text/glob.c \
@@ -348,9 +351,50 @@ dist_man_MANS = \
 bashcompletiondir = $(datadir)/bash-completion/completions
 fishcompletiondir = $(datadir)/fish/vendor_completions.d
 zshcompletiondir = $(datadir)/zsh/site-functions
-dist_bashcompletion_DATA = contrib/completions/atlas.bash
-dist_fishcompletion_DATA = contrib/completions/atlas.fish
-dist_zshcompletion_DATA = contrib/completions/_atlas
+bashcompletion_DATA = completions/$(program).bash
+fishcompletion_DATA = completions/$(program).fish
+zshcompletion_DATA = completions/_$(program)
+completions = $(bashcompletion_DATA) $(fishcompletion_DATA) $(zshcompletion_DATA)
+CLEANFILES = $(completions)
+
+$(bashcompletion_DATA): contrib/completions/atlas.bash
+$(fishcompletion_DATA): contrib/completions/atlas.fish
+$(zshcompletion_DATA): contrib/completions/_atlas
+$(completions):
+	$(AM_V_GEN)$(MKDIR_P) completions && \
+	sed -E 's/^(#compdef|complete -F _atlas|complete --command) atlas/\1 $(program)/' $^ >$@
+
+# Automake would take a target that is spelled out here for one to leave to us.
+helper_rules = install-pkglibexecPROGRAMS uninstall-pkglibexecPROGRAMS
+command_page_rules = install-man1 uninstall-man1
+other_page_rules = install-man5 uninstall-man5 install-man7 uninstall-man7
+shared_name_rules = $(command_page_rules) \
+	$(foreach part,binPROGRAMS bashcompletionDATA fishcompletionDATA \
+		zshcompletionDATA,install-$(part) uninstall-$(part))
+
+# A program prefix or suffix renames the command and the pages named after it.
+$(helper_rules) $(other_page_rules): transform = s,x,x,
+$(command_page_rules): transform = s,^atlas,$(program),
+
+install-data-hook:
+	test $(program) = atlas || for page in $(notdir $(dist_man_MANS)); do \
+		section=$${page##*.}; \
+		test $$section != 1 || page=$(program)$${page#atlas}; \
+		sed -i -E -e 's/^(\.Xr) atlas((-[a-z]+)? 1)/\1 $(program)\2/' \
+			-e '/^\.Dt .* 1$$/,/^\.Nd/s/^\.Nm atlas/.Nm $(program)/' \
+			-e 's/^\.Nm atlas /.Nm $(program) /' \
+			-e 's/^(\.(It )?(Ic|Dl|Ql)|\$$) atlas /\1 $(program) /' \
+			"$(DESTDIR)$(mandir)/man$$section/$$page" || exit; \
+	done
+
+# Every release of this program holds that text.
+$(shared_name_rules): refuse-namesake
+refuse-namesake:
+	@other='$(DESTDIR)$(bindir)/$(program)'; \
+	test ! -e "$$other" || grep -q ATLAS_SANDBOX_TRAP "$$other" || { \
+		echo "$$other is another program, and is left alone."; \
+		echo "Give this one another name: ./configure --program-suffix=-mcp"; \
+		exit 1; } >&2
 
 dist_doc_DATA = NEWS README.md contrib/systemd/atlas-mcp.service
 
@@ -369,8 +413,10 @@ EXTRA_DIST = \
 	.clang-format \
 	.clang-tidy \
 	.ruff.toml \
+	contrib/atlas-mcp.spec \
 	contrib/bench \
 	contrib/check \
+	contrib/completions \
 	contrib/debian \
 	contrib/demo/dashboard.png \
 	contrib/lib \
@@ -473,4 +519,4 @@ print-cppflags:
 	@printf '%s\n' $(DEFS) -I. $(AM_CPPFLAGS) $(CURL_CFLAGS) \
 		$(CURSES_CFLAGS)
 
-.PHONY: print-cppflags
+.PHONY: print-cppflags refuse-namesake

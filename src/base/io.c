@@ -60,18 +60,19 @@ io_write_all(int fd, struct span bytes)
 	return true;
 }
 
+/* Older gVisor refuses a range that ends past INT_MAX. */
 void
 io_close_others(const int *keep, size_t count)
 {
 	for (unsigned first = STDERR_FILENO + 1;;) {
-		unsigned kept = UINT_MAX;
+		unsigned kept = INT_MAX;
 
 		for (size_t i = 0; i < count; i++)
 			if (keep[i] >= (int)first && (unsigned)keep[i] < kept)
 				kept = (unsigned)keep[i];
 		if (kept > first && close_range(first, kept - 1, 0) < 0)
 			fatal("cannot close descriptors: %s", strerror(errno));
-		if (kept == UINT_MAX)
+		if (kept == INT_MAX)
 			return;
 		first = kept + 1;
 	}

@@ -11,7 +11,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#define ASK_LIMIT_MS 15000
 #define ANSWER_MAX_BYTES (16 << 20)
 #define TAIL_BYTES 4096
 
@@ -41,11 +40,13 @@ drain(int fd, bool show, struct buf *tail)
 	return count != 0;
 }
 
-/* The pipe may stay open in what the program leaves running. */
+/* The pipe may stay open in what the program leaves running. No limit shows it.
+ */
 static bool
-await(pid_t pid, int errors, bool show, struct error *err)
+await(pid_t pid, int errors, int limit_s, struct error *err)
 {
-	int64_t deadline = clock_steady_ms() + ASK_LIMIT_MS;
+	int64_t deadline = clock_steady_ms() + limit_s * 1000L;
+	bool show = limit_s == 0;
 	auto_buf struct buf tail = {0};
 	bool late = false;
 	int status = 0;
@@ -68,7 +69,7 @@ await(pid_t pid, int errors, bool show, struct error *err)
 	if (newline != NULL)
 		text = span_trim(span_between(newline, span_end(text)));
 	if (late)
-		return error_set(err, "no answer");
+		return error_set(err, "no answer in %d s", limit_s);
 	return status == 0 ||
 	       error_set(err, "exit %d%s%.*s", spawn_shell_status(status),
 	                 text.len > 0 ? ": " : "", SPAN_ARGS(text));
@@ -76,7 +77,8 @@ await(pid_t pid, int errors, bool show, struct error *err)
 
 /* With no descriptor for its output, that is shown along with its errors. */
 static bool
-run(const json_t *words, const char *const *more, int output, struct error *err)
+run(const json_t *words, const char *const *more, int output, int limit_s,
+    struct error *err)
 {
 	auto_free const char **argv = NULL;
 	auto_buf struct buf line = {0};
@@ -107,24 +109,24 @@ run(const json_t *words, const char *const *more, int output, struct error *err)
 		return error_sys(err, "cannot run %s", argv[0]);
 	cleanup_close(&writing);
 	fcntl(reading, F_SETFL, O_NONBLOCK);
-	return await(pid, reading, output < 0, err);
+	return await(pid, reading, limit_s, err);
 }
 
 bool
 subprocess_show(const json_t *words, const char *const *more, struct error *err)
 {
-	return run(words, more, -1, err);
+	return run(words, more, -1, 0, err);
 }
 
 bool
-subprocess_ask(const json_t *words, const char *const *more, struct buf *out,
-               struct error *err)
+subprocess_ask(const json_t *words, const char *const *more, int limit_s,
+               struct buf *out, struct error *err)
 {
 	auto_close int answer = memfd_create("answer", MFD_CLOEXEC);
 
 	if (answer < 0)
 		return error_sys(err, "cannot keep an answer");
-	if (!run(words, more, answer, err))
+	if (!run(words, more, answer, limit_s, err))
 		return false;
 	return out == NULL ||
 	       (lseek(answer, 0, SEEK_SET) == 0 &&

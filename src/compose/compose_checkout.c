@@ -2,10 +2,10 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/ascii.h"
 #include "atlas/base/io.h"
+#include "atlas/base/subprocess.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 #include "atlas/project/worktree.h"
-#include "atlas/base/subprocess.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -218,7 +218,8 @@ main_project_name(const struct container_engine *engine,
 
 	json_array_extend(words, engine->compose);
 	if (chdir(there) == 0 &&
-	    subprocess_ask(words, WORDS("config"), &yaml, &err) &&
+	    subprocess_ask(words, WORDS("config"), CONTAINER_ANSWER_S, &yaml,
+	                   &err) &&
 	    compose_model_parse(&model, buf_span(&yaml), &err))
 		name = project_name(&model, order);
 	if (fchdir(project->fd) < 0)

@@ -1,11 +1,11 @@
 /* atlas-compose: see atlas/project/compose_order.h. */
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
+#include "atlas/base/subprocess.h"
 #include "atlas/project/compose_order.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 #include "compose/compose_checkout.h"
-#include "atlas/base/subprocess.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -116,7 +116,8 @@ up(struct container_engine *engine, const struct project *project,
 	                           err))
 		return false;
 	add_files(engine, json_object_get(order, "files"));
-	if (!subprocess_ask(engine->compose, WORDS("config"), &yaml, err))
+	if (!subprocess_ask(engine->compose, WORDS("config"),
+	                    CONTAINER_ANSWER_S, &yaml, err))
 		return error_set(err, "%s compose failed: %s", engine->program,
 		                 err->text);
 	if (!compose_model_parse(&model, buf_span(&yaml), &unseen))

@@ -19,7 +19,8 @@ await_engine(const char *program, struct error *err)
 {
 	int64_t deadline = clock_steady_ms() + ENGINE_WAIT_MS;
 
-	while (!subprocess_ask(NULL, WORDS(program, "info"), NULL, err)) {
+	while (!subprocess_ask(NULL, WORDS(program, "info"), CONTAINER_ANSWER_S,
+	                       NULL, err)) {
 		if (err->code != 0 || clock_steady_ms() >= deadline)
 			return false;
 		poll(NULL, 0, ENGINE_RETRY_MS);
@@ -46,10 +47,11 @@ container_engine_open(struct container_engine *engine, const char *wanted,
 	auto_free char *alone = xasprintf("%s-compose", program);
 
 	*engine = (struct container_engine){program, json_array()};
-	if (subprocess_ask(NULL, WORDS(program, "compose", "version"), NULL,
-	                   err))
+	if (subprocess_ask(NULL, WORDS(program, "compose", "version"),
+	                   CONTAINER_ANSWER_S, NULL, err))
 		words_add(engine->compose, WORDS(program, "compose"));
-	else if (subprocess_ask(NULL, WORDS(alone, "version"), NULL, err))
+	else if (subprocess_ask(NULL, WORDS(alone, "version"),
+	                        CONTAINER_ANSWER_S, NULL, err))
 		words_add(engine->compose, WORDS(alone));
 	else
 		return error_set(err,
@@ -71,7 +73,8 @@ inspect(const char *program, struct span ids, struct error *err)
 			                      json_from_bytes(span_trim(id)));
 	if (json_array_size(words) == 2)
 		return json_array();
-	if (!subprocess_ask(words, WORDS(NULL), &answer, err))
+	if (!subprocess_ask(words, WORDS(NULL), CONTAINER_ANSWER_S, &answer,
+	                    err))
 		return NULL;
 
 	json_auto_t *containers = json_loads(buf_string(&answer), 0, NULL);
@@ -90,9 +93,10 @@ container_engine_inspect(const struct container_engine *engine,
 {
 	auto_buf struct buf ids = {0};
 
-	if (!subprocess_ask(engine->compose, WORDS("ps", "--all", "-q"), &ids,
-	                    err) &&
-	    !subprocess_ask(engine->compose, WORDS("ps", "-q"), &ids, err))
+	if (!subprocess_ask(engine->compose, WORDS("ps", "--all", "-q"),
+	                    CONTAINER_ANSWER_S, &ids, err) &&
+	    !subprocess_ask(engine->compose, WORDS("ps", "-q"),
+	                    CONTAINER_ANSWER_S, &ids, err))
 		return NULL;
 	return inspect(engine->program, buf_span(&ids), err);
 }

@@ -4,6 +4,8 @@
 
 #include "atlas/base/json.h"
 
+#define CONTAINER_ANSWER_S 15 /* for any command but "up" and "logs" */
+
 struct container_engine {
 	const char *program;
 	json_t *compose; /* the words that start each Compose command */

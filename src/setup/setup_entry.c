@@ -12,7 +12,7 @@ server_entry_is_ours(const struct server_entry *entry)
 	struct span command = buf_span(&entry->command);
 
 	return entry->plain &&
-	       (span_is(command, "atlas") || span_ends(command, "/atlas"));
+	       (span_is(command, PROGRAM) || span_ends(command, "/" PROGRAM));
 }
 
 void

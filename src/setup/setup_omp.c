@@ -7,7 +7,7 @@
 
 #define PLUGIN "atlas-omp"
 #define LEGACY_FILE ".omp/agent/mcp.json"
-#define LIST_TIMEOUT_MS 5000
+#define LIST_LIMIT_S 5
 
 static const char manifest[] =
 	"{\n"
@@ -46,7 +46,7 @@ ask_omp(enum link_state *state, struct error *err)
 	*state = LINK_UNKNOWN;
 	if (!program_exists("omp"))
 		return true;
-	if (!program_run(argv, LIST_TIMEOUT_MS, &output, err))
+	if (!program_run(argv, LIST_LIMIT_S, &output, err))
 		return false;
 
 	json_auto_t *list = json_loads(buf_string(&output), 0, NULL);

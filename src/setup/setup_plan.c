@@ -3,7 +3,7 @@
 #include "atlas/base/json.h"
 #include "setup/setup_program.h"
 
-#define RUN_TIMEOUT_MS 60000
+#define RUN_LIMIT_S 60
 
 void
 plan_free(struct plan *plan)
@@ -157,5 +157,5 @@ change_apply(const struct plan *plan, const struct setup_change *change,
 	case CHANGE_RUN:
 		break;
 	}
-	return program_run(change->argv, RUN_TIMEOUT_MS, &output, err);
+	return program_run(change->argv, RUN_LIMIT_S, &output, err);
 }

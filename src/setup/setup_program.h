@@ -16,8 +16,8 @@ bool program_is_self(const char *command);
  */
 char *program_self(void);
 
-/* Fails unless it exits 0 in time. Its standard error is the user's. */
-bool program_run(const char *const *argv, int timeout_ms, struct buf *output,
+/* Fails unless it exits 0 in time. argv has at least three words. */
+bool program_run(const char *const *argv, int limit_s, struct buf *output,
                  struct error *err);
 
 #endif

@@ -17,8 +17,8 @@ void words_add(json_t *words, const char *const *more);
 bool subprocess_show(const json_t *words, const char *const *more,
                      struct error *err);
 
-/* Shows nothing, and gives up after 15 s. out may be NULL. */
-bool subprocess_ask(const json_t *words, const char *const *more,
+/* Shows nothing, and gives up after a time. out may be NULL. */
+bool subprocess_ask(const json_t *words, const char *const *more, int limit_s,
                     struct buf *out, struct error *err);
 
 #endif

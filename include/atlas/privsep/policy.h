@@ -10,6 +10,18 @@
 #include <seccomp.h>
 #include <stdbool.h>
 
+/* Calls that libseccomp 2.5.2 has no name for. It takes their numbers. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+#ifndef __SNR_epoll_pwait2
+#define __SNR_epoll_pwait2 __NR_epoll_pwait2
+#endif
+#ifndef __SNR_landlock_create_ruleset
+#define __SNR_landlock_create_ruleset __NR_landlock_create_ruleset
+#define __SNR_landlock_add_rule __NR_landlock_add_rule
+#define __SNR_landlock_restrict_self __NR_landlock_restrict_self
+#endif
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 struct rule {
 	int call;
 	bool allowed;
