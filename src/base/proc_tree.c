@@ -142,6 +142,8 @@ member_signal(const struct tree_member *member, int signal)
 {
 	auto_close int fd = (int)syscall(SYS_pidfd_open, member->pid, 0);
 
+	if (fd < 0 && errno == ENOSYS) /* older gVisor */
+		return member_alive(member) && kill(member->pid, signal) == 0;
 	return fd >= 0 && member_alive(member) &&
 	       syscall(SYS_pidfd_send_signal, fd, signal, NULL, 0) == 0;
 }
