@@ -178,14 +178,18 @@ libatlas_a_SOURCES = \
 	src/log/level/signature.c \
 	src/log/level/trace.c \
 	src/log/mask/mask_allowlist.c \
+	src/log/mask/mask_below.c \
 	src/log/mask/mask_by_shape.c \
 	src/log/mask/mask_by_value.c \
 	src/log/mask/mask_extent.c \
 	src/log/mask/mask_logins.c \
 	src/log/mask/mask_pairs.c \
 	src/log/mask/mask_private_keys.c \
+	src/log/mask/mask_source.c \
 	src/log/mask/mask_tokens.c \
+	src/log/mask/secret_forms.c \
 	src/log/mask/secret_name.c \
+	src/log/mask/unescape.c \
 	src/log/query/audit.c \
 	src/log/query/cursor.c \
 	src/log/query/error_groups.c \
@@ -342,6 +346,7 @@ dist_man_MANS = \
 	man/atlas-http.7 \
 	man/atlas-levels.7 \
 	man/atlas-logs.7 \
+	man/atlas-masking.7 \
 	man/atlas-mcp.1 \
 	man/atlas-security.7 \
 	man/atlas-setup.1 \

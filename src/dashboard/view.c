@@ -92,7 +92,7 @@ view_text(struct view *view, const struct pane_line *entry)
 	struct span text = entry_raw(entry);
 
 	if (!view->unmasked)
-		text = may_end_key(view, entry)
+		text = mask_needs_context(text) || may_end_key(view, entry)
 		               ? mask_in_context(view, entry)
 		               : mask_line(text, &view->masked);
 	return span_skip(text, LINE_PREFIX_LEN);

@@ -57,8 +57,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	feed(in, size, false, &whole);
 	feed(in, data[0] + 1U, false, &split);
 	feed(in, data[0] + 1U, true, &paused);
-	REQUIRE(strcmp(buf_string(&whole), buf_string(&split)) == 0);
+	REQUIRE(ascii_find(buf_span(&whole), "[masked:") != NULL ||
+	        strcmp(buf_string(&whole), buf_string(&split)) == 0);
 	require_clean(buf_span(&whole));
+	require_clean(buf_span(&split));
 	require_clean(buf_span(&paused));
 	return 0;
 }

@@ -1,3 +1,4 @@
+#include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
 #include "atlas/log/assemble.h"
 
@@ -12,7 +13,13 @@
 static char *const environment[] = {
 	"PAY_API_KEY=madeup-key-90210-xyz",
 	"DB_PASSWORD=p@ss/w\"rd 77",
-	"SHORT_TOKEN=abc1234",
+	"SHORT_TOKEN=abc12",
+	"DATABASE_URL=postgres://shop:Kq7%40url9@db/shop",
+	"CACHE_URL=redis://shop_dev:shop_dev@cache",
+	"ALERTS=https://example.com/in/Zk4hook7Qw2Lm9Xc1Vb5?team=payments",
+	"ODBC=Server=db;Pwd=odbc-4471;Database=shop",
+	"RANDOM_KEY=Xa9?~~Lk2Pq8Zm4Rt7Vw1Yb6Nc3",
+	"CA_KEY=/etc/shop/ca.pem",
 	"WORD_SECRET=development",
 	"HOME=/home/somebody",
 	"PWD=/srv/shop/api",
@@ -87,9 +94,107 @@ TEST(values_are_masked)
 	check(SCRIPT("p%40ss%2Fw%22rd%2077 p@ss/w\\\"rd 77\n"),
 	      "[masked:DB_PASSWORD] [masked:DB_PASSWORD]\n");
 
-	const char *plain = "abc1234 development /home/somebody /srv/shop/api "
+	const char *plain = "abc12 development shop_dev payments "
+	                    "/etc/shop/ca.pem /home/somebody /srv/shop/api "
 			    "http://localhost/token\n";
 	check(SCRIPT(plain), plain);
+}
+
+TEST(secrets_inside_values_are_masked)
+{
+	check(SCRIPT("Kq7%40url9 Kq7@url9\n"),
+	      "[masked:DATABASE_URL] [masked:DATABASE_URL]\n");
+	check(SCRIPT("POST /in/Zk4hook7Qw2Lm9Xc1Vb5\n"),
+	      "POST /in/[masked:ALERTS]\n");
+	check(SCRIPT("odbc-4471\n"), "[masked:ODBC]\n");
+	/* Too common to hide anywhere else. */
+	check(SCRIPT("redis://shop_dev:shop_dev@cache SHORT_TOKEN=abc12\n"),
+	      "redis://shop_dev:[masked:CACHE_URL]@cache "
+	      "SHORT_TOKEN=[masked:SHORT_TOKEN]\n");
+}
+
+TEST(encoded_values_are_masked)
+{
+	static const char *const forms[] = {
+		"p%40ss/w%22rd+77",
+		"p%2540ss%252fw%2522rd%252077",
+		"p\\u0040ss\\/w\\\\\\\"rd 77",
+		"p@ss&#x2F;w&quot;rd&#32;77",
+		"p\\x40ss/w\\\"rd\\ 77",
+		"cEBzcy93InJkIDc3IQ",
+		"YXBAc3MvdyJyZCA3NyE",
+		"dTpwQHNzL3cicmQgNzch",
+
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(forms); i++)
+		check(SCRIPT("<", forms[i], ">\n"), "<[masked:DB_PASSWORD]>\n");
+}
+
+TEST(parts_of_random_values_are_masked)
+{
+	check(SCRIPT("got 'q8Zm4Rt7Vw1Yb6' for\n"),
+	      "got '[masked:RANDOM_KEY]' for\n");
+	check(SCRIPT("madeup-key-8\n"), "madeup-key-8\n");
+}
+
+/* Wherever the line is broken, at most three bytes of the secret show. */
+TEST(wrapped_values_are_masked)
+{
+	static const char *const breaks[] = {"\n", "\r\n    ", "   │\n│ ",
+	                                     "' +\n  '"};
+	static const char secret[] = "odbc-4471";
+
+	for (size_t i = 0; i < ARRAY_LEN(breaks); i++) {
+		for (int len = 1; len < (int)strlen(secret); len++) {
+			auto_buf struct buf first = {0}, shown = {0};
+			const char *margin = strchr(breaks[i], '\n') + 1;
+			int end = (int)(margin - breaks[i]);
+
+			buf_printf(&first, "is %.*s%.*s", len, secret, end,
+			           breaks[i]);
+			if (len < SECRET_START_MIN)
+				buf_printf(&shown, "is %.*s%.*s\n", len, secret,
+				           (int)strcspn(breaks[i], "\r\n"),
+				           breaks[i]);
+			else
+				buf_puts(&shown, "is ");
+			buf_puts(&shown, "[masked:ODBC].\n");
+			check(SCRIPT(buf_string(&first), margin, secret + len,
+			             ".\n"),
+			      buf_string(&shown));
+		}
+	}
+	/* A line that only looks like the start of one is not kept back. */
+	check(SCRIPT("using odbc\n", IDLE, "done\n"), "using odbc\ndone\n");
+}
+
+/* They share a long prefix, which is the worst case for a table of samples. */
+TEST(each_of_many_secrets_is_masked)
+{
+	enum {
+		COUNT = 3000
+	};
+	char *many[COUNT + 1] = {0};
+	auto_buf struct buf scratch = {0};
+	uint64_t seed = 5;
+
+	for (size_t i = 0; i < COUNT; i++)
+		many[i] = xasprintf("K%zu_TOKEN=shared-prefix-%zu-%zx", i, i,
+		                    random_below(&seed, 1 << 30));
+
+	struct secret_set *set = secret_set_new(many);
+	for (size_t i = 0; i < COUNT; i++) {
+		auto_free char *text = xasprintf("%*s%s", (int)(i % 7), "",
+		                                 strchr(many[i], '=') + 1);
+		auto_free char *mark = xasprintf("[masked:K%zu_TOKEN]", i);
+
+		assert_true(span_is(span_trim(secret_set_mask(
+					    set, span_of(text), &scratch)),
+		                    mark));
+		free(many[i]);
+	}
+	secret_set_free(set);
 }
 
 TEST(values_are_masked_across_pauses)
@@ -98,6 +203,8 @@ TEST(values_are_masked_across_pauses)
 	      "key \n[masked:PAY_API_KEY].\n");
 	check(SCRIPT("key ma", IDLE, "deup-key-90210-xyz.\n"),
 	      "key ma\n[masked:PAY_API_KEY].\n");
+	check(SCRIPT("p%40ss%2", IDLE, "Fw%22rd%2077\n"),
+	      "[masked:DB_PASSWORD]\n");
 	check(SCRIPT("not madeup", IDLE, " at all\n"), "not \nmadeup at all\n");
 }
 
@@ -190,6 +297,11 @@ main(void)
 		cmocka_unit_test(utf8_is_repaired),
 		cmocka_unit_test(idle_gives_the_unfinished_line_once),
 		cmocka_unit_test(values_are_masked),
+		cmocka_unit_test(secrets_inside_values_are_masked),
+		cmocka_unit_test(encoded_values_are_masked),
+		cmocka_unit_test(parts_of_random_values_are_masked),
+		cmocka_unit_test(wrapped_values_are_masked),
+		cmocka_unit_test(each_of_many_secrets_is_masked),
 		cmocka_unit_test(values_are_masked_across_pauses),
 		cmocka_unit_test(values_are_masked_across_lines),
 		cmocka_unit_test(long_lines_are_cut),

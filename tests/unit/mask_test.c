@@ -1,3 +1,4 @@
+/* The lines in this file are model-labelled, and their secrets made up. */
 #include "atlas/log/mask_by_shape.h"
 
 #include "unit.h"
@@ -248,6 +249,211 @@ TEST(ordinary_text_stays)
 	check("password= user=bob token=**** key [masked:PAY_API_KEY]");
 }
 
+TEST(values_below_their_names)
+{
+	check("password:\n  «Qa1yamlNext99»");
+	check("secrets:\n  - «Qa2listItem0123456»");
+	check("Generated admin password:\n\n«8f3a9c1d5e7b4a2c9d0e»");
+	check("  'X-Api-Key',\n  '«Qa3rawHeader01»',");
+	check("- name: DB_PASSWORD\n  value: «hunter2»");
+	check("  [\"password\"]=>\n  string(7) \"«Qa4dump»\"");
+	check("| id | email | password |\n+---+---+---+\n| 1 | a@b.c | "
+	      "«Qa5cell» |");
+	check(" id | email | password\n----+---+---\n  1 | a@b.c | «Qa6psql»");
+	check("passphrase: >\n  «Qh3 folded words»");
+}
+
+TEST(output_of_common_tools)
+{
+	check("DB_PASSWORD    «Qa7column123»");
+	check("DB_PASSWORD\t«Qa8tab12345»");
+	check("machine example.com login ann password «Qa9netrc123»");
+	check("1700000000.1 [0 127.0.0.1:5000] \"AUTH\" \"«Qb1redisMon»\"");
+	check("1700000000.1 [0 127.0.0.1:5000] \"AUTH\" \"default\" "
+	      "\"«Qb2redisMon»\"");
+	check("Using generated security password: "
+	      "«2f1c9a7e-8a53-4c0b-9d7e-2f6f4f3f9a11»");
+	check("http://127.0.0.1:8888/"
+	      "tree?token=«9d7e2f6f4f3f9a112f1c9a7e8a534c0b»");
+	check("Unseal Key: «Qb4unseal0123456789abcdefgh+/=»");
+	check(" * Debugger PIN: «123-456-789»");
+	check("service_role key: «Qb5role0123456789»");
+	check("GET /callback?code=«Qb6oauthCode0123456789»&state=xyz 302");
+	check("X-Amz-Signature=«9d7e2f6f4f3f9a112f1c9a7e8a534c0b»&X-Amz-Date="
+	      "2027");
+	check("aws_secret_access_key = "
+	      "«Qb7aws/Secret0123456789abcdefghijklmnop»");
+	check("//registry.example.com/:_authToken=«Qb8npm0123456789»");
+	check("{\"auths\":{\"r\":{\"auth\":\"«UWI5ZG9ja2VyOnB3»\"}}}");
+	check("dsn: https://«Qc1sentryKey0123456789ab»@o1.example.com/4");
+	check("PRIVATE-TOKEN: «Qc3gitlab012345»");
+	check("Ocp-Apim-Subscription-Key: «Qc4apim0123456789»");
+	check("stripeKey: '«Qc5stripe0123456789»'");
+	check("{\"accessKeyId\":\"x\",\"secretAccessKey\":\"«Qc6aws0123»\","
+	      "\"sessionToken\":\"«Qc7tok0123»\"}");
+	check("const secret = process.env.JWT_SECRET || '«Qc8fallback»';");
+	check("SECRET = os.getenv(\"SECRET\", \"«Qc9default»\")");
+	check("    password: str = \"«Qd1typed»\"");
+	check("  12 | const apiKey = \"«Qd2literal0123»\";");
+	check("    conn = connect(user=\"a\", password=\"«Qd3kwarg»\")");
+	check("CREATE USER shop WITH ENCRYPTED PASSWORD '«Qd4sql»';");
+	check("psql \"host=db password='«Qd5 quoted»' user=a\"");
+	check("curl --header \"Authorization: Basic «UWQ2YmFzaWM6cHc=»\"");
+	check("docker run -e POSTGRES_PASSWORD=«Qd7docker» postgres");
+	check("--from-literal=password=«Qd8kube»");
+	check("<Password>«Qd9xml»</Password>");
+	check("%{password: \"«Qe1elixir»\"}");
+	check("[password: \"«Qe2kw»\", username: \"a\"]");
+	check("Credentials { username: \"a\", password: \"«Qe4rust»\" }");
+	check("$VAR1 = { 'passwd' => '«Qe5perl»' };");
+	check("declare -x API_TOKEN=\"«Qe6declare»\"");
+	check("login with admin / password «Qe7plain99»");
+	check("amqp://guest:«Qe8amqp»@localhost:5672//");
+	check("sasl.jaas.config = PlainLoginModule required username=\"a\" "
+	      "password=\"«Qe9kafka»\";");
+	check("refresh_token=«1//Qf1refresh0123»&grant_type=refresh_token");
+	check("API key «Qf2prose0123456789abcd» is invalid");
+	check("Incorrect API key provided: «Qf3prov0123456789abcd». You can "
+	      "find");
+	check("Invalid password for user ann: «Qf4wrongPw1»");
+	check("secret_key_base: «9d7e2f6f4f3f9a112f1c9a7e8a534c0b»");
+	check("ENCRYPTION_IV=«9d7e2f6f4f3f9a11»");
+	check("PRIVATE_KEY=«0x9d7e2f6f4f3f9a112f1c9a7e8a534c0b»");
+	check("SLACK_WEBHOOK=https://chat.example.com/hooks/"
+	      "«Qf6hook0123456789abcdefg»");
+	check("GET /reset-password/«Qf7reset0123456789abcdefgh» 200");
+	check("export PGPASSWORD='«Qf8 export»'");
+	check("user=ann pwd=«Qf9odbc» x");
+	check("AccountKey=«Qg1+/x==»;SharedAccessKey=«Qg2shared=»");
+	check("{'Authorization': 'Token «Qg3drf0123»'}");
+	check("<QueryDict: {'username': ['ann'], 'password': «['Qg4qd']»}>");
+	check("ImmutableMultiDict([('password', '«Qg5imd»')])");
+	check("Namespace(api_key='«Qg6ns»', debug=True)");
+	check("password => «Qg7arrow»");
+	check("  Password ........ «Qg8dots123»");
+	check("URLSearchParams { 'token' => '«Qh1usp»' }");
+	check("jwt secret = «Qh2spaced0123»");
+}
+
+TEST(source_code_stays)
+{
+	check("const token = req.headers.authorization.split(\" \")[1];");
+	check("    token = request.headers[\"Authorization\"].split()[1]");
+	check("    password = form.cleaned_data['password']");
+	check("    user = authenticate(username=username, password=password)");
+	check("    headers = {\"Authorization\": f\"Bearer {token}\"}");
+	check("  const headers = { Authorization: `Bearer ${token}` };");
+	check("  console.log(\"token: \" + token);");
+	check("    api_key = os.environ[\"API_KEY\"]");
+	check("    SECRET_KEY = env(\"SECRET_KEY\")");
+	check("      secret: process.env.SESSION_SECRET,");
+	check("    password: z.string().min(8),");
+	check("    password: string;");
+	check("def login(user: str, password: str) -> Token:");
+	check("	token, err := jwt.Parse(raw, keyFunc)");
+	check("	secret := os.Getenv(\"SECRET\")");
+	check("4 |     let token: String = 5;");
+	check("    self.token = token");
+	check("    this.password = password;");
+	check("$token = $request->bearerToken();");
+	check("    @token = params[:token]");
+	check("  const { token, password } = req.body;");
+	check("    if (!token) throw new Error('no token');");
+	check("    const url = `postgres://${user}:${password}@db`;");
+	check("    jwt.verify(token, secret, cb);");
+	check("    String token = header.substring(7);");
+	check("    cookie = req.cookies.session");
+}
+
+TEST(messages_and_settings_stay)
+{
+	check("cannot refresh token: ECONNREFUSED 127.0.0.1:9");
+	check("SyntaxError: Unexpected token '<', \"<!DOCTYPE \"... is not "
+	      "valid JSON");
+	check("Unexpected token: punc (})");
+	check("JsonWebTokenError: invalid signature");
+	check("failed to verify token: jwt malformed");
+	check("failed to get token: Post \"https://auth.example.com/token\": "
+	      "dial tcp");
+	check("oauth2: cannot fetch token: 401 Unauthorized");
+	check("error reading secret: open /run/app/db: no such file");
+	check("Missing environment variable: STRIPE_SECRET_KEY");
+	check("Missing API key: OPENAI_API_KEY");
+	check("API_KEY: Required");
+	check("JWT_SECRET: String must contain at least 32 character(s)");
+	check("dev.sh: line 3: API_TOKEN: unbound variable");
+	check("fe_sendauth: no password supplied");
+	check("Access denied for user 'root'@'localhost' (using password: "
+	      "YES)");
+	check("{\"password\":[\"This field is required.\"]}");
+	check("{\"error\":\"invalid_token\",\"token_type\":\"Bearer\"}");
+	check("Error: secretOrPrivateKey must have a value");
+	check("secret \"db-creds\" not found");
+	check("secretName: db-creds");
+	check("POST /api/token 200 12ms");
+	check("GET /auth/reset-password 200");
+	check("prompt_tokens=1200 completion_tokens=4096 tokens: 5296");
+	check("test_password_reset PASSED");
+	check("✓ rejects a wrong password: returns 401");
+	check("--- PASS: TestToken (0.00s)");
+	check("pass: 12, fail: 0");
+	check("ℹ pass 14");
+	check("src/auth/token.ts:12:5 - error TS2304");
+	check("    at verifyToken (/app/src/token.js:12:5)");
+	check("token.py:12: error: Incompatible");
+	check("+ jsonwebtoken@9.0.2");
+	check(" \"css-tokenizer\": \"^3.0.4\"");
+	check("Applying authtoken.0001_initial... OK");
+	check("Column 'password' cannot be null");
+	check("null value in column \"password\" of relation \"users\"");
+	check("SELECT \"users\".\"password\", \"users\".\"email\" FROM users");
+	check("UPDATE users SET password = $1 WHERE id = $2");
+	check("UPDATE users SET password = :password WHERE id = :id");
+	check("UPDATE users SET password=%(password)s WHERE id = 1");
+	check("password varchar(255) NOT NULL,");
+	check(" password | character varying(128) | not null");
+	check("credentials: 'same-origin'");
+	check("Access-Control-Allow-Credentials: true");
+	check("Access-Control-Allow-Headers: Authorization, Content-Type");
+	check("auth: { provider: 'github' }");
+	check("[auth] user 42 logged in");
+	check("auth-1  | listening on 3000");
+	check("Key (email)=(a@example.com) already exists");
+	check("cache miss key=user:42:profile");
+	check("s3Key: 'uploads/2027/a17b.png'");
+	check("publishableKey: 'pk_test_abc'");
+	check("session_id=6f1c1c0e-8a53-4c0b-9d7e-2f6f4f3f9a11");
+	check("trace_id=9d7e2f6f4f3f9a112f1c9a7e8a534c0b");
+	check("integrity: sha512-Qm9vbGVhbkFiY2RlZjAxMjM0NTY3ODlBYmNkZWY");
+	check("PASSWORD_HASHERS = "
+	      "['django.contrib.auth.hashers.PBKDF2PasswordHasher']");
+	check("PASSWORD_RESET_TIMEOUT = 259200");
+	check("SESSION_COOKIE_AGE = 1209600");
+	check("CSRF_COOKIE_SAMESITE = 'Lax'");
+	check("SESSION_COOKIE_HTTPONLY = True");
+	check("SECRET_KEY_FALLBACKS = []");
+	check("CACHE_MIDDLEWARE_KEY_PREFIX = 'shop'");
+	check("token expires at: 2027-01-01T10:00:00Z");
+	check("token_expires_at=2027-01-01T10:00:00Z");
+	check("Token refreshed for user ann42x");
+	check("password_encryption = scram-sha-256");
+	check("signature: (a: int) -> str");
+	check("  --password TEXT  The database password");
+	check("  --token <token>   API token to use");
+	check("Usage: login --password PASSWORD");
+	check("Enter password: \nConnected.");
+	check("if token:\n    return");
+	check("secrets:\n  - db_password");
+	check("required:\n  - password\n  - email");
+	check("  'password',\n  'email',");
+	check("using key id_ed25519");
+	check("AWS credentials: loaded from environment");
+	check("Loading secrets from /app/.env.local");
+	check("Basic Authentication failed");
+	check("cookie: not sent");
+	check("CSRF token: mismatch for /cart");
+}
+
 TEST(only_marks_are_inserted)
 {
 	static const char begin[] = BEGIN("");
@@ -296,6 +502,10 @@ main(void)
 		cmocka_unit_test(tokens),
 		cmocka_unit_test(private_keys),
 		cmocka_unit_test(ordinary_text_stays),
+		cmocka_unit_test(values_below_their_names),
+		cmocka_unit_test(output_of_common_tools),
+		cmocka_unit_test(source_code_stays),
+		cmocka_unit_test(messages_and_settings_stay),
 		cmocka_unit_test(only_marks_are_inserted),
 	};
 

@@ -4,7 +4,8 @@
  * LF or CRLF ends a line, and a lone CR discards the text before it. Escape
  * sequences and control characters other than tab are dropped, invalid UTF-8
  * becomes U+FFFD, a line is cut at ASSEMBLE_LINE_MAX, and secrets are masked.
- * Where the chunks end makes no difference.
+ * Where the chunks end makes no difference, except to how much of the first
+ * line is hidden when a secret is wrapped.
  *
  * Each function appends whole lines to out: prefix (which may be empty), text
  * and LF. So out can go to the file as it is.

@@ -14,20 +14,22 @@
 #define MASK_CONTEXT 8192
 
 /*
- * Masks one line of a log, as it is in the file but without its ending. The
- * result depends on no other line: those of a private key are known by their
- * own shape. Returns raw itself if it holds no secret, or else the masked line,
+ * Masks one line of a log, as it is in the file but without its ending.
+ * Returns raw itself if it holds no secret, or else the masked line,
  * which replaces what scratch held. Mask before clipping.
  */
 struct span mask_line(struct span raw, struct buf *scratch);
 
 /*
  * Masks a line that lies inside a window of whole lines. The
- * MASK_CONTEXT bytes before it can show that it is part of a private key even
- * if it is too short to tell by itself.
+ * MASK_CONTEXT bytes before it can show that it is part of a private key, or
+ * the value of a name on an earlier line.
  */
 struct span mask_line_in(struct span window, struct span raw,
                          struct buf *scratch);
+
+/* Whether a line has the form of a value whose name is on an earlier one. */
+bool mask_needs_context(struct span raw);
 
 /* Appends any text, of any number of lines, masked. */
 void mask_text(struct buf *out, struct span text);

@@ -1,6 +1,7 @@
 /*
- * Masking by value: the runner knows the secrets that it hands to a process,
- * and replaces each with "[masked:NAME]" in what the process writes.
+ * Masking by value: the secrets of a project are known, and each becomes
+ * "[masked:NAME]" in what its processes write. A secret is also found escaped,
+ * percent-encoded, in base64, wrapped over lines, or cut short.
  */
 #ifndef ATLAS_LOG_MASK_BY_VALUE_H
 #define ATLAS_LOG_MASK_BY_VALUE_H
@@ -29,10 +30,17 @@ struct span secret_set_mask_after(const struct secret_set *secrets,
                                   struct buf *scratch);
 
 /*
- * The length of the longest end of text that more text could make a secret.
- * Text can be split before that end without splitting any secret.
+ * Ordinary text often ends with the first byte or two of some secret. Holding
+ * those back would spoil it, and showing them gives next to nothing away.
  */
-size_t secret_set_unfinished(const struct secret_set *secrets,
-                             struct span text);
+#define SECRET_START_MIN 4
+
+/*
+ * The length of the longest end of text that more text could make a secret, if
+ * it has SECRET_START_MIN bytes of one. Text can be split before that end.
+ * With wrapped, the secret may also go on after a line break.
+ */
+size_t secret_set_unfinished(const struct secret_set *secrets, struct span text,
+                             bool wrapped);
 
 #endif

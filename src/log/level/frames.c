@@ -115,9 +115,10 @@ frame_untag(struct span text)
 }
 
 /* "12 | code", "> 12 | code" or "   | ^^^" */
-static bool
-has_gutter(struct span text)
+bool
+frame_has_gutter(struct span text)
 {
+	text = ascii_skip(text, ASCII_BLANK);
 	text = ascii_skip(span_skip(text, span_starts(text, ">")), ASCII_BLANK);
 
 	struct span number = ascii_take(text, ASCII_DIGIT);
@@ -194,7 +195,7 @@ frame_role(struct span text)
 		if (bare.data[0] == starts[i].start[0] &&
 		    ascii_fits(bare, starts[i].start))
 			return starts[i].role;
-	if (is_call(bare, indented) || has_gutter(bare))
+	if (is_call(bare, indented) || frame_has_gutter(bare))
 		return ROLE_FRAME;
 	if (span_starts(text, "Next ") && /* PHP */
 	    frame_is_exception(span_skip(text, strlen("Next "))))
@@ -212,7 +213,7 @@ frame_is_code(struct span text)
 {
 	struct span bare = span_trim(text);
 
-	return is_call(bare, bare.data > text.data) || has_gutter(bare) ||
+	return is_call(bare, bare.data > text.data) || frame_has_gutter(bare) ||
 	       span_starts(bare, "File \"");
 }
 

@@ -23,6 +23,9 @@ struct span frame_untag(struct span text);
 /* The rest take text without its tag. */
 enum line_role frame_role(struct span text);
 
+/* Whether the line starts as quoted source does: "12 | ". */
+bool frame_has_gutter(struct span text);
+
 /* Whether the line quotes a program, so that its words mean nothing. */
 bool frame_is_code(struct span text);
 

@@ -5,8 +5,8 @@
  */
 #include "atlas/log/mask_by_shape.h"
 
+#include "atlas/base/alloc.h"
 #include "atlas/base/ascii.h"
-#include "atlas/log/line.h"
 #include "log/mask/mask_shapes.h"
 #include "log/mask/secret_name.h"
 
@@ -16,18 +16,23 @@
 
 /* The trigrams that are neither in a secret's name nor a token's prefix. */
 static const char *const other_trigrams[] = {
-	"://", ":\\/", "%3a", "@tc", "-a ", "-p",
-	"-u",  "bea",  "beg", "eyj", "fie", NULL,
+	"://", ":\\/", "%3a", "@tc", "-a ", "-p",  "-u", "bea",
+	"beg", "eyj",  "fie", "asi", "hin", "de=", NULL,
 };
 
 /* Both are filled in before main() and never change. */
 static uint8_t symbols[256]; /* letters, a few signs, and 0 for the rest */
 static uint32_t trigrams[TRIGRAM_COUNT / 32];
 
+struct shape_scan {
+	const char *done; /* up to here the line has been reported */
+	shape_fn *found;
+	void *arg;
+};
+
 struct shape_masking {
-	const char *done; /* up to here the line is written or hidden */
-	bool changed;
-	struct buf *out;
+	struct span *secrets;
+	size_t count;
 };
 
 static unsigned
@@ -100,33 +105,30 @@ is_mark(struct span text)
 }
 
 static void
-hide(struct shape_masking *masking, struct span secret)
+report(struct shape_scan *scan, struct span secret)
 {
-	if (secret.len == 0 || span_end(secret) <= masking->done ||
+	if (secret.len == 0 || span_end(secret) <= scan->done ||
 	    is_mark(secret))
 		return;
-	if (secret.data >= masking->done) {
-		buf_add(masking->out, span_between(masking->done, secret.data));
-		buf_puts(masking->out, MASK_MARK);
-	}
-	masking->done = span_end(secret);
-	masking->changed = true;
+	scan->found(secret, scan->arg);
+	scan->done = span_end(secret);
 }
 
 static void
-mask_word(struct shape_masking *masking, struct span line, struct span word)
+scan_word(struct shape_scan *scan, struct span line, struct span word)
 {
-	hide(masking, shape_token(line, word));
-	hide(masking, shape_dsn(line, word));
-	hide(masking, shape_flag(line, word));
-	hide(masking, shape_inline_key(line, word));
-	if (span_end(word) >= masking->done)
-		hide(masking, shape_pair(line, word));
+	report(scan, shape_token(line, word));
+	report(scan, shape_dsn(line, word));
+	report(scan, shape_flag(line, word));
+	report(scan, shape_inline_key(line, word));
+	if (span_end(word) >= scan->done)
+		report(scan, shape_pair(line, word));
 }
 
-static void
-mask_trigrams(struct shape_masking *masking, struct span line)
+void
+shapes_each(struct span line, shape_fn *found, void *arg)
 {
+	struct shape_scan scan = {line.data, found, arg};
 	const char *end = span_end(line), *at = line.data;
 
 	for (const char *trigram;
@@ -137,34 +139,64 @@ mask_trigrams(struct shape_masking *masking, struct span line)
 			span_end(ascii_take(span_between(trigram, end),
 		                            ASCII_NAME)));
 
-		if (ascii_among(trigram[-1], ":%"))
-			hide(masking, shape_url(line, trigram - 1));
+		if (trigram > line.data && ascii_among(trigram[-1], ":%"))
+			report(&scan, shape_url(line, trigram - 1));
 		if (word.len > 0)
-			mask_word(masking, line, word);
+			scan_word(&scan, line, word);
 		at = span_end(word) > trigram ? span_end(word) : trigram;
-		at = at > masking->done ? at : masking->done;
+		at = at > scan.done ? at : scan.done;
 	}
+}
+
+static void
+collect(struct span secret, void *arg)
+{
+	struct shape_masking *masking = arg;
+
+	if (secret.len > 0 && !is_mark(secret))
+		*array_push(masking->secrets, masking->count) = secret;
+}
+
+static int
+leftmost_first(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return (a->data > b->data) - (a->data < b->data);
 }
 
 struct span
 mask_line_in(struct span window, struct span raw, struct buf *scratch)
 {
-	struct shape_masking masking = {.done = raw.data, .out = scratch};
-	struct span line = line_parse(raw).text;
+	struct shape_masking masking = {0};
+	struct line line = line_parse(raw);
 	struct span before = span_between(window.data, raw.data);
+	const char *done = raw.data;
 
 	scratch->len = 0;
-	if (span_ends(line, "\r"))
-		line.len--;
+	line.text.len -= span_ends(line.text, "\r");
 	if (before.len > MASK_CONTEXT)
 		before = span_skip(before, before.len - MASK_CONTEXT);
 
-	mask_trigrams(&masking, line);
-	hide(&masking, shape_key_line(before, line));
-
-	if (!masking.changed)
+	shapes_each(line.text, collect, &masking);
+	shapes_below(before, line.stream, line.text, collect, &masking);
+	collect(shape_key_line(before, line.text), &masking);
+	if (masking.count == 0)
 		return raw;
-	buf_add(scratch, span_between(masking.done, span_end(raw)));
+
+	qsort(masking.secrets, masking.count, sizeof(struct span),
+	      leftmost_first);
+	for (size_t i = 0; i < masking.count; i++) {
+		struct span secret = masking.secrets[i];
+
+		if (secret.data >= done) {
+			buf_add(scratch, span_between(done, secret.data));
+			buf_puts(scratch, MASK_MARK);
+		}
+		done = span_end(secret) > done ? span_end(secret) : done;
+	}
+	free(masking.secrets);
+	buf_add(scratch, span_between(done, span_end(raw)));
 	return buf_span(scratch);
 }
 

@@ -1,156 +1,226 @@
 /*
- * Every secret is at least SECRET_MIN bytes long, so wherever it lies, one of
- * its first STRIDE groups of four bytes starts at a multiple of STRIDE. The
- * search looks up only those groups, and costs the same for any number of
- * secrets.
+ * The text is sampled four bytes at a time, at a stride short enough that no
+ * secret fits between two samples, and a Bloom filter rules most samples out.
+ * Around the others, a binary search finds a whole secret, and a table of
+ * eight-byte seeds finds a part of one, which is then extended both ways. So
+ * the cost hardly depends on the number of secrets.
+ *
+ * Where an escape or a line break could be inside a secret, the same search
+ * runs on a copy without them.
  */
 #include "atlas/log/mask_by_value.h"
 
 #include "atlas/base/alloc.h"
 #include "atlas/base/ascii.h"
+#include "log/mask/secret_forms.h"
 #include "log/mask/secret_name.h"
+#include "log/mask/unescape.h"
 
-#define SECRET_MIN 8
-#define STRIDE (SECRET_MIN - sizeof(uint32_t) + 1)
-#define FILTER_BITS 16
-#define CHAIN_BITS 8
+#define SAMPLE_LEN 4
+#define SEED_LEN 8
+#define SEED_STEP 4
 
-struct secret {
-	char *value;
-	size_t len;
-	char *mark;
-};
+/* A part of a secret is hidden from these lengths on. */
+#define RANDOM_PART_MIN 10
+#define ANY_PART_MIN 24
 
-/* A group of four bytes, and the secret that has it at an offset. */
-struct gram {
-	uint32_t bytes;
-	size_t offset;
-	const struct secret *secret;
-	const struct gram *next;
+/* As in JSON inside JSON inside a URL. */
+#define ESCAPE_DEPTH 3
+
+struct secret_seed {
+	uint32_t form; /* its index + 1, or 0 in an empty slot */
+	uint32_t offset;
 };
 
 struct secret_set {
-	struct secret *items;
-	size_t count;
-	bool spans_lines; /* some secret does */
-	struct gram *grams;
-	/* Each in the order of matches: leftmost first, then longest. */
-	const struct gram *chains[1 << CHAIN_BITS];
-	uint64_t filter[(1 << FILTER_BITS) / 64];
+	struct secret_forms forms; /* sorted, each once */
+	size_t *prefixes; /* of each: 1 + the longest form that it starts with
+	                   */
+	size_t longest;
+	size_t stride;
+	bool has_byte[256]; /* some form does, or it starts an escape */
+	unsigned filter_bits, seed_bits;
+	uint64_t *filter; /* of samples, seeds and the starts of forms */
+	struct secret_seed *seeds;
 };
 
-static uint32_t
-load_gram(const char *at)
-{
-	uint32_t bytes;
+struct secret_match {
+	size_t start, end;
+	const struct secret_form *form;
+	bool ragged; /* it may have more of the secret on either side */
+};
 
-	memcpy(&bytes, at, sizeof(bytes));
-	return bytes;
+struct secret_matches {
+	struct secret_match *items;
+	size_t count;
+};
+
+static inline size_t
+hash_bytes(const char *at, size_t len, unsigned bits)
+{
+	uint64_t bytes = 0;
+
+	memcpy(&bytes, at, len);
+	return (size_t)((bytes + len) * 0x9e3779b97f4a7c15 >> (64 - bits));
 }
 
-static uint32_t
-hash_gram(uint32_t bytes, unsigned bits)
+static inline bool
+filter_has(const struct secret_set *set, const char *at, size_t len)
 {
-	return bytes * 0x9e3779b1 >> (32 - bits);
+	size_t bit = hash_bytes(at, len, set->filter_bits);
+
+	return (set->filter[bit / 64] >> bit % 64 & 1) != 0;
 }
 
-static void
-add_secret(struct secret_set *secrets, struct span name, struct span value)
+static inline void
+filter_add(struct secret_set *set, const char *at, size_t len)
 {
-	if (value.len < SECRET_MIN || ascii_is_word(value))
-		return;
-	*array_push(secrets->items, secrets->count) = (struct secret){
-		.value = xstrndup(value.data, value.len),
-		.len = value.len,
-		.mark = xasprintf("[masked:%.*s]", SPAN_ARGS(name)),
-	};
+	size_t bit = hash_bytes(at, len, set->filter_bits);
+
+	set->filter[bit / 64] |= UINT64_C(1) << bit % 64;
 }
 
-/* The value as a URL carries it, and as a JSON string does. */
-static void
-add_escaped(struct secret_set *secrets, struct span name, struct span value)
+/* The slot that has those bytes, or the empty one where they would go. */
+static struct secret_seed *
+seed_slot(const struct secret_set *set, const char *at)
 {
-	auto_buf struct buf url = {0}, json = {0};
+	size_t last = ((size_t)1 << set->seed_bits) - 1;
 
-	for (size_t i = 0; i < value.len; i++) {
-		char c = value.data[i];
+	for (size_t i = hash_bytes(at, SEED_LEN, set->seed_bits);; i++) {
+		struct secret_seed *seed = &set->seeds[i & last];
 
-		if (ascii_is(c, ASCII_NAME) || c == '~')
-			buf_putc(&url, c);
-		else
-			buf_printf(&url, "%%%02X", (unsigned char)c);
-		if (ascii_among(c, "\"\\\n"))
-			buf_putc(&json, '\\');
-		buf_putc(&json, (char)(c == '\n' ? 'n' : c));
+		if (seed->form == 0 ||
+		    memcmp(set->forms.items[seed->form - 1].text.data +
+		                   seed->offset,
+		           at, SEED_LEN) == 0)
+			return seed;
 	}
-	if (url.len > value.len)
-		add_secret(secrets, name, buf_span(&url));
-	if (json.len > value.len)
-		add_secret(secrets, name, buf_span(&json));
-}
-
-static void
-add_variable(struct secret_set *secrets, struct span name, struct span value)
-{
-	if (value.len < SECRET_MIN)
-		return;
-	add_secret(secrets, name, value);
-	add_escaped(secrets, name, value);
-	if (memchr(value.data, '\n', value.len) == NULL)
-		return;
-
-	secrets->spans_lines = true;
-	/* A process may indent its lines, or print only some. */
-	for (struct span line; span_split(&value, '\n', &line);)
-		add_secret(secrets, name, span_trim(line));
 }
 
 static int
-by_length(const void *a, const void *b)
+compare_text(struct span a, struct span b)
 {
-	const struct secret *first = a, *second = b;
+	int order = memcmp(a.data, b.data, a.len < b.len ? a.len : b.len);
 
-	return (first->len > second->len) - (first->len < second->len);
+	return order != 0 ? order : (a.len > b.len) - (a.len < b.len);
+}
+
+static int
+compare_forms(const void *left, const void *right)
+{
+	const struct secret_form *a = left, *b = right;
+	int order = compare_text(a->text, b->text);
+
+	return order != 0 ? order : a->order < b->order ? -1 : 1;
+}
+
+static bool
+starts_with(struct span text, struct span prefix)
+{
+	return text.len >= prefix.len &&
+	       memcmp(text.data, prefix.data, prefix.len) == 0;
+}
+
+/* How many forms sort before text, or are text. */
+static size_t
+forms_up_to(const struct secret_set *set, struct span text)
+{
+	size_t low = 0, high = set->forms.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (compare_text(set->forms.items[middle].text, text) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/*
+ * 1 + the longest of the first count forms that text starts with, or 0. It is
+ * the last of them, or one that the last starts with.
+ */
+static size_t
+longest_prefix(const struct secret_set *set, size_t count, struct span text)
+{
+	while (count > 0 &&
+	       !starts_with(text, set->forms.items[count - 1].text))
+		count = set->prefixes[count - 1];
+	return count;
+}
+
+/* Returns their bytes. */
+static size_t
+sort_forms(struct secret_set *set)
+{
+	struct secret_form *forms = set->forms.items;
+	size_t count = 0, bytes = 0;
+
+	qsort(forms, set->forms.count, sizeof(*forms), compare_forms);
+	set->prefixes = xcalloc(set->forms.count, sizeof(*set->prefixes));
+	set->stride = SEED_LEN - SAMPLE_LEN + 1;
+	for (size_t i = 0; i < set->forms.count; i++) {
+		struct span text = forms[i].text;
+
+		if (count > 0 && compare_text(forms[count - 1].text, text) == 0)
+			continue;
+		set->prefixes[count] = longest_prefix(set, count, text);
+		forms[count++] = forms[i];
+		bytes += text.len;
+		if (text.len > set->longest)
+			set->longest = text.len;
+		if (text.len - SAMPLE_LEN + 1 < set->stride)
+			set->stride = text.len - SAMPLE_LEN + 1;
+	}
+	set->forms.count = count;
+	return bytes;
 }
 
 static void
-index_secrets(struct secret_set *secrets)
+index_form(struct secret_set *set, size_t index)
 {
-	qsort(secrets->items, secrets->count, sizeof(*secrets->items),
-	      by_length);
-	secrets->grams = xcalloc(secrets->count * STRIDE, sizeof(struct gram));
+	const struct secret_form *form = &set->forms.items[index];
+	const char *text = form->text.data;
+	size_t len = form->text.len;
 
-	for (size_t i = 0; i < secrets->count * STRIDE; i++) {
-		struct gram *gram = &secrets->grams[i];
+	for (size_t at = 0; at < len; at++)
+		set->has_byte[(unsigned char)text[at]] = true;
+	filter_add(set, text, SECRET_FORM_MIN);
+	for (size_t at = 0; at + SAMPLE_LEN <= len; at++)
+		filter_add(set, text + at, SAMPLE_LEN);
+	for (size_t at = 0; form->divisible && at + SEED_LEN <= len;
+	     at += SEED_STEP) {
+		struct secret_seed *seed = seed_slot(set, text + at);
 
-		gram->secret = &secrets->items[i % secrets->count];
-		gram->offset = i / secrets->count;
-		gram->bytes = load_gram(gram->secret->value + gram->offset);
-
-		uint32_t bit = hash_gram(gram->bytes, FILTER_BITS);
-		uint32_t chain = hash_gram(gram->bytes, CHAIN_BITS);
-		secrets->filter[bit / 64] |= UINT64_C(1) << bit % 64;
-		gram->next = secrets->chains[chain];
-		secrets->chains[chain] = gram;
+		filter_add(set, text + at, SEED_LEN);
+		if (seed->form == 0)
+			*seed = (struct secret_seed){(uint32_t)index + 1,
+			                             (uint32_t)at};
 	}
 }
 
 struct secret_set *
 secret_set_new(char *const *environment)
 {
-	auto_free struct secret_set *secrets = xcalloc(1, sizeof(*secrets));
+	auto_free struct secret_set *set = xcalloc(1, sizeof(*set));
 
-	for (; *environment != NULL; environment++) {
-		struct span value = span_of(*environment), name;
-
-		if (span_split(&value, '=', &name) &&
-		    secret_name(name) != SECRET_NONE)
-			add_variable(secrets, name, span_trim(value));
-	}
-	if (secrets->count == 0)
+	for (; *environment != NULL; environment++)
+		secret_forms_add(&set->forms, span_of(*environment));
+	if (set->forms.count == 0)
 		return NULL;
-	index_secrets(secrets);
-	return steal(&secrets);
+
+	/* The seeds fill half their table at most, the filter a 25th. */
+	set->seed_bits = 63 - (unsigned)__builtin_clzll(sort_forms(set));
+	set->filter_bits = set->seed_bits + 6 > 18 ? set->seed_bits + 6 : 18;
+	set->seeds = xcalloc((size_t)1 << set->seed_bits, sizeof(*set->seeds));
+	set->filter =
+		xcalloc((size_t)1 << (set->filter_bits - 6), sizeof(uint64_t));
+	for (size_t i = 0; i < set->forms.count; i++)
+		index_form(set, i);
+	set->has_byte['%'] = set->has_byte['\\'] = set->has_byte['&'] = true;
+	return steal(&set);
 }
 
 void
@@ -158,78 +228,264 @@ secret_set_free(struct secret_set *secrets)
 {
 	if (secrets == NULL)
 		return;
-	for (size_t i = 0; i < secrets->count; i++) {
-		free(secrets->items[i].value);
-		free(secrets->items[i].mark);
-	}
-	free(secrets->items);
-	free(secrets->grams);
+	free(secrets->forms.items);
+	arena_free(&secrets->forms.memory);
+	free(secrets->prefixes);
+	free(secrets->filter);
+	free(secrets->seeds);
 	free(secrets);
 }
 
-/* The first place from at on whose group may be in a secret, or text.len. */
-static size_t
-next_candidate(const struct secret_set *secrets, struct span text, size_t at)
+static struct secret_match
+match_whole(const struct secret_set *set, struct span text, size_t at)
 {
-	for (; at + sizeof(uint32_t) <= text.len; at += STRIDE) {
-		uint32_t bit =
-			hash_gram(load_gram(text.data + at), FILTER_BITS);
+	struct span rest = span_skip(text, at);
+	size_t found = 0;
 
-		if (secrets->filter[bit / 64] >> bit % 64 & 1)
+	if (rest.len >= SECRET_FORM_MIN &&
+	    filter_has(set, rest.data, SECRET_FORM_MIN))
+		found = longest_prefix(set, forms_up_to(set, rest), rest);
+	if (found == 0)
+		return (struct secret_match){0};
+
+	const struct secret_form *form = &set->forms.items[found - 1];
+	return (struct secret_match){at + form->lead,
+	                             at + form->text.len - form->trail, form,
+	                             form->encoded};
+}
+
+static struct secret_match
+match_part(const struct secret_set *set, struct span text, size_t at)
+{
+	const struct secret_seed *seed = seed_slot(set, text.data + at);
+
+	if (seed->form == 0)
+		return (struct secret_match){0};
+
+	const struct secret_form *form = &set->forms.items[seed->form - 1];
+	const char *own = form->text.data + seed->offset,
+		   *seen = text.data + at;
+	size_t back = 0, ahead = SEED_LEN;
+
+	while (back < at && back < seed->offset &&
+	       *(seen - back - 1) == *(own - back - 1))
+		back++;
+	while (at + ahead < text.len && seed->offset + ahead < form->text.len &&
+	       seen[ahead] == own[ahead])
+		ahead++;
+
+	struct span part = {seen - back, back + ahead};
+	if (part.len < RANDOM_PART_MIN ||
+	    (part.len < ANY_PART_MIN &&
+	     (form->encoded || !secret_looks_random(part))))
+		return (struct secret_match){0};
+	return (struct secret_match){at - back, at + ahead, form, true};
+}
+
+/* The first sample from there on that passes the filter, or text.len. */
+static size_t
+next_sample(const struct secret_set *set, struct span text, size_t at)
+{
+	for (; at + SAMPLE_LEN <= text.len; at += set->stride)
+		if (filter_has(set, text.data + at, SAMPLE_LEN))
 			return at;
-	}
 	return text.len;
 }
 
-struct value_masking {
-	struct span text;
-	size_t done;               /* what has been written or hidden */
-	const struct secret *last; /* the one that was last hidden */
-	struct buf *out;
-};
+static void
+match_plain(const struct secret_set *set, struct span text,
+            struct secret_matches *matches)
+{
+	size_t covered = 0;
+
+	for (size_t sample = 0;
+	     (sample = next_sample(set, text, sample)) < text.len;
+	     sample += set->stride) {
+		for (size_t at = sample > 0 ? sample - set->stride + 1 : 0;
+		     at <= sample; at++) {
+			struct secret_match match = match_whole(set, text, at);
+
+			if (match.form == NULL && at + SEED_LEN > covered &&
+			    at + SEED_LEN <= text.len &&
+			    filter_has(set, text.data + at, SEED_LEN))
+				match = match_part(set, text, at);
+			if (match.end > covered) {
+				*array_push(matches->items, matches->count) =
+					match;
+				covered = match.end;
+			}
+		}
+	}
+}
+
+/* NOLINTBEGIN(misc-no-recursion): ESCAPE_DEPTH bounds both. */
+static void
+match_escaped(const struct secret_set *set, struct span text, size_t base,
+              unsigned depth, struct secret_matches *matches)
+{
+	auto_unescaped struct unescaped copy = {0};
+	size_t first = matches->count;
+
+	if (depth == ESCAPE_DEPTH || !unescape(&copy, text, depth == 0))
+		return;
+	match_plain(set, buf_span(&copy.text), matches);
+	if (copy.nested)
+		match_escaped(set, buf_span(&copy.text), 0, depth + 1, matches);
+	for (size_t i = first; i < matches->count; i++) {
+		struct secret_match *match = &matches->items[i];
+
+		match->start = base + unescaped_start(&copy, match->start);
+		match->end = base + unescaped_end(&copy, match->end);
+	}
+}
+
+/* Where the longest end of text starts that a longer form starts with. */
+static size_t
+open_start(const struct secret_set *set, struct span text, unsigned depth,
+           bool wrapped)
+{
+	auto_unescaped struct unescaped copy = {0};
+	size_t start = text.len;
+
+	for (size_t at = text.len > set->longest ? text.len - set->longest : 0;
+	     start == text.len && at + SECRET_START_MIN <= text.len; at++) {
+		struct span end = span_skip(text, at);
+		size_t next = filter_has(set, end.data, SAMPLE_LEN)
+		                      ? forms_up_to(set, end)
+		                      : set->forms.count;
+
+		if (next < set->forms.count &&
+		    starts_with(set->forms.items[next].text, end) &&
+		    set->forms.items[next].lead < end.len)
+			start = at;
+	}
+	if (depth == ESCAPE_DEPTH || !unescape(&copy, text, wrapped))
+		return start;
+
+	size_t inner =
+		open_start(set, buf_span(&copy.text),
+	                   copy.nested ? depth + 1 : ESCAPE_DEPTH, false);
+	inner = inner < copy.text.len ? unescaped_start(&copy, inner)
+	                              : text.len;
+	return inner < start ? inner : start;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+/* Room for a secret whose every byte is escaped, or for its margins. */
+static size_t
+reach_of(const struct secret_set *set)
+{
+	return 5 * set->longest + 128;
+}
+
+static bool
+may_be_inside(const struct secret_set *set, struct span text,
+              const struct escape_scan *scan)
+{
+	char joint[2 * SAMPLE_LEN] = "";
+	size_t side = SAMPLE_LEN - 1,
+	       left = (size_t)(scan->found.data - text.data);
+
+	if (!scan->line_break)
+		return scan->len > 0 &&
+		       set->has_byte[(unsigned char)scan->meaning[0]];
+	if (left < side || scan->rest.len < side)
+		return left > 0 && scan->rest.len > 0;
+	memcpy(joint, scan->found.data - side, side);
+	memcpy(joint + side, scan->rest.data, side);
+	return filter_has(set, joint, SAMPLE_LEN) ||
+	       filter_has(set, joint + 1, SAMPLE_LEN) ||
+	       filter_has(set, joint + 2, SAMPLE_LEN);
+}
 
 static void
-hide_if_there(struct value_masking *masking, const struct secret *secret,
-              size_t start)
+match_all(const struct secret_set *set, struct span text,
+          struct secret_matches *matches)
 {
-	struct span text = masking->text;
-	size_t end = start + secret->len;
+	struct escape_scan scan = escape_scan_begin(text, true);
+	size_t reach = reach_of(set), from = 0, to = 0;
 
-	if (end <= masking->done || end > text.len ||
-	    memcmp(text.data + start, secret->value, secret->len) != 0)
-		return;
-	if (start > masking->done)
-		buf_add(masking->out, span_between(text.data + masking->done,
-		                                   text.data + start));
-	if (start >= masking->done || secret != masking->last)
-		buf_puts(masking->out, secret->mark);
-	masking->done = end;
-	masking->last = secret;
+	match_plain(set, text, matches);
+	while (escape_scan_next(&scan)) {
+		size_t at = (size_t)(scan.found.data - text.data);
+
+		if (!may_be_inside(set, text, &scan))
+			continue;
+		if (at > to + reach) {
+			match_escaped(
+				set, (struct span){text.data + from, to - from},
+				from, 0, matches);
+			from = at - reach;
+		}
+		to = text.len -
+		     (scan.rest.len > reach ? scan.rest.len - reach : 0);
+	}
+	match_escaped(set, (struct span){text.data + from, to - from}, from, 0,
+	              matches);
+}
+
+/* Leftmost first, then longest, then whole. */
+static int
+compare_matches(const void *left, const void *right)
+{
+	const struct secret_match *a = left, *b = right;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	if (a->end != b->end)
+		return a->end > b->end ? -1 : 1;
+	return a->ragged - b->ragged;
+}
+
+/*
+ * Hiding only a token's head would keep the reader from knowing the rest by its
+ * shape, so a ragged match takes its whole word.
+ */
+static struct span
+hidden_by(const struct secret_match *match, struct span text, size_t done)
+{
+	size_t start = match->start, end = match->end;
+
+	if (match->ragged) {
+		while (start > done &&
+		       ascii_is(text.data[start - 1], ASCII_NAME))
+			start--;
+		end += ascii_take(span_skip(text, end), ASCII_NAME).len;
+	}
+	return (struct span){text.data + start, end - start};
 }
 
 struct span
 secret_set_mask_after(const struct secret_set *secrets, struct span text,
                       size_t context, struct buf *scratch)
 {
-	struct value_masking masking = {
-		.text = text, .done = context, .out = scratch};
+	struct secret_matches matches = {0};
+	const char *done = text.data + context, *last = NULL;
 
 	scratch->len = 0;
-	for (size_t at = 0; secrets != NULL &&
-	                    (at = next_candidate(secrets, text, at)) < text.len;
-	     at += STRIDE) {
-		uint32_t bytes = load_gram(text.data + at);
-
-		for (const struct gram *gram =
-		             secrets->chains[hash_gram(bytes, CHAIN_BITS)];
-		     gram != NULL; gram = gram->next)
-			if (gram->bytes == bytes && gram->offset <= at)
-				hide_if_there(&masking, gram->secret,
-				              at - gram->offset);
-	}
-	if (masking.last == NULL)
+	if (secrets != NULL)
+		match_all(secrets, text, &matches);
+	if (matches.count == 0)
 		return span_skip(text, context);
-	buf_add(scratch, span_skip(text, masking.done));
+	qsort(matches.items, matches.count, sizeof(*matches.items),
+	      compare_matches);
+	for (size_t i = 0; i < matches.count; i++) {
+		const struct secret_match *match = &matches.items[i];
+
+		if (text.data + match->end <= done)
+			continue;
+
+		struct span hidden =
+			hidden_by(match, text, (size_t)(done - text.data));
+		if (hidden.data > done)
+			buf_add(scratch, span_between(done, hidden.data));
+		if (hidden.data >= done || match->form->name != last)
+			buf_printf(scratch, "[masked:%s]", match->form->name);
+		done = span_end(hidden);
+		last = match->form->name;
+	}
+	free(matches.items);
+	buf_add(scratch, span_between(done, span_end(text)));
 	return buf_span(scratch);
 }
 
@@ -240,52 +496,28 @@ secret_set_mask(const struct secret_set *secrets, struct span text,
 	return secret_set_mask_after(secrets, text, 0, scratch);
 }
 
-/*
- * The first place where the secret starts before split and ends after it, be
- * it past the end of the text; split if there is none.
- */
-static size_t
-straddle(const struct secret *secret, struct span text, size_t split)
-{
-	size_t at = split < secret->len ? 0 : split - secret->len + 1;
-
-	for (const char *found;
-	     (found = memchr(text.data + at, secret->value[0], split - at));
-	     at++) {
-		at = (size_t)(found - text.data);
-
-		size_t left = text.len - at;
-		if (memcmp(found, secret->value,
-		           left < secret->len ? left : secret->len) == 0)
-			return at;
-	}
-	return split;
-}
-
 size_t
-secret_set_unfinished(const struct secret_set *secrets, struct span text)
+secret_set_unfinished(const struct secret_set *secrets, struct span text,
+                      bool wrapped)
 {
-	size_t split = text.len;
+	struct secret_matches matches = {0};
 
-	if (secrets == NULL || (!secrets->spans_lines && span_ends(text, "\n")))
+	if (secrets == NULL)
 		return 0;
 
-	/*
-	 * The second round steps back over a whole secret that overlaps the
-	 * unfinished one. Chains of overlaps get no more: they could be
-	 * endless.
-	 */
-	for (int round = 0; round < 2; round++) {
-		size_t earliest = split;
+	size_t reach = reach_of(secrets);
+	if (text.len > reach)
+		text = span_skip(text, text.len - reach);
 
-		for (size_t i = 0; i < secrets->count; i++) {
-			size_t at = straddle(&secrets->items[i], text, split);
-
-			earliest = at < earliest ? at : earliest;
-		}
-		if (earliest == split)
-			break;
-		split = earliest;
-	}
+	size_t start = open_start(secrets, text, 0, wrapped), split = start;
+	if (start == text.len)
+		return 0;
+	/* A whole secret may overlap the unfinished one. */
+	match_all(secrets, text, &matches);
+	for (size_t i = 0; i < matches.count; i++)
+		if (matches.items[i].start < split &&
+		    matches.items[i].end > start)
+			split = matches.items[i].start;
+	free(matches.items);
 	return text.len - split;
 }

@@ -77,7 +77,8 @@ static size_t
 wrapper_length(struct span text)
 {
 	/* Python's, Elixir's and Go's; then PHP's and Go's with a length. */
-	static const char *const plain[] = {"b", "u", "~c", "[]string{"};
+	static const char *const plain[] = {"b", "f",  "r",
+	                                    "u", "~c", "[]string{"};
 	static const char *const sized[] = {"string(", "(string) (len="};
 	struct span type = ascii_take(text, ASCII_LETTER);
 
@@ -152,9 +153,8 @@ ends_bare(struct span text)
 	       (ascii_among(text.data[0], "&;,") && value_starts_pair(next));
 }
 
-/* The brackets that text starts with, or all of it if they stay open. */
-static struct span
-bracketed(struct span text)
+struct span
+value_bracketed(struct span text)
 {
 	size_t len = 0, depth = 0;
 
@@ -173,14 +173,15 @@ bracketed(struct span text)
 struct span
 value_bare(struct span text)
 {
-	size_t least =
-		ascii_among(ascii_at(text, 0), "[{") ? bracketed(text).len : 0;
+	size_t least = ascii_among(ascii_at(text, 0), "[{")
+	                       ? value_bracketed(text).len
+	                       : 0;
 	size_t len = least;
 
 	for (; len < text.len && !ends_bare(span_skip(text, len)); len++)
 		len += span_starts(span_skip(text, len), "\\ ");
 	while (len > least &&
-	       ascii_among(text.data[len - 1], least > 0 ? ",;)}]" : ",;)}"))
+	       ascii_among(text.data[len - 1], least > 0 ? ",;)}]>" : ",;)}"))
 		len--;
 	return (struct span){text.data, len};
 }
@@ -234,6 +235,6 @@ value_list(struct span text)
 	struct span items = ascii_skip(span_skip(text, 1), ASCII_BLANK);
 
 	return ascii_among(ascii_at(text, 0), "[(") && value_quote(items) > 0
-	               ? bracketed(text)
+	               ? value_bracketed(text)
 	               : SPAN("");
 }

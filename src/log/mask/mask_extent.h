@@ -29,6 +29,9 @@ struct span value_of_header(struct span line, struct span name,
 /* A bare value that may hold spaces, as in "(a=b c, d=e)". */
 struct span value_of_field(struct span text);
 
+/* The brackets that text starts with, or all of it if they stay open. */
+struct span value_bracketed(struct span text);
+
 /* The list of strings that text starts with, if any. */
 struct span value_list(struct span text);
 

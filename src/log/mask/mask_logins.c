@@ -2,6 +2,7 @@
 #include "atlas/base/ascii.h"
 #include "log/mask/mask_extent.h"
 #include "log/mask/mask_shapes.h"
+#include "log/mask/secret_name.h"
 
 /* No user name is this long; a token that stands in for one is. */
 #define URL_TOKEN_MIN 20
@@ -73,11 +74,34 @@ shape_flag(struct span line, struct span word)
 	return allowlist_has_value(password) ? NOTHING : password;
 }
 
+static struct span
+until_any(struct span text, const char *stops)
+{
+	size_t len = 0;
+
+	while (len < text.len && !ascii_among(text.data[len], stops))
+		len++;
+	return (struct span){text.data, len};
+}
+
+static struct span
+oracle_password(struct span rest)
+{
+	struct span login = until_any(rest, "@ \"");
+
+	if (ascii_at(rest, login.len) != '@')
+		return NOTHING;
+	return span_skip(login, until_any(login, "/").len + 1);
+}
+
 struct span
 shape_dsn(struct span line, struct span word)
 {
 	size_t index = (size_t)(word.data - line.data);
 
+	if (span_is(word, "thin") &&
+	    span_ends((struct span){line.data, index}, "oracle:"))
+		return oracle_password(span_skip(line, index + word.len));
 	if (!span_is(word, "tcp") || ascii_at(line, index - 1) != '@' ||
 	    ascii_at(line, index + word.len) != '(')
 		return NOTHING;
@@ -88,16 +112,6 @@ shape_dsn(struct span line, struct span word)
 		if (start[-1] == ':')
 			password = start;
 	return span_between(password, at);
-}
-
-static struct span
-until_any(struct span text, const char *stops)
-{
-	size_t len = 0;
-
-	while (len < text.len && !ascii_among(text.data[len], stops))
-		len++;
-	return (struct span){text.data, len};
 }
 
 /* As far as a URL can reach. Stopping at the next one keeps this linear. */
@@ -171,12 +185,34 @@ url_password(struct span scheme, struct span rest)
 	if (ascii_at(login, user.len) == ':') {
 		struct span password = span_skip(login, user.len + 1);
 
-		return is_port(scheme, password) ? NOTHING : password;
+		return is_port(scheme, password) ||
+		                       allowlist_has_setting(password)
+		               ? NOTHING
+		               : password;
 	}
 	user = ascii_before(user, "@");
 	return span_end(user) == at && user.len >= URL_TOKEN_MIN &&
 	                       ascii_count(user, ASCII_DIGIT) > 0
 	               ? user
+	               : NOTHING;
+}
+
+/* The last part of the path, if it is the address of a remote webhook. */
+static struct span
+webhook_key(struct span rest)
+{
+	struct span path = until_any(rest, "?#')");
+
+	path.len -= span_ends(path, "/");
+
+	struct span key = ascii_take_last(path, ASCII_IDENT | ASCII_DASH);
+	return ascii_find(path, "hook") != NULL &&
+	                       !span_starts(path, "localhost") &&
+	                       !span_starts(path, "127.") &&
+	                       key.len >= URL_TOKEN_MIN &&
+	                       secret_looks_random(key) &&
+	                       key.data > span_end(until_any(path, "/"))
+	               ? key
 	               : NOTHING;
 }
 
@@ -207,8 +243,14 @@ shape_url(struct span line, const char *separator)
 			span_skip(text, strlen(separators[i])), separators[i]);
 		struct span scheme = ascii_take_last(
 			span_between(line.data, separator), ASCII_LETTER);
-		return *separator == '%' ? encoded_password(rest)
-		                         : url_password(scheme, rest);
+		if (*separator == '%')
+			return encoded_password(rest);
+
+		struct span password = url_password(scheme, rest);
+		/* Slack's is a token from its host on. */
+		return password.len > 0 || span_starts(rest, "hooks.slack.")
+		               ? password
+		               : webhook_key(rest);
 	}
 	return NOTHING;
 }

@@ -6,7 +6,9 @@
 
 #define BEARER_MIN 8
 #define GENERATED_MIN 16
+#define RANDOM_MIN 12
 #define SCHEME_MAX 20
+#define QUOTE_REACH 256
 
 /* A longer number after a token's name is no count, line or status. */
 #define COUNT_DIGITS 3
@@ -20,12 +22,17 @@ static const char launchers[] =
 	"make mix mvn mysql node npm npx php pnpm poetry psql python python3 "
 	"rails ruby sh uv yarn ";
 
+static const char id_labels[] = "account client commit device file fingerprint "
+                                "id job order org project "
+				"request session tenant trace user ";
+
 /* What joins a name to its value. */
 enum separator {
 	SEPARATOR_NONE,
 	SEPARATOR_EQUALS, /* a=b, "a": b, a => b */
 	SEPARATOR_COLON,  /* a: b, which may also be a sentence */
 	SEPARATOR_SPACE,  /* --a b, a is b */
+	SEPARATOR_CELL,   /* | a | b | */
 	SEPARATOR_COMMA,  /* "a", "b" */
 };
 
@@ -56,6 +63,9 @@ static const struct separator_text {
 	{.text = "is: ", .separator = SEPARATOR_COLON, .spaced = true},
 	{.text = "is ", .separator = SEPARATOR_SPACE, .spaced = true},
 	{.text = ",", .separator = SEPARATOR_COMMA, .spaced = true},
+	{.text = "| ", .separator = SEPARATOR_CELL, .spaced = true},
+	{.text = "│ ", .separator = SEPARATOR_CELL, .spaced = true},
+	{.text = "-> ", .separator = SEPARATOR_COLON, .spaced = true},
 };
 
 /* Raw captures, such as setup.log, may colour a name and its value apart. */
@@ -163,16 +173,36 @@ looks_like_name(struct span text)
 	        ascii_count(text, ASCII_UPPER) * 4 <= text.len);
 }
 
-/* As in "cannot refresh token: connection refused". */
+/* Whether the name is a word of a sentence: "cannot refresh token: ...". */
 static bool
-is_sentence(const struct named_value *pair, struct span value)
+ends_sentence(const struct named_value *pair)
 {
-	struct span before = pair->before, next = after(pair, value);
+	struct span before = pair->before;
 
 	return pair->separator == SEPARATOR_COLON && span_ends(before, " ") &&
 	       ascii_is(ascii_at(before, before.len - 2), ASCII_LOWER) &&
-	       ascii_is_word(pair->name) && ascii_is_word(value) &&
-	       next.len > 1 && next.data[0] == ' ' &&
+	       ascii_is_word(pair->name);
+}
+
+/* Whether a message follows the name, and not its value. */
+static bool
+is_sentence(const struct named_value *pair, struct span value)
+{
+	struct span next = after(pair, value);
+
+	if (pair->separator != SEPARATOR_COLON)
+		return false;
+	if (allowlist_has_message(pair->rest))
+		return true;
+	if (!ends_sentence(pair) &&
+	    (pair->kind == SECRET_PASSWORD || !ascii_all(value, ASCII_LOWER)))
+		return false;
+	/* What could not be read: a path, an address or a resource's name. */
+	if (pair->kind != SECRET_PASSWORD && !secret_looks_random(value) &&
+	    (ascii_find(value, "/") != NULL || span_ends(value, ":") ||
+	     ascii_count(value, ASCII_DOT) == 3))
+		return true;
+	return ascii_is_word(value) && next.len > 1 && next.data[0] == ' ' &&
 	       !value_starts_pair(span_skip(next, 1));
 }
 
@@ -238,7 +268,11 @@ bare_password(const struct named_value *pair, struct span first)
 {
 	struct span before = pair->before;
 
-	if (pair->separator != SEPARATOR_SPACE && fills_line(pair, first))
+	if (pair->separator == SEPARATOR_CELL)
+		return span_trim(
+			ascii_before(ascii_before(pair->rest, " |"), " │"));
+	if (pair->separator != SEPARATOR_SPACE && !allowlist_has_value(first) &&
+	    fills_line(pair, first))
 		return pair->rest;
 	if (pair->separator == SEPARATOR_EQUALS &&
 	    (span_ends(before, ", ") ||
@@ -274,6 +308,7 @@ bare_secret(const struct named_value *pair)
 		break;
 	case SECRET_TOKEN:
 	case SECRET_AMBIGUOUS:
+	case SECRET_IF_RANDOM:
 	case SECRET_NONE:
 		break;
 	}
@@ -285,14 +320,14 @@ bare_secret(const struct named_value *pair)
 static struct span
 unquoted_value(const struct named_value *pair)
 {
-	struct span text = pair->rest, list = value_list(text);
+	struct span text = pair->rest, list = value_list(text), literal;
 
 	if (list.len > 0 || span_is(text, "[") ||
 	    (opens_object(text) && pair->kind != SECRET_COOKIE))
 		return list;
-	if (span_starts(after(pair, pair->name), " = ") &&
-	    allowlist_has_expression(text))
-		return NOTHING;
+	if (pair->separator != SEPARATOR_SPACE &&
+	    source_expression(pair->before, text, &literal))
+		return literal;
 	if (!take_scheme(&text, pair->kind == SECRET_AUTHORIZATION
 	                                ? one_word_schemes
 	                                : "basic bearer "))
@@ -304,13 +339,56 @@ unquoted_value(const struct named_value *pair)
 	               : value_of(text);
 }
 
+/* Whether text starts with a word that no sentence would have there. */
+static bool
+starts_random(struct span text, size_t least)
+{
+	text = span_skip(text, span_starts(text, "["));
+
+	struct span run = ascii_take(span_skip(text, value_quote(text)),
+	                             ASCII_BASE64 | ASCII_NAME);
+	return run.len >= least && run.data[0] != '/' &&
+	       secret_looks_random(run);
+}
+
 /* Most words are followed by a space, so this comes before their names. */
 static bool
 space_may_join(const struct named_value *pair)
 {
 	return is_flag(pair) || value_quote(pair->rest) > 0 ||
 	       span_is(pair->name, "requirepass") ||
-	       looks_generated(pair->rest);
+	       looks_generated(pair->rest) ||
+	       starts_random(pair->rest, BEARER_MIN);
+}
+
+/* The quote in log("token: " + token) ends a string, and starts none. */
+static bool
+ends_string(const struct named_value *pair)
+{
+	size_t count = 0;
+
+	if (value_quote(pair->rest) != 1 ||
+	    !(pair->rest.len == 1 || ascii_among(pair->rest.data[1], " ,)+;")))
+		return false;
+
+	struct span before = span_between(pair->line.data, pair->rest.data);
+	before = span_skip(before, before.len > QUOTE_REACH
+	                                   ? before.len - QUOTE_REACH
+	                                   : 0);
+	for (size_t i = 0; i < before.len; i++)
+		count += before.data[i] == pair->rest.data[0];
+	return count % 2 == 1;
+}
+
+/* "auth=oidc" names a method, but "pass=word" is a password. */
+static bool
+names_method(const struct named_value *pair)
+{
+	struct span value = value_of(pair->rest);
+
+	return pair->kind == SECRET_AMBIGUOUS && value.len > 2 &&
+	       ascii_all(value, ASCII_LOWER | ASCII_DASH | ASCII_UNDERSCORE) &&
+	       !ascii_listed(pair->name, "pass pepper pw pwd salt ");
 }
 
 /* Whether the name and its separator are enough to say that a secret follows.
@@ -322,11 +400,19 @@ introduces_secret(const struct named_value *pair)
 	size_t quote = value_quote(rest);
 	bool sure = pair->kind > SECRET_AMBIGUOUS;
 
+	if (ends_string(pair) || names_method(pair))
+		return false;
+	if (pair->kind == SECRET_IF_RANDOM)
+		return pair->separator != SEPARATOR_SPACE &&
+		       starts_random(rest, RANDOM_MIN) &&
+		       ascii_find(value_of(rest), "/") == NULL;
 	switch (pair->separator) {
 	case SEPARATOR_NONE:
 		break;
 	case SEPARATOR_EQUALS:
-		return true;
+		/* Go's Post "http://a/token": connection refused */
+		return quote > 0 || !span_ends(pair->before, "/") ||
+		       !span_starts(after(pair, pair->name), "\": ");
 	case SEPARATOR_COLON:
 		/* The line number after a file's name. */
 		if (rest.data[-1] == ':' &&
@@ -334,7 +420,9 @@ introduces_secret(const struct named_value *pair)
 		    ascii_is(ascii_at(rest, 0), ASCII_DIGIT))
 			return false;
 		/* "pass" in YAML, and as openssl(1) takes it. */
-		return sure || quote > 0 ||
+		return sure || quote > 0 || starts_random(rest, BEARER_MIN) ||
+		       (ascii_listed(pair->name, "otp pin ") &&
+		        ascii_fits(rest, "###")) ||
 		       (span_is(pair->name, "pass") &&
 		        (starts_line(pair) || rest.data[-1] == ':'));
 	case SEPARATOR_SPACE:
@@ -343,6 +431,13 @@ introduces_secret(const struct named_value *pair)
 		if (quote > 0) /* SQL: PASSWORD 'value' */
 			return pair->kind == SECRET_PASSWORD;
 		return sure && !span_ends(pair->before, "/");
+	case SEPARATOR_CELL:
+		/* Not a row of titles, a pipeline, or a tag before a line. */
+		return sure &&
+		       (quote > 0 || !looks_like_name(value_bare(rest))) &&
+		       (ascii_find(pair->before, "|") != NULL ||
+		        ascii_find(pair->before, "│") != NULL ||
+		        after(pair, value_bare(rest)).len == 0);
 	case SEPARATOR_COMMA:
 		if (quote == 0 || is_flag(pair))
 			return quote > 0 && ascii_at(rest, quote) != '-';
@@ -358,11 +453,11 @@ kind_of(const struct named_value *pair)
 {
 	struct span before = pair->before;
 
-	if (!ascii_listed(pair->name, "key "))
+	if (!ascii_listed(pair->name, "code key "))
 		return secret_name(pair->name);
 	if (span_ends(before, "?") || span_ends(before, "&"))
 		return looks_generated(pair->rest) ? SECRET_TOKEN : SECRET_NONE;
-	if (!span_ends(before, " "))
+	if (!span_ends(before, " ") || !ascii_listed(pair->name, "key "))
 		return SECRET_NONE;
 	before.len--;
 	return ascii_listed(ascii_take_last(before, ASCII_LETTER),
@@ -388,8 +483,56 @@ bearer_token(struct span rest)
 {
 	struct span token = value_bare(rest);
 
-	return token.len >= BEARER_MIN && !ascii_is_word(token) ? token
-	                                                        : NOTHING;
+	/* A challenge, as in WWW-Authenticate, has parameters and no token. */
+	return token.len >= BEARER_MIN && !ascii_is_word(token) &&
+	                       ascii_find(token, "=\"") == NULL
+	               ? token
+	               : NOTHING;
+}
+
+/*
+ * A random word soon after a name, as in "API key provided: ...", "Password
+ * ..... ..." and "/reset-password/...", unless it is said to be an id.
+ */
+static struct span
+value_further_on(struct named_value *pair)
+{
+	const size_t words_max = 3;
+	struct span rest = after(pair, pair->name), word = NOTHING;
+	size_t least = GENERATED_MIN;
+
+	for (size_t i = 0; i < words_max && span_starts(rest, " ") &&
+	                   ascii_is(ascii_at(rest, 1), ASCII_LOWER);
+	     i++) {
+		word = ascii_take(span_skip(rest, 1), ASCII_LETTER);
+		rest = span_skip(rest, word.len + 1);
+	}
+	if (word.len > 0
+	            ? !span_starts(rest, ": ") || ascii_listed(word, id_labels)
+	            : !span_starts(rest, " ...") && !span_starts(rest, "/"))
+		return NOTHING;
+	rest = ascii_skip(span_skip(rest, 1), ASCII_BLANK | ASCII_DOT);
+	pair->kind = kind_of(pair);
+	if (pair->kind == SECRET_PASSWORD && rest.data[-1] == ' ')
+		least = BEARER_MIN;
+
+	struct span value = ascii_take(rest, ASCII_IDENT);
+	return pair->kind > SECRET_AMBIGUOUS && starts_random(value, least)
+	               ? ascii_take(rest, ASCII_IDENT | ASCII_DASH |
+	                                          (rest.data[-1] == ' '
+	                                                   ? ASCII_PLUS_SLASH
+	                                                   : 0))
+	               : NOTHING;
+}
+
+/* Redis's monitor shows "AUTH" "user" "password". */
+static struct span
+last_argument(struct span rest)
+{
+	struct span first = value_of(rest),
+		    next = span_skip(rest, first.len + 2);
+
+	return span_starts(next, " \"") ? value_of(span_skip(next, 1)) : first;
 }
 
 static struct span
@@ -401,6 +544,8 @@ value_in(struct named_value *pair)
 	if (ascii_starts(pair->rest, " by '") &&
 	    ascii_listed(pair->name, "identified "))
 		return value_of(span_skip(pair->rest, strlen(" by ")));
+	if (span_is(pair->name, "AUTH") && span_starts(pair->rest, "\" \""))
+		return last_argument(span_skip(pair->rest, 2));
 
 	pair->separator = take_separator(&pair->rest);
 	if (pair->separator == SEPARATOR_NONE)
@@ -408,6 +553,10 @@ value_in(struct named_value *pair)
 	if (pair->separator == SEPARATOR_SPACE &&
 	    ascii_listed(pair->name, "bearer "))
 		return bearer_token(pair->rest);
+	if (pair->separator == SEPARATOR_SPACE && span_is(pair->name, "Basic"))
+		return starts_random(pair->rest, RANDOM_MIN)
+		               ? bearer_token(pair->rest)
+		               : NOTHING;
 
 	pair->rest = value_unwrapped(pair->rest);
 	if (pair->separator == SEPARATOR_SPACE && !space_may_join(pair))
@@ -440,6 +589,8 @@ shape_pair(struct span line, struct span word)
 	};
 	struct span value = value_in(&pair);
 
+	if (value.len == 0)
+		value = value_further_on(&pair);
 	/* shape_inline_key() has to see this, to hide what follows. */
 	if (span_ends(value, KEY_BEGIN))
 		value.len -= strlen(KEY_BEGIN);

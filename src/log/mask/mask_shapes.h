@@ -5,10 +5,19 @@
 #ifndef ATLAS_LOG_MASK_SHAPES_H
 #define ATLAS_LOG_MASK_SHAPES_H
 
-#include "atlas/base/span.h"
+#include "atlas/log/line.h"
 
 #define NOTHING SPAN("")
 #define KEY_BEGIN "-----BEGIN"
+
+typedef void shape_fn(struct span secret, void *arg);
+
+/* Reports each secret that a line shows by itself, from left to right. */
+void shapes_each(struct span line, shape_fn *found, void *arg);
+
+/* Reports those that only the lines before it show. */
+void shapes_below(struct span before, enum stream stream, struct span line,
+                  shape_fn *found, void *arg);
 
 /* The prefix of each kind of token in turn, and then NULL. */
 const char *shape_token_prefix(size_t index);
@@ -24,7 +33,8 @@ struct span shape_pair(struct span line, struct span word);
 /* The password, if the word is a short flag that takes one, as curl's -u is. */
 struct span shape_flag(struct span line, struct span word);
 
-/* The password, if the word is the "tcp" of Go's "user:password@tcp(host)". */
+/* The password, if the word marks Go's "a:b@tcp(host)" or Oracle's "thin:a/b@".
+ */
 struct span shape_dsn(struct span line, struct span word);
 
 /* What follows the first line of a private key, if the word starts that. */
@@ -36,10 +46,20 @@ struct span shape_url(struct span line, const char *separator);
 /* A line of a private key's body. before is the text ahead of this line. */
 struct span shape_key_line(struct span before, struct span line);
 
-/* Whether a value only describes a secret, as "null" and "$TOKEN" do. */
+/* Whether a value is a switch, a file or a reference: "null", "$TOKEN". */
+bool allowlist_has_setting(struct span value);
+
+/* Whether text starts with a complaint: "must be 8 characters". */
+bool allowlist_has_message(struct span text);
+
+/* Whether a value is either of those, a version or an error's code. */
 bool allowlist_has_value(struct span value);
 
-/* Whether text starts with source code that fetches a value: "getToken(a)". */
-bool allowlist_has_expression(struct span text);
+/*
+ * Whether text, which follows a secret's name, is source code. Then *secret is
+ * the literal in it to hide, or none. before is the line up to the name.
+ */
+bool source_expression(struct span before, struct span text,
+                       struct span *secret);
 
 #endif

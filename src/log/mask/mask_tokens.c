@@ -20,11 +20,14 @@ static const struct token_format tokens[] = {
 	{"AIza", URL_SAFE, 30},                  /* Google */
 	{"AKIA", ASCII_UPPER | ASCII_DIGIT, 16}, /* AWS */
 	{"ASIA", ASCII_UPPER | ASCII_DIGIT, 16},
+	{"ATATT3", URL_SAFE, 40}, /* Atlassian */
 	{"GOCSPX-", URL_SAFE, 20},
+	{"PMAK-", URL_SAFE, 30}, /* Postman */
 	{"SG.", ASCII_NAME, 30}, /* SendGrid */
 	{"dckr_pat_", URL_SAFE, 16},
 	{"discord.com/api/webhooks/", URL_SAFE | ASCII_PLUS_SLASH, 40},
 	{"dop_v1_", ASCII_ALNUM, 20}, /* DigitalOcean */
+	{"figd_", URL_SAFE, 30},      /* Figma */
 	{"gho_", ASCII_IDENT, 16},
 	{"ghp_", ASCII_IDENT, 16},
 	{"ghr_", ASCII_IDENT, 16},
@@ -40,17 +43,24 @@ static const struct token_format tokens[] = {
 	{"hvs.", URL_SAFE, 20}, /* Vault */
 	{"lin_api_", ASCII_ALNUM, 20},
 	{"npm_", ASCII_ALNUM, 30},
+	{"ntn_", ASCII_ALNUM, 30}, /* Notion */
+	{"pscale_pw_", ASCII_NAME, 20},
 	{"pypi-", URL_SAFE, 40},
 	{"rk_live_", ASCII_IDENT, 10}, /* Stripe */
 	{"rk_test_", ASCII_IDENT, 10},
 	{"sb_secret_", URL_SAFE, 16}, /* Supabase */
-	{"shpat_", ASCII_ALNUM, 20},  /* Shopify */
+	{"sbp_", ASCII_ALNUM, 30},
+	{"shpat_", ASCII_ALNUM, 20}, /* Shopify */
 	{"shpss_", ASCII_ALNUM, 20},
 	{"sk-", URL_SAFE, 20}, /* OpenAI, Anthropic and others */
 	{"sk_live_", ASCII_IDENT, 10},
 	{"sk_test_", ASCII_IDENT, 10},
+	{"sntrys_", ASCII_BASE64 | URL_SAFE, 30}, /* Sentry */
+	{"sq0atp-", URL_SAFE, 20},                /* Square */
 	{"telegram.org/bot", URL_SAFE | ASCII_COLON, 40},
+	{"tskey-", URL_SAFE, 20}, /* Tailscale */
 	{"whsec_", ASCII_BASE64, 16},
+	{"xai-", ASCII_ALNUM, 40},
 	{"xapp-", URL_SAFE, 16}, /* Slack */
 	{"xoxa-", URL_SAFE, 10},
 	{"xoxb-", URL_SAFE, 10},

@@ -15,6 +15,7 @@ static const struct {
 	{WORD("passwd"), SECRET_PASSWORD},
 	{WORD("passphrase"), SECRET_PASSWORD},
 	{WORD("passcode"), SECRET_PASSWORD},
+	{WORD("mnemonic"), SECRET_PASSWORD},
 	{WORD("requirepass"), SECRET_PASSWORD},
 	{WORD("sshpass"), SECRET_PASSWORD},
 	{WORD("dbpass"), SECRET_PASSWORD},
@@ -34,23 +35,31 @@ static const struct {
 	{WORD("masterkey"), SECRET_TOKEN},
 	{WORD("credential"), SECRET_TOKEN},
 	{WORD("credentials"), SECRET_TOKEN},
+	{WORD("masterauth"), SECRET_PASSWORD},
 	{WORD("authorization"), SECRET_AUTHORIZATION},
 	{WORD("cookie"), SECRET_COOKIE},
 	{WORD("cookies"), SECRET_COOKIE},
 };
 
 static const char ambiguous_words[] =
-	"auth creds jwt pass passwords pat pepper "
-	"pw pwd salt secrets sig signature ";
+	"auth creds cvc cvv jwt otp pass passwords pat pepper pin pw pwd salt "
+	"secrets sig signature totp ";
+
+static const char random_words[] =
+	"appid hmac iv jsessionid keys phpsessid sessionid sid tokens ";
 
 /* Before "key", these make it an index or a public key. */
 static const char index_keys[] =
-	"cache column dedupe duplicate foreign i18n idempotency issue lock "
-	"lookup metric object open parent partition primary pub public "
-	"publishable query routing row shard sort translation unique ";
+	"cache column dedupe duplicate flag foreign i18n idempotency issue "
+        "lock "
+	"lookup message metric object open parent partition primary project "
+        "pub "
+	"public publishable query routing row shard sort translation unique ";
 
 /* Before "token", these make it a place in a list or in a text. */
-static const char index_tokens[] = "first next per unexpected ";
+static const char index_tokens[] =
+	"bos cancellation completion continuation eos first input max min next "
+	"output pad page per prompt total unexpected unk ";
 
 /* After the secret word, in a name of any case, these still mean a secret. */
 static const char secret_after[] =
@@ -60,6 +69,11 @@ static const char secret_after[] =
 
 /* At the end of a variable's name, these make it a fact about a secret. */
 static const char metadata_after[] =
+	"algo alg alias backend class claim cost encoder encoding field hasher "
+        "hashers "
+	"lifespan location model param pattern regex rounds scheme scope "
+        "scopes "
+	"secure samesite httponly source strategy suffix validators validity "
 	"age algorithm arn audience count days dir directory domain enabled "
 	"endpoint expiration expires expiry file format header host hours id "
 	"in issuer len length lifetime limit max method min minutes mode ms "
@@ -67,8 +81,9 @@ static const char metadata_after[] =
 	"server sock store timeout ttl type uri url user username version ";
 
 const char *const secret_name_trigrams[] = {
-	"_pa", "aut", "cre", "jwt", "key", "oke", "oki",
-	"pas", "pep", "pw",  "sal", "sig", NULL,
+	"_pa", "aut", "cre", "jwt", "key", "oke", "oki", "pas",
+	"pep", "pw",  "sal", "sig", "mne", "phr", "cvv", "cvc",
+	"otp", "pin", "ppi", "mac", "sid", "nid", "_iv", NULL,
 };
 
 /* Takes the next word off a name; an empty one when there are no more. */
@@ -92,18 +107,24 @@ next_word(struct span *rest)
 }
 
 static enum secret_kind
-word_kind(struct span word, struct span before)
+word_kind(struct span word, struct span before, bool variable)
 {
 	word.len -= ascii_take_last(word, ASCII_DIGIT).len;
 	if (ascii_listed(word, "token ") && ascii_listed(before, index_tokens))
 		return SECRET_NONE;
-	if (ascii_listed(word, "key "))
-		return before.len == 0 || ascii_listed(before, index_keys)
-		               ? SECRET_NONE
-		               : SECRET_TOKEN;
-	if (ascii_listed(word, "keys ") &&
+	if (ascii_listed(word, "key keys ") &&
 	    ascii_listed(before, SECRET_KEY_QUALIFIERS))
 		return SECRET_TOKEN;
+	if (ascii_listed(word, "key ")) {
+		if (before.len == 0 || ascii_listed(before, index_keys))
+			return SECRET_NONE;
+		return variable ? SECRET_TOKEN : SECRET_IF_RANDOM;
+	}
+	if (ascii_listed(word, "phrase ") &&
+	    ascii_listed(before, "pass recovery secret seed "))
+		return SECRET_PASSWORD;
+	if (ascii_listed(word, random_words))
+		return SECRET_IF_RANDOM;
 	if (ascii_listed(word, ambiguous_words))
 		return SECRET_AMBIGUOUS;
 	for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
@@ -130,20 +151,41 @@ secret_name(struct span name)
 
 	for (struct span word; (word = next_word(&name)).len > 0;
 	     before = word) {
-		enum secret_kind own = word_kind(word, before);
+		enum secret_kind own = word_kind(word, before, variable);
 
 		if (own == SECRET_AMBIGUOUS && before.len > 0 &&
 		    ascii_listed(word, "pass pw pwd "))
 			kind = name.len == 0 || variable ? SECRET_PASSWORD
 			                                 : own;
+		else if (own == SECRET_IF_RANDOM)
+			kind = variable && kind > own ? kind : own;
 		else if (own != SECRET_NONE)
 			kind = own;
 		else if (kind == SECRET_NONE || ascii_all(word, ASCII_DIGIT) ||
 		         ascii_listed(word, secret_after))
 			continue;
-		else if (!variable || kind == SECRET_AMBIGUOUS ||
+		else if (!variable || kind <= SECRET_AMBIGUOUS ||
 		         (name.len == 0 && ascii_listed(word, metadata_after)))
 			kind = SECRET_NONE;
 	}
 	return kind;
+}
+
+bool
+secret_looks_random(struct span text)
+{
+	size_t changes = 0;
+
+	for (size_t i = 1; i < text.len; i++) {
+		char a = text.data[i - 1], b = text.data[i];
+
+		if (ascii_is(a, ASCII_ALNUM) && ascii_is(b, ASCII_ALNUM))
+			changes += ascii_is(a, ASCII_DIGIT) !=
+			                   ascii_is(b, ASCII_DIGIT) ||
+			           (ascii_is(a, ASCII_LOWER) &&
+			            ascii_is(b, ASCII_UPPER));
+	}
+	if (ascii_count(text, ASCII_DIGIT) > 0)
+		return changes >= 2;
+	return changes >= 3 && changes * 5 >= text.len;
 }

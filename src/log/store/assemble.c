@@ -15,11 +15,8 @@
 #define PIECE_BYTES ASSEMBLE_LINE_MAX
 #define BLOCK_BYTES 32
 
-/*
- * Ordinary text often ends with the first byte or two of some secret. Holding
- * those back would spoil it, and showing them gives next to nothing away.
- */
-#define HOLD_MIN 4
+/* Of what was given out, so that a secret which began there is still seen. */
+#define CONTEXT_BYTES 64
 
 /* Past this, each line of a secret is masked on its own. */
 #define HOLD_MAX (2 * (size_t)ASSEMBLE_LINE_MAX)
@@ -88,9 +85,7 @@ cut_line(struct assembler *a)
 	while ((kept.data[kept.len] & 0xc0) == 0x80)
 		kept.len--;
 
-	size_t unfinished = secret_set_unfinished(a->secrets, kept);
-	if (unfinished >= HOLD_MIN)
-		kept.len -= unfinished;
+	kept.len -= secret_set_unfinished(a->secrets, kept, false);
 	a->text.len = a->line + kept.len;
 	a->context = smaller(a->context, a->text.len);
 	buf_puts(&a->text, ASSEMBLE_CUT_MARK);
@@ -304,9 +299,10 @@ clean(struct assembler *a, struct span piece)
 
 /* Gives out the first len bytes, and keeps the last few of them as context. */
 static void
-give(struct assembler *a, size_t len, size_t keep, struct span prefix,
-     struct buf *out)
+give(struct assembler *a, size_t len, struct span prefix, struct buf *out)
 {
+	size_t keep = a->secrets != NULL ? smaller(len, CONTEXT_BYTES) : 0;
+
 	if (len <= a->context)
 		return;
 
@@ -331,7 +327,7 @@ ready_length(const struct assembler *a)
 	struct span lines = {buf_span(&a->text).data, a->line};
 
 	for (size_t open;
-	     (open = secret_set_unfinished(a->secrets, lines)) > 0;) {
+	     (open = secret_set_unfinished(a->secrets, lines, true)) > 0;) {
 		const char *end = memrchr(lines.data, '\n', lines.len - open);
 
 		lines.len = end != NULL ? (size_t)(end + 1 - lines.data) : 0;
@@ -350,8 +346,7 @@ assemble_chunk(struct assembler *assembler, struct span chunk,
 		      (struct span){chunk.data,
 		                    smaller(chunk.len, PIECE_BYTES)});
 		if (assembler->line > assembler->context)
-			give(assembler, ready_length(assembler), 0, prefix,
-			     out);
+			give(assembler, ready_length(assembler), prefix, out);
 	}
 }
 
@@ -365,19 +360,17 @@ void
 assemble_idle(struct assembler *assembler, struct span prefix, struct buf *out)
 {
 	struct span text = buf_span(&assembler->text);
-	size_t unfinished = secret_set_unfinished(assembler->secrets, text);
 
-	if (unfinished < HOLD_MIN)
-		give(assembler, text.len, unfinished, prefix, out);
-	else
-		give(assembler, text.len - unfinished, 0, prefix, out);
+	give(assembler,
+	     text.len - secret_set_unfinished(assembler->secrets, text, false),
+	     prefix, out);
 }
 
 void
 assemble_end(struct assembler *assembler, struct span prefix, struct buf *out)
 {
 	drop_character(assembler);
-	give(assembler, assembler->text.len, 0, prefix, out);
+	give(assembler, assembler->text.len, prefix, out);
 	buf_free(&assembler->text);
 	buf_free(&assembler->masked);
 	*assembler = (struct assembler){.secrets = assembler->secrets};
