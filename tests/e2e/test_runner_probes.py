@@ -22,6 +22,20 @@ server.serve_forever()
 """
 
 
+# Listens until the file "close" appears, and complains of every connection.
+TOUCHY_SERVER = """
+import os, select, socket, time
+server = socket.create_server(("127.0.0.1", int(os.environ["PORT"])))
+while not os.path.exists("close"):
+    if select.select([server], [], [], 0.05)[0] and not os.path.exists("hang"):
+        server.accept()
+        print("ERROR: handshake failed", flush=True)
+    time.sleep(0.02)
+server.close()
+time.sleep(300)
+"""
+
+
 def has_ipv6():
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
@@ -84,7 +98,7 @@ def test_a_container_engine_listens_on_a_services_behalf(project, tmp_path):
 def test_health_is_lost_and_regained(project):
     port = free_port()
     health = f"http://127.0.0.1:{port}/ok?deep=1"
-    keys = {"port": port, "health": health, "failure_threshold": 2}
+    keys = {"port": port, "health": health, "failure_threshold": 2, "probe_interval": 1}
     project.configure({"api": {"command": f"echo $$ >> pids; exec {web()}", **keys}})
     project.up(env={"http_proxy": f"http://127.0.0.1:{free_port()}"})
     until(lambda: project.row("api").get("probe_error") == "HTTP 404")
@@ -101,6 +115,56 @@ def test_health_is_lost_and_regained(project):
     assert not any("Traceback" in line for line in project.log("api"))
 
 
+def test_probes_leave_next_to_nothing_in_the_logs_yet_see_a_listener_close(project):
+    port = free_port()
+    project.write("touchy.py", TOUCHY_SERVER)
+    command = f"{web()} & echo $! >> pids; sleep 300"
+    project.configure(
+        {
+            "api": {"command": command, "port": port, "health": f"http://127.0.0.1:{port}/"},
+            "tls": {"command": "sleep 0.3; exec python3 touchy.py", "port": free_port()},
+        }
+    )
+    project.up()
+    until(lambda: all((project.row(name)["uptime_s"] or 0) >= 4 for name in ("api", "tls")))
+    assert sum("GET /" in line for line in project.log("api")) <= 2
+    assert project.log("tls") == []
+    os.kill(pids(project)[0], signal.SIGKILL)
+    project.write("close", "")
+    for name in ("api", "tls"):
+        assert project.reach(name, "failed", timeout=10)["probe_error"] == "connection refused"
+
+
+def test_a_stopped_process_does_not_serve_its_port(project):
+    keys = {"port": free_port(), "probe_interval": 1}
+    project.configure({"api": {"command": f"echo $$ >> pids; exec {web()}", **keys}})
+    project.up()
+    project.reach("api", "running")
+    (pid,) = pids(project)
+    os.kill(pid, signal.SIGSTOP)
+    assert project.reach("api", "failed")["probe_error"] == f"pid {pid} is stopped"
+    os.kill(pid, signal.SIGCONT)
+    project.reach("api", "running")
+
+
+@pytest.mark.long
+def test_a_hang_is_seen_with_no_keys_set(project):
+    port, plain = free_port(), free_port()
+    project.write("touchy.py", TOUCHY_SERVER)
+    project.write("hang", "")
+    api = {"command": f"echo $$ >> pids; exec {web()}", "health": f"http://127.0.0.1:{port}/"}
+    project.configure(
+        {"api": api | {"port": port}, "plain": {"command": "python3 touchy.py", "port": plain}}
+    )
+    project.up()
+    project.reach("api", "running")
+    project.reach("plain", "running")
+    os.kill(pids(project)[0], signal.SIGSTOP)
+    with socket.create_connection(("127.0.0.1", plain)):
+        assert project.reach("api", "failed", timeout=60)["probe_error"] == "no answer in 2s"
+        assert project.reach("plain", "failed")["probe_error"] == "it accepts no connections"
+
+
 def test_a_requested_start_is_probed_often_though_it_answers_badly(project):
     port = free_port()
     keys = {"port": port, "health": f"http://127.0.0.1:{port}/ok", "autostart": False}
@@ -114,6 +178,7 @@ def test_a_requested_start_is_probed_often_though_it_answers_badly(project):
 def test_a_hung_service_is_restarted_if_asked(project):
     port = free_port()
     keys = {"health_timeout": 1, "failure_threshold": 1, "on_unhealthy": "restart"}
+    keys["probe_interval"] = 1
     command = f"echo $$ >> pids; exec {web(port)}"
     project.configure({"api": {"command": command, "health": f"http://localhost:{port}", **keys}})
     project.up()
@@ -144,7 +209,7 @@ def test_https_with_a_self_signed_certificate(project):
 )
 def test_a_failing_ready_probe_keeps_a_service_starting(project, ready, why):
     keys = {"port": free_port(), "ready": ready, "env": {"WORD": "cold"}, "failure_threshold": 1}
-    project.configure({"api": {"command": f"exec {web()}", **keys}})
+    project.configure({"api": {"command": f"exec {web()}", "probe_interval": 1, **keys}})
     project.up()
     row = note(project, "api", "waiting for ready (")
     assert (row["state"], row["ready"]) == ("starting", False)
@@ -266,6 +331,7 @@ def test_a_script_may_attach_to_a_container_that_runs_already(project, tmp_path)
 
 def test_a_server_that_dies_while_unready_is_lost(project):
     keys = {"port": free_port(), "ready": {"http": "/ok"}, "failure_threshold": 1}
+    keys["probe_interval"] = 1
     project.configure({"api": {"command": f"{web()} & echo $! >> pids; sleep 300", **keys}})
     ok = project.write("ok", "")
     project.up()

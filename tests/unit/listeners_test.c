@@ -57,13 +57,13 @@ TEST(both_ways_find_what_loopback_reaches)
 static bool
 has_backlog(uint16_t port)
 {
-	auto_listeners struct listeners all = {0};
+	const struct listeners *all = listeners_recent(0);
 	bool backlog = false;
 
-	if (!listeners_all(&all))
+	if (all == NULL)
 		skip();
-	for (size_t i = 0; i < all.count; i++)
-		backlog |= all.items[i].port == port && all.items[i].backlog;
+	for (size_t i = 0; all != NULL && i < all->count; i++)
+		backlog |= all->items[i].port == port && all->items[i].backlog;
 	return backlog;
 }
 

@@ -13,6 +13,8 @@ struct bench {
 	enum check_result ready_answer;
 	uint32_t misses; /* of the live check, in a row */
 	bool was_ready;
+	int rounds;
+	int64_t answer_ms;
 };
 
 static enum probe_verdict
@@ -27,6 +29,7 @@ tell(struct bench *bench, enum probe_event_kind kind, enum check_result result)
 
 	assert_false(todo.run_live && before.live_busy);
 	assert_false(todo.run_ready && before.ready_busy);
+	bench->rounds += todo.run_live;
 	if (kind == PROBE_LIVE_RESULT && result != CHECK_UNKNOWN)
 		bench->misses = result == CHECK_PASSED ? 0 : bench->misses + 1;
 	if (todo.verdict == PROBE_LOST) {
@@ -47,7 +50,7 @@ turn(struct bench *bench)
 	const struct probe *probe = &bench->probe;
 
 	if (probe->live_busy || probe->ready_busy) {
-		bench->now_ms += 5;
+		bench->now_ms += 5 + bench->answer_ms;
 		return probe->live_busy ? tell(bench, PROBE_LIVE_RESULT,
 		                               bench->live_answer)
 		                        : tell(bench, PROBE_READY_RESULT,
@@ -82,10 +85,13 @@ begin(struct bench *bench, uint64_t *seed)
 		.command = "serve",
 		.health = "http://localhost:3000/",
 		.ready = random_below(seed, 2) != 0 ? &bench->ready : NULL,
+		.health_timeout_s = 2,
+		.probe_interval_s = 2,
 		.failure_threshold = 1 + (uint32_t)random_below(seed, 3),
 	};
 	bench->probe = (struct probe){.config = &bench->config,
-	                              .costly = random_below(seed, 2) != 0};
+	                              .costly = random_below(seed, 2) != 0,
+	                              .watchable = random_below(seed, 2) != 0};
 	tell(bench, PROBE_BEGIN, CHECK_UNKNOWN);
 }
 
@@ -97,6 +103,8 @@ wander(struct bench *bench, uint64_t *seed)
 		bench->ready_answer = (enum check_result)random_below(seed, 4);
 		if (random_below(seed, 20) == 0)
 			tell(bench, PROBE_HURRY, CHECK_UNKNOWN);
+		if (random_below(seed, 20) == 0)
+			tell(bench, PROBE_RECHECK, CHECK_UNKNOWN);
 		turn(bench);
 	}
 }
@@ -124,6 +132,35 @@ TEST(whatever_came_before_the_verdict_follows_the_service)
 		                         CHECK_FAILED),
 		                0, 4020);
 		tell(&bench, PROBE_END, CHECK_UNKNOWN);
+	}
+}
+
+TEST(by_default_rounds_are_rare_and_yet_a_loss_is_seen_in_time)
+{
+	for (uint64_t walk = 0; walk < 200; walk++) {
+		uint64_t seed = walk;
+		struct bench bench;
+
+		begin(&bench, &seed);
+		bench.config.probe_interval_s = 0;
+		bench.config.failure_threshold = 3;
+		bench.config.ready = NULL;
+		bench.probe.watchable = true;
+		ms_until(&bench, PROBE_READY, CHECK_PASSED, CHECK_PASSED);
+		for (int64_t end = bench.now_ms + 50000; bench.now_ms < end;)
+			turn(&bench);
+		assert_int_equal(bench.rounds, 3);
+		assert_in_range(bench.probe.due_ms - bench.now_ms, 0, 1000);
+
+		tell(&bench, PROBE_RECHECK, CHECK_UNKNOWN);
+		assert_in_range(ms_until(&bench, PROBE_LOST, CHECK_REFUSED,
+		                         CHECK_PASSED),
+		                0, 900);
+		ms_until(&bench, PROBE_READY, CHECK_PASSED, CHECK_PASSED);
+		bench.answer_ms = 2000;
+		assert_in_range(ms_until(&bench, PROBE_LOST, CHECK_FAILED,
+		                         CHECK_PASSED),
+		                0, 29000);
 	}
 }
 
@@ -155,6 +192,8 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
 			whatever_came_before_the_verdict_follows_the_service),
+		cmocka_unit_test(
+			by_default_rounds_are_rare_and_yet_a_loss_is_seen_in_time),
 		cmocka_unit_test(an_ended_probe_does_nothing),
 	};
 

@@ -1,5 +1,6 @@
 #include "runner/health/port_listeners.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
@@ -153,10 +154,19 @@ ask_for_listeners(uint16_t port, uint16_t peer, struct listeners *listeners)
 		visit_listener, listeners);
 }
 
-bool
-listeners_all(struct listeners *listeners)
+const struct listeners *
+listeners_recent(int64_t max_age_ms)
 {
-	return ask_for_listeners(0, 0, listeners);
+	static struct listeners all;
+	static int64_t asked_ms;
+	static bool known;
+
+	if (asked_ms == 0 || clock_steady_ms() - asked_ms >= max_age_ms) {
+		all.count = 0;
+		known = ask_for_listeners(0, 0, &all);
+		asked_ms = clock_steady_ms();
+	}
+	return known ? &all : NULL;
 }
 
 /* /proc walks the table of all connections, which takes 10 ms even if empty. */

@@ -32,8 +32,11 @@ struct listeners listeners_on(uint16_t port);
  */
 struct listeners listeners_serving(uint16_t port, uint16_t peer);
 
-/* Adds those on every port. False if the kernel has no tcp_diag. */
-bool listeners_all(struct listeners *listeners);
+/*
+ * Those on every port, at most so long ago. It lasts until the next call. NULL
+ * if the kernel has no tcp_diag.
+ */
+const struct listeners *listeners_recent(int64_t max_age_ms);
 
 /* The longest that a connection to the port has waited to be accepted. */
 uint32_t listeners_longest_wait_ms(uint16_t port);

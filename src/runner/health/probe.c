@@ -7,6 +7,7 @@
 #define UNPROBED_READY_MS 2000
 
 /* Pauses between the rounds of a starting service. */
+#define PAUSE_MIN_HURRIED_MS 2
 #define PAUSE_MIN_MS 10
 #define PAUSE_HURRIED_MS 20
 #define PAUSE_CONFLICT_MS 250
@@ -18,8 +19,14 @@
 #define ANSWERED_DIVISOR 10
 #define COSTLY_DIVISOR 2
 
-#define PERIOD_MS 1000
-#define COSTLY_PERIOD_MS 2000
+/* With the defaults, a closed listener is seen in 2 s and a hang in 30 s. */
+#define LOOK_MS 1000
+#define RETRY_MS 400
+#define QUICK_RETRIES 2
+#define MISSES_PER_SECOND 5 /* of pause, while it goes on failing */
+#define HANG_SEEN_S 28
+#define INTERVAL_MIN_S 5
+#define INTERVAL_MAX_S 20
 
 /* One call of probe_step(). */
 struct round {
@@ -55,19 +62,64 @@ starting_pause_ms(const struct round *round)
 	       (probe->costly ? COSTLY_DIVISOR : ANSWERED_DIVISOR);
 }
 
-/* Periods end together for all services, so that the runner wakes once. */
+static int64_t
+interval_ms(const struct service_config *config)
+{
+	int64_t timeout_s =
+		MAX(config->health_timeout_s,
+	            config->ready != NULL ? config->ready->timeout_s : 0);
+	int64_t left_s = HANG_SEEN_S - timeout_s * config->failure_threshold;
+
+	if (config->probe_interval_s != 0)
+		return (int64_t)config->probe_interval_s * 1000;
+	return MIN(MAX(left_s, INTERVAL_MIN_S), INTERVAL_MAX_S) * 1000;
+}
+
+/* Only misses that the service has had to answer slow the rounds down. */
+static int64_t
+later_pause_ms(const struct round *round)
+{
+	const struct probe *probe = round->probe;
+	int64_t misses = probe->misses + probe->ready_misses;
+	int64_t longest = interval_ms(probe->config);
+
+	if (misses == 0 && probe->ready_passed && !probe->lost)
+		return longest;
+	if (misses <= QUICK_RETRIES && probe->ready_passed && !probe->lost)
+		return RETRY_MS;
+	if (round->event.result != CHECK_FAILED ||
+	    (probe->config->health == NULL && probe->ready_misses == 0))
+		return LOOK_MS;
+	return MIN(MAX(misses / MISSES_PER_SECOND, 1) * 1000, longest);
+}
+
+/* Looks come at the same moment for all services, so the runner wakes once. */
+static void
+plan_look(struct round *round)
+{
+	struct probe *probe = round->probe;
+	int64_t look_ms = (round->now_ms / LOOK_MS + 1) * LOOK_MS;
+
+	probe->due_ms = probe->watchable ? MIN(look_ms, probe->round_ms)
+	                                 : probe->round_ms;
+}
+
 static void
 plan_next(struct round *round)
 {
 	struct probe *probe = round->probe;
-	int64_t least = MAX(PAUSE_MIN_MS, round->event.min_pause_ms);
-	int64_t pause = MIN(MAX(starting_pause_ms(round), least), PAUSE_MAX_MS);
-	int64_t period = probe->costly && probe->error == NULL
-	                         ? COSTLY_PERIOD_MS
-	                         : PERIOD_MS;
+	bool hurried = round->now_ms < probe->hurry_until_ms;
+	int64_t least = MAX(hurried ? PAUSE_MIN_HURRIED_MS : PAUSE_MIN_MS,
+	                    round->event.min_pause_ms);
 
-	probe->due_ms = probe->awaited ? round->now_ms + pause
-	                               : (round->now_ms / period + 1) * period;
+	if (probe->awaited) {
+		probe->due_ms =
+			round->now_ms +
+			MIN(MAX(starting_pause_ms(round), least), PAUSE_MAX_MS);
+		return;
+	}
+	probe->round_ms = round->now_ms + later_pause_ms(round);
+	plan_look(round);
 }
 
 static void
@@ -92,15 +144,14 @@ miss(struct round *round, enum check_result result, const char *why)
 	probe->live_busy = probe->ready_busy = false;
 	probe->ready_misses = 0;
 	record_miss(round, result, why);
-	plan_next(round);
-	if (probe->awaited)
-		return;
 	if (probe->exit_in_doubt) {
 		round->out.verdict = PROBE_NO_DAEMON;
-	} else if (++probe->misses >= probe->config->failure_threshold) {
+	} else if (!probe->awaited &&
+	           ++probe->misses >= probe->config->failure_threshold) {
 		probe->lost = true;
 		round->out.verdict = PROBE_LOST;
 	}
+	plan_next(round);
 }
 
 static void
@@ -178,7 +229,7 @@ on_live_result(struct round *round)
 	}
 }
 
-/* While it starts, the next round waits for the result of this one. */
+/* The next round waits for the result of this one. */
 static void
 on_due(struct round *round)
 {
@@ -186,15 +237,17 @@ on_due(struct round *round)
 	const struct service_config *config = probe->config;
 	int64_t grown_ms = probe->begun_ms + UNPROBED_READY_MS;
 
+	if (!probe->awaited && round->now_ms < probe->round_ms) {
+		plan_look(round);
+		return;
+	}
 	probe->due_ms = 0;
-	if (!probe->awaited)
-		plan_next(round);
 	if (probe_goes_by_log(probe)) {
 		if (probe->log_matched)
 			ask_ready(round);
 	} else if (config_has_live_check(config)) {
-		round->out.run_live = !probe->live_busy;
-		probe->live_busy = true;
+		round->out.run_live = !probe->live_busy && !probe->ready_busy;
+		probe->live_busy |= round->out.run_live;
 	} else if (round->now_ms < grown_ms && config->ready == NULL &&
 	           !config_is_infra(config)) {
 		probe->due_ms = grown_ms;
@@ -209,6 +262,7 @@ reset(struct probe *probe)
 	free(probe->error);
 	*probe = (struct probe){.config = probe->config,
 	                        .costly = probe->costly,
+	                        .watchable = probe->watchable,
 	                        .hurry_until_ms = probe->hurry_until_ms};
 }
 
@@ -237,15 +291,20 @@ probe_step(struct probe *probe, struct probe_event event, int64_t now_ms)
 	case PROBE_LAUNCHED:
 		probe->launched = true;
 		probe->exit_in_doubt = probe->was_ready;
-		probe->live_busy = false;
-		probe->due_ms = probe->active ? now_ms : 0;
+		probe->live_busy = probe->ready_busy = false;
+		probe->due_ms = probe->round_ms = probe->active ? now_ms : 0;
 		break;
 	case PROBE_LOG_MATCHED:
 		probe->log_matched = true;
-		probe->due_ms = probe->active ? now_ms : 0;
+		probe->due_ms = probe->round_ms = probe->active ? now_ms : 0;
 		break;
 	case PROBE_DUE:
 		if (probe->active)
+			on_due(&round);
+		break;
+	case PROBE_RECHECK:
+		probe->round_ms = now_ms;
+		if (probe->active && !probe->awaited)
 			on_due(&round);
 		break;
 	case PROBE_LIVE_RESULT:

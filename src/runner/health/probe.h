@@ -4,6 +4,10 @@
  *
  * A round runs the live check (health or port) and, if that passes, the "ready"
  * check. With ready_log, the matching line takes the place of the first.
+ *
+ * Each round leaves a line in many services' logs, so those of a ready service
+ * are rare. Its listener is looked at each second instead, and any change to
+ * that brings the next round forward.
  */
 #ifndef ATLAS_RUNNER_PROBE_H
 #define ATLAS_RUNNER_PROBE_H
@@ -17,12 +21,13 @@ enum check_result {
 	CHECK_UNKNOWN, /* the runner itself could not try */
 };
 
-/* Times are on clock_steady_ms(). Set config and costly, and zero the rest. */
+/* Times are on clock_steady_ms(). Set the first three, and zero the rest. */
 struct probe {
 	const struct service_config *config;
-	bool costly;  /* a check takes a process */
-	bool active;  /* from PROBE_BEGIN to PROBE_END */
-	bool awaited; /* it is starting, so rounds come quickly */
+	bool costly;    /* a check takes a process */
+	bool watchable; /* it has a listener to look at */
+	bool active;    /* from PROBE_BEGIN to PROBE_END */
+	bool awaited;   /* it is starting, so rounds come quickly */
 	bool live_busy;
 	bool ready_busy;
 	bool log_matched;
@@ -32,7 +37,8 @@ struct probe {
 	bool was_ready;     /* since the spawn */
 	bool ready_passed;  /* the standing verdict of the "ready" check */
 	bool lost;
-	int64_t due_ms; /* when to send PROBE_DUE; 0 for never */
+	int64_t due_ms;   /* when to send PROBE_DUE; 0 for never */
+	int64_t round_ms; /* the next round, unless something changes */
 	int64_t begun_ms;
 	int64_t answered_ms; /* when a check first cost the service work */
 	int64_t hurry_until_ms;
@@ -49,6 +55,7 @@ enum probe_event_kind {
 	PROBE_LAUNCHED,
 	PROBE_LOG_MATCHED,
 	PROBE_DUE,
+	PROBE_RECHECK, /* a round now, if it is past starting */
 	PROBE_LIVE_RESULT,
 	PROBE_READY_RESULT,
 	PROBE_PORT_CONFLICT, /* another process has its port */

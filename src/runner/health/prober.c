@@ -1,5 +1,101 @@
 #include "runner/health/prober.h"
+#include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "runner/health/port_listeners.h"
+
+#include <sys/param.h>
+
+/* The services that look in the same instant share one list. */
+#define LIST_AGE_MS 50
+
+/* A server that leaves a connection unaccepted for so long is hung. */
+#define STALLED_MS 20000
+
+#define DIAL_EVERY_MS 1000
+
+static check_fn on_live_result;
+
+struct port_sight {
+	bool known;
+	uint64_t sockets; /* 0 if nothing listens */
+	bool stalled;
+};
+
+static struct port_sight
+look_at_port(uint16_t port, int64_t max_age_ms)
+{
+	const struct listeners *all = listeners_recent(max_age_ms);
+	struct port_sight sight = {.known = all != NULL};
+
+	for (size_t i = 0; all != NULL && i < all->count; i++) {
+		if (all->items[i].port != port)
+			continue;
+		sight.sockets += all->items[i].socket;
+		sight.stalled |= all->items[i].backlog;
+	}
+	sight.stalled =
+		sight.stalled && listeners_longest_wait_ms(port) >= STALLED_MS;
+	return sight;
+}
+
+/*
+ * Many servers log an error for a connection that says nothing, so a plain port
+ * is judged by its listener. It is dialled only where there is none to see: a
+ * port can also be forwarded by firewall rules.
+ */
+static void
+run_live_check(struct prober *prober)
+{
+	const struct probe *probe = &prober->state;
+	bool plain = probe->config->health == NULL;
+	int64_t now = clock_steady_ms();
+	/* A list from before the spawn could show the last copy's listener. */
+	int64_t age_ms =
+		MIN(now - probe->begun_ms,
+	            probe->awaited ? (int64_t)prober->runtime->booting - 1 : 0);
+	struct port_sight sight = plain ? look_at_port(prober->port, age_ms)
+	                                : (struct port_sight){0};
+
+	if (sight.sockets != 0) {
+		pid_t stopped = probe->awaited
+		                        ? 0
+		                        : port_stopped_holder(
+						  prober->port,
+						  prober->owner.job->keeper);
+		auto_free char *why =
+			stopped != 0
+				? xasprintf("pid %d is stopped", (int)stopped)
+				: xstrdup("it accepts no connections");
+
+		on_live_result(prober,
+		               stopped != 0 || sight.stalled ? CHECK_FAILED
+		                                             : CHECK_PASSED,
+		               why);
+	} else if (sight.known && probe->awaited &&
+	           now - prober->dialled_ms < DIAL_EVERY_MS) {
+		on_live_result(prober, CHECK_REFUSED, "connection refused");
+	} else {
+		prober->dialled_ms = now;
+		check_run(&prober->live);
+	}
+}
+
+/* A plain port with no listener to see is dialled at each look. */
+static bool
+listener_has_changed(struct prober *prober)
+{
+	struct port_sight sight = look_at_port(prober->port, LIST_AGE_MS);
+	const struct service_config *config = prober->state.config;
+	bool changed = sight.sockets != prober->sockets;
+
+	prober->sockets = sight.sockets;
+	prober->verified &= !changed;
+	if (sight.sockets == 0 && !changed)
+		return !sight.known ||
+		       (config->health == NULL && config->port != 0 &&
+		        !probe_goes_by_log(&prober->state));
+	return changed || sight.stalled;
+}
 
 /* A check may report at once, so nothing here follows the call that runs it. */
 static void
@@ -22,9 +118,12 @@ step(struct prober *prober, struct probe_event event)
 		callback_cancel(&prober->timer);
 	if (todo.verdict == PROBE_READY && !probe_goes_by_log(probe))
 		port_holder_clear(&prober->claim.conflict);
+	if (todo.verdict == PROBE_READY && probe->watchable)
+		prober->sockets =
+			look_at_port(prober->port, LIST_AGE_MS).sockets;
 
 	if (todo.run_live)
-		check_run(&prober->live);
+		run_live_check(prober);
 	else if (todo.run_ready)
 		check_run(&prober->ready);
 	else if (todo.verdict != PROBE_UNDECIDED)
@@ -53,6 +152,7 @@ prober_send(struct prober *prober, enum probe_event_kind kind)
 	step(prober, (struct probe_event){.kind = kind});
 	if (kind == PROBE_BEGIN) {
 		prober->verified = false;
+		prober->dialled_ms = clock_steady_ms();
 		if (port_claim_begin(&prober->claim))
 			find_conflict(prober);
 	} else if (kind == PROBE_END) {
@@ -67,6 +167,7 @@ static void
 on_timer(void *context)
 {
 	struct prober *prober = context;
+	const struct probe *probe = &prober->state;
 	bool conflict = prober->claim.conflict.socket != 0;
 
 	if (conflict) {
@@ -75,9 +176,13 @@ on_timer(void *context)
 		if (!conflict)
 			port_claim_review(&prober->claim);
 	}
-	prober_send(prober, conflict && !probe_goes_by_log(&prober->state)
-	                            ? PROBE_PORT_CONFLICT
-	                            : PROBE_DUE);
+	if (conflict && !probe_goes_by_log(probe))
+		prober_send(prober, PROBE_PORT_CONFLICT);
+	else if (probe->watchable && !probe->awaited &&
+	         listener_has_changed(prober))
+		prober_send(prober, PROBE_RECHECK);
+	else
+		prober_send(prober, PROBE_DUE);
 }
 
 /* A local answer counts only once the listener is known to be the service's. */
@@ -162,6 +267,12 @@ prober_configure(struct prober *prober, const struct config *stack,
 	prober->state.config = service;
 	prober->state.costly = check_is_costly(&prober->live) ||
 	                       check_is_costly(&prober->ready);
+	prober->port = service->port;
+	if (prober->port == 0 && with_url->address.loopback)
+		prober->port = with_url->address.port;
+	prober->state.watchable = prober->port != 0;
+	if (prober->state.active)
+		return;
 	port_holder_clear(&prober->claim.conflict);
 	prober->claim = config_is_infra(service)
 	                        ? (struct port_claim){0}

@@ -21,14 +21,18 @@ struct prober {
 	struct check ready;
 	struct callback timer;
 	struct port_claim claim;
-	bool verified; /* the listener is known to be the service's own */
+	bool verified;    /* the listener is known to be the service's own */
+	uint16_t port;    /* whose listeners are looked at; or 0 */
+	uint64_t sockets; /* the sum of their inodes, as last seen */
+	int64_t dialled_ms;
 };
 
 void prober_init(struct prober *prober, struct runtime *runtime,
                  struct prober_owner owner);
 void prober_free(struct prober *prober);
 
-/* Call before the first event, and again only while the probe is ended. */
+/* Call before the first event. While it is active, its checks may not change.
+ */
 void prober_configure(struct prober *prober, const struct config *stack,
                       const struct service_config *service);
 
