@@ -349,11 +349,32 @@ open_in_logs(const struct project *project, enum project_file file,
 	return files_open_in_logs(logs, name, O_RDONLY, info, err);
 }
 
+/* The descriptor, and a worker's confinement, stay with the old directory. */
+static bool
+check_root(const struct project *project, struct error *err)
+{
+	struct stat opened, named;
+
+	if (fstat(project->fd, &opened) < 0 ||
+	    (opened.st_nlink > 0 && (stat(project->root, &named) < 0 ||
+	                             (named.st_dev == opened.st_dev &&
+	                              named.st_ino == opened.st_ino))))
+		return true;
+	error_set(err,
+	          "%s has been deleted or replaced since this atlas opened it; "
+	          "restart it (an MCP server, from its client)",
+	          project->root);
+	err->code = ESTALE;
+	return false;
+}
+
 int
 files_open(const struct project *project, enum project_file file,
            const char *name, struct file_info *info, struct error *err)
 {
 	*info = (struct file_info){0};
+	if (!check_root(project, err))
+		return -1;
 	switch (file) {
 	case FILE_CONFIG:
 		return open_config(project, NAME_CONFIG, info, err);

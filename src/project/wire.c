@@ -67,7 +67,8 @@ wire_connect(const struct project *project, struct error *err)
 {
 	int fd = project_open(project, FILE_SOCKET, NULL, NULL, err);
 
-	if (fd >= 0 || err->code == EMFILE || err->code == ENFILE)
+	if (fd >= 0 || err->code == EMFILE || err->code == ENFILE ||
+	    err->code == ESTALE)
 		return fd;
 	if (err->code == EAGAIN) {
 		error_set(err, WIRE_BUSY);

@@ -36,6 +36,10 @@ tool_status(struct call *call, struct buf *out, struct error *err)
 {
 	auto_status struct stack_status status = {0};
 	bool running = status_load(call->project, &status, err);
+
+	if (!running && err->code == ESTALE)
+		return false;
+
 	json_auto_t *reply = reader_describe_status(call->project, &status,
 	                                            running ? NULL : err);
 

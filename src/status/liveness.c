@@ -79,6 +79,8 @@ status_read(const struct project *project, struct stack_status *status,
 {
 	auto_close int fd = project_open(project, FILE_STATUS, NULL, NULL, err);
 
+	if (fd < 0 && err->code == ESTALE)
+		return false;
 	if (fd < 0 && err->code == ENOENT)
 		return error_set(err, "no status file");
 
@@ -106,7 +108,9 @@ bool
 status_require(const struct project *project, struct stack_status *status,
                struct error *err)
 {
-	return status_load(project, status, err) ||
+	if (status_load(project, status, err))
+		return true;
+	return err->code != ESTALE &&
 	       error_of_kind(err, ERROR_NOT_RUNNING, WIRE_NOT_RUNNING " (%s)",
 	                     err->text);
 }
