@@ -192,8 +192,10 @@ libatlas_a_SOURCES = \
 	src/log/mask/unescape.c \
 	src/log/query/audit.c \
 	src/log/query/cursor.c \
+	src/log/query/error_crashes.c \
 	src/log/query/error_groups.c \
 	src/log/query/error_query.c \
+	src/log/query/error_scope.c \
 	src/log/query/error_text.c \
 	src/log/query/follow_query.c \
 	src/log/query/log_names.c \

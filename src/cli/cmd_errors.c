@@ -16,7 +16,7 @@ time_as_json(struct log_time time)
 }
 
 static json_t *
-entry_as_json(const struct error_entry *entry)
+entry_as_json(const struct error_entry *entry, bool current)
 {
 	const struct log_record *first = &entry->lines.items[0];
 	json_t *lines = json_array();
@@ -24,22 +24,40 @@ entry_as_json(const struct error_entry *entry)
 	for (size_t i = 0; i < entry->lines.count; i++)
 		json_array_append_new(
 			lines, json_from_bytes(entry->lines.items[i].text));
-	return json_pack("{s:s, s:I, s:I, s:o, s:o, s:o}", "service",
-	                 first->service, "line_no", (json_int_t)first->line,
-	                 "count", (json_int_t)entry->count, "first",
-	                 time_as_json(entry->first), "last",
-	                 time_as_json(entry->last), "lines", lines);
+
+	json_t *object = json_pack(
+		"{s:s, s:I, s:I, s:o, s:o, s:o, s:b, s:o?}", "service",
+		first->service, "line_no", (json_int_t)first->line, "count",
+		(json_int_t)entry->count, "first", time_as_json(entry->first),
+		"last", time_as_json(entry->last), "lines", lines, "current",
+		current, "exit",
+		entry->crashed ? log_lines_exit(&entry->exit) : NULL);
+
+	log_lines_add_origin(object, first);
+	return object;
 }
 
+/* A script that asks whether the array is empty means the current errors. */
 static void
-print_as_json(const struct error_report *report, struct span notices)
+print_as_json(const struct error_report *report, struct span notices,
+              bool earlier)
 {
 	json_auto_t *errors = json_array();
 
-	for (size_t i = 0; i < report->count; i++)
-		json_array_append_new(errors,
-		                      entry_as_json(&report->entries[i]));
+	for (size_t i = 0; i < report->current.count; i++)
+		json_array_append_new(
+			errors,
+			entry_as_json(&report->current.entries[i], true));
+	for (size_t i = 0; earlier && i < report->earlier.count; i++)
+		json_array_append_new(
+			errors,
+			entry_as_json(&report->earlier.entries[i], false));
+	if (report->current.distinct == 0)
+		span_split(&notices, '\n', &(struct span){0});
 	log_lines_notices(notices);
+	if (!earlier && report->earlier.distinct > 0)
+		print_aside("(earlier errors: %zu; --earlier lists them)",
+		            report->earlier.distinct);
 	print_json(errors, JSON_INDENT(2));
 }
 
@@ -60,14 +78,31 @@ print_entry(const struct error_entry *entry)
 }
 
 static void
-print_as_text(const struct error_report *report, struct span notices)
+print_entries(const struct error_list *list)
 {
-	print_span(INK_FAINT,
-	           report->distinct > 0 ? notices : SPAN("(no errors)\n"));
-	for (size_t i = 0; i < report->count; i++) {
+	for (size_t i = 0; i < list->count; i++) {
 		if (i > 0)
 			putchar('\n');
-		print_entry(&report->entries[i]);
+		print_entry(&list->entries[i]);
+	}
+}
+
+static void
+print_as_text(const struct error_report *report, struct span notices,
+              bool whole)
+{
+	auto_buf struct buf earlier = {0};
+
+	print_span(INK_FAINT, notices);
+	print_entries(&report->current);
+	error_report_write_earlier(&earlier, report, SIZE_MAX);
+	if (earlier.len > 0 && report->current.count > 0)
+		putchar('\n');
+	if (whole && earlier.len > 0) {
+		print_span(INK_FAINT, SPAN(ERRORS_EARLIER));
+		print_entries(&report->earlier);
+	} else {
+		print_span(INK_FAINT, buf_span(&earlier));
 	}
 }
 
@@ -87,11 +122,13 @@ run(const struct invocation *invocation, struct error *err)
 	query.project = call.project;
 	if (!log_query_errors(&query, &report, err))
 		return EXIT_FAILURE;
-	error_report_write_notices(&notices, &report, report.count);
+	error_report_write_notices(&notices, &report, report.current.count);
 	if (flag_given(invocation, "json"))
-		print_as_json(&report, buf_span(&notices));
+		print_as_json(&report, buf_span(&notices),
+		              flag_given(invocation, "earlier"));
 	else
-		print_as_text(&report, buf_span(&notices));
+		print_as_text(&report, buf_span(&notices),
+		              flag_given(invocation, "earlier"));
 	return EXIT_SUCCESS;
 }
 
@@ -101,6 +138,7 @@ static const struct flag flags[] = {
          .letter = 'n',
          .value = "N",
          .help = "how many distinct errors (default: 20)"},
+	{.name = "earlier", .help = "show the earlier errors whole too"},
 	FLAG_SINCE,
 	{.name = "json", .help = "print an array of objects"},
 	FLAG_NO_MASK,

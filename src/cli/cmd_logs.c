@@ -27,17 +27,17 @@ read_query(const struct invocation *invocation, struct log_query *query,
 {
 	json_auto_t *texts = json_object();
 
-	query->runs = flag_given(invocation, "previous") ? 2 : 1;
 	query->terms.query = flag_value(invocation, "grep");
 	if (!cli_text_arg(query->terms.query, texts, "grep", err) ||
 	    !log_lines_narrow(invocation, query, err) ||
 	    !read_limit(invocation, &query->limit, err) ||
 	    !log_query_set_level(query, flag_value(invocation, "level"), err))
 		return false;
+	if (flag_given(invocation, "previous") && query->runs == 0)
+		query->runs = 2;
 	if (audit_is_named(query->service) &&
-	    (flag_given(invocation, "follow") || query->runs > 1 ||
-	     query->since_us > 0 || query->terms.level != LEVEL_NONE ||
-	     query->terms.query != NULL))
+	    (flag_given(invocation, "follow") || query->since_us > 0 ||
+	     query->terms.level != LEVEL_NONE || query->terms.query != NULL))
 		return error_set(err, "the audit trail cannot be followed or "
 		                      "filtered");
 	return true;
@@ -81,7 +81,7 @@ tail(const struct log_query *query, enum log_format format, struct error *err)
 	if (!log_query_tail(query, &records, err))
 		return false;
 	if (records.count == 0)
-		print_aside(query->terms.query != NULL || query->runs > 1
+		print_aside(query->terms.query != NULL || query->runs == 2
 		                    ? "(no matches)"
 		                    : "(no matching log lines)");
 	return log_lines_print(&records, format, err);
@@ -125,6 +125,10 @@ static const struct flag flags[] = {
 	{.name = "previous",
          .letter = 'p',
          .help = "also the lines of each log's previous run"},
+	{.name = "runs",
+         .letter = 'r',
+         .value = "N|all",
+         .help = "the lines of that many runs, from the latest back"},
 	FLAG_SINCE,
 	{.name = "json", .help = "print an object a line"},
 	FLAG_NO_MASK,

@@ -4,9 +4,6 @@
 
 #include <stdio.h>
 
-/* Log lines carry no date. */
-#define SINCE_MAX_MINUTES (24 * 60)
-
 bool
 log_lines_count(const struct invocation *invocation, const char *flag,
                 size_t *count, struct error *err)
@@ -23,17 +20,52 @@ bool
 log_lines_narrow(const struct invocation *invocation, struct log_query *query,
                  struct error *err)
 {
-	uint64_t minutes = 0;
+	const char *runs_text = flag_value(invocation, "runs");
+	bool all = runs_text != NULL && strcmp(runs_text, "all") == 0;
+	size_t minutes = 0, runs = all ? INT32_MAX : 0;
 
 	if (invocation->operand_count > 0)
 		query->service = invocation->operands[0];
 	query->terms.unmasked = flag_given(invocation, "no-mask");
-	if (!cli_bounded_number(invocation, "since", SINCE_MAX_MINUTES,
-	                        &minutes, err))
+	if (!log_lines_count(invocation, "since", &minutes, err) ||
+	    (!all && !log_lines_count(invocation, "runs", &runs, err)))
 		return false;
-	if (flag_given(invocation, "since"))
-		query->since_us = log_query_since(minutes);
+	log_query_reach(query, (int64_t)runs,
+	                flag_given(invocation, "since") ? (int64_t)minutes
+	                                                : -1);
 	return true;
+}
+
+json_t *
+log_lines_timestamp(struct log_time time)
+{
+	auto_buf struct buf text = {0};
+
+	log_time_write_full(&text, time);
+	return json_from_bytes(buf_span(&text));
+}
+
+json_t *
+log_lines_exit(const struct journal_event *exit)
+{
+	return json_pack(
+		"{s:o?, s:o?, s:b, s:b, s:o?}", "code",
+		exit->code >= 0 ? json_integer(exit->code) : NULL, "signal",
+		exit->signal > 0 ? json_integer(exit->signal) : NULL, "crashed",
+		exit->crashed, "oom", exit->oom, "detail",
+		exit->detail[0] != '\0' ? json_from_text(exit->detail) : NULL);
+}
+
+void
+log_lines_add_origin(json_t *object, const struct log_record *record)
+{
+	if (record->line > 0 && !record->run.foreign)
+		json_object_update_new(
+			object,
+			json_pack("{s:I, s:I, s:o}", "run",
+		                  (json_int_t)record->run.id.run, "part",
+		                  (json_int_t)record->run.id.part, "timestamp",
+		                  log_lines_timestamp(record->time)));
 }
 
 static void
@@ -55,6 +87,7 @@ print_as_json(const struct log_record *record)
 		"level", level != LEVEL_NONE ? level_name(level) : NULL, "text",
 		json_from_bytes(record->text));
 
+	log_lines_add_origin(object, record);
 	print_json(object, JSON_COMPACT);
 }
 
@@ -81,6 +114,8 @@ log_lines_print(const struct log_records *records, enum log_format format,
 {
 	auto_buf struct buf tag = {0};
 
+	log_pruned_write(&tag, records->pruned);
+	log_lines_notices(buf_span(&tag));
 	for (size_t i = 0; i < records->count; i++) {
 		const struct log_record *record = &records->items[i];
 
@@ -89,6 +124,9 @@ log_lines_print(const struct log_records *records, enum log_format format,
 			continue;
 		}
 		if (format == LOG_TAGGED) {
+			tag.len = 0;
+			log_record_write_day(&tag, record);
+			print_span(INK_FAINT, buf_span(&tag));
 			tag.len = 0;
 			log_record_write_tag(&tag, record);
 			print_span(INK_NAME, buf_span(&tag));

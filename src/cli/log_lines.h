@@ -25,6 +25,13 @@ bool log_lines_narrow(const struct invocation *invocation,
 bool log_lines_count(const struct invocation *invocation, const char *flag,
                      size_t *count, struct error *err);
 
+json_t *log_lines_timestamp(struct log_time time);
+
+json_t *log_lines_exit(const struct journal_event *exit);
+
+/* Adds the run, part and full time of a record, if the store knows them. */
+void log_lines_add_origin(json_t *object, const struct log_record *record);
+
 /* Prints each line of some notices on standard error. */
 void log_lines_notices(struct span notices);
 

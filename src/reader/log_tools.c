@@ -29,11 +29,12 @@ read_query(const struct call *call, const char *count, int64_t default_count,
 {
 	const json_t *args = call->args;
 	bool asked = json_object_get(args, count) != NULL;
-	int64_t minutes = json_get_int(args, "since_minutes", -1);
 
 	*query = base_query(call, json_get_string(args, "service"));
-	query->runs = json_get_bool(args, "include_previous") ? 2 : 1;
-	query->since_us = minutes >= 0 ? log_query_since((uint64_t)minutes) : 0;
+	log_query_reach(query, json_get_int(args, "runs", -1),
+	                json_get_int(args, "since_minutes", -1));
+	if (json_get_bool(args, "include_previous") && query->runs == 0)
+		query->runs = 2;
 	query->terms.query = json_get_string(args, "query");
 	query->limit = (size_t)json_get_int(args, count, default_count);
 	query->context = (size_t)json_get_int(args, "context", 0);
@@ -51,22 +52,10 @@ write_tail(const struct log_query *query, const char *if_none, struct buf *out,
 
 	if (!log_query_tail(query, &records, err))
 		return false;
+	if (records.count == 0)
+		buf_printf(out, "%s\n", if_none);
 	log_records_write(out, &records);
-	if (records.count > 0)
-		out->len--;
-	else
-		buf_puts(out, if_none);
-	return true;
-}
-
-static bool
-write_errors(const struct log_query *query, struct buf *out, struct error *err)
-{
-	auto_error_report struct error_report report = {0};
-
-	if (!log_query_errors(query, &report, err))
-		return false;
-	error_report_write(out, &report, query->max_bytes);
+	out->len--;
 	return true;
 }
 
@@ -92,9 +81,13 @@ bool
 tool_errors(struct call *call, struct buf *out, struct error *err)
 {
 	struct log_query query;
+	auto_error_report struct error_report report = {0};
 
-	return read_query(call, "limit", ERRORS_DEFAULT_LIMIT, &query, err) &&
-	       write_errors(&query, out, err);
+	if (!read_query(call, "limit", ERRORS_DEFAULT_LIMIT, &query, err) ||
+	    !log_query_errors(&query, &report, err))
+		return false;
+	error_report_write(out, &report, query.max_bytes);
+	return true;
 }
 
 bool
@@ -133,18 +126,29 @@ tool_logs_follow(struct call *call, struct buf *out, struct error *err)
 	return true;
 }
 
-/* The number of a log's last line of a level, or 0. */
-static size_t
-last_line(struct log_query query, enum level level)
+/* Whether the errors show the latest run's last line. */
+static bool
+shows_ending(const struct error_list *errors, const struct log_record *last)
 {
-	auto_log_records struct log_records records = {0};
-	auto_error struct error err = {0};
+	for (size_t i = 0; i < errors->count; i++) {
+		const struct log_records *lines = &errors->entries[i].lines;
+		const struct log_record *end = &lines->items[lines->count - 1];
 
-	query.terms.level = level;
-	query.limit = 1;
-	return log_query_tail(&query, &records, &err) && records.count > 0
-	               ? records.items[0].line
-	               : 0;
+		if (end->line == last->line &&
+		    segment_id_compare(end->run.id, last->run.id) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* The caller has said how it ended, and its last output says the rest. */
+static bool
+has_logged_error(const struct error_list *errors)
+{
+	for (size_t i = 0; i < errors->count; i++)
+		if (!errors->entries[i].exit_only)
+			return true;
+	return false;
 }
 
 void
@@ -153,22 +157,29 @@ logs_write_ending(const struct call *call, const char *service, bool failed,
 {
 	struct log_query query = base_query(call, service);
 	auto_error struct error err = {0};
-	size_t last = last_line(query, LEVEL_NONE);
-	size_t last_error = failed ? last_line(query, LEVEL_ERROR) : 0;
+	auto_error_report struct error_report report = {0};
+	auto_log_records struct log_records output = {0};
 
 	query.max_bytes = ENDING_BYTES;
-	/* As whole entries: the last lines of a trace may be only its frames.
-	 */
-	if (last_error > 0) {
+	query.limit = ENDING_LINES;
+	if (!log_query_tail(&query, &output, &err))
+		return;
+	query.limit = ENDING_ERRORS;
+	query.current_only = true;
+
+	bool errors = failed && log_query_errors(&query, &report, &err) &&
+	              has_logged_error(&report.current);
+
+	if (errors) {
 		buf_printf(out, "\n--- last errors (%s) ---\n", service);
-		query.limit = ENDING_ERRORS;
-		write_errors(&query, out, &err);
-		error_clear(&err);
+		error_report_write(out, &report, ENDING_BYTES);
 	}
 	/* A program's last words need not look like an error. */
-	if (last != last_error) {
+	if (output.count > 0 &&
+	    !(errors &&
+	      shows_ending(&report.current, &output.items[output.count - 1]))) {
 		buf_printf(out, "\n--- last output (%s) ---\n", service);
-		query.limit = ENDING_LINES;
-		write_tail(&query, "", out, &err);
+		log_records_write(out, &output);
+		out->len--;
 	}
 }

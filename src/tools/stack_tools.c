@@ -24,7 +24,8 @@
 		TEXT("service", "One service, or action:LABEL. Default: all.") \
 	}
 #define SINCE_MINUTES \
-	NUMBER("since_minutes", 0, 1440, "Only the last N minutes, up to 1440.")
+	NUMBER("since_minutes", 0, INT32_MAX, "Only the last N minutes.")
+#define RUNS NUMBER("runs", 1, INT32_MAX, "The newest N runs; default 1.")
 #define MAX_BYTES                          \
 	NUMBER("max_bytes", 1000, 4 << 20, \
 	       "Size limit of the reply; the newest lines are kept.")
@@ -37,6 +38,7 @@ static const struct param logs_params[] = {
 	ANY_LOG,
 	NUMBER("lines", 1, 2000, "1-2000, default 100."),
 	SINCE_MINUTES,
+	RUNS,
 	{TEXT("level", "warn includes errors. Stack traces come whole."),
          .choices = levels},
 	MAX_BYTES,
@@ -49,6 +51,8 @@ static const struct param search_params[] = {
 	ANY_LOG,
 	NUMBER("limit", 1, 500, "The newest N matches: 1-500, default 50."),
 	FLAG("include_previous", "Also search the previous run."),
+	RUNS,
+	SINCE_MINUTES,
 	NUMBER("context", 0, 20, "Lines around each match: 0-20."),
 	MAX_BYTES,
 	{0},

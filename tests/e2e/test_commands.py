@@ -139,7 +139,7 @@ def test_logs_as_json(project):
         (["logs", "--grep", "/(/"], 1, "invalid regex"),
         (["logs", "--grep", b"\xff"], 2, "not UTF-8"),
         (["logs", "audit", "-f"], 2, "cannot be followed"),
-        (["errors", "--since", "2000"], 2, "at most 1440"),
+        (["logs", "--runs", "some"], 2, "whole number"),
         (["restart"], 2, "missing SERVICE"),
         (["restart", "api"], 3, "not running"),
         (["run", "x"], 3, "not running"),

@@ -83,7 +83,8 @@ def test_since_minutes_tells_days_apart(project, mcp):
     write_log(project, "api", [stamped(str(i), when) for i, when in enumerate(times)])
     write_log(project, "old", [stamped("stale", NOW - 20)], modified=NOW - 2 * DAY - 20)
     assert texts(mcp.text("atlas_logs", since_minutes=20)) == ["3"]
-    assert texts(mcp.text("atlas_logs", since_minutes=99999)) == ["1", "2", "3"]
+    assert texts(mcp.text("atlas_logs", since_minutes=1440)) == ["1", "2", "3"]
+    assert texts(mcp.text("atlas_logs", since_minutes=1500)) == ["0", "1", "2", "3"]
     assert texts(mcp.text("atlas_logs")) == ["stale", "0", "1", "2", "3"]
 
 

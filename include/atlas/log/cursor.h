@@ -6,14 +6,15 @@
 #ifndef ATLAS_LOG_CURSOR_H
 #define ATLAS_LOG_CURSOR_H
 
-#include "atlas/base/buf.h"
+#include "atlas/log/journal.h"
 
 /* The most text that the mark of a real log adds. */
-#define CURSOR_MARK_TEXT 25
+#define CURSOR_MARK_TEXT 31
 
-/* All but lines are hashes. */
+/* All but the segment and the lines are hashes. */
 struct cursor_mark {
 	uint32_t stem;
+	struct segment_id segment;
 	uint32_t place;    /* of the file and the last line read in it */
 	uint16_t previous; /* of the stem's previous log at the time */
 	uint64_t lines;

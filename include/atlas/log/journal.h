@@ -86,6 +86,9 @@ bool journal_decode(struct span line, struct journal_event *event);
 /* "request" and so on, as the file has it. */
 const char *journal_cause_name(enum journal_cause cause);
 
+/* Appends "exit code 1" or "signal 9 (SIGKILL), out of memory". */
+void journal_describe_exit(struct buf *out, const struct journal_event *exit);
+
 /* An automatic restart mends nothing. */
 static inline bool
 journal_cause_is_automatic(enum journal_cause cause)

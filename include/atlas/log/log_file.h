@@ -1,9 +1,9 @@
-/* One log, read by offset, as it was when it was opened. */
+/* One segment of a log, read by offset, as it was when it was opened. */
 #ifndef ATLAS_LOG_LOG_FILE_H
 #define ATLAS_LOG_LOG_FILE_H
 
 #include "atlas/base/buf.h"
-#include "atlas/project/project.h"
+#include "atlas/log/record.h"
 
 #include <stdatomic.h>
 
@@ -21,15 +21,27 @@ struct log_view {
 	struct buf memory;
 };
 
+/* How far the clock of a project's runner is ahead of ours, once it is known.
+ */
+struct log_zone {
+	bool known;
+	int32_t skew_s;
+};
+
 struct log_file {
 	const struct project *project;
 	char *stem;
-	bool previous;
+	struct log_run run;
+	bool after_gap; /* the segment before it was wanted, but is gone */
+	enum project_file kind; /* this and the next: what to open it as */
+	char *name;
 	int fd; /* -1 if descriptors are scarce: then each read opens it */
 	struct file_info info;
 	size_t size;
 	int64_t written_s; /* the time from which its lines are dated back */
-	int32_t skew_s;    /* how far its writer's clock is ahead of ours */
+	struct log_zone *zone; /* borrowed; NULL for our own */
+	struct times *times;   /* NULL if it has none, or until it is probed */
+	bool times_probed, times_checked;
 	uint64_t fingerprint;
 	atomic_bool changed;  /* other than by growing; reads are then void */
 	struct log_view view; /* for the thread that opened it */
@@ -55,10 +67,15 @@ void log_file_reserve_descriptors(void);
 int log_descriptor_keep(int *fd);
 void log_descriptor_close(int *fd);
 
-/* If there is no such log, err->code is ENOENT. */
-struct log_file *log_file_open(const struct project *project, const char *stem,
-                               bool previous, struct error *err);
+/* Opens one of the history's segments. If it is gone, err->code is ENOENT. */
+struct history;
+struct log_file *log_file_open(struct history *history, size_t index,
+                               struct error *err);
 void log_file_close(struct log_file *log);
+
+/* One of the segment's side files, or -1. Any thread may ask. */
+int log_file_open_side(const struct log_file *log, const char *suffix,
+                       struct file_info *info);
 
 /* A hash of samples from the first size bytes, which growing leaves alone. */
 uint64_t log_file_fingerprint(struct log_file *log, size_t size);

@@ -22,12 +22,17 @@ struct log_query {
 	size_t context;   /* lines before and after each match */
 	size_t clip;      /* characters of a line; 0 is all */
 	size_t max_bytes; /* of the result as text; 0 is no limit */
-	bool unnumbered;  /* spares counting the lines of a long log */
-	bool own_zone;    /* the caller wrote the logs, so no status is read */
+	bool dated;       /* a line says on which day the next were written */
+	bool current_only; /* of errors */
+	bool unnumbered;   /* spares counting the lines of a long log */
+	bool own_zone;     /* the caller wrote the logs, so no status is read */
 };
 
-/* The since_us of that many minutes ago. */
-int64_t log_query_since(uint64_t minutes);
+/*
+ * Sets how far back it reaches; either may be negative for not given. More than
+ * a day's minutes reach into every run, unless runs says otherwise.
+ */
+void log_query_reach(struct log_query *query, int64_t runs, int64_t minutes);
 
 /* Reads "error" or "warn" into the query's terms. NULL is no level. */
 bool log_query_set_level(struct log_query *query, const char *name,

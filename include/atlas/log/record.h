@@ -4,6 +4,7 @@
 
 #include "atlas/base/arena.h"
 #include "atlas/base/buf.h"
+#include "atlas/log/journal.h"
 #include "atlas/log/level.h"
 #include "atlas/log/line.h"
 
@@ -15,7 +16,11 @@ struct log_time {
 
 /* Which of a log's runs a line is from. */
 struct log_run {
-	size_t age; /* 0 for the latest */
+	struct segment_id id;
+	uint32_t age; /* 0 for the latest run */
+	bool rotated; /* the run goes on in a later part */
+	bool foreign; /* no journal knows of it: id is made up, and times rough
+	               */
 };
 
 /* Its text is valid UTF-8, masked and clipped as the query asked. */
@@ -28,6 +33,8 @@ struct log_record {
 	struct span prefix; /* the stamp and stream, as the log has them */
 	struct span text;
 	bool after_gap; /* it begins a further passage of a search */
+	bool opens_day; /* its date goes before it */
+	size_t focus;   /* where in a long text the query matches, or 0 */
 };
 
 /* Oldest first. {0} is none. */
@@ -37,6 +44,7 @@ struct log_records {
 	size_t max_bytes;      /* that lines were left out to fit */
 	size_t earlier, later; /* how many were left out */
 	bool skipped;          /* a cursor has moved past the earlier ones */
+	const char *pruned; /* a log that retention took lines from, or NULL */
 	struct arena *memory;
 };
 
@@ -50,6 +58,13 @@ enum level log_record_level(const struct log_record *record);
 /* Appends "[api:12] ", if the record has a number. */
 void log_record_write_tag(struct buf *out, const struct log_record *record);
 
+/* Appends the line that says that lines of a log are gone, unless it is NULL.
+ */
+void log_pruned_write(struct buf *out, const char *stem);
+
+/* Appends the line that gives the record's date, if it opens a day. */
+void log_record_write_day(struct buf *out, const struct log_record *record);
+
 /* Appends a line for each record, and for what was left out. */
 void log_records_write(struct buf *out, const struct log_records *records);
 
@@ -58,5 +73,8 @@ void log_time_write(struct buf *out, struct log_time time);
 
 /* Appends "10:00:05" whatever the day. */
 void log_time_write_clock(struct buf *out, struct log_time time);
+
+/* Appends "2027-01-01T10:00:05.120+01:00". */
+void log_time_write_full(struct buf *out, struct log_time time);
 
 #endif

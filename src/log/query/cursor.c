@@ -45,6 +45,8 @@ cursor_write(struct buf *out, const struct cursor *cursor)
 	write_number(out, cursor->count);
 	for (size_t i = 0; i < cursor->count; i++) {
 		write_number(out, cursor->marks[i].stem);
+		write_number(out, cursor->marks[i].segment.run);
+		write_number(out, cursor->marks[i].segment.part);
 		write_number(out, cursor->marks[i].place);
 		write_number(out, cursor->marks[i].previous);
 		write_number(out, cursor->marks[i].lines);
@@ -89,6 +91,8 @@ cursor_read(struct cursor *cursor, struct span text)
 			array_push(cursor->marks, cursor->count);
 
 		mark->stem = (uint32_t)read_number(&rest);
+		mark->segment.run = (uint32_t)read_number(&rest);
+		mark->segment.part = (uint32_t)read_number(&rest);
 		mark->place = (uint32_t)read_number(&rest);
 		mark->previous = (uint16_t)read_number(&rest);
 		mark->lines = read_number(&rest);

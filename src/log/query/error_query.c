@@ -1,19 +1,26 @@
 #include "atlas/base/alloc.h"
-#include "atlas/log/errors.h"
-#include "log/query/error_groups.h"
+#include "log/query/error_crashes.h"
 #include "log/query/log_record.h"
-#include "log/query/log_set.h"
 #include "log/store/timeline.h"
 
 /* A reply shortens huge entries, so it may show more than max_bytes of them. */
 #define SPARE_BYTES ((size_t)4 << 20)
 
+static void
+list_free(struct error_list *list)
+{
+	while (list->count > 0)
+		log_records_free(&list->entries[--list->count].lines);
+	free(list->entries);
+}
+
 void
 error_report_free(struct error_report *report)
 {
-	while (report->count > 0)
-		log_records_free(&report->entries[--report->count].lines);
-	free(report->entries);
+	list_free(&report->current);
+	list_free(&report->earlier);
+	free(report->unsure);
+	free(report->pruned);
 	*report = (struct error_report){0};
 }
 
@@ -25,61 +32,135 @@ time_of(const struct scan_hit *hit)
 	return timeline_near(hit->log, head, head, hit->time);
 }
 
-/* Returns the bytes of its text. */
-static size_t
-add_entry(struct error_report *report, const struct log_query *query,
-          const struct error_group *group)
+/* It has no lines if its log was cut, which fails the query. */
+static struct error_entry
+error_entry(const struct error_group *group, const struct log_query *query)
 {
 	struct error_entry entry = {.count = group->count,
 	                            .first = time_of(&group->oldest),
 	                            .last = time_of(&group->newest)};
-	size_t count, bytes = 0;
+	size_t count;
 	auto_free struct log_place *places =
 		log_places_of(&group->newest, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		if (places[i].offset == group->newest.trace.cause)
 			entry.cause = i;
-		bytes += log_records_add(&entry.lines, query, places[i], NULL)
-		                 ->text.len;
+		log_records_add(&entry.lines, query, places[i], NULL);
 	}
-	/* It has no lines if its log was cut, which fails the query. */
-	*array_push(report->entries, report->count) = entry;
+	return entry;
+}
+
+/* The newest errors are the useful ones, so those in hand outlast a timeout. */
+static bool
+group_errors(const struct error_period *period, const struct log_query *query,
+             struct error_groups *groups, struct error_report *report,
+             struct error *err)
+{
+	auto_scan struct scan *scan =
+		log_set_scan(&period->stretches, query, err);
+	struct scan_hit oldest = {0};
+
+	for (struct scan_hit hit; scan != NULL && scan_next(scan, &hit, err);
+	     oldest = hit)
+		error_groups_add(groups, &hit);
+	if (err->code == ETIMEDOUT && oldest.log != NULL) {
+		error_clear(err);
+		report->timed_out = true;
+		report->counted_from = time_of(&oldest);
+	}
+	return err->text == NULL;
+}
+
+static bool
+is_among(const struct error_group *group, const struct error_groups *groups)
+{
+	for (size_t i = 0; groups != NULL && i < groups->count; i++)
+		if (groups->items[i].signature == group->signature)
+			return true;
+	return false;
+}
+
+static bool
+has_room(const struct error_list *list, const struct log_query *query,
+         size_t bytes)
+{
+	return list->count < query->limit &&
+	       (query->max_bytes == 0 ||
+	        bytes < query->max_bytes + SPARE_BYTES);
+}
+
+/* Returns the bytes of its text. */
+static size_t
+add_entry(struct error_list *list, struct error_entry entry)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < entry.lines.count; i++)
+		bytes += entry.lines.items[i].text.len;
+	*array_push(list->entries, list->count) = entry;
 	return bytes;
+}
+
+/* Lists errors and crashes by time, without the errors that are listed. */
+static void
+list_period(struct error_list *list, const struct error_period *period,
+            const struct error_groups *groups,
+            const struct error_groups *listed, const struct log_query *query)
+{
+	size_t crash_count, crash = 0, bytes = 0;
+	auto_free struct crash_group *crashes =
+		crash_groups_of(period, groups, &crash_count);
+
+	list->distinct = crash_count;
+	list->overflowed = groups->overflowed;
+	for (size_t i = 0; i <= groups->count; i++) {
+		const struct error_group *group =
+			i < groups->count ? &groups->items[i] : NULL;
+
+		while (crash < crash_count && has_room(list, query, bytes) &&
+		       (group == NULL || crashes[crash].newest->exit.time_us >
+		                                 group->newest.time))
+			bytes += add_entry(
+				list, crash_entry(&crashes[crash++], query));
+		if (group == NULL || is_among(group, listed))
+			continue;
+		list->distinct++;
+		if (!has_room(list, query, bytes))
+			continue;
+
+		struct error_entry entry = error_entry(group, query);
+		crash_end_entry(&entry, &group->newest, period, query);
+		bytes += add_entry(list, entry);
+	}
 }
 
 static bool
 try_errors(const struct log_query *query, struct error_report *report,
            struct error *err)
 {
-	auto_log_set struct log_set set = {0};
-	auto_scan struct scan *scan = log_set_open(&set, query, err)
-	                                      ? log_set_scan(&set, query, err)
-	                                      : NULL;
-	auto_error_groups struct error_groups groups = {0};
-	struct scan_hit oldest = {0};
+	auto_error_scope struct error_scope scope = {.query = query};
+	auto_error_groups struct error_groups current = {0}, earlier = {0};
 
-	for (struct scan_hit hit; scan != NULL && scan_next(scan, &hit, err);
-	     oldest = hit)
-		error_groups_add(&groups, &hit);
-
-	/* The newest errors are the useful ones, and they are in hand. */
-	if (err->code == ETIMEDOUT && oldest.log != NULL) {
-		error_clear(err);
-		report->timed_out = true;
-		report->counted_from = time_of(&oldest);
-	}
-	if (err->text != NULL)
+	if (!error_scope_open(&scope, err) ||
+	    !group_errors(&scope.current, query, &current, report, err))
 		return false;
+	list_period(&report->current, &scope.current, &current, NULL, query);
+	if (!report->timed_out) {
+		if (!group_errors(&scope.earlier, query, &earlier, report,
+		                  err) &&
+		    err->code != ETIMEDOUT)
+			return false;
+		list_period(&report->earlier, &scope.earlier, &earlier,
+		            &current, query);
+		report->earlier.overflowed |= err->text != NULL;
+		error_clear(err);
+	}
 	report->limit = query->limit;
-	report->distinct = groups.count;
-	report->overflowed = groups.overflowed;
-	for (size_t i = 0, bytes = 0;
-	     i < groups.count && i < query->limit &&
-	     (query->max_bytes == 0 || bytes < query->max_bytes + SPARE_BYTES);
-	     i++)
-		bytes += add_entry(report, query, &groups.items[i]);
-	return log_set_check(&set, err);
+	report->current_only = query->current_only;
+	report->unsure = scope.unsure != NULL ? xstrdup(scope.unsure) : NULL;
+	report->pruned = scope.pruned != NULL ? xstrdup(scope.pruned) : NULL;
+	return log_set_check(&scope.logs, err);
 }
 
 bool

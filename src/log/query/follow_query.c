@@ -60,6 +60,18 @@ read_newest(struct log_set *set, const struct log_query *query,
 	return true;
 }
 
+/* A mark in another runner's log tells of its previous log too. */
+static bool
+choose_start(struct log_set *set, struct history *history, void *arg,
+             struct error *err)
+{
+	struct log_query reach = *(const struct log_query *)arg;
+
+	if (history->segments[history->count - 1].foreign && reach.runs < 2)
+		reach.runs = 2;
+	return log_set_choose_runs(set, history, &reach, err);
+}
+
 static bool
 start(struct log_set *set, const struct log_query *query,
       struct log_follower *follower, struct log_records *records,
@@ -68,7 +80,7 @@ start(struct log_set *set, const struct log_query *query,
 	struct log_query tail = for_lines(*query, follower, set);
 
 	for (size_t i = 0; i < set->count; i++)
-		if (set->ranges[i].log->previous && query->runs <= 1)
+		if (set->ranges[i].log->run.age > 0 && query->runs <= 1)
 			set->ranges[i].from = set->ranges[i].to;
 	if (follower->until != NULL)
 		tail.limit = 0;
@@ -93,7 +105,7 @@ end_at_match(struct log_set *set, const struct log_query *query,
 	struct log_query matching = unfiltered(query, follower->until);
 	struct log_query every = unfiltered(query, NULL);
 	auto_scan struct scan *matches = log_set_scan(set, &matching, err);
-	struct scan_hit match, hit;
+	struct scan_hit match = {0}, hit;
 
 	while (matches != NULL && scan_next(matches, &match, err))
 		follower->matched = true;
@@ -143,15 +155,17 @@ try_read(const struct log_query *query, struct log_follower *follower,
 {
 	auto_log_set struct log_set set = {0};
 	auto_cursor struct cursor moved = {0};
-	struct log_query both = *query;
+	struct log_query one = *query;
 
 	log_records_free(records);
 	follower->losses.len = 0;
 	follower->matched = follower->more = false;
-	both.service = follower->cursor.stem;
-	both.runs = 2;
+	one.service = follower->cursor.stem;
 	/* A log that has gone since the cursor was made may come back. */
-	if (!log_set_open(&set, &both, err) &&
+	if (!log_set_open(&set, &one,
+	                  follower->placed ? log_unread_choose : choose_start,
+	                  follower->placed ? (void *)&follower->cursor : &one,
+	                  err) &&
 	    (!follower->placed || err->code != ENOENT))
 		return false;
 	error_clear(err);

@@ -33,14 +33,19 @@ static void
 choose_ends(struct log_page *page)
 {
 	const struct scan_range *ranges = page->set->ranges;
+	bool unfinished = false;
 
 	for (size_t i = 0; i < page->set->count; i++) {
 		const struct scan_range *range = &ranges[i];
 		struct log_file *log = range->log;
 		size_t end;
 
-		if (i > 0 && page->ends[i - 1] < ranges[i - 1].to &&
-		    strcmp(ranges[i - 1].log->stem, log->stem) == 0)
+		/* A segment waits until the one before it has been read. */
+		unfinished =
+			i > 0 &&
+			strcmp(ranges[i - 1].log->stem, log->stem) == 0 &&
+			(unfinished || page->ends[i - 1] < ranges[i - 1].to);
+		if (unfinished)
 			end = range->from;
 		else if (range->to - range->from <= PAGE_LINES ||
 		         !index_offset_after(

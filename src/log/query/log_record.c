@@ -5,11 +5,13 @@
 #include "log/store/block_index.h"
 #include "log/store/timeline.h"
 
+#include <inttypes.h>
 #include <time.h>
 
 #define GAP "--\n"
 #define EARLIER "(%zu earlier line%s left out to fit %zu bytes; %s)\n"
 #define LATER "(%zu later line%s left out)\n"
+#define DAY_BYTES (sizeof("(on 2027-01-01)\n") - 1)
 #define NUMBER_BYTES 16
 
 void
@@ -85,8 +87,8 @@ log_records_add_text(struct log_records *records, const struct log_query *query,
 }
 
 /* Neighbours are mostly of one log, and share a copy of its name. */
-static const char *
-keep_stem(struct log_records *records, const char *stem)
+const char *
+log_records_keep_stem(struct log_records *records, const char *stem)
 {
 	const char *last = records->count > 0
 	                           ? records->items[records->count - 1].service
@@ -105,7 +107,7 @@ log_records_add(struct log_records *records, const struct log_query *query,
 {
 	auto_buf struct buf scratch = {0};
 	struct log_file *log = place.log;
-	const char *stem = keep_stem(records, log->stem);
+	const char *stem = log_records_keep_stem(records, log->stem);
 	size_t number = query->unnumbered
 	                        ? 0
 	                        : index_lines_before(log, place.offset) + 1;
@@ -117,7 +119,7 @@ log_records_add(struct log_records *records, const struct log_query *query,
 		log_records_add_text(records, query, line.text);
 
 	record->service = stem;
-	record->run.age = log->previous;
+	record->run = log->run;
 	record->line = number;
 	record->time =
 		timeline_near(log, place.offset, place.head, place.head_us);
@@ -129,10 +131,32 @@ log_records_add(struct log_records *records, const struct log_query *query,
 void
 log_record_write_tag(struct buf *out, const struct log_record *record)
 {
-	if (record->line > 0)
-		buf_printf(out, "[%s%s:%zu] ", record->service,
-		           record->run.age > 0 ? " (prev run)" : "",
-		           record->line);
+	const struct log_run *run = &record->run;
+
+	if (record->line == 0)
+		return;
+	buf_putc(out, '[');
+	buf_puts(out, record->service);
+	if (run->age == 1)
+		buf_puts(out, " (prev run");
+	else if (run->age > 1)
+		buf_printf(out, " (run %" PRIu32, run->id.run);
+	if (run->rotated)
+		buf_printf(out, "%spart %" PRIu32, run->age > 0 ? ", " : " (",
+		           run->id.part);
+	buf_printf(out, "%s:%zu] ", run->age > 0 || run->rotated ? ")" : "",
+	           record->line);
+}
+
+void
+log_pruned_write(struct buf *out, const char *stem)
+{
+	if (stem == NULL)
+		return;
+	buf_puts(out, "(older lines of ");
+	utf8_repair(out, span_of(stem));
+	buf_puts(out, " are gone; logs.keep_days and logs.max_size say what is "
+	              "kept)\n");
 }
 
 size_t
@@ -141,7 +165,8 @@ log_record_size(const struct log_record *record)
 	auto_buf struct buf tag = {0};
 
 	log_record_write_tag(&tag, record);
-	return (record->after_gap ? strlen(GAP) : 0) + tag.len +
+	return (record->after_gap ? strlen(GAP) : 0) +
+	       (record->opens_day ? DAY_BYTES : 0) + tag.len +
 	       record->prefix.len + record->text.len + 1;
 }
 
@@ -186,6 +211,7 @@ log_records_room(const struct log_records *records)
 void
 log_records_write(struct buf *out, const struct log_records *records)
 {
+	log_pruned_write(out, records->pruned);
 	if (records->earlier > 0)
 		buf_printf(out, EARLIER, records->earlier,
 		           records->earlier == 1 ? "" : "s", records->max_bytes,
@@ -195,6 +221,7 @@ log_records_write(struct buf *out, const struct log_records *records)
 
 		if (record->after_gap)
 			buf_puts(out, GAP);
+		log_record_write_day(out, record);
 		log_record_write_tag(out, record);
 		buf_add(out, record->prefix);
 		buf_add(out, record->text);
@@ -206,34 +233,72 @@ log_records_write(struct buf *out, const struct log_records *records)
 }
 
 static time_t
-local_seconds(int64_t us, int32_t zone_s)
+local_seconds(struct log_time time)
 {
-	return (time_t)(us / US_PER_S + zone_s);
+	return (time_t)(time.us / US_PER_S + time.zone_s);
+}
+
+bool
+log_time_same_day(struct log_time a, struct log_time b)
+{
+	return local_seconds(a) / DAY_S == local_seconds(b) / DAY_S;
+}
+
+bool
+log_time_is_today(struct log_time time)
+{
+	return log_time_same_day(
+		time, (struct log_time){clock_wall_us(), time.zone_s});
 }
 
 static void
-write_time(struct buf *out, struct log_time time, bool dated)
+write_date(struct buf *out, struct log_time time)
 {
-	const size_t room = 64;
-	time_t seconds = local_seconds(time.us, time.zone_s);
+	const size_t room = 32;
+	time_t seconds = local_seconds(time);
 	struct tm parts = {0};
 
 	gmtime_r(&seconds, &parts);
-	out->len += strftime(buf_room(out, room), room, dated ? "%F %T" : "%T",
-	                     &parts);
-}
-
-void
-log_time_write(struct buf *out, struct log_time time)
-{
-	bool today = local_seconds(time.us, time.zone_s) / DAY_S ==
-	             local_seconds(clock_wall_us(), time.zone_s) / DAY_S;
-
-	write_time(out, time, !today);
+	out->len += strftime(buf_room(out, room), room, "%F", &parts);
 }
 
 void
 log_time_write_clock(struct buf *out, struct log_time time)
 {
-	write_time(out, time, false);
+	int second = (int)((local_seconds(time) % DAY_S + DAY_S) % DAY_S);
+
+	buf_printf(out, "%02d:%02d:%02d", second / 3600, second / 60 % 60,
+	           second % 60);
+}
+
+void
+log_time_write(struct buf *out, struct log_time time)
+{
+	if (!log_time_is_today(time)) {
+		write_date(out, time);
+		buf_putc(out, ' ');
+	}
+	log_time_write_clock(out, time);
+}
+
+void
+log_time_write_full(struct buf *out, struct log_time time)
+{
+	int minutes = abs(time.zone_s) / 60;
+
+	write_date(out, time);
+	buf_putc(out, 'T');
+	log_time_write_clock(out, time);
+	buf_printf(out, ".%03d%c%02d:%02d", (int)(time.us % US_PER_S / 1000),
+	           time.zone_s < 0 ? '-' : '+', minutes / 60, minutes % 60);
+}
+
+void
+log_record_write_day(struct buf *out, const struct log_record *record)
+{
+	if (!record->opens_day)
+		return;
+	buf_puts(out, "(on ");
+	write_date(out, record->time);
+	buf_puts(out, ")\n");
 }

@@ -20,6 +20,10 @@ struct log_place log_place_near(const struct scan_hit *hit, size_t offset);
 /* The lines of a hit, in order. The caller frees them. */
 struct log_place *log_places_of(const struct scan_hit *hit, size_t *count);
 
+/* A copy of a log's name that lasts as long as the records. */
+const char *log_records_keep_stem(struct log_records *records,
+                                  const char *stem);
+
 /* Adds a record with a copy of that raw line, which is masked already. */
 struct log_record *log_records_add_text(struct log_records *records,
                                         const struct log_query *query,
@@ -39,5 +43,8 @@ void log_record_clip(struct log_records *records, struct log_record *record,
 
 /* What is left of max_bytes for records, once the notices have their room. */
 size_t log_records_room(const struct log_records *records);
+
+bool log_time_same_day(struct log_time a, struct log_time b);
+bool log_time_is_today(struct log_time time);
 
 #endif

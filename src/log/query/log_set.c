@@ -4,19 +4,23 @@
 #include "atlas/log/audit.h"
 #include "atlas/log/date.h"
 #include "atlas/project/names.h"
-#include "atlas/status/status.h"
+#include "log/store/timeline.h"
 
 #include <strings.h>
 
 #define ACTION_PREFIX "action:"
-#define ATTEMPTS 5
+#define ATTEMPTS 10
 
-int64_t
-log_query_since(uint64_t minutes)
+void
+log_query_reach(struct log_query *query, int64_t runs, int64_t minutes)
 {
-	uint64_t now = (uint64_t)(clock_wall_us() / US_PER_S);
+	int64_t now = clock_wall_us() / US_PER_S;
+	bool days = minutes > DAY_S / 60;
 
-	return minutes < now / 60 ? (int64_t)(now - minutes * 60) * US_PER_S
+	query->runs = runs > 0 ? (size_t)runs : days ? SIZE_MAX : 0;
+	query->dated = runs > 1 || days;
+	query->since_us = minutes >= 0 && minutes < now / 60
+	                          ? (now - minutes * 60) * US_PER_S
 	                          : 0;
 }
 
@@ -48,65 +52,102 @@ log_set_stem(const char *service, struct error *err)
 	return NULL;
 }
 
-/* A log that does not exist is no error. */
 static bool
-add_log(struct log_set *set, const struct project *project, const char *stem,
-        bool previous, struct error *err)
+follows(struct segment_id id, struct segment_id before)
 {
-	struct log_file *log = log_file_open(project, stem, previous, err);
+	return id.run == before.run ? id.part == before.part + 1
+	                            : id.run == before.run + 1 && id.part == 1;
+}
 
-	if (log == NULL && err->code != ENOENT)
+bool
+log_set_add(struct log_set *set, struct history *history,
+            struct segment_id from, struct error *err)
+{
+	const struct log_file *before = NULL;
+
+	if (from.run == 0)
+		from = (struct segment_id){0, 1};
+	if (segment_id_compare(from, history->segments[history->count - 1].id) <
+	            0 &&
+	    !history_complete(history, err))
 		return false;
-	error_clear(err);
-	if (log != NULL)
+	for (size_t i = 0; i < history->count; i++) {
+		struct segment_id id = history->segments[i].id;
+
+		if (segment_id_compare(id, from) < 0)
+			continue;
+
+		struct log_file *log = log_file_open(history, i, err);
+		if (log == NULL && err->code != ENOENT)
+			return false;
+		error_clear(err);
+		if (log == NULL)
+			continue;
+		log->zone = &set->zone;
+		log->after_gap = before != NULL
+		                         ? !follows(id, before->run.id)
+		                         : segment_id_compare(id, from) > 0 &&
+		                                   (id.run > 1 || id.part > 1);
 		*array_push(set->ranges, set->count) =
 			(struct scan_range){.log = log, .to = log->size};
+		before = log;
+	}
 	return true;
 }
 
-/*
- * The current log is opened first. A rotation in between then shows as one
- * file under both names, where the other order would silently skip a file.
- */
-static bool
-add_stem(struct log_set *set, const struct log_query *query, const char *stem,
-         struct error *err)
+/* Runs that retention has taken do not count. */
+bool
+log_set_choose_runs(struct log_set *set, struct history *history, void *arg,
+                    struct error *err)
 {
-	size_t first = set->count;
+	const struct log_query *query = arg;
+	uint32_t run = history->latest_run;
+	size_t runs = 1;
 
-	if (!add_log(set, query->project, stem, false, err))
+	if (query->runs > 1 && !history_complete(history, err))
 		return false;
-	/* A log that has only its previous file is known all the same. */
-	if ((query->runs > 1 || set->count == first) &&
-	    !add_log(set, query->project, stem, true, err))
-		return false;
-	if (set->count > first && set->ranges[first].log->previous &&
-	    query->runs <= 1)
-		set->ranges[first].to = 0;
-	if (set->count < first + 2)
-		return true;
+	for (size_t i = history->count; i-- > 0 && runs < query->runs;)
+		if (history->segments[i].id.run < run) {
+			run = history->segments[i].id.run;
+			runs++;
+		}
+	return log_set_add(set, history,
+	                   (struct segment_id){runs < query->runs ? 0 : run, 1},
+	                   err);
+}
 
-	struct scan_range *pair = &set->ranges[first], current = pair[0];
-	pair[0] = pair[1];
-	pair[1] = current;
-	if (pair[0].log->info.inode != current.log->info.inode)
-		return true;
-	error_set(err, "the log of '%s' was rotated while it was opened", stem);
-	err->code = ESTALE;
-	return false;
+struct opener {
+	struct log_set *set;
+	const struct project *project;
+	log_chooser *choose;
+	void *arg;
+	bool found;
+};
+
+/* A log that does not exist is no error. */
+static bool
+add_stem(struct opener *opener, const char *stem, struct error *err)
+{
+	auto_history struct history history = {0};
+
+	if (!history_open(&history, opener->project, stem, err))
+		return false;
+	opener->found = history.count > 0;
+	return !opener->found ||
+	       opener->choose(opener->set, &history, opener->arg, err);
 }
 
 /* A file that is refused must not hide the others. */
 static bool
-open_all(struct log_set *set, const struct log_query *query, struct error *err)
+open_all(struct opener *opener, struct error *err)
 {
 	auto_log_names struct log_names names = {0};
 
-	if (!log_names_read(&names, query->project, query->runs > 1, err))
+	if (!log_names_read(&names, opener->project, true, err))
 		return false;
 	for (size_t i = 0; i < names.count; i++) {
-		if (!add_stem(set, query, names.stems[i], err) &&
-		    err->code != 0 && err->code != EACCES)
+		if (!add_stem(opener, names.stems[i], err) && err->code != 0 &&
+		    err->code != EACCES)
 			return false;
 		error_clear(err);
 	}
@@ -129,48 +170,51 @@ no_such_log(const struct log_query *query, struct error *err)
 	return false;
 }
 
-static bool
-open_one(struct log_set *set, const struct log_query *query, struct error *err)
-{
-	const char *service = query->service;
-	auto_free char *stem = log_set_stem(service, err);
-
-	if (stem == NULL || !add_stem(set, query, stem, err))
-		return false;
-	/* A service may itself be called "action:x". */
-	if (set->count == 0 && strcmp(stem, service) != 0 &&
-	    names_valid_stem(service) && !add_stem(set, query, service, err))
-		return false;
-	return set->count > 0 || no_such_log(query, err);
-}
-
-/* Some clients start a server without the TZ that the runner has. */
-static int32_t
-zone_skew(const struct project *project)
-{
-	auto_error struct error err = {0};
-	auto_status struct stack_status status = {.utc_offset_s =
-	                                                  STATUS_NO_OFFSET};
-
-	status_read(project, &status, &err);
-
-	int64_t ours = date_offset(status.updated_at);
-	int64_t theirs = status.utc_offset_s;
-
-	return theirs > -DAY_S && theirs < DAY_S ? (int32_t)(theirs - ours) : 0;
-}
-
 bool
 log_set_open(struct log_set *set, const struct log_query *query,
-             struct error *err)
+             log_chooser *choose, void *arg, struct error *err)
 {
-	if (!(query->service != NULL ? open_one : open_all)(set, query, err))
-		return false;
+	struct opener opener = {.set = set,
+	                        .project = query->project,
+	                        .choose = choose,
+	                        .arg = arg};
+	const char *service = query->service;
 
-	int32_t skew_s = query->own_zone ? 0 : zone_skew(query->project);
-	for (size_t i = 0; i < set->count; i++)
-		set->ranges[i].log->skew_s = skew_s;
-	return true;
+	set->zone.known = query->own_zone;
+	if (service == NULL)
+		return open_all(&opener, err);
+
+	auto_free char *stem = log_set_stem(service, err);
+	if (stem == NULL || !add_stem(&opener, stem, err))
+		return false;
+	/* A service may itself be called "action:x". */
+	if (!opener.found && strcmp(stem, service) != 0 &&
+	    names_valid_stem(service) && !add_stem(&opener, service, err))
+		return false;
+	return opener.found || no_such_log(query, err);
+}
+
+size_t
+log_set_stem_end(const struct log_set *set, size_t first)
+{
+	size_t end = first + 1;
+
+	while (end < set->count && strcmp(set->ranges[end].log->stem,
+	                                  set->ranges[first].log->stem) == 0)
+		end++;
+	return end;
+}
+
+const char *
+log_set_pruned(const struct log_set *set, int64_t since_us)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		struct log_file *log = set->ranges[i].log;
+
+		if (log->after_gap && timeline_start(log) >= since_us)
+			return log->stem;
+	}
+	return NULL;
 }
 
 void

@@ -2,27 +2,20 @@
 #include "atlas/base/alloc.h"
 #include "log/store/block_index.h"
 
-/* The ranges of one stem. Either may be NULL. */
-struct range_pair {
-	struct scan_range *previous, *current;
-	const char *stem;
+/* The ranges of one log, oldest first. */
+struct log_ranges {
+	struct scan_range *first, *last;
 };
 
-/* Takes the pair that starts at *next. */
-static struct range_pair
-take_pair(const struct log_set *set, size_t *next)
+/* Takes those that start at *next. */
+static struct log_ranges
+take_log(const struct log_set *set, size_t *next)
 {
-	struct range_pair pair = {.stem = set->ranges[*next].log->stem};
+	size_t first = *next;
 
-	for (; *next < set->count; ++*next) {
-		struct scan_range *range = &set->ranges[*next];
-
-		if (strcmp(range->log->stem, pair.stem) != 0)
-			break;
-		*(range->log->previous ? &pair.previous : &pair.current) =
-			range;
-	}
-	return pair;
+	*next = log_set_stem_end(set, first);
+	return (struct log_ranges){&set->ranges[first],
+	                           &set->ranges[*next - 1]};
 }
 
 static uint32_t
@@ -62,11 +55,16 @@ hash_place(struct log_file *log, size_t offset)
 	return hash_numbers(parts, ARRAY_LEN(parts));
 }
 
+/* Another runner's files have no lasting numbers, so they are told by this. */
 static uint16_t
-hash_previous(const struct scan_range *range)
+hash_previous(struct log_ranges log)
 {
-	if (range == NULL)
+	const struct scan_range *range = log.last;
+
+	if (!range->log->run.foreign ||
+	    (range->log->run.age == 0 && range == log.first))
 		return 0;
+	range -= range->log->run.age == 0;
 
 	const uint64_t parts[] = {range->log->info.inode,
 	                          (uint64_t)range->log->info.born_ns,
@@ -74,13 +72,39 @@ hash_previous(const struct scan_range *range)
 	return (uint16_t)hash_numbers(parts, ARRAY_LEN(parts));
 }
 
+static const struct cursor_mark *
+find_mark(const struct cursor *cursor, const char *stem)
+{
+	uint32_t hash = hash_stem(stem);
+
+	for (size_t i = 0; i < cursor->count; i++)
+		if (cursor->marks[i].stem == hash)
+			return &cursor->marks[i];
+	return NULL;
+}
+
+/* A log that has no mark, or has begun afresh, is all unread. */
+bool
+log_unread_choose(struct log_set *set, struct history *history, void *arg,
+                  struct error *err)
+{
+	const struct cursor_mark *mark = find_mark(arg, history->stem);
+	const struct segment *last = &history->segments[history->count - 1];
+	struct segment_id from = {0};
+
+	if (mark != NULL && segment_id_compare(mark->segment, last->id) <= 0)
+		from = mark->segment;
+	if (last->foreign && history->count > 1 &&
+	    segment_id_compare(last[-1].id, from) < 0)
+		from = last[-1].id;
+	return log_set_add(set, history, from, err);
+}
+
 void
 log_unread_trim(struct log_set *set)
 {
 	for (size_t next = 0; next < set->count;) {
-		struct range_pair pair = take_pair(set, &next);
-		struct scan_range *last =
-			pair.current != NULL ? pair.current : pair.previous;
+		struct scan_range *last = take_log(set, &next).last;
 
 		last->to = log_line_start(last->log, last->log->size);
 	}
@@ -89,35 +113,43 @@ log_unread_trim(struct log_set *set)
 static bool
 seek_range(struct scan_range *range, const struct cursor_mark *mark)
 {
+	struct log_file *log = range->log;
 	size_t offset;
 
-	if (range == NULL || mark->lines > range->log->size ||
-	    !index_offset_after(range->log, (size_t)mark->lines, &offset) ||
-	    hash_place(range->log, offset) != mark->place)
+	if ((log->kind != FILE_LOG &&
+	     segment_id_compare(log->run.id, mark->segment) != 0) ||
+	    mark->lines > log->size ||
+	    !index_offset_after(log, (size_t)mark->lines, &offset) ||
+	    hash_place(log, offset) != mark->place)
 		return false;
 	range->from = offset;
 	return true;
 }
 
-static void
-seek_pair(struct range_pair pair, const struct cursor_mark *mark,
-          struct buf *notes)
+/* Returns whether nothing was lost. */
+static bool
+seek_log(struct log_ranges log, const struct cursor_mark *mark)
 {
-	if (!seek_range(pair.current, mark)) {
-		if (seek_range(pair.previous, mark))
-			return;
-		buf_printf(notes,
-		           "(some lines of %s may be gone: its log was rotated "
-		           "away, truncated or replaced)\n",
-		           pair.stem);
-		if (hash_previous(pair.previous) != mark->previous)
-			return;
+	struct scan_range *found = log.first;
+
+	while (found <= log.last && !seek_range(found, mark))
+		found++;
+
+	bool whole = found <= log.last;
+	if (!whole)
+		found = mark->previous != 0 &&
+		                        hash_previous(log) == mark->previous
+		                ? log.last + (log.last->log->run.age > 0)
+		                : log.first;
+	for (struct scan_range *range = log.first; range <= log.last; range++) {
+		if (range < found)
+			range->from = range->to;
+		whole &= range <= found || !range->log->after_gap;
+		range->log->after_gap = false;
 	}
-	if (pair.previous != NULL)
-		pair.previous->from = pair.previous->to;
+	return whole;
 }
 
-/* A log that has no mark is newer than the cursor, and all unread. */
 void
 log_unread_seek(struct log_set *set, const struct cursor *cursor,
                 struct buf *notes)
@@ -125,16 +157,16 @@ log_unread_seek(struct log_set *set, const struct cursor *cursor,
 	size_t found = 0;
 
 	for (size_t next = 0; next < set->count;) {
-		struct range_pair pair = take_pair(set, &next);
-		uint32_t stem = hash_stem(pair.stem);
-		size_t i = 0;
+		struct log_ranges log = take_log(set, &next);
+		const char *stem = log.last->log->stem;
+		const struct cursor_mark *mark = find_mark(cursor, stem);
 
-		while (i < cursor->count && cursor->marks[i].stem != stem)
-			i++;
-		if (i < cursor->count) {
-			seek_pair(pair, &cursor->marks[i], notes);
-			found++;
-		}
+		found += mark != NULL;
+		if (mark != NULL && !seek_log(log, mark))
+			buf_printf(notes,
+			           "(some lines of %s may be gone: its log was "
+			           "rotated away, truncated or replaced)\n",
+			           stem);
 	}
 	if (found < cursor->count)
 		buf_puts(notes,
@@ -146,17 +178,17 @@ log_unread_mark(const struct log_set *set, struct cursor *cursor)
 {
 	cursor->count = 0;
 	for (size_t next = 0; next < set->count;) {
-		struct range_pair pair = take_pair(set, &next);
-		const struct scan_range *range = pair.previous;
+		struct log_ranges log = take_log(set, &next);
+		const struct scan_range *range = log.first;
 
-		if (pair.current != NULL &&
-		    (range == NULL || range->from == range->log->size))
-			range = pair.current;
+		while (range < log.last && range->from == range->log->size)
+			range++;
 		*array_push(cursor->marks,
 		            cursor->count) = (struct cursor_mark){
-			.stem = hash_stem(pair.stem),
+			.stem = hash_stem(range->log->stem),
+			.segment = range->log->run.id,
 			.place = hash_place(range->log, range->from),
-			.previous = hash_previous(pair.previous),
+			.previous = hash_previous(log),
 			.lines = index_lines_before(range->log, range->from)};
 	}
 }

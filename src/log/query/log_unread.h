@@ -2,15 +2,17 @@
 #ifndef ATLAS_LOG_QUERY_LOG_UNREAD_H
 #define ATLAS_LOG_QUERY_LOG_UNREAD_H
 
-#include "atlas/log/cursor.h"
 #include "log/query/log_set.h"
 
-/* Ends each range at its last finished line: the rest is yet to be written. */
+/* Chooses the segments that may be unread. arg is the cursor. */
+log_chooser log_unread_choose;
+
+/* Ends each log at its last finished line: the rest is yet to be written. */
 void log_unread_trim(struct log_set *set);
 
 /*
- * Starts each range of a trimmed set, which has its previous logs, at the
- * cursor. Appends a line to notes for each log that has lost lines.
+ * Starts each range of a trimmed set at the cursor. Appends a line to notes for
+ * each log that has lost lines.
  */
 void log_unread_seek(struct log_set *set, const struct cursor *cursor,
                      struct buf *notes);

@@ -11,7 +11,8 @@
 struct tail {
 	const struct log_query *query;
 	struct log_records *records;
-	size_t size; /* of the records as text */
+	size_t size;        /* of the records as text */
+	int64_t reached_us; /* how far back the scan has looked */
 };
 
 /* A match with the lines around it. */
@@ -46,26 +47,58 @@ prepend(struct tail *tail, struct log_place place)
 		                                   place, NULL));
 }
 
-/* Drops the oldest lines until the notice fits too, but never the newest. */
+/* Whether the record before it, or else the present, is of another day. */
 static void
-cut_to_fit(struct tail *tail)
+date_record(const struct tail *tail, size_t index)
+{
+	struct log_record *record = &tail->records->items[index];
+
+	record->opens_day =
+		tail->query->dated &&
+		(index + 1 < tail->records->count
+	                 ? !log_time_same_day(record->time, record[1].time)
+	                 : !log_time_is_today(record->time));
+}
+
+/* Drops the oldest lines until the notices fit too, but never the newest. */
+static void
+cut_to_fit(struct tail *tail, size_t room)
 {
 	struct log_records *records = tail->records;
-	size_t room = log_records_room(records);
 
-	for (; records->count > 1 && tail->size > room; records->earlier++)
+	for (; records->count > 1 && tail->size > room; records->earlier++) {
+		const struct log_record *next =
+			&records->items[--records->count - 1];
+
 		tail->size -=
-			log_record_size(&records->items[--records->count]);
+			log_record_size(&next[0]) + log_record_size(&next[1]);
+		date_record(tail, records->count - 1);
+		tail->size += log_record_size(next);
+	}
 	log_record_clip(records, &records->items[0], room);
 }
 
 static void
-finish(struct tail *tail)
+finish(struct tail *tail, const char *pruned)
 {
 	struct log_records *records = tail->records;
+	auto_buf struct buf notice = {0};
 
-	if (is_over(tail))
-		cut_to_fit(tail);
+	for (size_t i = 0; i < records->count && tail->query->dated; i++) {
+		tail->size -= log_record_size(&records->items[i]);
+		date_record(tail, i);
+		tail->size += log_record_size(&records->items[i]);
+	}
+	if (pruned != NULL)
+		records->pruned = log_records_keep_stem(records, pruned);
+	log_pruned_write(&notice, pruned);
+	tail->size += notice.len;
+	if (is_over(tail) && records->count > 0) {
+		size_t room = log_records_room(records);
+
+		tail->size -= notice.len;
+		cut_to_fit(tail, room > notice.len ? room - notice.len : 0);
+	}
 	for (size_t i = 0; i < records->count / 2; i++) {
 		struct log_record *mirror =
 			&records->items[records->count - 1 - i];
@@ -76,6 +109,17 @@ finish(struct tail *tail)
 	}
 	if (records->count > 0)
 		records->items[0].after_gap = false;
+}
+
+/* Once enough is found, nothing older than that would have been shown. */
+static bool
+next_hit(struct tail *tail, struct scan *scan, struct scan_hit *hit,
+         struct error *err)
+{
+	bool found = scan_next(scan, hit, err);
+
+	tail->reached_us = found ? hit->time + 1 : tail->query->since_us;
+	return found;
 }
 
 /*
@@ -91,7 +135,8 @@ add_lines(struct tail *tail, struct scan *scan, struct error *err)
 	                           ? tail->records->max_bytes
 	                           : SIZE_MAX;
 
-	for (struct scan_hit hit; left > 0 && scan_next(scan, &hit, err);) {
+	for (struct scan_hit hit;
+	     left > 0 && next_hit(tail, scan, &hit, err);) {
 		size_t count;
 		auto_free struct log_place *lines = log_places_of(&hit, &count);
 
@@ -175,7 +220,7 @@ add_passages(struct tail *tail, struct scan *scan, struct error *err)
 	auto_free struct passage *passages = NULL;
 	size_t count = 0, left = tail->query->limit;
 
-	for (struct scan_hit hit; left > 0 && scan_next(scan, &hit, err);
+	for (struct scan_hit hit; left > 0 && next_hit(tail, scan, &hit, err);
 	     left--) {
 		struct passage passage = passage_of(&hit, tail->query->context);
 
@@ -203,7 +248,8 @@ log_set_tail(const struct log_set *set, const struct log_query *query,
 		return false;
 	records->max_bytes = query->max_bytes;
 	(query->context > 0 ? add_passages : add_lines)(&tail, scan, err);
-	finish(&tail);
+	finish(&tail,
+	       query->limit > 0 ? log_set_pruned(set, tail.reached_us) : NULL);
 	return err->text == NULL;
 }
 
@@ -224,6 +270,8 @@ prepend_audit(struct tail *tail, struct span raw)
 		tail->query->terms.unmasked ? raw : mask_line(raw, &scratch));
 
 	record->time = entry.time;
+	if (entry.time.us == 0 && tail->records->count > 1)
+		record->time = record[-1].time;
 	count_newest(tail, record);
 }
 
@@ -232,9 +280,11 @@ static bool
 audit_tail(const struct log_set *set, const struct log_query *query,
            struct log_records *records)
 {
-	struct tail tail = {.query = query, .records = records};
+	struct log_query dated = *query;
+	struct tail tail = {.query = &dated, .records = records};
 	size_t left = query->limit;
 
+	dated.dated |= set->count > 1;
 	records->max_bytes = query->max_bytes;
 	for (size_t i = set->count; i-- > 0;) {
 		struct log_file *log = set->ranges[i].log;
@@ -248,7 +298,7 @@ audit_tail(const struct log_set *set, const struct log_query *query,
 				prepend_audit(&tail, log_line_at(log, at).text);
 		}
 	}
-	finish(&tail);
+	finish(&tail, NULL);
 	return true;
 }
 
@@ -260,8 +310,13 @@ try_tail(const struct log_query *query, struct log_records *records,
 	bool audit =
 		audit_is_named(query->service) && query->terms.query == NULL;
 
+	struct log_query reach = *query;
+
+	/* Who did what matters whichever runner it was done to. */
+	if (audit_is_named(query->service) && query->runs == 0)
+		reach.runs = SIZE_MAX;
 	log_records_free(records);
-	return log_set_open(&set, query, err) &&
+	return log_set_open(&set, query, log_set_choose_runs, &reach, err) &&
 	       (audit ? audit_tail(&set, query, records)
 	              : log_set_tail(&set, query, records, err)) &&
 	       log_set_check(&set, err);

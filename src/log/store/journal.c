@@ -7,6 +7,7 @@
 #include "atlas/base/io.h"
 #include "atlas/base/json.h"
 #include "atlas/base/rawjson.h"
+#include "atlas/base/utf8.h"
 #include "atlas/project/names.h"
 
 #include <inttypes.h>
@@ -35,6 +36,31 @@ const char *
 journal_cause_name(enum journal_cause cause)
 {
 	return causes[cause];
+}
+
+void
+journal_describe_exit(struct buf *out, const struct journal_event *exit)
+{
+	const int shell_base = 128;
+	size_t start = out->len;
+	const char *name = sigabbrev_np(
+		exit->signal > 0 ? exit->signal : exit->code - shell_base);
+
+	if (exit->signal > 0)
+		buf_printf(out, "signal %d", exit->signal);
+	else if (exit->code >= 0)
+		buf_printf(out, "exit code %d", exit->code);
+	if (name != NULL && exit->signal > 0)
+		buf_printf(out, " (SIG%s)", name);
+	else if (name != NULL && exit->code > shell_base)
+		buf_printf(out, " (a shell's for SIG%s)", name);
+	if (exit->oom)
+		buf_puts(out, ", killed by the kernel: out of memory");
+	if (exit->detail[0] != '\0')
+		buf_puts(out, out->len > start ? ", " : "");
+	utf8_repair(out, span_of(exit->detail));
+	if (out->len == start)
+		buf_puts(out, "the program died");
 }
 
 static void

@@ -6,6 +6,7 @@
 #include "atlas/log/mask_by_shape.h"
 #include "atlas/project/names.h"
 #include "log/store/block_index.h"
+#include "log/store/history.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -59,12 +60,19 @@ log_descriptor_close(int *fd)
 }
 
 struct log_file *
-log_file_open(const struct project *project, const char *stem, bool previous,
-              struct error *err)
+log_file_open(struct history *history, size_t index, struct error *err)
 {
-	struct file_info info;
-	auto_free char *name = names_log(stem, previous);
-	auto_close int fd = project_open(project, FILE_LOG, name, &info, err);
+	const struct project *project = history->project;
+	struct segment *segment = &history->segments[index];
+	const char *stem = history->stem;
+	bool live = segment->place != PLACE_HISTORY;
+	struct file_info info = segment->info;
+	auto_free char *name =
+		live ? names_log(stem, segment->place == PLACE_PREVIOUS)
+		     : history_path(stem, segment->id, SUFFIX_LOG);
+	auto_close int fd =
+		live ? steal_fd(&segment->fd)
+		     : project_open(project, FILE_HISTORY, name, &info, err);
 
 	if (fd < 0)
 		return NULL;
@@ -76,13 +84,22 @@ log_file_open(const struct project *project, const char *stem, bool previous,
 	}
 
 	struct log_file *log = xmalloc(sizeof(*log));
-	*log = (struct log_file){.project = project,
-	                         .stem = xstrdup(stem),
-	                         .previous = previous,
-	                         .fd = fd,
-	                         .info = info,
-	                         .size = (size_t)info.size,
-	                         .written_s = info.modified_ns / 1000000000};
+	*log = (struct log_file){
+		.project = project,
+		.stem = xstrdup(stem),
+		.run = {.id = segment->id,
+	                .age = history->latest_run - segment->id.run,
+	                .rotated = index + 1 < history->count &&
+	                           segment[1].id.run == segment->id.run,
+	                .foreign = segment->foreign},
+		.kind = live ? FILE_LOG : FILE_HISTORY,
+		.name = steal(&name),
+		.times = steal(&segment->times),
+		.times_probed = segment->probed,
+		.fd = fd,
+		.info = info,
+		.size = (size_t)info.size,
+		.written_s = info.modified_ns / 1000000000};
 	/* Or its lines would pass for the newest until that time came. */
 	log->written_s = MIN(log->written_s, clock_wall_ms() / 1000);
 	log->fingerprint = log_file_fingerprint(log, log->size);
@@ -98,8 +115,22 @@ log_file_close(struct log_file *log)
 	index_close(log);
 	log_descriptor_close(&log->fd);
 	buf_free(&log->view.memory);
+	times_close(&log->times);
+	free(log->name);
 	free(log->stem);
 	free(log);
+}
+
+int
+log_file_open_side(const struct log_file *log, const char *suffix,
+                   struct file_info *info)
+{
+	auto_error struct error err = {0};
+	auto_free char *name = history_path(log->stem, log->run.id, suffix);
+
+	return log->run.foreign ? -1
+	                        : project_open(log->project, FILE_HISTORY, name,
+	                                       info, &err);
 }
 
 /* -1 if its name now leads to another file. */
@@ -108,9 +139,8 @@ reopen(const struct log_file *log)
 {
 	auto_error struct error err = {0};
 	struct file_info now;
-	auto_free char *name = names_log(log->stem, log->previous);
 	auto_close int fd =
-		project_open(log->project, FILE_LOG, name, &now, &err);
+		project_open(log->project, log->kind, log->name, &now, &err);
 
 	if (fd < 0 || now.inode != log->info.inode ||
 	    now.born_ns != log->info.born_ns)
