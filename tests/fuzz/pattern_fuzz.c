@@ -4,6 +4,7 @@
 #include "atlas/log/pattern.h"
 #include "log/search/prefilter.h"
 #include "log/search/regex_literals.h"
+#include "log/search/teddy.h"
 
 #include "fuzz.h"
 
@@ -44,7 +45,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		REQUIRE(found || !matches);
 		REQUIRE(!found ||
-		        prefilter_find_portable(prefilter, line) != NULL);
+		        teddy_scalar.find(prefilter, line) != NULL);
 		prefilter_free(prefilter);
 	}
 	pattern_free(pattern);

@@ -1,5 +1,6 @@
 #include "atlas/base/alloc.h"
 #include "log/search/prefilter.h"
+#include "log/search/teddy.h"
 
 #include "unit.h"
 
@@ -65,6 +66,8 @@ plain_find(const struct needles *needles, struct span text)
 	return NULL;
 }
 
+static const struct teddy_loops *const all_loops[] = {&teddy_wide, &teddy_narrow, &teddy_scalar};
+
 static void
 compare(struct needles *needles, struct span text)
 {
@@ -73,10 +76,15 @@ compare(struct needles *needles, struct span text)
 	struct prefilter *prefilter = prefilter_new(needles);
 
 	assert_int_equal(line_of(text, prefilter_find(prefilter, text)), line);
-	assert_int_equal(
-		line_of(text, prefilter_find_portable(prefilter, text)), line);
 	assert_int_equal(count_newlines(text), newlines);
-	assert_int_equal(count_newlines_portable(text), newlines);
+	for (size_t i = 0; i < ARRAY_LEN(all_loops); i++) {
+		const struct teddy_loops *loops = all_loops[i];
+
+		if (loops->supported == NULL || !loops->supported())
+			continue;
+		assert_int_equal(line_of(text, loops->find(prefilter, text)), line);
+		assert_int_equal(loops->count_newlines(text), newlines);
+	}
 	prefilter_free(prefilter);
 }
 
@@ -133,6 +141,20 @@ TEST(finds_stretches)
 	}
 }
 
+TEST(counts_a_long_run_of_newlines)
+{
+	static char text[70001];
+	struct needle needle = needle_of(SPAN("x"), true);
+	struct needles needles = {0};
+
+	memset(text, '\n', sizeof(text));
+	needles_add(&needles, &needle);
+	compare(&needles, (struct span){text, sizeof(text)});
+#ifdef __AARCH64EL__
+	assert_true(teddy_narrow.supported());
+#endif
+}
+
 int
 main(void)
 {
@@ -140,6 +162,7 @@ main(void)
 		cmocka_unit_test(finds_the_line_that_a_plain_search_finds),
 		cmocka_unit_test(finds_a_needle_at_every_offset),
 		cmocka_unit_test(finds_stretches),
+		cmocka_unit_test(counts_a_long_run_of_newlines),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,6 @@
 /*
  * The loops that see every byte of a log: a search for many literals at once,
- * by a variant of the Teddy algorithm, and the count of newlines. They use AVX2
- * if the processor has it.
+ * by a variant of the Teddy algorithm, and the count of newlines.
  */
 #ifndef ATLAS_LOG_PREFILTER_H
 #define ATLAS_LOG_PREFILTER_H
@@ -18,10 +17,5 @@ void prefilter_free(struct prefilter *prefilter);
 const char *prefilter_find(const struct prefilter *prefilter, struct span text);
 
 size_t count_newlines(struct span text);
-
-/* What other processors run. */
-const char *prefilter_find_portable(const struct prefilter *prefilter,
-                                    struct span text);
-size_t count_newlines_portable(struct span text);
 
 #endif

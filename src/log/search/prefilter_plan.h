@@ -4,7 +4,7 @@
  * the needles that it could belong to. Only a needle that survives all four is
  * compared in full.
  *
- * One vector instruction looks up 32 bytes, but only in 16 entries of 8 bits.
+ * One vector instruction looks up many bytes, but only in 16 entries of 8 bits.
  * So there are coarser tables too, by each nibble of a byte, in which needles
  * share eight buckets.
  */
