@@ -168,6 +168,9 @@ libatlas_a_SOURCES = \
 	src/front/tool_list.c \
 	src/front/toolcall.c \
 	src/front/worker_handle.c \
+	src/log/index/grams.c \
+	src/log/index/index_file.c \
+	src/log/index/indexer.c \
 	src/log/level/frames.c \
 	src/log/level/level.c \
 	src/log/level/level_declared.c \
@@ -177,6 +180,7 @@ libatlas_a_SOURCES = \
 	src/log/level/level_keywords.c \
 	src/log/level/signature.c \
 	src/log/level/trace.c \
+	src/log/level/trace_signature.c \
 	src/log/mask/mask_allowlist.c \
 	src/log/mask/mask_below.c \
 	src/log/mask/mask_by_shape.c \
@@ -207,6 +211,7 @@ libatlas_a_SOURCES = \
 	src/log/search/casefold.c \
 	src/log/search/deadline.c \
 	src/log/search/filter.c \
+	src/log/search/findings.c \
 	src/log/search/needle.c \
 	src/log/search/pattern.c \
 	src/log/search/prefilter.c \
@@ -215,6 +220,8 @@ libatlas_a_SOURCES = \
 	src/log/search/regex_relax.c \
 	src/log/search/scan.c \
 	src/log/search/scan_parallel.c \
+	src/log/search/teddy_narrow.c \
+	src/log/search/teddy_wide.c \
 	src/log/store/assemble.c \
 	src/log/store/block_cache.c \
 	src/log/store/block_index.c \
@@ -341,6 +348,19 @@ libatlas_a_SOURCES = \
 	src/tools/stack_tools.c \
 	src/tools/tool.c
 
+# An index is believed only by a build whose rules would have made it alike.
+nodist_libatlas_a_SOURCES = index_rules.c
+MOSTLYCLEANFILES = index_rules.c
+index_sources = src/log/index/*.[ch] src/log/level/*.[ch] src/log/mask/*.[ch] \
+	src/log/search/casefold.c src/log/store/line.c src/base/text/ascii.c \
+	include/atlas/log/mask_by_shape.h include/atlas/log/trace.h
+index_rules.c: always
+	@export LC_ALL=C && text=$$(cd $(srcdir) && cat $(index_sources)) && \
+	set -- $$(printf %s "$$text" | cksum) && \
+	line="__UINT64_TYPE__ index_rules = $${1}U;" && \
+	{ grep -qsxF "$$line" $@ || echo "$$line" >$@; }
+always:
+
 dist_man_MANS = \
 	man/atlas-dashboard.1 \
 	man/atlas-dev.1 \
@@ -436,6 +456,8 @@ EXTRA_DIST = \
 	tests/e2e \
 	tests/fuzz/corpus \
 	tests/fuzz/fuzz.h \
+	tests/unit/bare \
+	tests/unit/index_answers.h \
 	tests/unit/unit.h
 
 # What building and testing leave in the directories that are distributed whole.
@@ -458,6 +480,7 @@ unit_tests = \
 	tests/unit/excerpt_test \
 	tests/unit/glob_test \
 	tests/unit/http_test \
+	tests/unit/index_test \
 	tests/unit/json_test \
 	tests/unit/level_test \
 	tests/unit/lifecycle_test \
@@ -488,6 +511,7 @@ fuzz_targets = \
 	tests/fuzz/dotenv_fuzz \
 	tests/fuzz/engine_fuzz \
 	tests/fuzz/http_fuzz \
+	tests/fuzz/index_fuzz \
 	tests/fuzz/level_fuzz \
 	tests/fuzz/mask_fuzz \
 	tests/fuzz/pattern_fuzz \
@@ -526,4 +550,4 @@ print-cppflags:
 	@printf '%s\n' $(DEFS) -I. $(AM_CPPFLAGS) $(CURL_CFLAGS) \
 		$(CURSES_CFLAGS)
 
-.PHONY: print-cppflags refuse-namesake
+.PHONY: always print-cppflags refuse-namesake

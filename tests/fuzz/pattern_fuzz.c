@@ -44,8 +44,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		bool found = prefilter_find(prefilter, line) != NULL;
 
 		REQUIRE(found || !matches);
-		REQUIRE(!found ||
-		        teddy_scalar.find(prefilter, line) != NULL);
+		REQUIRE(!found || teddy_scalar.find(prefilter, line) != NULL);
 		prefilter_free(prefilter);
 	}
 	pattern_free(pattern);

@@ -66,7 +66,8 @@ plain_find(const struct needles *needles, struct span text)
 	return NULL;
 }
 
-static const struct teddy_loops *const all_loops[] = {&teddy_wide, &teddy_narrow, &teddy_scalar};
+static const struct teddy_loops *const all_loops[] = {
+	&teddy_wide, &teddy_narrow, &teddy_scalar};
 
 static void
 compare(struct needles *needles, struct span text)
@@ -82,7 +83,8 @@ compare(struct needles *needles, struct span text)
 
 		if (loops->supported == NULL || !loops->supported())
 			continue;
-		assert_int_equal(line_of(text, loops->find(prefilter, text)), line);
+		assert_int_equal(line_of(text, loops->find(prefilter, text)),
+		                 line);
 		assert_int_equal(loops->count_newlines(text), newlines);
 	}
 	prefilter_free(prefilter);

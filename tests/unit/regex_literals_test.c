@@ -1,5 +1,6 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/buf.h"
+#include "log/search/casefold.h"
 #include "log/search/prefilter.h"
 #include "log/search/regex_literals.h"
 #include "log/search/regex_relax.h"
@@ -60,7 +61,6 @@ TEST(common_patterns_rule_lines_out)
 		{"\\d{4}-\\d\\d", "2027-01", "27-01"},
 		{"[0-9a-f]{12}", "0123456789ab", "0123456789a"},
 		{"\\w{12,}", "ünïcödé_wörd", "short words"},
-		{"\\s5\\d\\d\\s", "a\u00a0503\tb", "a 1503 b"},
 		{"took=(9|8)\\d\\.", "took=91.", "took=191."},
 		{"(a|bc)(1|23)x", "bc1x", "a bc 1 23 x"},
 		{"(\u212b|åb)1", "\u212bb1", "a1"},
@@ -208,10 +208,9 @@ encode(char bytes[4], uint32_t point)
 }
 
 /* This fails if a newer PCRE2 knows digits or cases that the tables lack. */
-TEST(every_digit_space_and_other_case_passes)
+TEST(every_digit_and_other_case_passes)
 {
 	pcre2_code *digit = compile(SPAN("\\d")), *any = compile(SPAN("(.)"));
-	pcre2_code *space = compile(SPAN("\\s"));
 
 	for (uint32_t point = 0x80; point < 0x20000; point++) {
 		char bytes[4], other[16];
@@ -220,8 +219,8 @@ TEST(every_digit_space_and_other_case_passes)
 
 		if (matches(digit, character))
 			assert_true(passes(SPAN("\\d"), character));
-		if (matches(space, character))
-			assert_true(passes(SPAN("\\s"), character));
+		if (matches(digit, character))
+			assert_true(casefold_has_rare_form(character));
 		if (pcre2_substitute(any, (PCRE2_SPTR)bytes, character.len, 0,
 		                     PCRE2_SUBSTITUTE_EXTENDED, NULL, NULL,
 		                     (PCRE2_SPTR) "\\U$1",
@@ -231,9 +230,12 @@ TEST(every_digit_space_and_other_case_passes)
 			continue;
 		assert_true(passes(character, span_of(other)));
 		assert_true(passes(span_of(other), character));
+		if (len != character.len)
+			assert_true(casefold_has_rare_form(
+				len > character.len ? span_of(other)
+						    : character));
 	}
 	pcre2_code_free(digit);
-	pcre2_code_free(space);
 	pcre2_code_free(any);
 }
 
@@ -246,7 +248,7 @@ main(void)
 		cmocka_unit_test(a_matching_line_has_every_literal),
 		cmocka_unit_test(
 			relaxed_forms_lie_on_both_sides_of_their_regex),
-		cmocka_unit_test(every_digit_space_and_other_case_passes),
+		cmocka_unit_test(every_digit_and_other_case_passes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,7 +5,6 @@
 #include "atlas/base/utf8.h"
 #include "atlas/log/mask_by_shape.h"
 #include "log/search/scan.h"
-#include "log/search/scan_parallel.h"
 #include "log/store/block_index.h"
 
 #include "unit.h"
@@ -293,11 +292,8 @@ TEST(a_log_that_is_cut_during_a_scan_is_reported)
 
 	struct log_file *log = open_log("a", &err);
 	struct scan_range range = {.log = log, .to = 30 * LOG_BLOCK};
-	struct block_range job = {.log = log, .end = 40};
 
 	assert_int_equal(truncate(path, 10 * LOG_BLOCK), 0);
-	assert_true(scan_parallel(&job, 1, NULL, &err));
-	assert_true(log->changed);
 
 	struct scan *scan =
 		scan_new(&range, 1, filter_new(&terms, &err), SCAN_ANY_TIME);

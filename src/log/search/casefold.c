@@ -73,13 +73,6 @@ char_forms_add_ascii(struct char_forms *forms, char c)
 		add_form(forms, SPAN("\u017f"));
 }
 
-static void
-add_bytes(struct byte_set *set, const char *bytes)
-{
-	for (; *bytes != '\0'; bytes++)
-		byte_set_add(set, (unsigned char)*bytes, false);
-}
-
 void
 char_forms_add_digits(struct char_forms *forms)
 {
@@ -90,25 +83,9 @@ char_forms_add_digits(struct char_forms *forms)
 		char_forms_add_ascii(forms, (char)c);
 
 	struct needle *rare = needle_of_length(forms, 2);
-	add_bytes(&rare->at[0], leads);
+	for (const char *lead = leads; *lead != '\0'; lead++)
+		byte_set_add(&rare->at[0], (unsigned char)*lead, false);
 	rare->at[1].bits[2] = UINT64_MAX;
-}
-
-void
-char_forms_add_spaces(struct char_forms *forms)
-{
-	/* No line holds a newline. */
-	for (const char *c = " \t\v\f\r"; *c != '\0'; c++)
-		char_forms_add_ascii(forms, *c);
-	add_form(forms, SPAN("\xc2\x85"));
-	add_form(forms, SPAN("\xc2\xa0"));
-
-	/* U+1680, U+180E, U+3000, and those from U+2000 to U+205F. */
-	struct needle *rare = needle_of_length(forms, 3);
-	add_bytes(&rare->at[0], "\xe1\xe2\xe3");
-	add_bytes(&rare->at[1], "\x80\x81\x9a\xa0");
-	add_bytes(&rare->at[2], "\x80\x81\x82\x83\x84\x85\x86\x87\x88\x89\x8a"
-	                        "\x8e\x9f\xa8\xa9\xaf");
 }
 
 void
@@ -120,21 +97,27 @@ char_forms_add_word(struct char_forms *forms)
 	forms->open = true;
 }
 
+static pcre2_code *
+compile(struct span regex, uint32_t options)
+{
+	int code;
+	size_t at;
+
+	return xcheck(pcre2_compile((PCRE2_SPTR)regex.data, regex.len,
+	                            PCRE2_UTF | options, &code, &at, NULL));
+}
+
 static void
 add_other_cases(struct char_forms *forms, struct span character)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int code;
-	size_t at;
-	pcre2_code *pattern = xcheck(
-		pcre2_compile((PCRE2_SPTR)character.data, character.len,
-	                      PCRE2_UTF | PCRE2_CASELESS, &code, &at, NULL));
+	pcre2_code *pattern = compile(character, PCRE2_CASELESS);
 	pcre2_match_data *match = xcheck(pcre2_match_data_create(1, NULL));
 	const size_t *found = pcre2_get_ovector_pointer(match);
 
 	pthread_once(&once, make_alphabet);
 	pcre2_jit_compile(pattern, PCRE2_JIT_COMPLETE);
-	for (at = 0;
+	for (size_t at = 0;
 	     pcre2_match(pattern, (PCRE2_SPTR)alphabet.data, alphabet.len, at,
 	                 PCRE2_NO_UTF_CHECK, match, NULL) >= 0;
 	     at = found[1])
@@ -157,8 +140,54 @@ char_forms_of_wide(struct char_forms *forms, struct span character)
 	forms->usual = needle_of(character, false);
 	if (may_have_case(point))
 		add_other_cases(forms, character);
+	for (size_t i = 0; i < forms->rare_count; i++)
+		if (forms->rare[i].len < forms->usual.len) {
+			struct needle longer = forms->usual;
+
+			forms->usual = forms->rare[i];
+			forms->usual.rare = false;
+			forms->rare[i] = longer;
+			forms->rare[i].rare = true;
+		}
 	/* Up there, a letter's cases are in one block of 4096; emoji follow. */
 	if (point >= 0x10000 && point < 0x1f000)
 		forms->usual.at[2].bits[2] = forms->usual.at[3].bits[2] =
 			UINT64_MAX;
+}
+
+/* Of a character outside ASCII: a digit, or a letter with a shorter case. */
+static bool
+is_rare_form(struct span character)
+{
+	static pcre2_code *rare;
+	static pcre2_match_data *match;
+
+	if (rare == NULL) {
+		rare = compile(SPAN("\\d|(?i:[ks])|"
+		                    "(?![\\0-\\x{7ff}])(?i:[\\0-\\x{7ff}])"),
+		               PCRE2_UCP);
+		match = xcheck(pcre2_match_data_create(1, NULL));
+	}
+	return pcre2_match(rare, (PCRE2_SPTR)character.data, character.len, 0,
+	                   0, match, NULL) != PCRE2_ERROR_NOMATCH;
+}
+
+bool
+casefold_has_rare_form(struct span text)
+{
+	static uint8_t usual[0x110000 / 8]; /* those met so far */
+
+	for (size_t at = 0; at < text.len; at++) {
+		uint32_t point;
+		size_t len = (uint8_t)text.data[at] >= 0xc0
+		                     ? utf8_decode(span_skip(text, at), &point)
+		                     : 0;
+
+		if (len == 0 || (usual[point / 8] >> point % 8 & 1) != 0)
+			continue;
+		if (is_rare_form((struct span){text.data + at, len}))
+			return true;
+		usual[point / 8] |= (uint8_t)(1U << point % 8);
+	}
+	return false;
 }

@@ -15,7 +15,7 @@ deadline_check(const struct deadline *deadline, struct error *err)
 	    deadline->steady_ms)
 		return true;
 	error_set(err, "the search took too long: simplify the query or name "
-	               "one service, or call again to go on from here");
+	               "one service");
 	err->code = ETIMEDOUT;
 	return false;
 }

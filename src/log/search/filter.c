@@ -1,28 +1,27 @@
-#include "atlas/log/filter.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/mask_by_shape.h"
+#include "log/index/grams.h"
+#include "log/level/trace_signature.h"
+#include "log/search/filter_run.h"
 #include "log/search/prefilter.h"
-#include "log/search/regex_literals.h"
 
 #include <pthread.h>
 
 struct filter {
-	enum level level;
-	bool unmasked;
+	struct filter_terms terms;
 	struct pattern *pattern;
-	struct prefilter
-		*prefilters[LITERAL_SETS_MAX]; /* a line has to pass them all */
+	struct gram_query *grams;
+	/* A line has to pass them all. */
+	struct prefilter *prefilters[LITERAL_SETS_MAX];
 	size_t prefilter_count;
 	struct deadline deadline;
-	struct buf key;
 };
 
 struct filter_state {
 	const struct filter *filter;
 	struct pattern_matcher *matcher;
 	size_t lead; /* the prefilter that last skipped furthest */
-	struct log_view view;
 	struct buf scratch;
 };
 
@@ -34,15 +33,14 @@ add_level_prefilter(struct filter *filter)
 	static struct prefilter *prefilters[LEVEL_ERROR + 1];
 
 	pthread_mutex_lock(&lock);
-	if (prefilters[filter->level] == NULL) {
-		struct needles needles = level_needles(filter->level);
+	if (prefilters[filter->terms.level] == NULL) {
+		struct needles needles = level_needles(filter->terms.level);
 
-		prefilters[filter->level] = prefilter_new(&needles);
+		prefilters[filter->terms.level] = prefilter_new(&needles);
 	}
 	filter->prefilters[filter->prefilter_count++] =
-		prefilters[filter->level];
+		prefilters[filter->terms.level];
 	pthread_mutex_unlock(&lock);
-	buf_printf(&filter->key, "level %s", level_name(filter->level));
 }
 
 static void
@@ -51,11 +49,10 @@ add_pattern_prefilters(struct filter *filter)
 	struct span regex = pattern_regex(filter->pattern);
 	struct literals literals = regex_literals(regex);
 
+	filter->grams = gram_query_new(&literals);
 	for (size_t i = 0; i < literals.count; i++)
 		filter->prefilters[filter->prefilter_count++] =
 			prefilter_new(&literals.sets[i]);
-	buf_puts(&filter->key, filter->unmasked ? "raw " : "masked ");
-	buf_add(&filter->key, regex);
 }
 
 struct filter *
@@ -69,15 +66,15 @@ filter_new(const struct filter_terms *terms, struct error *err)
 
 	struct filter *filter = xmalloc(sizeof(*filter));
 	*filter = (struct filter){
-		.level = terms->level,
-		.unmasked = terms->unmasked,
+		.terms = *terms,
 		.pattern = pattern,
 		.deadline = {.steady_ms =
 	                             clock_steady_ms() + FILTER_SECONDS * 1000,
 	                     .cancelled = terms->cancelled},
 	};
+	filter->terms.query = NULL;
 	/* A trace may match outside its head, so only its level is sought. */
-	if (filter->level != LEVEL_NONE)
+	if (filter->terms.level != LEVEL_NONE)
 		add_level_prefilter(filter);
 	else if (pattern != NULL)
 		add_pattern_prefilters(filter);
@@ -90,17 +87,24 @@ filter_free(struct filter *filter)
 	if (filter == NULL)
 		return;
 	for (size_t i = 0;
-	     i < filter->prefilter_count && filter->level == LEVEL_NONE; i++)
+	     i < filter->prefilter_count && filter->terms.level == LEVEL_NONE;
+	     i++)
 		prefilter_free(filter->prefilters[i]);
 	pattern_free(filter->pattern);
-	buf_free(&filter->key);
+	gram_query_free(filter->grams);
 	free(filter);
 }
 
-struct span
-filter_key(const struct filter *filter)
+const struct filter_terms *
+filter_terms_of(const struct filter *filter)
 {
-	return buf_span(&filter->key);
+	return &filter->terms;
+}
+
+struct gram_query *
+filter_grams(const struct filter *filter)
+{
+	return filter->grams;
 }
 
 bool
@@ -127,7 +131,6 @@ filter_state_free(struct filter_state *state)
 	if (state == NULL)
 		return;
 	pattern_matcher_free(state->matcher);
-	buf_free(&state->view.memory);
 	buf_free(&state->scratch);
 	free(state);
 }
@@ -165,7 +168,7 @@ pass_prefilters(struct filter_state *state, struct span lines)
 struct span
 filter_skip(struct filter_state *state, struct span lines)
 {
-	enum level least = state->filter->level;
+	enum level least = state->filter->terms.level;
 
 	for (;;) {
 		struct span rest = lines = pass_prefilters(state, lines);
@@ -182,7 +185,8 @@ static bool
 has_literals(const struct filter *filter, struct span line)
 {
 	for (size_t i = 0;
-	     i < filter->prefilter_count && filter->level == LEVEL_NONE; i++)
+	     i < filter->prefilter_count && filter->terms.level == LEVEL_NONE;
+	     i++)
 		if (prefilter_find(filter->prefilters[i], line) == NULL)
 			return false;
 	return true;
@@ -194,21 +198,22 @@ has_literals(const struct filter *filter, struct span line)
  * because of literals inside the secret.
  */
 static bool
-line_matches(struct filter_state *state, struct span raw, struct error *err)
+line_matches(struct filter_state *state, const struct filter_input *input,
+             struct span raw, struct error *err)
 {
 	struct span line = raw;
 
 	if (state->matcher == NULL)
 		return true;
-	if (!state->filter->unmasked)
-		line = mask_line_in(state->view.bytes, raw, &state->scratch);
+	if (!state->filter->terms.unmasked && !input->no_secrets)
+		line = mask_line_in(input->view->bytes, raw, &state->scratch);
 	return (line.data == raw.data || has_literals(state->filter, line)) &&
 	       pattern_matches(state->matcher, line, err);
 }
 
 static bool
-trace_matches(struct filter_state *state, struct span window,
-              const struct trace *trace, struct error *err)
+trace_matches(struct filter_state *state, const struct filter_input *input,
+              struct span window, const struct trace *trace, struct error *err)
 {
 	struct span rest = {window.data + trace->start,
 	                    trace->end - trace->start};
@@ -216,77 +221,80 @@ trace_matches(struct filter_state *state, struct span window,
 	while (rest.len > 0 && err->text == NULL) {
 		struct span line = log_take_line(&rest);
 
-		if (trace_holds(trace, line) && line_matches(state, line, err))
+		if (trace_holds(trace, line) &&
+		    line_matches(state, input, line, err))
 			return true;
 	}
 	return false;
 }
 
-/* Takes the first of the lines off, and says whether the filter takes it. */
-static bool
-take(struct filter_state *state, struct trace_finder *finder,
-     struct span *lines, struct trace *trace, struct error *err)
+/* Takes the first of the lines off, and adds it if the filter takes it. */
+static void
+take_line(struct filter_state *state, const struct filter_input *input,
+          struct span *lines, struct findings *found, struct error *err)
 {
-	size_t head = (size_t)(lines->data - finder->window.data);
+	size_t start = log_view_offset(input->view, lines->data);
 	struct span line = log_take_line(lines);
+	struct log_finding finding = finding_of_line(
+		start, log_view_offset(input->view, lines->data));
 
-	if (finder->threshold != LEVEL_NONE)
-		return trace_find(finder, head, trace) &&
-		       trace_matches(state, finder->window, trace, err);
-	*trace = (struct trace){
-		.start = head,
-		.head = head,
-		.cause = head,
-		.end = (size_t)(lines->data - finder->window.data)};
-	return line_matches(state, line, err);
+	if (line_matches(state, input, line, err))
+		findings_add(found, &finding);
+}
+
+/* As take_line(), for the trace that the line may be the head of. */
+static void
+take_trace(struct filter_state *state, const struct filter_input *input,
+           struct trace_finder *finder, struct span *lines,
+           struct findings *found, struct error *err)
+{
+	size_t base = log_view_offset(input->view, finder->window.data);
+	size_t head = (size_t)(lines->data - finder->window.data);
+	struct log_finding finding = {.count = 1, .first = base + head};
+	struct trace *trace = &finding.trace;
+
+	log_take_line(lines);
+	if (!trace_find(finder, head, trace) ||
+	    !trace_matches(state, input, finder->window, trace, err))
+		return;
+	if (state->filter->terms.signatures)
+		finding.signature = trace_signature(finder->window, trace);
+	trace->start += base;
+	trace->head += base;
+	trace->cause += base;
+	trace->end += base;
+	findings_add(found, &finding);
 }
 
 bool
-filter_each(struct filter_state *state, struct log_file *log, size_t from,
-            size_t to, filter_found_fn *found, void *arg, struct error *err)
+filter_run(struct filter_state *state, const struct filter_input *input,
+           struct findings *found, struct error *err)
 {
-	struct log_view *view = &state->view;
-	struct trace_finder finder = {.threshold = state->filter->level};
+	struct log_view *view = input->view;
+	struct trace_finder finder = {.threshold = state->filter->terms.level};
+	struct span lines =
+		filter_skip(state, log_read_lines(input->log, view, input->from,
+	                                          input->to));
+
+	if (lines.len == 0)
+		return true;
+
+	/* Only now is it worth reading what lies around them. */
+	size_t from = log_view_offset(view, lines.data);
 	size_t margin = finder.threshold != LEVEL_NONE ? TRACE_MARGIN : 0;
-	size_t before = margin + (state->matcher != NULL ? MASK_CONTEXT : 0);
+	size_t before = margin + (input->no_secrets ? 0 : MASK_CONTEXT);
 
-	finder.window = log_read_lines(
-		log, view, from > before ? from - before : 0, to + margin);
-
-	size_t base = log_view_offset(view, finder.window.data);
-	struct span lines = log_lines_within(finder.window, base, from, to);
-
-	while ((lines = pass_prefilters(state, lines)).len > 0) {
-		struct trace trace;
-
-		if (take(state, &finder, &lines, &trace, err)) {
-			trace.start += base;
-			trace.head += base;
-			trace.cause += base;
-			trace.end += base;
-			if (!found(&trace, arg))
-				break;
-		}
-		if (err->text != NULL)
-			return false;
-	}
-	return true;
-}
-
-static bool
-note_first(const struct trace *trace, void *any)
-{
-	(void)trace;
-	*(bool *)any = true;
-	return false;
-}
-
-bool
-filter_may_take(struct filter_state *state, struct log_file *log, size_t from,
-                size_t to, struct error *err)
-{
-	bool any = state->filter->level != LEVEL_NONE;
-
-	return any ||
-	       !filter_each(state, log, from, to, note_first, &any, err) || any;
+	finder.window = log_read_lines(input->log, view,
+	                               from > before ? from - before : 0,
+	                               input->to + margin);
+	lines = log_lines_within(finder.window,
+	                         log_view_offset(view, finder.window.data),
+	                         from, input->to);
+	while (err->text == NULL &&
+	       (lines = pass_prefilters(state, lines)).len > 0)
+		if (finder.threshold == LEVEL_NONE)
+			take_line(state, input, &lines, found, err);
+		else
+			take_trace(state, input, &finder, &lines, found, err);
+	return err->text == NULL;
 }

@@ -25,7 +25,7 @@ prefilter_free(struct prefilter *prefilter)
 
 bool
 teddy_confirm(const struct prefilter *prefilter, struct span text, size_t at,
-        uint64_t bits)
+              uint64_t bits)
 {
 	for (; bits != 0; bits &= bits - 1)
 		for (size_t i = (size_t)__builtin_ctzll(bits);
@@ -47,8 +47,9 @@ teddy_find_from(const struct prefilter *prefilter, struct span text, size_t at)
 		if (teddy_is_at(prefilter, text, at))
 			return text.data + at;
 	for (; at < text.len; at++)
-		if (teddy_confirm(prefilter, text, at,
-		            probes[0].needles[(unsigned char)text.data[at]]))
+		if (teddy_confirm(
+			    prefilter, text, at,
+			    probes[0].needles[(unsigned char)text.data[at]]))
 			return text.data + at;
 	return NULL;
 }
@@ -76,8 +77,9 @@ always(void)
 	return true;
 }
 
-const struct teddy_loops teddy_scalar = {
-	.supported = always, .find = find_scalar, .count_newlines = count_scalar};
+const struct teddy_loops teddy_scalar = {.supported = always,
+                                         .find = find_scalar,
+                                         .count_newlines = count_scalar};
 
 static bool
 is_stretch(const struct prefilter *prefilter)

@@ -331,8 +331,6 @@ parse_shorthand(struct regex_parser *parser)
 {
 	if (take(parser, "\\d"))
 		char_forms_add_digits(&parser->atom);
-	else if (take(parser, "\\s"))
-		char_forms_add_spaces(&parser->atom);
 	else if (take(parser, "\\w"))
 		char_forms_add_word(&parser->atom);
 	else

@@ -1,55 +1,121 @@
 /*
  * Each range is a source of hits with a bound: the newest that its next hit can
- * be. The source with the highest bound either yields that hit, or does a
- * little work to find it or to lower the bound.
+ * be. If the source with the highest bound holds a hit, that is the next. If
+ * not, it scans further back, in one pass with all others that are as far
+ * ahead.
  */
 #include "log/search/scan.h"
 #include "atlas/base/alloc.h"
 #include "log/search/scan_parallel.h"
-#include "log/store/block_cache.h"
-#include "log/store/block_index.h"
 #include "log/store/timeline.h"
 
 #include <sys/param.h>
 
-/* A source holds this many hits at most; the rest of their block is filtered
- * again. */
-#define HELD_MAX ((size_t)1024)
-
-/* Without a filter, lines are taken from this many bytes at a time. */
+/* A pass starts short, in case hits are near, and lengthens while they are few.
+ */
 #define TAIL_BYTES ((size_t)4 << 10)
+#define REACH_MAX (4096 * LOG_BLOCK)
+#define BARREN_GROWTH 16
 
-/* Parallel passes start short, in case hits are near, and lengthen by this
- * factor. */
-#define REACH_FIRST 2
-#define REACH_GROWTH 16
-
-#define EXHAUSTED INT64_MIN
+/* How many hits a source holds, at first and once many have been taken. */
+#define HELD_FIRST ((size_t)64)
+#define HELD_MAX ((size_t)4096)
 
 struct scan_source {
-	struct scan_range left; /* not yet filtered */
+	struct scan_range left; /* not yet scanned */
 	struct timeline timeline;
-	uint8_t *verdicts;  /* NULL without a filter */
-	struct trace *held; /* oldest first */
-	size_t held_count;
-	int64_t bound; /* with hits held, the time of the last */
-	bool waits;    /* for the next source to be exhausted */
+	struct findings held; /* oldest first */
+	int64_t bound;        /* with hits held, the time of the last */
+	size_t reach, enough;
+	size_t tasks; /* in the present pass */
 };
 
 struct scan {
+	struct filter *filter;
+	bool selective; /* it takes less than every line */
+	int64_t since;
 	struct scan_source *sources;
 	size_t count;
-	struct filter *filter;
-	struct filter_state *state;
-	int64_t since;
-	size_t reach;
-	struct scan_source *leader, *runner_up;
+	struct scan_source **heap; /* the highest bound first */
+	size_t queued;
 };
 
 static bool
-precedes_own(const struct log_file *log, const struct log_file *next)
+is_ahead(const struct scan_source *a, const struct scan_source *b)
 {
-	return strcmp(log->stem, next->stem) == 0;
+	return a->bound > b->bound || (a->bound == b->bound && a > b);
+}
+
+static void
+push(struct scan *scan, struct scan_source *source)
+{
+	size_t at = scan->queued++;
+
+	for (; at > 0 && is_ahead(source, scan->heap[(at - 1) / 2]);
+	     at = (at - 1) / 2)
+		scan->heap[at] = scan->heap[(at - 1) / 2];
+	scan->heap[at] = source;
+}
+
+static struct scan_source *
+pop(struct scan *scan)
+{
+	struct scan_source **heap = scan->heap;
+	struct scan_source *top = heap[0], *last = heap[--scan->queued];
+	size_t at = 0;
+
+	for (size_t child; (child = 2 * at + 1) < scan->queued; at = child) {
+		child += child + 1 < scan->queued &&
+		         is_ahead(heap[child + 1], heap[child]);
+		if (!is_ahead(heap[child], last))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = last;
+	return top;
+}
+
+/* Whether the source before this one is an older part of the same log. */
+static bool
+continues(const struct scan *scan, const struct scan_source *source)
+{
+	return source > scan->sources &&
+	       strcmp(source[-1].left.log->stem, source->left.log->stem) == 0;
+}
+
+/* Returns false if the source has no more hits. */
+static bool
+update_bound(const struct scan *scan, struct scan_source *source)
+{
+	struct timeline *timeline = &source->timeline;
+	const struct findings *held = &source->held;
+
+	if (held->count > 0) {
+		source->bound = timeline_date(
+			timeline, held->items[held->count - 1].trace.head);
+		return source->bound >= scan->since;
+	}
+	if (source->left.to <= source->left.from)
+		return false;
+	/* Lines are read for their dates only if those may be needed. */
+	timeline_pass(timeline, source->left.to, scan->since == SCAN_ANY_TIME);
+	source->bound = timeline_bound(timeline);
+	return timeline_time(timeline) >= scan->since;
+}
+
+/* Queues the source, or if it is exhausted the next part of its log. */
+static void
+requeue(struct scan *scan, struct scan_source *source)
+{
+	for (; !update_bound(scan, source); source--) {
+		findings_free(&source->held);
+		if (!continues(scan, source))
+			return;
+		source[-1].timeline = timeline_begin(source[-1].left.log);
+		source[-1].reach = source->reach;
+		source[-1].enough = source->enough;
+	}
+	push(scan, source);
 }
 
 struct scan *
@@ -57,28 +123,27 @@ scan_new(const struct scan_range *ranges, size_t count, struct filter *filter,
          int64_t since)
 {
 	struct scan *scan = xmalloc(sizeof(*scan));
+	bool selective = filter_terms_of(filter)->level != LEVEL_NONE ||
+	                 filter_grams(filter) != NULL;
 
 	*scan = (struct scan){
+		.filter = filter,
+		.selective = selective,
+		.since = since,
 		.sources = xcalloc(count, sizeof(struct scan_source)),
 		.count = count,
-		.filter = filter,
-		.state = filter_state_new(filter),
-		.since = since,
-		.reach = REACH_FIRST};
+		.heap = xcalloc(count, sizeof(struct scan_source *))};
+	for (size_t i = 0; i < count; i++)
+		scan->sources[i].left = ranges[i];
 	for (size_t i = 0; i < count; i++) {
 		struct scan_source *source = &scan->sources[i];
-		struct log_file *log = ranges[i].log;
 
-		source->left = ranges[i];
-		source->timeline = timeline_begin(log);
-		source->bound = timeline_bound(&source->timeline);
-		source->waits =
-			i + 1 < count && precedes_own(log, ranges[i + 1].log);
-		if (filter_key(filter).len > 0) {
-			source->verdicts = xcalloc(index_block_count(log), 1);
-			block_cache_get(log, filter_key(filter),
-			                source->verdicts, 1);
-		}
+		if (i + 1 < count && continues(scan, source + 1))
+			continue;
+		source->timeline = timeline_begin(source->left.log);
+		source->reach = selective ? LOG_BLOCK : TAIL_BYTES;
+		source->enough = HELD_FIRST;
+		requeue(scan, source);
 	}
 	return scan;
 }
@@ -90,199 +155,157 @@ scan_free(struct scan **pointer)
 
 	if (scan == NULL)
 		return;
-	for (size_t i = 0; i < scan->count; i++) {
-		struct scan_source *source = &scan->sources[i];
-
-		if (source->verdicts != NULL)
-			block_cache_put(source->left.log,
-			                filter_key(scan->filter),
-			                source->verdicts, 1);
-		free(source->verdicts);
-		free(source->held);
-	}
-	filter_state_free(scan->state);
+	for (size_t i = 0; i < scan->count; i++)
+		findings_free(&scan->sources[i].held);
 	filter_free(scan->filter);
 	free(scan->sources);
+	free(scan->heap);
 }
 
-static void
-update_bound(const struct scan *scan, struct scan_source *source)
-{
-	bool held = source->held_count > 0;
-	int64_t time =
-		held ? timeline_date(&source->timeline,
-	                             source->held[source->held_count - 1].head)
-		     : timeline_time(&source->timeline);
-
-	source->bound = held ? time : timeline_bound(&source->timeline);
-	if (time < scan->since ||
-	    (!held && source->left.to <= source->left.from))
-		source->bound = EXHAUSTED;
-}
-
-static size_t
-last_block(const struct scan_source *source)
-{
-	return (source->left.to - 1) / LOG_BLOCK;
-}
-
+/* Hits that are merged cannot be parted again where the time runs out. */
 static bool
-scan_ahead(struct scan *scan, struct error *err)
+may_merge(const struct scan *scan, const struct scan_source *source,
+          size_t from)
 {
-	auto_free struct block_range *jobs =
-		xcalloc(scan->count, sizeof(*jobs));
-	size_t count = 0;
+	struct timeline ahead = source->timeline;
 
-	for (size_t i = 0; i < scan->count; i++) {
-		const struct scan_source *source = &scan->sources[i];
-
-		if (source->bound == EXHAUSTED || source->held_count > 0 ||
-		    source->left.to <= source->left.from)
-			continue;
-
-		size_t first = source->left.from / LOG_BLOCK;
-		size_t end = last_block(source) + 1;
-
-		jobs[count++] = (struct block_range){
-			.log = source->left.log,
-			.first = end - first > scan->reach ? end - scan->reach
-		                                           : first,
-			.end = end,
-			.verdicts = source->verdicts};
-	}
-	if (scan->reach < SIZE_MAX / LOG_BLOCK)
-		scan->reach *= REACH_GROWTH;
-	return scan_parallel(jobs, count, scan->filter, err);
+	if (!filter_terms_of(scan->filter)->merged)
+		return false;
+	if (scan->since == SCAN_ANY_TIME)
+		return true;
+	timeline_pass(&ahead, from, true);
+	return ahead.offset <= from && timeline_time(&ahead) >= scan->since;
 }
 
-struct collector {
-	struct scan_source *source;
-	size_t from; /* hits before this were let go */
+struct scan_pass {
+	struct scan_task *tasks; /* of each source in turn, newest first */
+	size_t count;
 };
 
-static bool
-hold(const struct trace *trace, void *arg)
+static void
+add_tasks(struct scan_pass *pass, const struct scan *scan,
+          struct scan_source *source)
 {
-	struct collector *collector = arg;
-	struct scan_source *source = collector->source;
+	struct log_file *log = source->left.log;
+	size_t to = source->left.to, step = MIN(source->reach, LOG_BLOCK);
+	size_t from = (to - MIN(to, source->reach) + step - 1) / step * step;
+	const struct index_file *index = scan->selective ? index_of(log) : NULL;
 
-	if (source->held_count == HELD_MAX) {
-		source->held_count /= 2;
-		memcpy(source->held, source->held + source->held_count,
-		       source->held_count * sizeof(*trace));
-		collector->from = source->held[0].head;
-	}
-	*array_push(source->held, source->held_count) = *trace;
-	return true;
-}
-
-/* Where the next stretch to filter starts, and where its clear part ends. */
-static size_t
-stretch_start(const struct scan_source *source, size_t *clear)
-{
-	size_t step = source->verdicts != NULL ? LOG_BLOCK : TAIL_BYTES;
-	size_t from = (source->left.to - 1) / step * step;
-
-	*clear = from;
-	if (source->verdicts != NULL)
-		*clear += (size_t)(source->verdicts[last_block(source)] -
-		                   BLOCK_LIKELY) *
-		          BLOCK_PART;
 	from = MAX(from, source->left.from);
-	*clear = MIN(MAX(*clear, from), source->left.to);
-	return from;
-}
+	source->held.merging = may_merge(scan, source, from);
+	while (to > from) {
+		struct scan_task *task = array_push(pass->tasks, pass->count);
 
-static bool
-filter_back(struct scan *scan, struct scan_source *source, struct error *err)
-{
-	struct scan_range *left = &source->left;
-	size_t clear, from = stretch_start(source, &clear);
-	struct collector collector = {.source = source, .from = from};
-	bool ok = filter_each(scan->state, left->log, clear, left->to, hold,
-	                      &collector, err);
-
-	left->to = collector.from;
-	return ok;
-}
-
-static bool
-advance(struct scan *scan, struct scan_source *source, struct error *err)
-{
-	struct scan_range *left = &source->left;
-	const uint8_t *verdicts = source->verdicts;
-
-	while (verdicts != NULL && left->to > left->from &&
-	       verdicts[last_block(source)] == BLOCK_CLEAR)
-		left->to = last_block(source) * LOG_BLOCK;
-	if (left->to <= left->from)
-		return true;
-
-	/* Lines are read for their dates only if those may be needed. */
-	bool unknown = verdicts != NULL &&
-	               verdicts[last_block(source)] == BLOCK_UNJUDGED;
-	int64_t time = timeline_time(&source->timeline);
-
-	timeline_pass(&source->timeline, left->to,
-	              unknown && scan->since == SCAN_ANY_TIME);
-	if (timeline_time(&source->timeline) != time)
-		return true;
-	return unknown ? scan_ahead(scan, err) : filter_back(scan, source, err);
-}
-
-static bool
-is_ahead(const struct scan_source *a, const struct scan_source *b)
-{
-	return b == NULL || a->bound > b->bound ||
-	       (a->bound == b->bound && a > b);
-}
-
-/* Only the leader's bound moves, so it leads until the runner-up is ahead. */
-static struct scan_source *
-find_leader(struct scan *scan)
-{
-	if (scan->leader != NULL && scan->leader->bound != EXHAUSTED &&
-	    is_ahead(scan->leader, scan->runner_up))
-		return scan->leader;
-	scan->leader = scan->runner_up = NULL;
-	for (size_t i = 0; i < scan->count; i++) {
-		struct scan_source *source = &scan->sources[i];
-
-		if (source->bound == EXHAUSTED ||
-		    (source->waits && source[1].bound != EXHAUSTED))
-			continue;
-		if (is_ahead(source, scan->leader)) {
-			scan->runner_up = scan->leader;
-			scan->leader = source;
-		} else if (is_ahead(source, scan->runner_up)) {
-			scan->runner_up = source;
-		}
+		*task = (struct scan_task){
+			.log = log,
+			.index = index,
+			.summaries = scan->selective && index == NULL
+		                             ? index_blocks(log)
+		                             : NULL,
+			.from = MAX(from, (to - 1) / CHUNK_BYTES * CHUNK_BYTES),
+			.to = to,
+			.enough = source->held.merging ? FINDINGS_MERGED_MAX
+		                                       : source->enough,
+			.found.merging = source->held.merging};
+		to = task->from;
 	}
-	return scan->leader;
+}
+
+/* Lets all but the newest hits go. Their lines will be scanned again. */
+static void
+trim_held(struct scan_source *source)
+{
+	struct findings all = source->held;
+	size_t first = all.count - source->enough;
+
+	source->held = (struct findings){0};
+	source->left.to = all.items[first].trace.head;
+	for (size_t i = first; i < all.count; i++)
+		findings_add(&source->held, &all.items[i]);
+	findings_free(&all);
+}
+
+/* Takes the hits of a source's tasks until it has enough. */
+static void
+collect(struct scan_source *source, const struct scan_task *tasks)
+{
+	bool merged = source->held.merging, full = false;
+
+	for (const struct scan_task *task = tasks;
+	     !full && task < tasks + source->tasks; task++) {
+		for (size_t i = 0; i < task->found.count; i++)
+			findings_add(&source->held, &task->found.items[i]);
+		source->left.to = task->to;
+		full = task->to > task->from ||
+		       source->held.count >= task->enough;
+	}
+	findings_finish(&source->held);
+	if (!merged && source->held.count > 2 * source->enough)
+		trim_held(source);
+	if (full)
+		source->enough = MIN(2 * source->enough, HELD_MAX);
+	if (full && source->reach > LOG_BLOCK)
+		source->reach /= 2;
+	else if (!full && source->reach < REACH_MAX)
+		source->reach *=
+			source->held.count == 0 || merged ? BARREN_GROWTH : 2;
+}
+
+static bool
+scan_back(struct scan *scan, struct error *err)
+{
+	struct scan_pass pass = {0};
+	auto_free size_t *sources = NULL;
+	size_t count = 0;
+
+	while (scan->queued > 0 && scan->heap[0]->held.count == 0) {
+		struct scan_source *source = pop(scan);
+		size_t before = pass.count;
+
+		add_tasks(&pass, scan, source);
+		source->tasks = pass.count - before;
+		*array_push(sources, count) = (size_t)(source - scan->sources);
+	}
+
+	bool ok = scan_parallel(pass.tasks, pass.count, scan->filter, err);
+	for (size_t i = 0, task = 0; ok && i < count; i++) {
+		struct scan_source *source = &scan->sources[sources[i]];
+
+		collect(source, pass.tasks + task);
+		task += source->tasks;
+		requeue(scan, source);
+	}
+	for (size_t i = 0; i < pass.count; i++)
+		findings_free(&pass.tasks[i].found);
+	free(pass.tasks);
+	return ok;
 }
 
 bool
 scan_next(struct scan *scan, struct scan_hit *hit, struct error *err)
 {
-	for (struct scan_source *source;
-	     (source = find_leader(scan)) != NULL;) {
-		struct log_file *log = source->left.log;
+	while (scan->queued > 0) {
+		struct scan_source *source = scan->heap[0];
+		struct findings *held = &source->held;
 
-		if (log->changed)
-			return log_file_check(log, err);
-		if (source->held_count > 0) {
+		if (source->left.log->changed)
+			return log_file_check(source->left.log, err);
+		if (held->count > 0) {
+			const struct log_finding *next =
+				&held->items[--held->count];
+
 			*hit = (struct scan_hit){
-				.log = log,
+				.log = source->left.log,
 				.range = (size_t)(source - scan->sources),
 				.time = source->bound,
-				.trace = source->held[--source->held_count]};
-			update_bound(scan, source);
+				.trace = next->trace,
+				.signature = next->signature,
+				.count = next->count};
+			requeue(scan, pop(scan));
 			return true;
 		}
-		if (!filter_in_time(scan->filter, err) ||
-		    !advance(scan, source, err))
+		if (!filter_in_time(scan->filter, err) || !scan_back(scan, err))
 			return false;
-		update_bound(scan, source);
 	}
 	return false;
 }

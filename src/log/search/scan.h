@@ -20,6 +20,8 @@ struct scan_hit {
 	size_t range;       /* its index */
 	int64_t time;       /* of the head, in microseconds since the epoch */
 	struct trace trace; /* with offsets in the log, for log_line_at() */
+	uint64_t signature; /* see struct filter_terms */
+	size_t count;       /* of the traces that it stands for */
 };
 
 struct scan;

@@ -1,28 +1,24 @@
 #include "log/search/scan_parallel.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/thread.h"
-#include "log/search/prefilter.h"
-#include "log/store/block_index.h"
 
 #include <sched.h>
+#include <sys/param.h>
 
-#define TASK_BLOCKS ((size_t)64)
-#define BLOCKS_PER_THREAD 16
-#define THREADS_MAX 4
+/* Only reading shows how much an index leaves, so helpers start this late. */
+#define BLOCKS_ALONE 8
+#define HELPERS_MAX 3
 
 /* Between all calls, of which hundreds may wake at once. */
 #define ALL_THREADS_MAX 8
 
-struct scan_task {
-	struct block_range job;
-	struct block *blocks;
-};
-
 struct scan_queue {
 	struct scan_task *tasks;
-	size_t count, block_count;
+	size_t count;
 	const struct filter *filter;
 	atomic_size_t next;
+	struct scan_thread *helpers;
+	size_t started;
 };
 
 struct scan_thread {
@@ -30,67 +26,145 @@ struct scan_thread {
 	pthread_t thread;
 	struct filter_state *state;
 	struct log_view view;
+	size_t alone; /* blocks until it starts the helpers; 0 in a helper */
 	struct error err;
 };
 
-static size_t processors = 1;
+/* What the index says of the chunk that a task is in. */
+struct chunk_facts {
+	uint64_t
+		wanted; /* the blocks that the filter may take something from */
+	uint64_t masked;
+	size_t listed; /* so many of its blocks have their errors listed */
+	struct buf errors;
+};
+
 static atomic_int running;
 
+static void *run_tasks(void *arg);
+
 static void
-count_processors(void)
+start_helpers(struct scan_queue *queue)
 {
 	cpu_set_t allowed;
+	int processors = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+	                         ? CPU_COUNT(&allowed)
+	                         : 1;
 
-	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
-		processors = (size_t)CPU_COUNT(&allowed);
+	for (; queue->started < HELPERS_MAX &&
+	       (int)queue->started + 1 < processors &&
+	       queue->next < queue->count && running < ALL_THREADS_MAX;
+	     queue->started++) {
+		struct scan_thread *helper = &queue->helpers[queue->started];
+
+		helper->queue = queue;
+		if (!thread_start(&helper->thread, run_tasks, helper))
+			break;
+	}
 }
 
-static bool
-lacks_verdict(const struct scan_task *task, size_t block)
+static struct chunk_facts
+consult_index(const struct scan_task *task, const struct filter *filter)
 {
-	return task->job.verdicts != NULL &&
-	       task->job.verdicts[block] == BLOCK_UNJUDGED;
+	struct chunk_facts facts = {.wanted = UINT64_MAX, .masked = UINT64_MAX};
+
+	if (task->index == NULL)
+		return facts;
+
+	const struct filter_terms *terms = filter_terms_of(filter);
+	CLEANUP(chunk_close)
+	struct chunk_reader chunk =
+		chunk_open(task->index, task->from / CHUNK_BYTES);
+	size_t first = task->from % CHUNK_BYTES / LOG_BLOCK;
+	size_t last = (task->to - 1) % CHUNK_BYTES / LOG_BLOCK;
+	uint64_t indexed =
+		chunk.blocks > 0 ? UINT64_MAX >> (64 - chunk.blocks) : 0;
+
+	if (terms->level == LEVEL_ERROR) {
+		if (chunk_errors(&chunk, &facts.errors))
+			facts.listed = chunk.blocks;
+	} else if (terms->level != LEVEL_NONE) {
+		facts.wanted = chunk_row(ROW_WARNING, &chunk);
+	} else {
+		uint64_t asked = indexed & UINT64_MAX << first &
+		                 UINT64_MAX >> (63 - last);
+
+		facts.wanted = ~asked | gram_query_run(filter_grams(filter),
+		                                       asked, chunk.number,
+		                                       chunk_row, &chunk);
+		if (terms->unmasked || (facts.wanted & asked) != 0)
+			facts.masked = chunk_row(ROW_MASKED, &chunk);
+		/* The filters say nothing of text that masking would hide. */
+		facts.wanted |= terms->unmasked ? facts.masked : 0;
+	}
+	return facts;
 }
 
-static bool
-is_scanned(const struct scan_task *task, size_t block)
-{
-	return task->blocks[block].known && !lacks_verdict(task, block);
-}
-
+/*
+ * Takes the listed errors of the input's block off the end of the list. They
+ * are the answer if they may be merged, and else narrow the input.
+ */
 static void
-scan_block(struct scan_thread *self, const struct scan_task *task, size_t block)
+use_errors(struct scan_task *task, struct buf *errors,
+           struct filter_input *input, bool merged)
 {
-	struct log_file *log = task->job.log;
-	size_t from = block * LOG_BLOCK, to = from + LOG_BLOCK;
-	struct span lines = log_read_lines(log, &self->view, from, to);
+	const struct index_error *list = (const void *)errors->data;
+	size_t count = errors->len / sizeof(*list);
+	size_t from = input->to, to = input->from;
 
-	if (!task->blocks[block].known)
-		task->blocks[block] = index_summary(
-			lines,
-			count_newlines(log_read(log, &self->view, from, to)));
-	if (!lacks_verdict(task, block))
+	for (; count > 0; count--) {
+		struct log_finding finding = index_error_finding(
+			&list[count - 1], input->from / CHUNK_BYTES);
+		size_t block = finding.trace.head / LOG_BLOCK;
+
+		if (block < input->from / LOG_BLOCK)
+			break;
+		if (block > input->from / LOG_BLOCK)
+			continue;
+		if (merged && finding.trace.end <= task->log->size) {
+			findings_add(&task->found, &finding);
+			continue;
+		}
+		from = MIN(from, finding.first);
+		to = MAX(to, finding.trace.head + 1);
+	}
+	errors->len = count * sizeof(*list);
+	input->from = MAX(input->from, from);
+	input->to = MIN(input->to, to);
+}
+
+/* Scans the part of the task that lies in its last block. */
+static void
+scan_block(struct scan_thread *self, struct scan_task *task,
+           struct chunk_facts *facts)
+{
+	const struct filter *filter = self->queue->filter;
+	size_t block = (task->to - 1) / LOG_BLOCK,
+	       column = block % CHUNK_BLOCKS;
+	struct filter_input input = {
+		.log = task->log,
+		.view = &self->view,
+		.from = MAX(task->from, block * LOG_BLOCK),
+		.to = task->to,
+		.no_secrets = (facts->masked >> column & 1) == 0};
+	bool whole = input.from == block * LOG_BLOCK &&
+	             input.to == MIN(input.from + LOG_BLOCK, task->log->size);
+
+	task->to = input.from;
+	if (column < facts->listed)
+		use_errors(task, &facts->errors, &input,
+		           whole && task->found.merging);
+	if ((facts->wanted >> column & 1) == 0 || input.from >= input.to)
 		return;
-
-	struct span rest = filter_skip(self->state, lines);
-	size_t first =
-		rest.len > 0 ? log_view_offset(&self->view, rest.data) : to;
-	bool likely = first < to &&
-	              filter_may_take(self->state, log, first, to, &self->err);
-	if (self->err.text == NULL)
-		task->job.verdicts[block] =
-			likely ? (uint8_t)(BLOCK_LIKELY +
-		                           (first - from) / BLOCK_PART)
-			       : BLOCK_CLEAR;
-}
-
-static void
-run_task(struct scan_thread *self, const struct scan_task *task)
-{
-	for (size_t i = task->job.first;
-	     i < task->job.end && self->err.text == NULL; i++)
-		if (!is_scanned(task, i))
-			scan_block(self, task, i);
+	if (whole && task->summaries != NULL && !task->summaries[block].known)
+		task->summaries[block] =
+			index_summary(task->log, &self->view, block);
+	else if (filter == NULL)
+		return;
+	if (self->alone > 0 && --self->alone == 0)
+		start_helpers(self->queue);
+	if (filter != NULL && filter_in_time(filter, &self->err))
+		filter_run(self->state, &input, &task->found, &self->err);
 }
 
 static void *
@@ -103,9 +177,13 @@ run_tasks(void *arg)
 	if (queue->filter != NULL)
 		self->state = filter_state_new(queue->filter);
 	for (size_t i; (i = queue->next++) < queue->count;) {
-		if (queue->filter == NULL ||
-		    filter_in_time(queue->filter, &self->err))
-			run_task(self, &queue->tasks[i]);
+		struct scan_task *task = &queue->tasks[i];
+		struct chunk_facts facts = consult_index(task, queue->filter);
+
+		while (task->to > task->from && self->err.text == NULL &&
+		       task->found.count < task->enough)
+			scan_block(self, task, &facts);
+		buf_free(&facts.errors);
 		if (self->err.text != NULL)
 			queue->next = queue->count;
 	}
@@ -115,58 +193,30 @@ run_tasks(void *arg)
 	return NULL;
 }
 
-static void
-add_tasks(struct scan_queue *queue, const struct block_range *job)
-{
-	struct scan_task task = {.job = *job, .blocks = index_blocks(job->log)};
-
-	for (size_t at = job->first; at < job->end; at++) {
-		if (is_scanned(&task, at))
-			continue;
-		task.job.first = at;
-		while (at + 1 < job->end && (at + 1) % TASK_BLOCKS != 0 &&
-		       !is_scanned(&task, at + 1))
-			at++;
-		task.job.end = at + 1;
-		queue->block_count += task.job.end - task.job.first;
-		*array_push(queue->tasks, queue->count) = task;
-	}
-}
-
 bool
-scan_parallel(const struct block_range *jobs, size_t count,
+scan_parallel(struct scan_task *tasks, size_t count,
               const struct filter *filter, struct error *err)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct scan_queue queue = {.filter = filter};
-	struct scan_thread threads[THREADS_MAX] = {{.queue = &queue}};
-	size_t started = 1;
-
-	pthread_once(&once, count_processors);
-	for (size_t i = 0; i < count; i++)
-		add_tasks(&queue, &jobs[i]);
-	for (; started < THREADS_MAX && started < processors &&
-	       started < queue.count && running < ALL_THREADS_MAX &&
-	       started <= queue.block_count / BLOCKS_PER_THREAD;
-	     started++) {
-		struct scan_thread *helper = &threads[started];
-
-		helper->queue = &queue;
-		if (!thread_start(&helper->thread, run_tasks, helper))
-			break;
-	}
-	run_tasks(&threads[0]);
-
+	struct scan_thread threads[1 + HELPERS_MAX] = {0};
+	struct scan_queue queue = {.tasks = tasks,
+	                           .count = count,
+	                           .filter = filter,
+	                           .helpers = threads + 1};
 	bool ok = true;
-	for (size_t i = 0; i < started; i++) {
+
+	threads[0].queue = &queue;
+	threads[0].alone = BLOCKS_ALONE;
+	run_tasks(&threads[0]);
+	for (size_t i = 0; i <= queue.started; i++) {
 		if (i > 0)
 			pthread_join(threads[i].thread, NULL);
 		if (ok && threads[i].err.text != NULL) {
-			ok = error_set(err, "%s", threads[i].err.text);
-			err->code = threads[i].err.code;
+			error_clear(err);
+			*err = threads[i].err;
+			ok = false;
+		} else {
+			error_clear(&threads[i].err);
 		}
-		error_clear(&threads[i].err);
 	}
-	free(queue.tasks);
 	return ok;
 }

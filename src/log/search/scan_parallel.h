@@ -2,28 +2,22 @@
 #ifndef ATLAS_LOG_SCAN_PARALLEL_H
 #define ATLAS_LOG_SCAN_PARALLEL_H
 
-#include "atlas/log/filter.h"
+#include "log/index/index_file.h"
+#include "log/search/filter_run.h"
 
-/* What a filter makes of a block; kept in one byte. */
-enum {
-	BLOCK_UNJUDGED,
-	BLOCK_CLEAR,
-	BLOCK_LIKELY, /* plus the number of its first parts that are clear */
-};
-
-#define BLOCK_PART (LOG_BLOCK / 128)
-
-struct block_range {
+/* The lines that start in a range, which lies within one chunk. */
+struct scan_task {
 	struct log_file *log;
-	size_t first, end; /* blocks */
-	uint8_t *verdicts; /* of all the log's blocks; NULL without a filter */
+	const struct index_file *index; /* may be NULL */
+	struct block
+		*summaries; /* to fill in for the blocks read; may be NULL */
+	size_t from, to;    /* to moves back over what has been scanned */
+	size_t enough;      /* findings, after which it stops */
+	struct findings found;
 };
 
-/*
- * Gives each of those blocks a summary in its log's index, and a verdict, if it
- * lacks them. Only a filter can make it fail.
- */
-bool scan_parallel(const struct block_range *jobs, size_t count,
+/* Without a filter the tasks only fill in summaries, and cannot fail. */
+bool scan_parallel(struct scan_task *tasks, size_t count,
                    const struct filter *filter, struct error *err);
 
 #endif

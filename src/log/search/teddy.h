@@ -6,7 +6,8 @@
 
 struct teddy_loops {
 	bool (*supported)(void);
-	const char *(*find)(const struct prefilter *prefilter, struct span text);
+	const char *(*find)(const struct prefilter *prefilter,
+	                    struct span text);
 	size_t (*count_newlines)(struct span text);
 };
 

@@ -58,11 +58,13 @@ is_refused(const struct teddy_probe *probes, const char *stride)
 
 #pragma GCC unroll 4
 		for (size_t k = 0; k < PROBES; k++)
-			buckets |= look_up(probes[k].refused,
-			                   load(stride + at + probes[k].distance));
+			buckets |=
+				look_up(probes[k].refused,
+			                load(stride + at + probes[k].distance));
 		everywhere &= buckets;
 	}
-	return bits_of((vector)(everywhere == 255)) == UINT32_MAX >> (32 - WIDTH);
+	return bits_of((vector)(everywhere == 255)) ==
+	       UINT32_MAX >> (32 - WIDTH);
 }
 
 /* Seldom run. Inlined, it would take the registers of the loop around it. */
@@ -98,7 +100,11 @@ list_admitted(const struct teddy_probe *probes, const char *batch,
 		do {
 #pragma GCC unroll 4
 			for (size_t i = 0; i < 4; i++, left &= left - 1)
-				*next++ = (uint16_t)(at + (size_t)__builtin_ctzll(left | UINT64_C(1) << 63));
+				*next++ =
+					(uint16_t)(at +
+				                   (size_t)__builtin_ctzll(
+							   left |
+							   UINT64_C(1) << 63));
 		} while (left != 0);
 	}
 	return count;

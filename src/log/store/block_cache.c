@@ -2,116 +2,84 @@
 #include "atlas/base/alloc.h"
 
 #include <pthread.h>
-#include <sys/queue.h>
 
-#define CACHE_MAX_BYTES ((size_t)4 << 20)
-#define CHAINS 256
+/* A log takes the slot that its inode gives, from any other that has it. */
+#define SLOTS 1021
+
+/* Between all logs. This is 4 MiB, for 16 GiB of text. */
+#define BLOCKS_MAX ((size_t)1 << 18)
 
 struct cache_entry {
-	TAILQ_ENTRY(cache_entry) by_age;
-	LIST_ENTRY(cache_entry) by_inode;
 	struct file_info info;
 	uint64_t fingerprint;
-	size_t key_len, items_len;
-	char bytes[]; /* the key, then the items */
+	struct block *blocks;
+	size_t count;
 };
 
-static struct {
-	pthread_mutex_t lock;
-	TAILQ_HEAD(, cache_entry) oldest_first;
-	LIST_HEAD(, cache_entry) chains[CHAINS];
-	size_t bytes;
-} cache = {
-	.lock = PTHREAD_MUTEX_INITIALIZER,
-	.oldest_first = TAILQ_HEAD_INITIALIZER(cache.oldest_first),
-};
-
-static size_t
-entry_size(const struct cache_entry *entry)
-{
-	return sizeof(*entry) + entry->key_len + entry->items_len;
-}
-
-static struct cache_entry *
-find(const struct file_info *info, struct span key)
-{
-	struct cache_entry *entry;
-
-	LIST_FOREACH(entry, &cache.chains[info->inode % CHAINS], by_inode)
-		if (entry->info.inode == info->inode &&
-		    entry->info.device == info->device &&
-		    entry->info.born_ns == info->born_ns &&
-		    entry->key_len == key.len &&
-		    memcmp(entry->bytes, key.data, key.len) == 0)
-			return entry;
-	return NULL;
-}
-
-static void
-forget(struct cache_entry *entry)
-{
-	if (entry == NULL)
-		return;
-	TAILQ_REMOVE(&cache.oldest_first, entry, by_age);
-	LIST_REMOVE(entry, by_inode);
-	cache.bytes -= entry_size(entry);
-	free(entry);
-}
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct cache_entry slots[SLOTS];
+static size_t cached, next_victim;
 
 static bool
 has_only_grown(struct log_file *log, const struct cache_entry *entry)
 {
-	if (entry->info.size == log->size)
-		return entry->info.modified_ns == log->info.modified_ns &&
+	const struct file_info *old = &entry->info, *now = &log->info;
+
+	if (old->inode != now->inode || old->device != now->device ||
+	    old->born_ns != now->born_ns || old->size > log->size)
+		return false;
+	if (old->size == log->size)
+		return old->modified_ns == now->modified_ns &&
 		       entry->fingerprint == log->fingerprint;
-	return entry->info.size < log->size &&
-	       entry->fingerprint ==
-	               log_file_fingerprint(log, (size_t)entry->info.size);
+	return entry->fingerprint ==
+	       log_file_fingerprint(log, (size_t)old->size);
 }
 
 void
-block_cache_get(struct log_file *log, struct span key, void *items,
-                size_t item_size)
+block_cache_get(struct log_file *log, struct block *blocks)
 {
-	auto_free struct cache_entry *copy = NULL;
+	pthread_mutex_lock(&lock);
+	struct cache_entry entry = slots[log->info.inode % SLOTS];
+	if (entry.count == 0 || entry.count > log->size / LOG_BLOCK)
+		entry.count = 0;
+	else
+		memcpy(blocks, entry.blocks, entry.count * sizeof(*blocks));
+	pthread_mutex_unlock(&lock);
 
-	pthread_mutex_lock(&cache.lock);
-	struct cache_entry *entry = find(&log->info, key);
-	if (entry != NULL)
-		copy = memcpy(xmalloc(entry_size(entry)), entry,
-		              entry_size(entry));
-	pthread_mutex_unlock(&cache.lock);
+	/* This reads the log, so it comes after the lock. */
+	if (entry.count > 0 && !has_only_grown(log, &entry))
+		memset(blocks, 0, entry.count * sizeof(*blocks));
+}
 
-	if (copy != NULL && has_only_grown(log, copy) &&
-	    copy->items_len <= log->size / LOG_BLOCK * item_size)
-		memcpy(items, copy->bytes + key.len, copy->items_len);
+static void
+evict(struct cache_entry *entry)
+{
+	cached -= entry->count;
+	free(entry->blocks);
+	*entry = (struct cache_entry){0};
 }
 
 void
-block_cache_put(struct log_file *log, struct span key, const void *items,
-                size_t item_size)
+block_cache_put(struct log_file *log, const struct block *blocks)
 {
-	if (log->size < LOG_BLOCK)
+	if (log->size < 2 * LOG_BLOCK)
 		return;
 
-	size_t len = log_line_start(log, log->size) / LOG_BLOCK * item_size;
-	if (log->changed || len > CACHE_MAX_BYTES / 2)
+	struct cache_entry *slot = &slots[log->info.inode % SLOTS];
+	size_t count = log_line_start(log, log->size) / LOG_BLOCK;
+	size_t bytes = count * sizeof(*blocks);
+
+	if (log->changed || count == 0 || count > BLOCKS_MAX)
 		return;
-
-	struct cache_entry *entry = xmalloc(sizeof(*entry) + key.len + len);
-	*entry = (struct cache_entry){.info = log->info,
-	                              .fingerprint = log->fingerprint,
-	                              .key_len = key.len,
-	                              .items_len = len};
-	memcpy(mempcpy(entry->bytes, key.data, key.len), items, len);
-
-	pthread_mutex_lock(&cache.lock);
-	forget(find(&log->info, key));
-	while (cache.bytes + entry_size(entry) > CACHE_MAX_BYTES)
-		forget(TAILQ_FIRST(&cache.oldest_first));
-	TAILQ_INSERT_TAIL(&cache.oldest_first, entry, by_age);
-	LIST_INSERT_HEAD(&cache.chains[log->info.inode % CHAINS], entry,
-	                 by_inode);
-	cache.bytes += entry_size(entry);
-	pthread_mutex_unlock(&cache.lock);
+	pthread_mutex_lock(&lock);
+	evict(slot);
+	while (cached + count > BLOCKS_MAX)
+		evict(&slots[next_victim++ % SLOTS]);
+	*slot = (struct cache_entry){
+		.info = log->info,
+		.fingerprint = log->fingerprint,
+		.blocks = memcpy(xmalloc(bytes), blocks, bytes),
+		.count = count};
+	cached += count;
+	pthread_mutex_unlock(&lock);
 }

@@ -1,21 +1,16 @@
 /*
- * A cache of what earlier calls found in the blocks of a log. It is dropped
- * when the log changes other than by growing, or when newer items need the
- * room.
+ * The block summaries that earlier calls made of logs that have no index. They
+ * are dropped when a log changes other than by growing, or for lack of room.
  */
 #ifndef ATLAS_LOG_BLOCK_CACHE_H
 #define ATLAS_LOG_BLOCK_CACHE_H
 
-#include "atlas/log/log_file.h"
+#include "log/store/block_index.h"
 
-/* items has an item of item_size bytes for each block of the log. */
+/* Fills in those of the log's blocks that are cached, and leaves the rest. */
+void block_cache_get(struct log_file *log, struct block *blocks);
 
-/* Fills in the items that are cached under key, and leaves the rest. */
-void block_cache_get(struct log_file *log, struct span key, void *items,
-                     size_t item_size);
-
-/* Caches the items of the blocks that growing cannot change. */
-void block_cache_put(struct log_file *log, struct span key, const void *items,
-                     size_t item_size);
+/* Caches the blocks that growing cannot change. */
+void block_cache_put(struct log_file *log, const struct block *blocks);
 
 #endif

@@ -1,10 +1,11 @@
 #include "log/store/block_index.h"
 #include "atlas/base/alloc.h"
+#include "log/index/indexer.h"
 #include "log/search/prefilter.h"
 #include "log/search/scan_parallel.h"
 #include "log/store/block_cache.h"
 
-#define CACHE_KEY SPAN("blocks")
+#include <sys/param.h>
 
 /* A block is steady if this many evenly spread stamps are this close. */
 #define SAMPLES 8
@@ -12,29 +13,59 @@
 
 struct log_index {
 	size_t offset, lines; /* the last answer: the next is usually near */
-	struct block blocks[];
+	struct block *blocks;
+	struct index_file file; /* with fd -1 if there is none */
 };
+
+void
+index_attach(struct log_file *log, int fd)
+{
+	struct log_index *index = log->index = xcalloc(1, sizeof(*index));
+
+	index->file.fd = fd;
+	if (fd >= 0 && !index_file_load(&index->file, log))
+		cleanup_close(&index->file.fd);
+}
+
+const struct index_file *
+index_of(struct log_file *log)
+{
+	if (log->index == NULL)
+		index_attach(log, -1);
+	return log->index->file.fd >= 0 ? &log->index->file : NULL;
+}
 
 struct block *
 index_blocks(struct log_file *log)
 {
-	if (log->index == NULL) {
-		log->index = xcalloc(1, sizeof(*log->index) +
-		                                index_block_count(log) *
-		                                        sizeof(struct block));
-		block_cache_get(log, CACHE_KEY, log->index->blocks,
-		                sizeof(struct block));
+	const struct index_file *file = index_of(log);
+	struct log_index *index = log->index;
+
+	if (index->blocks != NULL)
+		return index->blocks;
+	index->blocks = xcalloc(index_block_count(log), sizeof(struct block));
+	if (file == NULL)
+		block_cache_get(log, index->blocks);
+	for (size_t at = 0; file != NULL && at < file->header.blocks;
+	     at += CHUNK_BLOCKS) {
+		struct chunk_reader chunk = chunk_open(file, at / CHUNK_BLOCKS);
+
+		chunk_summaries(&chunk, index->blocks + at);
 	}
-	return log->index->blocks;
+	return index->blocks;
 }
 
 void
 index_close(struct log_file *log)
 {
-	if (log->index != NULL)
-		block_cache_put(log, CACHE_KEY, log->index->blocks,
-		                sizeof(struct block));
-	free(steal(&log->index));
+	auto_free struct log_index *index = steal(&log->index);
+
+	if (index == NULL)
+		return;
+	if (index->blocks != NULL && index->file.fd < 0)
+		block_cache_put(log, index->blocks);
+	cleanup_close(&index->file.fd);
+	free(index->blocks);
 }
 
 /* The stamp of the line that holds a byte. */
@@ -48,8 +79,11 @@ stamp_at(struct span lines, size_t at)
 }
 
 struct block
-index_summary(struct span lines, size_t newlines)
+index_summary(struct log_file *log, struct log_view *view, size_t number)
 {
+	size_t from = number * LOG_BLOCK, to = from + LOG_BLOCK;
+	struct span lines = log_read_lines(log, view, from, to);
+	size_t newlines = count_newlines(log_read(log, view, from, to));
 	struct block block = {.newlines = (uint32_t)newlines,
 	                      .known = true,
 	                      .steady = lines.len < 2 * LOG_BLOCK};
@@ -69,11 +103,26 @@ index_summary(struct span lines, size_t newlines)
 static const struct block *
 count_blocks(struct log_file *log, size_t count)
 {
-	struct block_range job = {.log = log, .end = count};
+	struct block *blocks = index_blocks(log);
+	auto_free struct scan_task *tasks = NULL;
 	auto_error struct error unused = {0};
+	size_t queued = 0;
 
-	scan_parallel(&job, 1, NULL, &unused);
-	return index_blocks(log);
+	for (size_t at = 0; at < count; at++) {
+		size_t end = MIN(count, (at / CHUNK_BLOCKS + 1) * CHUNK_BLOCKS);
+
+		if (blocks[at].known)
+			continue;
+		*array_push(tasks, queued) = (struct scan_task){
+			.log = log,
+			.summaries = blocks,
+			.from = at * LOG_BLOCK,
+			.to = MIN(end * LOG_BLOCK, log->size),
+			.enough = 1};
+		at = end - 1;
+	}
+	scan_parallel(tasks, queued, NULL, &unused);
+	return blocks;
 }
 
 static size_t

@@ -1,6 +1,6 @@
 /*
- * A summary of each block of a log, made when first needed and remembered. It
- * gives line numbers and dates without reading the blocks again.
+ * A summary of each block of a log, which gives line numbers and dates without
+ * reading the block. It comes from the log's index, or is made and cached.
  */
 #ifndef ATLAS_LOG_BLOCK_INDEX_H
 #define ATLAS_LOG_BLOCK_INDEX_H
@@ -12,8 +12,8 @@
 struct block {
 	uint32_t newlines;
 	int32_t first, last; /* its first and last lines' stamps, if steady */
-	bool known;
-	bool steady; /* no long pause in it, or no stamps: no day to miss */
+	uint16_t known;
+	uint16_t steady; /* no long pause in it, or no stamps: no day to miss */
 };
 
 static inline size_t
@@ -25,8 +25,15 @@ index_block_count(const struct log_file *log)
 /* All of the log's blocks. Only the thread that opened it may ask. */
 struct block *index_blocks(struct log_file *log);
 
-/* Sums up a block from the whole lines that start in it. */
-struct block index_summary(struct span lines, size_t newlines);
+/* Takes a descriptor, or -1, to use in place of the log's own index. */
+void index_attach(struct log_file *log, int fd);
+
+/* The log's index, or NULL. Only the thread that opened the log may ask. */
+const struct index_file *index_of(struct log_file *log);
+
+/* Reads a block and sums it up. */
+struct block index_summary(struct log_file *log, struct log_view *view,
+                           size_t number);
 
 /* The number of newlines before an offset. */
 size_t index_lines_before(struct log_file *log, size_t offset);

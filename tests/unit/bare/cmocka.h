@@ -5,12 +5,16 @@ struct CMUnitTest {
 	void (*run)(void **state);
 };
 
-#define cmocka_unit_test(function) {function}
+#define cmocka_unit_test(function) \
+	{                          \
+		function           \
+	}
 #define assert_true(value) assert(value)
 #define assert_int_equal(a, b) assert((a) == (b))
-#define cmocka_run_group_tests(tests, setup, teardown)                      \
-	({                                                                  \
-		for (size_t i_ = 0; i_ < sizeof(tests) / sizeof(*(tests)); i_++) \
-			(tests)[i_].run(NULL);                              \
-		0;                                                          \
+#define cmocka_run_group_tests(tests, setup, teardown)                     \
+	({                                                                 \
+		for (size_t i_ = 0; i_ < sizeof(tests) / sizeof(*(tests)); \
+		     i_++)                                                 \
+			(tests)[i_].run(NULL);                             \
+		0;                                                         \
 	})
