@@ -169,12 +169,10 @@ may_merge(const struct scan *scan, const struct scan_source *source,
 {
 	struct timeline ahead = source->timeline;
 
-	if (!filter_terms_of(scan->filter)->merged)
-		return false;
-	if (scan->since == SCAN_ANY_TIME)
-		return true;
-	timeline_pass(&ahead, from, true);
-	return ahead.offset <= from && timeline_time(&ahead) >= scan->since;
+	return filter_terms_of(scan->filter)->merged &&
+	       (scan->since == SCAN_ANY_TIME ||
+	        timeline_date(&ahead, log_line_start(ahead.log, from)) >=
+	                scan->since);
 }
 
 struct scan_pass {

@@ -1,5 +1,6 @@
 #include "log/store/block_index.h"
 #include "atlas/base/alloc.h"
+#include "atlas/project/names.h"
 #include "log/index/indexer.h"
 #include "log/search/prefilter.h"
 #include "log/search/scan_parallel.h"
@@ -23,15 +24,21 @@ index_attach(struct log_file *log, int fd)
 	struct log_index *index = log->index = xcalloc(1, sizeof(*index));
 
 	index->file.fd = fd;
-	if (fd >= 0 && !index_file_load(&index->file, log))
-		cleanup_close(&index->file.fd);
+	if (fd >= 0 && index_file_load(&index->file, log))
+		index->file.fd = log_descriptor_keep(&fd);
+	else
+		index->file.fd = -1;
+	cleanup_close(&fd);
 }
 
 const struct index_file *
 index_of(struct log_file *log)
 {
 	if (log->index == NULL)
-		index_attach(log, -1);
+		index_attach(log, log->size >= INDEX_MIN_BYTES
+		                          ? log_file_open_side(
+						    log, SUFFIX_INDEX, NULL)
+		                          : -1);
 	return log->index->file.fd >= 0 ? &log->index->file : NULL;
 }
 
@@ -64,7 +71,7 @@ index_close(struct log_file *log)
 		return;
 	if (index->blocks != NULL && index->file.fd < 0)
 		block_cache_put(log, index->blocks);
-	cleanup_close(&index->file.fd);
+	log_descriptor_close(&index->file.fd);
 	free(index->blocks);
 }
 
