@@ -50,6 +50,7 @@ open_log(int text, int index)
 	fstat(text, &stat);
 
 	struct log_file log = {.stem = "a",
+	                       .times_checked = true,
 	                       .fd = text,
 	                       .size = (size_t)stat.st_size,
 	                       .written_s = WRITTEN_S,

@@ -6,6 +6,7 @@
 #include "atlas/log/mask_by_shape.h"
 #include "log/search/scan.h"
 #include "log/store/block_index.h"
+#include "log/store/history.h"
 
 #include "unit.h"
 
@@ -65,7 +66,10 @@ static struct project *project;
 static struct log_file *
 open_log(const char *stem, struct error *err)
 {
-	return log_file_open(project, stem, false, err);
+	auto_history struct history history = {0};
+
+	assert_true(history_open(&history, project, stem, err));
+	return log_file_open(&history, history.count - 1, err);
 }
 
 static void

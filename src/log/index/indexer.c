@@ -6,6 +6,7 @@
 #include "log/search/casefold.h"
 #include "log/search/filter_run.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #define STEP_MS 3
@@ -169,16 +170,16 @@ bool
 indexer_step(int log_fd, int index_fd, bool closed)
 {
 	auto_free struct indexer *indexer = xcalloc(1, sizeof(*indexer));
-	struct stat stat;
+	struct statx stat;
 
-	if (fstat(log_fd, &stat) < 0)
+	if (statx(log_fd, "", AT_EMPTY_PATH, STATX_SIZE | STATX_MTIME, &stat) <
+	    0)
 		return false;
 	indexer->file.fd = index_fd;
 	indexer->log.fd = log_fd;
-	indexer->log.size = (size_t)stat.st_size;
+	indexer->log.size = (size_t)stat.stx_size;
 	indexer->log.info.modified_ns =
-		(int64_t)stat.st_mtim.tv_sec * 1000000000 +
-		stat.st_mtim.tv_nsec;
+		stat.stx_mtime.tv_sec * 1000000000 + stat.stx_mtime.tv_nsec;
 
 	bool more = step(indexer, closed);
 	buf_free(&indexer->content.errors);
