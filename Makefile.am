@@ -22,6 +22,7 @@ atlas_SOURCES = \
 	src/cli/cmd_doctor.c \
 	src/cli/cmd_down.c \
 	src/cli/cmd_errors.c \
+	src/cli/cmd_history.c \
 	src/cli/cmd_init.c \
 	src/cli/cmd_logs.c \
 	src/cli/cmd_mcp.c \
@@ -207,6 +208,7 @@ libatlas_a_SOURCES = \
 	src/log/query/log_record.c \
 	src/log/query/log_set.c \
 	src/log/query/log_unread.c \
+	src/log/query/runs_query.c \
 	src/log/query/tail_query.c \
 	src/log/search/casefold.c \
 	src/log/search/deadline.c \
@@ -222,6 +224,7 @@ libatlas_a_SOURCES = \
 	src/log/search/scan_parallel.c \
 	src/log/search/teddy_narrow.c \
 	src/log/search/teddy_wide.c \
+	src/log/search/where.c \
 	src/log/store/assemble.c \
 	src/log/store/block_cache.c \
 	src/log/store/block_index.c \
@@ -498,7 +501,8 @@ unit_tests = \
 	tests/unit/stream_test \
 	tests/unit/trace_test \
 	tests/unit/usage_test \
-	tests/unit/variables_test
+	tests/unit/variables_test \
+	tests/unit/where_test
 
 fuzz_targets = \
 	tests/fuzz/assemble_fuzz \
@@ -512,13 +516,15 @@ fuzz_targets = \
 	tests/fuzz/engine_fuzz \
 	tests/fuzz/http_fuzz \
 	tests/fuzz/index_fuzz \
+	tests/fuzz/journal_fuzz \
 	tests/fuzz/level_fuzz \
 	tests/fuzz/mask_fuzz \
 	tests/fuzz/pattern_fuzz \
 	tests/fuzz/request_fuzz \
 	tests/fuzz/rpc_fuzz \
 	tests/fuzz/setup_fuzz \
-	tests/fuzz/status_fuzz
+	tests/fuzz/status_fuzz \
+	tests/fuzz/where_fuzz
 
 # Fuzz targets take main() from here unless libFuzzer brings its own.
 check_LIBRARIES = libatlas-replay.a

@@ -139,6 +139,7 @@ static const struct flag flags[] = {
          .value = "N",
          .help = "how many distinct errors (default: 20)"},
 	{.name = "earlier", .help = "show the earlier errors whole too"},
+	FLAG_EXCLUDE,
 	FLAG_SINCE,
 	{.name = "json", .help = "print an array of objects"},
 	FLAG_NO_MASK,

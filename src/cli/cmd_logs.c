@@ -37,7 +37,8 @@ read_query(const struct invocation *invocation, struct log_query *query,
 		query->runs = 2;
 	if (audit_is_named(query->service) &&
 	    (flag_given(invocation, "follow") || query->since_us > 0 ||
-	     query->terms.level != LEVEL_NONE || query->terms.query != NULL))
+	     query->terms.level != LEVEL_NONE || query->terms.query != NULL ||
+	     query->terms.where != NULL || query->terms.exclude != NULL))
 		return error_set(err, "the audit trail cannot be followed or "
 		                      "filtered");
 	return true;
@@ -122,6 +123,11 @@ static const struct flag flags[] = {
          .letter = 'g',
          .value = "QUERY",
          .help = "only lines with this text or /regex/, in any case"},
+	{.name = "where",
+         .letter = 'w',
+         .value = "CONDITIONS",
+         .help = "only lines with such fields, as in 'status>=500'"},
+	FLAG_EXCLUDE,
 	{.name = "previous",
          .letter = 'p',
          .help = "also the lines of each log's previous run"},

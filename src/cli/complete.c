@@ -63,6 +63,7 @@ static const struct placeholder {
 } placeholders[] = {
 	{.name = "SERVICE", .of = "logs", .offer = offer_logs},
 	{.name = "SERVICE", .of = "errors", .offer = offer_logs},
+	{.name = "SERVICE", .of = "history", .offer = offer_logs},
 	{.name = "SERVICE", .offer = offer_services},
 	{.name = "ACTION", .offer = offer_actions},
 	{.name = "NAME", .of = "profile", .offer = offer_profiles},

@@ -26,6 +26,8 @@ log_lines_narrow(const struct invocation *invocation, struct log_query *query,
 
 	if (invocation->operand_count > 0)
 		query->service = invocation->operands[0];
+	query->terms.where = flag_value(invocation, "where");
+	query->terms.exclude = flag_value(invocation, "exclude");
 	query->terms.unmasked = flag_given(invocation, "no-mask");
 	if (!log_lines_count(invocation, "since", &minutes, err) ||
 	    (!all && !log_lines_count(invocation, "runs", &runs, err)))

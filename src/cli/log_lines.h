@@ -11,6 +11,12 @@
 		.help = "only the last so many minutes" \
 	}
 
+#define FLAG_EXCLUDE                                                \
+	{                                                           \
+		.name = "exclude", .letter = 'x', .value = "QUERY", \
+		.help = "nothing with this text or /regex/"         \
+	}
+
 enum log_format {
 	LOG_TAGGED, /* as the tools give it */
 	LOG_JSON,

@@ -36,6 +36,8 @@ read_query(const struct call *call, const char *count, int64_t default_count,
 	if (json_get_bool(args, "include_previous") && query->runs == 0)
 		query->runs = 2;
 	query->terms.query = json_get_string(args, "query");
+	query->terms.where = json_get_string(args, "where");
+	query->terms.exclude = json_get_string(args, "exclude");
 	query->limit = (size_t)json_get_int(args, count, default_count);
 	query->context = (size_t)json_get_int(args, "context", 0);
 	query->max_bytes = (size_t)json_get_int(args, "max_bytes",

@@ -26,6 +26,15 @@
 #define SINCE_MINUTES \
 	NUMBER("since_minutes", 0, INT32_MAX, "Only the last N minutes.")
 #define RUNS NUMBER("runs", 1, INT32_MAX, "The newest N runs; default 1.")
+#define EXCLUDE                                                             \
+	{                                                                   \
+		TEXT("exclude", "Leave out what has this text or /regex/.") \
+	}
+#define WHERE                                                            \
+	{                                                                \
+		TEXT("where",                                            \
+		     "On JSON or logfmt fields: status>=500 req.id=abc") \
+	}
 #define MAX_BYTES                          \
 	NUMBER("max_bytes", 1000, 4 << 20, \
 	       "Size limit of the reply; the newest lines are kept.")
@@ -41,6 +50,8 @@ static const struct param logs_params[] = {
 	RUNS,
 	{TEXT("level", "warn includes errors. Stack traces come whole."),
          .choices = levels},
+	WHERE,
+	EXCLUDE,
 	MAX_BYTES,
 	{0},
 };
@@ -53,6 +64,8 @@ static const struct param search_params[] = {
 	FLAG("include_previous", "Also search the previous run."),
 	RUNS,
 	SINCE_MINUTES,
+	WHERE,
+	EXCLUDE,
 	NUMBER("context", 0, 20, "Lines around each match: 0-20."),
 	MAX_BYTES,
 	{0},
@@ -65,6 +78,8 @@ static const struct param follow_params[] = {
 	{TEXT("until", "Wait for a new line with this text or /regex/.")},
 	NUMBER("timeout_s", 0, STACK_WAIT_MAX_S,
                "For until: up to 600, default 25."),
+	WHERE,
+	EXCLUDE,
 	MAX_BYTES,
 	{0},
 };
@@ -73,6 +88,7 @@ static const struct param errors_params[] = {
 	ANY_LOG,
 	SINCE_MINUTES,
 	NUMBER("limit", 1, 500, "The newest N distinct errors."),
+	EXCLUDE,
 	MAX_BYTES,
 	{0},
 };

@@ -6,20 +6,22 @@
 #include "atlas/log/pattern.h"
 #include "atlas/log/trace.h"
 
-/* With neither a level nor a query, every line. */
+/* With none of the first four, every line. */
 struct filter_terms {
 	enum level level;  /* traces of this level and above */
 	const char *query; /* lines that match, or traces with one that does */
-	bool unmasked;     /* else the query sees lines only as masked */
+	const char *where; /* and whose fields meet these conditions */
+	const char *exclude; /* a query that no line of a hit may match */
+	bool unmasked;       /* else the query sees lines only as masked */
 	const atomic_bool *cancelled;
 
 	/* Each trace comes with its trace_signature(). */
 	bool signatures;
 
 	/*
-	 * With signatures and no query: one hit may stand for several traces of
-	 * a signature. The newest is always whole. The oldest is always a hit,
-	 * but perhaps with only its head.
+	 * With signatures, and only a level: one hit may stand for several
+	 * traces of a signature. The newest is always whole. The oldest is
+	 * always a hit, but perhaps with only its head.
 	 */
 	bool merged;
 };

@@ -40,4 +40,10 @@ void pattern_matcher_free(struct pattern_matcher *matcher);
 bool pattern_matches(struct pattern_matcher *matcher, struct span line,
                      struct error *err);
 
+/*
+ * After a match in valid UTF-8: the offset up to which the line has to be shown
+ * for a reader to see why it matches.
+ */
+size_t pattern_match_focus(const struct pattern_matcher *matcher);
+
 #endif

@@ -18,11 +18,12 @@ struct log_query {
 	size_t runs;      /* how many, from the latest back; 0 counts as 1 */
 	int64_t since_us; /* 0 is any time */
 	struct filter_terms terms;
-	size_t limit;     /* lines; with context, matches; or distinct errors */
-	size_t context;   /* lines before and after each match */
-	size_t clip;      /* characters of a line; 0 is all */
-	size_t max_bytes; /* of the result as text; 0 is no limit */
-	bool dated;       /* a line says on which day the next were written */
+	size_t limit;   /* lines; with context, matches; or distinct errors */
+	size_t context; /* lines before and after each match */
+	size_t clip;    /* characters of a line; 0 is all */
+	const char *focus; /* what a clipped line shows, if not terms.query */
+	size_t max_bytes;  /* of the result as text; 0 is no limit */
+	bool dated;        /* a line says on which day the next were written */
 	bool current_only; /* of errors */
 	bool unnumbered;   /* spares counting the lines of a long log */
 	bool own_zone;     /* the caller wrote the logs, so no status is read */

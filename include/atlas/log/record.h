@@ -46,6 +46,7 @@ struct log_records {
 	bool skipped;          /* a cursor has moved past the earlier ones */
 	const char *pruned; /* a log that retention took lines from, or NULL */
 	struct arena *memory;
+	struct pattern *pattern; /* that finds each focus */
 };
 
 #define auto_log_records CLEANUP(log_records_free)

@@ -87,12 +87,14 @@ start(struct log_set *set, const struct log_query *query,
 	return read_newest(set, &tail, records, err);
 }
 
-/* The query for every line, or with text for every line that matches it. */
+/* The query for every line, or with text for the wanted lines that match it. */
 static struct log_query
 unfiltered(const struct log_query *query, const char *text)
 {
 	return (struct log_query){
 		.terms = {.query = text,
+	                  .where = text != NULL ? query->terms.where : NULL,
+	                  .exclude = text != NULL ? query->terms.exclude : NULL,
 	                  .unmasked = query->terms.unmasked,
 	                  .cancelled = query->terms.cancelled}};
 }
@@ -140,6 +142,7 @@ resume(struct log_set *set, const struct log_query *query,
 	struct log_query lines = for_lines(*query, follower, set);
 	if (follower->matched) {
 		lines.limit = SIZE_MAX;
+		lines.focus = follower->until;
 		records->skipped = true;
 		return read_newest(set, &lines, records, err);
 	}

@@ -6,6 +6,7 @@
 #include "log/store/timeline.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <time.h>
 
 #define GAP "--\n"
@@ -14,10 +15,14 @@
 #define DAY_BYTES (sizeof("(on 2027-01-01)\n") - 1)
 #define NUMBER_BYTES 16
 
+/* No reply clips a shorter line. */
+#define FOCUS_FROM_BYTES 300
+
 void
 log_records_free(struct log_records *records)
 {
 	free(records->items);
+	pattern_free(records->pattern);
 	arena_free(&records->memory);
 	*records = (struct log_records){0};
 }
@@ -64,25 +69,88 @@ keep(struct log_records *records, struct span text)
 	return (struct span){arena_text(&records->memory, text), text.len};
 }
 
+static struct span
+from_character(struct span text, size_t offset)
+{
+	while (offset < text.len && (text.data[offset] & 0xc0) == 0x80)
+		offset++;
+	return span_skip(text, offset);
+}
+
+/*
+ * Keeps about that many bytes of a record's text, and marks the cuts. If its
+ * match lies further on, it keeps the start and what is round the match.
+ */
+static void
+clip_text(struct log_records *records, struct log_record *record, size_t bytes)
+{
+	auto_buf struct buf clipped = {0};
+	struct span text = record->text;
+
+	if (record->focus > bytes && bytes > 8 * strlen(LOG_CLIPPED)) {
+		buf_add(&clipped, utf8_within(text, bytes / 8));
+		buf_puts(&clipped, LOG_CLIPPED " …");
+		text = from_character(text, record->focus - bytes / 2);
+		record->focus +=
+			clipped.len - (size_t)(text.data - record->text.data);
+	}
+
+	struct span shown = utf8_within(text, bytes - clipped.len);
+	buf_add(&clipped, shown);
+	buf_puts(&clipped, shown.len < text.len ? LOG_CLIPPED : "");
+	record->text = keep(records, buf_span(&clipped));
+}
+
+/* Where the query matches a line, or 0. */
+static size_t
+find_focus(struct log_records *records, const struct log_query *query,
+           struct span line)
+{
+	const char *text =
+		query->focus != NULL ? query->focus : query->terms.query;
+	auto_error struct error err = {0};
+
+	if (text == NULL || line.len < FOCUS_FROM_BYTES || query->clip == 0)
+		return 0;
+	if (records->pattern == NULL &&
+	    (records->pattern = pattern_new(span_of(text), &err)) == NULL)
+		return 0;
+
+	struct pattern_matcher *matcher =
+		pattern_matcher_new(records->pattern, NULL);
+	size_t focus = pattern_matches(matcher, line, &err)
+	                       ? pattern_match_focus(matcher)
+	                       : 0;
+
+	pattern_matcher_free(matcher);
+	return MIN(focus, line.len);
+}
+
 struct log_record *
 log_records_add_text(struct log_records *records, const struct log_query *query,
                      struct span raw)
 {
 	auto_buf struct buf clean = {0};
+
+	utf8_repair(&clean, raw);
+	raw = buf_span(&clean);
+
 	struct span shown =
 		query->clip > 0 ? utf8_prefix(raw, query->clip) : raw;
-
-	utf8_repair(&clean, shown);
-	if (shown.len < raw.len)
-		buf_puts(&clean, LOG_CLIPPED);
-	raw = keep(records, buf_span(&clean));
-
 	struct line line = line_parse(raw);
+	size_t prefix = raw.len - line.text.len;
+	size_t focus = find_focus(records, query, raw);
 	struct log_record *record = array_push(records->items, records->count);
 
-	record->stream = line.stream;
-	record->prefix = span_between(raw.data, line.text.data);
-	record->text = line.text;
+	*record = (struct log_record){
+		.stream = line.stream,
+		.prefix = {keep(records, shown).data, prefix},
+		.text = line.text,
+		.focus = focus > prefix ? focus - prefix : 0};
+	if (shown.len < raw.len)
+		clip_text(records, record, shown.len - prefix);
+	else
+		record->text.data = span_end(record->prefix);
 	return record;
 }
 
@@ -174,20 +242,13 @@ void
 log_record_clip(struct log_records *records, struct log_record *record,
                 size_t size)
 {
-	auto_buf struct buf clipped = {0};
 	size_t whole = log_record_size(record);
-
-	if (whole <= size)
-		return;
-
 	size_t excess = whole - size + strlen(LOG_CLIPPED);
-	size_t len = record->text.len > excess ? record->text.len - excess : 0;
 
-	while (len > 0 && (record->text.data[len] & 0xc0) == 0x80)
-		len--;
-	buf_add(&clipped, (struct span){record->text.data, len});
-	buf_puts(&clipped, LOG_CLIPPED);
-	record->text = keep(records, buf_span(&clipped));
+	if (whole > size)
+		clip_text(records, record,
+		          record->text.len > excess ? record->text.len - excess
+		                                    : 0);
 }
 
 static const char *

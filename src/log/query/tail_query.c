@@ -307,8 +307,9 @@ try_tail(const struct log_query *query, struct log_records *records,
          struct error *err)
 {
 	auto_log_set struct log_set set = {0};
-	bool audit =
-		audit_is_named(query->service) && query->terms.query == NULL;
+	bool audit = audit_is_named(query->service) &&
+	             query->terms.query == NULL && query->terms.where == NULL &&
+	             query->terms.exclude == NULL;
 
 	struct log_query reach = *query;
 

@@ -5,12 +5,14 @@
 #include "log/level/trace_signature.h"
 #include "log/search/filter_run.h"
 #include "log/search/prefilter.h"
+#include "log/search/where.h"
 
 #include <pthread.h>
 
 struct filter {
 	struct filter_terms terms;
-	struct pattern *pattern;
+	struct pattern *pattern, *exclude;
+	struct where *where;
 	struct gram_query *grams;
 	/* A line has to pass them all. */
 	struct prefilter *prefilters[LITERAL_SETS_MAX];
@@ -20,7 +22,7 @@ struct filter {
 
 struct filter_state {
 	const struct filter *filter;
-	struct pattern_matcher *matcher;
+	struct pattern_matcher *matcher, *excluder;
 	size_t lead; /* the prefilter that last skipped furthest */
 	struct buf scratch;
 };
@@ -55,28 +57,49 @@ add_pattern_prefilters(struct filter *filter)
 			prefilter_new(&literals.sets[i]);
 }
 
+/* Without a query, the conditions give one that narrows the search. */
+static bool
+compile_terms(struct filter *filter, const struct filter_terms *terms,
+              struct error *err)
+{
+	if (terms->where != NULL &&
+	    (filter->where = where_new(span_of(terms->where), err)) == NULL)
+		return false;
+	if (terms->exclude != NULL &&
+	    (filter->exclude = pattern_new(span_of(terms->exclude), err)) ==
+	            NULL)
+		return error_reword(err, "exclude: %s", err->text);
+
+	struct span query = terms->query != NULL ? span_of(terms->query)
+	                    : filter->where != NULL
+	                            ? where_literal(filter->where)
+	                            : SPAN("");
+	return (terms->query == NULL && query.len == 0) ||
+	       (filter->pattern = pattern_new(query, err)) != NULL;
+}
+
 struct filter *
 filter_new(const struct filter_terms *terms, struct error *err)
 {
-	struct pattern *pattern = NULL;
-
-	if (terms->query != NULL &&
-	    (pattern = pattern_new(span_of(terms->query), err)) == NULL)
-		return NULL;
-
 	struct filter *filter = xmalloc(sizeof(*filter));
 	*filter = (struct filter){
 		.terms = *terms,
-		.pattern = pattern,
 		.deadline = {.steady_ms =
 	                             clock_steady_ms() + FILTER_SECONDS * 1000,
 	                     .cancelled = terms->cancelled},
 	};
-	filter->terms.query = NULL;
+	filter->terms.query = filter->terms.where = filter->terms.exclude =
+		NULL;
+	filter->terms.merged &= terms->query == NULL && terms->where == NULL &&
+	                        terms->exclude == NULL;
+	if (!compile_terms(filter, terms, err)) {
+		filter_free(filter);
+		return NULL;
+	}
 	/* A trace may match outside its head, so only its level is sought. */
 	if (filter->terms.level != LEVEL_NONE)
 		add_level_prefilter(filter);
-	else if (pattern != NULL)
+	else if (filter->pattern != NULL)
 		add_pattern_prefilters(filter);
 	return filter;
 }
@@ -91,6 +114,8 @@ filter_free(struct filter *filter)
 	     i++)
 		prefilter_free(filter->prefilters[i]);
 	pattern_free(filter->pattern);
+	pattern_free(filter->exclude);
+	where_free(filter->where);
 	gram_query_free(filter->grams);
 	free(filter);
 }
@@ -122,6 +147,9 @@ filter_state_new(const struct filter *filter)
 	if (filter->pattern != NULL)
 		state->matcher =
 			pattern_matcher_new(filter->pattern, &filter->deadline);
+	if (filter->exclude != NULL)
+		state->excluder =
+			pattern_matcher_new(filter->exclude, &filter->deadline);
 	return state;
 }
 
@@ -131,6 +159,7 @@ filter_state_free(struct filter_state *state)
 	if (state == NULL)
 		return;
 	pattern_matcher_free(state->matcher);
+	pattern_matcher_free(state->excluder);
 	buf_free(&state->scratch);
 	free(state);
 }
@@ -192,6 +221,15 @@ has_literals(const struct filter *filter, struct span line)
 	return true;
 }
 
+static struct span
+as_shown(struct filter_state *state, const struct filter_input *input,
+         struct span raw)
+{
+	return state->filter->terms.unmasked || input->no_secrets
+	               ? raw
+	               : mask_line_in(input->view->bytes, raw, &state->scratch);
+}
+
 /*
  * Whether a pattern matches, fails or takes long must tell nothing of a secret.
  * So it sees only the masked line, and is not run on one that came this far
@@ -201,14 +239,31 @@ static bool
 line_matches(struct filter_state *state, const struct filter_input *input,
              struct span raw, struct error *err)
 {
-	struct span line = raw;
+	const struct where *where = state->filter->where;
+	bool raw_first = where != NULL && where_ignores_masks(where);
 
-	if (state->matcher == NULL)
+	if (state->matcher == NULL && where == NULL)
 		return true;
-	if (!state->filter->terms.unmasked && !input->no_secrets)
-		line = mask_line_in(input->view->bytes, raw, &state->scratch);
-	return (line.data == raw.data || has_literals(state->filter, line)) &&
-	       pattern_matches(state->matcher, line, err);
+	if (raw_first && !where_matches(where, line_parse(raw).text))
+		return false;
+
+	struct span line = as_shown(state, input, raw);
+	bool same = line.data == raw.data;
+
+	return (same || has_literals(state->filter, line)) &&
+	       (state->matcher == NULL ||
+	        pattern_matches(state->matcher, line, err)) &&
+	       (where == NULL || (raw_first && same) ||
+	        where_matches(where, line_parse(line).text));
+}
+
+static bool
+is_excluded(struct filter_state *state, const struct filter_input *input,
+            struct span raw, struct error *err)
+{
+	return state->excluder != NULL &&
+	       pattern_matches(state->excluder, as_shown(state, input, raw),
+	                       err);
 }
 
 static bool
@@ -217,15 +272,19 @@ trace_matches(struct filter_state *state, const struct filter_input *input,
 {
 	struct span rest = {window.data + trace->start,
 	                    trace->end - trace->start};
+	bool matches = false;
 
-	while (rest.len > 0 && err->text == NULL) {
+	while (rest.len > 0 && err->text == NULL &&
+	       (!matches || state->excluder != NULL)) {
 		struct span line = log_take_line(&rest);
 
-		if (trace_holds(trace, line) &&
-		    line_matches(state, input, line, err))
-			return true;
+		if (!trace_holds(trace, line))
+			continue;
+		if (is_excluded(state, input, line, err))
+			return false;
+		matches = matches || line_matches(state, input, line, err);
 	}
-	return false;
+	return matches;
 }
 
 /* Takes the first of the lines off, and adds it if the filter takes it. */
@@ -238,7 +297,8 @@ take_line(struct filter_state *state, const struct filter_input *input,
 	struct log_finding finding = finding_of_line(
 		start, log_view_offset(input->view, lines->data));
 
-	if (line_matches(state, input, line, err))
+	if (line_matches(state, input, line, err) &&
+	    !is_excluded(state, input, line, err))
 		findings_add(found, &finding);
 }
 

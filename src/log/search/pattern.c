@@ -424,3 +424,17 @@ pattern_matches(struct pattern_matcher *matcher, struct span line,
 		               "starting with repeats inside repeats");
 	return result >= 0;
 }
+
+/* Of a long match the start tells most, unless the regex starts with a gap. */
+size_t
+pattern_match_focus(const struct pattern_matcher *matcher)
+{
+	const size_t enough = 200;
+	const size_t *match = pcre2_get_ovector_pointer(matcher->match);
+	struct span regex = pattern_regex(matcher->pattern);
+
+	regex = span_skip(regex, span_starts(regex, "^"));
+	return span_starts(regex, ".*") || span_starts(regex, ".+")
+	               ? match[1]
+	               : MIN(match[1], match[0] + enough);
+}
