@@ -239,7 +239,7 @@ serve(struct runner_process *process)
 	runner_begin(runner);
 	runner_settle(runner);
 	if (runner->options->mode == MODE_DETACHED) {
-		echo_finish(&process->feed.err);
+		stdout_queue_finish(&process->feed.err);
 		redirect_output(&runtime->dir);
 	}
 	callback_after(&process->tick, TICK_MS);

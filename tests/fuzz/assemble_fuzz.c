@@ -1,7 +1,7 @@
 /* The first byte of the input gives the size of the chunks. */
 #include "atlas/base/ascii.h"
 #include "atlas/base/utf8.h"
-#include "atlas/log/assemble.h"
+#include "logger/assemble.h"
 
 #include "fuzz.h"
 

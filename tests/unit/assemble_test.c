@@ -1,6 +1,6 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"
-#include "atlas/log/assemble.h"
+#include "logger/assemble.h"
 
 #include "unit.h"
 

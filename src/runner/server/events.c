@@ -16,15 +16,15 @@
 void
 feed_init(struct runner *runner)
 {
-	echo_init(&runner->feed->out, runner->runtime.loop, STDOUT_FILENO);
-	echo_init(&runner->feed->err, runner->runtime.loop, STDERR_FILENO);
+	stdout_queue_init(&runner->feed->out, runner->runtime.loop, STDOUT_FILENO);
+	stdout_queue_init(&runner->feed->err, runner->runtime.loop, STDERR_FILENO);
 }
 
 void
 feed_free(struct feed *feed)
 {
-	echo_free(&feed->out);
-	echo_free(&feed->err);
+	stdout_queue_free(&feed->out);
+	stdout_queue_free(&feed->err);
 	for (size_t i = 0; i < ARRAY_LEN(feed->history); i++)
 		free(feed->history[i]);
 }
@@ -91,7 +91,7 @@ offer_lines(struct runner *runner, const char *name, const char *action,
 }
 
 static void
-print_lines(struct echo *echo, const char *name, struct span lines)
+print_lines(struct stdout_queue *queue, const char *name, struct span lines)
 {
 	struct span tag = utf8_prefix(span_of(name), NAME_COLUMNS), raw;
 	auto_buf struct buf prefix = {0}, text = {0};
@@ -106,7 +106,7 @@ print_lines(struct echo *echo, const char *name, struct span lines)
 		buf_add(&text, line_parse(raw).text);
 		buf_putc(&text, '\n');
 	}
-	echo_write(echo, buf_span(&text));
+	stdout_queue_write(queue, buf_span(&text));
 }
 
 static void
@@ -126,7 +126,7 @@ print_message(struct runner *runner, const char *text)
 
 	utf8_printable(&line, span_of(text));
 	buf_putc(&line, '\n');
-	echo_write(&runner->feed->err, buf_span(&line));
+	stdout_queue_write(&runner->feed->err, buf_span(&line));
 }
 
 /* runner.log is among the logs that agents read, and should not repeat them. */

@@ -4,7 +4,7 @@
 
 #include "atlas/base/json.h"
 #include "atlas/log/line.h"
-#include "runner/server/stdout_queue.h"
+#include "atlas/base/stdout_queue.h"
 
 struct notice;
 struct runner;
@@ -14,8 +14,8 @@ struct feed {
 	char *history[50]; /* a ring of the last events other than logs */
 	uint64_t events;
 	uint64_t rows_hash;
-	struct echo out;
-	struct echo err;
+	struct stdout_queue out;
+	struct stdout_queue err;
 };
 
 void feed_init(struct runner *runner);

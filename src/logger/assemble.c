@@ -2,7 +2,7 @@
  * A chunk is cleaned into a buffer of plain lines. Those that are complete are
  * then masked together, and copied out behind the prefix.
  */
-#include "atlas/log/assemble.h"
+#include "logger/assemble.h"
 
 #include "atlas/base/alloc.h"
 #include "atlas/base/utf8.h"

@@ -10,8 +10,8 @@
  * Each function appends whole lines to out: prefix (which may be empty), text
  * and LF. So out can go to the file as it is.
  */
-#ifndef ATLAS_LOG_ASSEMBLE_H
-#define ATLAS_LOG_ASSEMBLE_H
+#ifndef ATLAS_LOGGER_ASSEMBLE_H
+#define ATLAS_LOGGER_ASSEMBLE_H
 
 #include "atlas/base/buf.h"
 #include "atlas/log/mask_by_value.h"
