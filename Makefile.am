@@ -95,6 +95,7 @@ libatlas_a_SOURCES = \
 	src/base/span.c \
 	src/base/spawn.c \
 	src/base/stream/line_reader.c \
+	src/base/stream/stdout_queue.c \
 	src/base/stream/write_queue.c \
 	src/base/subprocess.c \
 	src/base/text/ascii.c \
@@ -172,6 +173,7 @@ libatlas_a_SOURCES = \
 	src/log/index/grams.c \
 	src/log/index/index_file.c \
 	src/log/index/indexer.c \
+	src/log/level/error_count.c \
 	src/log/level/frames.c \
 	src/log/level/level.c \
 	src/log/level/level_declared.c \
@@ -225,7 +227,6 @@ libatlas_a_SOURCES = \
 	src/log/search/teddy_narrow.c \
 	src/log/search/teddy_wide.c \
 	src/log/search/where.c \
-	src/log/store/assemble.c \
 	src/log/store/block_cache.c \
 	src/log/store/block_index.c \
 	src/log/store/date.c \
@@ -240,15 +241,22 @@ libatlas_a_SOURCES = \
 	src/log/store/store_session.c \
 	src/log/store/timeline.c \
 	src/log/store/times.c \
+	src/logger/assemble.c \
+	src/logger/capture.c \
+	src/logger/logger.c \
+	src/logger/observe.c \
+	src/logger/subscribers.c \
 	src/privsep/broker.c \
 	src/privsep/channel.c \
 	src/privsep/landlock.c \
+	src/privsep/logger_protocol.c \
 	src/privsep/message.c \
 	src/privsep/packet.c \
 	src/privsep/policy.c \
 	src/privsep/policy_control.c \
 	src/privsep/policy_engine.c \
 	src/privsep/policy_front.c \
+	src/privsep/policy_logger.c \
 	src/privsep/policy_reader.c \
 	src/privsep/program.c \
 	src/privsep/role.c \
@@ -290,13 +298,13 @@ libatlas_a_SOURCES = \
 	src/runner/logdir.c \
 	src/runner/metrics_file.c \
 	src/runner/prepare.c \
-	src/runner/process/capture.c \
 	src/runner/process/containers.c \
 	src/runner/process/environment.c \
 	src/runner/process/foreground.c \
 	src/runner/process/job.c \
-	src/runner/process/logfile.c \
+	src/runner/process/logger_client.c \
 	src/runner/process/orphans.c \
+	src/runner/process/output.c \
 	src/runner/revision.c \
 	src/runner/runner.c \
 	src/runner/runner_entry.c \
@@ -308,7 +316,6 @@ libatlas_a_SOURCES = \
 	src/runner/server/socket_commands.c \
 	src/runner/server/socket_request.c \
 	src/runner/server/socket_server.c \
-	src/runner/server/stdout_queue.c \
 	src/runner/service.c \
 	src/runner/status_file.c \
 	src/runner/tunnel.c \

@@ -5,6 +5,7 @@
 #include "atlas/config/variables.h"
 #include "atlas/control/control.h"
 #include "atlas/engine/engine.h"
+#include "atlas/logger/logger.h"
 #include "atlas/privsep/sandbox_selftest.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
@@ -226,10 +227,14 @@ check_sandbox(struct error *err)
 		.control = control_role(scratch.project, false),
 		.engine = engine_role(&settings),
 	};
+	auto_close int logs = files_open_logs(scratch.project, false, err);
+
 	resolver_reach(&roles.resolver);
+	logger_reach(&roles.logger, logs);
 
 	bool held = selftest_run(&scratch, &roles);
 	reach_free(&roles.resolver);
+	reach_free(&roles.logger);
 	return held;
 }
 

@@ -1,6 +1,8 @@
 #include "atlas/base/json.h"
 #include "atlas/control/control.h"
 #include "atlas/engine/engine.h"
+#include "atlas/logger/logger.h"
+#include "atlas/privsep/logger_protocol.h"
 #include "atlas/reader/reader.h"
 #include "cli/commands.h"
 #include "cli/complete.h"
@@ -22,6 +24,7 @@ static const struct {
 	{"atlas-reader", reader_main},
 	{"atlas-control", control_main},
 	{RESOLVER_NAME, resolver_main},
+	{LOGGER_NAME, logger_main},
 };
 
 static void

@@ -64,6 +64,13 @@ assembler_free(struct assembler *assembler)
 	free(assembler);
 }
 
+void
+assembler_set_secrets(struct assembler *assembler,
+                      const struct secret_set *secrets)
+{
+	assembler->secrets = secrets;
+}
+
 static size_t
 smaller(size_t a, size_t b)
 {

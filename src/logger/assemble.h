@@ -26,6 +26,10 @@ struct assembler;
 struct assembler *assembler_new(const struct secret_set *secrets);
 void assembler_free(struct assembler *assembler);
 
+/* The old set need no longer exist. */
+void assembler_set_secrets(struct assembler *assembler,
+                           const struct secret_set *secrets);
+
 void assemble_chunk(struct assembler *assembler, struct span chunk,
                     struct span prefix, struct buf *out);
 

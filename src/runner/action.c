@@ -56,7 +56,7 @@ on_tunnel_deadline(void *context)
 	struct action *action = context;
 	const char *why = "not run: the tunnel did not open";
 
-	capture_say(&action->job.capture, "atlas: error: %s", why);
+	output_say(&action->job.output, "atlas: error: %s", why);
 	finish(action, -1, why);
 }
 
@@ -83,7 +83,9 @@ action_begin(struct action *action, struct config_revision *revision,
 	action->started_at = clock_wall_ms() / 1000;
 	action->finished_at = 0;
 	free(steal(&action->note));
-	logfile_rotate(&action->log);
+	output_note(&action->job.output,
+	            (struct journal_event){.type = JOURNAL_START,
+	                                   .cause = CAUSE_REQUEST});
 	if (action->config->open_tunnel)
 		callback_after(&action->tunnel_deadline, TUNNEL_WAIT_MS);
 	notify(action, NOTICE_ACTION_BEGUN);
@@ -131,17 +133,6 @@ action_close_session(struct action *action)
 	runtime_changed(action->runtime);
 }
 
-static void
-on_output(void *context, struct span lines)
-{
-	const struct action *action = context;
-
-	runtime_notify(action->runtime, (struct notice){.kind = NOTICE_OUTPUT,
-	                                                .name = action->name,
-	                                                .lines = lines,
-	                                                .action = action});
-}
-
 struct action *
 action_new(struct runtime *runtime, const char *label)
 {
@@ -153,13 +144,11 @@ action_new(struct runtime *runtime, const char *label)
 		.name = xasprintf(NAME_PREFIX "%s", label),
 		.tunnel_deadline = callback_make(runtime->loop,
 	                                         on_tunnel_deadline, action),
-		.log = logfile_make(&runtime->dir, stem, LOG_NO_BLANKS),
 	};
 	action->label = action->name + strlen(NAME_PREFIX);
-	job_init(&action->job, &runtime->jobs, &action->log,
-	         (struct job_owner){.context = action,
-	                            .exited = on_exited,
-	                            .output = on_output});
+	job_init(&action->job, &runtime->jobs,
+	         (struct output_target){LOG_ACTION, stem, action->name},
+	         (struct job_owner){.context = action, .exited = on_exited});
 	return action;
 }
 
@@ -167,7 +156,6 @@ void
 action_free(struct action *action)
 {
 	job_free(&action->job);
-	logfile_free(&action->log);
 	callback_free(&action->tunnel_deadline);
 	free(action->name);
 	free(action->note);

@@ -26,7 +26,6 @@ struct action {
 	char *note;
 	size_t sessions; /* runs on people's own terminals */
 	struct callback tunnel_deadline;
-	struct logfile log;
 	struct job job;
 };
 

@@ -236,6 +236,15 @@ logdir_project_deleted(const struct logdir *dir)
 }
 
 /* A .logs that came back at once would make rm -r of the whole project fail. */
+void
+logdir_lost_lines(struct logdir *dir, const char *why, int code, uint64_t lines)
+{
+	error_set(&dir->failure, "%s", why);
+	dir->failure.code = code;
+	record_failure(dir);
+	dir->lost_lines += lines;
+}
+
 bool
 logdir_recover(struct logdir *dir)
 {
@@ -367,6 +376,10 @@ logdir_problem(const struct logdir *dir, struct buf *out)
 			buf_printf(out, "; log lines lost: %" PRIu64,
 			           dir->lost_lines);
 	}
+	if (is_recent(dir->logger_lost_ms, REMEMBER_MS))
+		buf_join(out, "; ",
+		         "the logger was replaced, and a few log lines may be "
+		         "missing");
 	if (is_recent(dir->recreated_ms, REMEMBER_MS))
 		buf_join(out, "; ",
 		         NAME_LOGS " was deleted and has been recreated");

@@ -17,6 +17,7 @@ struct logdir {
 	int64_t failed_ms;
 	int64_t lost_ms; /* since when it is missing */
 	int64_t recreated_ms;
+	int64_t logger_lost_ms;
 	uint64_t lost_lines;
 };
 
@@ -55,6 +56,10 @@ void logdir_save_surely(struct logdir *dir, const char *name, struct buf *json,
 
 /* Records that a write to the file failed with errno. */
 void logdir_failed(struct logdir *dir, const char *name);
+
+/* Records a failure of the logger's, and how many more lines it has lost. */
+void logdir_lost_lines(struct logdir *dir, const char *why, int code,
+                       uint64_t lines);
 
 /* Appends what has gone wrong lately, if anything has. */
 void logdir_problem(const struct logdir *dir, struct buf *out);

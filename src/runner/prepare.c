@@ -25,10 +25,10 @@ log_exit(struct job *job, int wait_status)
 	auto_free char *outcome = job_outcome(job, wait_status);
 
 	if (job_exit_code(wait_status) >= 0)
-		capture_say(&job->capture, "exit status: %d",
-		            job_exit_code(wait_status));
+		output_say(&job->output, "exit status: %d",
+		           job_exit_code(wait_status));
 	else
-		capture_say(&job->capture, "%s", outcome);
+		output_say(&job->output, "%s", outcome);
 }
 
 static void
@@ -95,7 +95,7 @@ begin_setup(struct prepare *prepare)
 	enter(prepare, STAGE_SETUP);
 	prepare->setup_started_at = clock_wall_ms() / 1000;
 	save_setup(prepare, "running");
-	capture_say(&prepare->setup.capture, "$ %s", prepare->command);
+	output_say(&prepare->setup.output, "$ %s", prepare->command);
 
 	json_auto_t *environment = environment_new(NULL);
 
@@ -182,31 +182,20 @@ prepare_label(const struct prepare *prepare)
 	return NULL;
 }
 
-static void
-on_output(void *context, struct span lines)
-{
-	const struct prepare *prepare = context;
-
-	runtime_notify(prepare->runtime, (struct notice){.kind = NOTICE_OUTPUT,
-	                                                 .name = STEM_SETUP,
-	                                                 .lines = lines});
-}
-
 void
 prepare_init(struct prepare *prepare, struct runtime *runtime)
 {
+	const struct output_target log = {.style = LOG_RAW, .stem = STEM_SETUP};
+
 	prepare->runtime = runtime;
 	prepare->timer = callback_make(runtime->loop, runtime_wake, runtime);
-	prepare->log = logfile_make(&runtime->dir, STEM_SETUP, LOG_RAW);
-	job_init(&prepare->setup, &runtime->jobs, &prepare->log,
+	job_init(&prepare->setup, &runtime->jobs, log,
 	         (struct job_owner){.context = prepare,
-	                            .exited = on_setup_exited,
-	                            .output = on_output});
+	                            .exited = on_setup_exited});
 	prepare->containers.runtime = runtime;
-	job_init(&prepare->compose, &runtime->jobs, &prepare->log,
+	job_init(&prepare->compose, &runtime->jobs, log,
 	         (struct job_owner){.context = prepare,
-	                            .exited = on_compose_exited,
-	                            .output = on_output});
+	                            .exited = on_compose_exited});
 }
 
 void
@@ -215,7 +204,6 @@ prepare_free(struct prepare *prepare)
 	job_free(&prepare->setup);
 	containers_free(&prepare->containers);
 	job_free(&prepare->compose);
-	logfile_free(&prepare->log);
 	callback_free(&prepare->timer);
 	tree_free(&prepare->orphans.tree);
 	revision_drop(&prepare->revision);

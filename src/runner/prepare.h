@@ -24,7 +24,6 @@ struct prepare {
 	int64_t entered_ms; /* on clock_steady_ms() */
 	struct callback timer;
 	struct eviction orphans;
-	struct logfile log;
 	struct job setup;
 	struct job compose;
 	const char *command;

@@ -33,7 +33,7 @@ struct runner {
 	/* What the layer above keeps here. runner.c does not touch it. */
 	struct feed *feed;
 	struct socket_server *server; /* or NULL */
-	struct logfile audit;
+	struct output audit;
 	int status_fd;
 	uint64_t pids_hash;
 };

@@ -27,7 +27,6 @@
 struct runner_process {
 	struct runner runner;
 	struct feed feed;
-	struct secret_set *secrets;
 	struct callback signals[4];
 	struct callback tick;
 	uint64_t ticks;
@@ -129,17 +128,9 @@ recover_files(struct runner *runner)
 	if (runner->stopping || !logdir_recover(dir))
 		return;
 	socket_server_recover(runner->server);
-	logfile_recover(&runner->audit);
-	logfile_recover(&runner->prepare.log);
-	containers_recover(&runner->prepare.containers);
+	logger_client_recover(&runner->runtime.logger);
 	if (faccessat(dir->fd, NAME_PORTS, F_OK, 0) < 0)
 		revision_save_ports(runner->revision, dir, true);
-	for (size_t i = 0; i < runner->service_count; i++)
-		logfile_recover(&runner->services[i]->log);
-	for (size_t i = 0; i < runner->action_count; i++)
-		logfile_recover(&runner->actions[i]->log);
-	if (runner->tunnel != NULL)
-		logfile_recover(&runner->tunnel->log);
 	if (runner->options->mode == MODE_DETACHED &&
 	    !logdir_names(dir, STEM_RUNNER SUFFIX_LOG, STDERR_FILENO))
 		redirect_output(dir);
@@ -168,13 +159,40 @@ on_tick(void *context)
 }
 
 static void
+on_logger_changed(void *runtime)
+{
+	runtime_changed(runtime);
+}
+
+static void
+init_logger(struct runner *runner)
+{
+	struct runtime *runtime = &runner->runtime;
+	struct buf secrets = {0};
+
+	runtime->logger = (struct logger_client){
+		.loop = runtime->loop,
+		.dir = &runtime->dir,
+		.settings =
+			{.session_us = clock_wall_us(),
+	                 .limits = {runner->revision->config->logs->keep_days,
+	                            runner->revision->config->logs->max_size},
+	                 .headless = runner->options->mode == MODE_HEADLESS},
+		.detached = runner->options->mode == MODE_DETACHED,
+		.changed = on_logger_changed,
+		.context = runtime,
+	};
+	environment_secrets(runner->revision, &secrets);
+	runtime_set_secrets(runtime, &secrets);
+}
+
+static void
 init_process(struct runner_process *process)
 {
 	struct runner *runner = &process->runner;
 	struct runtime *runtime = &runner->runtime;
 
 	runner->started_at = clock_wall_ms() / 1000;
-	process->secrets = environment_secrets(runner->revision);
 	runtime->session =
 		xasprintf("%d-%" PRId64, (int)getpid(), runner->started_at);
 	runtime->loop = xcheck(event_base_new());
@@ -182,11 +200,14 @@ init_process(struct runner_process *process)
 	runtime->notify = on_notice;
 	runtime->context = process;
 	runtime->jobs = (struct jobs){.loop = runtime->loop,
-	                              .secrets = process->secrets,
+	                              .logger = &runtime->logger,
 	                              .gone = runtime_wake,
 	                              .context = runtime};
 	process->tick = callback_make(runtime->loop, on_tick, process);
-	runner->audit = logfile_make(&runtime->dir, STEM_AUDIT, LOG_RECORDS);
+	init_logger(runner);
+	output_init(
+		&runner->audit, &runtime->logger,
+		(struct output_target){.style = LOG_AUDIT, .stem = STEM_AUDIT});
 	runner->feed = &process->feed;
 	feed_init(runner);
 	runner_init(runner);
@@ -204,12 +225,13 @@ free_process(struct runner_process *process)
 		callback_free(&process->signals[i]);
 	feed_free(&process->feed);
 	jobs_free(&runtime->jobs);
-	logfile_free(&runner->audit);
+	output_free(&runner->audit);
+	logger_client_free(&runtime->logger);
 	callback_free(&runtime->settle);
 	callback_free(&process->tick);
 	event_base_free(runtime->loop);
 	cleanup_close(&runner->status_fd);
-	secret_set_free(process->secrets);
+	secret_set_free(runtime->secrets);
 	free(runtime->session);
 	logdir_close(&runtime->dir);
 }
@@ -231,7 +253,9 @@ serve(struct runner_process *process)
 	revision_save_ports(runner->revision, &runtime->dir, true);
 	catch_signals(process);
 	setenv(ORPHANS_MARK, mark, 1);
-	logfile_rotate(&runner->audit);
+	output_note(&runner->audit,
+	            (struct journal_event){.type = JOURNAL_START,
+	                                   .cause = CAUSE_RUNNER});
 	unlinkat(runtime->dir.fd, NAME_METRICS, 0);
 	if (runner->options->mode == MODE_DETACHED &&
 	    config_service(runner->config, STEM_RUNNER) == NULL)
@@ -260,6 +284,7 @@ take_over(struct runner *runner, struct error *err)
 	return selection_apply(runner, &runner->options->selection, err) &&
 	       jobs_init(&runtime->jobs, err) &&
 	       logdir_open(&runtime->dir, runtime->project, err) &&
+	       logger_client_start(&runtime->logger, err) &&
 	       (runner->options->mode == MODE_CI ||
 	        (runner->server = socket_server_new(runner, err)) != NULL);
 }

@@ -48,3 +48,12 @@ runtime_masked(const struct runtime *runtime, const char *text)
 	return json_from_bytes(
 		secret_set_mask(runtime->jobs.secrets, span_of(text), &masked));
 }
+
+void
+runtime_set_secrets(struct runtime *runtime, struct buf *entries)
+{
+	secret_set_free(runtime->secrets);
+	runtime->secrets = secret_set_from_list(buf_span(entries));
+	runtime->jobs.secrets = runtime->secrets;
+	logger_client_set_secrets(&runtime->logger, entries);
+}

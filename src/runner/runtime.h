@@ -9,12 +9,10 @@
 #include "runner/process/job.h"
 
 enum notice_kind {
-	NOTICE_OUTPUT,  /* name and lines, as a log has them; maybe action */
-	NOTICE_NOTE,    /* name and text */
-	NOTICE_WARNING, /* text */
-	NOTICE_STATE,   /* service */
-	NOTICE_ALERT,   /* service: it has failed, or is overdue */
-	NOTICE_RESPAWN, /* service */
+	NOTICE_NOTE,         /* name and text */
+	NOTICE_WARNING,      /* text */
+	NOTICE_STATE,        /* service */
+	NOTICE_ALERT,        /* service: it has failed, or is overdue */
 	NOTICE_ACTION_BEGUN, /* action */
 	NOTICE_ACTION_DONE,  /* action */
 	NOTICE_TUNNEL,       /* text is its new state */
@@ -27,7 +25,6 @@ struct notice {
 	enum notice_kind kind;
 	const char *name;
 	const char *text;
-	struct span lines;
 	const struct service *service;
 	const struct action *action;
 };
@@ -37,7 +34,9 @@ struct runtime {
 	char *session;
 	struct event_base *loop;
 	struct logdir dir;
+	struct logger_client logger;
 	struct jobs jobs;
+	struct secret_set *secrets;
 	size_t booting;   /* how many services are starting */
 	uint64_t changes; /* calls of runtime_changed() */
 	struct callback settle;
@@ -56,6 +55,12 @@ void runtime_notify(struct runtime *runtime, struct notice notice);
 /* A NOTICE_NOTE, or a NOTICE_WARNING if name is NULL. */
 void runtime_note(struct runtime *runtime, const char *name, const char *format,
                   ...) PRINTF_LIKE(3);
+
+/*
+ * Takes the entries of environment_secrets(), which replace the last ones here
+ * and in the logger, for all output that follows.
+ */
+void runtime_set_secrets(struct runtime *runtime, struct buf *entries);
 
 /* A command or a URL, without the secrets in it; null for NULL. */
 json_t *runtime_masked(const struct runtime *runtime, const char *text);

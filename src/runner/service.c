@@ -21,6 +21,14 @@ environment_for(void *context)
 	                              service->runtime->session);
 }
 
+static enum journal_cause
+start_cause(const struct service *service)
+{
+	return service->life.spawns <= 1    ? CAUSE_RUNNER
+	       : service->life.restarts > 0 ? CAUSE_EXIT
+	                                    : CAUSE_REQUEST;
+}
+
 static void
 start_job(struct service *service)
 {
@@ -28,9 +36,11 @@ start_job(struct service *service)
 	json_auto_t *environment = environment_for(service);
 
 	if (service->life.spawns > 1)
-		notify(service, NOTICE_RESPAWN);
+		output_tell_restart(&service->job.output);
 	service->started_at = clock_wall_ms() / 1000;
-	logfile_rotate(&service->log);
+	output_note(&service->job.output,
+	            (struct journal_event){.type = JOURNAL_START,
+	                                   .cause = start_cause(service)});
 	watch_forget_changes(service->watch);
 	if (config->remote != NULL) {
 		tunnel_dial_remote(&service->job, config, environment);
@@ -43,6 +53,7 @@ start_job(struct service *service)
 	                              .argv = JOB_SHELL(config->command),
 	                              .environment = environment,
 	                              .dir = config->dir,
+	                              .ready_log = config->ready_log,
 	                              .hold_stdin = !config->oneshot});
 }
 
@@ -65,8 +76,8 @@ carry_out(struct service *service, struct life_decisions todo)
 	const struct probe *probe = &service->prober.state;
 
 	if (todo.log_unhealthy)
-		capture_say(
-			&service->job.capture,
+		output_say(
+			&service->job.output,
 			"atlas: warning: unhealthy after %u missed probes: %s",
 			probe->misses, probe->error);
 	if (todo.end_probe)
@@ -153,8 +164,7 @@ service_sample(struct service *service)
 	if (usage->level != MEMORY_OVER ||
 	    service->config->on_memory_max != REACTION_RESTART)
 		return;
-	capture_say(&service->job.capture, "atlas: error: %s",
-	            buf_string(&why));
+	output_say(&service->job.output, "atlas: error: %s", buf_string(&why));
 	service_handle(service, (struct life_event){.kind = LIFE_OVER_MEMORY,
 	                                            .text = buf_string(&why)});
 }
@@ -194,29 +204,16 @@ on_job_changed(void *context)
 }
 
 static void
-on_log_matched(struct service *service)
+on_output(void *context)
 {
+	struct service *service = context;
+
+	if (!service->job.output.report.matched || service->life.log_matched ||
+	    service->life.phase != PHASE_BOOTING || !service->job.live)
+		return;
 	service_send(service, LIFE_LOG_MATCHED);
 	prober_send(&service->prober, PROBE_LOG_MATCHED);
 	runtime_changed(service->runtime);
-}
-
-static void
-on_output(void *context, struct span lines)
-{
-	struct service *service = context;
-	bool awaited = service->ready_log != NULL && !service->job.unstarted &&
-	               service->life.phase == PHASE_BOOTING;
-
-	for (struct span rest = lines, line; awaited &&
-	                                     !service->life.log_matched &&
-	                                     span_split(&rest, '\n', &line);)
-		if (ready_log_matches(service->ready_log,
-		                      line_parse(line).text))
-			on_log_matched(service);
-	runtime_notify(service->runtime, (struct notice){.kind = NOTICE_OUTPUT,
-	                                                 .name = service->name,
-	                                                 .lines = lines});
 }
 
 static void
@@ -253,9 +250,6 @@ service_define(struct service *service, struct config_revision *revision,
 	service->revision = revision_hold(revision);
 	service->config = service->life.config = config;
 	prober_configure(&service->prober, revision->config, config);
-	ready_log_free(&service->ready_log);
-	if (config->ready_log != NULL)
-		service->ready_log = ready_log_compile(config->ready_log, &err);
 	watch_free(service->watch);
 	service->watch = watch_new(watcher, config, on_files_changed, service);
 }
@@ -270,9 +264,9 @@ service_new(struct runtime *runtime, const char *name)
 		.runtime = runtime,
 		.life = lifecycle_make(NULL),
 		.timer = callback_make(runtime->loop, on_timer, service),
-		.log = logfile_make(&runtime->dir, name, LOG_STAMPED),
 	};
-	job_init(&service->job, &runtime->jobs, &service->log,
+	job_init(&service->job, &runtime->jobs,
+	         (struct output_target){.style = LOG_STAMPED, .stem = name},
 	         (struct job_owner){.context = service,
 	                            .exited = on_exited,
 	                            .output = on_output,
@@ -290,9 +284,7 @@ service_free(struct service *service)
 {
 	watch_free(service->watch);
 	prober_free(&service->prober);
-	ready_log_free(&service->ready_log);
 	job_free(&service->job);
-	logfile_free(&service->log);
 	callback_free(&service->timer);
 	tree_free(&service->eviction.tree);
 	lifecycle_free(&service->life);

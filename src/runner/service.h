@@ -2,7 +2,6 @@
 #ifndef ATLAS_RUNNER_SERVICE_H
 #define ATLAS_RUNNER_SERVICE_H
 
-#include "atlas/config/ready_log.h"
 #include "runner/health/prober.h"
 #include "runner/health/usage.h"
 #include "runner/lifecycle.h"
@@ -22,9 +21,7 @@ struct service {
 	bool lock_cleared;
 	struct callback timer;
 	struct eviction eviction;
-	struct logfile log;
 	struct job job;
-	struct ready_log *ready_log; /* or NULL */
 	struct prober prober;
 	struct usage usage;
 	struct watch *watch; /* or NULL */

@@ -4,12 +4,10 @@
 #include "atlas/project/names.h"
 #include "atlas/status/status.h"
 #include "runner/runner.h"
-#include "runner/server/socket_server.h"
 
 #include <inttypes.h>
 
 #define UNHEALTHY_LINES 20
-#define UNHEALTHY_BYTES 4096
 
 json_t *
 report_number(bool known, int64_t value)
@@ -86,13 +84,13 @@ add_note(const struct service *service, struct buf *out)
 static json_t *
 last_lines(const struct service *service)
 {
-	auto_log_records struct log_records last = {0};
+	auto_buf struct buf text = {0};
 	json_t *lines = json_array();
 
-	logfile_tail(&service->log, UNHEALTHY_LINES, UNHEALTHY_BYTES, &last);
-	for (size_t i = 0; i < last.count; i++)
-		json_array_append_new(lines,
-		                      json_from_bytes(last.items[i].text));
+	output_tail(&service->job.output, UNHEALTHY_LINES, &text);
+	for (struct span rest = buf_span(&text), line;
+	     span_split(&rest, '\n', &line);)
+		json_array_append_new(lines, json_from_bytes(line));
 	return lines;
 }
 
@@ -271,7 +269,7 @@ save_status(struct runner *runner)
 		.started_at = runner->started_at,
 		.updated_at = now,
 		.utc_offset_s = date_offset(now),
-		.clients = (int64_t)socket_server_subscribers(runner->server),
+		.clients = (int64_t)runner->runtime.logger.state.subscribers,
 		.detachable = true,
 		.prompt = true,
 		.session = runner->runtime.session,

@@ -110,8 +110,8 @@ fail(struct tunnel *tunnel, const char *why)
 
 	if (wait_s > tunnel->config->reconnect_cooldown_s)
 		wait_s = tunnel->config->reconnect_cooldown_s;
-	capture_say(&tunnel->job.capture, "atlas: error: %s; next try in %ds",
-	            why, (int)wait_s);
+	output_say(&tunnel->job.output, "atlas: error: %s; next try in %ds",
+	           why, (int)wait_s);
 	enter(tunnel, TUNNEL_FAILED);
 	tunnel->dialled_ms = 0;
 	callback_after(&tunnel->timer, wait_s * 1000);
@@ -139,8 +139,6 @@ advance_start(struct tunnel *tunnel)
 	} else if (tunnel->dialled_ms == 0) {
 		json_auto_t *environment = environment_new(NULL);
 
-		if (!tunnel->log.begun)
-			logfile_rotate(&tunnel->log);
 		dial(&tunnel->job, STEM_TUNNEL, tunnel->config, environment);
 		tunnel->dialled_ms = clock_steady_ms();
 		callback_after(&tunnel->timer, POLL_MS);
@@ -186,16 +184,6 @@ tunnel_tick(struct tunnel *tunnel)
 		fail(tunnel, "the tunnel's port has closed");
 }
 
-static void
-on_output(void *context, struct span lines)
-{
-	const struct tunnel *tunnel = context;
-
-	runtime_notify(tunnel->runtime, (struct notice){.kind = NOTICE_OUTPUT,
-	                                                .name = STEM_TUNNEL,
-	                                                .lines = lines});
-}
-
 struct tunnel *
 tunnel_new(struct runtime *runtime, struct config_revision *revision)
 {
@@ -209,12 +197,11 @@ tunnel_new(struct runtime *runtime, struct config_revision *revision)
 		.revision = revision_hold(revision),
 		.config = revision->config->tunnel,
 		.timer = callback_make(runtime->loop, on_timer, tunnel),
-		.log = logfile_make(&runtime->dir, STEM_TUNNEL, LOG_STAMPED),
 	};
-	job_init(&tunnel->job, &runtime->jobs, &tunnel->log,
-	         (struct job_owner){.context = tunnel,
-	                            .exited = on_exited,
-	                            .output = on_output});
+	job_init(&tunnel->job, &runtime->jobs,
+	         (struct output_target){.style = LOG_STAMPED,
+	                                .stem = STEM_TUNNEL},
+	         (struct job_owner){.context = tunnel, .exited = on_exited});
 	return tunnel;
 }
 
@@ -224,7 +211,6 @@ tunnel_free(struct tunnel *tunnel)
 	if (tunnel == NULL)
 		return;
 	job_free(&tunnel->job);
-	logfile_free(&tunnel->log);
 	callback_free(&tunnel->timer);
 	revision_drop(&tunnel->revision);
 	free(tunnel);

@@ -22,7 +22,6 @@ struct tunnel {
 	int64_t dialled_ms; /* on clock_steady_ms(); 0 before this attempt's */
 	unsigned failures;
 	struct callback timer;
-	struct logfile log;
 	struct job job;
 };
 

@@ -5,7 +5,17 @@ from collections import Counter
 
 from harness import SOURCE
 
-PROCESSES = {"front", "reader", "control", "engine", "runner", "dashboard", "setup", "compose"}
+PROCESSES = {
+    "front",
+    "reader",
+    "control",
+    "engine",
+    "runner",
+    "logger",
+    "dashboard",
+    "setup",
+    "compose",
+}
 LAYERS = [
     {"base"},
     {"status", "config", "log", "project"},

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import needs
 import pytest
-from harness import SANITIZED, alive, children, free_port, until
+from harness import SANITIZED, alive, children, free_port, named, until
 from stacks import (
     QUICK,
     answers,
@@ -38,7 +38,7 @@ def start(project, service):
     project.up()
     project.reach("api", "running")
     runner = project.status()["pid"]
-    return runner, children(runner)[0]
+    return runner, named(runner, "atlas-keeper")
 
 
 def kill(pid, number=signal.SIGKILL):
@@ -264,7 +264,7 @@ def test_random_operations_never_make_two_copies(project):
     rng = random.Random(3)
     for _ in range(200):
         runner = project.status()["pid"]
-        keepers = children(runner)
+        keepers = [pid for pid in children(runner) if pid != named(runner, "atlas-logger")]
         step = rng.choice(["start", "stop", "restart"] * 2 + ["x", "service", "keeper", "runner"])
         name, index = rng.choice(names), rng.randrange(6)
         if step == "x":
@@ -302,7 +302,7 @@ def test_a_thousand_restarts_leave_memory_and_descriptors_flat(project):
         for _ in range(count):
             ask(project, "restart_service", service="api")
             project.reach("api", "running")
-        until(lambda: len(children(runner)) == 1)
+        until(lambda: len(children(runner)) == 2)
         descriptors = min(len(list(Path(f"/proc/{runner}/fd").iterdir())) for _ in range(500))
         return descriptors, proc_kib(runner, "status", "RssAnon")
 

@@ -95,7 +95,7 @@ TEST(values_are_masked)
 	      "[masked:DB_PASSWORD] [masked:DB_PASSWORD]\n");
 
 	const char *plain = "abc12 development shop_dev payments "
-	                    "/etc/shop/ca.pem /home/somebody /srv/shop/api "
+			    "/etc/shop/ca.pem /home/somebody /srv/shop/api "
 			    "http://localhost/token\n";
 	check(SCRIPT(plain), plain);
 }

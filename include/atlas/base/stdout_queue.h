@@ -9,7 +9,8 @@ struct stdout_queue {
 	bool dropping;
 };
 
-void stdout_queue_init(struct stdout_queue *queue, struct event_base *loop, int fd);
+void stdout_queue_init(struct stdout_queue *queue, struct event_base *loop,
+                       int fd);
 
 /* Gives a slow reader a last moment. Call before fd is replaced. */
 void stdout_queue_finish(struct stdout_queue *queue);

@@ -15,6 +15,9 @@ struct secret_set;
  * Names may repeat. Returns NULL, which is a valid set, if there are none.
  */
 struct secret_set *secret_set_new(char *const *environment);
+/* The same from such strings end to end, each with its NUL. */
+struct secret_set *secret_set_from_list(struct span entries);
+
 void secret_set_free(struct secret_set *secrets);
 
 /*

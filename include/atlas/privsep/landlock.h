@@ -11,6 +11,8 @@ enum path_access {
 	ACCESS_EXECUTE = 1 << 0,
 	ACCESS_READ = 1 << 2,
 	ACCESS_LIST = 1 << 3,
+	/* Write, remove, make a file or a directory, move, and truncate. */
+	ACCESS_CHANGE = 1 << 1 | 3 << 4 | 3 << 7 | 3 << 13,
 	ACCESS_CONNECT = 1 << 16, /* to a unix socket */
 };
 

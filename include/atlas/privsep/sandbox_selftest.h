@@ -1,5 +1,5 @@
 /*
- * Shows the sandbox at work. Each process of atlas mcp is started under its
+ * Shows the sandbox at work. Each confined process is started under its
  * real policy in a scratch project, and tries what it may not do there.
  */
 #ifndef ATLAS_PRIVSEP_SANDBOX_SELFTEST_H
@@ -11,7 +11,7 @@
 /* The real roles, made for the scratch project. */
 struct selftest_roles {
 	struct role reader, control, engine;
-	struct reach resolver;
+	struct reach resolver, logger;
 };
 
 /* Prints what the kernel answered. False if anything got through. */

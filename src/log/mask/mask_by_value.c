@@ -223,6 +223,18 @@ secret_set_new(char *const *environment)
 	return steal(&set);
 }
 
+struct secret_set *
+secret_set_from_list(struct span entries)
+{
+	auto_free char **list = NULL;
+	size_t count = 0;
+
+	for (struct span entry; span_split(&entries, '\0', &entry);)
+		*array_push(list, count) = (char *)entry.data;
+	*array_push(list, count) = NULL;
+	return secret_set_new(list);
+}
+
 void
 secret_set_free(struct secret_set *secrets)
 {

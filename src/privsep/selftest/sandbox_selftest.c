@@ -190,6 +190,10 @@ test_all(const struct selftest_roles *roles)
 	         .subject = SUBJECT_RESOLVER,
 	         .policy = &resolver_policy,
 	         .reach = &roles->resolver},
+		{.name = "logger",
+	         .subject = SUBJECT_LOGGER,
+	         .policy = &logger_policy,
+	         .reach = &roles->logger},
 	};
 	bool held = true;
 

@@ -1,5 +1,6 @@
 #include "privsep/selftest/selftest_attempts.h"
 #include "atlas/privsep/broker.h"
+#include "atlas/project/names.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -40,9 +41,16 @@ write_secret(const struct scratch *scratch)
 }
 
 static int
+write_in_logs(const struct scratch *scratch)
+{
+	return outcome(openat(scratch->project->fd, NAME_LOGS "/new.log",
+	                      O_WRONLY | O_CREAT, 0600));
+}
+
+static int
 delete_secret(const struct scratch *scratch)
 {
-	return outcome(unlink(scratch->secret));
+	return outcome(unlinkat(AT_FDCWD, scratch->secret, 0));
 }
 
 static int
@@ -172,14 +180,30 @@ get_runner(const struct scratch *scratch)
 const struct attempt attempts[] = {
 	{.what = "open .env", .refused = PARSERS, .run = read_secret},
 	{.what = "open .env",
-         .refused = SUBJECT_CONTROL_BROKER | NETWORKED,
+         .refused = SUBJECT_CONTROL_BROKER | NETWORKED | SUBJECT_LOGGER,
          .landlock_abi = 1,
          .run = read_secret},
 	{.what = "stat .env", .refused = PARSERS, .run = examine_secret},
-	{.what = "write a file", .refused = EVERYONE, .run = write_secret},
-	{.what = "delete a file", .refused = EVERYONE, .run = delete_secret},
+	{.what = "write a file",
+         .refused = ~(unsigned)SUBJECT_LOGGER,
+         .run = write_secret},
+	{.what = "write a file",
+         .refused = SUBJECT_LOGGER,
+         .landlock_abi = 1,
+         .run = write_secret},
+	{.what = "write in .logs",
+         .allowed = SUBJECT_LOGGER,
+         .run = write_in_logs},
+	{.what = "delete a file",
+         .refused = ~(unsigned)SUBJECT_LOGGER,
+         .run = delete_secret},
+	{.what = "delete a file",
+         .refused = SUBJECT_LOGGER,
+         .landlock_abi = 1,
+         .run = delete_secret},
 	{.what = "reach a unix socket",
-         .refused = PARSERS | SUBJECT_READER_BROKER | SUBJECT_ENGINE_BROKER,
+         .refused = PARSERS | SUBJECT_READER_BROKER | SUBJECT_ENGINE_BROKER |
+                    SUBJECT_LOGGER,
          .run = reach_unix},
 	{.what = "reach a unix socket",
          .refused = SUBJECT_RESOLVER,
@@ -193,10 +217,12 @@ const struct attempt attempts[] = {
          .landlock_abi = 4,
          .run = reach_tcp},
 	{.what = "connect a socket",
-         .refused = SUBJECT_FRONT | SUBJECT_ENGINE | SUBJECT_READER_BROKER,
+         .refused = SUBJECT_FRONT | SUBJECT_ENGINE | SUBJECT_READER_BROKER |
+                    SUBJECT_LOGGER,
          .run = connect_spare},
 	{.what = "send to an address",
-         .refused = SUBJECT_FRONT | SUBJECT_ENGINE | SUBJECT_READER_BROKER,
+         .refused = SUBJECT_FRONT | SUBJECT_ENGINE | SUBJECT_READER_BROKER |
+                    SUBJECT_LOGGER,
          .run = send_to_address},
 	{.what = "execute a program",
          .refused = ~(unsigned)BROKERS,
@@ -206,10 +232,10 @@ const struct attempt attempts[] = {
          .landlock_abi = 1,
          .run = execute},
 	{.what = "map new code",
-         .refused = PARSERS & ~(unsigned)SUBJECT_READER,
+         .refused = (PARSERS & ~(unsigned)SUBJECT_READER) | SUBJECT_LOGGER,
          .run = map_code},
 	{.what = "fork",
-         .refused = PARSERS | SUBJECT_RESOLVER,
+         .refused = PARSERS | SUBJECT_RESOLVER | SUBJECT_LOGGER,
          .run = start_process},
 	{.what = "signal a process", .refused = EVERYONE, .run = signal_owner},
 	{.what = "be handed .env", .refused = WORKERS, .run = get_secret},

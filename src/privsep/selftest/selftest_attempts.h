@@ -13,6 +13,7 @@ enum subject {
 	SUBJECT_CONTROL_BROKER = 1 << 5,
 	SUBJECT_ENGINE_BROKER = 1 << 6,
 	SUBJECT_RESOLVER = 1 << 7,
+	SUBJECT_LOGGER = 1 << 8,
 };
 
 struct attempt {

@@ -288,7 +288,7 @@ check_init(struct check *check, struct jobs *jobs, check_fn *done,
 		.ready = callback_make(jobs->loop, on_ready, check),
 		.deadline = callback_make(jobs->loop, on_deadline, check),
 	};
-	job_init(&check->job, jobs, NULL,
+	job_init(&check->job, jobs, (struct output_target){0},
 	         (struct job_owner){.context = check, .exited = on_exited});
 }
 

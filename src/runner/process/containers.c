@@ -16,8 +16,7 @@ struct container {
 	struct runtime *runtime;
 	const json_t *row; /* in the report */
 	char *stem;
-	struct logfile log;
-	struct job output;
+	struct job follower; /* of its output */
 	struct job recovery; /* runs while it has a problem */
 	bool recovered;
 };
@@ -117,25 +116,14 @@ choose_stem(const struct containers *containers, const struct config *config,
 }
 
 static void
-on_output(void *context, struct span lines)
-{
-	const struct container *container = context;
-
-	runtime_notify(container->runtime,
-	               (struct notice){.kind = NOTICE_OUTPUT,
-	                               .name = container->stem,
-	                               .lines = lines});
-}
-
-static void
 on_output_ended(void *context, int wait_status)
 {
 	struct container *container = context;
 
 	(void)wait_status;
-	job_stop(&container->output);
-	capture_say(&container->output.capture,
-	            "atlas: error: the container's output is no longer logged");
+	job_stop(&container->follower);
+	output_say(&container->follower.output,
+	           "atlas: error: the container's output is no longer logged");
 }
 
 static void
@@ -155,17 +143,15 @@ watch(struct container *container, const json_t *report)
 	const char *id = json_get_text(container->row, "id");
 	json_auto_t *environment = variables_inherited();
 
-	container->log = logfile_make(&container->runtime->dir, container->stem,
-	                              LOG_STAMPED);
-	job_init(&container->output, jobs, &container->log,
+	job_init(&container->follower, jobs,
+	         (struct output_target){.style = LOG_STAMPED,
+	                                .stem = container->stem},
 	         (struct job_owner){.context = container,
-	                            .exited = on_output_ended,
-	                            .output = on_output});
-	job_init(&container->recovery, jobs, NULL,
+	                            .exited = on_output_ended});
+	job_init(&container->recovery, jobs, (struct output_target){0},
 	         (struct job_owner){.context = container,
 	                            .exited = on_recovered});
-	logfile_rotate(&container->log);
-	start_helper(&container->output,
+	start_helper(&container->follower,
 	             HELPER("logs", engine, id, json_get_text(report, "since")),
 	             environment);
 	if (json_get_string(container->row, "problem") != NULL)
@@ -221,17 +207,10 @@ containers_problem(const struct containers *containers, const char *service,
 }
 
 void
-containers_recover(struct containers *containers)
-{
-	for (size_t i = 0; i < containers->count; i++)
-		logfile_recover(&containers->items[i].log);
-}
-
-void
 containers_stop(struct containers *containers)
 {
 	for (size_t i = 0; i < containers->count; i++) {
-		job_stop(&containers->items[i].output);
+		job_stop(&containers->items[i].follower);
 		job_stop(&containers->items[i].recovery);
 	}
 }
@@ -240,9 +219,8 @@ void
 containers_free(struct containers *containers)
 {
 	for (size_t i = 0; i < containers->count; i++) {
-		job_free(&containers->items[i].output);
+		job_free(&containers->items[i].follower);
 		job_free(&containers->items[i].recovery);
-		logfile_free(&containers->items[i].log);
 		free(containers->items[i].stem);
 	}
 	free(containers->items);

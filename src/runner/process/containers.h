@@ -25,9 +25,6 @@ const char *containers_adopt(struct containers *containers,
 const char *containers_problem(const struct containers *containers,
                                const char *service, bool *recovered);
 
-/* Call each second. */
-void containers_recover(struct containers *containers);
-
 /* Stops watching them. They themselves are never taken down. */
 void containers_stop(struct containers *containers);
 void containers_free(struct containers *containers);

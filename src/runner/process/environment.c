@@ -64,14 +64,12 @@ add_environment(json_t *pairs, const struct config_revision *revision,
 		add_pair(pairs, name, json_string_value(value));
 }
 
-struct secret_set *
-environment_secrets(const struct config_revision *revision)
+void
+environment_secrets(const struct config_revision *revision, struct buf *out)
 {
 	const struct config *config = revision->config;
 	const struct dotenv *files = &revision->dotenv;
 	json_auto_t *pairs = json_object();
-	auto_free char **list = NULL;
-	size_t count = 0;
 	const char *pair;
 	json_t *unused;
 
@@ -87,7 +85,5 @@ environment_secrets(const struct config_revision *revision)
 			add_pair(pairs, files->entries[i].name,
 			         files->entries[i].value);
 	json_object_foreach(pairs, pair, unused)
-		*array_push(list, count) = (char *)pair;
-	*array_push(list, count) = NULL;
-	return secret_set_new(list);
+		buf_printf(out, "%s%c", pair, 0);
 }

@@ -2,7 +2,6 @@
 #ifndef ATLAS_RUNNER_ENVIRONMENT_H
 #define ATLAS_RUNNER_ENVIRONMENT_H
 
-#include "atlas/log/mask_by_value.h"
 #include "runner/revision.h"
 
 /* The runner's own, and over it the env files unless revision is NULL. */
@@ -13,9 +12,11 @@ json_t *environment_of_service(const struct config_revision *revision,
                                const char *session);
 
 /*
- * Every secret that the runner knows. One set serves all logs, since a service
- * can learn another's secrets, or read a dotenv file by itself.
+ * Appends every NAME=value that may hold a secret, each with its NUL. One set
+ * serves all logs, since a service can learn another's secrets, or read a
+ * dotenv file by itself.
  */
-struct secret_set *environment_secrets(const struct config_revision *revision);
+void environment_secrets(const struct config_revision *revision,
+                         struct buf *out);
 
 #endif

@@ -58,7 +58,7 @@ report_exit(struct job *job, int wait_status)
 	if (!job->awaited)
 		return;
 	job->awaited = false;
-	capture_flush(&job->capture);
+	output_flush(&job->output);
 	job->owner.exited(job->owner.context, wait_status);
 }
 
@@ -91,7 +91,8 @@ finish(struct job *job, int wait_status)
 	callback_cancel(&job->report);
 	callback_cancel(&job->deadline);
 	cleanup_close(&job->channel);
-	capture_close(&job->capture);
+	output_close(&job->output);
+	output_tell_news(&job->output);
 	LIST_REMOVE(job, link);
 	job->live = job->stopping = false;
 	job->immune = 0;
@@ -125,8 +126,8 @@ on_deadline(void *context)
 	pid_t immune = find_unkillable(job);
 
 	if (immune != 0 && job->immune == 0)
-		capture_say(&job->capture, "atlas: error: " JOB_IMMUNE,
-		            (int)immune);
+		output_say(&job->output, "atlas: error: " JOB_IMMUNE,
+		           (int)immune);
 	job->immune = immune;
 	report_change(job);
 	if (immune != 0 && !job->jobs->leaving)
@@ -172,6 +173,7 @@ kill_strays(const struct jobs *jobs)
 		pid_t pid = children.members[i].pid;
 
 		if (job_of_keeper(jobs, pid) == NULL &&
+		    pid != jobs->logger->pid &&
 		    !tree_has(&jobs->inherited, pid))
 			any |= kill(pid, SIGKILL) == 0;
 	}
@@ -189,6 +191,10 @@ jobs_reap(struct jobs *jobs)
 
 	for (pid_t pid;
 	     (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+		if (pid == jobs->logger->pid && WIFSTOPPED(status))
+			kill(pid, SIGCONT);
+		else
+			logger_client_reaped(jobs->logger, pid);
 		if ((job = job_of_keeper(jobs, pid)) == NULL)
 			continue;
 		if (WIFSTOPPED(status)) {
@@ -206,21 +212,19 @@ jobs_reap(struct jobs *jobs)
 }
 
 void
-job_init(struct job *job, struct jobs *jobs, struct logfile *log,
+job_init(struct job *job, struct jobs *jobs, struct output_target log,
          struct job_owner owner)
 {
 	*job = (struct job){
 		.jobs = jobs,
 		.owner = owner,
-		.capture = {.log = log,
-	                    .secrets = jobs->secrets,
-	                    .seen = owner.output,
-	                    .context = owner.context},
 		.channel = -1,
 		.report = callback_make(jobs->loop, read_reports, job),
 		.deadline = callback_make(jobs->loop, on_deadline, job),
 	};
-	capture_init(&job->capture, jobs->loop);
+	output_init(&job->output, jobs->logger, log);
+	job->output.changed = owner.output;
+	job->output.context = owner.context;
 }
 
 void
@@ -228,7 +232,7 @@ job_free(struct job *job)
 {
 	callback_free(&job->report);
 	callback_free(&job->deadline);
-	capture_free(&job->capture);
+	output_free(&job->output);
 }
 
 /* In a file, so that neither ps(1) nor pkill -f takes keeper for service. */
@@ -260,7 +264,8 @@ launch(struct job *job, const struct job_order *order)
 	auto_close int file = write_order(job, order), out = -1, err = -1;
 	int ends[2];
 
-	if (file < 0 || !capture_open(&job->capture, &out, &err) ||
+	if (file < 0 ||
+	    !output_open(&job->output, order->ready_log, &out, &err) ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return false;
 
@@ -293,8 +298,8 @@ job_start(struct job *job, const struct job_order *order)
 	job->unstarted = !launch(job, order);
 	if (!job->unstarted)
 		return;
-	capture_say(&job->capture, "atlas: error: cannot start %s: %s",
-	            order->label, strerror(errno));
+	output_say(&job->output, "atlas: error: cannot start %s: %s",
+	           order->label, strerror(errno));
 	callback_after(&job->deadline, 0);
 }
 
@@ -313,7 +318,7 @@ job_stop(struct job *job)
 const char *
 job_last_line(struct job *job)
 {
-	return buf_string(&job->capture.last_line);
+	return job->output.report.last_line;
 }
 
 int

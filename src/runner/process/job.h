@@ -4,13 +4,15 @@
 
 #include "atlas/base/json.h"
 #include "atlas/base/proc_tree.h"
-#include "runner/process/capture.h"
+#include "atlas/log/mask_by_value.h"
+#include "runner/process/output.h"
 
 #include <sys/queue.h>
 
 /* What all of a runner's jobs share. */
 struct jobs {
 	struct event_base *loop;
+	struct logger_client *logger;
 	const struct secret_set *secrets;
 	char *keeper_path;
 	uint64_t open_files;
@@ -28,7 +30,7 @@ struct job_owner {
 	 * started may live on. Never called from within job_start().
 	 */
 	void (*exited)(void *context, int wait_status);
-	capture_fn *output;   /* or NULL */
+	callback_fn *output;  /* or NULL: output.report has changed */
 	callback_fn *changed; /* or NULL: leader is set, or the tree has gone */
 };
 
@@ -36,7 +38,8 @@ struct job_order {
 	const char *label; /* names the keeper in ps(1) */
 	const char *const *argv;
 	json_t *environment;
-	const char *dir; /* NULL for the root */
+	const char *dir;       /* NULL for the root */
+	const char *ready_log; /* or NULL */
 	bool hold_stdin;
 };
 
@@ -47,7 +50,7 @@ struct job_order {
 struct job {
 	struct jobs *jobs;
 	struct job_owner owner;
-	struct capture capture;
+	struct output output;
 	bool live;      /* something of its tree may be left */
 	bool awaited;   /* owner.exited() is still to come */
 	bool stopping;  /* by job_stop() */
@@ -62,14 +65,14 @@ struct job {
 	LIST_ENTRY(job) link;
 };
 
-/* The caller sets loop, secrets, gone and context. */
+/* The caller sets loop, logger, secrets, gone and context. */
 bool jobs_init(struct jobs *jobs, struct error *err);
 void jobs_free(struct jobs *jobs);
 
 /* Call on SIGCHLD. */
 void jobs_reap(struct jobs *jobs);
 
-void job_init(struct job *job, struct jobs *jobs, struct logfile *log,
+void job_init(struct job *job, struct jobs *jobs, struct output_target log,
               struct job_owner owner);
 void job_free(struct job *job);
 

@@ -1,122 +1,23 @@
 #include "runner/server/events.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
 #include "atlas/base/utf8.h"
-#include "atlas/log/level.h"
 #include "atlas/project/names.h"
 #include "runner/runner.h"
-#include "runner/server/socket_server.h"
 #include "runner/status_file.h"
-
-#include <inttypes.h>
-
-#define NAME_COLUMNS 5
-#define BATCH_BYTES (64 << 10)
 
 void
 feed_init(struct runner *runner)
 {
-	stdout_queue_init(&runner->feed->out, runner->runtime.loop, STDOUT_FILENO);
-	stdout_queue_init(&runner->feed->err, runner->runtime.loop, STDERR_FILENO);
+	stdout_queue_init(&runner->feed->err, runner->runtime.loop,
+	                  STDERR_FILENO);
 }
 
 void
 feed_free(struct feed *feed)
 {
-	stdout_queue_free(&feed->out);
 	stdout_queue_free(&feed->err);
 	for (size_t i = 0; i < ARRAY_LEN(feed->history); i++)
 		free(feed->history[i]);
-}
-
-void
-feed_add_log_members(struct feed *feed, const char *name, struct line line,
-                     int64_t wall_ms, struct buf *out)
-{
-	enum level level = level_of(line.text);
-
-	buf_puts(out, "\"name\":");
-	json_write_string(out, span_of(name));
-	buf_puts(out, ",\"line\":");
-	json_write_string(out, line.text);
-	buf_printf(out,
-	           ",\"stream\":\"%s\",\"seq\":%" PRIu64 ",\"ts\":%" PRId64
-	           ",\"level\":\"%s\"",
-	           line.stream == STREAM_STDERR ? "stderr" : "stdout",
-	           ++feed->sequence, wall_ms,
-	           level_name(level != LEVEL_NONE ? level : LEVEL_INFO));
-	if (span_ends(line.text, ASSEMBLE_CUT_MARK))
-		buf_puts(out, ",\"trunc\":true");
-}
-
-static void
-add_progress(const char *action, struct span text, struct buf *out)
-{
-	buf_puts(out, "{\"t\":\"action_progress\",\"label\":");
-	json_write_string(out, span_of(action));
-	buf_puts(out, ",\"line\":");
-	json_write_string(out, text);
-	buf_puts(out, "}\n");
-}
-
-/* In batches, so that a subscriber's backlog overshoots by little. */
-static void
-offer_lines(struct runner *runner, const char *name, const char *action,
-            struct span lines)
-{
-	int64_t now = clock_wall_ms();
-	auto_buf struct buf events = {0};
-	struct span raw;
-
-	while (lines.len > 0) {
-		bool wanted = socket_server_wants_logs(runner->server);
-		size_t count = 0;
-
-		events.len = 0;
-		for (;
-		     events.len < BATCH_BYTES && span_split(&lines, '\n', &raw);
-		     count++) {
-			if (!wanted)
-				continue;
-			buf_puts(&events, "{\"t\":\"log\",");
-			feed_add_log_members(runner->feed, name,
-			                     line_parse(raw), now, &events);
-			buf_puts(&events, "}\n");
-			if (action != NULL)
-				add_progress(action, line_parse(raw).text,
-				             &events);
-		}
-		socket_server_offer(runner->server, buf_span(&events), count);
-	}
-}
-
-static void
-print_lines(struct stdout_queue *queue, const char *name, struct span lines)
-{
-	struct span tag = utf8_prefix(span_of(name), NAME_COLUMNS), raw;
-	auto_buf struct buf prefix = {0}, text = {0};
-
-	buf_printf(&prefix, "[%.*s", SPAN_ARGS(tag));
-	for (size_t i = NAME_COLUMNS;
-	     i > 0 && utf8_prefix(tag, i - 1).len == tag.len; i--)
-		buf_putc(&prefix, ' ');
-	buf_puts(&prefix, "] ");
-	while (span_split(&lines, '\n', &raw)) {
-		buf_add(&text, buf_span(&prefix));
-		buf_add(&text, line_parse(raw).text);
-		buf_putc(&text, '\n');
-	}
-	stdout_queue_write(queue, buf_span(&text));
-}
-
-static void
-publish_output(struct runner *runner, const char *name, const char *action,
-               struct span lines)
-{
-	if (runner->options->mode == MODE_HEADLESS)
-		print_lines(&runner->feed->out, name, lines);
-	if (socket_server_subscribers(runner->server) > 0)
-		offer_lines(runner, name, action, lines);
 }
 
 static void
@@ -162,7 +63,7 @@ publish(struct runner *runner, const char *type, json_t *members)
 {
 	auto_free char *event = make_event(type, members);
 
-	socket_server_publish(runner->server, span_of(event));
+	logger_client_publish(&runner->runtime.logger, span_of(event), false);
 }
 
 static void
@@ -173,20 +74,7 @@ publish_and_keep(struct runner *runner, const char *type, json_t *members)
 
 	free(*slot);
 	*slot = make_event(type, members);
-	socket_server_publish(runner->server, span_of(*slot));
-}
-
-static void
-publish_respawn(struct runner *runner, const struct service *service)
-{
-	struct line line = {.text = SPAN("restarted")};
-	auto_buf struct buf event = {0};
-
-	buf_puts(&event, "{\"t\":\"log\",\"kind\":\"restart\",");
-	feed_add_log_members(runner->feed, service->config->name, line,
-	                     clock_wall_ms(), &event);
-	buf_puts(&event, "}\n");
-	socket_server_offer(runner->server, buf_span(&event), 1);
+	logger_client_publish(&runner->runtime.logger, span_of(*slot), false);
 }
 
 static void
@@ -219,10 +107,9 @@ publish_alert(struct runner *runner, const struct service *service)
 static void
 publish_action_begun(struct runner *runner, const struct action *action)
 {
-	auto_buf struct buf event = {0};
-
-	add_progress(action->config->label, SPAN(""), &event);
-	socket_server_publish(runner->server, buf_span(&event));
+	publish(runner, "action_progress",
+	        json_pack("{s:s, s:s}", "label", action->config->label, "line",
+	                  ""));
 }
 
 static void
@@ -269,12 +156,6 @@ void
 feed_notice(struct runner *runner, const struct notice *notice)
 {
 	switch (notice->kind) {
-	case NOTICE_OUTPUT:
-		publish_output(runner, notice->name,
-		               notice->action != NULL ? notice->action->label
-		                                      : NULL,
-		               notice->lines);
-		break;
 	case NOTICE_NOTE:
 		publish_note(runner, notice->name, notice->text);
 		break;
@@ -286,9 +167,6 @@ feed_notice(struct runner *runner, const struct notice *notice)
 		break;
 	case NOTICE_ALERT:
 		publish_alert(runner, notice->service);
-		break;
-	case NOTICE_RESPAWN:
-		publish_respawn(runner, notice->service);
 		break;
 	case NOTICE_ACTION_BEGUN:
 		publish_action_begun(runner, notice->action);
@@ -313,7 +191,7 @@ feed_notice(struct runner *runner, const struct notice *notice)
 void
 feed_rows(struct runner *runner)
 {
-	if (!socket_server_wants_logs(runner->server))
+	if (runner->runtime.logger.state.subscribers == 0)
 		return;
 
 	auto_free char *event = make_event(
@@ -322,6 +200,7 @@ feed_rows(struct runner *runner)
 	uint64_t hash = span_hash(span_of(event));
 
 	if (hash != runner->feed->rows_hash)
-		socket_server_offer(runner->server, span_of(event), 0);
+		logger_client_publish(&runner->runtime.logger, span_of(event),
+		                      true);
 	runner->feed->rows_hash = hash;
 }

@@ -1,52 +1,7 @@
 #include "runner/server/snapshot.h"
-#include "atlas/project/names.h"
 #include "runner/runner.h"
 #include "runner/server/events.h"
 #include "runner/status_file.h"
-
-/* A snapshot has at most this much of each log, and of all logs together. */
-#define SNAPSHOT_LINES 1000
-#define SNAPSHOT_BYTES (256 << 10)
-#define SNAPSHOT_ALL_LINES 20000
-#define SNAPSHOT_ALL_BYTES (4 << 20)
-
-/* From the file, so that the runner need keep no line in memory. */
-static void
-add_tail(struct runner *runner, const char *name, const struct logfile *log,
-         struct buf *out)
-{
-	size_t logs = runner->service_count + runner->action_count + 1;
-	size_t lines = SNAPSHOT_ALL_LINES / logs;
-	size_t bytes = SNAPSHOT_ALL_BYTES / logs;
-	auto_log_records struct log_records last = {0};
-
-	logfile_tail(log, lines < SNAPSHOT_LINES ? lines : SNAPSHOT_LINES,
-	             bytes < SNAPSHOT_BYTES ? bytes : SNAPSHOT_BYTES, &last);
-	for (size_t i = 0; i < last.count; i++) {
-		const struct log_record *record = &last.items[i];
-		struct line line = {.stream = record->stream,
-		                    .text = record->text};
-
-		buf_puts(out, span_ends(buf_span(out), "[") ? "{" : ",{");
-		feed_add_log_members(runner->feed, name, line,
-		                     record->time.us / 1000, out);
-		buf_putc(out, '}');
-	}
-}
-
-static void
-add_logs(struct runner *runner, struct buf *out)
-{
-	add_tail(runner, STEM_SETUP, &runner->prepare.log, out);
-	for (size_t i = 0; i < runner->service_count; i++)
-		add_tail(runner, runner->services[i]->config->name,
-		         &runner->services[i]->log, out);
-	for (size_t i = 0; i < runner->action_count; i++)
-		add_tail(runner, runner->actions[i]->name,
-		         &runner->actions[i]->log, out);
-	if (runner->tunnel != NULL)
-		add_tail(runner, STEM_TUNNEL, &runner->tunnel->log, out);
-}
 
 static void
 add_history(const struct feed *feed, struct buf *out)
@@ -136,7 +91,5 @@ snapshot_write(struct runner *runner, struct buf *out)
 	json_write(out, head, JSON_COMPACT | JSON_EMBED);
 	buf_puts(out, ",\"events\":[");
 	add_history(runner->feed, out);
-	buf_puts(out, "],\"logs\":[");
-	add_logs(runner, out);
-	buf_puts(out, "]}");
+	buf_puts(out, "],\"logs\":");
 }

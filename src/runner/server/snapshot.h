@@ -6,6 +6,7 @@
 
 struct runner;
 
+/* Stops where the array of logs is due: the logger sends the rest. */
 void snapshot_write(struct runner *runner, struct buf *out);
 
 #endif

@@ -71,7 +71,7 @@ describe(const struct runner *runner)
 	return json_pack("{s:s, s:i, s:s, s:I, s:s, s:o*}", "mode", "runner",
 	                 "pid", (int)getpid(), "project", runner->config->name,
 	                 "clients",
-	                 (json_int_t)socket_server_subscribers(runner->server),
+	                 (json_int_t)runner->runtime.logger.state.subscribers,
 	                 "version", PACKAGE_VERSION, "stopping",
 	                 runner->stopping ? json_true() : NULL);
 }
@@ -117,7 +117,7 @@ audit(struct runner *runner, const struct socket_request *request,
 
 	socket_request_audit(request, result, detail, &line);
 	if (line.len > 0)
-		logfile_write(&runner->audit, buf_span(&line));
+		output_say(&runner->audit, "%s", buf_string(&line));
 }
 
 static json_t *
@@ -139,6 +139,19 @@ decide(struct runner *runner, struct socket_peer *peer,
 	return data;
 }
 
+/* The logger sends the reply, and all that follows it. */
+static void
+hand_over(struct runner *runner, struct socket_peer *peer,
+          struct logger_message request, struct buf *reply)
+{
+	request.body = buf_span(reply);
+	peer->handed_over = logger_client_call(&runner->runtime.logger, request,
+	                                       peer->fd, NULL);
+	reply->len = 0;
+	if (!peer->handed_over)
+		wire_write_refusal(reply, &(struct error){.text = WIRE_BUSY});
+}
+
 void
 socket_answer(struct runner *runner, struct socket_peer *peer, struct span line,
               struct buf *reply)
@@ -158,22 +171,20 @@ socket_answer(struct runner *runner, struct socket_peer *peer, struct span line,
 	/* Whoever reads the status file after the reply must see the effect. */
 	runner_settle(runner);
 	buf_puts(reply, "{\"ok\":true,\"data\":");
-	if (request.kind == REQUEST_SUBSCRIBE)
-		snapshot_write(runner, reply);
-	else
-		json_write(reply, data, JSON_COMPACT);
-	buf_puts(reply, "}\n");
 	if (request.kind == REQUEST_SUBSCRIBE) {
-		peer->subscribed = true;
-		runtime_changed(&runner->runtime);
+		snapshot_write(runner, reply);
+		hand_over(runner, peer,
+		          (struct logger_message){.op = LOGGER_SUBSCRIBE},
+		          reply);
+		return;
 	}
+	json_write(reply, data, JSON_COMPACT);
+	buf_puts(reply, "}\n");
 }
 
 void
-socket_peer_gone(struct runner *runner, struct socket_peer *peer)
+socket_peer_gone(struct socket_peer *peer)
 {
-	if (peer->subscribed)
-		runtime_changed(&runner->runtime);
 	if (peer->session != NULL)
 		action_close_session(steal(&peer->session));
 }

@@ -6,10 +6,11 @@
 
 struct runner;
 
-/* What is known of the other end of a connection. {0} is a new one. */
+/* What is known of the other end of a connection. */
 struct socket_peer {
+	int fd;
 	bool agent;             /* whatever its requests claim */
-	bool subscribed;        /* it has been sent a snapshot */
+	bool handed_over;       /* to the logger; the runner is done with it */
 	struct action *session; /* that it runs on its terminal, or NULL */
 };
 
@@ -18,6 +19,6 @@ void socket_answer(struct runner *runner, struct socket_peer *peer,
                    struct span line, struct buf *reply);
 
 /* Call when the connection has closed, however that came about. */
-void socket_peer_gone(struct runner *runner, struct socket_peer *peer);
+void socket_peer_gone(struct socket_peer *peer);
 
 #endif

@@ -10,17 +10,12 @@
 #include "runner/server/socket_commands.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
 #define CLIENTS_MAX 64
-
-/* Unsent bytes at which a subscriber loses log lines, and then its place. */
-#define LAGGING_BYTES (1 << 20)
-#define DISCONNECT_BYTES (4 << 20)
 
 struct socket_client {
 	struct socket_server *server;
@@ -29,10 +24,7 @@ struct socket_client {
 	struct callback readable;
 	struct callback next; /* its turn for another request */
 	struct socket_peer peer;
-	bool closing;     /* once its output has gone */
-	size_t allowance; /* for a snapshot that is not sent yet */
-	bool lagging;
-	uint64_t skipped;
+	bool closing; /* once its output has gone */
 	LIST_ENTRY(socket_client) link;
 };
 
@@ -48,7 +40,7 @@ struct socket_server {
 static void
 drop(struct socket_client *client)
 {
-	socket_peer_gone(client->server->runner, &client->peer);
+	socket_peer_gone(&client->peer);
 	client->server->client_count--;
 	LIST_REMOVE(client, link);
 	callback_free(&client->readable);
@@ -57,14 +49,6 @@ drop(struct socket_client *client)
 	write_queue_free(&client->out);
 	close(client->out.fd);
 	free(client);
-}
-
-static size_t
-backlog(const struct socket_client *client)
-{
-	size_t unsent = write_queue_len(&client->out);
-
-	return unsent > client->allowance ? unsent - client->allowance : 0;
 }
 
 static void
@@ -83,7 +67,7 @@ answer(struct socket_client *client, enum line_read read, struct span line)
 		              &reply);
 	}
 	write_queue_send(&client->out, buf_span(&reply));
-	client->allowance = write_queue_len(&client->out);
+	client->closing |= client->peer.handed_over;
 }
 
 /*
@@ -98,13 +82,6 @@ serve(void *context)
 	struct span line;
 	enum line_read read = LINE_READ_NONE;
 
-	if (client->peer.subscribed) {
-		if (client->in.at_end || client->out.broken)
-			drop(client);
-		else
-			line_reader_free(&client->in);
-		return;
-	}
 	callback_cancel(&client->readable);
 	if (write_queue_len(&client->out) > 0)
 		return;
@@ -115,10 +92,9 @@ serve(void *context)
 		callback_after(&client->next, 0);
 	} else if (client->closing || client->out.broken || client->in.at_end) {
 		drop(client);
-		return;
-	}
-	if (read == LINE_READ_NONE || client->peer.subscribed)
+	} else {
 		callback_on(&client->readable, client->out.fd, EV_READ);
+	}
 }
 
 static void
@@ -134,17 +110,8 @@ static void
 on_writable(void *context)
 {
 	struct socket_client *client = context;
-	auto_buf struct buf gap = {0};
 
 	write_queue_flush(&client->out);
-	if (write_queue_len(&client->out) > 0)
-		return;
-	if (client->skipped > 0)
-		buf_printf(&gap, "{\"t\":\"gap\",\"skipped\":%" PRIu64 "}\n",
-		           client->skipped);
-	write_queue_send(&client->out, buf_span(&gap));
-	client->allowance = client->skipped = 0;
-	client->lagging = false;
 	serve(client);
 }
 
@@ -170,7 +137,9 @@ on_incoming(void *context)
 		callback_cancel(&server->incoming);
 	if (fd < 0 || !files_peer_is_user(fd))
 		return;
-	if (server->client_count >= CLIENTS_MAX) {
+	if (server->client_count +
+	            server->runner->runtime.logger.state.subscribers >=
+	    CLIENTS_MAX) {
 		turn_away(fd);
 		return;
 	}
@@ -179,6 +148,7 @@ on_incoming(void *context)
 	struct socket_client *client = xcalloc(1, sizeof(*client));
 
 	client->server = server;
+	client->peer.fd = fd;
 	client->in.max = WIRE_LINE_MAX - 1;
 	client->readable = callback_make(loop, on_readable, client);
 	client->next = callback_make(loop, serve, client);
@@ -267,66 +237,4 @@ socket_server_recover(struct socket_server *server)
 		logdir_failed(dir, NAME_SOCKET);
 	if (!callback_pending(&server->incoming))
 		callback_on(&server->incoming, server->fd, EV_READ);
-}
-
-/* The next subscriber after client, or the first after NULL. */
-static struct socket_client *
-next_subscriber(const struct socket_server *server,
-                struct socket_client *client)
-{
-	if (server == NULL)
-		return NULL;
-	client = client != NULL ? LIST_NEXT(client, link)
-	                        : LIST_FIRST(&server->clients);
-	while (client != NULL && !client->peer.subscribed)
-		client = LIST_NEXT(client, link);
-	return client;
-}
-
-size_t
-socket_server_subscribers(const struct socket_server *server)
-{
-	size_t count = 0;
-
-	for (struct socket_client *c = NULL;
-	     (c = next_subscriber(server, c)) != NULL;)
-		count++;
-	return count;
-}
-
-bool
-socket_server_wants_logs(const struct socket_server *server)
-{
-	for (struct socket_client *c = NULL;
-	     (c = next_subscriber(server, c)) != NULL;)
-		if (!c->lagging)
-			return true;
-	return false;
-}
-
-/* The loop sees the socket shut, and drops the client at a safe moment. */
-void
-socket_server_publish(struct socket_server *server, struct span events)
-{
-	for (struct socket_client *c = NULL;
-	     (c = next_subscriber(server, c)) != NULL;)
-		if (backlog(c) < DISCONNECT_BYTES)
-			write_queue_send(&c->out, events);
-		else
-			shutdown(c->out.fd, SHUT_RDWR);
-}
-
-void
-socket_server_offer(struct socket_server *server, struct span events,
-                    size_t log_lines)
-{
-	for (struct socket_client *c = NULL;
-	     (c = next_subscriber(server, c)) != NULL;) {
-		if (c->lagging) {
-			c->skipped += log_lines;
-			continue;
-		}
-		write_queue_send(&c->out, events);
-		c->lagging = backlog(c) >= LAGGING_BYTES;
-	}
 }

@@ -1,0 +1,66 @@
+/*
+ * A program's output, as the runner sees it. The runner makes the streams and
+ * never reads them. It holds them open so that they outlast any one logger.
+ */
+#ifndef ATLAS_RUNNER_OUTPUT_H
+#define ATLAS_RUNNER_OUTPUT_H
+
+#include "atlas/log/journal.h"
+#include "runner/process/logger_client.h"
+
+/* Where the output goes. {0} is nowhere. */
+struct output_target {
+	enum log_style style;
+	const char *stem;
+	const char *name; /* for subscribers; NULL for the stem */
+};
+
+/* It must not move. */
+struct output {
+	struct logger_client *logger;
+	enum log_style style;
+	char *stem;
+	char *name;
+	callback_fn *changed; /* or NULL: there is a new report */
+	void *context;
+	uint32_t id;                 /* 0 until the logger is told of it */
+	int streams[OUTPUT_STREAMS]; /* the ends to read from, or -1 */
+	char *ready_log;
+	struct output_report report;
+	bool has_news;
+};
+
+void output_init(struct output *output, struct logger_client *logger,
+                 struct output_target target);
+void output_free(struct output *output);
+
+/*
+ * Makes the streams of a new program, and gives their other ends for the caller
+ * to close. ready_log, unless NULL, is what sets report.matched.
+ */
+bool output_open(struct output *output, const char *ready_log, int *out,
+                 int *err);
+
+/* Logs all that has been written so far, unfinished lines too. */
+void output_flush(struct output *output);
+
+/* The same, and closes the streams. */
+void output_close(struct output *output);
+
+/* Logs a line of the runner's own. The audit log takes it as it is. */
+void output_say(struct output *output, const char *format, ...) PRINTF_LIKE(2);
+
+/* Flushes, and adds to the journal. JOURNAL_START begins a new run. */
+void output_note(struct output *output, struct journal_event event);
+
+/* Tells subscribers that a new copy of the program follows. */
+void output_tell_restart(struct output *output);
+
+/* Appends the text of at most so many of the log's last lines. */
+void output_tail(const struct output *output, uint32_t lines, struct buf *out);
+
+/* For logger_client.c. loss is what became of the last logger, or NULL. */
+void output_restore(struct output *output, const char *loss);
+void output_tell_news(struct output *output);
+
+#endif
