@@ -505,6 +505,7 @@ unit_tests = \
 	tests/unit/schedule_test \
 	tests/unit/signature_test \
 	tests/unit/status_test \
+	tests/unit/store_test \
 	tests/unit/stream_test \
 	tests/unit/trace_test \
 	tests/unit/usage_test \
