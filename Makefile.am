@@ -236,6 +236,7 @@ libatlas_a_SOURCES = \
 	src/log/store/log_file.c \
 	src/log/store/retention.c \
 	src/log/store/store.c \
+	src/log/store/store_index.c \
 	src/log/store/store_journal.c \
 	src/log/store/store_segments.c \
 	src/log/store/store_session.c \

@@ -24,6 +24,10 @@
 #define WRITE_MAX_BYTES ((uint64_t)1 << 20)
 
 #define RETRY_MS 1000
+
+/* While lines keep coming, indexing gets about a tenth of the time. */
+#define INDEX_PAUSE_MS 30
+
 #define EXPIRE_MS (60 * 60 * 1000)
 
 static int
@@ -54,6 +58,7 @@ store_close(struct store *store)
 {
 	if (store == NULL)
 		return;
+	store_index_finish(store);
 	for (size_t i = 0; i < store->count; i++) {
 		struct store_log *log = store->logs[i];
 
@@ -295,7 +300,9 @@ write_lines(struct store_log *log, struct span lines, int64_t time_us)
 {
 	struct stored_segment *segment = open_segment(log);
 
+	store_index_verify(log);
 	write_mark(log, time_us);
+	log->store->appended = true;
 	log->store->last_written = log;
 
 	ssize_t count = write(log->text, lines.data, lines.len);
@@ -517,6 +524,12 @@ store_tick(struct store *store)
 		store->expired_us = now_us;
 		retention_recount(store);
 	}
+
+	bool indexing = store_index_some(store), busy = store->appended;
+
+	store->appended = false;
 	retention_make_room(store, 0);
+	if (indexing)
+		return busy ? INDEX_PAUSE_MS : 0;
 	return troubled || !store->announced ? RETRY_MS : EXPIRE_MS;
 }

@@ -18,6 +18,11 @@ struct stored_segment {
 	enum segment_worth worth;
 	uint64_t text_bytes, times_bytes, index_bytes;
 	int64_t written_us;
+
+	/* The text when its index last caught up; 0 bytes if it has not. */
+	uint64_t indexed_bytes;
+	int64_t indexed_ns;
+	bool index_closed;
 };
 
 struct store_log {
@@ -58,6 +63,8 @@ struct store {
 	uint64_t bytes;      /* on the disk, in all */
 	uint64_t live_bytes; /* of the texts that are open */
 	int64_t expired_us;  /* when age was last looked at */
+	size_t index_turn;
+	bool appended; /* since the last tick */
 	struct store_trouble trouble;
 };
 
@@ -102,6 +109,17 @@ void store_journal_add(struct store_log *log,
 
 /* Writes what is unsaved, and rewrites a journal that has grown long. */
 void store_journal_flush(struct store_log *log);
+
+/* store_index.c */
+
+/* Indexes for a few milliseconds. Returns whether more is to be done. */
+bool store_index_some(struct store *store);
+
+/* Indexes the rest, as far as a moment allows, as text that will not grow. */
+void store_index_finish(struct store *store);
+
+/* Before a write, which would hide that somebody else has edited the text. */
+void store_index_verify(struct store_log *log);
 
 /* retention.c */
 
