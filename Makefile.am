@@ -277,6 +277,7 @@ libatlas_a_SOURCES = \
 	src/reader/prompts.c \
 	src/reader/reader.c \
 	src/reader/reply.c \
+	src/reader/request_outcome.c \
 	src/reader/status_tool.c \
 	src/reader/wait.c \
 	src/reader/wait_lines.c \
@@ -306,6 +307,11 @@ libatlas_a_SOURCES = \
 	src/runner/process/logger_client.c \
 	src/runner/process/orphans.c \
 	src/runner/process/output.c \
+	src/runner/request/request_start.c \
+	src/runner/request/request_text.c \
+	src/runner/request/requester.c \
+	src/runner/request/service_connect.c \
+	src/runner/request/service_reply.c \
 	src/runner/revision.c \
 	src/runner/runner.c \
 	src/runner/runner_entry.c \
@@ -531,6 +537,7 @@ fuzz_targets = \
 	tests/fuzz/pattern_fuzz \
 	tests/fuzz/request_fuzz \
 	tests/fuzz/rpc_fuzz \
+	tests/fuzz/service_reply_fuzz \
 	tests/fuzz/setup_fuzz \
 	tests/fuzz/status_fuzz \
 	tests/fuzz/where_fuzz

@@ -35,11 +35,15 @@ agents_allow(const struct config *config, enum agent_request request,
              const char *target)
 {
 	if (config->agents == NULL)
+		return request != AGENT_REQUEST;
+	if (request == AGENT_SAFE_REQUEST &&
+	    agents_allow(config, AGENT_REQUEST, target))
 		return true;
 
 	const struct agent_rule *rule = &config->agents->rules[request];
 	if (rule->verdict == VERDICT_UNSET)
-		return config->agents->control != VERDICT_DENY;
+		return request != AGENT_REQUEST &&
+		       config->agents->control != VERDICT_DENY;
 
 	bool named = !rule->listed ||
 	             is_member(config, request, rule->members, target);

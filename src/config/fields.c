@@ -327,6 +327,13 @@ static const struct field agents_fields[] = {
 		.help = "Services that agents may start",
 	},
 	{
+		.name = "request",
+		.type = FIELD_RULE,
+		.offset = AGENTS(rules[AGENT_REQUEST]),
+		.help = "Services to which agents may send more than GET and "
+                        "HEAD",
+	},
+	{
 		.name = "run_action",
 		.type = FIELD_RULE,
 		.offset = AGENTS(rules[AGENT_RUN_ACTION]),

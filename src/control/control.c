@@ -13,7 +13,8 @@
 static const struct control_command {
 	const char *tool;
 	const char *cmd;
-	const char *args[3];
+	const char *args[6];
+	bool masks; /* the runner's side masks the reply, unless told not to */
 } requests[] = {
 	{.tool = "atlas_restart_service",
          .cmd = "restart_service",
@@ -27,6 +28,10 @@ static const struct control_command {
 	{.tool = "atlas_run_action",
          .cmd = "run_action",
          .args = {"action", "confirmed"}},
+	{.tool = "atlas_request",
+         .cmd = "request",
+         .args = {"service", "path", "method", "headers", "body"},
+         .masks = true},
 };
 
 /* They tie a line of the audit log to an agent's session. */
@@ -82,6 +87,8 @@ forward(const struct control_command *request, struct call *call,
 	for (const char *const *name = request->args; *name != NULL; name++)
 		json_object_set(args, *name,
 		                json_object_get(call->args, *name));
+	if (request->masks && call->unmasked)
+		json_object_set_new(args, "unmasked", json_true());
 
 	json_auto_t *data =
 		wire_call(call->project, request->cmd, args, caller, err);

@@ -14,6 +14,7 @@ static const struct verb {
 	{.tool = "start_service", .asked = "start", .done = "started"},
 	{.tool = "stop_service", .asked = "stop", .done = "stopped"},
 	{.tool = "run_action", .asked = "run", .done = "ran"},
+	{.tool = "request", .asked = "call", .done = "called"},
 };
 
 void

@@ -210,9 +210,11 @@ ask_user(struct request *request, struct answer refusal)
 static void
 on_control(struct request *request, struct answer answer)
 {
+	const struct tool *tool = request->row;
 	const struct control_call *control = request->state;
 
-	if (answer.ok && json_get_bool(control->args, "wait"))
+	if (answer.ok &&
+	    (tool->has_outcome || json_get_bool(control->args, "wait")))
 		await_outcome(request, answer.text);
 	else if (answer.kind == ERROR_UNCONFIRMED &&
 	         json_object_get(control->args, "confirmed") == NULL)
@@ -246,9 +248,17 @@ control_free(void *state)
 static void
 start_control(struct request *request, struct span args, struct params params)
 {
-	struct control_call *control = xcalloc(1, sizeof(*control));
+	json_t *parsed = json_loadb(args.data, args.len, 0, NULL);
 
-	control->args = xcheck(json_loadb(args.data, args.len, 0, NULL));
+	if (parsed == NULL) {
+		finish(request, false,
+		       SPAN("a NUL character or a huge number cannot be passed "
+		            "on"));
+		return;
+	}
+
+	struct control_call *control = xcalloc(1, sizeof(*control));
+	control->args = parsed;
 	buf_add(&control->responses,
 	        rawjson_member(params.raw, "inputResponses"));
 	if (request->session->server->user_confirms)

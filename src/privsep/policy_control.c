@@ -6,6 +6,9 @@ const struct policy control_policy = {
 	.sets = {&worker_rules, &thread_rules},
 };
 
+/* It only reads and writes the two sockets that it has. */
+const struct policy requester_policy = {0};
+
 static const struct rule control_broker[] = {
 	ALLOW_IF(socket, ARG_EQ(0, AF_UNIX),
                  ARG_EQ(1, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)),

@@ -13,6 +13,10 @@ call_fn call_outcome;
 call_fn call_state_change;
 call_fn call_complete;
 
+/* call_outcome() for atlas_request. reply is the requester's data. */
+bool request_outcome(struct call *call, const json_t *reply, struct buf *out,
+                     struct error *err);
+
 call_fn prompt_diagnose;
 call_fn prompt_add_service;
 call_fn prompt_status;

@@ -151,6 +151,8 @@ call_outcome(struct call *call, struct buf *out, struct error *err)
 		wait_begin(call, CHANGE_STATUS,
 	                   json_get_int(call->args, "timeout_s", STACK_WAIT_S));
 
+	if (strcmp(json_get_text(call->args, "tool"), "atlas_request") == 0)
+		return request_outcome(call, accepted, out, err);
 	if (service != NULL)
 		return wait_for_service(&wait, service, restart,
 		                        json_get_int(call->args, "since", 0),

@@ -97,9 +97,11 @@ copy_boolean(const struct param *param, struct span raw, struct buf *out)
 static bool
 copy_string(const struct param *param, struct span raw, struct buf *out)
 {
-	(void)param;
-	buf_add(out, raw);
-	return is_string(raw);
+	if (is_string(raw))
+		buf_add(out, raw);
+	else
+		json_write_string(out, raw);
+	return is_string(raw) || param->lenient;
 }
 
 static bool

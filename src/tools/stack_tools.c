@@ -125,6 +125,15 @@ static const struct param wait_params[] = {
 	{0},
 };
 
+static const struct param request_params[] = {
+	ONE_SERVICE,
+	{TEXT("path", "As /users?id=1"), .required = true},
+	{TEXT("method", "Default GET.")},
+	{.name = "headers", .about = "By name.", .type = PARAM_OBJECT},
+	{TEXT("body", "Text or JSON."), .lenient = true},
+	{0},
+};
+
 static const struct tool tools[] = {
 	{
 		.name = "atlas_status",
@@ -209,6 +218,17 @@ static const struct tool tools[] = {
 		.params = action_params,
 		.effect = EFFECT_DESTRUCTIVE,
 		.open_world = true,
+		.lane = LANE_CONTROL,
+	},
+	{
+		.name = "atlas_request",
+		.about =
+			"Send an HTTP request to a service's port. Returns the "
+                        "reply, and the errors and log lines that followed.",
+		.params = request_params,
+		.effect = EFFECT_DESTRUCTIVE,
+		.open_world = true,
+		.has_outcome = true,
 		.lane = LANE_CONTROL,
 	},
 	{

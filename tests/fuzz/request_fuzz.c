@@ -60,7 +60,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (socket_request_parse(&request, input, &err)) {
 		if (socket_request_permitted(&request, config, &err))
 			check_permitted(&request, config, &err);
-		socket_request_audit(&request, "error", err.text, &audit);
+		socket_request_audit(&request, NULL, "error", err.text, &audit);
 		if (request.target != NULL && request.kind != REQUEST_ADD)
 			require_json_line(&audit);
 	}

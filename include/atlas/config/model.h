@@ -192,6 +192,8 @@ enum agent_request {
 	AGENT_RESTART_SERVICE,
 	AGENT_STOP_SERVICE,
 	AGENT_START_SERVICE,
+	AGENT_SAFE_REQUEST, /* it has no key, and so no rule of its own */
+	AGENT_REQUEST,
 	AGENT_RUN_ACTION,
 };
 

@@ -14,6 +14,8 @@ struct audit_entry {
 	const char *client; /* "name/version" */
 	const char *tool;
 	const char *target;
+	const char *method; /* this and the next, of an HTTP request */
+	const char *path;
 	const char *result; /* "allowed", "denied" or "error" */
 	const char *detail;
 };

@@ -102,6 +102,7 @@ extern const struct policy reader_policy;
 extern const struct policy reader_broker_policy;
 extern const struct policy control_policy;
 extern const struct policy control_broker_policy;
+extern const struct policy requester_policy;
 extern const struct policy engine_policy;
 extern const struct policy engine_broker_policy;
 extern const struct policy resolver_policy;

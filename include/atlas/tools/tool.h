@@ -37,7 +37,8 @@ struct param {
 	uint16_t min;
 	enum param_type type;
 	bool required : 1;
-	bool lenient : 1; /* a boolean of any other type is false */
+	/* Any other type is false for a boolean, and JSON text for a string. */
+	bool lenient : 1;
 	struct param_route route;
 };
 
@@ -78,7 +79,8 @@ struct tool {
 	const char *group; /* for --toolsets */
 	const struct param *params;
 	enum effect effect;
-	bool open_world; /* its effects reach beyond the stack or engine */
+	bool open_world;  /* its effects reach beyond the stack or engine */
+	bool has_outcome; /* as if it were always given wait: true */
 	enum lane lane;
 	struct tool_route route;
 };

@@ -48,6 +48,9 @@ audit_decode(struct span line, struct audit_entry *entry)
 		.client = json_get_string(json, "client"),
 		.tool = json_get_string(json, "tool"),
 		.target = json_get_string(json, "target"),
+		.method = json_get_string(json_object_get(json, "args"),
+	                                  "method"),
+		.path = json_get_string(json_object_get(json, "args"), "path"),
 		.result = json_get_string(json, "result"),
 		.detail = json_get_string(json, "detail"),
 	};
@@ -74,6 +77,10 @@ audit_write(struct buf *out, const struct audit_entry *entry)
 	}
 	add_field(out, " ", entry->tool);
 	add_field(out, " ", entry->target);
+	if (entry->path != NULL) {
+		add_field(out, " ", entry->method);
+		add_field(out, " ", entry->path);
+	}
 	add_field(out, " -> ", entry->result);
 	if (entry->detail != NULL)
 		add_field(out, ": ", entry->detail);

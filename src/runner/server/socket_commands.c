@@ -1,6 +1,7 @@
 #include "runner/server/socket_commands.h"
 #include "atlas/project/wire.h"
 #include "runner/adhoc.h"
+#include "runner/request/request_start.h"
 #include "runner/runner.h"
 #include "runner/server/snapshot.h"
 #include "runner/server/socket_request.h"
@@ -32,6 +33,19 @@ run_action(struct runner *runner, const struct socket_request *request,
 	                  runner->revision, config, err))
 		return NULL;
 	return json_pack("{s:s, s:b}", "action", config->label, "queued", true);
+}
+
+static json_t *
+send_request(struct runner *runner, struct socket_peer *peer,
+             const struct socket_request *request, struct error *err)
+{
+	struct service *service = runner_service(runner, request->target, err);
+
+	peer->handed_over =
+		service != NULL &&
+		request_start(service, json_object_get(request->json, "args"),
+	                      peer->fd, err);
+	return peer->handed_over ? json_null() : NULL;
 }
 
 /* The peer asks again until it is ready. Its connection keeps the pause. */
@@ -94,6 +108,8 @@ carry_out(struct runner *runner, struct socket_peer *peer,
 		return steer(runner, request->target, LIFE_STOP, err);
 	case REQUEST_ACTION:
 		return run_action(runner, request, err);
+	case REQUEST_HTTP:
+		return send_request(runner, peer, request, err);
 	case REQUEST_SESSION:
 		return open_session(runner, peer, request, err);
 	case REQUEST_ADD:
@@ -115,7 +131,8 @@ audit(struct runner *runner, const struct socket_request *request,
 {
 	auto_buf struct buf line = {0};
 
-	socket_request_audit(request, result, detail, &line);
+	socket_request_audit(request, runner->runtime.secrets, result, detail,
+	                     &line);
 	if (line.len > 0)
 		output_say(&runner->audit, "%s", buf_string(&line));
 }
@@ -167,6 +184,8 @@ socket_answer(struct runner *runner, struct socket_peer *peer, struct span line,
 		wire_write_refusal(reply, &err);
 		return;
 	}
+	if (peer->handed_over)
+		return;
 
 	/* Whoever reads the status file after the reply must see the effect. */
 	runner_settle(runner);

@@ -10,7 +10,7 @@ struct runner;
 struct socket_peer {
 	int fd;
 	bool agent;             /* whatever its requests claim */
-	bool handed_over;       /* to the logger; the runner is done with it */
+	bool handed_over;       /* to a process that answers in our place */
 	struct action *session; /* that it runs on its terminal, or NULL */
 };
 

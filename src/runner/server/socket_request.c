@@ -6,6 +6,7 @@
 #include "atlas/config/agents.h"
 #include "atlas/config/config.h"
 #include "atlas/project/wire.h"
+#include "runner/request/request_text.h"
 
 #include <time.h>
 
@@ -39,6 +40,13 @@ static const struct request_type types[] = {
 		.hint = " (key or label)",
 		.governed = true,
 		.rule = AGENT_RUN_ACTION,
+	},
+	{
+		.cmd = "request",
+		.kind = REQUEST_HTTP,
+		.argument = "service",
+		.governed = true,
+		.rule = AGENT_SAFE_REQUEST,
 	},
 	{
 		.cmd = "open_session",
@@ -134,6 +142,14 @@ socket_request_permitted(const struct socket_request *request,
 		return error_of_kind(err, ERROR_DENIED,
 		                     "agents may not use this command: ask the "
 		                     "developer to run it");
+	if (request->agent && type->kind == REQUEST_HTTP &&
+	    !request_text_is_safe(arguments(request)) &&
+	    !agents_allow(config, AGENT_REQUEST, request->target))
+		return error_of_kind(err, ERROR_DENIED,
+		                     "agents may send %s only GET and HEAD, "
+		                     "without a body: ask the developer to set "
+		                     "`agents: {request: allow}` in atlas.yaml",
+		                     request->target);
 	if (request->agent && type->governed &&
 	    !agents_allow(config, type->rule, request->target))
 		return error_of_kind(
@@ -219,6 +235,25 @@ clipped_members(json_t *object, const char *skip)
 	return copy;
 }
 
+/* The headers and body of an HTTP request may hold any credential. */
+static json_t *
+audited_arguments(const struct socket_request *request,
+                  const struct secret_set *secrets)
+{
+	json_t *args = arguments(request);
+	const char *method = json_get_string(args, "method");
+	auto_buf struct buf scratch = {0};
+
+	if (request->kind != REQUEST_HTTP)
+		return clipped_members(args, request->type->argument);
+
+	json_auto_t *path = json_from_bytes(secret_set_mask(
+		secrets, span_of(json_get_text(args, "path")), &scratch));
+	return json_pack("{s:o, s:o}", "method",
+	                 clipped(method != NULL ? method : "GET"), "path",
+	                 clipped(json_string_value(path)));
+}
+
 static json_t *
 timestamp(void)
 {
@@ -252,7 +287,8 @@ client_of(const json_t *caller)
 }
 
 void
-socket_request_audit(const struct socket_request *request, const char *result,
+socket_request_audit(const struct socket_request *request,
+                     const struct secret_set *secrets, const char *result,
                      const char *detail, struct buf *out)
 {
 	if (!request->type->governed)
@@ -267,10 +303,8 @@ socket_request_audit(const struct socket_request *request, const char *result,
 		json_object_size(session) > 0 ? clipped_members(session, "")
 					      : NULL,
 		"tool", request->type->cmd, "target", clipped(request->target),
-		"args",
-		clipped_members(arguments(request), request->type->argument),
-		"result", result, "detail",
-		detail != NULL ? clipped(detail) : NULL);
+		"args", audited_arguments(request, secrets), "result", result,
+		"detail", detail != NULL ? clipped(detail) : NULL);
 
 	json_write(out, record, JSON_COMPACT);
 	buf_putc(out, '\n');

@@ -4,12 +4,14 @@
 
 #include "atlas/base/json.h"
 #include "atlas/config/model.h"
+#include "atlas/log/mask_by_value.h"
 
 enum request_kind {
 	REQUEST_START,
 	REQUEST_RESTART,
 	REQUEST_STOP,
 	REQUEST_ACTION,
+	REQUEST_HTTP,
 	REQUEST_SESSION,
 	REQUEST_ADD,
 	REQUEST_INFO,
@@ -42,7 +44,7 @@ socket_request_action(const struct socket_request *request,
 
 /* Appends its line of the audit log, if it is of a kind that has one. */
 void socket_request_audit(const struct socket_request *request,
-                          const char *result, const char *detail,
-                          struct buf *out);
+                          const struct secret_set *secrets, const char *result,
+                          const char *detail, struct buf *out);
 
 #endif
