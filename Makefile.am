@@ -389,6 +389,7 @@ dist_man_MANS = \
 	man/atlas-mcp.1 \
 	man/atlas-security.7 \
 	man/atlas-setup.1 \
+	man/atlas-store.5 \
 	man/atlas.1 \
 	man/atlas.yaml.5
 
