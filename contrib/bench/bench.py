@@ -18,25 +18,35 @@ from measure import ATLAS, RG, Row, time_command
 from setting import Setting
 
 GROUPS: dict[str, Callable[[Setting], Iterator[Row]]] = {
-    "literal": searches("Search, no hit", 2, "EADDRINUSE", "connection reset", "order rejected"),
+    "literal": searches("Search, no hit", 10, "EADDRINUSE", "connection reset", "order rejected"),
     "alternation": searches(
         "Search, no hit",
-        2,
+        10,
         "/EADDRINUSE|segfault|out of memory/",
         "/timeout|refused|denied|killed/",
     ),
-    "regex": searches("Search, no hit", 2, r"/timed out after \d+ ?ms/", r'/"status":5\d\d/'),
-    "hits": searches("Search, many hits", 2, "voucher", r"/took=4\.\d+s/", "0 errors"),
-    "repeated": log_rows.repeated,
+    "regex": searches("Search, no hit", 10, r"/timed out after \d+ ?ms/", r'/"status":5\d\d/'),
+    "few-hits": searches("Search, few hits", 10, "deadlock", "/declined|KeyError/"),
+    "ids": log_rows.ids,
+    "hits": searches("Search, many hits", 5, "voucher", r"/took=4\.\d+s/", "0 errors"),
+    "non-ascii": searches("Search, not ASCII", 10, "ZÜRICH", "Москва", "MÜNCHEN"),
+    "no-literal": searches(
+        "Search, no literal",
+        1,
+        r"/\d{12}[g-z]/",
+        r"/[a-z]{18,}\s/",
+        "/^.{0,20}$/",
+        r"/[a-z]+\d[a-z]+\s\W/",
+    ),
+    "no-index": log_rows.unindexed,
     "tail": log_rows.tail,
     "errors": log_rows.errors,
+    "history": log_rows.history,
+    "many-logs": log_rows.many_logs,
     "start": process_rows.start,
     "capture": process_rows.capture,
     "idle": process_rows.idle,
-    "no-literal": searches("Search, no literal", 1, r"/\d{12}[g-z]/", r"/[a-z]{18,}\s/"),
-    "non-ascii": searches("Search, not ASCII", 1, "ZÜRICH", "Москва", "MÜNCHEN"),
     "services": process_rows.crowd,
-    "volume": log_rows.volume,
 }
 NAMES = [*GROUPS, "tools"]
 

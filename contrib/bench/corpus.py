@@ -1,13 +1,10 @@
 """Made-up logs of a busy shop, in four common formats. A seed fixes their text."""
 
 import random
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 LOG_BYTES = 47_000_000
-SPAN_S = 3 * 3600
 PREFIX_LEN = len("00:00:00 [stdout] ")
 SECRET = "made-up-key-90210-xyz"
 ERRORS_PER_LOG = 10
@@ -56,6 +53,14 @@ ERRORS = {
     "db": ["ERROR:  deadlock detected"],
 }
 
+# Errors of one line, for logs that have many.
+FAILURES = {
+    "api": '{{"level":"error","msg":"cannot save the {}","id":{},"status":500,"ms":12}}',
+    "web": "ERROR [render] the {} page threw before its first byte (request {})",
+    "worker": "ERROR shop.jobs.{}: gave up on job {} after 3 attempts",
+    "db": 'ERROR:  duplicate key value violates unique constraint "{}_pkey" at character {}',
+}
+
 
 class Writer:
     """A line's text, in the style of each service."""
@@ -99,52 +104,46 @@ class Writer:
         )
 
 
-def stamp(when: float) -> str:
-    return time.strftime("%H:%M:%S", time.localtime(when))
-
-
 @dataclass
-class Corpus:
-    directory: Path
-    began: float
+class Output:
+    """What the four services print."""
+
+    lines: dict[str, list[str]]
     error_lines: set[tuple[str, int]]  # (service, line number), stack traces included
+    errors: int
 
-    def paths(self) -> list[Path]:
-        return [self.directory / f"{service}.log" for service in ERRORS]
-
-    def age_order(self, line: str) -> int:
-        """Sorts raw lines by time, also across midnight."""
-
-        def seconds(text: str) -> int:
-            return int(text[:2]) * 3600 + int(text[3:5]) * 60 + int(text[6:8])
-
-        return (seconds(line) - seconds(stamp(self.began))) % 86400
+    def add_error(self, service: str, lines: list[str]) -> None:
+        for line in lines:
+            self.lines[service].append(line)
+            self.error_lines.add((service, len(self.lines[service])))
+        self.errors += 1
 
 
-def write_log(corpus: Corpus, service: str, size: int, seed: int) -> None:
-    writer = Writer(f"{seed} {service}")
-    ordinary: Callable[[], str] = getattr(writer, service)
-    failing = set(writer.random.sample(range(SPAN_S), ERRORS_PER_LOG))
-    written = number = 0
-
-    with open(corpus.directory / f"{service}.log", "wb") as log:
-        for second in range(SPAN_S):
-            now = stamp(corpus.began + second)
-            if second in failing:
-                for text in ERRORS[service]:
-                    number += 1
-                    corpus.error_lines.add((service, number))
-                    written += log.write(f"{now} [stderr] {text}\n".encode())
-            while written < size * (second + 1) / SPAN_S:
-                text = writer.pick(DECOYS) if writer.bits(11) == 0 else ordinary()
-                number += 1
-                written += log.write(f"{now} [stdout] {text}\n".encode())
+def generate(size: int, seed: int) -> Output:
+    """Output that makes logs of about size bytes each, with ten errors in each."""
+    output = Output({service: [] for service in ERRORS}, set(), 0)
+    for service, lines in output.lines.items():
+        writer = Writer(f"{seed} {service}")
+        ordinary: Callable[[], str] = getattr(writer, service)
+        written = 0
+        for end in *sorted(writer.random.sample(range(size), ERRORS_PER_LOG)), size:
+            while written < end:
+                lines.append(writer.pick(DECOYS) if writer.bits(11) == 0 else ordinary())
+                written += PREFIX_LEN + len(lines[-1].encode()) + 1
+            if end < size:
+                output.add_error(service, ERRORS[service])
+    return output
 
 
-def generate(directory: Path, size: int, seed: int) -> Corpus:
-    """Four logs of about size bytes each, which end now."""
-    directory.mkdir(mode=0o700, parents=True)
-    corpus = Corpus(directory, time.time() - SPAN_S, set())
-    for service in ERRORS:
-        write_log(corpus, service, size, seed)
-    return corpus
+def with_errors(healthy: Output, share: float, seed: int) -> Output:
+    """That share of the lines become errors, of 45 kinds in each service."""
+    output = Output({service: [] for service in ERRORS}, set(), 0)
+    writer = Writer(f"{seed} errors")
+    for service, lines in healthy.lines.items():
+        for number, line in enumerate(lines, 1):
+            if writer.random.random() < share:
+                text = FAILURES[service].format(writer.pick(NOUNS), writer.bits(20))
+                output.add_error(service, [text])
+            elif (service, number) not in healthy.error_lines:
+                output.lines[service].append(line)
+    return output

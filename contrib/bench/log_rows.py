@@ -3,16 +3,14 @@
 import os
 import re
 import shutil
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from clients import Client, stdio
-from corpus import ERRORS, ERRORS_PER_LOG, Corpus, Writer, stamp
+from corpus import with_errors
 from measure import RG, Row, alternate, configure, expect, memory, time_command
-from setting import Setting
+from setting import Corpus, Setting
 
 ROUNDS = 9
 LIMIT = 50
@@ -38,7 +36,7 @@ def ripgrep(query: str, paths: list[Path]) -> tuple[float, bytes]:
     return time_command(RG, "--no-config", "-inH", *pattern, *paths)
 
 
-def check_hits(corpus: Corpus, reply: str, reference: bytes) -> None:
+def check_hits(reply: str, reference: bytes) -> None:
     """The reply has to hold the newest of ripgrep's hits, under the same numbers."""
     found = re.findall(r"^.*?/(\w+)\.log:(\d+):(.*)", reference.decode(), re.MULTILINE)
     theirs = {(service, int(number)): line for service, number, line in found}
@@ -46,85 +44,56 @@ def check_hits(corpus: Corpus, reply: str, reference: bytes) -> None:
     expect(len(ours) == min(LIMIT, len(theirs)), f"{len(theirs)} hits, but: {reply}")
     for place, line in ours.items():
         expect(same_line(line, theirs.pop(place, "")), f"ripgrep has no {place} {line}")
-    if theirs:
-        newest_left = max(map(corpus.age_order, {line[:8] for line in theirs.values()}))
-        expect(min(map(corpus.age_order, ours.values())) >= newest_left, f"not newest: {reply}")
+    oldest = dict(sorted(ours, reverse=True))
+    passed = [place for place in theirs if place[1] > oldest.get(place[0], place[1])]
+    expect(not passed, f"{passed[:1]} is newer than some of: {reply}")
 
 
-def search(
-    corpus: Corpus,
-    work: str,
-    query: str,
-    goal: float,
-    ask: Callable[[str], tuple[float, str]] | None = None,
-    paths: list[Path] | None = None,
-    rounds: int = ROUNDS,
-) -> Row:
-    """Without ask, each call is the first of a fresh server."""
-    replies: list[str] = []
+def first_call(root: Path, tool: str, replies: set[str], **arguments: object) -> float:
+    with stdio(root) as client:
+        reply = client.call(tool, **arguments)
+    replies.add(reply.text)
+    return reply.seconds
+
+
+def search(corpus: Corpus, work: str, query: str, goal: float) -> Row:
+    replies: set[str] = set()
     references: list[bytes] = []
 
-    def first_call(query: str) -> tuple[float, str]:
-        with stdio(corpus.directory.parent) as client:
-            return ask_search(client, query)
-
-    def ours() -> float:
-        seconds, text = (ask or first_call)(query)
-        replies.append(text)
-        return seconds
-
     def theirs() -> float:
-        seconds, output = ripgrep(query, paths or corpus.paths())
+        seconds, output = ripgrep(query, corpus.paths())
         references[:] = [output]
         return seconds
 
-    medians = alternate(rounds, ours, theirs)
-    check_hits(corpus, replies[-1], references[0])
-    expect(ask is not None or len(set(replies)) == 1, f"{query} gave different answers")
+    ours = partial(first_call, corpus.root, "atlas_logs_search", replies, query=query)
+    medians = alternate(ROUNDS, ours, theirs)
+    expect(len(replies) == 1, f"{query} gave different answers")
+    check_hits(replies.pop(), references[0])
     return Row(f"{work}: `{query}`", medians[0], "`rg -in`", medians[1], goal)
-
-
-def ask_search(client: Client, query: str) -> tuple[float, str]:
-    reply = client.call("atlas_logs_search", query=query)
-    return reply.seconds, reply.text
 
 
 def searches(work: str, goal: float, *queries: str) -> Callable[[Setting], Iterator[Row]]:
     return lambda setting: (search(setting.large, work, query, goal) for query in queries)
 
 
-@contextmanager
-def growing(corpus: Corpus) -> Iterator[Callable[[], None]]:
-    """Gives a function that adds 100 lines to each log. They are cut off afterwards."""
-    sizes = {path: path.stat().st_size for path in corpus.paths()}
-    writer = Writer("growth")
-
-    def grow() -> None:
-        now = stamp(time.time())
-        for path in sizes:
-            with open(path, "a", encoding="utf-8") as log:
-                log.writelines(
-                    f"{now} [stdout] {getattr(writer, path.stem)()}\n" for _ in range(100)
-                )
-
-    try:
-        yield grow
-    finally:
-        for path, size in sizes.items():
-            os.truncate(path, size)
+def ids(setting: Setting) -> Iterator[Row]:
+    for service, key in ("api", r'"req":"([^"]+)'), ("worker", r"job=(\S+)"):
+        lines = setting.output.lines[service]
+        found = (re.search(key, line) for line in lines[len(lines) // 3 :])
+        yield search(setting.large, "Search for an id", next(filter(None, found))[1], 10)
 
 
-def repeated(setting: Setting) -> Iterator[Row]:
-    corpus = setting.large
-    with growing(corpus) as grow, stdio(corpus.directory.parent) as client:
-
-        def ask(query: str) -> tuple[float, str]:
-            grow()
-            return ask_search(client, query)
-
-        for query in "ECONNREFUSED", "/deadlock|declined/", "voucher":
-            ask(query)
-            yield search(corpus, "Search again as the logs grow", query, 20, ask)
+def unindexed(setting: Setting) -> Iterator[Row]:
+    """Logs as another runner leaves them."""
+    corpus = Corpus(setting.directory(), setting.output)
+    configure(corpus.root, {})
+    (corpus.root / ".logs").mkdir(mode=0o700)
+    for path in setting.large.paths():
+        shutil.copy2(path, corpus.root / ".logs")
+    os.sync()
+    for query in "EADDRINUSE", "/timeout|refused|denied|killed/", "voucher", r"/\d{12}[g-z]/":
+        yield search(corpus, "Search with no index", query, 1)
+    shutil.rmtree(corpus.root)
 
 
 def tail(setting: Setting) -> Iterator[Row]:
@@ -145,41 +114,86 @@ def tail(setting: Setting) -> Iterator[Row]:
     yield Row("`atlas_logs`, 100 lines, repeated", medians[0], "`tail -n 100`", medians[1], 2)
 
 
+def time_errors(corpus: Corpus, share: str) -> Iterator[Row]:
+    lines: set[str] = set()
+    entries: set[str] = set()
+    *ours, theirs = alternate(
+        ROUNDS,
+        partial(first_call, corpus.root, "atlas_logs", lines, level="error"),
+        partial(first_call, corpus.root, "atlas_errors", set()),
+        lambda: ripgrep(ALARMS, corpus.paths())[0],
+    )
+    planted, shown = corpus.output.error_lines, tagged(lines.pop()).keys()
+    expect(shown <= planted and len(shown) == min(100, len(planted)), f"other errors: {shown}")
+    first_call(corpus.root, "atlas_errors", entries, limit=200)
+    counted = sum(map(int, re.findall(r"\bcount (\d+)", *entries)))
+    expect(counted == corpus.output.errors, f"not {corpus.output.errors} errors: {entries}")
+    for work, seconds in zip(["`level: error`", "`atlas_errors`"], ours, strict=True):
+        yield Row(f"{work}, {share}", seconds, f"`rg -in '{ALARMS[1:-1]}'`", theirs, 5)
+
+
 def errors(setting: Setting) -> Iterator[Row]:
-    corpus = setting.large
-
-    def by_level() -> float:
-        with stdio(corpus.directory.parent) as client:
-            reply = client.call("atlas_logs", level="error")
-        expect(tagged(reply.text).keys() == corpus.error_lines, f"other errors: {reply.text}")
-        return reply.seconds
-
-    def grouped() -> float:
-        with stdio(corpus.directory.parent) as client:
-            reply = client.call("atlas_errors")
-        counts = re.findall(r"\bcount (\d+)", reply.text)
-        expect(counts == [str(ERRORS_PER_LOG)] * len(ERRORS), f"other errors: {reply.text}")
-        return reply.seconds
-
-    *ours, theirs = alternate(ROUNDS, by_level, grouped, lambda: ripgrep(ALARMS, corpus.paths())[0])
-    for work, seconds in zip(["`atlas_logs`, `level: error`", "`atlas_errors`"], ours, strict=True):
-        yield Row(f"{work}, first call", seconds, f"`rg -in '{ALARMS[1:-1]}'`", theirs, 1)
+    yield from time_errors(setting.large, "40 errors")
+    for share in 0.002, 0.03, 0.3:
+        corpus = setting.record(with_errors(setting.output, share, setting.seed))
+        yield from time_errors(corpus, f"{share * 100:g}% error lines")
+        shutil.rmtree(corpus.root)
 
 
-def volume(setting: Setting) -> Iterator[Row]:
-    """Time should grow tenfold, and memory not at all."""
-    root = setting.directory()
-    configure(root, {})
-    tenfold = Corpus(root / ".logs", setting.large.began, set())
-    tenfold.directory.mkdir(mode=0o700)
-    copies = [
-        Path(shutil.copy(path, tenfold.directory / f"{path.stem}{copy}.log"))
-        for copy in range(10)
-        for path in setting.large.paths()
-    ]
-    for corpus, paths, size in (setting.large, None, "190 MB"), (tenfold, copies, "1.9 GB"):
-        yield search(corpus, f"Search {size}", "EADDRINUSE", 2, paths=paths, rounds=3)
-        with stdio(corpus.directory.parent) as client:
-            ask_search(client, "EADDRINUSE")
-            yield Row(f"Memory after searching {size}", memory(client.pid), unit="B")
+def evict(root: Path) -> None:
+    for path in root.glob(".logs/**/*"):
+        if path.is_file():
+            with open(path) as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def history(setting: Setting) -> Iterator[Row]:
+    root = setting.record(setting.output, 11).root
+    texts = [path for path in root.glob(".logs/**/*.log") if path.stem != "runner"]
+    size = sum(path.stat().st_size for path in texts)
+
+    def run(query: str, cached: bool) -> Row:
+        replies: set[str] = set()
+        counts: set[int] = set()
+
+        def ours() -> float:
+            if not cached:
+                evict(root)
+            return first_call(root, "atlas_logs_search", replies, query=query)
+
+        def theirs() -> float:
+            if not cached:
+                evict(root)
+            seconds, output = ripgrep(query, texts)
+            counts.add(output.count(b"\n"))
+            return seconds
+
+        medians = alternate(5 if cached else 3, ours, theirs)
+        found = {len(re.findall(r"^\[", reply, re.MULTILINE)) for reply in replies}
+        expect(found == counts, f"{counts} hits, but: {replies}")
+        work = f"Search {size / 1e9:.1f} GB of history, {'' if cached else 'not '}cached"
+        return Row(f"{work}: `{query}`", medians[0], "`rg -in`", medians[1], 20)
+
+    request = next(line for line in setting.output.lines["api"][5000:] if '"req"' in line)
+    for cached in True, False:
+        for query in "EADDRINUSE", request.split('"')[7]:
+            yield run(query, cached)
+    with stdio(root) as client:
+        client.call("atlas_logs_search", query="EADDRINUSE")
+        yield Row("Memory after that search", memory(client.pid), unit="B")
+    indexes = sum(path.stat().st_size for path in root.glob(".logs/**/*.index"))
+    yield Row("Size of the indexes, beside the text", 100 * indexes / size, unit="%")
     shutil.rmtree(root)
+
+
+def many_logs(setting: Setting) -> Iterator[Row]:
+    """Time should grow eightfold."""
+    for count in 250, 2000:
+        root = setting.project(0)
+        (root / ".logs").mkdir(mode=0o700)
+        with open(setting.large.paths()[0], "rb") as log:
+            for number in range(count):
+                (root / f".logs/s{number}.log").write_bytes(b"".join(log.readlines(10_000)))
+        for query in "EADDRINUSE", "voucher":
+            call = partial(first_call, root, "atlas_logs_search", set(), query=query)
+            yield Row(f"Search {count} logs of 10 kB: `{query}`", alternate(ROUNDS, call)[0])

@@ -1,18 +1,16 @@
 """Every dev-stack tool, repeated on a live server, through both transports."""
 
 import json
-import shutil
 import statistics
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from clients import Client, Stdio, encode, http, stdio
-from corpus import ERRORS, Corpus
-from measure import alternate, configure, expect, idle_service, running, stack, until
-from setting import Setting
+from corpus import ERRORS, generate
+from measure import alternate, expect, running, until
+from setting import Corpus, Setting, printing
 
 
 @dataclass
@@ -62,13 +60,11 @@ def time_tools(clients: list[Client]) -> list[list[float]]:
     ]
 
 
-def time_project(root: Path, corpus: Corpus, services: int) -> list[list[float]]:
-    names = [*ERRORS, "spare", *(f"idle{number}" for number in range(services - len(ERRORS) - 1))]
+def time_project(corpus: Corpus, services: int) -> list[list[float]]:
+    others = ("spare", *(f"idle{number}" for number in range(services - len(ERRORS) - 1)))
     action = {"key": "x", "label": "Nothing", "command": "true"}
-    configure(root, dict.fromkeys(names, idle_service()), actions=[action])
-    with stack(root), stdio(root) as piped, http(root) as posted:
-        for path in corpus.paths():
-            shutil.copyfile(path, root / ".logs" / path.name)
+    root = corpus.root
+    with printing(corpus, 1, others, actions=[action]), stdio(root) as piped, http(root) as posted:
         until(lambda: not piped.attempt("atlas_metrics", service="api").failed, 0.1)
         listed = json.loads(piped.exchange(encode("tools/list"))[1])["result"]["tools"]
         timed = {call.tool for call in [*READS, *CHANGES, WAIT]}
@@ -86,8 +82,8 @@ def client_floor() -> float:
 def tools(setting: Setting) -> Iterator[tuple[str, list[float]]]:
     """Each call, with its time on small by stdio and HTTP, then on large."""
     columns = [
-        *time_project(setting.directory(), setting.small, 5),
-        *time_project(setting.directory(), setting.large, 50),
+        *time_project(Corpus(setting.directory(), generate(100_000, setting.seed)), 5),
+        *time_project(Corpus(setting.directory(), setting.output), 50),
     ]
     for call, *times in zip([*READS, *CHANGES, WAIT], *columns, strict=True):
         arguments = f" {json.dumps(call.arguments)}" if call.arguments else ""
