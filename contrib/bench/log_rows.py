@@ -126,8 +126,8 @@ def time_errors(corpus: Corpus, share: str) -> Iterator[Row]:
     planted, shown = corpus.output.error_lines, tagged(lines.pop()).keys()
     expect(shown <= planted and len(shown) == min(100, len(planted)), f"other errors: {shown}")
     first_call(corpus.root, "atlas_errors", entries, limit=200)
-    counted = sum(map(int, re.findall(r"\bcount (\d+)", *entries)))
-    expect(counted == corpus.output.errors, f"not {corpus.output.errors} errors: {entries}")
+    counted = sum(map(int, re.findall(r"\bcount (\d+)", entries.pop())))
+    expect(counted == corpus.output.errors, f"not {corpus.output.errors} errors, but {counted}")
     for work, seconds in zip(["`level: error`", "`atlas_errors`"], ours, strict=True):
         yield Row(f"{work}, {share}", seconds, f"`rg -in '{ALARMS[1:-1]}'`", theirs, 5)
 

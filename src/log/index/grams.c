@@ -64,34 +64,53 @@ multiplier_of(size_t salt)
 	return (mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9 | 1;
 }
 
-/* Of the window's last 3, 4 or 6 bytes; ROW_UNUSED if they are no gram. */
+/* Where the rows for a window's last bytes start; ROW_COUNT if no gram. */
+static size_t
+region_of(unsigned digits, unsigned len)
+{
+	if ((digits & (len == 6 ? 0x3e : (1U << len) - 1)) == 0)
+		return 0;
+	return len == 4 ? GRAM_WORD_ROWS : ROW_COUNT;
+}
+
+/* The shift makes the product drop all but the last len bytes. */
 static inline size_t
+hash_of(uint64_t bytes, unsigned len, uint64_t multiplier)
+{
+	return (size_t)(bytes * (multiplier << (64 - 8 * len)) >> 48) *
+	               GRAM_WORD_ROWS >>
+	       16;
+}
+
+static size_t
 row_of(struct gram_window window, unsigned len, uint64_t multiplier)
 {
-	uint64_t gram = window.bytes & ((UINT64_C(1) << 8 * len) - 1);
-	size_t row = (size_t)(gram * multiplier >> 48) * GRAM_WORD_ROWS >> 16;
-	bool numeric =
-		(window.digits & (len == 6 ? 0x3e : (1U << len) - 1)) != 0;
-	/* Not a branch, which could not be predicted. */
-	size_t other = len == 4 ? row + GRAM_WORD_ROWS : ROW_UNUSED;
-
-	return row ^ ((row ^ other) & -(size_t)numeric);
+	return region_of(window.digits, len) +
+	       hash_of(window.bytes, len, multiplier);
 }
 
 void
-grams_mark(uint8_t rows[ROW_COUNT], struct span text, size_t salt)
+grams_mark(uint8_t rows[GRAM_MARKS], struct span text, size_t salt)
 {
 	uint64_t multiplier = multiplier_of(salt);
-	struct gram_window window = {0};
-	uint8_t folded[256];
+	struct gram_window window = {0}, singles[256];
+	uint8_t *regions[7][64];
 
 	for (unsigned byte = 0; byte < 256; byte++)
-		folded[byte] = fold(byte);
+		singles[byte] = shift_in(window, fold(byte));
+	for (unsigned len = 3; len <= 6; len++)
+		for (unsigned digits = 0; digits < 64; digits++)
+			regions[len][digits] = rows + region_of(digits, len);
 	for (size_t i = 0; i < text.len; i++) {
-		window = shift_in(window, folded[(uint8_t)text.data[i]]);
-		rows[row_of(window, 3, multiplier)] = 1;
-		rows[row_of(window, 4, multiplier)] = 1;
-		rows[row_of(window, 6, multiplier)] = 1;
+		const struct gram_window *next =
+			&singles[(uint8_t)text.data[i]];
+		uint64_t bytes = window.bytes = window.bytes << 8 | next->bytes;
+		unsigned digits = window.digits =
+			(window.digits * 2 + next->digits) % 64;
+
+		regions[3][digits][hash_of(bytes, 3, multiplier)] = 1;
+		regions[4][digits][hash_of(bytes, 4, multiplier)] = 1;
+		regions[6][digits][hash_of(bytes, 6, multiplier)] = 1;
 	}
 }
 
@@ -120,7 +139,8 @@ static bool
 is_indexed(const struct gram_choice *choice)
 {
 	for (size_t i = 0; i < choice->count; i++)
-		if (row_of(choice->variants[i], choice->len, 1) == ROW_UNUSED)
+		if (region_of(choice->variants[i].digits, choice->len) ==
+		    ROW_COUNT)
 			return false;
 	return choice->len == 3 || choice->len == 4 || choice->len == 6;
 }

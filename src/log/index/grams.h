@@ -18,15 +18,17 @@ enum {
 	ROW_MASKED = 2 * GRAM_WORD_ROWS, /* some text is masked by shape */
 	ROW_RARE_FORM,                   /* see casefold_has_rare_form() */
 	ROW_WARNING,                     /* a warning or error starts here */
-	ROW_UNUSED,
 	ROW_COUNT = ROW_MASKED + 64,
 };
+
+/* Text that is no gram is marked past the last row, which saves a branch. */
+#define GRAM_MARKS (ROW_COUNT + GRAM_WORD_ROWS)
 
 /*
  * Sets rows[i] to 1 for each gram of text. The hash differs from one salt to
  * the next, so that no pair of grams collides all through a log.
  */
-void grams_mark(uint8_t rows[ROW_COUNT], struct span text, size_t salt);
+void grams_mark(uint8_t rows[GRAM_MARKS], struct span text, size_t salt);
 
 /* The grams that some required literals have. Threads may share one. */
 struct gram_query;

@@ -225,7 +225,7 @@ chunk_row(size_t row, void *arg)
 	struct chunk_reader *chunk = arg;
 	size_t width = width_of(chunk->blocks), len = PAGE_ROWS * width;
 	uint16_t *slot = &chunk->slots[row / PAGE_ROWS];
-	uint64_t bits = 0;
+	uint64_t bits;
 
 	if (*slot == 0) {
 		if (!read_in_chunk(chunk, page_start(chunk, row / PAGE_ROWS),
@@ -233,9 +233,11 @@ chunk_row(size_t row, void *arg)
 			return UINT64_MAX;
 		*slot = (uint16_t)(chunk->pages.len / len);
 	}
+	/* The bytes of the next rows, or of the checksum, are then overruled.
+	 */
 	memcpy(&bits,
 	       chunk->pages.data + (*slot - 1U) * len + row % PAGE_ROWS * width,
-	       width);
+	       sizeof(bits));
 	return le64toh(bits) | UINT64_MAX << 1 << (chunk->blocks - 1);
 }
 

@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#define STEP_MS 3
+#define STEP_MS 5
 
 struct indexer {
 	struct log_file log;
@@ -19,7 +19,7 @@ struct indexer {
 	struct buf text, scratch;
 	size_t number; /* of the chunk */
 	struct chunk_content content;
-	uint8_t rows[ROW_COUNT];
+	uint8_t rows[GRAM_MARKS];
 };
 
 /* A chunk that is damaged is made again. */

@@ -179,6 +179,14 @@ casefold_has_rare_form(struct span text)
 
 	for (size_t at = 0; at < text.len; at++) {
 		uint32_t point;
+		uint64_t word;
+
+		for (; at + sizeof(word) < text.len; at += sizeof(word)) {
+			memcpy(&word, text.data + at, sizeof(word));
+			if ((word & 0x8080808080808080U) != 0)
+				break;
+		}
+
 		size_t len = (uint8_t)text.data[at] >= 0xc0
 		                     ? utf8_decode(span_skip(text, at), &point)
 		                     : 0;
