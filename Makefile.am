@@ -242,10 +242,14 @@ libatlas_a_SOURCES = \
 	src/log/store/store_session.c \
 	src/log/store/timeline.c \
 	src/log/store/times.c \
+	src/logger/alt_screen.c \
 	src/logger/assemble.c \
+	src/logger/attachments.c \
 	src/logger/capture.c \
+	src/logger/escape.c \
 	src/logger/logger.c \
 	src/logger/observe.c \
+	src/logger/redraw.c \
 	src/logger/subscribers.c \
 	src/privsep/broker.c \
 	src/privsep/channel.c \

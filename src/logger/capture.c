@@ -1,28 +1,40 @@
 #include "logger/capture.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 #include "logger/assemble.h"
+#include "logger/attachments.h"
 #include "logger/observe.h"
 #include "logger/subscribers.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #define CHUNK_BYTES (256 << 10)
 #define BUSY_BYTES (32 << 10)
 
 /* The most that a pipe can hold. A process that lives on may write for ever. */
 #define FLUSH_BYTES (1 << 20)
+#define FLUSH_FILE_BYTES (64 << 20)
+
+/* A display that never rests is looked at this often, and logged whole this. */
+#define REDRAW_LOOK_MS 1000
+#define REDRAW_SETTLE_MS 10000
 
 struct capture_stream {
 	struct capture *capture;
+	uint32_t number;
 	enum stream stream;
 	int fd;
 	bool widened;
 	bool ended;
+	/* On clock_steady_ms(); the last two are 0 while nothing waits. */
+	int64_t read_ms, unpaused_ms, unsettled_ms;
 	struct assembler *assembler;
 	struct callback readable;
 	struct callback idle;
-	LIST_ENTRY(capture_stream) link;
+	TAILQ_ENTRY(capture_stream) link;
 };
 
 /* Shared by every stream, so that a quiet service costs no buffer. */
@@ -34,6 +46,22 @@ static struct {
 	int64_t time_us;
 	char prefix[LINE_PREFIX_LEN];
 } batch;
+
+static bool
+is_file(const struct capture_stream *stream)
+{
+	return stream->number >= OUTPUT_FIRST_FILE;
+}
+
+/* Nothing can wait for a file: it is read when the runner has seen it grow. */
+static void
+resume(struct capture_stream *stream)
+{
+	if (is_file(stream))
+		callback_after(&stream->readable, 0);
+	else
+		callback_on(&stream->readable, stream->fd, EV_READ);
+}
 
 static struct span
 begin_batch(const struct capture *capture, enum stream stream)
@@ -60,8 +88,21 @@ drop_blank_lines(struct buf *lines)
 }
 
 static void
+note_prompt(struct capture *capture)
+{
+	struct capture_stream *stream;
+
+	capture->report.at_prompt = false;
+	TAILQ_FOREACH(stream, &capture->streams, link)
+		capture->report.at_prompt |=
+			!is_file(stream) &&
+			assemble_at_prompt(stream->assembler);
+}
+
+static void
 end_batch(struct capture *capture, bool own)
 {
+	note_prompt(capture);
 	if (capture->style == LOG_ACTION)
 		drop_blank_lines(&batch.lines);
 
@@ -71,6 +112,7 @@ end_batch(struct capture *capture, bool own)
 	observe_lines(capture, lines, batch.time_us, own);
 	if (capture->log != NULL) {
 		store_append(capture->log, lines, batch.time_us);
+		attachments_offer_lines(capture, lines);
 		subscribers_offer_lines(capture, lines, batch.time_us / 1000);
 	}
 	batch.lines.len = 0;
@@ -91,8 +133,8 @@ static void
 close_stream(struct capture_stream *stream)
 {
 	finish_line(stream, assemble_end);
-	stream->capture->set->stream_count--;
-	LIST_REMOVE(stream, link);
+	stream->capture->set->stream_count -= !is_file(stream);
+	TAILQ_REMOVE(&stream->capture->streams, stream, link);
 	callback_free(&stream->readable);
 	callback_free(&stream->idle);
 	assembler_free(stream->assembler);
@@ -109,13 +151,58 @@ read_chunk(struct capture_stream *stream)
 {
 	size_t len = 0;
 	ssize_t count;
+	struct statx file;
 
+	/* A file that is rotated by copying is then truncated. */
+	if (is_file(stream) &&
+	    statx(stream->fd, "", AT_EMPTY_PATH, STATX_SIZE, &file) == 0 &&
+	    (off_t)file.stx_size < lseek(stream->fd, 0, SEEK_CUR))
+		lseek(stream->fd, 0, SEEK_SET);
 	do {
 		count = read(stream->fd, chunk + len, sizeof(chunk) - len);
 		len += count > 0 ? (size_t)count : 0;
 	} while (count > 0 && len < sizeof(chunk));
-	stream->ended = count == 0 || (count < 0 && errno != EAGAIN);
+	stream->ended =
+		count == 0 ? !is_file(stream) : count < 0 && errno != EAGAIN;
 	return len;
+}
+
+static void
+take_size(struct capture_stream *stream)
+{
+	struct winsize size;
+
+	if (ioctl(stream->fd, TIOCGWINSZ, &size) == 0)
+		assembler_set_size(stream->assembler, size.ws_row, size.ws_col);
+}
+
+/* A program that asks where the cursor is waits for the answer. */
+static void
+answer_queries(struct capture_stream *stream)
+{
+	struct buf *replies = assembler_replies(stream->assembler);
+
+	if (stream->number == OUTPUT_TERMINAL &&
+	    LIST_EMPTY(&stream->capture->attachments))
+		io_write_all(stream->fd, buf_span(replies));
+	replies->len = 0;
+}
+
+static void
+await_pause(struct capture_stream *stream)
+{
+	stream->read_ms = clock_steady_ms();
+	if (!assemble_waiting(stream->assembler) &&
+	    !assemble_redrawing(stream->assembler)) {
+		callback_cancel(&stream->idle);
+		stream->unpaused_ms = stream->unsettled_ms = 0;
+		return;
+	}
+	if (stream->unpaused_ms == 0 || !assemble_redrawing(stream->assembler))
+		stream->unpaused_ms = stream->read_ms;
+	if (stream->read_ms - stream->unpaused_ms < REDRAW_LOOK_MS ||
+	    !callback_pending(&stream->idle))
+		callback_after(&stream->idle, ASSEMBLE_IDLE_MS);
 }
 
 /* Returns whether the stream may hold more. */
@@ -132,15 +219,17 @@ read_stream(struct capture_stream *stream)
 		stream->widened = true;
 		fcntl(stream->fd, F_SETPIPE_SZ, 2 * CHUNK_BYTES);
 	}
+	if (stream->number == OUTPUT_TERMINAL) {
+		take_size(stream);
+		attachments_offer_bytes(capture, (struct span){chunk, len});
+	}
 	assemble_chunk(stream->assembler, (struct span){chunk, len},
 	               begin_batch(capture, stream->stream), &batch.lines);
+	answer_queries(stream);
 	capture->report.bytes += len;
 	capture->report.last_output_us = batch.time_us;
 	end_batch(capture, false);
-	if (assemble_waiting(stream->assembler))
-		callback_after(&stream->idle, ASSEMBLE_IDLE_MS);
-	else
-		callback_cancel(&stream->idle);
+	await_pause(stream);
 	return len == sizeof(chunk);
 }
 
@@ -149,15 +238,41 @@ on_readable(void *context)
 {
 	struct capture_stream *stream = context;
 	struct capture *capture = stream->capture;
+	struct capture_stream *other;
 
 	if (!capture->set->may_read()) {
 		callback_cancel(&stream->readable);
 		return;
 	}
-	read_stream(stream);
+	/* A terminal's output takes a moment longer to arrive than a pipe's. */
+	if (stream->stream == STREAM_STDERR)
+		TAILQ_FOREACH(other, &capture->streams, link)
+			if (other->number == OUTPUT_STDOUT)
+				read_stream(other);
+	if (read_stream(stream) && is_file(stream))
+		resume(stream);
 	if (stream->ended)
 		close_stream(stream);
 	capture->set->changed(capture);
+}
+
+static void
+take_pause(struct capture_stream *stream)
+{
+	int64_t now = clock_steady_ms();
+	int64_t left_ms = stream->read_ms + ASSEMBLE_SETTLE_MS - now;
+
+	if (stream->unsettled_ms == 0)
+		stream->unsettled_ms = now;
+
+	bool settles =
+		left_ms <= 0 || now - stream->unsettled_ms >= REDRAW_SETTLE_MS;
+	finish_line(stream, settles ? assemble_settle : assemble_idle);
+	stream->unpaused_ms = 0;
+	if (!settles && assemble_waiting(stream->assembler))
+		callback_after(&stream->idle, left_ms);
+	else
+		stream->unsettled_ms = 0;
 }
 
 /* It may be the logger that was held up, and not the writer. */
@@ -170,8 +285,9 @@ on_idle(void *context)
 	if (!capture->set->may_read())
 		return;
 	read_stream(stream);
-	if (!callback_pending(&stream->idle))
-		finish_line(stream, assemble_idle);
+	if (!callback_pending(&stream->idle) ||
+	    assemble_redrawing(stream->assembler))
+		take_pause(stream);
 	capture->set->changed(capture);
 }
 
@@ -183,6 +299,7 @@ capture_add(struct capture *capture, uint32_t number, int fd)
 
 	*stream = (struct capture_stream){
 		.capture = capture,
+		.number = number,
 		.stream =
 			number == OUTPUT_STDERR ? STREAM_STDERR : STREAM_STDOUT,
 		.fd = fd,
@@ -190,33 +307,66 @@ capture_add(struct capture *capture, uint32_t number, int fd)
 		.readable = callback_make(set->loop, on_readable, stream),
 		.idle = callback_make(set->loop, on_idle, stream),
 	};
-	LIST_INSERT_HEAD(&capture->streams, stream, link);
-	set->stream_count++;
-	callback_on(&stream->readable, fd, EV_READ);
+	TAILQ_INSERT_TAIL(&capture->streams, stream, link);
+	set->stream_count += !is_file(stream);
+	capture->has_terminal |= number == OUTPUT_TERMINAL;
+	resume(stream);
 }
 
+static void
+flush_stream(struct capture_stream *stream)
+{
+	size_t most = is_file(stream) ? FLUSH_FILE_BYTES : FLUSH_BYTES;
+
+	for (size_t done = 0; done < most && read_stream(stream);)
+		done += CHUNK_BYTES;
+	finish_line(stream, assemble_settle);
+}
+
+/* In the order in which they were added. */
 void
 capture_flush(struct capture *capture)
 {
 	struct capture_stream *stream;
 
-	LIST_FOREACH(stream, &capture->streams, link) {
-		for (size_t done = 0;
-		     done < FLUSH_BYTES && read_stream(stream);)
-			done += CHUNK_BYTES;
-		finish_line(stream, assemble_idle);
-	}
+	TAILQ_FOREACH(stream, &capture->streams, link)
+		flush_stream(stream);
+}
+
+void
+capture_read_files(struct capture *capture)
+{
+	struct capture_stream *stream;
+
+	TAILQ_FOREACH(stream, &capture->streams, link)
+		if (is_file(stream))
+			resume(stream);
+}
+
+void
+capture_drop(struct capture *capture, uint32_t number)
+{
+	struct capture_stream *stream;
+
+	TAILQ_FOREACH(stream, &capture->streams, link)
+		if (stream->number == number) {
+			flush_stream(stream);
+			close_stream(stream);
+			return;
+		}
 }
 
 void
 capture_close(struct capture *capture)
 {
 	for (struct capture_stream *next,
-	     *stream = LIST_FIRST(&capture->streams);
+	     *stream = TAILQ_FIRST(&capture->streams);
 	     stream != NULL; stream = next) {
-		next = LIST_NEXT(stream, link);
+		next = TAILQ_NEXT(stream, link);
 		close_stream(stream);
 	}
+	capture->report.at_prompt = capture->has_terminal = false;
+	attachments_close(capture);
 }
 
 void
@@ -253,6 +403,17 @@ capture_tail(const struct capture *capture, size_t lines, size_t bytes)
 	return tail;
 }
 
+void
+capture_write_tail(const struct capture *capture, size_t lines, size_t bytes,
+                   struct buf *out)
+{
+	auto_log_records struct log_records tail =
+		capture_tail(capture, lines, bytes);
+
+	for (size_t i = 0; i < tail.count; i++)
+		buf_printf(out, "%.*s\n", SPAN_ARGS(tail.items[i].text));
+}
+
 struct capture *
 capture_new(struct capture_set *set, uint32_t id, enum log_style style,
             const char *stem, const char *name)
@@ -264,6 +425,7 @@ capture_new(struct capture_set *set, uint32_t id, enum log_style style,
 	                            .style = style,
 	                            .stem = xstrdup(stem),
 	                            .name = xstrdup(name)};
+	TAILQ_INIT(&capture->streams);
 	if (style != LOG_NONE)
 		capture->log = store_log(set->store, stem,
 		                         style == LOG_AUDIT ? STORE_AUDIT
@@ -295,7 +457,7 @@ each_stream(struct capture_set *set, void (*visit)(struct capture_stream *))
 
 	for (size_t i = 0; i < set->count; i++)
 		if (set->items[i] != NULL)
-			LIST_FOREACH(stream, &set->items[i]->streams, link)
+			TAILQ_FOREACH(stream, &set->items[i]->streams, link)
 				visit(stream);
 }
 
@@ -311,12 +473,6 @@ capture_set_secrets(struct capture_set *set, struct secret_set *secrets)
 	secret_set_free(set->secrets);
 	set->secrets = secrets;
 	each_stream(set, renew_secrets);
-}
-
-static void
-resume(struct capture_stream *stream)
-{
-	callback_on(&stream->readable, stream->fd, EV_READ);
 }
 
 void

@@ -19,7 +19,7 @@ struct capture_set {
 	struct secret_set *secrets;
 	struct capture **items; /* by id; NULL where there is none */
 	size_t count;
-	size_t stream_count;
+	size_t stream_count; /* files aside */
 	/* False while output has to stay in the streams. */
 	bool (*may_read)(void);
 	/* Lines have been logged, or a stream has ended. */
@@ -34,8 +34,10 @@ struct capture {
 	char *name;            /* for subscribers */
 	struct store_log *log; /* NULL for LOG_NONE */
 	struct ready_log *ready_log;
+	bool has_terminal; /* a full one */
 	struct output_report report;
-	LIST_HEAD(, capture_stream) streams;
+	TAILQ_HEAD(, capture_stream) streams;
+	LIST_HEAD(, attachment) attachments;
 
 	/* For the owner of the set. */
 	bool unreported;
@@ -50,6 +52,12 @@ void capture_free(struct capture *capture);
 /* Takes a non-blocking descriptor. */
 void capture_add(struct capture *capture, uint32_t number, int fd);
 
+/* Reads one stream to its present end, and closes it. */
+void capture_drop(struct capture *capture, uint32_t number);
+
+/* Has the streams that are files read soon. */
+void capture_read_files(struct capture *capture);
+
 /* Logs all that has been written so far, unfinished lines too. */
 void capture_flush(struct capture *capture);
 
@@ -62,6 +70,10 @@ void capture_say(struct capture *capture, struct span text);
 /* The last lines of its log, with only known values masked. */
 struct log_records capture_tail(const struct capture *capture, size_t lines,
                                 size_t bytes);
+
+/* Appends their text, a line each. */
+void capture_write_tail(const struct capture *capture, size_t lines,
+                        size_t bytes, struct buf *out);
 
 /* Takes the secrets, which replace those of the set. */
 void capture_set_secrets(struct capture_set *set, struct secret_set *secrets);

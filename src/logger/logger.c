@@ -6,6 +6,7 @@
 #include "atlas/log/journal.h"
 #include "atlas/privsep/program.h"
 #include "atlas/privsep/sandbox.h"
+#include "logger/attachments.h"
 #include "logger/capture.h"
 #include "logger/subscribers.h"
 
@@ -151,8 +152,12 @@ on_changed(struct capture *capture)
 {
 	int64_t now = clock_steady_ms();
 
-	if (self.requests == NULL && self.captures.stream_count == 0)
+	if (self.requests == NULL && self.captures.stream_count == 0) {
+		for (size_t i = 0; i < self.captures.count; i++)
+			if (self.captures.items[i] != NULL)
+				capture_flush(self.captures.items[i]);
 		quit();
+	}
 	capture->unreported = true;
 	if (now >= capture->reported_ms + REPORT_MS) {
 		capture->reported_ms = now;
@@ -217,16 +222,6 @@ note(struct capture *capture, struct span body)
 }
 
 static void
-write_tail(const struct capture *capture, size_t lines, struct buf *out)
-{
-	auto_log_records struct log_records tail =
-		capture_tail(capture, lines, OUTPUT_TAIL_BYTES);
-
-	for (size_t i = 0; i < tail.count; i++)
-		buf_printf(out, "%.*s\n", SPAN_ARGS(tail.items[i].text));
-}
-
-static void
 serve_capture(struct capture *capture, struct logger_message request, int *fd,
               struct buf *reply)
 {
@@ -234,6 +229,16 @@ serve_capture(struct capture *capture, struct logger_message request, int *fd,
 	case LOGGER_STREAM:
 		if (*fd >= 0)
 			capture_add(capture, request.arg, steal_fd(fd));
+		break;
+	case LOGGER_DROP_STREAM:
+		capture_drop(capture, request.arg);
+		break;
+	case LOGGER_READ_FILES:
+		capture_read_files(capture);
+		break;
+	case LOGGER_ATTACH:
+		if (*fd >= 0)
+			attachments_add(capture, steal_fd(fd));
 		break;
 	case LOGGER_EXPECT:
 		expect(capture, request.body);
@@ -263,7 +268,8 @@ serve_capture(struct capture *capture, struct logger_message request, int *fd,
 		note(capture, request.body);
 		break;
 	case LOGGER_TAIL:
-		write_tail(capture, request.arg, reply);
+		capture_write_tail(capture, request.arg, OUTPUT_TAIL_BYTES,
+		                   reply);
 		break;
 	default:
 		fatal("unknown request %d", request.op);
@@ -319,7 +325,7 @@ outlive_runner(void)
 		struct capture *capture = self.captures.items[i];
 
 		if (capture != NULL && capture->log != NULL &&
-		    !LIST_EMPTY(&capture->streams))
+		    !TAILQ_EMPTY(&capture->streams))
 			store_note(capture->log, &stop);
 	}
 }

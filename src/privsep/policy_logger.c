@@ -1,6 +1,7 @@
 #include "atlas/privsep/policy.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 /* Landlock keeps the calls that take a path inside .logs. */
@@ -38,6 +39,8 @@ static const struct rule logger[] = {
 	ALLOW(sysinfo), /* qsort() asks how much memory there is */
 	ALLOW_IF(fcntl, ARG_EQ(1, F_DUPFD_CLOEXEC)),
 	ALLOW_IF(fcntl64, ARG_EQ(1, F_DUPFD_CLOEXEC)),
+
+	ALLOW_IF(ioctl, ARG_EQ(1, TIOCGWINSZ)), /* of a service's terminal */
 
 	/* A busy pipe is widened. */
 	ALLOW_IF(fcntl, ARG_EQ(1, F_SETPIPE_SZ)),

@@ -8,6 +8,7 @@
 
 /* In a script of chunks, this stands for the idle timer. */
 #define IDLE "(idle)"
+#define SETTLE "(settle)"
 #define SCRIPT(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static char *const environment[] = {
@@ -42,6 +43,8 @@ check(const char *const *script, const char *expected)
 	for (; *script != NULL; script++)
 		if (strcmp(*script, IDLE) == 0)
 			assemble_idle(assembler, SPAN(""), &out);
+		else if (strcmp(*script, SETTLE) == 0)
+			assemble_settle(assembler, SPAN(""), &out);
 		else
 			assemble_chunk(assembler, span_of(*script), SPAN(""),
 			               &out);
@@ -63,8 +66,59 @@ TEST(escapes_and_controls)
 	check(SCRIPT("\033[1;3", "1mred\033", "[0m\n"), "red\n");
 	check(SCRIPT("\033]8;;http://x/é\033\\link\033]8;;\a\n"), "link\n");
 	check(SCRIPT("\033(Ba\0337b\033Pq#0\033\\c\n"), "abc\n");
-	check(SCRIPT("a\tb\b\a\177\302\233c\n"), "a\tbc\n");
+	check(SCRIPT("a\tb\b\a\177\302\233c\n"), "a\tc\n");
 	check(SCRIPT("\033]never closed\nnext\n"), "\nnext\n");
+}
+
+TEST(a_spinner_is_logged_when_its_words_change)
+{
+	check(SCRIPT("| load", IDLE, "\r/ load", IDLE, "\033[1G\033[K- load",
+	             IDLE, "\r\\ link", IDLE, "\rdone\n"),
+	      "| load\n\\ link\ndone\n");
+	check(SCRIPT("at 1%", IDLE, "\rat 2%", IDLE, "\rat 3%", IDLE, SETTLE,
+	             SETTLE, "\rat 100%\n", "next\n"),
+	      "at 1%\nat 3%\nat 100%\nnext\n");
+	check(SCRIPT("same", IDLE, "\rsame", IDLE, "\rsame\n"), "same\n");
+	check(SCRIPT("wait |\b/\b-\bok\n"), "wait ok\n");
+}
+
+#define UP "\033[2K\033[1A\033[2K\033[G"
+
+TEST(a_redrawn_block_is_logged_first_and_last)
+{
+	check(SCRIPT("\033[?25l", "⠋ a\n◼ b\n", UP UP "⠙ a\n◼ b\n",
+	             UP UP "✔ a\n⠋ b\n", UP UP "✔ a\n✔ b\n"),
+	      "⠋ a\n◼ b\n✔ a\n✔ b\n");
+	/* Lines that pass above a status bar are no redrawing. */
+	check(SCRIPT("\033[?25l", "bar 1\n", UP "GET /\nbar 2\n",
+	             UP "GET /\nbar 3\n"),
+	      "bar 1\nGET /\nGET /\nbar 3\n");
+	check(SCRIPT("\033[?25lerror\n", UP "building\n", UP "error\n"),
+	      "error\nbuilding\nerror\n");
+}
+
+TEST(what_follows_a_cleared_screen_is_logged_again)
+{
+	check(SCRIPT("\033[?25lerror\n", "\033[2J\033[Herror\n"),
+	      "error\nerror\n");
+	check(SCRIPT("a\n\n\n", "\n\n\n", "\033[1;1H\033[0Jb\n"), "a\nb\n");
+}
+
+TEST(typing_makes_one_line)
+{
+	check(SCRIPT("> ", IDLE, "p", IDLE, " y", IDLE, "\b \b", IDLE, "x\r\n"),
+	      "> \np x\n");
+}
+
+TEST(a_full_screen_is_logged_by_its_panes)
+{
+	check(SCRIPT("\033[?1049h\033[1;1Hapi│one\033[2;4H│two\033[2;9H2", IDLE,
+	             "\033[1;5Htwo 2\033[2;5Hthree", IDLE, "\033[1;9H3", IDLE,
+	             "\033[1;9H4", IDLE,
+	             "\033[2;1H\033[Kkey "
+	             "madeup-key\033[2;15H-90210-xyz\033[?1049lafter\n"),
+	      "api\none\ntwo 2\nthree\ntwo 4\nkey "
+	      "[masked:PAY_API_KEY]\nafter\n");
 }
 
 TEST(utf8_is_repaired)
@@ -294,6 +348,11 @@ main(void)
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(line_endings),
 		cmocka_unit_test(escapes_and_controls),
+		cmocka_unit_test(a_spinner_is_logged_when_its_words_change),
+		cmocka_unit_test(a_redrawn_block_is_logged_first_and_last),
+		cmocka_unit_test(what_follows_a_cleared_screen_is_logged_again),
+		cmocka_unit_test(typing_makes_one_line),
+		cmocka_unit_test(a_full_screen_is_logged_by_its_panes),
 		cmocka_unit_test(utf8_is_repaired),
 		cmocka_unit_test(idle_gives_the_unfinished_line_once),
 		cmocka_unit_test(values_are_masked),

@@ -33,8 +33,10 @@ enum logger_op {
 
 	/* Other requests that get no reply. */
 	LOGGER_REMOVE,
-	LOGGER_WARN,      /* as LOGGER_SAY */
-	LOGGER_RESTARTED, /* to tell subscribers */
+	LOGGER_DROP_STREAM, /* arg: its number */
+	LOGGER_READ_FILES,  /* those among the streams have grown */
+	LOGGER_WARN,        /* as LOGGER_SAY */
+	LOGGER_RESTARTED,   /* to tell subscribers */
 	LOGGER_PUBLISH, /* events for them; arg: whether they can be skipped */
 
 	/* These are answered by a report, if they have an id, and LOGGER_DONE.
@@ -46,6 +48,7 @@ enum logger_op {
 	LOGGER_NOTE,      /* a struct journal_event */
 	LOGGER_TAIL,      /* arg: how many lines; the reply has them */
 	LOGGER_SUBSCRIBE, /* the start of a snapshot, with the connection */
+	LOGGER_ATTACH,    /* with the connection of atlas attach */
 	LOGGER_QUIT,      /* at once: the streams go on to its successor */
 
 	/* From the logger. */
@@ -67,7 +70,9 @@ enum log_style {
 enum {
 	OUTPUT_STDOUT,
 	OUTPUT_STDERR,
+	OUTPUT_TERMINAL, /* a full one, in place of the two */
 	OUTPUT_STREAMS,
+	OUTPUT_FIRST_FILE = OUTPUT_STREAMS,
 };
 
 #define OUTPUT_LAST_LINE_CHARS 200
@@ -80,7 +85,8 @@ struct output_report {
 	int64_t last_output_us;
 	int64_t last_error_us;
 	/* The rest is of the program that runs now, or ran last. */
-	uint8_t matched; /* it has printed its ready_log */
+	uint8_t matched;   /* it has printed its ready_log */
+	uint8_t at_prompt; /* its cursor stands after text on the line */
 	/* The start of the last line that was not blank: clean, and masked. */
 	char last_line[4 * OUTPUT_LAST_LINE_CHARS + 1];
 };

@@ -15,7 +15,7 @@ output_init(struct output *output, struct logger_client *logger,
 		.style = target.style,
 		.stem = xstrdup(stem),
 		.name = xstrdup(target.name != NULL ? target.name : stem),
-		.streams = {-1, -1},
+		.streams = {-1, -1, -1},
 	};
 }
 
