@@ -179,6 +179,13 @@ def test_it_waits_for_a_listener_anywhere_in_the_services_tree(project, mcp, how
     assert mcp.reply(call)["result"]["content"][0]["text"].startswith("HTTP 200 OK")
 
 
+def test_a_socket_that_is_bound_elsewhere_is_no_matter(project, mcp):
+    start(project)
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        assert ask(mcp).startswith("HTTP 200 OK")
+
+
 def test_it_reaches_no_listener_but_the_services_own(project, mcp):
     with socket.create_server(("127.0.0.1", 0)) as outside:
         others = {"db": {"port": outside.getsockname()[1]}, "idle": QUICK}

@@ -11,6 +11,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
+/* Linux 6.8 added a state for bound sockets, and lists those of every port. */
+#define CONNECTION_STATES (((2U << TCP_CLOSING) - 1) & ~(1U << TCP_LISTEN))
+
 void
 listeners_free(struct listeners *listeners)
 {
@@ -146,11 +149,11 @@ static bool
 ask_for_listeners(uint16_t port, uint16_t peer, struct listeners *listeners)
 {
 	return ask_kernel(
-		(struct inet_diag_req_v2){
-			.idiag_states = peer == 0 ? 1U << TCP_LISTEN
-	                                          : ~(1U << TCP_LISTEN),
-			.id.idiag_sport = htons(port),
-			.id.idiag_dport = htons(peer)},
+		(struct inet_diag_req_v2){.idiag_states =
+	                                          peer == 0 ? 1U << TCP_LISTEN
+	                                                    : CONNECTION_STATES,
+	                                  .id.idiag_sport = htons(port),
+	                                  .id.idiag_dport = htons(peer)},
 		visit_listener, listeners);
 }
 
