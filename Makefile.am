@@ -106,6 +106,7 @@ libatlas_a_SOURCES = \
 	src/base/text/rawjson.c \
 	src/base/text/utf8.c \
 	src/base/thread.c \
+	src/base/tree_stop.c \
 	src/config/agents.c \
 	src/config/compose/compose_files.c \
 	src/config/compose/compose_model.c \
@@ -316,6 +317,7 @@ libatlas_a_SOURCES = \
 	src/runner/request/requester.c \
 	src/runner/request/service_connect.c \
 	src/runner/request/service_reply.c \
+	src/runner/process/stopper.c \
 	src/runner/revision.c \
 	src/runner/runner.c \
 	src/runner/runner_entry.c \

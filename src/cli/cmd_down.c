@@ -2,14 +2,18 @@
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "atlas/runner/runner_entry.h"
+#include "atlas/status/status.h"
 #include "cli/commands.h"
+#include "cli/print.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#define STOP_WAIT_S 15
+#define STOP_WAIT_S 15 /* beyond what the services may take */
+#define PROGRESS_MS 500
 #define SOCKET_WAIT_MS 3000
 #define POLL_MS 2
 
@@ -58,24 +62,59 @@ open_runner(const struct project *project)
 	return (int)syscall(SYS_pidfd_open, peer.pid, 0);
 }
 
+static void
+show_progress(const struct project *project)
+{
+	auto_error struct error err = {0};
+	auto_status struct stack_status status = {0};
+	auto_buf struct buf text = {0};
+
+	status_read(project, &status, &err);
+	for (size_t i = 0; i < status.service_count; i++)
+		if (status.rows[i].stopping)
+			buf_printf(&text, "%s%s", text.len > 0 ? ", " : "stopping ", status.rows[i].name);
+	print_progress(buf_span(&text));
+}
+
+static void
+report_kills(const struct project *project, pid_t pid)
+{
+	auto_error struct error err = {0};
+	auto_status struct stack_status status = {0};
+
+	status_read(project, &status, &err);
+	for (size_t i = 0; status.pid == pid && i < status.service_count; i++)
+		if (status.rows[i].killed_after_s >= 0)
+			print_aside("warning: %s " STATUS_KILLED, status.rows[i].name, (unsigned)status.rows[i].killed_after_s);
+}
+
 static bool
 stop_runner(const struct project *project, pid_t pid, struct error *err)
 {
-	int64_t deadline = clock_steady_ms() + STOP_WAIT_S * 1000;
+	int64_t begun_ms = clock_steady_ms(), shown_ms = begun_ms;
 	auto_close int process = open_runner(project);
 	struct pollfd ended = {.fd = process, .events = POLLIN};
 
 	/* If it ends by itself meanwhile, there is no reply and no harm. */
-	json_decref(wire_call(project, "shutdown", NULL, NULL, err));
+	json_auto_t *reply = wire_call(project, "shutdown", NULL, NULL, err);
+	int64_t limit_s = STOP_WAIT_S + json_get_int(reply, "within_s", 0);
+
 	error_clear(err);
 	while (poll(&ended, 1, POLL_MS) <= 0 &&
-	       (process >= 0 || logdir_holder(project) == pid))
-		if (clock_steady_ms() > deadline)
+	       (process >= 0 || logdir_holder(project) == pid)) {
+		if (clock_steady_ms() - shown_ms >= PROGRESS_MS) {
+			shown_ms = clock_steady_ms();
+			show_progress(project);
+		}
+		if ((shown_ms - begun_ms) / 1000 >= limit_s)
 			return error_set(
 				err,
 				"atlas (pid %d) is still stopping after "
-				"%ds; check: atlas dev --status",
-				(int)pid, STOP_WAIT_S);
+				"%" PRId64 "s; check: atlas dev --status",
+				(int)pid, limit_s);
+	}
+	print_progress(SPAN(""));
+	report_kills(project, pid);
 	return true;
 }
 

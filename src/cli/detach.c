@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-/* For a runner that has the lock to begin serving, or to finish stopping. */
+/* For a runner that has the lock to begin serving, or to exit. */
 #define LOCK_WAIT_MS 8000
 #define POLL_MS 10
 #define MESSAGES_MAX (8 << 20)
@@ -20,6 +20,7 @@ enum outcome {
 	OUTCOME_SERVING,
 	OUTCOME_FAILED,
 	OUTCOME_NOT_YET,
+	OUTCOME_STOPPING, /* which takes as long as its services do */
 };
 
 static enum outcome
@@ -31,7 +32,7 @@ ask_runner(const struct project *project, struct detached *runner,
 	const char *mode = json_get_string(info, "mode");
 
 	if (info == NULL || json_get_bool(info, "stopping"))
-		return OUTCOME_NOT_YET;
+		return info == NULL ? OUTCOME_NOT_YET : OUTCOME_STOPPING;
 	runner->pid = (pid_t)json_get_int(info, "pid", 0);
 	if (mode != NULL && strcmp(mode, "runner") == 0)
 		return OUTCOME_SERVING;
@@ -143,7 +144,9 @@ detach_runner(const struct project *project, const struct selection *selection,
 		if (outcome == OUTCOME_NOT_YET &&
 		    (holder = logdir_holder(project)) == 0)
 			outcome = start_runner(project, selection, runner, err);
-		if (outcome != OUTCOME_NOT_YET)
+		if (outcome == OUTCOME_STOPPING)
+			deadline = clock_steady_ms() + LOCK_WAIT_MS;
+		else if (outcome != OUTCOME_NOT_YET)
 			return outcome == OUTCOME_SERVING;
 		if (clock_steady_ms() > deadline)
 			return error_set(err, LOGDIR_HELD, (int)holder);

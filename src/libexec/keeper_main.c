@@ -6,7 +6,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
-#include "atlas/base/proc_tree.h"
+#include "atlas/base/tree_stop.h"
 #include "atlas/base/spawn.h"
 #include "atlas/runner/keeper.h"
 
@@ -15,14 +15,23 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-/* Doubles each time: a process may be beyond the reach of signals. */
-#define KILL_AGAIN_MS 50
+/* The pause between looks at a stopping tree grows to this. */
+#define POLL_MAX_MS 200
+
+struct keeper {
+	struct keeper_order order;
+	int signals;
+	int channel; /* -1 once it has closed */
+	pid_t leader;
+	bool leader_ended;
+};
 
 static void
 report(enum keeper_news news, int value)
@@ -76,12 +85,11 @@ open_stdin(bool hold)
 }
 
 static pid_t
-start_program(void)
+start_program(struct keeper_order *order)
 {
-	struct keeper_order order;
 	auto_buf struct buf text = {0};
-	auto_free char **strings = read_order(&order, &text);
-	auto_close int input = open_stdin(order.hold_stdin != 0);
+	auto_free char **strings = read_order(order, &text);
+	auto_close int input = open_stdin(order->hold_stdin != 0);
 	struct rlimit limit;
 
 	if (input < 0)
@@ -89,12 +97,12 @@ start_program(void)
 	if (chdir(strings[0]) < 0)
 		die("enter", strings[0]);
 	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = order.open_files;
+	limit.rlim_cur = order->open_files;
 	setrlimit(RLIMIT_NOFILE, &limit);
 
 	pid_t leader = spawn(&(struct spawn_options){
 		.argv = (const char *const *)strings + 1,
-		.envp = strings + order.argument_count + 2,
+		.envp = strings + order->argument_count + 2,
 		.fds = &input,
 		.fd_count = 1,
 		.new_session = true,
@@ -107,68 +115,74 @@ start_program(void)
 }
 
 /*
- * The leader's group is signalled as one, which no fork can slip past. Its
- * number is safe to use while a member has it.
+ * No fork can slip past a signal to the leader's whole group. Its number is
+ * safe to use while a member has it.
  */
 static void
-signal_tree(pid_t group, int signal)
+kill_group(const struct tree *tree, pid_t group)
 {
-	auto_tree struct tree tree = tree_below(getpid());
-	bool group_signalled = false;
-
-	for (size_t i = 0; i < tree.count; i++) {
-		if (getpgid(tree.members[i].pid) != group)
-			member_signal(&tree.members[i], signal);
-		else if (!group_signalled)
-			group_signalled = killpg(group, signal) == 0;
-	}
+	for (size_t i = 0; i < tree->count; i++)
+		if (getpgid(tree->members[i].pid) == group && killpg(group, SIGKILL) == 0)
+			break;
 }
 
 /* False once no child is left. */
 static bool
-reap(pid_t leader)
+reap(struct keeper *keeper)
 {
-	static bool reported;
 	int status;
 	pid_t pid;
 
 	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-		if (pid == leader && !reported) {
-			reported = true;
+		if (pid == keeper->leader && !keeper->leader_ended) {
+			keeper->leader_ended = true;
 			report(KEEPER_EXITED, status);
 		}
 	}
 	return pid == 0;
 }
 
-/* Waits for a signal, or for the channel to close. True if told to stop. */
+/* Waits for a signal, or for word from the runner. True if told to stop. */
 static bool
-await(int signals, int channel, int timeout_ms)
+await(struct keeper *keeper, int timeout_ms)
 {
-	struct pollfd fds[] = {{.fd = signals, .events = POLLIN},
-	                       {.fd = channel, .events = POLLIN}};
+	struct pollfd fds[] = {{.fd = keeper->signals, .events = POLLIN},
+	                       {.fd = keeper->channel, .events = POLLIN}};
 	struct signalfd_siginfo info;
+	struct keeper_stop stop;
 
 	poll(fds, ARRAY_LEN(fds), timeout_ms);
-	return fds[1].revents != 0 || (read(signals, &info, sizeof(info)) > 0 &&
-	                               info.ssi_signo != SIGCHLD);
+	if (fds[1].revents == 0)
+		return read(keeper->signals, &info, sizeof(info)) > 0 &&
+		       info.ssi_signo != SIGCHLD;
+	if (recv(keeper->channel, &stop, sizeof(stop), 0) == sizeof(stop))
+		keeper->order.stop = stop;
+	else
+		keeper->channel = -1;
+	return true;
 }
 
 static void
-stop_tree(int signals, pid_t leader)
+stop_tree(struct keeper *keeper)
 {
-	int64_t kill_ms = clock_steady_ms() + KEEPER_GRACE_MS;
+	const struct keeper_stop *rule = &keeper->order.stop;
+	struct tree_stop stop = tree_stop_begin(rule->signal, rule->timeout_ms);
+	bool killed = false;
 
-	signal_tree(leader, SIGTERM);
-	signal_tree(leader, SIGCONT);
-	while (reap(leader)) {
-		int64_t left = kill_ms - clock_steady_ms();
+	for (int pause_ms = TREE_STOP_POLL_MS; reap(keeper);) {
+		auto_tree struct tree left = tree_below(getpid());
 
-		if (left <= 0)
-			signal_tree(leader, SIGKILL);
-		await(signals, -1,
-		      (int)(left > 0 ? left : KILL_AGAIN_MS - left));
+		if (tree_stop_step(&stop, &left)) {
+			kill_group(&left, keeper->leader);
+			if (!killed)
+				report(KEEPER_KILLED, 0);
+			killed = true;
+		}
+		if (await(keeper, pause_ms))
+			stop.kill_ms = MIN(stop.kill_ms, clock_steady_ms() + rule->timeout_ms);
+		pause_ms += pause_ms < POLL_MAX_MS;
 	}
+	tree_free(&stop.signalled);
 }
 
 static int
@@ -188,17 +202,15 @@ catch_signals(void)
 int
 main(void)
 {
-	int signals = catch_signals();
+	struct keeper keeper = {.signals = catch_signals(), .channel = KEEPER_CHANNEL_FD};
 
-	if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+	if (keeper.signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		die("keep", "a process tree");
-
-	pid_t leader = start_program();
-
-	report(KEEPER_SPAWNED, leader);
+	keeper.leader = start_program(&keeper.order);
+	report(KEEPER_SPAWNED, keeper.leader);
 	malloc_trim(0);
-	while (reap(leader))
-		if (await(signals, KEEPER_CHANNEL_FD, -1))
-			stop_tree(signals, leader);
+	while (reap(&keeper) && !(keeper.leader_ended && keeper.order.release))
+		if (await(&keeper, -1))
+			stop_tree(&keeper);
 	return EXIT_SUCCESS;
 }

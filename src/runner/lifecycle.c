@@ -28,6 +28,19 @@ lifecycle_free(struct lifecycle *life)
 	free(life->blocked_by);
 }
 
+bool
+lifecycle_is_stopping(const struct lifecycle *life)
+{
+	return life->copy == COPY_DOOMED || life->copy == COPY_STOPPING;
+}
+
+static void
+doom(struct lifecycle *life)
+{
+	if (life->copy == COPY_KEPT)
+		life->copy = COPY_DOOMED;
+}
+
 /* A copy that is about to be spawned will see the change by itself. */
 bool
 lifecycle_follows_files(const struct lifecycle *life)
@@ -56,12 +69,12 @@ static PRINTF_LIKE(3) void enter(struct transition *step, enum phase phase,
 	life->phase = phase;
 	life->entered_ms = step->now_ms;
 	life->overdue = life->exit_only = false;
-	life->resuming &= phase == PHASE_CLEARING || phase == PHASE_BOOTING;
+	life->follows &= phase == PHASE_CLEARING;
 
 	step->out.end_probe = !phase_is_probed(life->phase);
 	/* What a finished one-shot has left running is its result. */
-	step->out.stop_tree |= step->out.end_probe &&
-	                       (phase != PHASE_DONE || !life->config->oneshot);
+	if (step->out.end_probe && (phase != PHASE_DONE || !life->config->oneshot))
+		doom(life);
 	step->out.probe_slowly = phase == PHASE_LOST;
 	step->out.report = true;
 	step->out.alert = !had_failed && phase_has_failed(life->phase);
@@ -82,10 +95,11 @@ launch(struct transition *step)
 }
 
 static void
-restart(struct transition *step)
+restart(struct transition *step, bool follows)
 {
 	end_streak(step->life);
 	launch(step);
+	step->life->follows = follows;
 }
 
 static void
@@ -103,7 +117,9 @@ retire(struct transition *step)
 {
 	struct lifecycle *life = step->life;
 
-	life->retired = step->out.stop_tree = true;
+	life->retired = true;
+	life->killed_after_s = 0;
+	doom(life);
 	if (phase_is_active(life->phase) || life->phase == PHASE_GATED ||
 	    life->phase == PHASE_SUSPENDED) {
 		life->exit_code = -1;
@@ -118,7 +134,8 @@ begin_copy(struct transition *step)
 
 	life->tree_live = !config_is_infra(life->config);
 	life->spawns += life->tree_live;
-	life->launched = life->log_matched = false;
+	life->copy = life->tree_live ? COPY_KEPT : COPY_NONE;
+	life->launched = life->log_matched = life->ended = false;
 	step->out.spawn = true;
 	enter(step, PHASE_BOOTING, NULL);
 }
@@ -148,6 +165,7 @@ end(struct transition *step, const char *cause)
 	const struct service_config *config = step->life->config;
 	bool success = step->life->exit_code == 0;
 
+	step->life->ended = !(success && config->oneshot);
 	if (success &&
 	    (config->oneshot || config->restart == RESTART_ON_FAILURE))
 		enter(step, PHASE_DONE, "done");
@@ -224,7 +242,6 @@ check_start_timeout(struct transition *step, bool answering)
 	if (life->overdue || timeout_s == 0 ||
 	    age_ms < (int64_t)timeout_s * 1000)
 		return;
-	life->resuming = false;
 	if (life->launched && !life->tree_live && !answering)
 		enter(step, PHASE_LOST, "exited, and no answer within %us",
 		      timeout_s);
@@ -243,30 +260,35 @@ on_tick(struct transition *step, bool answering)
 		launch(step);
 	else if (life->phase == PHASE_UP &&
 	         step->now_ms - life->entered_ms >= STREAK_OVER_MS)
-		end_streak(life);
+		life->restarts = life->memory_restarts = life->killed_after_s = 0;
 }
 
 /* News of a copy counts only while that copy is wanted. */
 static bool
 accepts(const struct lifecycle *life, enum life_event_kind kind)
 {
-	bool queued = life->phase == PHASE_GATED ||
-	              life->phase == PHASE_BLOCKED ||
-	              life->phase == PHASE_SUSPENDED;
+	bool queued = life->phase == PHASE_GATED || life->phase == PHASE_BLOCKED;
 
-	if (life->retired)
-		return kind == LIFE_TREE_GONE;
+	if (life->retired && kind != LIFE_TREE_GONE && kind != LIFE_MAY_STOP && kind != LIFE_STOPPED)
+		return false;
 	switch (kind) {
 	case LIFE_NOTHING:
 		return false;
 	case LIFE_TICK:
-	case LIFE_RESTART:
 	case LIFE_STOP:
 	case LIFE_RETIRE:
 	case LIFE_TREE_GONE:
 		return true;
+	case LIFE_RESTART:
+		return !queued;
+	case LIFE_QUEUE:
+		return life->phase == PHASE_IDLE;
+	case LIFE_MAY_STOP:
+		return life->copy == COPY_DOOMED;
+	case LIFE_STOPPED:
+		return life->copy == COPY_STOPPING;
 	case LIFE_START:
-		return life->phase != PHASE_CLEARING &&
+		return (life->phase != PHASE_CLEARING || life->follows) &&
 		       life->phase != PHASE_BOOTING && life->phase != PHASE_UP;
 	case LIFE_SUSPEND:
 		return life->paused_by != NULL && phase_is_active(life->phase);
@@ -274,6 +296,7 @@ accepts(const struct lifecycle *life, enum life_event_kind kind)
 		return lifecycle_follows_files(life);
 	case LIFE_ADMIT:
 	case LIFE_WAIT:
+		return queued || life->follows || life->phase == PHASE_SUSPENDED;
 	case LIFE_BLOCK:
 		return queued;
 	case LIFE_INFRA_FAILED:
@@ -281,7 +304,7 @@ accepts(const struct lifecycle *life, enum life_event_kind kind)
 		return life->phase == PHASE_GATED &&
 		       config_is_infra(life->config);
 	case LIFE_CLEARED:
-		return life->phase == PHASE_CLEARING && !life->tree_live;
+		return life->phase == PHASE_CLEARING && life->copy == COPY_NONE && !life->follows;
 	case LIFE_EXITED:
 	case LIFE_LOG_MATCHED:
 	case LIFE_OVER_MEMORY:
@@ -303,7 +326,6 @@ struct life_decisions
 lifecycle_step(struct lifecycle *life, struct life_event event, int64_t now_ms)
 {
 	struct transition step = {.life = life, .now_ms = now_ms};
-	bool suspended = life->phase == PHASE_SUSPENDED;
 
 	switch (accepts(life, event.kind) ? event.kind : LIFE_NOTHING) {
 	case LIFE_NOTHING:
@@ -313,7 +335,10 @@ lifecycle_step(struct lifecycle *life, struct life_event event, int64_t now_ms)
 		break;
 	case LIFE_START:
 	case LIFE_RESTART:
-		restart(&step);
+		restart(&step, event.kind == LIFE_RESTART);
+		break;
+	case LIFE_QUEUE:
+		enter(&step, PHASE_GATED, NULL);
 		break;
 	case LIFE_STOP:
 		end_streak(life);
@@ -329,14 +354,23 @@ lifecycle_step(struct lifecycle *life, struct life_event event, int64_t now_ms)
 		if (life->paused_by != NULL)
 			suspend(&step);
 		else
-			restart(&step);
+			restart(&step, true);
 		break;
 	case LIFE_ADMIT:
-		life->resuming = suspended;
-		launch(&step);
+		life->follows = false;
+		if (life->phase != PHASE_CLEARING || life->note != NULL)
+			launch(&step);
+		break;
+	case LIFE_MAY_STOP:
+		life->copy = COPY_STOPPING;
+		step.out.stop_tree = true;
+		break;
+	case LIFE_STOPPED:
+		life->copy = COPY_NONE;
+		life->killed_after_s = event.killed_after_s;
 		break;
 	case LIFE_WAIT:
-		enter(&step, suspended ? PHASE_SUSPENDED : PHASE_GATED, "%s",
+		enter(&step, life->phase == PHASE_BLOCKED ? PHASE_GATED : life->phase, "%s",
 		      event.text);
 		break;
 	case LIFE_BLOCK:

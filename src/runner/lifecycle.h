@@ -8,6 +8,14 @@
 #include "atlas/config/model.h"
 #include "atlas/status/service_status.h"
 
+/* What has become of its last copy. */
+enum copy_state {
+	COPY_NONE,
+	COPY_KEPT,
+	COPY_DOOMED, /* to be stopped, after what depends on it */
+	COPY_STOPPING,
+};
+
 /* Times are on clock_steady_ms(). */
 struct lifecycle {
 	const struct service_config *config;
@@ -21,13 +29,17 @@ struct lifecycle {
 	uint32_t spawns;
 	uint32_t restarts;        /* automatic ones, in the present streak */
 	uint32_t memory_restarts; /* those of them that max_memory caused */
+	enum copy_state copy;
+	uint32_t killed_after_s; /* its last stop came to SIGKILL; or 0 */
+	bool ended; /* this copy has, by itself, and left no result running */
+	bool needed; /* by a service that is being stopped. The schedule sets it. */
 	bool tree_live;           /* a process of its last copy may be left */
 	bool launched;    /* its command exited 0, and left a daemon to probe */
 	bool log_matched; /* this copy has printed its ready_log */
 	bool overdue;     /* past start_timeout */
-	bool resuming;    /* after an action, and not ready yet */
+	bool follows; /* its next copy waits for dependencies that are starting */
 	bool deselected;  /* left out of the run */
-	bool retired;     /* shut down or removed: it never starts again */
+	bool retired;     /* shut down: it never starts again */
 	/* The label of a running action that pauses it. The runner sets it. */
 	const char *paused_by;
 };
@@ -39,11 +51,13 @@ enum life_event_kind {
 	LIFE_START,
 	LIFE_RESTART,
 	LIFE_STOP,
+	LIFE_QUEUE, /* start it when its dependencies allow */
 	LIFE_SUSPEND,
 	LIFE_RETIRE,
 	LIFE_FILES_CHANGED,
 	/* From the schedule. */
 	LIFE_ADMIT,
+	LIFE_MAY_STOP,
 	LIFE_WAIT,             /* text says for what */
 	LIFE_BLOCK,            /* text names the dependency that failed */
 	LIFE_INFRA_FAILED,     /* text says why */
@@ -52,6 +66,7 @@ enum life_event_kind {
 	LIFE_CLEARED, /* nothing stands in the way of a new copy */
 	LIFE_EXITED,  /* text is the cause, unless that is the exit code */
 	LIFE_TREE_GONE,
+	LIFE_STOPPED, /* and so has its stop_command */
 	LIFE_LOG_MATCHED,
 	LIFE_OVER_MEMORY, /* text says by how much */
 	/* From its probe. */
@@ -65,6 +80,7 @@ struct life_event {
 	enum life_event_kind kind;
 	const char *text;
 	int exit_code;  /* LIFE_EXITED: -1 after a signal */
+	uint32_t killed_after_s; /* LIFE_STOPPED */
 	bool answering; /* LIFE_TICK: only its "ready" probe holds it back */
 };
 
@@ -86,6 +102,9 @@ void lifecycle_free(struct lifecycle *life);
 
 struct life_decisions lifecycle_step(struct lifecycle *life,
                                      struct life_event event, int64_t now_ms);
+
+/* Whether a copy is left that is no longer wanted. */
+bool lifecycle_is_stopping(const struct lifecycle *life);
 
 /* Whether LIFE_FILES_CHANGED would restart it. */
 bool lifecycle_follows_files(const struct lifecycle *life);

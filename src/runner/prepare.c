@@ -142,7 +142,7 @@ prepare_begin(struct prepare *prepare, struct config_revision *revision,
 	prepare->strict = strict;
 	/* What an earlier run's setup did says nothing of this one. */
 	unlinkat(prepare->runtime->dir.fd, NAME_SETUP, 0);
-	orphans_evict(&prepare->orphans, &prepare->runtime->dir);
+	orphans_evict(&prepare->orphans, &prepare->runtime->dir, revision->config);
 	enter(prepare, STAGE_ORPHANS);
 }
 
@@ -205,7 +205,7 @@ prepare_free(struct prepare *prepare)
 	containers_free(&prepare->containers);
 	job_free(&prepare->compose);
 	callback_free(&prepare->timer);
-	tree_free(&prepare->orphans.tree);
+	eviction_free(&prepare->orphans);
 	revision_drop(&prepare->revision);
 	free(prepare->setup_failure);
 	free(prepare->infra_failure);

@@ -1,5 +1,6 @@
 #include "runner/runner.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/config/config.h"
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
@@ -112,7 +113,7 @@ runner_pause_services(struct runner *runner, const struct action *action)
 			continue;
 		service->life.paused_by = action->label;
 		service_send(service, LIFE_SUSPEND);
-		gone &= !service->job.stopping;
+		gone &= !lifecycle_is_stopping(&service->life);
 	}
 	return gone;
 }
@@ -144,10 +145,10 @@ wants_tunnel(const struct runner *runner)
 	       runner->prepare.stage > STAGE_SETUP;
 }
 
-static const struct lifecycle *
+static struct lifecycle *
 find_lifecycle(const void *runner, const char *name)
 {
-	const struct service *service = runner_find(runner, name);
+	struct service *service = runner_find(runner, name);
 
 	return service != NULL ? &service->life : NULL;
 }
@@ -203,9 +204,35 @@ advance_services(struct runner *runner)
 		prepare_finish(prepare);
 }
 
+/* At the end, actions stop before the services, and the tunnel after them. */
+static void
+advance_stops(struct runner *runner)
+{
+	const struct schedule schedule = {.find = find_lifecycle, .stack = runner};
+	bool in_use = false;
+
+	for (size_t i = 0; i < runner->action_count; i++)
+		in_use |= runner->stopping && runner->actions[i]->job.live;
+	for (size_t i = 0; i < runner->service_count; i++)
+		runner->services[i]->life.needed = in_use;
+	for (size_t i = runner->service_count; i-- > 0;) {
+		struct service *service = runner->services[i];
+
+		service_advance_stop(service);
+		service_handle(service, schedule_next_stop(&schedule, &service->life, service->job.immune != 0));
+		service_advance_stop(service);
+		in_use |= service->life.copy != COPY_NONE;
+	}
+	if (runner->stopping && !in_use && runner->tunnel != NULL)
+		tunnel_advance(runner->tunnel, false);
+}
+
 static void
 advance(struct runner *runner)
 {
+	advance_stops(runner);
+	if (runner->stopping)
+		return;
 	prepare_advance(&runner->prepare);
 	if (runner->tunnel != NULL)
 		tunnel_advance(runner->tunnel, wants_tunnel(runner));
@@ -221,7 +248,7 @@ runner_settle(struct runner *runner)
 	struct runtime *runtime = &runner->runtime;
 
 	for (uint64_t seen = runtime->changes - 1;
-	     seen != runtime->changes && !runner->stopping;) {
+	     seen != runtime->changes;) {
 		seen = runtime->changes;
 		advance(runner);
 	}
@@ -244,16 +271,25 @@ runner_shutdown(struct runner *runner, int exit_status)
 	if (runner->stopping)
 		return;
 	runner->stopping = runner->runtime.jobs.leaving = true;
+	runner->stopping_ms = clock_steady_ms();
 	runner->exit_status = exit_status;
 	prepare_cancel(&runner->prepare);
 	for (size_t i = 0; i < runner->action_count; i++)
 		action_cancel(runner->actions[i]);
 	for (size_t i = 0; i < runner->service_count; i++)
 		service_send(runner->services[i], LIFE_RETIRE);
-	if (runner->tunnel != NULL)
-		tunnel_advance(runner->tunnel, false);
 	runtime_notify(&runner->runtime, (struct notice){.kind = NOTICE_BYE});
 	runtime_changed(&runner->runtime);
+}
+
+bool
+runner_has_ended(const struct runner *runner)
+{
+	bool ended = runner->stopping && LIST_EMPTY(&runner->runtime.jobs.live);
+
+	for (size_t i = 0; ended && i < runner->service_count; i++)
+		ended = runner->services[i]->life.copy == COPY_NONE;
+	return ended;
 }
 
 /* The containers are left alone if all that stands for them is deselected. */

@@ -19,6 +19,7 @@ struct runner {
 	const struct config *config; /* that of revision */
 	int64_t started_at;
 	bool stopping;
+	int64_t stopping_ms; /* since when, on clock_steady_ms() */
 	int exit_status;
 
 	struct prepare prepare;
@@ -52,6 +53,9 @@ void runner_settle(struct runner *runner);
 void runner_tick(struct runner *runner);
 
 void runner_shutdown(struct runner *runner, int exit_status);
+
+/* Whether a shutdown is complete. */
+bool runner_has_ended(const struct runner *runner);
 
 /* Each returns NULL if there is no such service, or if it is not enabled. */
 struct service *runner_find(const struct runner *runner, const char *name);

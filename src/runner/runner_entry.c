@@ -19,7 +19,6 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
-#include <sys/stat.h>
 
 #define TICK_MS 1000
 #define EXIT_INTERRUPTED 130
@@ -43,7 +42,7 @@ on_settled(struct runner_process *process)
 	if (process->saved_changes != runner->runtime.changes)
 		report_save(runner);
 	process->saved_changes = runner->runtime.changes;
-	if (runner->stopping && LIST_EMPTY(&runner->runtime.jobs.live))
+	if (runner_has_ended(runner))
 		event_base_loopexit(runner->runtime.loop, NULL);
 }
 
@@ -74,6 +73,19 @@ on_stop_signal(void *context)
 	                                : EXIT_SUCCESS);
 }
 
+/* A wrapper may pass on the Ctrl-C that this process has had as well. */
+static void
+on_interrupt(void *context)
+{
+	struct runner *runner = context;
+
+	if (runner->stopping && clock_steady_ms() - runner->stopping_ms >= TICK_MS / 2) {
+		jobs_hurry(&runner->runtime.jobs);
+		runtime_wake(&runner->runtime);
+	}
+	on_stop_signal(runner);
+}
+
 static void
 on_child_signal(void *context)
 {
@@ -95,7 +107,7 @@ catch_signals(struct runner_process *process)
 	for (size_t i = 0; i < ARRAY_LEN(caught); i++) {
 		process->signals[i] = callback_make(
 			process->runner.runtime.loop,
-			caught[i] == SIGCHLD ? on_child_signal : on_stop_signal,
+			caught[i] == SIGCHLD ? on_child_signal : caught[i] == SIGINT ? on_interrupt : on_stop_signal,
 			&process->runner);
 		if (caught[i] != SIGHUP || !nohup)
 			callback_on(&process->signals[i], caught[i], EV_SIGNAL);
@@ -120,10 +132,9 @@ static void
 recover_files(struct runner *runner)
 {
 	struct logdir *dir = &runner->runtime.dir;
-	struct stat root;
 
 	/* Nobody could ever reach the runner of a deleted project again. */
-	if (fstat(dir->project->fd, &root) == 0 && root.st_nlink == 0)
+	if (logdir_project_deleted(dir))
 		runner_shutdown(runner, EXIT_FAILURE);
 	if (runner->stopping || !logdir_recover(dir))
 		return;

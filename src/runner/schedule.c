@@ -14,6 +14,12 @@ is_healthy(const struct lifecycle *life)
 }
 
 static bool
+pause_is_over(const struct lifecycle *life)
+{
+	return life->phase == PHASE_SUSPENDED && life->paused_by == NULL;
+}
+
+static bool
 meets(const struct lifecycle *life, enum condition condition)
 {
 	switch (condition) {
@@ -21,7 +27,7 @@ meets(const struct lifecycle *life, enum condition condition)
 		return is_healthy(life);
 	case CONDITION_STARTED:
 		return config_is_infra(life->config) ? life->phase == PHASE_UP
-		                                     : life->spawns > 0;
+		                                     : life->spawns > 0 && life->phase != PHASE_CLEARING && !pause_is_over(life);
 	case CONDITION_COMPLETED:
 		return life->phase == PHASE_DONE;
 	case CONDITION_LOG_READY:
@@ -88,29 +94,32 @@ next_for_queued(const struct schedule *schedule, const struct lifecycle *life,
 	return admit_or_wait(life, note);
 }
 
+/* One that has failed or is overdue holds nobody up. */
 static bool
-pause_is_over(const struct lifecycle *life)
+is_on_its_way(const struct lifecycle *life)
 {
-	return life->phase == PHASE_SUSPENDED && life->paused_by == NULL;
+	return pause_is_over(life) ||
+	       (phase_is_active(life->phase) && !phase_has_failed(life->phase) &&
+	        life->phase != PHASE_BACKOFF && !life->overdue);
 }
 
 /*
- * It waits only for dependencies that resume with it. One that fails or is
- * overdue holds nobody up, as a pause must end.
+ * After a pause or a restart, it waits only for dependencies that are starting
+ * too. A pause must end, so then not even for one that is queued.
  */
 static struct life_event
-next_for_suspended(const struct schedule *schedule,
-                   const struct lifecycle *life, struct buf *note)
+next_for_returning(const struct schedule *schedule, const struct lifecycle *life, struct buf *note)
 {
 	struct dependency_list needs = life->config->depends_on;
 
 	for (size_t i = 0; i < needs.count; i++) {
-		const struct lifecycle *other =
-			schedule->find(schedule->stack, needs.items[i].name);
+		const struct lifecycle *other = schedule->find(schedule->stack, needs.items[i].name);
 
-		if (other != NULL && (other->resuming || pause_is_over(other)))
+		if (other != NULL && (is_on_its_way(other) || (life->follows && other->phase == PHASE_GATED)))
 			note_if_unmet(&needs.items[i], other, note);
 	}
+	if (note->len == 0 && life->follows && schedule->preparing != NULL && !config_is_infra(life->config))
+		buf_printf(note, "waiting for %s", schedule->preparing);
 	return admit_or_wait(life, note);
 }
 
@@ -120,7 +129,22 @@ schedule_next(const struct schedule *schedule, const struct lifecycle *life,
 {
 	if (life->phase == PHASE_GATED || life->phase == PHASE_BLOCKED)
 		return next_for_queued(schedule, life, space);
-	if (pause_is_over(life))
-		return next_for_suspended(schedule, life, space);
+	if (pause_is_over(life) || (life->follows && life->copy == COPY_NONE))
+		return next_for_returning(schedule, life, space);
 	return (struct life_event){.kind = LIFE_NOTHING};
+}
+
+struct life_event
+schedule_next_stop(const struct schedule *schedule, const struct lifecycle *life, bool stuck)
+{
+	struct dependency_list needs = life->config->depends_on;
+	bool holds = life->needed || (lifecycle_is_stopping(life) && !stuck);
+
+	for (size_t i = 0; holds && i < needs.count; i++) {
+		struct lifecycle *other = schedule->find(schedule->stack, needs.items[i].name);
+
+		if (other != NULL)
+			other->needed = true;
+	}
+	return (struct life_event){.kind = life->copy == COPY_DOOMED && !life->needed ? LIFE_MAY_STOP : LIFE_NOTHING};
 }

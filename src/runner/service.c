@@ -41,7 +41,8 @@ start_job(struct service *service)
 	output_note(&service->job.output,
 	            (struct journal_event){.type = JOURNAL_START,
 	                                   .cause = start_cause(service)});
-	watch_forget_changes(service->watch);
+	watch_spawned(service->watch);
+	stopper_define(&service->stopper, service->revision, config);
 	if (config->remote != NULL) {
 		tunnel_dial_remote(&service->job, config, environment);
 		return;
@@ -53,6 +54,7 @@ start_job(struct service *service)
 	                              .argv = JOB_SHELL(config->command),
 	                              .environment = environment,
 	                              .dir = config->dir,
+ .stop = {config_signal(config->stop_signal), config->stop_timeout_s * 1000},
 	                              .ready_log = config->ready_log,
 	                              .hold_stdin = !config->oneshot});
 }
@@ -83,7 +85,7 @@ carry_out(struct service *service, struct life_decisions todo)
 	if (todo.end_probe)
 		end_probe(service);
 	if (todo.stop_tree)
-		job_stop(&service->job);
+		stopper_begin(&service->stopper, service->life.ended, service->config->stop_timeout_s);
 	if (todo.spawn)
 		prober_send(&service->prober, PROBE_BEGIN);
 	if (todo.spawn && service->life.tree_live)
@@ -124,11 +126,28 @@ service_send(struct service *service, enum life_event_kind kind)
 }
 
 void
+service_advance_stop(struct service *service)
+{
+	if (service->life.copy != COPY_STOPPING || !stopper_advance(&service->stopper))
+		return;
+
+	uint32_t killed_after_s = service->job.killed ? service->stopper.timeout_s : 0;
+
+	if (killed_after_s != 0) {
+		output_say(&service->job.output, "atlas: warning: " STATUS_KILLED, killed_after_s);
+		output_note(&service->job.output, (struct journal_event){.type = JOURNAL_KILL});
+		runtime_note(service->runtime, service->name, STATUS_KILLED, killed_after_s);
+	}
+	service_handle(service, (struct life_event){.kind = LIFE_STOPPED, .killed_after_s = killed_after_s});
+	runtime_changed(service->runtime);
+}
+
+void
 service_advance(struct service *service)
 {
 	const char *lock_file = service->config->lock_file;
 
-	if (service->life.phase != PHASE_CLEARING || service->job.live)
+	if (service->life.phase != PHASE_CLEARING || service->life.copy != COPY_NONE || service->life.follows)
 		return;
 	if (lock_file != NULL && !service->lock_cleared) {
 		service->lock_cleared = true;
@@ -144,7 +163,7 @@ service_advance(struct service *service)
 bool
 service_is_gone(const struct service *service)
 {
-	return !service->job.live && !prober_has_processes(&service->prober);
+	return service->life.copy == COPY_NONE && !prober_has_processes(&service->prober);
 }
 
 void
@@ -250,8 +269,9 @@ service_define(struct service *service, struct config_revision *revision,
 	service->revision = revision_hold(revision);
 	service->config = service->life.config = config;
 	prober_configure(&service->prober, revision->config, config);
-	watch_free(service->watch);
-	service->watch = watch_new(watcher, config, on_files_changed, service);
+	if (service->life.copy == COPY_KEPT && phase_is_probed(service->life.phase))
+		stopper_define(&service->stopper, revision, config);
+	service->watch = watch_renew(service->watch, watcher, &service->life, on_files_changed, service);
 }
 
 struct service *
@@ -271,6 +291,7 @@ service_new(struct runtime *runtime, const char *name)
 	                            .exited = on_exited,
 	                            .output = on_output,
 	                            .changed = on_job_changed});
+	stopper_init(&service->stopper, runtime, &service->job);
 	prober_init(&service->prober, runtime,
 	            (struct prober_owner){.context = service,
 	                                  .job = &service->job,
@@ -284,9 +305,10 @@ service_free(struct service *service)
 {
 	watch_free(service->watch);
 	prober_free(&service->prober);
+	stopper_free(&service->stopper);
 	job_free(&service->job);
 	callback_free(&service->timer);
-	tree_free(&service->eviction.tree);
+	eviction_free(&service->eviction);
 	lifecycle_free(&service->life);
 	config_free(&service->adhoc);
 	revision_drop(&service->revision);

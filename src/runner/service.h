@@ -6,6 +6,7 @@
 #include "runner/health/usage.h"
 #include "runner/lifecycle.h"
 #include "runner/process/orphans.h"
+#include "runner/process/stopper.h"
 #include "runner/revision.h"
 #include "runner/watch.h"
 
@@ -22,6 +23,7 @@ struct service {
 	struct callback timer;
 	struct eviction eviction;
 	struct job job;
+	struct stopper stopper;
 	struct prober prober;
 	struct usage usage;
 	struct watch *watch; /* or NULL */
@@ -31,7 +33,7 @@ struct service {
 struct service *service_new(struct runtime *runtime, const char *name);
 void service_free(struct service *service);
 
-/* Call only while it is not probed. It holds a reference to the revision. */
+/* While it is probed, only live keys may change. It holds the revision. */
 void service_define(struct service *service, struct config_revision *revision,
                     const struct service_config *config,
                     struct watcher *watcher);
@@ -40,6 +42,9 @@ void service_handle(struct service *service, struct life_event event);
 
 /* The same for an event that has nothing but its kind. */
 void service_send(struct service *service, enum life_event_kind kind);
+
+/* Goes on with stopping its last copy, if that has begun. */
+void service_advance_stop(struct service *service);
 
 /* Spawns a new copy, if one is due and the last one is out of the way. */
 void service_advance(struct service *service);

@@ -74,6 +74,12 @@ add_note(const struct service *service, struct buf *out)
 	else if (service->life.phase == PHASE_UP && service->life.restarts > 0)
 		buf_printf(out, "restarted ×%u", service->life.restarts);
 	usage_note(&service->usage, service->config, out);
+	if (service->life.killed_after_s != 0)
+		buf_printf(out, "%s%s" STATUS_KILLED, out->len > 0 ? "; " : "",
+		           phase_is_active(service->life.phase) ? "its last copy " : "", service->life.killed_after_s);
+	if (watch_suspect(service->watch) != NULL)
+		buf_printf(out, "%s%s changes after every start, so restarts for it are held back",
+		           out->len > 0 ? "; " : "", watch_suspect(service->watch));
 	if (service->job.immune != 0)
 		buf_printf(out, "%s" JOB_IMMUNE, out->len > 0 ? "; " : "",
 		           (int)service->job.immune);
@@ -147,7 +153,8 @@ report_service(const struct service *service, json_t *owner)
 	row.exit_only = life->exit_only && note.len == strlen(life->note);
 	row.blocked_by = life->blocked_by;
 	row.paused_by = life->phase == PHASE_SUSPENDED ? life->paused_by : NULL;
-	row.stopping = service->job.stopping;
+	row.stopping = lifecycle_is_stopping(life);
+	row.killed_after_s = life->killed_after_s != 0 ? (int64_t)life->killed_after_s : -1;
 	row.deselected = life->deselected;
 	row.exit_code = life->exit_code;
 	row.restarts = life->restarts;

@@ -1,6 +1,8 @@
 #include "runner/watch.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/glob.h"
+#include "runner/debounce.h"
 #include "atlas/project/names.h"
 
 #include <dirent.h>
@@ -9,8 +11,6 @@
 #include <sys/inotify.h>
 #include <sys/stat.h>
 
-/* A save, a checkout or a formatter touches many files in a row. */
-#define QUIET_MS 200
 #define RETRY_MS 1000
 
 #define EVENTS (IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR)
@@ -18,11 +18,12 @@
 /* One service's globs. Paths are as the globs see them: from its directory. */
 struct watch {
 	struct watcher *watcher;
-	const struct service_config *service;
+	const struct lifecycle *service;
+	uint64_t hash; /* of its directory and globs */
 	watch_fn *done;
 	void *context;
 	struct globs globs;
-	char *changed; /* the first path since the last restart */
+	struct debounce debounce;
 	bool warned;
 	struct callback quiet;
 	struct callback retry; /* while the service's directory is missing */
@@ -107,11 +108,21 @@ join(const char *dir, const char *name)
 }
 
 static void
+await_due(struct watch *watch)
+{
+	int64_t due_ms = debounce_due_ms(&watch->debounce);
+
+	if (due_ms != 0)
+		callback_after(&watch->quiet, due_ms - clock_steady_ms());
+	else
+		callback_cancel(&watch->quiet);
+}
+
+static void
 mark_changed(struct watch *watch, const char *path)
 {
-	if (watch->changed == NULL)
-		watch->changed = xstrdup(path);
-	callback_after(&watch->quiet, QUIET_MS);
+	debounce_change(&watch->debounce, path, watch->service->phase == PHASE_BOOTING, clock_steady_ms());
+	await_due(watch);
 }
 
 static void
@@ -122,7 +133,7 @@ warn_once(struct watch *watch, const char *place)
 		return;
 	watch->warned = true;
 	runtime_note(watch->watcher->runtime, NULL, "%s: cannot watch %s: %s",
-	             watch->service->name, place,
+	             watch->service->config->name, place,
 	             errno == ENOSPC ? "fs.inotify.max_user_watches is too low"
 	                             : strerror(errno));
 }
@@ -134,7 +145,7 @@ warn_once(struct watch *watch, const char *place)
 static void
 descend(struct watch *watch, const char *path, bool is_new)
 {
-	const char *base = watch->service->dir;
+	const char *base = watch->service->config->dir;
 	auto_free char *place = path[0] == '/'
 	                                ? xstrdup(path)
 	                                : join(base != NULL ? base : ".", path);
@@ -291,18 +302,37 @@ static void
 on_quiet(void *context)
 {
 	struct watch *watch = context;
-	auto_free char *path = steal(&watch->changed);
+	auto_free char *path = debounce_take(&watch->debounce);
 
-	watch->done(watch->context, path);
+	await_due(watch);
+	if (path != NULL)
+		watch->done(watch->context, path);
 }
 
 void
-watch_forget_changes(struct watch *watch)
+watch_spawned(struct watch *watch)
 {
 	if (watch == NULL)
 		return;
-	callback_cancel(&watch->quiet);
-	free(steal(&watch->changed));
+	debounce_spawned(&watch->debounce, clock_steady_ms());
+	await_due(watch);
+}
+
+const char *
+watch_suspect(const struct watch *watch)
+{
+	return watch != NULL ? watch->debounce.suspect : NULL;
+}
+
+static uint64_t
+hash_of(const struct service_config *service)
+{
+	auto_buf struct buf text = {0};
+
+	buf_puts(&text, service->dir != NULL ? service->dir : "");
+	for (size_t i = 0; i < service->watch.count; i++)
+		buf_printf(&text, "%c%s", 0, service->watch.items[i]);
+	return span_hash(buf_span(&text));
 }
 
 static bool
@@ -320,9 +350,14 @@ open_inotify(struct watcher *watcher)
 }
 
 struct watch *
-watch_new(struct watcher *watcher, const struct service_config *service,
+watch_renew(struct watch *old, struct watcher *watcher, const struct lifecycle *life,
           watch_fn *changed, void *context)
 {
+	const struct service_config *service = life->config;
+
+	if (old != NULL && old->hash == hash_of(service))
+		return old;
+	watch_free(old);
 	if (service->watch.count == 0 || !open_inotify(watcher))
 		return NULL;
 
@@ -331,7 +366,8 @@ watch_new(struct watcher *watcher, const struct service_config *service,
 
 	*watch = (struct watch){
 		.watcher = watcher,
-		.service = service,
+		.service = life,
+		.hash = hash_of(service),
 		.done = changed,
 		.context = context,
 		.quiet = callback_make(loop, on_quiet, watch),
@@ -359,7 +395,7 @@ watch_free(struct watch *watch)
 	callback_free(&watch->quiet);
 	callback_free(&watch->retry);
 	globs_free(&watch->globs);
-	free(watch->changed);
+	debounce_free(&watch->debounce);
 	free(watch);
 }
 

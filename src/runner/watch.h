@@ -2,6 +2,7 @@
 #ifndef ATLAS_RUNNER_WATCH_H
 #define ATLAS_RUNNER_WATCH_H
 
+#include "runner/lifecycle.h"
 #include "runner/runtime.h"
 
 /* path is the first that changed. */
@@ -11,13 +12,18 @@ typedef void watch_fn(void *context, const char *path);
 struct watcher *watcher_new(struct runtime *runtime);
 void watcher_free(struct watcher *watcher);
 
-/* NULL if the service watches nothing. The config must outlast the result. */
-struct watch *watch_new(struct watcher *watcher,
-                        const struct service_config *service, watch_fn *changed,
-                        void *context);
+/*
+ * The watch that a service's definition asks for now, or NULL for none. That is
+ * old, which may be NULL, if it serves; otherwise old is freed.
+ */
+struct watch *watch_renew(struct watch *old, struct watcher *watcher, const struct lifecycle *life,
+                        watch_fn *changed, void *context);
 
-/* These two accept NULL. */
+/* These three accept NULL. */
 void watch_free(struct watch *watch);
-void watch_forget_changes(struct watch *watch); /* a new copy sees them */
+void watch_spawned(struct watch *watch);
+
+/* A file that changes after each start, and whose restarts are held; or NULL. */
+const char *watch_suspect(const struct watch *watch);
 
 #endif

@@ -47,6 +47,7 @@ static const struct row_key {
 	{KEY("autostart", NEGATED_FLAG, lazy), .always = IN_RUNNER},
 	{KEY("oneshot", FLAG, oneshot), .if_set = IN_SERVICE},
 	{KEY("stopping", FLAG, stopping), .if_set = IN_SERVICE},
+	{KEY("killed_after_s", NUMBER, killed_after_s), .if_set = IN_RUNNER},
 	{KEY("exit_only", FLAG, exit_only), .if_set = IN_RUNNER},
 	{KEY("blocked_by", TEXT, blocked_by), .if_set = IN_RUNNER},
 	{KEY("paused_by", TEXT, paused_by), .always = IN_STREAM,

@@ -361,7 +361,7 @@ def test_session_runs_on_the_callers_terminal(project, term):
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_services_resume_if_a_session_is_given_up_while_they_pause(project, name):
-    stubborn = QUICK | {"command": f"trap '' TERM; {QUICK['command']}"}
+    stubborn = QUICK | {"command": f"trap '' TERM; {QUICK['command']}", "stop_timeout": 2}
     action = {"key": "c", "label": "Console", "command": "touch ran", "session": True}
     project.configure({"api": stubborn}, actions=[action | {"pause_services": ["api"]}])
     project.up()

@@ -5,7 +5,7 @@ import shutil
 import signal
 
 from harness import until
-from stacks import QUICK, Subscriber, after, ask, pids, quick
+from stacks import QUICK, Subscriber, after, ask, note, pids, quick
 
 
 def test_which_changes_restart_a_service(project):
@@ -33,6 +33,7 @@ def test_which_changes_restart_a_service(project):
         ]:
             for other in ("api/notes.txt", "api/node_modules/x/a.py", "api/.venv/a.py", "top.py"):
                 project.write(other, "x")
+            project.write("shared/#a.txt#", "x")
             if path == "last.py":
                 project.write("gone/er/a.py", "x")
             change()
@@ -97,3 +98,15 @@ def test_a_directory_that_comes_late_or_is_replaced_is_watched(project):
     project.reach("api", "failed")
     project.write("api/a.py", "")
     project.reach("api", "running", timeout=10)
+
+
+def test_a_service_that_writes_where_it_watches_does_not_loop(project):
+    project.write("src/app.py", "")
+    project.configure({"api": quick("echo $$ >> pids; date +%N > src/built", watch=["src"])})
+    project.up()
+    note(project, "api", "src/built changes after every start")
+    until(lambda: (project.row("api")["uptime_s"] or 0) >= 4, timeout=60)
+    starts = len(pids(project))
+    assert starts < 10
+    project.write("src/app.py", "edited")
+    until(lambda: len(pids(project)) > starts)

@@ -17,7 +17,10 @@ send_at(struct lifecycle *life, enum life_event_kind kind, int64_t now_ms)
 static void
 respawn(struct lifecycle *life, int64_t now_ms)
 {
+	send_at(life, LIFE_MAY_STOP, now_ms);
 	send_at(life, LIFE_TREE_GONE, now_ms);
+	send_at(life, LIFE_STOPPED, now_ms);
+	send_at(life, LIFE_ADMIT, now_ms);
 	assert_true(send_at(life, LIFE_CLEARED, now_ms).spawn);
 }
 
@@ -41,7 +44,7 @@ random_event(uint64_t *seed)
 {
 	static const enum life_event_kind usual[] = {LIFE_TICK, LIFE_CLEARED,
 	                                             LIFE_TREE_GONE,
-	                                             LIFE_EXITED, LIFE_READY};
+	                                             LIFE_EXITED, LIFE_READY, LIFE_MAY_STOP, LIFE_STOPPED, LIFE_ADMIT};
 	struct life_event event = {
 		.kind = usual[random_below(seed, ARRAY_LEN(usual))],
 		.text = "why",
@@ -67,7 +70,7 @@ static void
 check_processes(const struct lifecycle *life, struct life_event event,
                 struct life_decisions todo, struct processes *tree)
 {
-	tree->live &= event.kind != LIFE_TREE_GONE;
+	tree->live &= event.kind != LIFE_STOPPED || !tree->told_to_stop;
 	tree->told_to_stop |= todo.stop_tree;
 	if (todo.spawn) {
 		assert_false(tree->live);
@@ -78,7 +81,7 @@ check_processes(const struct lifecycle *life, struct life_event event,
 	if (life->retired ||
 	    !(phase_is_probed(life->phase) ||
 	      (life->phase == PHASE_DONE && life->config->oneshot)))
-		assert_true(!tree->live || tree->told_to_stop);
+		assert_true(!tree->live || tree->told_to_stop || life->copy == COPY_DOOMED);
 	if (life->phase == PHASE_UP && life->config->command != NULL)
 		assert_false(tree->told_to_stop);
 }

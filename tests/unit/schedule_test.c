@@ -14,10 +14,10 @@ struct stack {
 	struct lifecycle lives[COUNT];
 };
 
-static const struct lifecycle *
+static struct lifecycle *
 find(const void *stack, const char *name)
 {
-	return &((const struct stack *)stack)->lives[name[0] - '0'];
+	return &((struct stack *)stack)->lives[name[0] - '0'];
 }
 
 static void
@@ -82,6 +82,37 @@ advance(struct stack *stack, struct lifecycle *life)
 	                 LIFE_NOTHING);
 }
 
+static bool
+depends_on(const struct stack *stack, const struct lifecycle *life, const struct lifecycle *other)
+{
+	struct dependency_list needs = life->config->depends_on;
+
+	for (size_t i = 0; i < needs.count; i++) {
+		const struct lifecycle *need = find(stack, needs.items[i].name);
+
+		if (need == other || depends_on(stack, need, other))
+			return true;
+	}
+	return false;
+}
+
+static void
+advance_stops(struct stack *stack)
+{
+	const struct schedule schedule = {.find = find, .stack = stack};
+
+	for (size_t i = 0; i < COUNT; i++)
+		stack->lives[i].needed = false;
+	for (size_t i = COUNT; i-- > 0;) {
+		struct lifecycle *life = &stack->lives[i];
+
+		if (!lifecycle_step(life, schedule_next_stop(&schedule, life, false), 1).stop_tree)
+			continue;
+		for (size_t j = 0; j < COUNT; j++)
+			assert_false(lifecycle_is_stopping(&stack->lives[j]) && depends_on(stack, &stack->lives[j], life));
+	}
+}
+
 /* Each service moves on at moments of its own. The broken one always exits. */
 static size_t
 run(struct stack *stack, size_t broken)
@@ -92,10 +123,12 @@ run(struct stack *stack, size_t broken)
 		size_t i = random_below(&stack->seed, COUNT);
 		struct lifecycle *life = &stack->lives[i];
 
-		if (life->phase == PHASE_BOOTING) {
+		advance_stops(stack);
+		if (life->copy == COPY_STOPPING) {
+			tell(life, LIFE_STOPPED);
+		} else if (life->phase == PHASE_BOOTING) {
 			tell(life, i == broken ? LIFE_EXITED : LIFE_READY);
-		} else if (life->phase == PHASE_CLEARING) {
-			tell(life, LIFE_TREE_GONE);
+		} else if (life->phase == PHASE_CLEARING && !life->follows) {
 			tell(life, LIFE_CLEARED);
 		} else {
 			advance(stack, life);
@@ -153,10 +186,26 @@ TEST(paused_services_resume_after_their_dependencies)
 	}
 }
 
+TEST(services_that_restart_together_stop_and_start_in_order)
+{
+	for (uint64_t seed = 0; seed < 100; seed++) {
+		struct stack stack;
+
+		make_stack(&stack, seed);
+		assert_int_equal(run(&stack, COUNT), COUNT);
+		for (size_t i = 0; i < COUNT; i++)
+			if (random_below(&stack.seed, 3) != 0)
+				tell(&stack.lives[i], LIFE_RESTART);
+		assert_int_equal(run(&stack, COUNT), COUNT);
+		free_stack(&stack);
+	}
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(services_that_restart_together_stop_and_start_in_order),
 		cmocka_unit_test(
 			a_failure_holds_up_only_dependents_and_only_while_it_lasts),
 		cmocka_unit_test(

@@ -3,8 +3,8 @@
  * every process that descends from it.
  *
  * The keeper reads its order from KEEPER_ORDER_FD, and sends reports on
- * KEEPER_CHANNEL_FD, a SOCK_SEQPACKET socket. End of file there, also from the
- * runner's death, makes it stop the tree. It exits 0 once the tree is gone.
+ * KEEPER_CHANNEL_FD, a SOCK_SEQPACKET socket. A keeper_stop there makes it stop
+ * the tree, and so does end of file, as from the runner's death. It exits 0 once the tree is gone.
  */
 #ifndef ATLAS_RUNNER_KEEPER_H
 #define ATLAS_RUNNER_KEEPER_H
@@ -14,8 +14,13 @@
 #define KEEPER_CHANNEL_FD 0
 #define KEEPER_ORDER_FD 3
 
-/* Between SIGTERM and SIGKILL. */
-#define KEEPER_GRACE_MS 2000
+#define KEEPER_STOP_TIMEOUT_MS 10000
+
+/* A second one can only shorten the time. */
+struct keeper_stop {
+	int signal;
+	uint32_t timeout_ms; /* until SIGKILL */
+};
 
 /* What a shell exits with for a command that it cannot run. */
 #define KEEPER_CANNOT_START 127
@@ -23,6 +28,8 @@
 /* Then strings, each with its NUL: the directory, arguments and environment. */
 struct keeper_order {
 	uint64_t open_files; /* the soft limit that the runner was given */
+	struct keeper_stop stop; /* unless it is sent another */
+	uint32_t release; /* what the program leaves running is not to be kept */
 	uint32_t argument_count;
 	uint32_t hold_stdin; /* a pipe that stays open, not /dev/null */
 };
@@ -30,6 +37,7 @@ struct keeper_order {
 enum keeper_news {
 	KEEPER_SPAWNED, /* the value is the program's pid */
 	KEEPER_EXITED,  /* the value is its wait status */
+	KEEPER_KILLED, /* the time to stop ran out */
 };
 
 struct keeper_report {

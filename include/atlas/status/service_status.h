@@ -42,6 +42,8 @@ bool phase_is_probed(enum phase phase);
 /* Whether its state is "failed". */
 bool phase_has_failed(enum phase phase);
 
+#define STATUS_KILLED "was killed by SIGKILL, as it did not stop within stop_timeout (%us)"
+
 enum status_kind {
 	STATUS_OF_SERVICE,
 	STATUS_OF_TUNNEL,
@@ -62,6 +64,7 @@ struct service_status {
 	const char *paused_by;  /* in PHASE_SUSPENDED: the action's label */
 	bool stopping;          /* its last copy is not gone yet */
 	bool deselected;        /* it was left out of the run */
+	int64_t killed_after_s; /* its last stop came to SIGKILL */
 	int64_t exit_code;
 	int64_t restarts;
 	int64_t started_at;

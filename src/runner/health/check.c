@@ -4,10 +4,12 @@
 #include "runner/health/address.h"
 #include "runner/process/environment.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
 #define HEAD_MAX 16384
+#define STOP_TIMEOUT_MS 1000
 
 /* Servers complain of a client that hangs up early, so replies are read. */
 #define DRAIN_MAX (1 << 20)
@@ -117,7 +119,8 @@ run_program(struct check *check, const char *const *argv, json_t *environment)
 	job_start(&check->job, &(struct job_order){.label = "probe",
 	                                           .argv = argv,
 	                                           .environment = environment,
-	                                           .dir = check->target.dir});
+	                                           .stop = {SIGTERM, STOP_TIMEOUT_MS},
+ .dir = check->target.dir});
 }
 
 /* A URL may hold a password, and arguments are there for all users to read. */

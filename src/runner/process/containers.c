@@ -30,6 +30,7 @@ start_helper(struct job *job, const char **argv, json_t *environment)
 
 	argv[0] = path != NULL ? path : COMPOSE_HELPER;
 	job_start(job, &(struct job_order){.label = "infra",
+ .release = strcmp(argv[1], "up") == 0,
 	                                   .argv = argv,
 	                                   .environment = environment});
 }

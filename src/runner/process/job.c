@@ -3,7 +3,6 @@
 #include "atlas/base/io.h"
 #include "atlas/base/libexec.h"
 #include "atlas/base/spawn.h"
-#include "atlas/runner/keeper.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -12,8 +11,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-/* A keeper that has not finished by then is stuck. */
-#define KEEPER_OVERDUE_MS (KEEPER_GRACE_MS + 2000)
+/* A keeper that has not finished so long after its SIGKILL is stuck. */
+#define KEEPER_OVERDUE_MS 2000
 
 bool
 jobs_init(struct jobs *jobs, struct error *err)
@@ -75,6 +74,9 @@ read_reports(void *context)
 		case KEEPER_SPAWNED:
 			job->leader = report.value;
 			report_change(job);
+			break;
+		case KEEPER_KILLED:
+			job->killed = true;
 			break;
 		case KEEPER_EXITED:
 			report_exit(job, report.value);
@@ -203,6 +205,8 @@ jobs_reap(struct jobs *jobs)
 		}
 		job->keeper = 0;
 		read_reports(job);
+		if (status == 0 && job->release)
+			tree_add_children(&jobs->inherited, getpid());
 		if (status == 0)
 			finish(job, 0);
 	}
@@ -240,6 +244,8 @@ static int
 write_order(const struct job *job, const struct job_order *order)
 {
 	struct keeper_order head = {.open_files = job->jobs->open_files,
+ .stop = job->stop,
+ .release = order->release,
 	                            .hold_stdin = order->hold_stdin};
 	auto_close int fd = memfd_create("order", MFD_CLOEXEC);
 	auto_buf struct buf text = {0};
@@ -294,6 +300,9 @@ void
 job_start(struct job *job, const struct job_order *order)
 {
 	job->live = job->awaited = true;
+	job->killed = false;
+	job->release = order->release;
+	job->stop = order->stop.signal != 0 ? order->stop : (struct keeper_stop){SIGTERM, KEEPER_STOP_TIMEOUT_MS};
 	LIST_INSERT_HEAD(&job->jobs->live, job, link);
 	job->unstarted = !launch(job, order);
 	if (!job->unstarted)
@@ -303,16 +312,41 @@ job_start(struct job *job, const struct job_order *order)
 	callback_after(&job->deadline, 0);
 }
 
+static void
+send_stop(struct job *job, struct keeper_stop rule)
+{
+	if (job->jobs->hurried)
+		rule.timeout_ms = 0;
+	job->stopping = true;
+	job->stop = rule;
+	send(job->channel, &rule, sizeof(rule), MSG_NOSIGNAL | MSG_DONTWAIT);
+	callback_after(&job->deadline, rule.timeout_ms + KEEPER_OVERDUE_MS);
+}
+
+bool
+job_stop_by(struct job *job, struct keeper_stop rule)
+{
+	job->awaited = false;
+	if (job->live && !job->stopping && job->keeper != 0)
+		send_stop(job, rule);
+	return !job->live;
+}
+
 bool
 job_stop(struct job *job)
 {
-	job->awaited = false;
-	if (job->live && !job->stopping && job->keeper != 0) {
-		job->stopping = true;
-		shutdown(job->channel, SHUT_WR);
-		callback_after(&job->deadline, KEEPER_OVERDUE_MS);
-	}
-	return !job->live;
+	return job_stop_by(job, job->stop);
+}
+
+void
+jobs_hurry(struct jobs *jobs)
+{
+	struct job *job;
+
+	jobs->hurried = true;
+	LIST_FOREACH(job, &jobs->live, link)
+		if (job->stopping)
+			send_stop(job, job->stop);
 }
 
 const char *

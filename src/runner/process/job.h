@@ -4,6 +4,7 @@
 
 #include "atlas/base/json.h"
 #include "atlas/base/proc_tree.h"
+#include "atlas/runner/keeper.h"
 #include "atlas/log/mask_by_value.h"
 #include "runner/process/output.h"
 
@@ -16,9 +17,10 @@ struct jobs {
 	const struct secret_set *secrets;
 	char *keeper_path;
 	uint64_t open_files;
-	struct tree inherited; /* children that the runner was started with */
+	struct tree inherited; /* children of the runner's that are no job's */
 	LIST_HEAD(, job) live;
 	bool leaving; /* the runner waits for nothing that it cannot stop */
+	bool hurried; /* nothing gets time to stop */
 	callback_fn *gone; /* called whenever a tree has ended */
 	void *context;
 };
@@ -39,6 +41,8 @@ struct job_order {
 	const char *const *argv;
 	json_t *environment;
 	const char *dir;       /* NULL for the root */
+	struct keeper_stop stop; /* {0} for SIGTERM and the usual time */
+	bool release; /* what it leaves running is none of the runner's */
 	const char *ready_log; /* or NULL */
 	bool hold_stdin;
 };
@@ -54,11 +58,14 @@ struct job {
 	bool live;      /* something of its tree may be left */
 	bool awaited;   /* owner.exited() is still to come */
 	bool stopping;  /* by job_stop() */
+	bool killed; /* the last stop came to SIGKILL */
+	bool release;
 	bool unstarted; /* the runner could not start a keeper */
 	pid_t keeper;   /* 0 while live means that the keeper was killed */
 	pid_t leader;   /* the program, while it runs */
 	pid_t immune;   /* one that is being waited for, as no signal reaches it
 	                 */
+	struct keeper_stop stop;
 	int channel;
 	struct callback report;
 	struct callback deadline;
@@ -81,6 +88,10 @@ void job_start(struct job *job, const struct job_order *order);
 
 /* Begins to stop the tree, if need be. True once nothing is left of it. */
 bool job_stop(struct job *job);
+bool job_stop_by(struct job *job, struct keeper_stop rule);
+
+/* Kills what is stopping now, and whatever is stopped later. */
+void jobs_hurry(struct jobs *jobs);
 
 /* The last line of its output, or "". */
 const char *job_last_line(struct job *job);

@@ -1,4 +1,5 @@
 #include "runner/process/orphans.h"
+#include "atlas/config/config.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
@@ -11,6 +12,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #define PIDS_MAX_BYTES (1 << 20)
@@ -105,15 +107,22 @@ add_marked(struct tree *tree, const char *root)
 	             &(struct mark_search){tree, buf_span(&entry)});
 }
 
+/* A keeper that lives has begun to stop its tree, and knows better how. */
 static void
-begin(struct eviction *eviction)
+begin(struct eviction *eviction, int64_t timeout_ms)
 {
-	tree_add_descendants(&eviction->tree);
-	eviction->kill_ms = clock_steady_ms() + KEEPER_GRACE_MS;
-	for (size_t i = 0; i < eviction->tree.count; i++) {
-		member_signal(&eviction->tree.members[i], SIGTERM);
-		member_signal(&eviction->tree.members[i], SIGCONT);
+	struct tree *tree = &eviction->tree;
+
+	tree_add_descendants(tree);
+	eviction->stop = tree_stop_begin(SIGTERM, timeout_ms);
+	for (size_t i = 0; i < tree->count; i++) {
+		auto_buf struct buf name = {0};
+
+		if (process_read(tree->members[i].pid, "comm", &name) &&
+		    span_is(buf_span(&name), "atlas-keeper\n"))
+			tree_add_children(&eviction->stop.signalled, tree->members[i].pid);
 	}
+	tree_add_descendants(&eviction->stop.signalled);
 }
 
 /*
@@ -121,8 +130,9 @@ begin(struct eviction *eviction)
  * their environment, and those of other runners.
  */
 void
-orphans_evict(struct eviction *eviction, const struct logdir *dir)
+orphans_evict(struct eviction *eviction, const struct logdir *dir, const struct config *config)
 {
+	int64_t timeout_ms = KEEPER_STOP_TIMEOUT_MS;
 	const char *root = dir->project->root;
 	auto_error struct error err = {0};
 	struct file_info info;
@@ -141,7 +151,9 @@ orphans_evict(struct eviction *eviction, const struct logdir *dir)
 			add_if_named(&eviction->tree, pid,
 			             info.modified_ns / 1000000);
 	add_marked(&eviction->tree, root);
-	begin(eviction);
+	for (size_t i = 0; config != NULL && i < config->service_count; i++)
+		timeout_ms = MAX(timeout_ms, (int64_t)config->services[i].stop_timeout_s * 1000);
+	begin(eviction, timeout_ms);
 }
 
 void
@@ -170,29 +182,36 @@ orphans_clear_lock(struct eviction *eviction, const char *root,
 			add_if_named(&eviction->tree, pid,
 			             (int64_t)info.st_mtim.tv_sec * 1000 +
 			                     info.st_mtim.tv_nsec / 1000000);
-		begin(eviction);
+		begin(eviction, KEEPER_STOP_TIMEOUT_MS);
 	}
 	unlink(path);
 }
 
+void
+eviction_free(struct eviction *eviction)
+{
+	tree_free(&eviction->tree);
+	tree_free(&eviction->stop.signalled);
+}
+
+/* Each is looked at afresh, as it may have been orphaned since. */
 bool
 eviction_done(struct eviction *eviction)
 {
 	struct tree *tree = &eviction->tree;
-	int64_t overdue_ms = clock_steady_ms() - eviction->kill_ms;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < tree->count; i++)
-		if (member_alive(&tree->members[i]))
+		if (member_alive(&tree->members[i]) &&
+		    proc_stat_of(tree->members[i].pid, &tree->members[i].stat))
 			tree->members[kept++] = tree->members[i];
 	tree->count = kept;
-	if (kept == 0 || overdue_ms > GIVE_UP_MS) {
-		tree_free(tree);
+	if (kept == 0 || clock_steady_ms() - eviction->stop.kill_ms > GIVE_UP_MS) {
+		eviction_free(eviction);
 		return true;
 	}
 	tree_add_descendants(tree);
-	for (size_t i = 0; overdue_ms >= 0 && i < tree->count; i++)
-		member_signal(&tree->members[i], SIGKILL);
+	tree_stop_step(&eviction->stop, tree);
 	return false;
 }
 
@@ -205,7 +224,9 @@ runner_sweep(const struct project *project)
 
 	if (faccessat(project->fd, NAME_LOGS "/" NAME_PIDS, F_OK, 0) == 0 &&
 	    logdir_open(&dir, project, &err)) {
-		orphans_evict(&eviction, &dir);
+		auto_config struct config *config = config_load(project, &err);
+
+		orphans_evict(&eviction, &dir, config);
 		while (!eviction_done(&eviction))
 			poll(NULL, 0, EVICTION_POLL_MS);
 		unlinkat(dir.fd, NAME_PIDS, 0);
