@@ -113,6 +113,7 @@ libatlas_a_SOURCES = \
 	src/config/config.c \
 	src/config/config_report.c \
 	src/config/decode.c \
+	src/config/diff.c \
 	src/config/document.c \
 	src/config/dotenv.c \
 	src/config/fields.c \
@@ -293,6 +294,7 @@ libatlas_a_SOURCES = \
 	src/runner/adhoc.c \
 	src/runner/ci.c \
 	src/runner/debounce.c \
+	src/runner/definitions.c \
 	src/runner/health/address.c \
 	src/runner/health/check.c \
 	src/runner/health/port_claim.c \
@@ -312,12 +314,13 @@ libatlas_a_SOURCES = \
 	src/runner/process/logger_client.c \
 	src/runner/process/orphans.c \
 	src/runner/process/output.c \
+	src/runner/process/stopper.c \
+	src/runner/reconfigure.c \
 	src/runner/request/request_start.c \
 	src/runner/request/request_text.c \
 	src/runner/request/requester.c \
 	src/runner/request/service_connect.c \
 	src/runner/request/service_reply.c \
-	src/runner/process/stopper.c \
 	src/runner/revision.c \
 	src/runner/runner.c \
 	src/runner/runner_entry.c \
@@ -342,6 +345,7 @@ libatlas_a_SOURCES = \
 	src/setup/setup_plan.c \
 	src/setup/setup_program.c \
 	src/setup/setup_toml.c \
+	src/status/changes.c \
 	src/status/foreign.c \
 	src/status/liveness.c \
 	src/status/service_codec.c \

@@ -17,8 +17,9 @@ tree_stop_begin(int signal, int64_t timeout_ms)
 static bool
 is_shell(pid_t pid)
 {
-	static const char *const shells[] = {"/ash", "/bash", "/busybox", "/dash",
-	                                     "/ksh", "/mksh", "/sh", "/zsh"};
+	static const char *const shells[] = {"/ash",  "/bash", "/busybox",
+	                                     "/dash", "/ksh",  "/mksh",
+	                                     "/sh",   "/zsh"};
 	auto_free char *program = process_link(pid, "exe");
 
 	for (size_t i = 0; program != NULL && i < ARRAY_LEN(shells); i++)
@@ -54,7 +55,8 @@ signal_once(struct tree_stop *stop, const struct tree *left,
 
 	auto_tree struct tree foreground = {0};
 
-	for (size_t i = is_shell(member->pid) ? 0 : left->count; i < left->count; i++)
+	for (size_t i = is_shell(member->pid) ? 0 : left->count;
+	     i < left->count; i++)
 		if (left->members[i].stat.parent == member->pid &&
 		    is_in_foreground(&left->members[i]))
 			*array_push(foreground.members, foreground.count) =

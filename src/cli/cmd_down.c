@@ -72,7 +72,9 @@ show_progress(const struct project *project)
 	status_read(project, &status, &err);
 	for (size_t i = 0; i < status.service_count; i++)
 		if (status.rows[i].stopping)
-			buf_printf(&text, "%s%s", text.len > 0 ? ", " : "stopping ", status.rows[i].name);
+			buf_printf(&text, "%s%s",
+			           text.len > 0 ? ", " : "stopping ",
+			           status.rows[i].name);
 	print_progress(buf_span(&text));
 }
 
@@ -85,7 +87,9 @@ report_kills(const struct project *project, pid_t pid)
 	status_read(project, &status, &err);
 	for (size_t i = 0; status.pid == pid && i < status.service_count; i++)
 		if (status.rows[i].killed_after_s >= 0)
-			print_aside("warning: %s " STATUS_KILLED, status.rows[i].name, (unsigned)status.rows[i].killed_after_s);
+			print_aside("warning: %s " STATUS_KILLED,
+			            status.rows[i].name,
+			            (unsigned)status.rows[i].killed_after_s);
 }
 
 static bool

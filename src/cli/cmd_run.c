@@ -22,15 +22,17 @@
 
 static bool
 confirm(const struct invocation *invocation, const struct call *call,
-        const struct action_config *action, struct error *err)
+        const struct action_config *action, const json_t *words,
+        struct error *err)
 {
-	auto_buf struct buf question = {0};
+	auto_buf struct buf raw = {0}, question = {0};
 	auto_free char *answer = NULL;
 	size_t size = 0;
 
 	if (flag_given(invocation, "yes"))
 		return true;
-	reply_text(call, span_of(action->confirm), &question);
+	wire_add_question(&raw, action->confirm, words);
+	reply_text(call, buf_span(&raw), &question);
 	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
 		return error_set(err,
 		                 "action '%s' requires confirmation: \""
@@ -92,15 +94,18 @@ run_session(struct call *call, const struct config *config,
 {
 	auto_error struct error absent = {0};
 	auto_status struct stack_status status = {0};
-	auto_close int runner = action->pause_services.count > 0
-	                                ? wire_connect(call->project, &absent)
-	                                : -1;
 
 	status_load(call->project, &status, &absent);
 
+	/* Only our own runner opens the tunnel for a session. */
+	bool opens_tunnel = action->open_tunnel && status.prompt;
+	auto_close int runner = action->pause_services.count > 0 || opens_tunnel
+	                                ? wire_connect(call->project, &absent)
+	                                : -1;
 	const struct service_status *tunnel =
 		status_find(&status, STATUS_OF_TUNNEL, STEM_TUNNEL);
-	if (action->open_tunnel &&
+
+	if (action->open_tunnel && !opens_tunnel &&
 	    (tunnel == NULL || tunnel->phase != PHASE_UP)) {
 		error_set(err, "action '%s' needs the tunnel, which is not up",
 		          action->label);
@@ -120,7 +125,8 @@ run_session(struct call *call, const struct config *config,
 static void
 on_interrupt(int number)
 {
-	static const char text[] = "\nthe action goes on in atlas dev\n";
+	static const char text[] = "\nthe action goes on in atlas dev; atlas "
+				   "stop action:LABEL ends it\n";
 
 	if (write(STDERR_FILENO, text, sizeof(text) - 1) < 0)
 		_exit(128 + number);
@@ -153,7 +159,7 @@ static int
 attend(struct call *call, const char *label, struct log_follower *follower,
        struct error *err)
 {
-	auto_free char *log = xasprintf("action:%s", label);
+	auto_free char *log = xasprintf(NAME_ACTION_PREFIX "%s", label);
 	struct log_query query = {.project = call->project,
 	                          .service = log,
 	                          .terms.unmasked = call->unmasked};
@@ -179,10 +185,12 @@ attend(struct call *call, const char *label, struct log_follower *follower,
 
 static int
 run_in_runner(const struct invocation *invocation, struct call *call,
-              bool confirmed, struct error *err)
+              bool confirmed, json_t *words, struct error *err)
 {
 	bool detach = flag_given(invocation, "detach");
-	json_auto_t *args = json_pack("{s:b}", "confirmed", confirmed);
+	json_auto_t *args =
+		json_pack("{s:b, s:O*}", "confirmed", confirmed, "args",
+	                  json_array_size(words) > 0 ? words : NULL);
 	auto_log_follower struct log_follower follower = {0};
 	auto_log_records struct log_records none = {0};
 
@@ -208,8 +216,11 @@ static int
 run(const struct invocation *invocation, struct error *err)
 {
 	struct call call = {0};
+	json_auto_t *words = json_array();
 
-	if (!cli_call_begin(&call, invocation, err))
+	if (!cli_call_begin(&call, invocation, err) ||
+	    !cli_text_list(invocation->operands + 1,
+	                   invocation->operand_count - 1, words, err))
 		return EXIT_FAILURE;
 
 	/* The runner may know an action that a half-edited file does not. */
@@ -239,12 +250,17 @@ run(const struct invocation *invocation, struct error *err)
 		          action->label);
 		return EXIT_USAGE;
 	}
-	if (asks && !confirm(invocation, &call, action, err))
+	if (action != NULL && (!action->args || session) &&
+	    json_array_size(words) > 0) {
+		error_set(err, WIRE_NO_ARGS, action->label);
+		return EXIT_USAGE;
+	}
+	if (asks && !confirm(invocation, &call, action, words, err))
 		return EXIT_FAILURE;
 	if (session)
 		return run_session(&call, config, action, err);
 	return run_in_runner(invocation, &call,
-	                     asks || flag_given(invocation, "yes"), err);
+	                     asks || flag_given(invocation, "yes"), words, err);
 }
 
 static const struct flag flags[] = {
@@ -257,9 +273,9 @@ static const struct flag flags[] = {
 
 const struct command cmd_run = {
 	.name = "run",
-	.operands = "ACTION",
+	.operands = "ACTION [ARGUMENT...]",
 	.min_operands = 1,
-	.max_operands = 1,
+	.max_operands = SIZE_MAX,
 	.summary = "Run an action, by its key or label.\n"
 		   "Prints its output, and exits with its status.",
 	.flags = flags,

@@ -13,6 +13,7 @@ extern const struct command cmd_history;
 extern const struct command cmd_init;
 extern const struct command cmd_logs;
 extern const struct command cmd_mcp;
+extern const struct command cmd_reload;
 extern const struct command cmd_restart;
 extern const struct command cmd_run;
 extern const struct command cmd_setup;

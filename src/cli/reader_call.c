@@ -57,3 +57,12 @@ cli_call_runner(const struct call *call, const char *cmd, json_t *args,
 		reply_error(call, err);
 	return data;
 }
+
+bool
+cli_text_list(char *const *texts, size_t count, json_t *list, struct error *err)
+{
+	for (size_t i = 0; i < count; i++)
+		if (json_array_append_new(list, json_string(texts[i])) < 0)
+			return error_set(err, "'%s' is not UTF-8", texts[i]);
+	return true;
+}

@@ -33,4 +33,8 @@ bool cli_call_reader(struct call *call, const char *name, json_t *args,
 json_t *cli_call_runner(const struct call *call, const char *cmd, json_t *args,
                         struct error *err);
 
+/* Appends operands to an array. */
+bool cli_text_list(char *const *texts, size_t count, json_t *list,
+                   struct error *err);
+
 #endif

@@ -4,6 +4,7 @@
 #include "atlas/privsep/worker.h"
 #include "atlas/project/files.h"
 #include "atlas/project/wire.h"
+#include "atlas/status/changes.h"
 
 #include <sys/socket.h>
 
@@ -27,7 +28,8 @@ static const struct control_command {
          .args = {"service"}},
 	{.tool = "atlas_run_action",
          .cmd = "run_action",
-         .args = {"action", "confirmed"}},
+         .args = {"action", "confirmed", "args"}},
+	{.tool = "atlas_reload", .cmd = "reload"},
 	{.tool = "atlas_request",
          .cmd = "request",
          .args = {"service", "path", "method", "headers", "body"},
@@ -92,6 +94,12 @@ forward(const struct control_command *request, struct call *call,
 
 	json_auto_t *data =
 		wire_call(call->project, request->cmd, args, caller, err);
+	/* A wait goes on from the reply as data, and words it itself. */
+	if (json_object_get(data, "changes") != NULL &&
+	    !json_get_bool(call->args, "wait")) {
+		config_changes_write(data, false, out);
+		return true;
+	}
 	if (data != NULL) {
 		json_write(out, data, JSON_INDENT(2));
 		return true;

@@ -46,7 +46,9 @@ control(struct dashboard *dashboard, struct keypress press)
 	};
 	const struct pane_source *source = dashboard->view.source;
 
-	if (source == NULL || source->kind != SOURCE_SERVICE) {
+	if (source == NULL ||
+	    (source->kind != SOURCE_SERVICE &&
+	     !(source->kind == SOURCE_ACTION && press.key == 'S'))) {
 		dashboard_notify(dashboard, STYLE_WARN,
 		                 "Select a service first, with Up and Down.");
 		return;
@@ -223,7 +225,7 @@ const struct binding bindings[] = {
 	{.keys = {'r', 's', 'S'},
          .run = control,
          .shown = "r s S",
-         .help = "restart, start, stop the selected service"},
+         .help = "restart, start, stop a service; S stops an action too"},
 	{.keys = {':'},
          .run = list_actions,
          .shown = ":",

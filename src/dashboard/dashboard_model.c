@@ -36,14 +36,14 @@ action_question(const json_t *action)
 static bool
 is_action(const struct pane_source *source)
 {
-	return span_starts(span_of(source->name), MODEL_ACTION_PREFIX);
+	return span_starts(span_of(source->name), NAME_ACTION_PREFIX);
 }
 
 const char *
 source_label(const struct pane_source *source)
 {
 	return source->name +
-	       (is_action(source) ? strlen(MODEL_ACTION_PREFIX) : 0);
+	       (is_action(source) ? strlen(NAME_ACTION_PREFIX) : 0);
 }
 
 static struct pane_source *
@@ -105,7 +105,7 @@ set_action(struct dashboard_model *model, const char *label, const char *state,
 	if (label == NULL)
 		return;
 
-	auto_free char *name = xasprintf(MODEL_ACTION_PREFIX "%s", label);
+	auto_free char *name = xasprintf(NAME_ACTION_PREFIX "%s", label);
 	json_auto_t *row =
 		json_pack("{s:s, s:O*, s:O*}", "state", state, "exit_code",
 	                  json_object_get(details, "exit_code"), "note",
@@ -164,14 +164,35 @@ on_tunnel(struct dashboard_model *model, json_t *event)
 		set_row(model, source, SOURCE_TUNNEL, row);
 }
 
+/* Keeps the actions that can be shown and asked for. */
+static void
+take_actions(struct dashboard_model *model, json_t *snapshot)
+{
+	json_t *item;
+	size_t index;
+
+	json_decref(model->actions);
+	model->actions = json_array();
+	json_array_foreach(json_object_get(snapshot, "actions"), index, item)
+		if (json_get_string(item, "key") != NULL &&
+		    json_get_string(item, "label") != NULL)
+			json_array_append(model->actions, item);
+}
+
+/* A service that a reload has removed leaves the table, and keeps its lines. */
 static void
 on_rows(struct dashboard_model *model, json_t *event)
 {
 	json_t *row;
 	size_t index;
 
+	for (size_t i = 0; i < model->scrollback.source_count; i++)
+		if (model->scrollback.sources[i]->kind == SOURCE_SERVICE)
+			model->scrollback.sources[i]->kind = SOURCE_OTHER;
 	json_array_foreach(json_object_get(event, "services"), index, row)
 		on_state(model, row);
+	if (json_object_get(event, "actions") != NULL)
+		take_actions(model, event);
 	on_tunnel(model, event);
 }
 
@@ -278,19 +299,12 @@ take_event(struct dashboard_model *model, struct span line)
 			handlers[i].take(model, event);
 }
 
-/* Keeps the actions that can be shown and asked for. */
 static void
-take_actions(struct dashboard_model *model, json_t *snapshot)
+take_action_runs(struct dashboard_model *model, json_t *snapshot)
 {
 	json_t *item;
 	size_t index;
 
-	json_decref(model->actions);
-	model->actions = json_array();
-	json_array_foreach(json_object_get(snapshot, "actions"), index, item)
-		if (json_get_string(item, "key") != NULL &&
-		    json_get_string(item, "label") != NULL)
-			json_array_append(model->actions, item);
 	json_array_foreach(json_object_get(snapshot, "action_runs"), index,
 	                   item)
 		set_action(model, json_get_string(item, "label"),
@@ -334,7 +348,7 @@ take_snapshot(struct dashboard_model *model, struct span line,
 	model->pid = json_get_int(snapshot, "pid", 0);
 	model->started = json_get_bool(snapshot, "started");
 	on_rows(model, snapshot);
-	take_actions(model, snapshot);
+	take_action_runs(model, snapshot);
 	take_history(model, json_object_get(snapshot, "logs"));
 	model->live = model->current = true;
 	return true;

@@ -4,8 +4,6 @@
 
 #include "dashboard/scrollback.h"
 
-#define MODEL_ACTION_PREFIX "action:"
-
 struct dashboard_model {
 	bool live;    /* a snapshot has come */
 	bool current; /* also on this connection */

@@ -6,8 +6,8 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
-#include "atlas/base/tree_stop.h"
 #include "atlas/base/spawn.h"
+#include "atlas/base/tree_stop.h"
 #include "atlas/runner/keeper.h"
 
 #include <err.h>
@@ -122,7 +122,8 @@ static void
 kill_group(const struct tree *tree, pid_t group)
 {
 	for (size_t i = 0; i < tree->count; i++)
-		if (getpgid(tree->members[i].pid) == group && killpg(group, SIGKILL) == 0)
+		if (getpgid(tree->members[i].pid) == group &&
+		    killpg(group, SIGKILL) == 0)
 			break;
 }
 
@@ -179,7 +180,9 @@ stop_tree(struct keeper *keeper)
 			killed = true;
 		}
 		if (await(keeper, pause_ms))
-			stop.kill_ms = MIN(stop.kill_ms, clock_steady_ms() + rule->timeout_ms);
+			stop.kill_ms =
+				MIN(stop.kill_ms,
+			            clock_steady_ms() + rule->timeout_ms);
 		pause_ms += pause_ms < POLL_MAX_MS;
 	}
 	tree_free(&stop.signalled);
@@ -202,7 +205,8 @@ catch_signals(void)
 int
 main(void)
 {
-	struct keeper keeper = {.signals = catch_signals(), .channel = KEEPER_CHANNEL_FD};
+	struct keeper keeper = {.signals = catch_signals(),
+	                        .channel = KEEPER_CHANNEL_FD};
 
 	if (keeper.signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		die("keep", "a process tree");

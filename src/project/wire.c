@@ -18,6 +18,16 @@ static const char *const kinds[ERROR_KIND_COUNT] = {
 	[ERROR_UNCONFIRMED] = "unconfirmed",
 };
 
+void
+wire_add_question(struct buf *out, const char *confirm, const json_t *args)
+{
+	buf_puts(out, confirm);
+	if (json_array_size(args) == 0)
+		return;
+	buf_puts(out, " Arguments: ");
+	json_write(out, args, JSON_COMPACT);
+}
+
 bool
 wire_unconfirmed(struct error *err, const char *label, const char *question)
 {
@@ -82,8 +92,9 @@ bool
 wire_send(int fd, const char *cmd, json_t *args, json_t *caller,
           struct error *err)
 {
-	json_auto_t *request = json_pack("{s:s, s:O*, s:O*}", "cmd", cmd,
-	                                 "args", args, "caller", caller);
+	json_auto_t *request = json_pack(
+		"{s:s, s:O*, s:O*, s:o*}", "cmd", cmd, "args", args, "caller",
+		caller, "awaited", caller == NULL ? json_true() : NULL);
 	auto_buf struct buf line = {0};
 
 	json_write(&line, request, JSON_COMPACT);

@@ -34,9 +34,10 @@ describe_action(const struct action_config *action)
 		json_array_append_new(
 			paused,
 			json_from_text(action->pause_services.items[i]));
-	return json_pack("{s:s, s:s, s:s?, s:o, s:b}", "key", action->key,
+	return json_pack("{s:s, s:s, s:s?, s:o, s:b, s:o*}", "key", action->key,
 	                 "label", action->label, "confirm", action->confirm,
-	                 "pause_services", paused, "session", action->session);
+	                 "pause_services", paused, "session", action->session,
+	                 "args", action->args ? json_true() : NULL);
 }
 
 static const struct service_config *

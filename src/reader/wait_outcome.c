@@ -1,9 +1,11 @@
 /* The second half of a control tool that was given wait: true. */
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/project/names.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/reader/reply.h"
 #include "atlas/reader/wait_result.h"
+#include "atlas/status/changes.h"
 #include "atlas/status/status.h"
 #include "atlas/tools/stack_tools.h"
 #include "reader/reader_calls.h"
@@ -47,6 +49,7 @@ wait_for_service(struct wait *wait, const char *name, bool restart,
 		                                       since, saw_change);
 		if (current && status_is_ready(service)) {
 			wait_ready(wait, &status, out);
+			wait_add_kill(service, out);
 			wait_add_problem(wait->call, &status, out);
 			return true;
 		}
@@ -67,6 +70,25 @@ wait_for_service(struct wait *wait, const char *name, bool restart,
 	}
 }
 
+static bool
+wait_for_reload(struct wait *wait, const json_t *reply, struct buf *out,
+                struct error *err)
+{
+	json_t *row;
+	size_t index;
+
+	json_array_foreach(json_object_get(reply, "changes"), index, row) {
+		struct config_change change = config_change_decode(row);
+
+		if (!config_change_starts(change))
+			continue;
+		out->len = 0;
+		if (!wait_for_service(wait, change.name, true, 0, out, err))
+			return false;
+	}
+	return true;
+}
+
 bool
 wait_for_stop(struct wait *wait, const char *name, struct error *err)
 {
@@ -80,7 +102,16 @@ wait_for_stop(struct wait *wait, const char *name, struct error *err)
 
 		const struct service_status *service =
 			status_find(&status, STATUS_OF_SERVICE, name);
-		if (service == NULL || status_is_at_rest(service))
+		const struct service_status *action =
+			service == NULL && span_starts(span_of(name),
+		                                       NAME_ACTION_PREFIX)
+				? status_find(&status, STATUS_OF_ACTION,
+		                              name + strlen(NAME_ACTION_PREFIX))
+				: NULL;
+
+		if (action != NULL
+		            ? action->phase != PHASE_UP
+		            : service == NULL || status_is_at_rest(service))
 			return true;
 	} while (wait_next(wait, message));
 	return error_of_kind(err, ERROR_TIMED_OUT,
@@ -93,7 +124,7 @@ describe_run(const struct wait *wait, const struct service_status *run,
              struct buf *out)
 {
 	bool running = run->phase == PHASE_UP, ok = run->phase == PHASE_DONE;
-	auto_free char *log = xasprintf("action:%s", run->name);
+	auto_free char *log = xasprintf(NAME_ACTION_PREFIX "%s", run->name);
 
 	buf_printf(out, "%saction '%s' %s after ", running ? "timed out: " : "",
 	           run->name,
@@ -138,6 +169,20 @@ wait_for_action(struct wait *wait, const char *label, struct buf *out,
 	}
 }
 
+static bool
+describe_reload(struct wait *wait, const json_t *reply, struct buf *out,
+                struct error *err)
+{
+	auto_buf struct buf outcome = {0};
+
+	config_changes_write(reply, false, out);
+	if (!wait_for_reload(wait, reply, &outcome, err))
+		return error_reword(err, "%s\n%s", buf_string(out), err->text);
+	if (outcome.len > 0)
+		buf_join(out, "\n", buf_string(&outcome));
+	return true;
+}
+
 bool
 call_outcome(struct call *call, struct buf *out, struct error *err)
 {
@@ -157,6 +202,8 @@ call_outcome(struct call *call, struct buf *out, struct error *err)
 		return wait_for_service(&wait, service, restart,
 		                        json_get_int(call->args, "since", 0),
 		                        out, err);
+	if (json_object_get(accepted, "changes") != NULL)
+		return describe_reload(&wait, accepted, out, err);
 	if (action != NULL)
 		return wait_for_action(&wait, action, out, err);
 	return error_set(err, "atlas dev accepted the request, but did not say "

@@ -42,6 +42,14 @@ wait_add_problem(const struct call *call, const struct stack_status *status,
 	reply_text(call, span_of(status->problem), out);
 }
 
+void
+wait_add_kill(const struct service_status *service, struct buf *out)
+{
+	if (service != NULL && service->killed_after_s >= 0)
+		buf_printf(out, "\nwarning: %s " STATUS_KILLED, service->name,
+		           (unsigned)service->killed_after_s);
+}
+
 bool
 wait_covers(const char *only, const struct service_status *service)
 {

@@ -5,13 +5,12 @@
 #include "runner/process/environment.h"
 #include "runner/tunnel.h"
 
-#define NAME_PREFIX "action:"
-
 bool
 action_busy(const struct action *action)
 {
 	return action->state == ACTION_WAITING ||
-	       action->state == ACTION_RUNNING;
+	       action->state == ACTION_RUNNING ||
+	       action->state == ACTION_STOPPING;
 }
 
 bool
@@ -32,7 +31,10 @@ notify(struct action *action, enum notice_kind kind)
 static void
 finish(struct action *action, int exit_code, const char *note)
 {
+	auto_free char *old_note = action->note;
+
 	callback_cancel(&action->tunnel_deadline);
+	callback_cancel(&action->timeout);
 	action->state = exit_code == 0 ? ACTION_OK : ACTION_FAILED;
 	action->exit_code = exit_code;
 	action->finished_at = clock_wall_ms() / 1000;
@@ -60,6 +62,52 @@ on_tunnel_deadline(void *context)
 	finish(action, -1, why);
 }
 
+bool
+action_stop(struct action *action, const char *why)
+{
+	bool live = !job_stop(&action->job);
+
+	if (action->state == ACTION_WAITING) {
+		finish(action, -1, why);
+		return true;
+	}
+	if (action->state == ACTION_RUNNING) {
+		action->state = ACTION_STOPPING;
+		action->note = xstrdup(why);
+		runtime_changed(action->runtime);
+	}
+	return live;
+}
+
+static void
+on_timeout(void *context)
+{
+	struct action *action = context;
+	auto_free char *why =
+		xasprintf("timed out after %us", action->config->timeout_s);
+
+	if (action->state == ACTION_RUNNING)
+		output_say(&action->job.output, "atlas: error: %s", why);
+	action_stop(action, why);
+}
+
+static void
+on_job_changed(void *context)
+{
+	struct action *action = context;
+
+	if (action->state != ACTION_STOPPING || action->job.live)
+		return;
+
+	auto_free char *note = xasprintf(
+		"%s%s", action->note,
+		action->job.killed
+			? "; killed by SIGKILL, as it did not stop in time"
+			: "");
+
+	finish(action, -1, note);
+}
+
 static void
 define(struct action *action, struct config_revision *revision,
        const struct action_config *config)
@@ -72,12 +120,15 @@ define(struct action *action, struct config_revision *revision,
 
 bool
 action_begin(struct action *action, struct config_revision *revision,
-             const struct action_config *config, struct error *err)
+             const struct action_config *config, json_t *args,
+             struct error *err)
 {
 	if (action_busy(action))
 		return error_set(err, "action '%s' is already running",
 		                 action->label);
 	define(action, revision, config);
+	json_decref(action->args);
+	action->args = json_incref(args);
 	action->state = ACTION_WAITING;
 	action->exit_code = -1;
 	action->started_at = clock_wall_ms() / 1000;
@@ -99,13 +150,17 @@ action_launch(struct action *action)
 		return;
 
 	json_auto_t *environment = environment_new(action->revision);
+	auto_free const char **argv =
+		job_shell_with(action->config->command, action->args);
 
 	action->state = ACTION_RUNNING;
-	job_start(
-		&action->job,
-		&(struct job_order){.label = action->name,
-	                            .argv = JOB_SHELL(action->config->command),
-	                            .environment = environment});
+	if (action->config->timeout_s != 0)
+		callback_after(&action->timeout,
+		               (int64_t)action->config->timeout_s * 1000);
+	job_start(&action->job,
+	          &(struct job_order){.label = action->name,
+	                              .argv = argv,
+	                              .environment = environment});
 }
 
 void
@@ -141,14 +196,17 @@ action_new(struct runtime *runtime, const char *label)
 
 	*action = (struct action){
 		.runtime = runtime,
-		.name = xasprintf(NAME_PREFIX "%s", label),
+		.timeout = callback_make(runtime->loop, on_timeout, action),
+		.name = xasprintf(NAME_ACTION_PREFIX "%s", label),
 		.tunnel_deadline = callback_make(runtime->loop,
 	                                         on_tunnel_deadline, action),
 	};
-	action->label = action->name + strlen(NAME_PREFIX);
+	action->label = action->name + strlen(NAME_ACTION_PREFIX);
 	job_init(&action->job, &runtime->jobs,
 	         (struct output_target){LOG_ACTION, stem, action->name},
-	         (struct job_owner){.context = action, .exited = on_exited});
+	         (struct job_owner){.context = action,
+	                            .changed = on_job_changed,
+	                            .exited = on_exited});
 	return action;
 }
 
@@ -157,6 +215,8 @@ action_free(struct action *action)
 {
 	job_free(&action->job);
 	callback_free(&action->tunnel_deadline);
+	callback_free(&action->timeout);
+	json_decref(action->args);
 	free(action->name);
 	free(action->note);
 	revision_drop(&action->revision);

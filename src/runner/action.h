@@ -9,6 +9,7 @@ enum action_state {
 	ACTION_UNUSED,  /* the runner itself has not run it */
 	ACTION_WAITING, /* for services to stop, or for the tunnel */
 	ACTION_RUNNING,
+	ACTION_STOPPING, /* note says why */
 	ACTION_OK,
 	ACTION_FAILED,
 };
@@ -24,8 +25,10 @@ struct action {
 	int64_t started_at;
 	int64_t finished_at;
 	char *note;
+	json_t *args;    /* an array of strings, or NULL */
 	size_t sessions; /* runs on people's own terminals */
 	struct callback tunnel_deadline;
+	struct callback timeout;
 	struct job job;
 };
 
@@ -40,10 +43,14 @@ bool action_in_use(const struct action *action);
 
 /* Queues a run. It holds a reference to the revision. */
 bool action_begin(struct action *action, struct config_revision *revision,
-                  const struct action_config *config, struct error *err);
+                  const struct action_config *config, json_t *args,
+                  struct error *err);
 
 /* Starts the queued run, unless what the last one left is still stopping. */
 void action_launch(struct action *action);
+
+/* Its services stay paused until it has gone. False if nothing of it runs. */
+bool action_stop(struct action *action, const char *why);
 
 void action_cancel(struct action *action);
 

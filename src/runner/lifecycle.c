@@ -73,7 +73,8 @@ static PRINTF_LIKE(3) void enter(struct transition *step, enum phase phase,
 
 	step->out.end_probe = !phase_is_probed(life->phase);
 	/* What a finished one-shot has left running is its result. */
-	if (step->out.end_probe && (phase != PHASE_DONE || !life->config->oneshot))
+	if (step->out.end_probe &&
+	    (phase != PHASE_DONE || !life->config->oneshot))
 		doom(life);
 	step->out.probe_slowly = phase == PHASE_LOST;
 	step->out.report = true;
@@ -260,16 +261,19 @@ on_tick(struct transition *step, bool answering)
 		launch(step);
 	else if (life->phase == PHASE_UP &&
 	         step->now_ms - life->entered_ms >= STREAK_OVER_MS)
-		life->restarts = life->memory_restarts = life->killed_after_s = 0;
+		life->restarts = life->memory_restarts = life->killed_after_s =
+			0;
 }
 
 /* News of a copy counts only while that copy is wanted. */
 static bool
 accepts(const struct lifecycle *life, enum life_event_kind kind)
 {
-	bool queued = life->phase == PHASE_GATED || life->phase == PHASE_BLOCKED;
+	bool queued =
+		life->phase == PHASE_GATED || life->phase == PHASE_BLOCKED;
 
-	if (life->retired && kind != LIFE_TREE_GONE && kind != LIFE_MAY_STOP && kind != LIFE_STOPPED)
+	if (life->retired && kind != LIFE_TREE_GONE && kind != LIFE_MAY_STOP &&
+	    kind != LIFE_STOPPED)
 		return false;
 	switch (kind) {
 	case LIFE_NOTHING:
@@ -296,7 +300,8 @@ accepts(const struct lifecycle *life, enum life_event_kind kind)
 		return lifecycle_follows_files(life);
 	case LIFE_ADMIT:
 	case LIFE_WAIT:
-		return queued || life->follows || life->phase == PHASE_SUSPENDED;
+		return queued || life->follows ||
+		       life->phase == PHASE_SUSPENDED;
 	case LIFE_BLOCK:
 		return queued;
 	case LIFE_INFRA_FAILED:
@@ -304,7 +309,8 @@ accepts(const struct lifecycle *life, enum life_event_kind kind)
 		return life->phase == PHASE_GATED &&
 		       config_is_infra(life->config);
 	case LIFE_CLEARED:
-		return life->phase == PHASE_CLEARING && life->copy == COPY_NONE && !life->follows;
+		return life->phase == PHASE_CLEARING &&
+		       life->copy == COPY_NONE && !life->follows;
 	case LIFE_EXITED:
 	case LIFE_LOG_MATCHED:
 	case LIFE_OVER_MEMORY:
@@ -370,8 +376,9 @@ lifecycle_step(struct lifecycle *life, struct life_event event, int64_t now_ms)
 		life->killed_after_s = event.killed_after_s;
 		break;
 	case LIFE_WAIT:
-		enter(&step, life->phase == PHASE_BLOCKED ? PHASE_GATED : life->phase, "%s",
-		      event.text);
+		enter(&step,
+		      life->phase == PHASE_BLOCKED ? PHASE_GATED : life->phase,
+		      "%s", event.text);
 		break;
 	case LIFE_BLOCK:
 		enter(&step, PHASE_BLOCKED, "dependency %s failed", event.text);

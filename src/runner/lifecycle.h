@@ -31,15 +31,19 @@ struct lifecycle {
 	uint32_t memory_restarts; /* those of them that max_memory caused */
 	enum copy_state copy;
 	uint32_t killed_after_s; /* its last stop came to SIGKILL; or 0 */
-	bool ended; /* this copy has, by itself, and left no result running */
-	bool needed; /* by a service that is being stopped. The schedule sets it. */
-	bool tree_live;           /* a process of its last copy may be left */
+	bool ended;  /* this copy has, by itself, and left no result running */
+	bool needed; /* by a service that is being stopped. The schedule sets
+	                it. */
+	bool unsettled;   /* done, with a dependency that is starting. Likewise.
+	                   */
+	bool tree_live;   /* a process of its last copy may be left */
 	bool launched;    /* its command exited 0, and left a daemon to probe */
 	bool log_matched; /* this copy has printed its ready_log */
 	bool overdue;     /* past start_timeout */
-	bool follows; /* its next copy waits for dependencies that are starting */
-	bool deselected;  /* left out of the run */
-	bool retired;     /* shut down: it never starts again */
+	bool follows; /* its next copy waits for dependencies that are starting
+	               */
+	bool deselected; /* left out of the run */
+	bool retired;    /* shut down: it never starts again */
 	/* The label of a running action that pauses it. The runner sets it. */
 	const char *paused_by;
 };
@@ -79,7 +83,7 @@ enum life_event_kind {
 struct life_event {
 	enum life_event_kind kind;
 	const char *text;
-	int exit_code;  /* LIFE_EXITED: -1 after a signal */
+	int exit_code;           /* LIFE_EXITED: -1 after a signal */
 	uint32_t killed_after_s; /* LIFE_STOPPED */
 	bool answering; /* LIFE_TICK: only its "ready" probe holds it back */
 };

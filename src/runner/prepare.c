@@ -83,8 +83,7 @@ on_setup_exited(void *context, int wait_status)
 static void
 begin_setup(struct prepare *prepare)
 {
-	/* From here on, the file tells the next run to look for orphans. */
-	logdir_save(&prepare->runtime->dir, NAME_PIDS, SPAN(""));
+	free(steal(&prepare->setup_failure));
 	prepare->command = install_command(prepare->revision->config,
 	                                   prepare->runtime->project->fd,
 	                                   &prepare->marks_install);
@@ -123,14 +122,54 @@ on_compose_exited(void *context, int wait_status)
 }
 
 void
-prepare_advance(struct prepare *prepare)
+prepare_again(struct prepare *prepare, struct config_revision *revision,
+              bool setup, bool containers)
 {
-	if (prepare->stage != STAGE_ORPHANS)
+	revision_drop(&prepare->next);
+	prepare->next = revision_hold(revision);
+	prepare->setup_due |= setup;
+	prepare->containers_due |= containers;
+}
+
+static void
+begin_again(struct prepare *prepare)
+{
+	bool setup = prepare->setup_due, containers = prepare->containers_due;
+
+	if ((setup && !job_stop(&prepare->setup)) ||
+	    (containers && !(containers_stop(&prepare->containers) &&
+	                     job_stop(&prepare->compose))))
 		return;
-	if (eviction_done(&prepare->orphans))
+	if (containers) {
+		containers_free(&prepare->containers);
+		prepare->containers =
+			(struct containers){.runtime = prepare->runtime};
+	}
+	revision_drop(&prepare->revision);
+	prepare->revision = steal(&prepare->next);
+	prepare->setup_due = prepare->containers_due = false;
+	prepare->wants_containers =
+		containers && prepare->revision->config->infra != NULL;
+	if (setup)
 		begin_setup(prepare);
 	else
+		after_setup(prepare);
+}
+
+void
+prepare_advance(struct prepare *prepare)
+{
+	if (prepare->stage == STAGE_DONE && prepare->next != NULL)
+		begin_again(prepare);
+	if (prepare->stage != STAGE_ORPHANS)
+		return;
+	if (!eviction_done(&prepare->orphans)) {
 		callback_after(&prepare->timer, EVICTION_POLL_MS);
+		return;
+	}
+	/* From here on, the file tells the next run to look for orphans. */
+	logdir_save(&prepare->runtime->dir, NAME_PIDS, SPAN(""));
+	begin_setup(prepare);
 }
 
 void
@@ -142,7 +181,8 @@ prepare_begin(struct prepare *prepare, struct config_revision *revision,
 	prepare->strict = strict;
 	/* What an earlier run's setup did says nothing of this one. */
 	unlinkat(prepare->runtime->dir.fd, NAME_SETUP, 0);
-	orphans_evict(&prepare->orphans, &prepare->runtime->dir, revision->config);
+	orphans_evict(&prepare->orphans, &prepare->runtime->dir,
+	              revision->config);
 	enter(prepare, STAGE_ORPHANS);
 }
 
@@ -179,7 +219,7 @@ prepare_label(const struct prepare *prepare)
 	case STAGE_DONE:
 		break;
 	}
-	return NULL;
+	return prepare->next != NULL ? "setup" : NULL;
 }
 
 void
@@ -207,6 +247,7 @@ prepare_free(struct prepare *prepare)
 	callback_free(&prepare->timer);
 	eviction_free(&prepare->orphans);
 	revision_drop(&prepare->revision);
+	revision_drop(&prepare->next);
 	free(prepare->setup_failure);
 	free(prepare->infra_failure);
 }

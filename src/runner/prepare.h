@@ -19,6 +19,9 @@ struct prepare {
 	struct runtime *runtime;
 	struct config_revision *revision;
 	bool wants_containers;
+	struct config_revision *next; /* to go through it again with; or NULL */
+	bool setup_due;
+	bool containers_due;
 	bool strict; /* a failed pre_command is the end */
 	enum stage stage;
 	int64_t entered_ms; /* on clock_steady_ms() */
@@ -39,6 +42,11 @@ void prepare_free(struct prepare *prepare);
 
 void prepare_begin(struct prepare *prepare, struct config_revision *revision,
                    bool containers, bool strict);
+
+/* Runs pre_command or brings up the containers again, once it is free to. */
+void prepare_again(struct prepare *prepare, struct config_revision *revision,
+                   bool setup, bool containers);
+
 void prepare_advance(struct prepare *prepare);
 void prepare_finish(struct prepare *prepare);
 void prepare_cancel(struct prepare *prepare);

@@ -1,17 +1,8 @@
 #include "runner/revision.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/io.h"
 #include "atlas/config/config.h"
 #include "atlas/project/names.h"
 #include "runner/health/port_owner.h"
-
-/* Before the file is read, so that no write in between goes unseen. */
-static void
-stamp(struct config_revision *revision, const char *path)
-{
-	*array_push(revision->stamps, revision->stamp_count) =
-		(struct file_stamp){path, io_modified_ns(path)};
-}
 
 /* After a crash, what holds a port may be the last run's own service. */
 static struct port_plan
@@ -26,14 +17,13 @@ plan_ports(const struct project *project, bool first)
 }
 
 struct config_revision *
-revision_load(const struct project *project, bool first, struct error *err)
+revision_load(const struct project *project, bool first, json_t *paths,
+              struct error *err)
 {
 	auto_revision struct config_revision *revision =
 		revision_hold(xcalloc(1, sizeof(*revision)));
 	auto_port_plan struct port_plan ports = plan_ports(project, first);
 
-	stamp(revision, NAME_CONFIG);
-	stamp(revision, NAME_LOCAL_CONFIG);
 	revision->config = config_load_with(project, &ports, err);
 	if (revision->config == NULL)
 		return NULL;
@@ -41,7 +31,7 @@ revision_load(const struct project *project, bool first, struct error *err)
 	struct text_list files = revision->config->env_files;
 
 	for (size_t i = 0; i < files.count; i++)
-		stamp(revision, files.items[i]);
+		json_array_append_new(paths, json_string(files.items[i]));
 	revision->warnings = json_object();
 	if (!dotenv_load(&revision->dotenv, project, files, err) ||
 	    !variables_check(project, revision->config, &revision->dotenv,
@@ -77,16 +67,6 @@ revision_drop(struct config_revision **reference)
 	config_free(&revision->config);
 	dotenv_free(&revision->dotenv);
 	json_decref(revision->warnings);
-	free(revision->stamps);
+	revision_drop(&revision->approved);
 	free(revision);
-}
-
-const char *
-revision_changed_file(const struct config_revision *revision)
-{
-	for (size_t i = 0; i < revision->stamp_count; i++)
-		if (io_modified_ns(revision->stamps[i].path) !=
-		    revision->stamps[i].modified_ns)
-			return revision->stamps[i].path;
-	return NULL;
 }

@@ -13,21 +13,19 @@ struct config_revision {
 	struct config *config;
 	struct dotenv dotenv;
 	json_t *warnings; /* about variables, as keys */
-	struct file_stamp {
-		const char *path; /* from the working directory */
-		int64_t modified_ns;
-	} * stamps;
-	size_t stamp_count;
+	struct config_revision
+		*approved; /* that it borrows guarded keys from */
 };
 
 #define auto_revision CLEANUP(revision_drop)
 
 /*
  * A new reference, or NULL. The root must be the working directory. Only the
- * first of a runner may move an automatic port.
+ * first of a runner may move an automatic port. The env files that it names are
+ * appended to paths, unless that is NULL.
  */
 struct config_revision *revision_load(const struct project *project, bool first,
-                                      struct error *err);
+                                      json_t *paths, struct error *err);
 
 /* Call when it takes effect, so that the tools show the same ports. */
 void revision_save_ports(const struct config_revision *revision,
@@ -35,8 +33,5 @@ void revision_save_ports(const struct config_revision *revision,
 
 struct config_revision *revision_hold(struct config_revision *revision);
 void revision_drop(struct config_revision **revision); /* accepts NULL */
-
-/* One of its files that has changed since it was read, or NULL. */
-const char *revision_changed_file(const struct config_revision *revision);
 
 #endif

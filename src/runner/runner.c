@@ -29,31 +29,144 @@ runner_service(const struct runner *runner, const char *name, struct error *err)
 {
 	struct service *service = runner_find(runner, name);
 	auto_buf struct buf known = {0};
+	const struct service_config *config =
+		config_service(runner->config, name);
 
-	if (service != NULL)
+	if (service != NULL && !service->removed)
 		return service;
-	if (config_service(runner->config, name) != NULL) {
+	if (config != NULL && config->enabled) {
+		error_set(err,
+		          "service '%s' is new, and waits for `atlas reload`",
+		          name);
+		return NULL;
+	}
+	if (config != NULL) {
 		error_set(err,
 		          "service '%s' has enabled: false in " NAME_CONFIG,
 		          name);
 		return NULL;
 	}
 	for (size_t i = 0; i < runner->service_count; i++)
-		buf_join(&known, ", ", runner->services[i]->name);
+		if (!runner->services[i]->removed)
+			buf_join(&known, ", ", runner->services[i]->name);
 	error_set(err, WIRE_UNKNOWN_SERVICE, name, buf_string(&known));
 	return NULL;
+}
+
+/* In the present order of dependencies; then those that it does not have. */
+static void
+sort_services(struct runner *runner)
+{
+	const struct config *config = runner->config;
+	size_t rest = runner->service_count, count = 0;
+
+	for (size_t i = rest; i-- > 0;)
+		if (config_service(config, runner->services[i]->name) == NULL)
+			runner->services[--rest] = runner->services[i];
+	for (size_t i = 0; i < config->service_count; i++) {
+		struct service *service =
+			runner_find(runner, config->services[i].name);
+
+		if (service != NULL)
+			runner->services[count++] = service;
+	}
 }
 
 struct service *
 runner_add_service(struct runner *runner, const struct service_config *config)
 {
-	struct service *service = service_new(&runner->runtime, config->name);
+	struct service *service = runner_find(runner, config->name);
 
+	if (service == NULL) {
+		service = service_new(&runner->runtime, config->name);
+		xcheck(tsearch(service, &runner->services_by_name,
+		               compare_names));
+		runner->services =
+			array_grow(runner->services, runner->service_count,
+		                   sizeof(struct service *));
+		runner->services[runner->service_count++] = service;
+	}
+	service->removed = runner->compared = false;
+	runner->unsorted = true;
 	service_define(service, runner->revision, config, runner->watcher);
-	xcheck(tsearch(service, &runner->services_by_name, compare_names));
-	runner->services = array_grow(runner->services, runner->service_count,
-	                              sizeof(struct service *));
-	return runner->services[runner->service_count++] = service;
+	return service;
+}
+
+void
+runner_remove_service(struct runner *runner, struct service *service)
+{
+	service_send(service, LIFE_STOP);
+	service->removed = service->life.deselected = true;
+	runner->compared = false;
+}
+
+static void
+free_removed(struct runner *runner)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < runner->service_count; i++) {
+		struct service *service = runner->services[i];
+
+		if (!service->removed || !service_is_gone(service)) {
+			runner->services[kept++] = service;
+			continue;
+		}
+		output_note(&service->job.output,
+		            (struct journal_event){.type = JOURNAL_REMOVE});
+		tdelete(service, &runner->services_by_name, compare_names);
+		service_free(service);
+		runtime_changed(&runner->runtime);
+	}
+	runner->service_count = kept;
+}
+
+void
+runner_adopt_definitions(struct runner *runner)
+{
+	runner->revision = runner->definitions.present;
+	runner->config = runner->revision->config;
+	runner->compared = false;
+	runner->unsorted = true;
+	runtime_notify(&runner->runtime,
+	               (struct notice){.kind = NOTICE_DEFINITIONS});
+	runtime_changed(&runner->runtime);
+}
+
+void
+runner_refresh(struct runner *runner)
+{
+	if (!runner->stopping && definitions_refresh(&runner->definitions))
+		runner_adopt_definitions(runner);
+}
+
+void
+runner_update_service(struct runner *runner, struct service *service)
+{
+	if (service->revision == runner->revision)
+		return;
+
+	const struct service_config *config =
+		service->adhoc != NULL
+			? service->config
+			: config_service(runner->config, service->name);
+
+	if (config == NULL || !config->enabled ||
+	    definitions_hold_service(&runner->definitions, service->name))
+		return;
+	service_define(service, runner->revision, config, runner->watcher);
+	runner->compared = false;
+}
+
+void
+runner_apply(struct runner *runner, bool setup, bool infra, bool tunnel)
+{
+	revision_drop(&runner->applied);
+	runner->applied = revision_hold(runner->revision);
+	runner->tunnel_outdated |= tunnel;
+	if (setup || infra)
+		prepare_again(&runner->prepare, runner->revision, setup, infra);
+	runner_adopt_definitions(runner);
 }
 
 struct action *
@@ -124,7 +237,7 @@ advance_action(struct runner *runner, struct action *action)
 	if (action->state != ACTION_WAITING)
 		return;
 	if (callback_pending(&action->tunnel_deadline) &&
-	    runner->tunnel->state != TUNNEL_RUNNING)
+	    (runner->tunnel == NULL || runner->tunnel->state != TUNNEL_RUNNING))
 		return;
 	callback_cancel(&action->tunnel_deadline);
 	if (runner_pause_services(runner, action) &&
@@ -142,7 +255,24 @@ wants_tunnel(const struct runner *runner)
 		    runner->actions[i]->config->open_tunnel)
 			return true;
 	return runner->tunnel->config->enabled &&
-	       runner->prepare.stage > STAGE_SETUP;
+	       (runner->prepare.stage > STAGE_SETUP ||
+	        runner->tunnel->state != TUNNEL_CLOSED);
+}
+
+static void
+advance_tunnel(struct runner *runner)
+{
+	if (runner->tunnel_outdated && runner->tunnel != NULL)
+		tunnel_advance(runner->tunnel, false);
+	if (runner->tunnel_outdated &&
+	    (runner->tunnel == NULL || !runner->tunnel->job.live)) {
+		tunnel_free(runner->tunnel);
+		runner->tunnel = tunnel_new(&runner->runtime,
+		                            runner->definitions.approved);
+		runner->tunnel_outdated = false;
+	}
+	if (runner->tunnel != NULL && !runner->tunnel_outdated)
+		tunnel_advance(runner->tunnel, wants_tunnel(runner));
 }
 
 static struct lifecycle *
@@ -193,6 +323,8 @@ advance_services(struct runner *runner)
 			                            .text = failure});
 		service_handle(service, schedule_next(&schedule, &service->life,
 		                                      &space));
+		if (service->life.phase == PHASE_CLEARING)
+			runner_update_service(runner, service);
 		if (prepare->stage != STAGE_ORPHANS)
 			service_advance(service);
 		infra_booting |= config_is_infra(service->config) &&
@@ -208,7 +340,8 @@ advance_services(struct runner *runner)
 static void
 advance_stops(struct runner *runner)
 {
-	const struct schedule schedule = {.find = find_lifecycle, .stack = runner};
+	const struct schedule schedule = {.find = find_lifecycle,
+	                                  .stack = runner};
 	bool in_use = false;
 
 	for (size_t i = 0; i < runner->action_count; i++)
@@ -219,7 +352,9 @@ advance_stops(struct runner *runner)
 		struct service *service = runner->services[i];
 
 		service_advance_stop(service);
-		service_handle(service, schedule_next_stop(&schedule, &service->life, service->job.immune != 0));
+		service_handle(service,
+		               schedule_next_stop(&schedule, &service->life,
+		                                  service->job.immune != 0));
 		service_advance_stop(service);
 		in_use |= service->life.copy != COPY_NONE;
 	}
@@ -230,12 +365,15 @@ advance_stops(struct runner *runner)
 static void
 advance(struct runner *runner)
 {
+	if (runner->unsorted)
+		sort_services(runner);
+	runner->unsorted = false;
 	advance_stops(runner);
+	free_removed(runner);
 	if (runner->stopping)
 		return;
 	prepare_advance(&runner->prepare);
-	if (runner->tunnel != NULL)
-		tunnel_advance(runner->tunnel, wants_tunnel(runner));
+	advance_tunnel(runner);
 	mark_paused(runner);
 	for (size_t i = 0; i < runner->action_count; i++)
 		advance_action(runner, runner->actions[i]);
@@ -246,9 +384,13 @@ void
 runner_settle(struct runner *runner)
 {
 	struct runtime *runtime = &runner->runtime;
+	bool starting = false;
 
-	for (uint64_t seen = runtime->changes - 1;
-	     seen != runtime->changes;) {
+	for (size_t i = 0; i < runner->service_count; i++)
+		starting |= runner->services[i]->life.phase == PHASE_CLEARING;
+	if (starting)
+		runner_refresh(runner);
+	for (uint64_t seen = runtime->changes - 1; seen != runtime->changes;) {
 		seen = runtime->changes;
 		advance(runner);
 	}
@@ -259,6 +401,7 @@ runner_settle(struct runner *runner)
 void
 runner_tick(struct runner *runner)
 {
+	runner_refresh(runner);
 	for (size_t i = 0; i < runner->service_count; i++)
 		service_send(runner->services[i], LIFE_TICK);
 	if (runner->tunnel != NULL)
@@ -321,6 +464,7 @@ runner_init(struct runner *runner)
 {
 	const struct config *config = runner->config = runner->revision->config;
 
+	runner->applied = revision_hold(runner->revision);
 	prepare_init(&runner->prepare, &runner->runtime);
 	runner->tunnel = tunnel_new(&runner->runtime, runner->revision);
 	runner->watcher = watcher_new(&runner->runtime);
@@ -344,7 +488,9 @@ runner_free(struct runner *runner)
 	watcher_free(runner->watcher);
 	tunnel_free(runner->tunnel);
 	prepare_free(&runner->prepare);
-	revision_drop(&runner->revision);
+	revision_drop(&runner->applied);
+	definitions_free(&runner->definitions);
+	free(runner->difference);
 	free(runner->services);
 	free(runner->actions);
 }

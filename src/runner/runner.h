@@ -8,6 +8,7 @@
 #define ATLAS_RUNNER_RUNNER_H
 
 #include "runner/action.h"
+#include "runner/definitions.h"
 #include "runner/prepare.h"
 #include "runner/service.h"
 #include "runner/tunnel.h"
@@ -15,8 +16,12 @@
 struct runner {
 	const struct runner_options *options;
 	struct runtime runtime;
-	struct config_revision *revision;
-	const struct config *config; /* that of revision */
+	struct definitions definitions;
+	struct config_revision *revision; /* the present one of those */
+	const struct config *config;      /* that of revision */
+	struct config_revision *applied;  /* by the last reload */
+	bool compared;                    /* difference is up to date */
+	char *difference;                 /* see reconfigure_problem() */
 	int64_t started_at;
 	bool stopping;
 	int64_t stopping_ms; /* since when, on clock_steady_ms() */
@@ -25,10 +30,12 @@ struct runner {
 	struct prepare prepare;
 	struct service **services; /* the enabled ones, dependencies first */
 	size_t service_count;
+	bool unsorted;           /* until it next settles */
 	void *services_by_name;  /* a tsearch(3) tree */
 	struct action **actions; /* those that have been run */
 	size_t action_count;
 	struct tunnel *tunnel; /* or NULL */
+	bool tunnel_outdated;
 	struct watcher *watcher;
 
 	/* What the layer above keeps here. runner.c does not touch it. */
@@ -39,7 +46,7 @@ struct runner {
 	uint64_t pids_hash;
 };
 
-/* The caller has set options, runtime and revision. */
+/* The caller has set options, runtime and definitions. */
 void runner_init(struct runner *runner);
 void runner_free(struct runner *runner);
 
@@ -62,9 +69,26 @@ struct service *runner_find(const struct runner *runner, const char *name);
 struct service *runner_service(const struct runner *runner, const char *name,
                                struct error *err);
 
-/* Makes a stopped service, which the runner owns. */
+/* Makes a stopped service of the present revision, which the runner owns. */
 struct service *runner_add_service(struct runner *runner,
                                    const struct service_config *config);
+
+/* Stops it, and frees it once it has gone. */
+void runner_remove_service(struct runner *runner, struct service *service);
+
+/* Reads the files again if they have changed. That touches nothing that runs.
+ */
+void runner_refresh(struct runner *runner);
+
+/* Call when the definitions have a new present revision. */
+void runner_adopt_definitions(struct runner *runner);
+
+/* Gives one that is about to start its present definition, if it may have it.
+ */
+void runner_update_service(struct runner *runner, struct service *service);
+
+/* Applies the keys at the top, and does again what those named govern. */
+void runner_apply(struct runner *runner, bool setup, bool infra, bool tunnel);
 
 /* The action of that label, which is made when it is first asked for. */
 struct action *runner_action(struct runner *runner, const char *label);

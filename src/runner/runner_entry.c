@@ -26,6 +26,8 @@
 struct runner_process {
 	struct runner runner;
 	struct feed feed;
+	json_t *secrets; /* each "NAME=value" that any revision has had, as a
+	                    key */
 	struct callback signals[4];
 	struct callback tick;
 	uint64_t ticks;
@@ -46,6 +48,42 @@ on_settled(struct runner_process *process)
 		event_base_loopexit(runner->runtime.loop, NULL);
 }
 
+/* A copy that runs by an older revision still has that one's secrets. */
+static void
+add_secrets(struct runner_process *process)
+{
+	auto_buf struct buf present = {0};
+	size_t known = json_object_size(process->secrets);
+	struct buf all = {0};
+	struct span entry;
+	const char *key;
+	json_t *unused;
+
+	environment_secrets(process->runner.revision, &present);
+	for (struct span rest = buf_span(&present);
+	     span_split(&rest, '\0', &entry);)
+		json_object_set_new_nocheck(process->secrets, entry.data,
+		                            json_true());
+	if (known != 0 && json_object_size(process->secrets) == known)
+		return;
+	json_object_foreach(process->secrets, key, unused)
+		buf_add(&all, (struct span){key, strlen(key) + 1});
+	runtime_set_secrets(&process->runner.runtime, &all);
+}
+
+static void
+on_definitions(struct runner_process *process)
+{
+	struct runner *runner = &process->runner;
+	const struct logs_config *logs = runner->applied->config->logs;
+
+	add_secrets(process);
+	revision_save_ports(runner->revision, &runner->runtime.dir, true);
+	logger_client_set_limits(
+		&runner->runtime.logger,
+		(struct store_limits){logs->keep_days, logs->max_size});
+}
+
 static void
 on_notice(void *context, const struct notice *notice)
 {
@@ -53,6 +91,8 @@ on_notice(void *context, const struct notice *notice)
 
 	if (notice->kind == NOTICE_SETTLED)
 		on_settled(process);
+	else if (notice->kind == NOTICE_DEFINITIONS)
+		on_definitions(process);
 	else
 		feed_notice(&process->runner, notice);
 }
@@ -79,7 +119,8 @@ on_interrupt(void *context)
 {
 	struct runner *runner = context;
 
-	if (runner->stopping && clock_steady_ms() - runner->stopping_ms >= TICK_MS / 2) {
+	if (runner->stopping &&
+	    clock_steady_ms() - runner->stopping_ms >= TICK_MS / 2) {
 		jobs_hurry(&runner->runtime.jobs);
 		runtime_wake(&runner->runtime);
 	}
@@ -105,10 +146,12 @@ catch_signals(struct runner_process *process)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	for (size_t i = 0; i < ARRAY_LEN(caught); i++) {
-		process->signals[i] = callback_make(
-			process->runner.runtime.loop,
-			caught[i] == SIGCHLD ? on_child_signal : caught[i] == SIGINT ? on_interrupt : on_stop_signal,
-			&process->runner);
+		process->signals[i] =
+			callback_make(process->runner.runtime.loop,
+		                      caught[i] == SIGCHLD  ? on_child_signal
+		                      : caught[i] == SIGINT ? on_interrupt
+		                                            : on_stop_signal,
+		                      &process->runner);
 		if (caught[i] != SIGHUP || !nohup)
 			callback_on(&process->signals[i], caught[i], EV_SIGNAL);
 	}
@@ -179,7 +222,6 @@ static void
 init_logger(struct runner *runner)
 {
 	struct runtime *runtime = &runner->runtime;
-	struct buf secrets = {0};
 
 	runtime->logger = (struct logger_client){
 		.loop = runtime->loop,
@@ -193,8 +235,6 @@ init_logger(struct runner *runner)
 		.changed = on_logger_changed,
 		.context = runtime,
 	};
-	environment_secrets(runner->revision, &secrets);
-	runtime_set_secrets(runtime, &secrets);
 }
 
 static void
@@ -216,6 +256,8 @@ init_process(struct runner_process *process)
 	                              .context = runtime};
 	process->tick = callback_make(runtime->loop, on_tick, process);
 	init_logger(runner);
+	process->secrets = json_object();
+	add_secrets(process);
 	output_init(
 		&runner->audit, &runtime->logger,
 		(struct output_target){.style = LOG_AUDIT, .stem = STEM_AUDIT});
@@ -243,6 +285,7 @@ free_process(struct runner_process *process)
 	event_base_free(runtime->loop);
 	cleanup_close(&runner->status_fd);
 	secret_set_free(runtime->secrets);
+	json_decref(process->secrets);
 	free(runtime->session);
 	logdir_close(&runtime->dir);
 }
@@ -316,9 +359,9 @@ runner_run(const struct project *project, const struct runner_options *options,
 		error_sys(err, "cannot enter %s", project->root);
 		return EXIT_FAILURE;
 	}
-	process.runner.revision = revision_load(project, true, err);
-	if (process.runner.revision == NULL)
+	if (!definitions_init(&process.runner.definitions, project, err))
 		return EXIT_FAILURE;
+	process.runner.revision = process.runner.definitions.present;
 	io_close_others(&project->fd, 1);
 	init_process(&process);
 	if (take_over(&process.runner, err))

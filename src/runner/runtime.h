@@ -16,6 +16,7 @@ enum notice_kind {
 	NOTICE_ACTION_BEGUN, /* action */
 	NOTICE_ACTION_DONE,  /* action */
 	NOTICE_TUNNEL,       /* text is its new state */
+	NOTICE_DEFINITIONS,  /* the files have been read again, or applied */
 	NOTICE_STARTED,      /* the services are queued */
 	NOTICE_SETTLED,      /* nothing more can be done for now */
 	NOTICE_BYE,

@@ -26,8 +26,11 @@ meets(const struct lifecycle *life, enum condition condition)
 	case CONDITION_HEALTHY:
 		return is_healthy(life);
 	case CONDITION_STARTED:
-		return config_is_infra(life->config) ? life->phase == PHASE_UP
-		                                     : life->spawns > 0 && life->phase != PHASE_CLEARING && !pause_is_over(life);
+		return config_is_infra(life->config)
+		               ? life->phase == PHASE_UP
+		               : life->spawns > 0 &&
+		                         life->phase != PHASE_CLEARING &&
+		                         !pause_is_over(life);
 	case CONDITION_COMPLETED:
 		return life->phase == PHASE_DONE;
 	case CONDITION_LOG_READY:
@@ -99,8 +102,29 @@ static bool
 is_on_its_way(const struct lifecycle *life)
 {
 	return pause_is_over(life) ||
-	       (phase_is_active(life->phase) && !phase_has_failed(life->phase) &&
+	       (phase_is_active(life->phase) &&
+	        !phase_has_failed(life->phase) &&
 	        life->phase != PHASE_BACKOFF && !life->overdue);
+}
+
+/* A service often depends on its database only by way of a migration. */
+static bool
+needs_one_that_starts(const struct schedule *schedule,
+                      const struct lifecycle *life)
+{
+	struct dependency_list needs = life->config->depends_on;
+
+	for (size_t i = 0; i < needs.count; i++) {
+		const struct lifecycle *other =
+			schedule->find(schedule->stack, needs.items[i].name);
+
+		if (other != NULL &&
+		    (other->unsettled ||
+		     (is_on_its_way(other) &&
+		      !meets(other, needs.items[i].condition))))
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -108,25 +132,35 @@ is_on_its_way(const struct lifecycle *life)
  * too. A pause must end, so then not even for one that is queued.
  */
 static struct life_event
-next_for_returning(const struct schedule *schedule, const struct lifecycle *life, struct buf *note)
+next_for_returning(const struct schedule *schedule,
+                   const struct lifecycle *life, struct buf *note)
 {
 	struct dependency_list needs = life->config->depends_on;
 
 	for (size_t i = 0; i < needs.count; i++) {
-		const struct lifecycle *other = schedule->find(schedule->stack, needs.items[i].name);
+		const struct lifecycle *other =
+			schedule->find(schedule->stack, needs.items[i].name);
 
-		if (other != NULL && (is_on_its_way(other) || (life->follows && other->phase == PHASE_GATED)))
+		if (other != NULL &&
+		    (is_on_its_way(other) ||
+		     (life->follows && other->phase == PHASE_GATED)))
 			note_if_unmet(&needs.items[i], other, note);
+		if (other != NULL && other->unsettled && note->len == 0)
+			buf_printf(note, "waiting for what %s depends on",
+			           needs.items[i].name);
 	}
-	if (note->len == 0 && life->follows && schedule->preparing != NULL && !config_is_infra(life->config))
+	if (note->len == 0 && life->follows && schedule->preparing != NULL &&
+	    !config_is_infra(life->config))
 		buf_printf(note, "waiting for %s", schedule->preparing);
 	return admit_or_wait(life, note);
 }
 
 struct life_event
-schedule_next(const struct schedule *schedule, const struct lifecycle *life,
+schedule_next(const struct schedule *schedule, struct lifecycle *life,
               struct buf *space)
 {
+	life->unsettled = life->phase == PHASE_DONE &&
+	                  needs_one_that_starts(schedule, life);
 	if (life->phase == PHASE_GATED || life->phase == PHASE_BLOCKED)
 		return next_for_queued(schedule, life, space);
 	if (pause_is_over(life) || (life->follows && life->copy == COPY_NONE))
@@ -135,16 +169,21 @@ schedule_next(const struct schedule *schedule, const struct lifecycle *life,
 }
 
 struct life_event
-schedule_next_stop(const struct schedule *schedule, const struct lifecycle *life, bool stuck)
+schedule_next_stop(const struct schedule *schedule,
+                   const struct lifecycle *life, bool stuck)
 {
 	struct dependency_list needs = life->config->depends_on;
 	bool holds = life->needed || (lifecycle_is_stopping(life) && !stuck);
 
 	for (size_t i = 0; holds && i < needs.count; i++) {
-		struct lifecycle *other = schedule->find(schedule->stack, needs.items[i].name);
+		struct lifecycle *other =
+			schedule->find(schedule->stack, needs.items[i].name);
 
 		if (other != NULL)
 			other->needed = true;
 	}
-	return (struct life_event){.kind = life->copy == COPY_DOOMED && !life->needed ? LIFE_MAY_STOP : LIFE_NOTHING};
+	return (struct life_event){.kind = life->copy == COPY_DOOMED &&
+	                                                   !life->needed
+	                                           ? LIFE_MAY_STOP
+	                                           : LIFE_NOTHING};
 }

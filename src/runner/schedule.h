@@ -17,10 +17,10 @@ struct schedule {
 /*
  * The event that a service which is to start is due, or LIFE_NOTHING if it
  * should go on as it is. The event's text may lie in space, which is empty.
+ * Call it for every service, dependencies first.
  */
 struct life_event schedule_next(const struct schedule *schedule,
-                                const struct lifecycle *life,
-                                struct buf *space);
+                                struct lifecycle *life, struct buf *space);
 
 /*
  * LIFE_MAY_STOP if the service is to be stopped, and nothing that depends on it

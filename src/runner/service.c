@@ -49,14 +49,16 @@ start_job(struct service *service)
 	}
 
 	/* Many watchers quit at end of file on their input. */
-	job_start(&service->job,
-	          &(struct job_order){.label = service->name,
-	                              .argv = JOB_SHELL(config->command),
-	                              .environment = environment,
-	                              .dir = config->dir,
- .stop = {config_signal(config->stop_signal), config->stop_timeout_s * 1000},
-	                              .ready_log = config->ready_log,
-	                              .hold_stdin = !config->oneshot});
+	job_start(
+		&service->job,
+		&(struct job_order){.label = service->name,
+	                            .argv = JOB_SHELL(config->command),
+	                            .environment = environment,
+	                            .dir = config->dir,
+	                            .stop = {config_signal(config->stop_signal),
+	                                     config->stop_timeout_s * 1000},
+	                            .ready_log = config->ready_log,
+	                            .hold_stdin = !config->oneshot});
 }
 
 /* A port conflict stays in the note of a service that it may have ended. */
@@ -85,7 +87,8 @@ carry_out(struct service *service, struct life_decisions todo)
 	if (todo.end_probe)
 		end_probe(service);
 	if (todo.stop_tree)
-		stopper_begin(&service->stopper, service->life.ended, service->config->stop_timeout_s);
+		stopper_begin(&service->stopper, service->life.ended,
+		              service->config->stop_timeout_s);
 	if (todo.spawn)
 		prober_send(&service->prober, PROBE_BEGIN);
 	if (todo.spawn && service->life.tree_live)
@@ -128,17 +131,22 @@ service_send(struct service *service, enum life_event_kind kind)
 void
 service_advance_stop(struct service *service)
 {
-	if (service->life.copy != COPY_STOPPING || !stopper_advance(&service->stopper))
+	if (service->life.copy != COPY_STOPPING ||
+	    !stopper_advance(&service->stopper))
 		return;
 
-	uint32_t killed_after_s = service->job.killed ? service->stopper.timeout_s : 0;
+	uint32_t killed_after_s =
+		service->job.killed ? service->stopper.timeout_s : 0;
 
 	if (killed_after_s != 0) {
-		output_say(&service->job.output, "atlas: warning: " STATUS_KILLED, killed_after_s);
-		output_note(&service->job.output, (struct journal_event){.type = JOURNAL_KILL});
-		runtime_note(service->runtime, service->name, STATUS_KILLED, killed_after_s);
+		output_say(&service->job.output,
+		           "atlas: warning: " STATUS_KILLED, killed_after_s);
+		runtime_note(service->runtime, service->name, STATUS_KILLED,
+		             killed_after_s);
 	}
-	service_handle(service, (struct life_event){.kind = LIFE_STOPPED, .killed_after_s = killed_after_s});
+	service_handle(service,
+	               (struct life_event){.kind = LIFE_STOPPED,
+	                                   .killed_after_s = killed_after_s});
 	runtime_changed(service->runtime);
 }
 
@@ -147,7 +155,8 @@ service_advance(struct service *service)
 {
 	const char *lock_file = service->config->lock_file;
 
-	if (service->life.phase != PHASE_CLEARING || service->life.copy != COPY_NONE || service->life.follows)
+	if (service->life.phase != PHASE_CLEARING ||
+	    service->life.copy != COPY_NONE || service->life.follows)
 		return;
 	if (lock_file != NULL && !service->lock_cleared) {
 		service->lock_cleared = true;
@@ -163,7 +172,8 @@ service_advance(struct service *service)
 bool
 service_is_gone(const struct service *service)
 {
-	return service->life.copy == COPY_NONE && !prober_has_processes(&service->prober);
+	return service->life.copy == COPY_NONE &&
+	       !prober_has_processes(&service->prober);
 }
 
 void
@@ -269,9 +279,11 @@ service_define(struct service *service, struct config_revision *revision,
 	service->revision = revision_hold(revision);
 	service->config = service->life.config = config;
 	prober_configure(&service->prober, revision->config, config);
-	if (service->life.copy == COPY_KEPT && phase_is_probed(service->life.phase))
+	if (service->life.copy == COPY_KEPT &&
+	    phase_is_probed(service->life.phase))
 		stopper_define(&service->stopper, revision, config);
-	service->watch = watch_renew(service->watch, watcher, &service->life, on_files_changed, service);
+	service->watch = watch_renew(service->watch, watcher, &service->life,
+	                             on_files_changed, service);
 }
 
 struct service *

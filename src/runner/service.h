@@ -19,6 +19,7 @@ struct service {
 		*adhoc; /* or NULL; for one that atlas.yaml does not have */
 	struct lifecycle life;
 	int64_t started_at; /* the last spawn, in unix seconds; or 0 */
+	bool removed; /* from the configuration: it goes once it has stopped */
 	bool lock_cleared;
 	struct callback timer;
 	struct eviction eviction;

@@ -3,6 +3,7 @@
 #include "atlas/log/date.h"
 #include "atlas/project/names.h"
 #include "atlas/status/status.h"
+#include "runner/reconfigure.h"
 #include "runner/runner.h"
 
 #include <inttypes.h>
@@ -76,10 +77,16 @@ add_note(const struct service *service, struct buf *out)
 	usage_note(&service->usage, service->config, out);
 	if (service->life.killed_after_s != 0)
 		buf_printf(out, "%s%s" STATUS_KILLED, out->len > 0 ? "; " : "",
-		           phase_is_active(service->life.phase) ? "its last copy " : "", service->life.killed_after_s);
+		           phase_is_active(service->life.phase)
+		                   ? "its last copy "
+		                   : "",
+		           service->life.killed_after_s);
 	if (watch_suspect(service->watch) != NULL)
-		buf_printf(out, "%s%s changes after every start, so restarts for it are held back",
-		           out->len > 0 ? "; " : "", watch_suspect(service->watch));
+		buf_printf(out,
+		           "%s%s changes after every start, so restarts for it "
+		           "are held back",
+		           out->len > 0 ? "; " : "",
+		           watch_suspect(service->watch));
 	if (service->job.immune != 0)
 		buf_printf(out, "%s" JOB_IMMUNE, out->len > 0 ? "; " : "",
 		           (int)service->job.immune);
@@ -154,7 +161,8 @@ report_service(const struct service *service, json_t *owner)
 	row.blocked_by = life->blocked_by;
 	row.paused_by = life->phase == PHASE_SUSPENDED ? life->paused_by : NULL;
 	row.stopping = lifecycle_is_stopping(life);
-	row.killed_after_s = life->killed_after_s != 0 ? (int64_t)life->killed_after_s : -1;
+	row.killed_after_s =
+		life->killed_after_s != 0 ? (int64_t)life->killed_after_s : -1;
 	row.deselected = life->deselected;
 	row.exit_code = life->exit_code;
 	row.restarts = life->restarts;
@@ -238,6 +246,23 @@ report_rows(const struct runner *runner)
 }
 
 json_t *
+report_action_list(const struct config *config)
+{
+	json_t *actions = json_array();
+
+	for (size_t i = 0; i < config->action_count; i++) {
+		const struct action_config *action = &config->actions[i];
+
+		json_array_append_new(
+			actions,
+			json_pack("{s:s, s:s, s:s?, s:b}", "key", action->key,
+		                  "label", action->label, "confirm",
+		                  action->confirm, "session", action->session));
+	}
+	return actions;
+}
+
+json_t *
 report_tunnel_row(const struct tunnel *tunnel)
 {
 	if (!is_open(tunnel))
@@ -250,16 +275,13 @@ report_tunnel_row(const struct tunnel *tunnel)
 }
 
 static void
-add_problem(const struct runner *runner, struct buf *out)
+add_problem(struct runner *runner, struct buf *out)
 {
-	const char *changed = revision_changed_file(runner->revision);
+	const char *changed = reconfigure_problem(runner);
 
 	logdir_problem(&runner->runtime.dir, out);
-	if (changed != NULL) {
+	if (changed != NULL)
 		buf_join(out, "; ", changed);
-		buf_puts(out, " has changed, which takes effect only after "
-		              "`atlas down` and `atlas dev --detach`");
-	}
 }
 
 static void

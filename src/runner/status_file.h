@@ -5,6 +5,7 @@
 #include "atlas/status/service_status.h"
 
 struct action;
+struct config;
 struct runner;
 struct service;
 struct tunnel;
@@ -19,6 +20,7 @@ struct service_status report_action(const struct action *action);
 
 /* For subscribers. Each is a new reference. */
 json_t *report_row(const struct service *service);
+json_t *report_action_list(const struct config *config);
 json_t *report_rows(const struct runner *runner);
 json_t *report_tunnel_row(const struct tunnel *tunnel);
 

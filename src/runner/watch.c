@@ -2,8 +2,8 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/glob.h"
-#include "runner/debounce.h"
 #include "atlas/project/names.h"
+#include "runner/debounce.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -121,7 +121,9 @@ await_due(struct watch *watch)
 static void
 mark_changed(struct watch *watch, const char *path)
 {
-	debounce_change(&watch->debounce, path, watch->service->phase == PHASE_BOOTING, clock_steady_ms());
+	debounce_change(&watch->debounce, path,
+	                watch->service->phase == PHASE_BOOTING,
+	                clock_steady_ms());
 	await_due(watch);
 }
 
@@ -350,8 +352,8 @@ open_inotify(struct watcher *watcher)
 }
 
 struct watch *
-watch_renew(struct watch *old, struct watcher *watcher, const struct lifecycle *life,
-          watch_fn *changed, void *context)
+watch_renew(struct watch *old, struct watcher *watcher,
+            const struct lifecycle *life, watch_fn *changed, void *context)
 {
 	const struct service_config *service = life->config;
 

@@ -16,14 +16,16 @@ void watcher_free(struct watcher *watcher);
  * The watch that a service's definition asks for now, or NULL for none. That is
  * old, which may be NULL, if it serves; otherwise old is freed.
  */
-struct watch *watch_renew(struct watch *old, struct watcher *watcher, const struct lifecycle *life,
-                        watch_fn *changed, void *context);
+struct watch *watch_renew(struct watch *old, struct watcher *watcher,
+                          const struct lifecycle *life, watch_fn *changed,
+                          void *context);
 
 /* These three accept NULL. */
 void watch_free(struct watch *watch);
 void watch_spawned(struct watch *watch);
 
-/* A file that changes after each start, and whose restarts are held; or NULL. */
+/* A file that changes after each start, and whose restarts are held; or NULL.
+ */
 const char *watch_suspect(const struct watch *watch);
 
 #endif

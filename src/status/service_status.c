@@ -76,11 +76,13 @@ status_is_ready(const struct service_status *service)
 	        (service->phase == PHASE_UP && !service->oneshot));
 }
 
+/* Only our runner promises that a suspended service comes back. */
 bool
 status_is_wanted(const struct service_status *service)
 {
 	return service->phase != PHASE_DISABLED &&
-	       service->phase != PHASE_SUSPENDED &&
+	       !(service->phase == PHASE_SUSPENDED &&
+	         json_object_get(service->source, "phase") == NULL) &&
 	       !(service->phase == PHASE_IDLE && service->lazy);
 }
 

@@ -106,11 +106,23 @@ static const struct param start_params[] = {
 	{0},
 };
 
-static const struct param stop_params[] = {ONE_SERVICE, {0}};
+static const struct param stop_params[] = {
+	{TEXT("service", "Its name, or action:LABEL."), .required = true},
+	{0},
+};
+
+static const struct param reload_params[] = {
+	FLAG("wait", "Return when what it starts is ready."),
+	WAIT_TIMEOUT,
+	{0},
+};
 
 static const struct param action_params[] = {
 	{TEXT("action", "Its key or label, from atlas_config."),
          .required = true, .hint = " (key or label)"},
+	{.name = "args",
+         .about = "Its \"$@\", if atlas_config says args: true.",
+         .type = PARAM_STRINGS},
 	FLAG("confirmed",
              "True only after the user approved the action's confirm text."),
 	FLAG("wait", "Return when it has ended, with its result."),
@@ -224,11 +236,19 @@ static const struct tool tools[] = {
 		.name = "atlas_request",
 		.about =
 			"Send an HTTP request to a service's port. Returns the "
-                        "reply, and the errors and log lines that followed.",
+			"reply, and the errors and log lines that followed.",
 		.params = request_params,
 		.effect = EFFECT_DESTRUCTIVE,
 		.open_world = true,
 		.has_outcome = true,
+		.lane = LANE_CONTROL,
+	},
+	{
+		.name = "atlas_reload",
+		.about = "Apply edits to atlas.yaml and env files: restarts, "
+			 "adds and removes only what changed.",
+		.params = reload_params,
+		.effect = EFFECT_DESTRUCTIVE,
 		.lane = LANE_CONTROL,
 	},
 	{

@@ -247,7 +247,7 @@ def test_start_stop_and_restart(project):
     both = subprocess.run(
         f"{ATLAS} stop db nope 2>&1", shell=True, cwd=project.root, stdout=subprocess.PIPE
     )
-    assert both.stdout.startswith(b"db: stop requested\nerror: unknown service")
+    assert both.stdout.startswith(b"error: unknown service")
 
 
 def test_a_person_is_not_bound_by_the_agents_policy(project):

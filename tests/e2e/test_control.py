@@ -1,6 +1,5 @@
 """The control tools and their confirmation, mostly against a runner of another make."""
 
-import os
 import socket
 import time
 
@@ -169,15 +168,3 @@ def test_wait_outlasts_a_running_oneshot(project, mcp):
         continue
     project.write("end", "")
     assert "migrate: exit code 4" in text_of(mcp.reply(call)["result"])
-
-
-@pytest.mark.parametrize("name", [".env", "atlas.local.yaml", "atlas.yaml"])
-def test_a_restart_says_that_it_did_not_apply_an_edit(project, mcp, name):
-    project.configure({"api": quick(), "job": "exit 1"}, env_files=[".env"])
-    os.utime(project.root / "atlas.yaml", (0, 0))
-    project.up()
-    assert mcp.text("atlas_restart_service", service="api", wait=True).count("\n") == 1
-    (project.root / name).touch()
-    warning = f"\nproblem: {name} has changed"
-    assert warning in mcp.text("atlas_restart_service", service="api", wait=True)
-    assert warning in mcp.error("atlas_restart_service", service="job", wait=True)

@@ -14,6 +14,7 @@ import needs
 import pytest
 from harness import SANITIZED, alive, children, free_port, named, until
 from stacks import (
+    AGENT,
     QUICK,
     answers,
     ask,
@@ -256,19 +257,46 @@ def test_random_operations_never_make_two_copies(project):
     names = ["a", "b", "c"]
     hold = "exec 9> {0}.lock; flock -n 9 || echo {0} >> doubles; (setsid sleep 300 &)"
     slow = "(trap 'sleep 0.03; exit' TERM; while :; do sleep 1 & wait; done) &"
-    project.configure(
-        {name: quick(f"{hold.format(name)}; {slow}", restart="always") for name in names},
-        actions=[{"key": "x", "label": "X", "command": "sleep 0.02", "pause_services": names[:2]}],
-    )
-    project.up()
     rng = random.Random(3)
+
+    def edit():
+        """Leave one out now and then, and change what the others run and wait for."""
+        kept = [name for name in names if rng.random() < 0.85]
+        services = {
+            name: quick(
+                f"{hold.format(name)}; {slow}",
+                restart="always",
+                stop_timeout=2,
+                env={"N": str(rng.randrange(2))},
+                depends_on=[other for other in kept if other < name and rng.random() < 0.4],
+                stop_command=rng.choice([None, None, "false"]),
+            )
+            for name in kept
+        }
+        pause = {"key": "x", "label": "X", "command": "sleep 0.02", "pause_services": kept[:2]}
+        project.configure(services, actions=[pause])
+        return kept
+
+    present = edit()
+    project.up()
     for _ in range(200):
         runner = project.status()["pid"]
         keepers = [pid for pid in children(runner) if pid != named(runner, "atlas-logger")]
-        step = rng.choice(["start", "stop", "restart"] * 2 + ["x", "service", "keeper", "runner"])
+        faults = ["x", "service", "keeper", "runner", "break"]
+        step = rng.choice(["start", "stop", "restart", "edit", "reload"] * 2 + faults)
         name, index = rng.choice(names), rng.randrange(6)
         if step == "x":
             project.request("run_action", action="x")
+        elif step == "edit":
+            present = edit()
+        elif step == "break":
+            good = (project.root / "atlas.yaml").read_text()
+            project.write("atlas.yaml", good[: len(good) // 2])
+            assert not project.request("reload")["ok"]
+            project.write("atlas.yaml", good)
+        elif step == "reload":
+            ask(project, "reload", caller=rng.choice([None, AGENT]))
+            assert ask(project, "reload")["changes"] == []
         elif step == "runner":
             kill(runner)
             project.up()
@@ -277,8 +305,14 @@ def test_random_operations_never_make_two_copies(project):
             if victims:
                 kill(victims[index % len(victims)])
         else:
-            ask(project, f"{step}_service", service=name)
+            reply = project.request(f"{step}_service", service=name)
+            assert reply["ok"] or name not in present or step == "stop", reply
         time.sleep(rng.random() ** 3 / 10)
+    ask(project, "reload")
+    until(lambda: sorted(project.status()["services"]) == present)
+    for name in present:
+        ask(project, "start_service", service=name)
+        project.reach(name, "running")
     project.down()
     assert not (project.root / "doubles").exists()
     assert not working_in(project.root)

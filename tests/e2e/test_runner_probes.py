@@ -352,7 +352,9 @@ def test_a_launcher_whose_daemon_never_answers_fails_until_it_does(project):
 
 
 def test_a_shutdown_does_not_make_a_launcher_look_done(project, mcp):
-    project.configure({"db": {"command": "trap '' TERM; sleep 300 &", "port": free_port(), "stop_timeout": 2}})
+    project.configure(
+        {"db": {"command": "trap '' TERM; sleep 300 &", "port": free_port(), "stop_timeout": 2}}
+    )
     project.up()
     call = mcp.begin_tool("atlas_start_service", service="db", wait=True)
     until(lambda: project.row("db")["exit_code"] == 0 and project.log("atlas-audit"))

@@ -43,7 +43,9 @@ def test_a_new_copy_waits_until_a_stubborn_one_is_killed(project):
     check = "for p in $(cat pids); do kill -0 $p 2>/dev/null && echo $p >> overlap; done"
     daemon = "(setsid sleep 300 & echo $! >> pids)"
     project.write("pids", "")
-    project.configure({"api": quick(f"[ -s pids ] || trap '' TERM; {check}; {daemon}", stop_timeout=1)})
+    project.configure(
+        {"api": quick(f"[ -s pids ] || trap '' TERM; {check}; {daemon}", stop_timeout=1)}
+    )
     project.up()
     project.reach("api", "running")
     ask(project, "restart_service", service="api")

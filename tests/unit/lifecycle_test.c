@@ -42,9 +42,9 @@ random_config(uint64_t *seed)
 static struct life_event
 random_event(uint64_t *seed)
 {
-	static const enum life_event_kind usual[] = {LIFE_TICK, LIFE_CLEARED,
-	                                             LIFE_TREE_GONE,
-	                                             LIFE_EXITED, LIFE_READY, LIFE_MAY_STOP, LIFE_STOPPED, LIFE_ADMIT};
+	static const enum life_event_kind usual[] = {
+		LIFE_TICK,  LIFE_CLEARED,  LIFE_TREE_GONE, LIFE_EXITED,
+		LIFE_READY, LIFE_MAY_STOP, LIFE_STOPPED,   LIFE_ADMIT};
 	struct life_event event = {
 		.kind = usual[random_below(seed, ARRAY_LEN(usual))],
 		.text = "why",
@@ -81,7 +81,8 @@ check_processes(const struct lifecycle *life, struct life_event event,
 	if (life->retired ||
 	    !(phase_is_probed(life->phase) ||
 	      (life->phase == PHASE_DONE && life->config->oneshot)))
-		assert_true(!tree->live || tree->told_to_stop || life->copy == COPY_DOOMED);
+		assert_true(!tree->live || tree->told_to_stop ||
+		            life->copy == COPY_DOOMED);
 	if (life->phase == PHASE_UP && life->config->command != NULL)
 		assert_false(tree->told_to_stop);
 }

@@ -83,7 +83,8 @@ advance(struct stack *stack, struct lifecycle *life)
 }
 
 static bool
-depends_on(const struct stack *stack, const struct lifecycle *life, const struct lifecycle *other)
+depends_on(const struct stack *stack, const struct lifecycle *life,
+           const struct lifecycle *other)
 {
 	struct dependency_list needs = life->config->depends_on;
 
@@ -106,10 +107,14 @@ advance_stops(struct stack *stack)
 	for (size_t i = COUNT; i-- > 0;) {
 		struct lifecycle *life = &stack->lives[i];
 
-		if (!lifecycle_step(life, schedule_next_stop(&schedule, life, false), 1).stop_tree)
+		if (!lifecycle_step(life,
+		                    schedule_next_stop(&schedule, life, false),
+		                    1)
+		             .stop_tree)
 			continue;
 		for (size_t j = 0; j < COUNT; j++)
-			assert_false(lifecycle_is_stopping(&stack->lives[j]) && depends_on(stack, &stack->lives[j], life));
+			assert_false(lifecycle_is_stopping(&stack->lives[j]) &&
+			             depends_on(stack, &stack->lives[j], life));
 	}
 }
 
@@ -205,7 +210,8 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(services_that_restart_together_stop_and_start_in_order),
+		cmocka_unit_test(
+			services_that_restart_together_stop_and_start_in_order),
 		cmocka_unit_test(
 			a_failure_holds_up_only_dependents_and_only_while_it_lasts),
 		cmocka_unit_test(

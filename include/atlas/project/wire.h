@@ -26,7 +26,13 @@
 #define WIRE_NOT_RUNNING "atlas dev is not running; start it in a terminal"
 #define WIRE_BUSY "atlas dev is busy; try again"
 #define WIRE_TIMED_OUT "timed out waiting for atlas dev"
+#define WIRE_NO_ARGS \
+	"action '%s' takes no arguments; it would with `args: true`"
 #define WIRE_UNKNOWN_SERVICE "unknown service '%s'. Known services: %s"
+
+/* Appends a confirm text, and the arguments that it is to cover, if any. */
+void wire_add_question(struct buf *out, const char *confirm,
+                       const json_t *args);
 
 /* Sets the refusal of an action that needs the user's yes. Returns false. */
 bool wire_unconfirmed(struct error *err, const char *label,
@@ -41,7 +47,10 @@ void wire_write_refusal(struct buf *out, const struct error *err);
  */
 int wire_connect(const struct project *project, struct error *err);
 
-/* Sends a request. args and caller are borrowed, and may be NULL. */
+/*
+ * Sends a request, which is void if the connection closes before the runner
+ * comes to it. args and caller are borrowed, and may be NULL.
+ */
 bool wire_send(int fd, const char *cmd, json_t *args, json_t *caller,
                struct error *err);
 

@@ -13,7 +13,11 @@
 bool wait_for_service(struct wait *wait, const char *name, bool restart,
                       int64_t since, struct buf *out, struct error *err);
 
+/* name may also be "action:LABEL". */
 bool wait_for_stop(struct wait *wait, const char *name, struct error *err);
+
+/* Appends a line if the service's last stop came to SIGKILL. */
+void wait_add_kill(const struct service_status *service, struct buf *out);
 
 /* Appends the seconds since the wait began, as "3.2s". */
 void wait_add_elapsed(const struct wait *wait, struct buf *out);

@@ -4,7 +4,8 @@
  *
  * The keeper reads its order from KEEPER_ORDER_FD, and sends reports on
  * KEEPER_CHANNEL_FD, a SOCK_SEQPACKET socket. A keeper_stop there makes it stop
- * the tree, and so does end of file, as from the runner's death. It exits 0 once the tree is gone.
+ * the tree, and so does end of file, as from the runner's death. It exits 0
+ * once the tree is gone.
  */
 #ifndef ATLAS_RUNNER_KEEPER_H
 #define ATLAS_RUNNER_KEEPER_H
@@ -27,9 +28,10 @@ struct keeper_stop {
 
 /* Then strings, each with its NUL: the directory, arguments and environment. */
 struct keeper_order {
-	uint64_t open_files; /* the soft limit that the runner was given */
+	uint64_t open_files;     /* the soft limit that the runner was given */
 	struct keeper_stop stop; /* unless it is sent another */
-	uint32_t release; /* what the program leaves running is not to be kept */
+	uint32_t
+		release; /* what the program leaves running is not to be kept */
 	uint32_t argument_count;
 	uint32_t hold_stdin; /* a pipe that stays open, not /dev/null */
 };
@@ -37,7 +39,7 @@ struct keeper_order {
 enum keeper_news {
 	KEEPER_SPAWNED, /* the value is the program's pid */
 	KEEPER_EXITED,  /* the value is its wait status */
-	KEEPER_KILLED, /* the time to stop ran out */
+	KEEPER_KILLED,  /* the time to stop ran out */
 };
 
 struct keeper_report {

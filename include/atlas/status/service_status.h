@@ -42,7 +42,8 @@ bool phase_is_probed(enum phase phase);
 /* Whether its state is "failed". */
 bool phase_has_failed(enum phase phase);
 
-#define STATUS_KILLED "was killed by SIGKILL, as it did not stop within stop_timeout (%us)"
+#define STATUS_KILLED \
+	"was killed by SIGKILL, as it did not stop within stop_timeout (%us)"
 
 enum status_kind {
 	STATUS_OF_SERVICE,

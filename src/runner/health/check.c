@@ -116,11 +116,12 @@ run_program(struct check *check, const char *const *argv, json_t *environment)
 		conclude(check, CHECK_UNKNOWN, "the last probe has not ended");
 		return;
 	}
-	job_start(&check->job, &(struct job_order){.label = "probe",
-	                                           .argv = argv,
-	                                           .environment = environment,
-	                                           .stop = {SIGTERM, STOP_TIMEOUT_MS},
- .dir = check->target.dir});
+	job_start(&check->job,
+	          &(struct job_order){.label = "probe",
+	                              .argv = argv,
+	                              .environment = environment,
+	                              .stop = {SIGTERM, STOP_TIMEOUT_MS},
+	                              .dir = check->target.dir});
 }
 
 /* A URL may hold a password, and arguments are there for all users to read. */

@@ -29,10 +29,11 @@ start_helper(struct job *job, const char **argv, json_t *environment)
 	auto_free char *path = libexec_path(COMPOSE_HELPER, &err);
 
 	argv[0] = path != NULL ? path : COMPOSE_HELPER;
-	job_start(job, &(struct job_order){.label = "infra",
- .release = strcmp(argv[1], "up") == 0,
-	                                   .argv = argv,
-	                                   .environment = environment});
+	job_start(job,
+	          &(struct job_order){.label = "infra",
+	                              .release = strcmp(argv[1], "up") == 0,
+	                              .argv = argv,
+	                              .environment = environment});
 }
 
 static json_t *
@@ -207,13 +208,16 @@ containers_problem(const struct containers *containers, const char *service,
 	return NULL;
 }
 
-void
+bool
 containers_stop(struct containers *containers)
 {
+	bool gone = true;
+
 	for (size_t i = 0; i < containers->count; i++) {
-		job_stop(&containers->items[i].follower);
-		job_stop(&containers->items[i].recovery);
+		gone &= job_stop(&containers->items[i].follower);
+		gone &= job_stop(&containers->items[i].recovery);
 	}
+	return gone;
 }
 
 void

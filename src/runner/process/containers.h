@@ -25,8 +25,8 @@ const char *containers_adopt(struct containers *containers,
 const char *containers_problem(const struct containers *containers,
                                const char *service, bool *recovered);
 
-/* Stops watching them. They themselves are never taken down. */
-void containers_stop(struct containers *containers);
+/* Stops watching them. True once that is done. They are never taken down. */
+bool containers_stop(struct containers *containers);
 void containers_free(struct containers *containers);
 
 #endif

@@ -244,8 +244,8 @@ static int
 write_order(const struct job *job, const struct job_order *order)
 {
 	struct keeper_order head = {.open_files = job->jobs->open_files,
- .stop = job->stop,
- .release = order->release,
+	                            .stop = job->stop,
+	                            .release = order->release,
 	                            .hold_stdin = order->hold_stdin};
 	auto_close int fd = memfd_create("order", MFD_CLOEXEC);
 	auto_buf struct buf text = {0};
@@ -296,13 +296,31 @@ launch(struct job *job, const struct job_order *order)
 	return true;
 }
 
+const char **
+job_shell_with(const char *command, const json_t *args)
+{
+	const char *head[] = {"/bin/sh", "-c", command,
+	                      args != NULL ? "/bin/sh" : NULL};
+	const char **argv = xcalloc(ARRAY_LEN(head) + json_array_size(args) + 1,
+	                            sizeof(*argv));
+
+	memcpy(argv, head, sizeof(head));
+	for (size_t i = 0; i < json_array_size(args); i++)
+		argv[ARRAY_LEN(head) + i] =
+			json_string_value(json_array_get(args, i));
+	return argv;
+}
+
 void
 job_start(struct job *job, const struct job_order *order)
 {
 	job->live = job->awaited = true;
 	job->killed = false;
 	job->release = order->release;
-	job->stop = order->stop.signal != 0 ? order->stop : (struct keeper_stop){SIGTERM, KEEPER_STOP_TIMEOUT_MS};
+	job->stop =
+		order->stop.signal != 0
+			? order->stop
+			: (struct keeper_stop){SIGTERM, KEEPER_STOP_TIMEOUT_MS};
 	LIST_INSERT_HEAD(&job->jobs->live, job, link);
 	job->unstarted = !launch(job, order);
 	if (!job->unstarted)

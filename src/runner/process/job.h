@@ -4,8 +4,8 @@
 
 #include "atlas/base/json.h"
 #include "atlas/base/proc_tree.h"
-#include "atlas/runner/keeper.h"
 #include "atlas/log/mask_by_value.h"
+#include "atlas/runner/keeper.h"
 #include "runner/process/output.h"
 
 #include <sys/queue.h>
@@ -40,7 +40,7 @@ struct job_order {
 	const char *label; /* names the keeper in ps(1) */
 	const char *const *argv;
 	json_t *environment;
-	const char *dir;       /* NULL for the root */
+	const char *dir;         /* NULL for the root */
 	struct keeper_stop stop; /* {0} for SIGTERM and the usual time */
 	bool release; /* what it leaves running is none of the runner's */
 	const char *ready_log; /* or NULL */
@@ -51,14 +51,17 @@ struct job_order {
 
 #define JOB_SHELL(command) ((const char *[]){"/bin/sh", "-c", (command), NULL})
 
+/* The same with an array of strings, or NULL, as "$@". The caller frees it. */
+const char **job_shell_with(const char *command, const json_t *args);
+
 struct job {
 	struct jobs *jobs;
 	struct job_owner owner;
 	struct output output;
-	bool live;      /* something of its tree may be left */
-	bool awaited;   /* owner.exited() is still to come */
-	bool stopping;  /* by job_stop() */
-	bool killed; /* the last stop came to SIGKILL */
+	bool live;     /* something of its tree may be left */
+	bool awaited;  /* owner.exited() is still to come */
+	bool stopping; /* by job_stop() */
+	bool killed;   /* the last stop came to SIGKILL */
 	bool release;
 	bool unstarted; /* the runner could not start a keeper */
 	pid_t keeper;   /* 0 while live means that the keeper was killed */

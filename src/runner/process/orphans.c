@@ -1,9 +1,9 @@
 #include "runner/process/orphans.h"
-#include "atlas/config/config.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
 #include "atlas/base/json.h"
+#include "atlas/config/config.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 #include "atlas/runner/keeper.h"
@@ -120,7 +120,8 @@ begin(struct eviction *eviction, int64_t timeout_ms)
 
 		if (process_read(tree->members[i].pid, "comm", &name) &&
 		    span_is(buf_span(&name), "atlas-keeper\n"))
-			tree_add_children(&eviction->stop.signalled, tree->members[i].pid);
+			tree_add_children(&eviction->stop.signalled,
+			                  tree->members[i].pid);
 	}
 	tree_add_descendants(&eviction->stop.signalled);
 }
@@ -130,7 +131,8 @@ begin(struct eviction *eviction, int64_t timeout_ms)
  * their environment, and those of other runners.
  */
 void
-orphans_evict(struct eviction *eviction, const struct logdir *dir, const struct config *config)
+orphans_evict(struct eviction *eviction, const struct logdir *dir,
+              const struct config *config)
 {
 	int64_t timeout_ms = KEEPER_STOP_TIMEOUT_MS;
 	const char *root = dir->project->root;
@@ -152,7 +154,9 @@ orphans_evict(struct eviction *eviction, const struct logdir *dir, const struct 
 			             info.modified_ns / 1000000);
 	add_marked(&eviction->tree, root);
 	for (size_t i = 0; config != NULL && i < config->service_count; i++)
-		timeout_ms = MAX(timeout_ms, (int64_t)config->services[i].stop_timeout_s * 1000);
+		timeout_ms =
+			MAX(timeout_ms,
+		            (int64_t)config->services[i].stop_timeout_s * 1000);
 	begin(eviction, timeout_ms);
 }
 
@@ -206,7 +210,8 @@ eviction_done(struct eviction *eviction)
 		    proc_stat_of(tree->members[i].pid, &tree->members[i].stat))
 			tree->members[kept++] = tree->members[i];
 	tree->count = kept;
-	if (kept == 0 || clock_steady_ms() - eviction->stop.kill_ms > GIVE_UP_MS) {
+	if (kept == 0 ||
+	    clock_steady_ms() - eviction->stop.kill_ms > GIVE_UP_MS) {
 		eviction_free(eviction);
 		return true;
 	}

@@ -23,7 +23,8 @@ char *orphans_mark(const char *root);
  * If the last runner did not end cleanly, begins to stop what it left.
  * That gets the longest stop_timeout in config, which may be NULL.
  */
-void orphans_evict(struct eviction *eviction, const struct logdir *dir, const struct config *config);
+void orphans_evict(struct eviction *eviction, const struct logdir *dir,
+                   const struct config *config);
 
 /*
  * Deletes a tool's {"pid":N} lock and begins to stop its owner, unless the

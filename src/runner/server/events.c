@@ -183,6 +183,7 @@ feed_notice(struct runner *runner, const struct notice *notice)
 	case NOTICE_BYE:
 		publish(runner, "bye", json_object());
 		break;
+	case NOTICE_DEFINITIONS:
 	case NOTICE_SETTLED:
 		break;
 	}
@@ -195,8 +196,10 @@ feed_rows(struct runner *runner)
 		return;
 
 	auto_free char *event = make_event(
-		"rows", json_pack("{s:o, s:o}", "services", report_rows(runner),
-	                          "tunnel", report_tunnel_row(runner->tunnel)));
+		"rows", json_pack("{s:o, s:o, s:o}", "actions",
+	                          report_action_list(runner->config),
+	                          "services", report_rows(runner), "tunnel",
+	                          report_tunnel_row(runner->tunnel)));
 	uint64_t hash = span_hash(span_of(event));
 
 	if (hash != runner->feed->rows_hash)

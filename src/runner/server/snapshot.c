@@ -16,23 +16,6 @@ add_history(const struct feed *feed, struct buf *out)
 }
 
 static json_t *
-list_actions(const struct config *config)
-{
-	json_t *actions = json_array();
-
-	for (size_t i = 0; i < config->action_count; i++) {
-		const struct action_config *action = &config->actions[i];
-
-		json_array_append_new(
-			actions,
-			json_pack("{s:s, s:s, s:s?, s:b}", "key", action->key,
-		                  "label", action->label, "confirm",
-		                  action->confirm, "session", action->session));
-	}
-	return actions;
-}
-
-static json_t *
 list_runs(const struct runner *runner)
 {
 	json_t *runs = json_array();
@@ -84,8 +67,8 @@ snapshot_write(struct runner *runner, struct buf *out)
 		runner->prepare.stage == STAGE_DONE, "services",
 		report_rows(runner), "tunnel",
 		report_tunnel_row(runner->tunnel), "actions",
-		list_actions(runner->config), "action_runs", list_runs(runner),
-		"operation", describe_operation(runner));
+		report_action_list(runner->config), "action_runs",
+		list_runs(runner), "operation", describe_operation(runner));
 
 	buf_putc(out, '{');
 	json_write(out, head, JSON_COMPACT | JSON_EMBED);

@@ -1,6 +1,10 @@
 #include "runner/server/socket_commands.h"
+#include "atlas/config/agents.h"
+#include "atlas/config/config.h"
+#include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "runner/adhoc.h"
+#include "runner/reconfigure.h"
 #include "runner/request/request_start.h"
 #include "runner/runner.h"
 #include "runner/server/snapshot.h"
@@ -8,17 +12,119 @@
 #include "runner/server/socket_server.h"
 #include "runner/status_file.h"
 
-static json_t *
-steer(struct runner *runner, const char *name, enum life_event_kind verb,
-      struct error *err)
-{
-	struct service *service = runner_service(runner, name, err);
+#include <poll.h>
+#include <strings.h>
 
-	if (service == NULL)
+/* The action that "action:LABEL" or "action:KEY" names, unless a service does.
+ */
+static struct action *
+find_action(struct runner *runner, const char *name)
+{
+	if (!span_starts(span_of(name), NAME_ACTION_PREFIX) ||
+	    runner_find(runner, name) != NULL)
 		return NULL;
-	service_send(service, verb);
-	prober_send(&service->prober, PROBE_HURRY);
-	return json_pack("{s:s, s:b}", "service", name, "queued", true);
+
+	const char *label = name + strlen(NAME_ACTION_PREFIX);
+	const struct action_config *config =
+		config_action(runner->config, label);
+
+	for (size_t i = 0; i < runner->action_count; i++)
+		if (strcasecmp(runner->actions[i]->label, label) == 0 &&
+		    action_busy(runner->actions[i]))
+			return runner->actions[i];
+	return config != NULL ? runner_action(runner, config->label) : NULL;
+}
+
+static json_t *
+stop_action(struct action *action, struct error *err)
+{
+	if (action_stop(action, "stopped on request"))
+		return json_pack("{s:s, s:b}", "service", action->name,
+		                 "queued", true);
+	error_set(err,
+	          action->sessions > 0 ? "action '%s' runs on somebody's "
+	                                 "terminal, and ends there"
+	                               : "action '%s' is not running",
+	          action->label);
+	return NULL;
+}
+
+/* A service that is new in the files is added when it is first started. */
+static struct service *
+find_service(struct runner *runner, const char *name, enum life_event_kind verb,
+             struct error *err)
+{
+	const struct service_config *config =
+		config_service(runner->config, name);
+	const struct service *known = runner_find(runner, name);
+
+	if (verb != LIFE_STOP && (known == NULL || known->removed) &&
+	    config != NULL && config->enabled &&
+	    !definitions_hold_service(&runner->definitions, name))
+		runner_add_service(runner, config);
+	return runner_service(runner, name, err);
+}
+
+/* It says what the service waits for, and if its definition is an old one. */
+static json_t *
+describe_steered(struct runner *runner, const struct service *service,
+                 enum life_event_kind verb)
+{
+	enum phase phase = service->life.phase;
+	bool waits = phase == PHASE_GATED || phase == PHASE_BLOCKED ||
+	             phase == PHASE_CLEARING;
+	bool outdated =
+		verb != LIFE_STOP && (service->revision != runner->revision ||
+	                              runner->definitions.error.text != NULL);
+
+	return json_pack("{s:s, s:b, s:s*, s:s*}", "service", service->name,
+	                 "queued", true, "note",
+	                 waits ? service->life.note : NULL, "warning",
+	                 outdated ? reconfigure_problem(runner) : NULL);
+}
+
+/* Those of a list go together, so that they stop and start in order. */
+static json_t *
+steer(struct runner *runner, const struct socket_request *request,
+      enum life_event_kind verb, struct error *err)
+{
+	json_auto_t *names = request->list != NULL
+	                             ? json_incref(request->list)
+	                             : json_pack("[s]", request->target);
+	struct action *action = verb == LIFE_STOP && request->list == NULL
+	                                ? find_action(runner, request->target)
+	                                : NULL;
+	json_t *name;
+	size_t index;
+
+	if (action != NULL)
+		return stop_action(action, err);
+	json_array_foreach(names, index, name)
+		if (find_service(runner, json_string_value(name), verb, err) ==
+		    NULL)
+			return NULL;
+	json_array_foreach(names, index, name) {
+		struct service *service =
+			runner_find(runner, json_string_value(name));
+
+		service_send(service, verb);
+		if (!phase_is_probed(service->life.phase))
+			runner_update_service(runner, service);
+		prober_send(&service->prober, PROBE_HURRY);
+	}
+	runner_settle(runner);
+
+	json_auto_t *results = json_array();
+
+	json_array_foreach(names, index, name)
+		json_array_append_new(
+			results,
+			describe_steered(
+				runner,
+				runner_find(runner, json_string_value(name)),
+				verb));
+	return request->list != NULL ? json_pack("{s:O}", "results", results)
+	                             : json_incref(json_array_get(results, 0));
 }
 
 static json_t *
@@ -30,9 +136,13 @@ run_action(struct runner *runner, const struct socket_request *request,
 
 	if (config == NULL ||
 	    !action_begin(runner_action(runner, config->label),
-	                  runner->revision, config, err))
+	                  runner->revision, config, request->list, err))
 		return NULL;
-	return json_pack("{s:s, s:b}", "action", config->label, "queued", true);
+	return json_pack("{s:s, s:b, s:s*}", "action", config->label, "queued",
+	                 true, "warning",
+	                 runner->definitions.error.text != NULL
+	                         ? reconfigure_problem(runner)
+	                         : NULL);
 }
 
 static json_t *
@@ -62,8 +172,19 @@ open_session(struct runner *runner, struct socket_peer *peer,
 		peer->session = runner_action(runner, config->label);
 		action_open_session(peer->session, runner->revision, config);
 	}
+
+	bool tunnel_up = runner->tunnel != NULL &&
+	                 runner->tunnel->state == TUNNEL_RUNNING;
+
+	if (peer->session->config->open_tunnel && !tunnel_up &&
+	    (runner->tunnel == NULL ||
+	     runner->tunnel->state == TUNNEL_FAILED)) {
+		error_set(err, "the tunnel did not open");
+		return NULL;
+	}
 	return json_pack("{s:s, s:b}", "action", peer->session->label, "ready",
-	                 runner_pause_services(runner, peer->session));
+	                 (tunnel_up || !peer->session->config->open_tunnel) &&
+	                         runner_pause_services(runner, peer->session));
 }
 
 static json_t *
@@ -90,6 +211,19 @@ describe(const struct runner *runner)
 	                 runner->stopping ? json_true() : NULL);
 }
 
+/* As if each had to wait for the next. */
+static int64_t
+longest_stop_s(const struct runner *runner)
+{
+	int64_t sum =
+		runner->action_count > 0 ? KEEPER_STOP_TIMEOUT_MS / 1000 : 0;
+
+	for (size_t i = 0; i < runner->service_count; i++)
+		if (runner->services[i]->life.copy != COPY_NONE)
+			sum += runner->services[i]->config->stop_timeout_s;
+	return sum;
+}
+
 static json_t *
 carry_out(struct runner *runner, struct socket_peer *peer,
           const struct socket_request *request, struct error *err)
@@ -101,24 +235,29 @@ carry_out(struct runner *runner, struct socket_peer *peer,
 	}
 	switch (request->kind) {
 	case REQUEST_START:
-		return steer(runner, request->target, LIFE_START, err);
+		return steer(runner, request, LIFE_START, err);
 	case REQUEST_RESTART:
-		return steer(runner, request->target, LIFE_RESTART, err);
+		return steer(runner, request, LIFE_RESTART, err);
 	case REQUEST_STOP:
-		return steer(runner, request->target, LIFE_STOP, err);
+		return steer(runner, request, LIFE_STOP, err);
 	case REQUEST_ACTION:
 		return run_action(runner, request, err);
 	case REQUEST_HTTP:
 		return send_request(runner, peer, request, err);
 	case REQUEST_SESSION:
 		return open_session(runner, peer, request, err);
+	case REQUEST_RELOAD:
+		return reconfigure(runner, request->agent,
+		                   json_get_bool(request->args, "dry_run"),
+		                   err);
 	case REQUEST_ADD:
 		return add_service(runner, request->target, err);
 	case REQUEST_INFO:
 		return describe(runner);
 	case REQUEST_SHUTDOWN:
 		runner_shutdown(runner, EXIT_SUCCESS);
-		return json_pack("{s:b}", "stopping", true);
+		return json_pack("{s:b, s:I}", "stopping", true, "within_s",
+		                 (json_int_t)longest_stop_s(runner));
 	case REQUEST_SUBSCRIBE:
 		break;
 	}
@@ -137,11 +276,55 @@ audit(struct runner *runner, const struct socket_request *request,
 		output_say(&runner->audit, "%s", buf_string(&line));
 }
 
+/* An agent may stop only an action that it may also run. */
+static bool
+is_permitted(struct runner *runner, const struct socket_request *request,
+             struct error *err)
+{
+	if (!socket_request_permitted(request, runner->config, err))
+		return false;
+	if (!request->agent)
+		return true;
+
+	const struct action *stopped =
+		request->kind == REQUEST_STOP
+			? find_action(runner, request->target)
+			: NULL;
+	const struct action_config *action =
+		request->kind == REQUEST_ACTION
+			? config_action(runner->config, request->target)
+		: stopped != NULL ? stopped->config
+				  : NULL;
+
+	return action == NULL ||
+	       (definitions_allow_action(&runner->definitions, action) &&
+	        (stopped == NULL ||
+	         agents_allow(runner->config, AGENT_STOP_SERVICE,
+	                      stopped->name))) ||
+	       socket_request_deny(request, err);
+}
+
+/* A peer that has only stopped sending is still there to read the reply. */
+static bool
+has_hung_up(const struct socket_peer *peer)
+{
+	struct pollfd connection = {.fd = peer->fd};
+
+	return poll(&connection, 1, 0) > 0 &&
+	       (connection.revents & POLLHUP) != 0;
+}
+
 static json_t *
 decide(struct runner *runner, struct socket_peer *peer,
        const struct socket_request *request, struct error *err)
 {
-	if (!socket_request_permitted(request, runner->config, err)) {
+	if (request->awaited && has_hung_up(peer)) {
+		error_set(err, "not done: its sender gave up waiting");
+		audit(runner, request, "error", err->text);
+		return NULL;
+	}
+	runner_refresh(runner);
+	if (!is_permitted(runner, request, err)) {
 		audit(runner, request, "denied", err->text);
 		return NULL;
 	}

@@ -18,6 +18,7 @@ struct request_type {
 	enum request_kind kind;
 	const char *argument; /* that it requires, or NULL */
 	const char *hint;     /* follows the argument's name if it is missing */
+	const char *list;     /* an optional one, of strings; or NULL */
 	bool human_only;
 	bool governed; /* by the agents policy, and audited */
 	enum agent_request rule;
@@ -26,7 +27,8 @@ struct request_type {
 #define SERVICE_REQUEST(name, what)                                           \
 	{                                                                     \
 		.cmd = (name), .kind = REQUEST_##what, .argument = "service", \
-		.governed = true, .rule = AGENT_##what##_SERVICE              \
+		.list = "services", .governed = true,                         \
+		.rule = AGENT_##what##_SERVICE                                \
 	}
 
 static const struct request_type types[] = {
@@ -38,6 +40,7 @@ static const struct request_type types[] = {
 		.kind = REQUEST_ACTION,
 		.argument = "action",
 		.hint = " (key or label)",
+		.list = "args",
 		.governed = true,
 		.rule = AGENT_RUN_ACTION,
 	},
@@ -62,6 +65,7 @@ static const struct request_type types[] = {
 		.argument = "command",
 		.human_only = true,
 	},
+	{.cmd = "reload", .kind = REQUEST_RELOAD, .governed = true},
 	{.cmd = "info", .kind = REQUEST_INFO},
 	{.cmd = "shutdown", .kind = REQUEST_SHUTDOWN, .human_only = true},
 	{.cmd = "subscribe", .kind = REQUEST_SUBSCRIBE, .human_only = true},
@@ -72,12 +76,6 @@ socket_request_free(struct socket_request *request)
 {
 	json_decref(request->json);
 	free(request->target);
-}
-
-static json_t *
-arguments(const struct socket_request *request)
-{
-	return json_object_get(request->json, "args");
 }
 
 /* A caller that cannot be made out gets no more than an agent does. */
@@ -95,7 +93,7 @@ static bool
 take_target(struct socket_request *request, struct error *err)
 {
 	const struct request_type *type = request->type;
-	const char *text = json_get_string(arguments(request), type->argument);
+	const char *text = json_get_string(request->args, type->argument);
 	struct span target = span_trim(span_of(text != NULL ? text : ""));
 
 	if (target.len == 0)
@@ -104,6 +102,21 @@ take_target(struct socket_request *request, struct error *err)
 		                 type->hint != NULL ? type->hint : "");
 	request->target = xstrndup(target.data, target.len);
 	return true;
+}
+
+static bool
+take_list(struct socket_request *request, struct error *err)
+{
+	json_t *list = json_object_get(request->args, request->type->list),
+	       *item;
+	bool valid = list == NULL || json_is_null(list) || json_is_array(list);
+	size_t index;
+
+	json_array_foreach(list, index, item)
+		valid &= json_is_string(item);
+	request->list = json_array_size(list) > 0 ? list : NULL;
+	return valid || error_set(err, "%s must be a list of strings",
+	                          request->type->list);
 }
 
 bool
@@ -129,7 +142,17 @@ socket_request_parse(struct socket_request *request, struct span line,
 		return error_set(err, "unknown cmd: %s", cmd);
 	request->kind = request->type->kind;
 	request->agent |= is_agent(json_object_get(request->json, "caller"));
-	return request->type->argument == NULL || take_target(request, err);
+	request->args = json_object_get(request->json, "args");
+	request->awaited =
+		request->agent || json_get_bool(request->json, "awaited");
+	return (request->type->argument == NULL || take_target(request, err)) &&
+	       (request->type->list == NULL || take_list(request, err));
+}
+
+static const char *
+target_of(const struct socket_request *request)
+{
+	return request->target != NULL ? request->target : "the stack";
 }
 
 bool
@@ -138,27 +161,39 @@ socket_request_permitted(const struct socket_request *request,
 {
 	const struct request_type *type = request->type;
 
-	if (request->agent && type->human_only)
+	if (request->agent &&
+	    (type->human_only ||
+	     (request->list != NULL && request->kind != REQUEST_ACTION)))
 		return error_of_kind(err, ERROR_DENIED,
 		                     "agents may not use this command: ask the "
 		                     "developer to run it");
 	if (request->agent && type->kind == REQUEST_HTTP &&
-	    !request_text_is_safe(arguments(request)) &&
+	    !request_text_is_safe(request->args) &&
 	    !agents_allow(config, AGENT_REQUEST, request->target))
 		return error_of_kind(err, ERROR_DENIED,
 		                     "agents may send %s only GET and HEAD, "
 		                     "without a body: ask the developer to set "
 		                     "`agents: {request: allow}` in atlas.yaml",
 		                     request->target);
-	if (request->agent && type->governed &&
-	    !agents_allow(config, type->rule, request->target))
-		return error_of_kind(
-			err, ERROR_DENIED,
-			"this project's atlas.yaml denies agents %s on %s: ask "
-			"the developer to run it, or to allow it under "
-			"`agents:` in atlas.yaml",
-			type->cmd, request->target);
-	return true;
+	if (!request->agent || !type->governed)
+		return true;
+	if (request->kind == REQUEST_RELOAD)
+		return config->agents == NULL ||
+		       config->agents->control != VERDICT_DENY ||
+		       socket_request_deny(request, err);
+	return agents_allow(config, type->rule, request->target) ||
+	       socket_request_deny(request, err);
+}
+
+bool
+socket_request_deny(const struct socket_request *request, struct error *err)
+{
+	return error_of_kind(
+		err, ERROR_DENIED,
+		"this project's atlas.yaml denies agents %s on %s: ask "
+		"the developer to run it, or to allow it under "
+		"`agents:` in atlas.yaml",
+		request->type->cmd, target_of(request));
 }
 
 static bool
@@ -190,10 +225,16 @@ may_run(const struct socket_request *request,
 			"action '%s' is an interactive session; "
 			"sessions are owner-only (atlas run, in a terminal)",
 			action->label);
-	if (action->confirm != NULL &&
-	    !json_get_bool(arguments(request), "confirmed"))
-		return wire_unconfirmed(err, action->label, action->confirm);
-	return true;
+	if (request->list != NULL && !action->args)
+		return error_set(err, WIRE_NO_ARGS, action->label);
+	if (action->confirm == NULL ||
+	    json_get_bool(request->args, "confirmed"))
+		return true;
+
+	auto_buf struct buf question = {0};
+
+	wire_add_question(&question, action->confirm, request->list);
+	return wire_unconfirmed(err, action->label, buf_string(&question));
 }
 
 const struct action_config *
@@ -225,7 +266,7 @@ clipped_members(json_t *object, const char *skip)
 	const char *key;
 
 	json_object_foreach(object, key, value) {
-		if (strcmp(key, skip) != 0)
+		if (skip == NULL || strcmp(key, skip) != 0)
 			json_object_set_new(
 				copy, key,
 				json_is_string(value)
@@ -240,7 +281,7 @@ static json_t *
 audited_arguments(const struct socket_request *request,
                   const struct secret_set *secrets)
 {
-	json_t *args = arguments(request);
+	json_t *args = request->args;
 	const char *method = json_get_string(args, "method");
 	auto_buf struct buf scratch = {0};
 
@@ -300,11 +341,12 @@ socket_request_audit(const struct socket_request *request,
 		"{s:o, s:s, s:o*, s:o*, s:s, s:o, s:o, s:s, s:o*}", "ts",
 		timestamp(), "caller", request->agent ? "agent" : "human",
 		"client", client_of(caller), "session",
-		json_object_size(session) > 0 ? clipped_members(session, "")
+		json_object_size(session) > 0 ? clipped_members(session, NULL)
 					      : NULL,
-		"tool", request->type->cmd, "target", clipped(request->target),
-		"args", audited_arguments(request, secrets), "result", result,
-		"detail", detail != NULL ? clipped(detail) : NULL);
+		"tool", request->type->cmd, "target",
+		clipped(target_of(request)), "args",
+		audited_arguments(request, secrets), "result", result, "detail",
+		detail != NULL ? clipped(detail) : NULL);
 
 	json_write(out, record, JSON_COMPACT);
 	buf_putc(out, '\n');

@@ -13,6 +13,7 @@ enum request_kind {
 	REQUEST_ACTION,
 	REQUEST_HTTP,
 	REQUEST_SESSION,
+	REQUEST_RELOAD,
 	REQUEST_ADD,
 	REQUEST_INFO,
 	REQUEST_SHUTDOWN,
@@ -24,6 +25,9 @@ struct socket_request {
 	enum request_kind kind;
 	json_t *json;
 	bool agent;   /* if set before parsing, it stays */
+	bool awaited; /* its sender wants it done only while it waits */
+	json_t *args; /* in json; or NULL */
+	json_t *list; /* its "args" or "services", if that has any; or NULL */
 	char *target; /* the service, action or command; or NULL */
 };
 
@@ -36,6 +40,10 @@ bool socket_request_parse(struct socket_request *request, struct span line,
 /* Applies the agents policy. */
 bool socket_request_permitted(const struct socket_request *request,
                               const struct config *config, struct error *err);
+
+/* Sets the refusal by that policy. Returns false. */
+bool socket_request_deny(const struct socket_request *request,
+                         struct error *err);
 
 /* The action that it names, if a runner may run that now. */
 const struct action_config *
