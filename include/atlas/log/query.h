@@ -76,6 +76,8 @@ bool log_follow_read(const struct log_query *query,
 struct log_names {
 	char **stems;
 	size_t count;
+	bool previous_too;
+	bool stored; /* there is a history */
 };
 
 #define auto_log_names CLEANUP(log_names_free)

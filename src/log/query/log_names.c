@@ -1,8 +1,7 @@
 #include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
 #include "atlas/log/query.h"
 #include "atlas/project/names.h"
-
-#include <dirent.h>
 
 #define LOGS_MAX 4096
 
@@ -14,19 +13,23 @@ log_names_free(struct log_names *names)
 	free(steal(&names->stems));
 }
 
-static void
-list_name(struct log_names *names, struct span name, bool previous_too)
+static bool
+list_name(void *arg, const char *text)
 {
+	struct log_names *names = arg;
+	struct span name = span_of(text);
 	bool previous = span_ends(name, SUFFIX_PREVIOUS);
 
+	names->stored |= span_is(name, NAME_HISTORY);
 	if (span_starts(name, ".") || !span_ends(name, SUFFIX_LOG) ||
-	    (previous && !previous_too))
-		return;
+	    (previous && !names->previous_too))
+		return true;
 	name.len -= strlen(previous ? SUFFIX_PREVIOUS : SUFFIX_LOG);
 
 	auto_free char *stem = xstrndup(name.data, name.len);
 	if (names_valid_stem(stem) && !span_is(name, STEM_AUDIT))
 		*array_push(names->stems, names->count) = steal(&stem);
+	return names->count <= 2 * LOGS_MAX;
 }
 
 static int
@@ -58,34 +61,18 @@ log_names_read(struct log_names *names, const struct project *project,
 {
 	auto_close int fd =
 		project_open(project, FILE_LOGS_DIR, NULL, NULL, err);
-	_Alignas(struct dirent64) char entries[16384];
-	ssize_t len;
 
+	names->previous_too = previous_too;
 	if (fd < 0 && err->code == ENOENT) {
 		error_clear(err);
 		return true;
 	}
 	if (fd < 0)
 		return false;
-	while ((len = getdents64(fd, entries, sizeof(entries))) > 0) {
-		for (ssize_t at = 0; at < len;) {
-			const struct dirent64 *entry =
-				(const void *)&entries[at];
-
-			if (entry->d_type == DT_REG ||
-			    entry->d_type == DT_UNKNOWN)
-				list_name(names, span_of(entry->d_name),
-				          previous_too);
-			at += entry->d_reclen;
-		}
-		if (names->count > LOGS_MAX)
-			return error_set(err,
-			                 "there are more than %d logs: name a "
-			                 "service",
-			                 LOGS_MAX);
-	}
-	if (len < 0 && errno != ENOENT)
+	if (!io_list(fd, list_name, names) && errno != ENOENT)
 		return error_sys(err, "cannot list " NAME_LOGS);
 	sort_and_merge(names);
-	return true;
+	return names->count <= LOGS_MAX ||
+	       error_set(err, "there are more than %d logs: name a service",
+	                 LOGS_MAX);
 }

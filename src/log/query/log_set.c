@@ -121,6 +121,7 @@ struct opener {
 	const struct project *project;
 	log_chooser *choose;
 	void *arg;
+	bool plain; /* the project has no history */
 	bool found;
 };
 
@@ -130,7 +131,9 @@ add_stem(struct opener *opener, const char *stem, struct error *err)
 {
 	auto_history struct history history = {0};
 
-	if (!history_open(&history, opener->project, stem, err))
+	if (opener->plain ? !history_open_plain(&history, opener->project, stem,
+	                                        opener->set->latest_only, err)
+	                  : !history_open(&history, opener->project, stem, err))
 		return false;
 	opener->found = history.count > 0;
 	return !opener->found ||
@@ -145,9 +148,10 @@ open_all(struct opener *opener, struct error *err)
 
 	if (!log_names_read(&names, opener->project, true, err))
 		return false;
+	opener->plain = !names.stored;
 	for (size_t i = 0; i < names.count; i++) {
 		if (!add_stem(opener, names.stems[i], err) && err->code != 0 &&
-		    err->code != EACCES)
+		    err->code != EACCES && err->code != ENXIO)
 			return false;
 		error_clear(err);
 	}

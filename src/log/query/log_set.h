@@ -12,6 +12,8 @@ struct log_set {
 	struct scan_range *ranges;
 	size_t count;
 	struct log_zone zone;
+	bool latest_only; /* set before opening: no earlier run will be chosen
+	                   */
 };
 
 #define auto_log_set CLEANUP(log_set_free)

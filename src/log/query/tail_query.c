@@ -316,6 +316,7 @@ try_tail(const struct log_query *query, struct log_records *records,
 	/* Who did what matters whichever runner it was done to. */
 	if (audit_is_named(query->service) && query->runs == 0)
 		reach.runs = SIZE_MAX;
+	set.latest_only = reach.runs <= 1;
 	log_records_free(records);
 	return log_set_open(&set, query, log_set_choose_runs, &reach, err) &&
 	       (audit ? audit_tail(&set, query, records)

@@ -371,3 +371,19 @@ history_open(struct history *history, const struct project *project,
 	history->latest_run = history->segments[history->count - 1].id.run;
 	return true;
 }
+
+bool
+history_open_plain(struct history *history, const struct project *project,
+                   const char *stem, bool latest_only, struct error *err)
+{
+	CLEANUP(close_live) struct live_file current = {.place = PLACE_CURRENT};
+
+	*history = (struct history){.project = project, .stem = stem};
+	if (!open_live(history, &current, err))
+		return false;
+	if (!latest_only || current.fd < 0)
+		return finish(history, &current, err);
+	bind_foreign(history, &current);
+	history->latest_run = 1;
+	return history->complete = true;
+}

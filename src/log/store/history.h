@@ -46,6 +46,14 @@ struct history {
 bool history_open(struct history *history, const struct project *project,
                   const char *stem, struct error *err);
 bool history_complete(struct history *history, struct error *err);
+
+/*
+ * Spares opening what is not needed, for a project that has no history at all.
+ * With latest_only, NAME.prev.log is looked for only if NAME.log is missing.
+ */
+bool history_open_plain(struct history *history, const struct project *project,
+                        const char *stem, bool latest_only, struct error *err);
+
 void history_free(struct history *history);
 
 /* "api/7.1.times", as FILE_HISTORY takes it. The caller frees it. */

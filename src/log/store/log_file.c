@@ -102,6 +102,10 @@ log_file_open(struct history *history, size_t index, struct error *err)
 		.written_s = info.modified_ns / 1000000000};
 	/* Or its lines would pass for the newest until that time came. */
 	log->written_s = MIN(log->written_s, clock_wall_ms() / 1000);
+	/* A file grows page by page, even during one write of whole lines. */
+	if (segment->place == PLACE_CURRENT && log->times != NULL &&
+	    times_before(log->times, log->size, &(struct time_mark){0}))
+		log->size = log_line_start(log, log->size);
 	log->fingerprint = log_file_fingerprint(log, log->size);
 	log->fd = log_descriptor_keep(&fd);
 	return log;
@@ -172,6 +176,9 @@ log_file_fingerprint(struct log_file *log, size_t size)
 {
 	char samples[SAMPLES * SAMPLE_BYTES];
 
+	/* Nothing writes to a segment once it is in history. */
+	if (log->kind == FILE_HISTORY)
+		return 0;
 	if (size <= sizeof(samples)) {
 		read_exactly(log, samples, 0, size);
 		return span_hash((struct span){samples, size});
