@@ -30,6 +30,8 @@ KERNEL_REFUSES = {
     "reader": [*NOT_FOR_PARSERS, "write to that log"],
     "control": [*NOT_FOR_PARSERS, "map new code"],
     "engine": NOT_WITH_A_SOCKET,
+    "request": NOT_WITH_A_SOCKET,
+    "logger": ["reach a unix socket", "reach a TCP port", "execute a program", "fork"],
     "engine's broker": [*NOT_FOR_BROKERS, "reach a unix socket"],
     "resolver": [*NOT_FOR_BROKERS, "execute a program", "fork"],
     "reader's broker": [*NOT_FOR_BROKERS, "reach a unix socket", "reach a TCP port"],

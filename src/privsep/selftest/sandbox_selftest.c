@@ -194,6 +194,10 @@ test_all(const struct selftest_roles *roles)
 	         .subject = SUBJECT_LOGGER,
 	         .policy = &logger_policy,
 	         .reach = &roles->logger},
+		/* Like the front, it has only sockets that are connected. */
+		{.name = "request",
+	         .subject = SUBJECT_FRONT,
+	         .policy = &requester_policy},
 	};
 	bool held = true;
 
