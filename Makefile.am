@@ -17,6 +17,7 @@ endif
 noinst_LIBRARIES = libatlas.a
 
 atlas_SOURCES = \
+	src/cli/cmd_check.c \
 	src/cli/cmd_config.c \
 	src/cli/cmd_dev.c \
 	src/cli/cmd_doctor.c \
@@ -284,6 +285,7 @@ libatlas_a_SOURCES = \
 	src/reader/reader.c \
 	src/reader/reply.c \
 	src/reader/request_outcome.c \
+	src/reader/stack_check.c \
 	src/reader/status_tool.c \
 	src/reader/wait.c \
 	src/reader/wait_lines.c \
@@ -295,6 +297,12 @@ libatlas_a_SOURCES = \
 	src/runner/ci.c \
 	src/runner/debounce.c \
 	src/runner/definitions.c \
+	src/runner/edits/activity.c \
+	src/runner/edits/edit_watch.c \
+	src/runner/edits/edits.c \
+	src/runner/edits/reaction.c \
+	src/runner/edits/source_file.c \
+	src/runner/edits/tracker.c \
 	src/runner/health/address.c \
 	src/runner/health/check.c \
 	src/runner/health/port_claim.c \
@@ -346,6 +354,7 @@ libatlas_a_SOURCES = \
 	src/setup/setup_program.c \
 	src/setup/setup_toml.c \
 	src/status/changes.c \
+	src/status/current_errors.c \
 	src/status/foreign.c \
 	src/status/liveness.c \
 	src/status/service_codec.c \
@@ -389,6 +398,7 @@ index_rules.c: always
 always:
 
 dist_man_MANS = \
+	man/atlas-check.1 \
 	man/atlas-dashboard.1 \
 	man/atlas-dev.1 \
 	man/atlas-engine.7 \

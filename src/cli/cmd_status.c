@@ -193,6 +193,9 @@ run(const struct invocation *invocation, struct error *err)
 		return EXIT_FAILURE;
 
 	bool running = status_load(call.project, &status, &absence);
+
+	status_add_error_counts(call.project, &status);
+
 	json_auto_t *reply = reader_describe_status(call.project, &status,
 	                                            running ? NULL : &absence);
 

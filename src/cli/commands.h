@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 
+extern const struct command cmd_check;
 extern const struct command cmd_config;
 extern const struct command cmd_dev;
 extern const struct command cmd_doctor;

@@ -327,6 +327,15 @@ static const struct field service_fields[] = {
 		.help = "Globs of files whose change restarts it",
 	},
 	{
+		.name = "ignore_errors",
+		.type = FIELD_TEXTS,
+		.offset = SERVICE(ignore_errors),
+		.override = OVERRIDE_REPLACES,
+		.live = true,
+		.help = "Known noise: errors with this text or /regex/ do not "
+                        "count",
+	},
+	{
 		.name = "sandbox",
 		.guarded = true,
 		.type = FIELD_RECORD,

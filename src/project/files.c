@@ -394,6 +394,8 @@ files_open(const struct project *project, enum project_file file,
 		return open_in_logs(project, file, NAME_STATUS, info, err);
 	case FILE_METRICS:
 		return open_in_logs(project, file, NAME_METRICS, info, err);
+	case FILE_CHECK:
+		return open_in_logs(project, file, NAME_CHECK, info, err);
 	case FILE_SETUP:
 		return open_in_logs(project, file, NAME_SETUP, info, err);
 	case FILE_PORTS:

@@ -14,6 +14,7 @@ static const struct handler {
 	bool quick; /* not worth a thread */
 } handlers[] = {
 	{.name = "atlas_status", .run = tool_status, .quick = true},
+	{.name = "atlas_check", .run = tool_check},
 	{.name = "atlas_errors", .run = tool_errors},
 	{.name = "atlas_logs", .run = tool_logs},
 	{.name = "atlas_logs_search", .run = tool_logs_search},

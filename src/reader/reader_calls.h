@@ -5,6 +5,7 @@
 #include "atlas/tools/call.h"
 
 call_fn tool_status;
+call_fn tool_check;
 call_fn tool_config;
 call_fn tool_metrics;
 call_fn tool_wait_ready;

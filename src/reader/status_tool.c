@@ -40,6 +40,8 @@ tool_status(struct call *call, struct buf *out, struct error *err)
 	if (!running && err->code == ESTALE)
 		return false;
 
+	status_add_error_counts(call->project, &status);
+
 	json_auto_t *reply = reader_describe_status(call->project, &status,
 	                                            running ? NULL : err);
 

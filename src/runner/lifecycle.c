@@ -67,6 +67,8 @@ static PRINTF_LIKE(3) void enter(struct transition *step, enum phase phase,
 	free(steal(&life->blocked_by));
 	life->note = format != NULL ? buf_take(&note) : NULL;
 	life->phase = phase;
+	life->was_up =
+		phase == PHASE_UP || (life->was_up && phase_is_probed(phase));
 	life->entered_ms = step->now_ms;
 	life->overdue = life->exit_only = false;
 	life->follows &= phase == PHASE_CLEARING;
@@ -272,6 +274,11 @@ accepts(const struct lifecycle *life, enum life_event_kind kind)
 	bool queued =
 		life->phase == PHASE_GATED || life->phase == PHASE_BLOCKED;
 
+	/* In these the tracker has the say, as a watcher may hold the port. */
+	bool by_probe = phase_is_probed(life->phase) &&
+	                life->phase != PHASE_RELOADING &&
+	                life->phase != PHASE_CRASHED;
+
 	if (life->retired && kind != LIFE_TREE_GONE && kind != LIFE_MAY_STOP &&
 	    kind != LIFE_STOPPED)
 		return false;
@@ -293,7 +300,9 @@ accepts(const struct lifecycle *life, enum life_event_kind kind)
 		return life->copy == COPY_STOPPING;
 	case LIFE_START:
 		return (life->phase != PHASE_CLEARING || life->follows) &&
-		       life->phase != PHASE_BOOTING && life->phase != PHASE_UP;
+		       life->phase != PHASE_BOOTING &&
+		       life->phase != PHASE_UP &&
+		       life->phase != PHASE_RELOADING;
 	case LIFE_SUSPEND:
 		return life->paused_by != NULL && phase_is_active(life->phase);
 	case LIFE_FILES_CHANGED:
@@ -316,14 +325,26 @@ accepts(const struct lifecycle *life, enum life_event_kind kind)
 	case LIFE_OVER_MEMORY:
 	case LIFE_NO_DAEMON:
 		return phase_is_probed(life->phase);
+	case LIFE_PROGRAM_DIED:
+		return phase_is_probed(life->phase) && !life->launched;
+	case LIFE_RELOADING:
+	case LIFE_RELOAD_FAILED:
+		return phase_is_probed(life->phase) &&
+		       (life->was_up || life->phase != PHASE_BOOTING);
+	case LIFE_RELOADED:
+		return life->phase == PHASE_RELOADING ||
+		       life->phase == PHASE_CRASHED;
 	case LIFE_READY:
-		return phase_is_probed(life->phase) && life->phase != PHASE_UP;
+		return by_probe && life->phase != PHASE_UP;
 	case LIFE_UNREADY:
-		return phase_is_probed(life->phase) &&
-		       life->phase != PHASE_BOOTING;
+		return by_probe && life->phase != PHASE_BOOTING;
 	case LIFE_LOST:
-		return phase_is_probed(life->phase) &&
-		       life->phase != PHASE_LOST;
+		/* Where it has failed already, only a restart would be news. */
+		return phase_has_failed(life->phase)
+		               ? phase_is_probed(life->phase) && life->was_up &&
+		                         life->config->on_unhealthy ==
+		                                 REACTION_RESTART
+		               : by_probe;
 	}
 	return false;
 }
@@ -417,6 +438,22 @@ lifecycle_step(struct lifecycle *life, struct life_event event, int64_t now_ms)
 		break;
 	case LIFE_LOST:
 		on_lost(&step);
+		break;
+	case LIFE_RELOADING:
+		if (life->was_up)
+			enter(&step, PHASE_RELOADING, "reloading: %s changed",
+			      event.text);
+		else
+			enter(&step, PHASE_BOOTING, NULL);
+		break;
+	case LIFE_RELOADED:
+		enter(&step, life->was_up ? PHASE_UP : PHASE_BOOTING, NULL);
+		break;
+	case LIFE_RELOAD_FAILED:
+		enter(&step, PHASE_LOST, "%s", event.text);
+		break;
+	case LIFE_PROGRAM_DIED:
+		enter(&step, PHASE_CRASHED, "%s", event.text);
 		break;
 	case LIFE_NO_DAEMON:
 		end(&step, NULL);

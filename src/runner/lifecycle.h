@@ -39,6 +39,7 @@ struct lifecycle {
 	bool tree_live;   /* a process of its last copy may be left */
 	bool launched;    /* its command exited 0, and left a daemon to probe */
 	bool log_matched; /* this copy has printed its ready_log */
+	bool was_up;      /* this copy has been ready */
 	bool overdue;     /* past start_timeout */
 	bool follows; /* its next copy waits for dependencies that are starting
 	               */
@@ -78,6 +79,11 @@ enum life_event_kind {
 	LIFE_UNREADY,
 	LIFE_LOST,
 	LIFE_NO_DAEMON, /* the exit 0 was its end after all */
+	/* From its tracker. */
+	LIFE_RELOADING,     /* text names the file that changed */
+	LIFE_RELOADED,      /* its program runs, and answers */
+	LIFE_RELOAD_FAILED, /* text says how, as for the next */
+	LIFE_PROGRAM_DIED,
 };
 
 struct life_event {

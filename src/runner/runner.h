@@ -9,6 +9,7 @@
 
 #include "runner/action.h"
 #include "runner/definitions.h"
+#include "runner/edits/edits.h"
 #include "runner/prepare.h"
 #include "runner/service.h"
 #include "runner/tunnel.h"
@@ -39,6 +40,7 @@ struct runner {
 	struct watcher *watcher;
 
 	/* What the layer above keeps here. runner.c does not touch it. */
+	struct edits edits;
 	struct feed *feed;
 	struct socket_server *server; /* or NULL */
 	struct output audit;

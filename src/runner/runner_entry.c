@@ -200,6 +200,8 @@ on_tick(void *context)
 	jobs_reap(&runner->runtime.jobs);
 	recover_files(runner);
 	runner_tick(runner);
+	if (!runner->stopping)
+		edits_tick(runner);
 	if (process->ticks++ % USAGE_INTERVAL_S == 0) {
 		for (size_t i = 0; i < runner->service_count; i++)
 			service_sample(runner->services[i]);
@@ -273,6 +275,7 @@ free_process(struct runner_process *process)
 	struct runtime *runtime = &runner->runtime;
 
 	socket_server_free(runner->server);
+	edits_free(&runner->edits);
 	runner_free(runner);
 	for (size_t i = 0; i < ARRAY_LEN(process->signals); i++)
 		callback_free(&process->signals[i]);
@@ -314,6 +317,7 @@ serve(struct runner_process *process)
 	if (runner->options->mode == MODE_DETACHED &&
 	    config_service(runner->config, STEM_RUNNER) == NULL)
 		unlinkat(runtime->dir.fd, STEM_RUNNER SUFFIX_LOG, 0);
+	edits_begin(runner);
 	runner_begin(runner);
 	runner_settle(runner);
 	if (runner->options->mode == MODE_DETACHED) {

@@ -39,6 +39,7 @@ struct runtime {
 	struct jobs jobs;
 	struct secret_set *secrets;
 	size_t booting;   /* how many services are starting */
+	size_t stepping;  /* how many are being looked at for a reaction */
 	uint64_t changes; /* calls of runtime_changed() */
 	struct callback settle;
 	void (*notify)(void *context, const struct notice *notice);

@@ -68,6 +68,7 @@ end_probe(struct service *service)
 	enum phase phase = service->life.phase;
 
 	prober_send(&service->prober, PROBE_END);
+	tracker_end(&service->tracker);
 	usage_reset(&service->usage);
 	service->lock_cleared = false;
 	if (phase != PHASE_FAILED && phase != PHASE_BACKOFF)
@@ -89,8 +90,10 @@ carry_out(struct service *service, struct life_decisions todo)
 	if (todo.stop_tree)
 		stopper_begin(&service->stopper, service->life.ended,
 		              service->config->stop_timeout_s);
-	if (todo.spawn)
+	if (todo.spawn) {
 		prober_send(&service->prober, PROBE_BEGIN);
+		tracker_begin(&service->tracker);
+	}
 	if (todo.spawn && service->life.tree_live)
 		start_job(service);
 	if (todo.probe_daemon)
@@ -237,8 +240,9 @@ on_output(void *context)
 {
 	struct service *service = context;
 
+	tracker_notice(&service->tracker);
 	if (!service->job.output.report.matched || service->life.log_matched ||
-	    service->life.phase != PHASE_BOOTING || !service->job.live)
+	    !phase_is_probed(service->life.phase) || !service->job.live)
 		return;
 	service_send(service, LIFE_LOG_MATCHED);
 	prober_send(&service->prober, PROBE_LOG_MATCHED);
@@ -255,7 +259,29 @@ on_verdict(void *context, enum probe_verdict verdict)
 		[PROBE_NO_DAEMON] = LIFE_NO_DAEMON,
 	};
 
-	service_send(context, events[verdict]);
+	struct service *service = context;
+
+	service_send(service, events[verdict]);
+	tracker_notice(&service->tracker);
+}
+
+static void
+on_rechecked(void *context, enum check_result result)
+{
+	struct service *service = context;
+
+	tracker_probed(&service->tracker, result);
+}
+
+/* A copy that has never been ready is now the probe's to judge. */
+static void
+on_reaction(void *context, struct life_event event)
+{
+	struct service *service = context;
+
+	service_handle(service, event);
+	if (event.kind == LIFE_RELOADED && service->life.phase == PHASE_BOOTING)
+		prober_send(&service->prober, PROBE_RECHECK);
 }
 
 static void
@@ -308,7 +334,14 @@ service_new(struct runtime *runtime, const char *name)
 	            (struct prober_owner){.context = service,
 	                                  .job = &service->job,
 	                                  .verdict = on_verdict,
+	                                  .rechecked = on_rechecked,
 	                                  .environment = environment_for});
+	tracker_init(&service->tracker, runtime,
+	             (struct tracker_owner){.context = service,
+	                                    .job = &service->job,
+	                                    .prober = &service->prober,
+	                                    .life = &service->life,
+	                                    .tell = on_reaction});
 	return service;
 }
 
@@ -316,6 +349,7 @@ void
 service_free(struct service *service)
 {
 	watch_free(service->watch);
+	tracker_free(&service->tracker);
 	prober_free(&service->prober);
 	stopper_free(&service->stopper);
 	job_free(&service->job);

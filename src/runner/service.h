@@ -2,6 +2,7 @@
 #ifndef ATLAS_RUNNER_SERVICE_H
 #define ATLAS_RUNNER_SERVICE_H
 
+#include "runner/edits/tracker.h"
 #include "runner/health/prober.h"
 #include "runner/health/usage.h"
 #include "runner/lifecycle.h"
@@ -26,6 +27,7 @@ struct service {
 	struct job job;
 	struct stopper stopper;
 	struct prober prober;
+	struct tracker tracker;
 	struct usage usage;
 	struct watch *watch; /* or NULL */
 };

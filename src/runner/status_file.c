@@ -141,6 +141,22 @@ keep(json_t *owner, json_t *value)
 	return json_string_value(value);
 }
 
+static void
+add_reaction(const struct service *service, struct service_status *row)
+{
+	const struct tracker *tracker = &service->tracker;
+
+	row->pending =
+		(reaction_is_pending(&tracker->state) && !row->port_taken) ||
+		(watch_has_changes(service->watch) &&
+	         lifecycle_follows_files(&service->life));
+	row->settling = reaction_is_settling(&tracker->state);
+	row->probe_missed = tracker->state.probe_missed;
+	row->stale = tracker->stale;
+	row->reloaded_us = tracker->reloaded_us;
+	row->error_lines = (int64_t)service->job.output.report.error_lines;
+}
+
 struct service_status
 report_service(const struct service *service, json_t *owner)
 {
@@ -180,10 +196,14 @@ report_service(const struct service *service, json_t *owner)
 
 	if (config->ready != NULL && phase_is_probed(life->phase))
 		row.ready = probe->ready_passed;
+	row.port_taken = life->phase == PHASE_BOOTING &&
+	                 service->prober.claim.conflict.socket != 0 &&
+	                 !probe_goes_by_log(probe);
 	row.probe_error = probe->error;
 	row.mem_mb = usage_mib(&service->usage);
 	row.cpu = row.mem_mb >= 0 ? service->usage.cpu_percent : -1;
 	row.memory_leak = json_get_string(row.source, "memory_leak");
+	add_reaction(service, &row);
 	return row;
 }
 
@@ -299,6 +319,10 @@ save_status(struct runner *runner)
 		.updated_at = now,
 		.utc_offset_s = date_offset(now),
 		.clients = (int64_t)runner->runtime.logger.state.subscribers,
+		.checked_ms = runner->edits.checked_ms,
+		.edited_us = runner->edits.begun_us,
+		.edited_file = runner->edits.file,
+		.edits_partial = edit_watch_is_partial(runner->edits.watch),
 		.detachable = true,
 		.prompt = true,
 		.session = runner->runtime.session,

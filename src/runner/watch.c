@@ -311,6 +311,12 @@ on_quiet(void *context)
 		watch->done(watch->context, path);
 }
 
+bool
+watch_has_changes(const struct watch *watch)
+{
+	return watch != NULL && debounce_due_ms(&watch->debounce) != 0;
+}
+
 void
 watch_spawned(struct watch *watch)
 {

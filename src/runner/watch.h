@@ -20,7 +20,8 @@ struct watch *watch_renew(struct watch *old, struct watcher *watcher,
                           const struct lifecycle *life, watch_fn *changed,
                           void *context);
 
-/* These three accept NULL. */
+/* These accept NULL. */
+bool watch_has_changes(const struct watch *watch); /* that it has yet to tell */
 void watch_free(struct watch *watch);
 void watch_spawned(struct watch *watch);
 

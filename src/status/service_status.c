@@ -103,7 +103,8 @@ status_has_crashed(const struct service_status *service)
 bool
 status_may_have_errors(const struct service_status *service)
 {
-	return service->error_lines != 0 || service->restarts != 0 ||
+	return service->error_lines != 0 || !status_has_run(service) ||
+	       service->restarts != 0 ||
 	       !(service->phase == PHASE_UP || service->phase == PHASE_DONE) ||
 	       json_object_get(service->source, "last_crash") != NULL;
 }

@@ -77,6 +77,13 @@ add_reasons(const struct service_status *service, bool brief, struct buf *out)
 		if (texts[i] != NULL &&
 		    strstr(buf_string(&all), texts[i]) == NULL)
 			buf_join(&all, ", ", texts[i]);
+	if (brief && service->errors > 0)
+		buf_printf(&all, "%s%" PRId64 " error%s",
+		           all.len > 0 ? ", " : "", service->errors,
+		           service->errors == 1 ? "" : "s");
+	if (brief && service->stale != NULL && phase_is_probed(service->phase))
+		buf_printf(&all, "%solder than %s", all.len > 0 ? ", " : "",
+		           service->stale);
 	buf_add(out, buf_span(&all));
 }
 

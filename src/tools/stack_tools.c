@@ -1,4 +1,4 @@
-/* The dev-stack toolset. Its whole list has to stay under 9 KB. */
+/* The dev-stack toolset. Its whole list has to stay under 10 KB. */
 #include "atlas/tools/stack_tools.h"
 #include "atlas/tools/tool.h"
 
@@ -130,6 +130,12 @@ static const struct param action_params[] = {
 	{0},
 };
 
+static const struct param check_params[] = {
+	{TEXT("service", "Default: all.")},
+	NUMBER("timeout_s", 1, STACK_WAIT_MAX_S, "Default 25."),
+	{0},
+};
+
 static const struct param wait_params[] = {
 	{TEXT("service", "Default: all that should be running.")},
 	NUMBER("timeout_s", 1, STACK_WAIT_MAX_S,
@@ -152,6 +158,14 @@ static const struct tool tools[] = {
 		.about = "Is atlas dev running, and what is each service's "
 			 "state, port, exit code and note? Call this first.",
 		.lane = LANE_QUICK,
+	},
+	{
+		.name = "atlas_check",
+		.about = "Did my change work? Call it right after an edit: it "
+			 "waits for reloads and rebuilds, probes, and says ok "
+			 "or what is wrong.",
+		.params = check_params,
+		.lane = LANE_WAIT,
 	},
 	{
 		.name = "atlas_errors",

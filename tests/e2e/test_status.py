@@ -2,13 +2,14 @@
 
 import json
 import os
+import socket
 import subprocess
 import time
 
 import needs
 import pytest
 from client import text_of
-from harness import ATLAS, process_state, until
+from harness import ATLAS, free_port, process_state, until
 from stacks import QUICK
 
 NOT_RUNNING = "atlas dev is not running; start it in a terminal"
@@ -157,6 +158,18 @@ def test_wait_ready_distrusts_an_early_failure(mcp, other):
     assert mcp.other()["params"]["message"] == "api=failed"
     other.set("api", "running")
     assert text_of(mcp.reply(wait)["result"]).startswith("ready after")
+
+
+def test_a_wait_fails_at_once_on_a_port_that_another_process_holds(project, mcp):
+    port = free_port()
+    project.configure({"api": {"command": "sleep 300", "port": port}, "web": QUICK})
+    with socket.create_server(("127.0.0.1", port)):
+        project.up()
+        for reply in (
+            mcp.error("atlas_wait_ready", service="api", timeout_s=300),
+            mcp.error("atlas_restart_service", service="api", wait=True, timeout_s=300),
+        ):
+            assert f"port {port} is held by" in reply
 
 
 def test_failure_names_the_root_cause(project, mcp, other):

@@ -17,6 +17,7 @@
 #define NAME_COMPOSE_OVERRIDE "compose.override.yaml"
 #define NAME_SOCKET "atlas.sock"
 #define NAME_LOCK ".tui.lock"
+#define NAME_CHECK ".check"
 #define NAME_PIDS ".pids"
 #define NAME_SESSION ".session.json"
 #define NAME_HISTORY "history"

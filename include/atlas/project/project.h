@@ -24,6 +24,7 @@ enum project_file {
 	FILE_PORTS,
 	FILE_CHANGES,   /* a non-blocking inotify descriptor on .logs */
 	FILE_PROCESS,   /* /proc/NAME/stat */
+	FILE_CHECK,     /* to open it asks the runner to catch up with edits */
 	FILE_HELD_LOCK, /* the runner's lock; ESRCH if nobody holds it */
 	FILE_SOCKET,    /* a connection to the runner */
 };

@@ -76,4 +76,15 @@ bool status_require(const struct project *project, struct stack_status *status,
 bool status_read(const struct project *project, struct stack_status *status,
                  struct error *err);
 
+/*
+ * A service's distinct current errors, read from its log. -1 if its runner does
+ * not keep track of them, or if the log cannot be read.
+ */
+int64_t status_count_errors(const struct project *project,
+                            const struct service_status *service);
+
+/* Sets errors in the row of each service. */
+void status_add_error_counts(const struct project *project,
+                             struct stack_status *status);
+
 #endif

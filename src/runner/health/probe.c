@@ -307,6 +307,12 @@ probe_step(struct probe *probe, struct probe_event event, int64_t now_ms)
 		if (probe->active && !probe->awaited)
 			on_due(&round);
 		break;
+	case PROBE_AFRESH:
+		probe->round_ms = now_ms;
+		probe->live_busy = probe->ready_busy = false;
+		if (probe->active)
+			on_due(&round);
+		break;
 	case PROBE_LIVE_RESULT:
 		if (probe->live_busy)
 			on_live_result(&round);

@@ -56,6 +56,7 @@ enum probe_event_kind {
 	PROBE_LOG_MATCHED,
 	PROBE_DUE,
 	PROBE_RECHECK, /* a round now, if it is past starting */
+	PROBE_AFRESH,  /* a new round now, in place of any that is under way */
 	PROBE_LIVE_RESULT,
 	PROBE_READY_RESULT,
 	PROBE_PORT_CONFLICT, /* another process has its port */

@@ -121,6 +121,15 @@ step(struct prober *prober, struct probe_event event)
 	if (todo.verdict == PROBE_READY && probe->watchable)
 		prober->sockets =
 			look_at_port(prober->port, LIST_AGE_MS).sockets;
+	prober->listened =
+		probe->active && (prober->listened || prober->sockets != 0);
+	if (prober->rechecking && !probe->live_busy && !probe->ready_busy) {
+		prober->rechecking = false;
+		prober->owner.rechecked(prober->owner.context,
+		                        event.kind == PROBE_PORT_CONFLICT
+		                                ? CHECK_REFUSED
+		                                : event.result);
+	}
 
 	if (todo.run_live)
 		run_live_check(prober);
@@ -151,7 +160,8 @@ prober_send(struct prober *prober, enum probe_event_kind kind)
 {
 	step(prober, (struct probe_event){.kind = kind});
 	if (kind == PROBE_BEGIN) {
-		prober->verified = false;
+		prober->verified = prober->listened = false;
+		prober->sockets = 0;
 		prober->dialled_ms = clock_steady_ms();
 		if (port_claim_begin(&prober->claim))
 			find_conflict(prober);
@@ -159,6 +169,32 @@ prober_send(struct prober *prober, enum probe_event_kind kind)
 		/* A connection may be left that is only being drained. */
 		check_cancel(&prober->live);
 		check_cancel(&prober->ready);
+	}
+}
+
+/* ready_log matches only once, so after that a listener that has gone counts.
+ */
+void
+prober_recheck(struct prober *prober)
+{
+	const struct probe *probe = &prober->state;
+
+	if (probe_goes_by_log(probe) &&
+	    (!probe->log_matched ||
+	     (prober->listened &&
+	      look_at_port(prober->port, 0).sockets == 0))) {
+		prober->owner.rechecked(prober->owner.context, CHECK_REFUSED);
+		return;
+	}
+	/* A command that is cancelled takes a while to go, so it is let finish.
+	 */
+	prober->rechecking = true;
+	if (!prober->live.job.live && !prober->ready.job.live) {
+		check_cancel(&prober->live);
+		check_cancel(&prober->ready);
+		prober_send(prober, PROBE_AFRESH);
+	} else {
+		prober_send(prober, PROBE_RECHECK);
 	}
 }
 

@@ -10,6 +10,7 @@ struct prober_owner {
 	void *context;
 	const struct job *job; /* whose listeners are the service's own */
 	void (*verdict)(void *context, enum probe_verdict verdict);
+	void (*rechecked)(void *context, enum check_result result);
 	json_t *(*environment)(void *context); /* of a check's command */
 };
 
@@ -25,6 +26,8 @@ struct prober {
 	uint16_t port;    /* whose listeners are looked at; or 0 */
 	uint64_t sockets; /* the sum of their inodes, as last seen */
 	int64_t dialled_ms;
+	bool listened; /* the present copy has had a listener */
+	bool rechecking;
 };
 
 void prober_init(struct prober *prober, struct runtime *runtime,
@@ -38,6 +41,10 @@ void prober_configure(struct prober *prober, const struct config *stack,
 
 /* Send PROBE_BEGIN just before the spawn, while nothing of it listens. */
 void prober_send(struct prober *prober, enum probe_event_kind kind);
+
+/* Runs a round now. owner.rechecked() hears of it, perhaps before this returns.
+ */
+void prober_recheck(struct prober *prober);
 
 /* Whether a check's process is left, which prober_free() cannot wait for. */
 bool prober_has_processes(const struct prober *prober);

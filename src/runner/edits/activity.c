@@ -1,0 +1,388 @@
+#include "runner/edits/activity.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/proc_tree.h"
+#include "runner/edits/source_file.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+
+/* Of a larger tree, the ends of the rest are seen only at the next look. */
+#define PIDFDS_MAX 12
+#define SUBSTANTIAL_US 10000
+
+/* struct pidfd_info of Linux 6.15, which few headers have yet. */
+struct pidfd_exit_info {
+	uint64_t mask;
+	uint64_t cgroup;
+	uint32_t ids[11];
+	int32_t wait_status;
+};
+
+#define GET_EXIT_INFO _IOWR(0xFF, 11, struct pidfd_exit_info)
+#define HAS_EXIT_INFO 8
+
+struct observed_process {
+	struct tree_member member;
+	int64_t started_ms; /* or when it last executed a program */
+	bool helper;
+	bool old;
+	bool departed; /* a zombie that has been reported */
+	int64_t cpu_us;
+	uint64_t read_bytes, written_bytes, disk_bytes;
+	int pidfd;
+	struct callback ended;
+	LIST_ENTRY(observed_process) link;
+};
+
+void
+activity_init(struct activity *activity, struct callback ended)
+{
+	*activity = (struct activity){.ended = ended};
+}
+
+static void
+close_pidfd(struct observed_process *process)
+{
+	callback_free(&process->ended);
+	cleanup_close(&process->pidfd);
+}
+
+static void
+forget(struct observed_process *process)
+{
+	LIST_REMOVE(process, link);
+	close_pidfd(process);
+	free(process);
+}
+
+void
+activity_clear(struct activity *activity)
+{
+	for (struct observed_process *next,
+	     *process = LIST_FIRST(&activity->processes);
+	     process != NULL; process = next) {
+		next = LIST_NEXT(process, link);
+		forget(process);
+	}
+}
+
+void
+activity_settle(struct activity *activity)
+{
+	struct observed_process *process;
+
+	LIST_FOREACH(process, &activity->processes, link)
+		process->old = true;
+}
+
+static bool
+is_helper(const char *name)
+{
+	static const char *const helpers[] = {
+		"sh",    "bash",  "dash",         "zsh",
+		"sleep", "ps",    "pgrep",        "pkill",
+		"kill",  "bwrap", "atlas-keeper", "atlas-sandbox"};
+
+	for (size_t i = 0; i < ARRAY_LEN(helpers); i++)
+		if (strcmp(name, helpers[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Call when it is new, and when it has executed another program. */
+static void
+identify(struct activity *activity, struct observed_process *process,
+         const char *root)
+{
+	pid_t pid = process->member.pid;
+	auto_free char *link = xasprintf("/proc/%d/exe", (int)pid);
+	auto_buf struct buf command = {0};
+	char path[PATH_MAX];
+	ssize_t len = readlink(link, path, sizeof(path) - 1);
+	struct span word, words;
+
+	path[MAX(len, 0)] = '\0';
+	process->helper = is_helper(process->member.stat.name);
+	activity->languages |= language_of_program(path, root);
+	process_read(pid, "cmdline", &command);
+	for (words = buf_span(&command); span_split(&words, '\0', &word);)
+		activity->runs_vite |=
+			span_ends(word, "/vite") || span_ends(word, "/vite.js");
+}
+
+static int64_t
+take_cpu_us(struct observed_process *process)
+{
+	int64_t before = process->cpu_us;
+	struct timespec used;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(process->member.pid, &clock) == 0 &&
+	    clock_gettime(clock, &used) == 0)
+		process->cpu_us = MAX(before, used.tv_sec * US_PER_S +
+		                                      used.tv_nsec / 1000);
+	return process->cpu_us - before;
+}
+
+/* Returns by how much the counter after a label has grown. */
+static uint64_t
+take_counter(const char *text, const char *label, uint64_t *last)
+{
+	const char *at = strstr(text, label);
+	uint64_t before = *last;
+
+	if (at != NULL)
+		*last = MAX(before, strtoull(at + strlen(label), NULL, 10));
+	return *last - before;
+}
+
+/* Adds what it has used since the last call. False if that is nothing. */
+static bool
+add_usage(struct observed_process *process, struct activity_change *change)
+{
+	int64_t cpu_us = take_cpu_us(process);
+	auto_buf struct buf io = {0};
+
+	if (cpu_us == 0)
+		return false;
+	change->cpu_us += cpu_us;
+	process_read(process->member.pid, "io", &io);
+	change->read_bytes +=
+		take_counter(buf_string(&io), "rchar: ", &process->read_bytes);
+
+	uint64_t written = take_counter(buf_string(&io),
+	                                "wchar: ", &process->written_bytes);
+
+	if (take_counter(buf_string(&io),
+	                 "\nwrite_bytes: ", &process->disk_bytes) > 0)
+		change->written_bytes += written;
+	return true;
+}
+
+int64_t
+activity_skip(struct activity *activity)
+{
+	struct activity_change change = {0};
+	struct observed_process *process;
+
+	LIST_FOREACH(process, &activity->processes, link)
+		add_usage(process, &change);
+	return change.cpu_us;
+}
+
+static void
+measure(struct observed_process *process, struct activity_change *change)
+{
+	const struct tree_member *member = &process->member;
+	bool worked = add_usage(process, change);
+
+	change->runnable = change->runnable || member->stat.working ||
+	                   (worked && member->stat.threads > 1 &&
+	                    process_has_runnable_thread(member->pid));
+}
+
+static enum departure_kind
+ending_of(int wait_status)
+{
+	int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+
+	return wait_status == 0 || signal == SIGTERM || signal == SIGINT ||
+	                       signal == SIGHUP || signal == SIGUSR2 ||
+	                       signal == SIGPIPE
+	               ? ENDED_WELL
+	               : ENDED_BADLY;
+}
+
+static void
+report_departure(struct observed_process *process,
+                 struct activity_change *change)
+{
+	struct pidfd_exit_info info = {.mask = HAS_EXIT_INFO};
+	struct departure departure = {
+		.started_ms = process->started_ms,
+		.old = process->old,
+		.zombie = process->member.stat.zombie,
+		.substantial = process->cpu_us >= SUBSTANTIAL_US,
+		.wait_status = process->member.stat.wait_status};
+
+	if (process->helper || process->departed)
+		return;
+	if (departure.zombie) {
+		departure.how = ending_of(departure.wait_status);
+	} else if (ioctl(process->pidfd, GET_EXIT_INFO, &info) == 0 &&
+	           (info.mask & HAS_EXIT_INFO)) {
+		departure.wait_status = info.wait_status;
+		departure.how = ending_of(info.wait_status);
+	}
+	if (process->old)
+		change->old_gone_ms = clock_steady_ms();
+	if (departure.started_ms >= change->last.started_ms)
+		change->last = departure;
+}
+
+static void
+report_birth(const struct observed_process *process,
+             struct activity_change *change)
+{
+	if (!process->helper &&
+	    (change->born_ms == 0 || process->started_ms < change->born_ms))
+		change->born_ms = process->started_ms;
+}
+
+/* A program that executes itself again has been replaced as well. */
+static void
+update(struct activity *activity, struct observed_process *process,
+       const struct tree_member *now, const char *root,
+       struct activity_change *change)
+{
+	bool executed = now->stat.stack != 0 &&
+	                process->member.stat.stack != 0 &&
+	                now->stat.stack != process->member.stat.stack;
+
+	if (executed && process->old) {
+		report_departure(process, change);
+		process->started_ms = clock_steady_ms() - 3 * ACTIVITY_TICK_MS;
+		process->old = false;
+	}
+	process->member = *now;
+	if (executed) {
+		identify(activity, process, root);
+		report_birth(process, change);
+	}
+}
+
+static struct observed_process *
+find(const struct activity *activity, const struct tree_member *member)
+{
+	struct observed_process *process;
+
+	LIST_FOREACH(process, &activity->processes, link)
+		if (process->member.pid == member->pid &&
+		    process->member.stat.started_ms == member->stat.started_ms)
+			return process;
+	return NULL;
+}
+
+static struct observed_process *
+add(struct activity *activity, const struct tree_member *member,
+    const char *root)
+{
+	struct observed_process *process = xmalloc(sizeof(*process));
+
+	*process = (struct observed_process){
+		.member = *member,
+		.started_ms = member->stat.started_ms + clock_steady_ms() -
+	                      clock_boot_ms(),
+		.pidfd = -1,
+		.ended = activity->ended,
+	};
+	identify(activity, process, root);
+	LIST_INSERT_HEAD(&activity->processes, process, link);
+	return process;
+}
+
+void
+activity_sample(struct activity *activity, pid_t keeper, const char *root,
+                struct activity_change *change)
+{
+	auto_tree struct tree tree = tree_below(keeper);
+
+	change->count = 0;
+	change->newest_ms = 0;
+	change->runnable = false;
+	for (size_t i = 0; i < tree.count; i++) {
+		struct observed_process *process =
+			find(activity, &tree.members[i]);
+
+		if (process != NULL)
+			update(activity, process, &tree.members[i], root,
+			       change);
+		else
+			report_birth(
+				process = add(activity, &tree.members[i], root),
+				change);
+		measure(process, change);
+		if (process->member.stat.zombie) {
+			report_departure(process, change);
+			process->departed = true;
+			close_pidfd(process);
+		} else if (!process->helper) {
+			change->newest_ms =
+				MAX(change->newest_ms, process->started_ms);
+			if (change->count++ < PIDFDS_MAX &&
+			    process->pidfd < 0 &&
+			    (process->pidfd =
+			             (int)syscall(SYS_pidfd_open,
+			                          process->member.pid, 0)) >= 0)
+				callback_on(&process->ended, process->pidfd,
+				            EV_READ);
+		}
+	}
+	for (struct observed_process *next,
+	     *process = LIST_FIRST(&activity->processes);
+	     process != NULL; process = next) {
+		next = LIST_NEXT(process, link);
+		/* A list of children can miss one while a sibling ends. */
+		if (tree_has(&tree, process->member.pid) ||
+		    member_alive(&process->member))
+			continue;
+		report_departure(process, change);
+		forget(process);
+	}
+}
+
+static bool
+read_watches_of(pid_t pid, struct buf *watches)
+{
+	auto_free char *path = xasprintf("/proc/%d/fd", (int)pid);
+	DIR *dir = opendir(path);
+	size_t before = watches->len;
+
+	if (dir == NULL)
+		return false;
+	for (struct dirent *entry; (entry = readdir(dir)) != NULL;) {
+		char target[32];
+		ssize_t len = readlinkat(dirfd(dir), entry->d_name, target,
+		                         sizeof(target));
+
+		if (span_is((struct span){target, (size_t)MAX(len, 0)},
+		            "anon_inode:inotify")) {
+			auto_free char *info =
+				xasprintf("fdinfo/%s", entry->d_name);
+
+			process_read(pid, info, watches);
+		}
+	}
+	closedir(dir);
+	return strstr(buf_string(watches) + before, "inotify wd:") != NULL;
+}
+
+bool
+activity_read_watches(const struct activity *activity, struct buf *watches)
+{
+	const struct observed_process *process;
+	bool any = false;
+
+	LIST_FOREACH(process, &activity->processes, link)
+		any |= !process->helper &&
+		       read_watches_of(process->member.pid, watches);
+	return any;
+}
+
+bool
+activity_watches(struct span watches, ino_t inode)
+{
+	char key[40];
+	int len =
+		snprintf(key, sizeof(key), " ino:%jx sdev:", (uintmax_t)inode);
+
+	return memmem(watches.data, watches.len, key, (size_t)len) != NULL;
+}

@@ -1,0 +1,76 @@
+/* What a service's processes do from one look to the next, as /proc tells. */
+#ifndef ATLAS_RUNNER_ACTIVITY_H
+#define ATLAS_RUNNER_ACTIVITY_H
+
+#include "atlas/base/buf.h"
+#include "atlas/base/callback.h"
+
+#include <sys/queue.h>
+#include <sys/types.h>
+
+/* The unit of a process's start time. */
+#define ACTIVITY_TICK_MS 10
+
+enum departure_kind {
+	ENDED_SOMEHOW, /* before Linux 6.15, only a zombie tells */
+	ENDED_WELL,    /* with exit 0, or by a signal that asks it to */
+	ENDED_BADLY,
+};
+
+/* Times are on clock_steady_ms(), and 0 for none. */
+struct departure {
+	int64_t started_ms;
+	enum departure_kind how;
+	int wait_status; /* if it ended badly */
+	bool old;        /* it was there at activity_settle() */
+	bool zombie;
+	bool substantial; /* more than a small helper */
+};
+
+/* Shells, and the helpers with which they wait and signal, count only for work.
+ */
+struct activity_change {
+	int64_t cpu_us;
+	bool runnable;
+	uint64_t read_bytes;
+	uint64_t written_bytes; /* 0 unless some of them went to a disk */
+	size_t count;
+	int64_t newest_ms;     /* the start of the youngest process */
+	int64_t born_ms;       /* the start of the first that is new */
+	int64_t old_gone_ms;   /* when an old one ended */
+	struct departure last; /* the youngest that ended */
+};
+
+struct activity {
+	struct callback ended; /* a pattern for each process's own */
+	LIST_HEAD(, observed_process) processes;
+	unsigned languages; /* of all that has run, as in source_file.h */
+	bool runs_vite;
+};
+
+/* ended is called when a process that has been seen ends. */
+void activity_init(struct activity *activity, struct callback ended);
+
+/* Forgets all processes. */
+void activity_clear(struct activity *activity);
+
+/* Looks at all that is below the keeper, and adds what it finds to change. */
+void activity_sample(struct activity *activity, pid_t keeper, const char *root,
+                     struct activity_change *change);
+
+/* From now on the present processes are the old ones. */
+void activity_settle(struct activity *activity);
+
+/* Passes over what the known processes have done, and gives its processor time.
+ */
+int64_t activity_skip(struct activity *activity);
+
+/* Appends the kernel's list of the tree's inotify watches. False if it has
+ * none. */
+bool activity_read_watches(const struct activity *activity,
+                           struct buf *watches);
+
+/* Whether such a list has that file or directory. */
+bool activity_watches(struct span watches, ino_t inode);
+
+#endif

@@ -1,0 +1,126 @@
+#include "runner/edits/edits.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "runner/edits/source_file.h"
+#include "runner/runner.h"
+
+#include <sys/param.h>
+
+/* Edits are one series until a check, or a pause this long. */
+#define SERIES_GAP_MS 30000
+
+static struct file_edit
+examine(const struct runner *runner, const char *path, uint64_t built,
+        uint64_t written)
+{
+	struct file_edit edit = {.path = path};
+	auto_free char *dir =
+		xstrndup(path, (size_t)(strrchr(path, '/') - path));
+	struct stat parent;
+
+	if (stat(path, &edit.file) < 0)
+		edit.file = (struct stat){0};
+	edit.dir_inode = stat(dir, &parent) == 0 ? parent.st_ino : 0;
+
+	for (size_t i = 0; i < runner->service_count; i++)
+		edit.is_entry_point |=
+			tracker_names(&runner->services[i]->tracker, path);
+
+	/* inotify does not say who wrote, but /proc says who has written as
+	 * much. */
+	uint64_t size = (uint64_t)edit.file.st_size;
+
+	edit.derived =
+		source_is_output(tracker_short_path(&runner->runtime, path)) ||
+		(size > 0 &&
+	         size <= (language_of_file(path) != 0 ? built : written));
+	return edit;
+}
+
+static void
+on_edited(void *context, char *const *paths, size_t count, int64_t at_ms)
+{
+	struct runner *runner = context;
+	struct edits *edits = &runner->edits;
+	struct file_edit files[EDITS_MAX];
+	uint64_t built = 0, written = 0;
+
+	for (size_t i = 0; i < runner->service_count; i++) {
+		struct tracker *tracker = &runner->services[i]->tracker;
+		uint64_t bytes = tracker_look(tracker);
+
+		written = MAX(written, bytes);
+		built = MAX(built,
+		            tracker->state.episode.begun_ms != 0 ? bytes : 0);
+	}
+	for (size_t i = 0; i < count; i++) {
+		files[i] = examine(runner, paths[i], built, written);
+		if (files[i].derived)
+			continue;
+		if (edits->last_ms <= edits->checked_ms ||
+		    at_ms - edits->last_ms > SERIES_GAP_MS)
+			edits->begun_us =
+				clock_wall_us() -
+				(clock_steady_ms() - at_ms + 1) * 1000;
+		edits->last_ms = at_ms;
+		free(edits->file);
+		edits->file =
+			xstrdup(tracker_short_path(&runner->runtime, paths[i]));
+	}
+	for (size_t i = 0; i < runner->service_count; i++)
+		tracker_edited(&runner->services[i]->tracker, files, count,
+		               at_ms);
+}
+
+static void
+on_check_asked(void *context, int64_t asked_ms)
+{
+	struct runner *runner = context;
+
+	runner->edits.checked_ms = asked_ms;
+	for (size_t i = 0; i < runner->service_count; i++)
+		tracker_recheck(&runner->services[i]->tracker);
+	runtime_changed(&runner->runtime);
+}
+
+void
+edits_begin(struct runner *runner)
+{
+	struct edits *edits = &runner->edits;
+
+	edits->watch = edit_watch_new(
+		&runner->runtime,
+		(struct edit_listener){.context = runner,
+	                               .edited = on_edited,
+	                               .check_asked = on_check_asked});
+	for (size_t i = 0; i < runner->service_count; i++) {
+		const char *given = runner->services[i]->config->dir;
+		auto_free char *dir =
+			given != NULL ? realpath(given, NULL) : NULL;
+
+		if (dir != NULL &&
+		    tracker_short_path(&runner->runtime, dir) == dir &&
+		    strcmp(dir, runner->runtime.project->root) != 0)
+			edit_watch_add(edits->watch, dir);
+	}
+	edits_tick(runner);
+}
+
+void
+edits_tick(struct runner *runner)
+{
+	struct edits *edits = &runner->edits;
+
+	edits->checked_ms = edit_watch_recover(edits->watch)
+	                            ? MAX(edits->checked_ms, 0)
+	                            : -1;
+	for (size_t i = 0; i < runner->service_count; i++)
+		tracker_tick(&runner->services[i]->tracker);
+}
+
+void
+edits_free(struct edits *edits)
+{
+	edit_watch_free(edits->watch);
+	free(edits->file);
+}

@@ -1,0 +1,25 @@
+/* Hands the edits of a project, and requests for a check, to its services. */
+#ifndef ATLAS_RUNNER_EDITS_H
+#define ATLAS_RUNNER_EDITS_H
+
+#include "runner/edits/edit_watch.h"
+
+struct runner;
+
+struct edits {
+	struct edit_watch *watch; /* or NULL */
+	int64_t checked_ms; /* the last request for a check; -1 if none can come
+	                     */
+	/* The latest series of edits: when it began, and its last file. */
+	int64_t begun_us;
+	int64_t last_ms;
+	char *file;
+};
+
+void edits_begin(struct runner *runner);
+void edits_free(struct edits *edits);
+
+/* Call each second. */
+void edits_tick(struct runner *runner);
+
+#endif

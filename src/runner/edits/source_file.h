@@ -1,0 +1,42 @@
+/* What the name of a file or a program says of whom an edit concerns. */
+#ifndef ATLAS_RUNNER_SOURCE_FILE_H
+#define ATLAS_RUNNER_SOURCE_FILE_H
+
+#include "atlas/base/span.h"
+
+enum language {
+	LANGUAGE_JAVASCRIPT = 1 << 0,
+	LANGUAGE_PYTHON = 1 << 1,
+	LANGUAGE_RUBY = 1 << 2,
+	LANGUAGE_PHP = 1 << 3,
+	LANGUAGE_JVM = 1 << 4,
+	LANGUAGE_BEAM = 1 << 5,
+	LANGUAGE_DOTNET = 1 << 6,
+	LANGUAGE_NATIVE = 1 << 7,
+};
+
+/* Each gives one of enum language, or 0. A program's path is absolute. */
+unsigned language_of_file(const char *path);
+unsigned language_of_program(const char *path, const char *root);
+
+/* Logs, databases, locks, editors' temporary files and the like. */
+bool source_is_scratch(const char *name);
+
+bool source_is_prose(const char *path);
+
+/* A test or a type declaration, which no server runs. */
+bool source_is_for_tools(const char *path);
+
+/* Whether a path in the project lies where builds usually put their output. */
+bool source_is_output(const char *path);
+
+/* Whether a browser would fetch it from Vite. The path is from Vite's root. */
+bool source_is_for_browser(const char *path);
+
+/*
+ * Applies the text of a .gitignore to a directory, given by its path from
+ * there. *ignored is left alone if no line matches.
+ */
+void source_apply_gitignore(struct span rules, const char *dir, bool *ignored);
+
+#endif

@@ -1,0 +1,589 @@
+#include "runner/edits/tracker.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
+#include "atlas/base/clock.h"
+#include "atlas/config/config.h"
+#include "runner/edits/source_file.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+
+#define PATIENCE_S 60 /* if start_timeout is off */
+#define MODULE_TIMEOUT_S 10
+
+static void
+replace_text(char **text, const char *new)
+{
+	char *copy = new != NULL ? xstrdup(new) : NULL;
+
+	free(*text);
+	*text = copy;
+}
+
+static void
+remember(struct recent_files *files, const char *path)
+{
+	size_t at = 0;
+
+	while (at < TRACKED_FILES - 1 && files->paths[at] != NULL &&
+	       strcmp(files->paths[at], path) != 0)
+		at++;
+	free(files->paths[at]);
+	memmove(files->paths + 1, files->paths, at * sizeof(*files->paths));
+	files->paths[0] = xstrdup(path);
+}
+
+static void
+forget_files(struct recent_files *files)
+{
+	for (size_t i = 0; i < TRACKED_FILES; i++)
+		free(steal(&files->paths[i]));
+}
+
+/* What follows dir and a slash in path, or NULL. */
+static const char *
+path_within(const char *dir, const char *path)
+{
+	size_t len = strlen(dir);
+
+	return strncmp(path, dir, len) == 0 && path[len] == '/' ? path + len + 1
+	                                                        : NULL;
+}
+
+const char *
+tracker_short_path(const struct runtime *runtime, const char *path)
+{
+	const char *inside =
+		path != NULL ? path_within(runtime->project->root, path) : NULL;
+
+	return inside != NULL ? inside : path;
+}
+
+static int64_t
+steady_ms_of(int64_t wall_us)
+{
+	return wall_us > 0
+	               ? clock_steady_ms() - (clock_wall_us() - wall_us) / 1000
+	               : 0;
+}
+
+/* Rounded down, so that nothing of that millisecond lies before it. */
+static int64_t
+wall_us_of(int64_t steady_ms)
+{
+	return clock_wall_us() - (clock_steady_ms() - steady_ms + 1) * 1000;
+}
+
+static int64_t
+us_of(struct timespec time)
+{
+	return time.tv_sec * US_PER_S + time.tv_nsec / 1000;
+}
+
+/*
+ * Even under relatime, the first read after a write sets the access time. Where
+ * that cannot be known, the file counts as read at once.
+ */
+static int64_t
+first_read_ms(const struct tracker *tracker)
+{
+	for (char *const *path = tracker->unloaded.paths;
+	     path < tracker->unloaded.paths + TRACKED_FILES && *path != NULL;
+	     path++) {
+		struct statvfs disk;
+		struct stat file;
+
+		if (stat(*path, &file) < 0 ||
+		    (statvfs(*path, &disk) == 0 && (disk.f_flag & ST_NOATIME)))
+			return tracker->state.edit.at_ms;
+		if (us_of(file.st_atim) > us_of(file.st_mtim))
+			return steady_ms_of(us_of(file.st_atim));
+	}
+	return 0;
+}
+
+static struct check_target
+module_target(struct tracker *tracker, const char *path)
+{
+	struct buf url = {0};
+
+	buf_printf(&url, "http://localhost:%u/@fs",
+	           tracker->owner.life->config->port);
+	for (const char *c = path; *c != '\0'; c++)
+		buf_printf(&url,
+		           ascii_is(*c, ASCII_ALNUM) || ascii_among(*c, "/._-")
+		                   ? "%c"
+		                   : "%%%02X",
+		           (unsigned char)*c);
+	free(tracker->url);
+	tracker->url = buf_take(&url);
+	return (struct check_target){.url = tracker->url,
+	                             .timeout_s = MODULE_TIMEOUT_S};
+}
+
+/* Vite compiles a module only when it is fetched, and then logs what is wrong.
+ */
+static void
+continue_probe(struct tracker *tracker)
+{
+	const char *module =
+		tracker->fetched < TRACKED_FILES
+			? tracker->modules.paths[tracker->fetched++]
+			: NULL;
+
+	if (module == NULL) {
+		prober_recheck(tracker->owner.prober);
+		return;
+	}
+	check_cancel(&tracker->fetch);
+	check_set_target(&tracker->fetch, module_target(tracker, module));
+	check_run(&tracker->fetch);
+}
+
+static void
+on_fetched(void *context, enum check_result result, const char *why)
+{
+	(void)result, (void)why;
+	continue_probe(context);
+}
+
+void
+tracker_probed(struct tracker *tracker, enum check_result result)
+{
+	tracker->result = result;
+	tracker->probe_ended = true;
+	callback_after(&tracker->timer, 0);
+}
+
+static void
+tell(struct tracker *tracker, enum life_event_kind kind, const char *text)
+{
+	tracker->owner.tell(tracker->owner.context,
+	                    (struct life_event){.kind = kind, .text = text});
+}
+
+static void
+write_journal(struct tracker *tracker, enum journal_type type, int64_t time_us)
+{
+	struct journal_event event = {
+		.type = type, .time_us = time_us, .cause = CAUSE_WATCH};
+
+	snprintf(event.detail, sizeof(event.detail), "%s",
+	         tracker->cause != NULL ? tracker->cause : "");
+	output_note(&tracker->owner.job->output, event);
+}
+
+static void
+report_death(struct tracker *tracker, struct departure last)
+{
+	int status = last.how == ENDED_BADLY ? last.wait_status : 0;
+	struct journal_event event = {
+		.type = JOURNAL_EXIT,
+		.code = status != 0 ? job_exit_code(status) : -1,
+		.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+		.crashed = true};
+	auto_buf struct buf note = {0};
+
+	buf_puts(&note, "its program ");
+	if (event.code > 0)
+		buf_printf(&note, "exited with code %d", event.code);
+	else if (event.signal != 0)
+		buf_printf(&note, "was killed by signal %d", event.signal);
+	else
+		buf_puts(&note, "has ended");
+	buf_puts(&note, " under its watcher");
+	output_note(&tracker->owner.job->output, event);
+	tell(tracker, LIFE_PROGRAM_DIED, buf_string(&note));
+}
+
+static void
+carry_out(struct tracker *tracker, struct reaction_decisions todo)
+{
+	auto_free char *note = NULL;
+
+	if (todo.outcome == OUTCOME_RELOADING &&
+	    tracker->unloaded.paths[0] != NULL) {
+		replace_text(&tracker->cause,
+		             tracker_short_path(tracker->runtime,
+		                                tracker->unloaded.paths[0]));
+		forget_files(&tracker->unloaded);
+		free(steal(&tracker->stale));
+		free(steal(&tracker->ignored));
+	}
+	if (todo.stop_ms != 0)
+		write_journal(tracker, JOURNAL_STOP, wall_us_of(todo.stop_ms));
+	if (todo.reload_ms != 0) {
+		write_journal(tracker, JOURNAL_RELOAD,
+		              wall_us_of(todo.reload_ms));
+		tracker->reloaded_us = clock_wall_us();
+	}
+	if (todo.settled)
+		activity_settle(&tracker->activity);
+	switch (todo.outcome) {
+	case OUTCOME_NONE:
+		break;
+	case OUTCOME_RELOADING:
+		tell(tracker, LIFE_RELOADING, tracker->cause);
+		break;
+	case OUTCOME_ALIVE:
+		tell(tracker, LIFE_RELOADED, NULL);
+		break;
+	case OUTCOME_DIED:
+		report_death(tracker, todo.departure);
+		break;
+	case OUTCOME_UNANSWERED:
+		note = xasprintf("no good answer since %s changed",
+		                 tracker->cause);
+		tell(tracker, LIFE_RELOAD_FAILED, note);
+		break;
+	}
+	if (todo.probe) {
+		tracker->fetched = 0;
+		continue_probe(tracker);
+	}
+}
+
+static void
+publish(struct tracker *tracker)
+{
+	const struct reaction_state *state = &tracker->state;
+
+	if (state->stale && tracker->stale == NULL)
+		tracker->stale = xstrdup(tracker->code_edit);
+	if (state->edit.at_ms != 0 && state->expect_until_ms == 0 &&
+	    state->latency_ms == 0)
+		replace_text(&tracker->ignored, tracker->unloaded.paths[0]);
+
+	unsigned flags = (unsigned)reaction_is_pending(state) |
+	                 (unsigned)reaction_is_settling(state) << 1 |
+	                 (unsigned)(tracker->stale != NULL) << 2;
+
+	if (flags != tracker->published)
+		runtime_changed(tracker->runtime);
+	tracker->published = flags;
+}
+
+static void
+schedule(struct tracker *tracker, int64_t pause_ms)
+{
+	struct runtime *runtime = tracker->runtime;
+
+	runtime->stepping += (size_t)(pause_ms != 0) - tracker->stepping;
+	tracker->stepping = pause_ms != 0;
+	/* Many services that start at once share the runner's time. */
+	if (tracker->probe_ended || pause_ms != 0)
+		callback_after(&tracker->timer,
+		               tracker->probe_ended
+		                       ? 0
+		                       : MAX(pause_ms,
+		                             2 * (int64_t)runtime->stepping));
+	else
+		callback_cancel(&tracker->timer);
+}
+
+uint64_t
+tracker_look(struct tracker *tracker)
+{
+	if (tracker->following && tracker->owner.job->keeper != 0)
+		activity_sample(&tracker->activity, tracker->owner.job->keeper,
+		                tracker->runtime->project->root,
+		                &tracker->seen);
+	return tracker->seen.written_bytes;
+}
+
+static void
+step(struct tracker *tracker)
+{
+	const struct output_report *report = &tracker->owner.job->output.report;
+	struct reaction_state *state = &tracker->state;
+	auto_buf struct buf watches = {0};
+
+	if (!tracker->following)
+		return;
+	/* Whoever sees that it has settled must find all its output in the log.
+	 */
+	if (tracker->probe_ended)
+		output_flush(&tracker->owner.job->output);
+	tracker_look(tracker);
+	if (tracker->seen.last.started_ms != 0 && !tracker->uses_inotify)
+		tracker->uses_inotify =
+			activity_read_watches(&tracker->activity, &watches);
+
+	struct reaction_signs signs = {
+		.tree = tracker->seen,
+		.output_ms = steady_ms_of(report->last_output_us),
+		.error_ms = steady_ms_of(report->last_error_us),
+		.read_ms = state->edit.at_ms != 0 ? first_read_ms(tracker) : 0,
+		.up = tracker->owner.life->phase == PHASE_UP,
+		.uses_inotify = tracker->uses_inotify,
+		.probe_ended = tracker->probe_ended,
+		.probe = tracker->result,
+	};
+	tracker->seen = (struct activity_change){0};
+	tracker->probe_ended = false;
+
+	struct reaction_decisions todo =
+		reaction_step(state, &signs, clock_steady_ms());
+
+	carry_out(tracker, todo);
+	schedule(tracker, todo.next_ms);
+	publish(tracker);
+}
+
+static void
+on_timer(void *context)
+{
+	step(context);
+}
+
+void
+tracker_notice(struct tracker *tracker)
+{
+	const struct reaction_state *state = &tracker->state;
+	bool became_ready = state->episode.warming &&
+	                    tracker->owner.life->phase == PHASE_UP;
+
+	/* A dead program may be brought back by other means than an edit. */
+	if (tracker->following &&
+	    (became_ready || (state->dead && !tracker->stepping)))
+		callback_after(&tracker->timer, became_ready ? 0 : 100);
+}
+
+void
+tracker_tick(struct tracker *tracker)
+{
+	int64_t now = clock_steady_ms();
+
+	if (tracker->following && !tracker->stepping)
+		reaction_idle(
+			&tracker->state, activity_skip(&tracker->activity),
+			now - MAX(tracker->idle_ms, tracker->state.stepped_ms),
+			now);
+	tracker->idle_ms = now;
+}
+
+void
+tracker_recheck(struct tracker *tracker)
+{
+	enum phase phase = tracker->owner.life->phase;
+
+	if (!tracker->following || phase == PHASE_BOOTING)
+		return;
+	reaction_want_probe(&tracker->state, clock_steady_ms());
+	step(tracker);
+}
+
+bool
+tracker_names(const struct tracker *tracker, const char *path)
+{
+	const char *command = tracker->owner.life->config->command;
+	const char *name = strrchr(path, '/') + 1;
+	const char *at = command != NULL ? strstr(command, name) : NULL;
+
+	return at != NULL &&
+	       (at == command || !ascii_is(at[-1], ASCII_ALNUM)) &&
+	       !ascii_is(at[strlen(name)], ASCII_ALNUM);
+}
+
+/* What the service is, as far as edits go. */
+struct edit_context {
+	char *dir;
+	struct buf watches;
+	bool reloads_on_request; /* as PHP and Rails do */
+};
+
+static bool
+is_its_code(const struct tracker *tracker, const struct edit_context *context,
+            const struct file_edit *edit)
+{
+	const struct service_config *config = tracker->owner.life->config;
+	const char *inside = path_within(context->dir, edit->path);
+	unsigned language = language_of_file(edit->path),
+		 runs = tracker->activity.languages;
+
+	if (inside == NULL || edit->derived || config->oneshot ||
+	    context->reloads_on_request)
+		return false;
+	if (edit->is_entry_point && (strchr(inside, '/') == NULL ||
+	                             strstr(config->command, inside) != NULL))
+		return tracker_names(tracker, edit->path) &&
+		       (language != 0 || span_ends(span_of(inside), ".sh"));
+	/* One that crashes at once may never have been seen. */
+	return !source_is_for_tools(inside) &&
+	       (language & (runs != 0 || tracker->following ? runs : ~0U)) != 0;
+}
+
+static enum edit_reach
+reach_of(const struct tracker *tracker, const struct edit_context *context,
+         const struct file_edit *edit)
+{
+	unsigned language = language_of_file(edit->path),
+		 runs = tracker->activity.languages;
+	struct span watches = buf_span(&context->watches);
+	bool watched = activity_watches(watches, edit->dir_inode) ||
+	               activity_watches(watches, edit->file.st_ino);
+	bool foreign = language != 0 && runs != 0 && (language & runs) == 0 &&
+	               !tracker->state.dead;
+	bool inside = path_within(context->dir, edit->path) != NULL;
+	bool named = tracker_names(tracker, edit->path);
+
+	if (edit->derived)
+		return watched ? REACH_UNLIKELY : REACH_NONE;
+	if (source_is_prose(edit->path) && !named)
+		return watched ? REACH_UNLIKELY : REACH_NONE;
+	if (watched)
+		return foreign && !named ? REACH_UNLIKELY : REACH_NOTIFIED;
+	if ((foreign && !named) ||
+	    (!inside && (tracker->uses_inotify || (language & runs) == 0)))
+		return REACH_NONE;
+	if (tracker->ignored != NULL &&
+	    strcmp(tracker->ignored, edit->path) == 0)
+		return REACH_UNLIKELY;
+	return tracker->uses_inotify ? REACH_NOTIFIED : REACH_POLLED;
+}
+
+static void
+take_edit(struct tracker *tracker, const struct edit_context *context,
+          const struct file_edit *file, int64_t at_ms)
+{
+	const struct service_config *config = tracker->owner.life->config;
+	const char *inside = path_within(context->dir, file->path);
+	struct reaction_edit edit = {
+		.at_ms = at_ms,
+		.size = (uint64_t)file->file.st_size,
+		.reach = reach_of(tracker, context, file),
+		.is_its_code = is_its_code(tracker, context, file)};
+
+	if (edit.is_its_code)
+		replace_text(&tracker->code_edit,
+		             tracker_short_path(tracker->runtime, file->path));
+	if (edit.is_its_code && !tracker->following)
+		replace_text(&tracker->stale, tracker->code_edit);
+	/* What it writes as it builds is no reason to build again. */
+	if (!tracker->following ||
+	    (file->derived && (edit.reach == REACH_NONE ||
+	                       tracker->state.episode.begun_ms != 0)))
+		return;
+	edit.is_its_code &= !tracker->uses_inotify;
+	edit.is_data = edit.reach != REACH_NOTIFIED &&
+	               language_of_file(file->path) == 0 &&
+	               (file->file.st_ino == 0 ||
+	                tracker->state.probed_by != PROBED_BY_NOTHING);
+	edit.requested = tracker->activity.runs_vite && config->port != 0 &&
+	                 !file->derived && inside != NULL &&
+	                 source_is_for_browser(inside);
+	edit.on_request = tracker->state.probed_by == PROBED_BY_ANSWER &&
+	                  (edit.reach == REACH_NOTIFIED ||
+	                   (context->reloads_on_request && inside != NULL));
+	if (edit.requested && file->file.st_ino != 0)
+		remember(&tracker->modules, file->path);
+	if (tracker->state.expect_until_ms == 0)
+		forget_files(&tracker->unloaded);
+	remember(&tracker->unloaded, file->path);
+	reaction_edited(
+		&tracker->state, edit,
+		steady_ms_of(tracker->owner.job->output.report.last_output_us));
+}
+
+void
+tracker_edited(struct tracker *tracker, const struct file_edit *edits,
+               size_t count, int64_t at_ms)
+{
+	const struct service_config *config = tracker->owner.life->config;
+	struct edit_context context = {
+		.dir = realpath(config->dir != NULL ? config->dir : ".", NULL)};
+
+	if (context.dir != NULL && config->command != NULL &&
+	    tracker->owner.life->spawns > 0) {
+		auto_free char *rails =
+			xasprintf("%s/config/application.rb", context.dir);
+		unsigned runs = tracker->activity.languages;
+		bool was_expecting = tracker->state.expect_until_ms != 0;
+
+		context.reloads_on_request =
+			(runs & LANGUAGE_PHP) ||
+			((runs & LANGUAGE_RUBY) && access(rails, F_OK) == 0);
+		tracker->uses_inotify |= activity_read_watches(
+			&tracker->activity, &context.watches);
+		for (size_t i = 0; i < count; i++)
+			take_edit(tracker, &context, &edits[i], at_ms);
+		/* What it has read so far was something else. */
+		if (!was_expecting && first_read_ms(tracker) == 0)
+			tracker->seen.read_bytes = 0;
+		step(tracker);
+	}
+	free(context.dir);
+	buf_free(&context.watches);
+}
+
+void
+tracker_begin(struct tracker *tracker)
+{
+	const struct service_config *config = tracker->owner.life->config;
+	bool answers = config->health != NULL || config->ready != NULL;
+
+	/* An automatic restart mends nothing, unless it brings in an edit. */
+	if (tracker->stale != NULL) {
+		replace_text(&tracker->cause, tracker->stale);
+		if (tracker->owner.life->restarts > 0)
+			write_journal(tracker, JOURNAL_RELOAD, 0);
+	}
+	tracker_end(tracker);
+	free(steal(&tracker->stale));
+	tracker->reloaded_us = clock_wall_us();
+	tracker->state.probed_by = answers             ? PROBED_BY_ANSWER
+	                           : config->port != 0 ? PROBED_BY_PORT
+	                                               : PROBED_BY_NOTHING;
+	tracker->state.patience_ms =
+		1000 * (int64_t)(config->start_timeout_s != 0
+	                                 ? config->start_timeout_s
+	                                 : PATIENCE_S);
+	tracker->state.noisy = config->ignore_errors.count > 0;
+	tracker->following = !config->oneshot;
+	if (tracker->following && config->command != NULL) {
+		reaction_boot(&tracker->state, clock_steady_ms());
+		schedule(tracker, 20);
+	}
+}
+
+void
+tracker_end(struct tracker *tracker)
+{
+	if (tracker->state.edit.at_ms != 0 && tracker->state.edit.is_its_code)
+		replace_text(&tracker->stale, tracker->code_edit);
+	tracker->following = tracker->probe_ended = false;
+	tracker->seen = (struct activity_change){0};
+	reaction_end(&tracker->state);
+	activity_clear(&tracker->activity);
+	check_cancel(&tracker->fetch);
+	forget_files(&tracker->unloaded);
+	schedule(tracker, 0);
+}
+
+void
+tracker_init(struct tracker *tracker, struct runtime *runtime,
+             struct tracker_owner owner)
+{
+	*tracker = (struct tracker){
+		.runtime = runtime,
+		.owner = owner,
+		.timer = callback_make(runtime->loop, on_timer, tracker)};
+	activity_init(&tracker->activity, tracker->timer);
+	check_init(&tracker->fetch, &runtime->jobs, on_fetched, tracker);
+}
+
+void
+tracker_free(struct tracker *tracker)
+{
+	tracker_end(tracker);
+	forget_files(&tracker->modules);
+	check_free(&tracker->fetch);
+	callback_free(&tracker->timer);
+	free(tracker->cause);
+	free(tracker->code_edit);
+	free(tracker->stale);
+	free(tracker->ignored);
+	free(tracker->url);
+}

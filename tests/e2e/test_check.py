@@ -1,0 +1,238 @@
+"""atlas_check, and the states and waits that follow reloads. test_watchers.py has real watchers."""
+
+import json
+import os
+from pathlib import Path
+
+import needs
+import pytest
+from harness import free_port, until
+from stacks import QUICK, quick
+
+# Rebuilds within its own process, as a compiler does. It polls, and knows no inotify.
+COMPILER = """
+import os, time
+seen = None
+while True:
+    if (stamp := os.stat("cart.py").st_mtime_ns) != seen:
+        seen = stamp
+        bad = [line for line in open("cart.py").read().split() if line.startswith("bad")]
+        print("\\n".join(f"cart.py:1: error: {word} is no name" for word in bad) or "built")
+    time.sleep(0.05)
+"""
+
+# Holds the port open for a child that it replaces, and leaves a dead one unreaped.
+PARENT = """
+import os, socket, subprocess, sys, time
+listener = socket.create_server(("127.0.0.1", int(os.environ["PORT"])))
+seen = child = None
+while True:
+    if (stamp := os.stat("app.py").st_mtime_ns) != seen:
+        seen = stamp
+        if child:
+            child.terminate()
+            child.wait()
+        child = subprocess.Popen([sys.executable, "app.py"])
+    time.sleep(0.05)
+"""
+APP = """
+import signal, sys, time
+signal.signal(signal.SIGTERM, lambda *_: sys.exit("ERROR: the worker was lost"))
+print("serving")
+time.sleep(300)
+"""
+SERVER = """
+const server = require("http").createServer((q, r) => r.end());
+const listen = () => server.listen(process.env.PORT, "127.0.0.1");
+const fs = require("fs");
+const timer = setInterval(() => fs.existsSync(".go") && (clearInterval(timer), listen()), 20);
+"""
+
+
+def row(mcp, name):
+    return next(row for row in mcp.json("atlas_status")["services"] if row["name"] == name)
+
+
+@pytest.fixture
+def compiling(project):
+    def start(source, **keys):
+        project.write(".build.py", COMPILER)
+        project.write("cart.py", source)
+        service = {"command": "python3 .build.py", "ready_log": "built|error", **keys}
+        project.configure({"types": service})
+        project.up()
+
+    return start
+
+
+@pytest.fixture
+def node_watch(project):
+    def start(source, **keys):
+        project.write("server.js", source)
+        path = os.pathsep.join([str(Path(needs.node_program()).parent), os.environ["PATH"]])
+        service = {"command": "node --watch server.js", "env": {"PATH": path}, **keys}
+        project.configure({"api": service})
+        project.up()
+
+    return start
+
+
+def test_without_a_runner(project, mcp):
+    assert mcp.error("atlas_check").startswith("atlas dev is not running")
+    assert project.atlas("check", check=False).returncode == 3
+
+
+def test_all_is_well(project, serve):
+    lazy = {**QUICK, "autostart": False}
+    project.configure({"api": QUICK, "seed": {"command": "true", "oneshot": True}, "docs": lazy})
+    project.up()
+    mcp = serve("--read-only")
+    assert mcp.text("atlas_check") == "ok: 2 services are up, with no current errors"
+    assert project.atlas("check", "api").stdout == "ok: api is running, with no current errors\n"
+    assert mcp.error("atlas_check", service="docs") == "not ok\ndocs: stopped"
+    assert mcp.error("atlas_check", service="x").startswith("unknown service 'x'")
+
+
+def test_a_rebuild_mends_an_error_and_the_status_counts_it(project, mcp, compiling):
+    compiling("bad1")
+    assert "bad1 is no name" in mcp.error("atlas_check")
+    assert (row(mcp, "types")["state"], row(mcp, "types")["errors"]) == ("running", 1)
+    assert "1 error" in project.atlas("status").stdout
+    done = project.atlas("check", check=False)
+    assert (done.returncode, "bad1 is no name" in done.stdout) == (1, True)
+
+    project.write("cart.py", "good")
+    assert mcp.text("atlas_check").endswith("types reloaded after the edit of cart.py")
+    assert row(mcp, "types")["errors"] == 0
+    current, earlier = mcp.text("atlas_errors").split("--- earlier")
+    assert current.startswith("(no current errors)") and earlier.count("bad1 is no name") == 1
+
+
+def test_what_is_new_comes_first(project, mcp):
+    project.write(".build.py", COMPILER)
+    project.write("cart.py", "good")
+    types = {"command": "python3 .build.py", "ready_log": "built"}
+    project.configure({"old": quick("echo 'ERROR: the cache is cold'"), "types": types})
+    project.up()
+    mcp.error("atlas_check")
+    project.write("cart.py", "bad")
+    new, old = mcp.error("atlas_check").split("--- from before the edit ---")
+    assert new.startswith("not ok after the edit of cart.py\ntypes: running; 1 current error\n")
+    assert "bad is no name" in new and "the cache is cold" in old
+
+
+def test_chatter_is_no_reload_and_old_code_is_named(project, mcp):
+    loop = "import time\nprint('ERROR: once')\nwhile True: print('tick'); time.sleep(0.05)\n"
+    project.write("job.py", loop)
+    project.configure({"job": {"command": "python3 job.py", "ready_log": "tick"}})
+    project.up()
+    mcp.error("atlas_check")
+    project.write("job.py", loop.replace("ERROR", "fine") + "#" * 500).read_text()
+    text = mcp.error("atlas_check")
+    assert "ERROR: once" in text and "code older than the edit of job.py" in text
+    assert row(mcp, "job")["stale"] == "job.py"
+    mcp.text("atlas_restart_service", service="job", wait=True)
+    assert "older" not in mcp.text("atlas_check")
+
+
+def test_only_a_services_own_code_makes_it_stale(project, mcp):
+    project.write("api/app.py", "import time\nprint('up')\ntime.sleep(300)\n")
+    project.write(".gitignore", "/api/generated/\n")
+    project.configure({"api": {"command": "python3 app.py", "dir": "api", "ready_log": "up"}})
+    project.up()
+    mcp.text("atlas_check")
+    for name in "web/a.py api/a.ts api/README.md api/tests/test_a.py api/generated/a.py".split():
+        project.write(name, "x = 1\n")
+    assert "older" not in mcp.text("atlas_check")
+    project.write("api/new/deep/" + "long" * 50 + ".py", "x = 1\n")
+    text = mcp.text("atlas_check")
+    assert "But api did not reload" in text and len(text.encode()) < 300
+
+
+def test_a_program_dies_while_its_watcher_holds_the_port(project, mcp):
+    project.write(".parent.py", PARENT)
+    project.write("app.py", APP)
+    project.configure({"api": {"command": "python3 .parent.py", "port": free_port()}})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("app.py", APP + "# harmless\n")
+    assert mcp.text("atlas_check").startswith("ok")  # in spite of its last words
+    project.write("app.py", "import nope\n")
+    assert "named 'nope'" in mcp.error("atlas_check")
+    assert project.row("api")["note"] == "its program exited with code 1 under its watcher"
+    assert "named 'nope'" in mcp.error("atlas_restart_service", service="api", wait=True)
+    project.write("app.py", APP)
+    assert mcp.text("atlas_wait_ready").endswith("api=running")
+
+
+def test_a_restart_reports_a_crash_under_a_watcher_with_no_port(project, mcp, node_watch):
+    node_watch('require("./nope")')
+    project.reach("api", "failed")
+    assert "Cannot find module" in mcp.error("atlas_restart_service", service="api", wait=True)
+
+
+def test_a_program_that_dies_later_fails_its_service(project, mcp, node_watch):
+    node_watch("console.log(process.pid); setInterval(() => {}, 1e6)", ready_log="^\\d+$")
+    mcp.text("atlas_check")
+    os.kill(int(next(line for line in project.log("api") if line.isdigit())), 9)
+    project.reach("api", "failed")
+    assert "api: failed" in mcp.error("atlas_check")
+
+
+def test_a_wait_follows_a_slow_reload(project, mcp, node_watch):
+    go = project.write(".go", "")
+    node_watch(SERVER, port=free_port())
+    mcp.text("atlas_check")
+    project.write("server.js", "nope(\n")
+    assert "SyntaxError" in mcp.error("atlas_wait_ready")
+
+    go.unlink()
+    project.write("server.js", SERVER)
+    wait = mcp.begin_tool("atlas_wait_ready")
+    text = mcp.error("atlas_check", timeout_s=2)
+    assert text.startswith("could not tell within 2s: still waiting for api")
+    assert project.reach("api", "starting")["note"].startswith("reloading: server.js changed")
+    go.touch()
+    assert not mcp.reply(wait)["result"]["isError"]
+
+
+def test_a_check_waits_for_the_restart_that_a_watch_glob_sets_off(project, mcp):
+    project.write("run.sh", "echo up; exec sleep 300")
+    project.configure({"job": {"command": "sh run.sh", "ready_log": "up", "watch": ["*.sh"]}})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("run.sh", "echo no such table; exit 4")
+    text = mcp.error("atlas_check")
+    assert "exit code 4" in text and "no such table" in text
+    project.write("run.sh", "echo up; exec sleep 300")
+    assert mcp.text("atlas_check").endswith("job reloaded after the edit of run.sh")
+
+
+def test_an_automatic_restart_that_brings_in_an_edit_mends(project, mcp):
+    project.write("job.py", "import nope\n")
+    service = {"command": "python3 job.py", "restart": "on_failure", "ready_log": "^up"}
+    project.configure({"job": service})
+    project.up()
+    assert "named 'nope'" in mcp.error("atlas_check")
+    project.write("job.py", "import time\nprint('up')\ntime.sleep(300)\n")
+    assert mcp.text("atlas_check").startswith("ok")
+
+
+def test_a_check_probes_afresh(project, mcp):
+    port = free_port()
+    healthy = project.write(".healthy", "")
+    command = "exec python3 -m http.server $PORT --bind 127.0.0.1"
+    health = f"http://127.0.0.1:{port}/.healthy"
+    api = {"command": command, "port": port, "health": health, "failure_threshold": 99}
+    project.configure({"api": api})
+    project.up()
+    mcp.text("atlas_check")
+    healthy.unlink()
+    assert "404" in until(lambda: (r := mcp.result("atlas_check"))["isError"] and json.dumps(r))
+
+
+def test_another_runner_gets_a_verdict_with_its_limit(project, mcp, other):
+    other.set("api", "running")
+    assert "does not follow edits" in mcp.text("atlas_check")
+    project.write(".logs/api.log", "10:00:00 [stderr] FATAL no disk\n")
+    assert "FATAL no disk" in mcp.error("atlas_check")
