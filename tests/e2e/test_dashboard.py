@@ -251,6 +251,19 @@ def test_session_action_gets_the_terminal(project, attach):
     term.see("Ask ended with status 130", "SERVICE")
 
 
+def test_follows_a_reload_and_stops_an_action(project, attach):
+    project.configure({"old": service("true")})
+    term = attach()
+    hang = {"key": "h", "label": "Hang", "command": IDLE}
+    project.configure({"new": service("true")}, actions=[hang])
+    project.atlas("reload", "--wait")
+    until(lambda: re.search(r"(?m)^. 1 new ", term.screen()))
+    term.press("h")
+    until(lambda: re.search(r"(?m)^. 2 .*Hang", term.screen()))
+    term.press("2", "S")
+    term.see("stopped on request")
+
+
 def test_shows_what_an_agent_did(project, attach):
     project.configure({"api": service("true")}, agents={"stop_service": "deny"})
     term = attach()

@@ -1,10 +1,12 @@
 """Changing the configuration of a running stack."""
 
 import json
+import socket
 
 import pytest
 from harness import free_port, until
 from stacks import AGENT, QUICK, after, ask, finished, living, logged, note, pids, quick, refusal
+from test_infra import Docker
 
 
 def says(word="$WORD", **keys):
@@ -148,6 +150,21 @@ def test_a_changed_pre_command_runs_before_what_restarts(project):
     project.configure({"api": says("$(cat made)")}, pre_command="sleep 0.2; echo b > made")
     changes(project, "--wait")
     assert project.log("api")[0] == "word=b"
+
+
+def test_only_a_persons_reload_brings_up_other_containers(project, mcp, tmp_path):
+    docker = Docker(tmp_path / "docker")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        services = {"db": {"port": server.getsockname()[1]}}
+        docker.run("postgres", services["db"]["port"])
+        project.configure(services, infra={"compose_file": "a.yml"})
+        project.up(env=docker.env)
+        project.reach("db", "running")
+        project.configure(services | {"api": QUICK}, infra={"compose_file": "b.yml"})
+        assert "infra: changed, not applied" in mcp.text("atlas_reload", wait=True)
+        assert changes(project) == ["infra: changed"]
+        until(lambda: [call["words"][3] for call in docker.calls("-d")] == ["a.yml", "b.yml"])
+        project.atlas("restart", "--wait", "api")
 
 
 def test_a_service_that_is_removed_and_put_back_has_one_copy(project):

@@ -4,10 +4,11 @@ import os
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import sys
+from pathlib import Path
 
-import needs
 import pytest
 from harness import ATLAS, alive, free_port, until
 from stacks import QUICK, after, ask, living, logged, note, pids, process, quick
@@ -224,6 +225,11 @@ def test_a_replaced_project_is_not_taken_for_an_idle_one(project, mcp):
     assert "deleted or replaced" in mcp.error("atlas_stop_service", service="api")
 
 
+def installed(name):
+    """contrib/check leaves these out, as their packages start system daemons."""
+    return shutil.which(name) or pytest.skip(f"needs {name}")
+
+
 def redis(port, command):
     with socket.create_connection(("127.0.0.1", port)) as connection:
         connection.sendall(f"{command}\r\n".encode())
@@ -234,7 +240,7 @@ def redis(port, command):
 def test_redis_in_the_middle_of_a_save(project):
     port = free_port()
     options = "--bind 127.0.0.1 --enable-debug-command local --rdb-key-save-delay 10000"
-    command = f"{needs.program('redis-server')} --port $PORT {options}"
+    command = f"{installed('redis-server')} --port $PORT {options}"
     up(project, {"redis": {"command": command, "port": port}})
     assert redis(port, "DEBUG POPULATE 300") == "+OK\r\n"
     assert "started" in redis(port, "BGSAVE")
@@ -244,7 +250,7 @@ def test_redis_in_the_middle_of_a_save(project):
 
 @pytest.mark.long
 def test_celery_in_the_middle_of_a_task(project):
-    port, celery = free_port(), needs.program("celery")
+    port, celery = free_port(), installed("celery")
     project.write(
         "tasks.py",
         f"""
@@ -257,7 +263,7 @@ def slow():
     print("finished", file=open("events", "a"), flush=True)
 """,
     )
-    store = f"{needs.program('redis-server')} --port $PORT --bind 127.0.0.1"
+    store = f"{installed('redis-server')} --port $PORT --bind 127.0.0.1"
     worker = f"{celery} -A tasks worker --concurrency 2 --loglevel info"
     project.configure(
         {
@@ -277,17 +283,21 @@ def slow():
 @pytest.mark.long
 def test_postgresql_with_a_client_connected(project):
     """On SIGTERM it waits for its clients, until they are signalled at half time."""
-    if os.geteuid() == 0:
-        pytest.skip("PostgreSQL does not run as root")
-    initdb, psql = needs.program("initdb"), needs.program("psql")
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    initdb = debian[-1] if debian else Path(installed("initdb"))
+    # It refuses to run as root.
+    user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
     port = free_port()
-    subprocess.run([initdb, "--no-sync", "-A", "trust", "data"], cwd=project.root, check=True)
-    command = f"{shutil.which('postgres')} -D data -p $PORT -h 127.0.0.1 -k ''"
-    up(project, {"db": {"command": command, "ready_log": "ready to accept", "port": port}})
-    client = [psql, "-h", "127.0.0.1", "-p", str(port), "-At", "postgres"]
-    with process(client, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as session:
-        print("select 1;", file=session.stdin, flush=True)
-        assert session.stdout.readline() == "1\n"
+    create = [initdb, "--no-sync", "-A", "trust", "-U", "test", "data"]
+    subprocess.run([*user, *create], cwd=project.root, check=True)
+    command = f"{initdb.with_name('postgres')} -D data -p $PORT -h 127.0.0.1 -k ''"
+    project.configure({"db": {"command": command, "ready_log": "ready to accept", "port": port}})
+    subprocess.run([*user, ATLAS, "dev", "--detach"], cwd=project.root, check=True)
+    project.reach("db", "running")
+    with socket.create_connection(("127.0.0.1", port)) as client:
+        login = b"user\0test\0database\0postgres\0\0"
+        client.sendall(struct.pack("!ii", 8 + len(login), 3 << 16) + login)
+        assert client.recv(1) == b"R"
         assert project.down().stderr == ""
     assert "database system is shut down" in project.log("db")[-1]
     assert not (project.root / "data/postmaster.pid").exists()

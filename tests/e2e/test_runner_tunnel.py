@@ -103,6 +103,31 @@ def test_an_action_opens_the_tunnel_for_as_long_as_it_runs(project, ssh, databas
     until(lambda: not living(project))
 
 
+def test_a_session_opens_the_tunnel(project, ssh, database):
+    tunnel = tunnel_to(database, enabled=False)
+    dial = f"socket.create_connection(('127.0.0.1', {tunnel['local_port']}))"
+    action = {"key": "x", "label": "Shell", "command": f'python3 -c "import socket; {dial}"'}
+    project.configure({}, tunnel=tunnel, actions=[action | {"open_tunnel": True, "session": True}])
+    project.up(env=ssh)
+    project.atlas("run", "x")
+    until(lambda: not living(project))
+
+
+def test_only_a_persons_reload_moves_the_tunnel(project, ssh, database, mcp):
+    old, new = tunnel_to(database), tunnel_to(database)
+    project.configure({}, tunnel=old)
+    project.up(env=ssh)
+    reach_tunnel(project, "running")
+    project.configure({}, tunnel=new)
+    assert mcp.text("atlas_reload").startswith("tunnel: changed, not applied")
+    assert_forwards(old["local_port"], database)
+    assert project.atlas("reload").stdout == "tunnel: changed\n"
+    until(lambda: listening(new["local_port"]) and not listening(old["local_port"]))
+    project.configure({})
+    project.atlas("reload")
+    until(lambda: not living(project))
+
+
 def test_a_listener_of_the_users_is_adopted_until_it_closes(project, ssh, database):
     tunnel = tunnel_to(database)
     project.configure({}, tunnel=tunnel)
