@@ -122,6 +122,7 @@ static const struct rule broker[] = {
 #ifdef POLICY_INSTRUMENTED
 	/* The sanitizer starts anew in the worker. */
 	ALLOW_IF(open, ARG_WITHOUT(1, O_ACCMODE | O_CREAT | O_TRUNC)),
+	REFUSE_IF(open, EACCES, ARG_WITH(1, O_CREAT)),
 	ALLOW(prlimit64),
 	ALLOW(getrlimit),
 	ALLOW(setrlimit),

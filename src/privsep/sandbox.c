@@ -12,7 +12,7 @@ static const struct rule instrumented[] = {
 	ALLOW(getpid),         ALLOW(sched_yield),
 	ALLOW(rt_sigprocmask), ALLOW(futex),
 	ALLOW(pipe2),          ALLOW(pipe),
-	ALLOW(prctl),
+	ALLOW(prctl),          ALLOW(nanosleep),
 };
 static const struct rules instrumented_rules = RULES(instrumented);
 #else
@@ -143,6 +143,9 @@ sandbox_wipe_environment(const char *const *kept)
 		bool keep = names_variable(*entry, "LD_LIBRARY_PATH") ||
 		            names_variable(*entry, SANDBOX_TRAP_VARIABLE);
 
+#ifdef POLICY_INSTRUMENTED
+		keep = keep || names_variable(*entry, "TSAN_OPTIONS");
+#endif
 		for (size_t i = 0; kept != NULL && kept[i] != NULL; i++)
 			keep = keep || names_variable(*entry, kept[i]);
 		if (keep)
