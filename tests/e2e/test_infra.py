@@ -1,11 +1,13 @@
 """Containers, with a stand-in for the engine."""
 
+import contextlib
 import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import needs
@@ -110,6 +112,28 @@ def test_failed_infra_fails_only_what_needs_it(project, docker):
     assert len(docker.calls("-d")) == 2
     with socket.create_server(("127.0.0.1", services["db"]["port"])):
         project.reach("api", "running")
+
+
+def test_a_proxy_that_hangs_up_is_not_the_database(project):
+    serving, turned_away, held = threading.Event(), [], []
+
+    def proxy(server):
+        with contextlib.suppress(OSError):
+            while connection := server.accept()[0]:
+                held.append(connection)
+                if not serving.is_set():
+                    turned_away.append(connection.close())
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=proxy, args=[server], daemon=True).start()
+        db = {"port": server.getsockname()[1]}
+        project.configure({"db": db, "migrate": quick(depends_on=["db"])})
+        project.up()
+        until(lambda: len(turned_away) >= 3)
+        assert project.row("db")["state"] == "starting"
+        serving.set()
+        project.reach("migrate", "running")
+        server.shutdown(socket.SHUT_RDWR)
 
 
 def test_a_containers_errors_reach_the_tools(project, docker, database, serve):

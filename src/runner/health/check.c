@@ -14,6 +14,9 @@
 /* Servers complain of a client that hangs up early, so replies are read. */
 #define DRAIN_MAX (1 << 20)
 
+/* A proxy with nothing behind it hangs up within this time. */
+#define PROXY_HOLD_MS 150
+
 static void connect_next(struct check *check, int last_error);
 
 static void
@@ -97,6 +100,10 @@ read_reply(struct check *check)
 	}
 	if (count <= 0) {
 		conclude(check, CHECK_FAILED, "closed without a reply");
+		return;
+	}
+	if (check->target.url == NULL) {
+		conclude(check, CHECK_PASSED, "connected");
 		return;
 	}
 	buf_add(&check->reply, (struct span){bytes, (size_t)count});
@@ -186,7 +193,11 @@ on_connected(struct check *check)
 {
 	const char *request = check->address.request;
 
-	if (check->target.url == NULL) {
+	if (check->target.url == NULL && check->target.proxied) {
+		check->connected = true;
+		callback_on(&check->ready, check->fd, EV_READ);
+		callback_after(&check->deadline, PROXY_HOLD_MS);
+	} else if (check->target.url == NULL) {
 		conclude(check, CHECK_PASSED, "connected");
 	} else if (request == NULL) {
 		disconnect(check);
@@ -257,7 +268,10 @@ on_deadline(void *context)
 	auto_free char *why =
 		xasprintf("no answer in %us", check->target.timeout_s);
 
-	conclude(check, CHECK_FAILED, why);
+	if (check->connected && check->target.url == NULL)
+		conclude(check, CHECK_PASSED, "connected");
+	else
+		conclude(check, CHECK_FAILED, why);
 }
 
 void

@@ -13,6 +13,7 @@ struct check_target {
 	const char *url;     /* GET this; or else */
 	const char *command; /* run this; or else */
 	uint16_t port;       /* connect to this */
+	bool proxied;        /* and see that the connection is kept */
 	int min_status;
 	int max_status;
 	uint32_t timeout_s;

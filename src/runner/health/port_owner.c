@@ -112,14 +112,22 @@ identify(const struct port_query *query,
 	holder->cwd = process_link(holder->pid, "cwd");
 }
 
+bool
+port_names_container_client(const char *command)
+{
+	for (size_t i = 0; command != NULL && i < ARRAY_LEN(container_clients);
+	     i++)
+		if (strstr(command, container_clients[i]) != NULL)
+			return true;
+	return false;
+}
+
 /* Its command says so, or a script of its has started a client. */
 static bool
 runs_containers(const struct port_query *query, const struct tree *tree)
 {
-	for (size_t i = 0; i < ARRAY_LEN(container_clients); i++)
-		if (query->command != NULL &&
-		    strstr(query->command, container_clients[i]) != NULL)
-			return true;
+	if (port_names_container_client(query->command))
+		return true;
 	for (size_t i = 0; i < tree->count; i++)
 		if (is_named(tree->members[i].pid, container_clients,
 		             ARRAY_LEN(container_clients)))

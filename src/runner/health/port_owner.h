@@ -46,4 +46,7 @@ pid_t port_stopped_holder(uint16_t port, pid_t keeper);
 /* Whether a user other than this one and root listens. */
 bool port_of_other_user(uint16_t port);
 
+/* Whether a command, which may be NULL, seems to run containers. */
+bool port_names_container_client(const char *command);
+
 #endif

@@ -41,13 +41,16 @@ look_at_port(uint16_t port, int64_t max_age_ms)
 /*
  * Many servers log an error for a connection that says nothing, so a plain port
  * is judged by its listener. It is dialled only where there is none to see: a
- * port can also be forwarded by firewall rules.
+ * port can also be forwarded by firewall rules. A container's listener is a
+ * proxy that opens long before the server, so that is dialled until it serves.
  */
 static void
 run_live_check(struct prober *prober)
 {
 	const struct probe *probe = &prober->state;
-	bool plain = probe->config->health == NULL;
+	bool plain = probe->config->health == NULL &&
+	             (!prober->live.target.proxied ||
+	              (probe->was_ready && !probe->lost && probe->misses == 0));
 	int64_t now = clock_steady_ms();
 	/* A list from before the spawn could show the last copy's listener. */
 	int64_t age_ms =
@@ -295,6 +298,9 @@ prober_configure(struct prober *prober, const struct config *stack,
 	                 (struct check_target){
 				 .url = service->health,
 				 .port = service->port,
+				 .proxied = config_is_infra(service) ||
+	                                    port_names_container_client(
+						    service->command),
 				 .min_status = 200,
 				 .max_status = 399,
 				 .timeout_s = service->health_timeout_s,
