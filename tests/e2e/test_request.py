@@ -179,6 +179,20 @@ def test_it_waits_for_a_listener_anywhere_in_the_services_tree(project, mcp, how
     assert mcp.reply(call)["result"]["content"][0]["text"].startswith("HTTP 200 OK")
 
 
+@pytest.mark.parametrize("stopped", [False, True])
+def test_it_is_held_while_the_old_copy_ends(project, mcp, stopped):
+    start(project, f"trap '{after('go')}; exit' TERM; {SERVER} 127.0.0.1 & wait")
+    project.reach("api", "running")
+    mcp.text("atlas_restart_service", service="api")
+    call = mcp.begin_tool("atlas_request", service="api", path="/")
+    until(lambda: "request" in [row["tool"] for row in audit(project)])
+    if stopped:
+        project.request("stop_service", service="api")
+    project.write("go", "")
+    told = mcp.reply(call)["result"]["content"][0]["text"]
+    assert ("(it is disabled)" if stopped else "HTTP 200 OK") in told
+
+
 def test_a_socket_that_is_bound_elsewhere_is_no_matter(project, mcp):
     start(project)
     with socket.socket() as bound:

@@ -1,27 +1,44 @@
 #include "runner/request/request_start.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 #include "atlas/privsep/program.h"
+#include "atlas/project/wire.h"
 #include "atlas/runner/requester.h"
 #include "runner/request/request_text.h"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 
-#define REQUESTERS_MAX 16
+#define REQUESTS_MAX 16
 
 /* How long a listener may be in coming, and in coming back after an edit. */
 #define STARTING_WAIT_MS 10000
 #define RUNNING_WAIT_MS 2000
+#define RETRY_MS 20
+
+/* A request is held until its service has a process, and then has a pid. */
+struct request_slot {
+	struct runner *runner;
+	char *service;
+	json_t *args; /* NULL unless it is held */
+	int caller;
+	int64_t began_ms;
+	struct callback retry;
+	pid_t pid;
+};
 
 /* The runner reaps every child, so one that it can wait for is still there. */
-static pid_t *
+static struct request_slot *
 free_slot(void)
 {
-	static pid_t requesters[REQUESTERS_MAX];
+	static struct request_slot slots[REQUESTS_MAX];
 
-	for (size_t i = 0; i < REQUESTERS_MAX; i++)
-		if (requesters[i] <= 0 ||
-		    waitid(P_PID, (id_t)requesters[i], &(siginfo_t){0},
-		           WEXITED | WNOHANG | WNOWAIT) < 0)
-			return &requesters[i];
+	for (struct request_slot *slot = slots; slot < slots + REQUESTS_MAX; slot++)
+		if (slot->args == NULL && (slot->pid <= 0 ||
+		    waitid(P_PID, (id_t)slot->pid, &(siginfo_t){0},
+		           WEXITED | WNOHANG | WNOWAIT) < 0))
+			return slot;
 	return NULL;
 }
 
@@ -33,6 +50,23 @@ port_of(const struct service *service)
 	return claim->own.number != 0 ? claim->own.number : claim->url.number;
 }
 
+static int64_t
+wait_left_ms(const struct request_slot *slot)
+{
+	return slot->began_ms + STARTING_WAIT_MS - clock_steady_ms();
+}
+
+/* Whatever answered now would be the program that is about to be replaced. */
+static bool
+must_hold(const struct request_slot *slot, const struct service *service)
+{
+	enum phase phase = service->life.phase;
+
+	return wait_left_ms(slot) > 0 &&
+	       (phase == PHASE_GATED || phase == PHASE_CLEARING ||
+	        phase == PHASE_BACKOFF || phase == PHASE_RELOADING);
+}
+
 static bool
 check_service(const struct service *service, struct error *err)
 {
@@ -41,59 +75,99 @@ check_service(const struct service *service, struct error *err)
 		                 "service '%s' has no command, and a request "
 		                 "goes only to a listener that atlas started",
 		                 service->name);
-	if (port_of(service) == 0)
-		return error_set(err, "service '%s' has no port in atlas.yaml",
-		                 service->name);
-	return (service->job.keeper != 0 && !service->job.stopping) ||
-	       error_set(err,
-	                 "service '%s' has no process to answer (it is %s); "
-	                 "see atlas_wait_ready",
-	                 service->name, phase_state(service->life.phase));
+	return port_of(service) != 0 ||
+	       error_set(err, "service '%s' has no port in atlas.yaml", service->name);
 }
 
 static bool
-write_settings(const struct service *service, json_t *args, struct buf *out,
-               struct error *err)
+start_requester(struct request_slot *slot, const struct service *service,
+                struct span text, struct error *err)
 {
-	bool is_starting = phase_is_active(service->life.phase) &&
-	                   service->life.phase != PHASE_UP;
-	auto_buf struct buf text = {0};
+	auto_buf struct buf settings = {0};
+	int64_t wait_ms = wait_left_ms(slot);
+	struct program program;
 
-	if (!request_text_write(args, port_of(service), &text, err))
-		return false;
+	if (service->job.keeper == 0 || service->job.stopping)
+		return error_set(err,
+	                 "service '%s' has no process to answer (it is %s); "
+	                 "see atlas_wait_ready",
+	                 service->name, phase_state(service->life.phase));
+	if (service->life.phase != PHASE_BOOTING || wait_ms < RUNNING_WAIT_MS)
+		wait_ms = RUNNING_WAIT_MS;
 
 	json_auto_t *order = json_pack(
-		"{s:s, s:i, s:i, s:i, s:o, s:b, s:b}", "service", service->name,
+		"{s:s, s:i, s:i, s:I, s:I, s:o, s:b, s:b}", "service", service->name,
 		"port", port_of(service), "keeper", service->job.keeper,
-		"wait_ms", is_starting ? STARTING_WAIT_MS : RUNNING_WAIT_MS,
-		"text", json_from_bytes(buf_span(&text)), "head",
-		request_text_is_head(args), "unmasked",
-		json_get_bool(args, "unmasked"));
-	json_write(out, order, JSON_COMPACT);
-	buf_putc(out, '\0');
-	buf_add(out, buf_span(&service->runtime->logger.secrets));
+		"began_ms", (json_int_t)slot->began_ms, "wait_ms", (json_int_t)wait_ms,
+		"text", json_from_bytes(text), "head",
+		request_text_is_head(slot->args), "unmasked",
+		json_get_bool(slot->args, "unmasked"));
+	json_write(&settings, order, JSON_COMPACT);
+	buf_putc(&settings, '\0');
+	buf_add(&settings, buf_span(&service->runtime->logger.secrets));
+	slot->pid = program_fork(REQUESTER_NAME);
+	if (slot->pid != 0)
+		return slot->pid > 0 || error_sys(err, "cannot start a process");
+	if (program_open(&program, NULL, buf_span(&settings), err))
+		program_exec(&program, REQUESTER_NAME, slot->caller, -1);
+	_exit(EXIT_FAILURE);
+}
+
+/* The service is looked up anew, as a reload may have changed or removed it. */
+static bool
+advance(struct request_slot *slot, struct error *err)
+{
+	const struct service *service = runner_service(slot->runner, slot->service, err);
+	auto_buf struct buf text = {0};
+
+	if (service == NULL || !check_service(service, err) ||
+	    !request_text_write(slot->args, port_of(service), &text, err))
+		return false;
+	if (!must_hold(slot, service))
+		return start_requester(slot, service, buf_span(&text), err);
+	callback_after(&slot->retry, RETRY_MS);
 	return true;
 }
 
-bool
-request_start(const struct service *service, json_t *args, int caller,
-              struct error *err)
+static void
+release_unless_held(struct request_slot *slot)
 {
-	auto_buf struct buf settings = {0};
-	pid_t *slot = free_slot();
-	struct program program;
+	if (callback_pending(&slot->retry))
+		return;
+	callback_free(&slot->retry);
+	free(steal(&slot->service));
+	json_decref(steal(&slot->args));
+	cleanup_close(&slot->caller);
+}
 
-	if (!check_service(service, err) ||
-	    !write_settings(service, args, &settings, err))
-		return false;
+static void
+retry(void *context)
+{
+	struct request_slot *slot = context;
+	auto_error struct error err = {0};
+	auto_buf struct buf line = {0};
+
+	if (!advance(slot, &err)) {
+		wire_write_refusal(&line, &err);
+		io_write_all(slot->caller, buf_span(&line));
+	}
+	release_unless_held(slot);
+}
+
+bool
+request_start(struct runner *runner, const char *service, json_t *args, int caller, struct error *err)
+{
+	struct request_slot *slot = free_slot();
+
 	if (slot == NULL)
 		return error_set(
 			err, "%d requests are under way already; let one end",
-			REQUESTERS_MAX);
-	*slot = program_fork(REQUESTER_NAME);
-	if (*slot != 0)
-		return *slot > 0 || error_sys(err, "cannot start a process");
-	if (program_open(&program, NULL, buf_span(&settings), err))
-		program_exec(&program, REQUESTER_NAME, caller, -1);
-	_exit(EXIT_FAILURE);
+			REQUESTS_MAX);
+	*slot = (struct request_slot){.runner = runner, .service = xstrdup(service), .args = json_incref(args),
+		.caller = fcntl(caller, F_DUPFD_CLOEXEC, 0), .began_ms = clock_steady_ms(),
+		.retry = callback_make(runner->runtime.loop, retry, slot)};
+
+	bool started = slot->caller >= 0 ? advance(slot, err) : error_sys(err, "cannot keep the connection");
+	release_unless_held(slot);
+	return started;
 }

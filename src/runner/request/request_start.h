@@ -2,10 +2,10 @@
 #ifndef ATLAS_RUNNER_REQUEST_START_H
 #define ATLAS_RUNNER_REQUEST_START_H
 
-#include "runner/service.h"
+#include "runner/runner.h"
 
 /* On success the answer comes on caller, and the runner must write none. */
-bool request_start(const struct service *service, json_t *args, int caller,
+bool request_start(struct runner *runner, const char *service, json_t *args, int caller,
                    struct error *err);
 
 #endif

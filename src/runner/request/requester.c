@@ -120,6 +120,7 @@ perform(const json_t *order, const struct secret_set *secrets,
 	                        json_get_int(order, "wait_ms", 0), &refusal);
 	bool failed = true;
 
+	deadline = json_get_int(order, "began_ms", 0) + LIMIT_MS;
 	if (!sandbox_enter(&requester_policy, NULL, err))
 		return NULL;
 	if (fd >= 0) {
@@ -147,7 +148,6 @@ requester_main(void)
 	auto_buf struct buf line = {0};
 	struct error err = {0};
 
-	deadline = clock_steady_ms() + LIMIT_MS;
 	sandbox_wipe_environment(NULL);
 	io_close_others((int[]){PROGRAM_CHANNEL}, 1);
 	span_split(&settings, '\0', &text);

@@ -149,12 +149,7 @@ static json_t *
 send_request(struct runner *runner, struct socket_peer *peer,
              const struct socket_request *request, struct error *err)
 {
-	struct service *service = runner_service(runner, request->target, err);
-
-	peer->handed_over =
-		service != NULL &&
-		request_start(service, json_object_get(request->json, "args"),
-	                      peer->fd, err);
+	peer->handed_over = request_start(runner, request->target, json_object_get(request->json, "args"), peer->fd, err);
 	return peer->handed_over ? json_null() : NULL;
 }
 
