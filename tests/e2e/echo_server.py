@@ -32,7 +32,7 @@ def answer(connection, head, body):
         except KeyError:
             traceback.print_exc()
     elif path in ("/canned", "/held"):
-        connection.sendall(Path("canned").read_bytes())
+        connection.sendall(Path("../canned").read_bytes())
         held.extend([connection.dup()] * (path == "/held"))
     else:
         connection.sendall(reply("200 OK", json.dumps([head, body])))

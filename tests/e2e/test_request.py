@@ -124,7 +124,7 @@ def test_replies(project, mcp):
     start(project, env={"API_TOKEN": SECRET})
 
     def shown(canned, path="/canned"):
-        project.write("canned", canned)
+        project.write("../canned", canned)
         result = mcp.result("atlas_request", service="api", path=path)
         return result["content"][0]["text"].split("\n--- ")[0], result["isError"]
 
@@ -193,6 +193,20 @@ def test_it_is_held_while_the_old_copy_ends(project, mcp, stopped):
     assert ("(it is disabled)" if stopped else "HTTP 200 OK") in told
 
 
+@pytest.mark.parametrize("watch", [["app.py"], []])
+def test_an_edit_is_loaded_first_or_said_not_to_be(project, mcp, watch):
+    code = Path(SERVER.split()[-1]).read_text()
+    project.write("app.py", code)
+    command = f"exec {sys.executable} app.py 127.0.0.1"
+    project.configure({"api": {"command": command, "port": free_port(), "watch": watch}})
+    project.up()
+    mcp.text("atlas_wait_ready")
+    project.write("app.py", code.replace("200 OK", "200 Edited"))
+    told = ask(mcp)
+    assert told.startswith("HTTP 200 Edited" if watch else "HTTP 200 OK")
+    assert ("not reloaded since app.py changed" in told) == (not watch)
+
+
 def test_a_socket_that_is_bound_elsewhere_is_no_matter(project, mcp):
     start(project)
     with socket.socket() as bound:
@@ -220,7 +234,7 @@ def test_it_reaches_no_listener_but_the_services_own(project, mcp):
 def test_the_reply_is_parsed_by_a_confined_process_that_ends_with_its_caller(project):
     port = start(project)
     until(lambda: listening(port))
-    project.write("canned", "HTTP/1.1 200")
+    project.write("../canned", "HTTP/1.1 200")
 
     def requesters():
         found = descendants(project.status()["pid"])

@@ -34,10 +34,12 @@ free_slot(void)
 {
 	static struct request_slot slots[REQUESTS_MAX];
 
-	for (struct request_slot *slot = slots; slot < slots + REQUESTS_MAX; slot++)
-		if (slot->args == NULL && (slot->pid <= 0 ||
-		    waitid(P_PID, (id_t)slot->pid, &(siginfo_t){0},
-		           WEXITED | WNOHANG | WNOWAIT) < 0))
+	for (struct request_slot *slot = slots; slot < slots + REQUESTS_MAX;
+	     slot++)
+		if (slot->args == NULL &&
+		    (slot->pid <= 0 ||
+		     waitid(P_PID, (id_t)slot->pid, &(siginfo_t){0},
+		            WEXITED | WNOHANG | WNOWAIT) < 0))
 			return slot;
 	return NULL;
 }
@@ -62,9 +64,14 @@ must_hold(const struct request_slot *slot, const struct service *service)
 {
 	enum phase phase = service->life.phase;
 
-	return wait_left_ms(slot) > 0 &&
-	       (phase == PHASE_GATED || phase == PHASE_CLEARING ||
-	        phase == PHASE_BACKOFF || phase == PHASE_RELOADING);
+	if (wait_left_ms(slot) <= 0)
+		return false;
+	return phase == PHASE_GATED || phase == PHASE_CLEARING ||
+	       phase == PHASE_BACKOFF ||
+	       (phase != PHASE_BOOTING &&
+	        reaction_is_pending(&service->tracker.state)) ||
+	       (watch_has_changes(service->watch) &&
+	        lifecycle_follows_files(&service->life));
 }
 
 static bool
@@ -76,7 +83,8 @@ check_service(const struct service *service, struct error *err)
 		                 "goes only to a listener that atlas started",
 		                 service->name);
 	return port_of(service) != 0 ||
-	       error_set(err, "service '%s' has no port in atlas.yaml", service->name);
+	       error_set(err, "service '%s' has no port in atlas.yaml",
+	                 service->name);
 }
 
 static bool
@@ -84,30 +92,34 @@ start_requester(struct request_slot *slot, const struct service *service,
                 struct span text, struct error *err)
 {
 	auto_buf struct buf settings = {0};
+	const char *stale = service->tracker.stale;
 	int64_t wait_ms = wait_left_ms(slot);
 	struct program program;
 
 	if (service->job.keeper == 0 || service->job.stopping)
-		return error_set(err,
-	                 "service '%s' has no process to answer (it is %s); "
-	                 "see atlas_wait_ready",
-	                 service->name, phase_state(service->life.phase));
+		return error_set(
+			err,
+			"service '%s' has no process to answer (it is %s); "
+			"see atlas_wait_ready",
+			service->name, phase_state(service->life.phase));
 	if (service->life.phase != PHASE_BOOTING || wait_ms < RUNNING_WAIT_MS)
 		wait_ms = RUNNING_WAIT_MS;
 
 	json_auto_t *order = json_pack(
-		"{s:s, s:i, s:i, s:I, s:I, s:o, s:b, s:b}", "service", service->name,
-		"port", port_of(service), "keeper", service->job.keeper,
-		"began_ms", (json_int_t)slot->began_ms, "wait_ms", (json_int_t)wait_ms,
-		"text", json_from_bytes(text), "head",
-		request_text_is_head(slot->args), "unmasked",
-		json_get_bool(slot->args, "unmasked"));
+		"{s:s, s:i, s:i, s:I, s:I, s:o, s:b, s:b, s:o}", "service",
+		service->name, "port", port_of(service), "keeper",
+		service->job.keeper, "began_ms", (json_int_t)slot->began_ms,
+		"wait_ms", (json_int_t)wait_ms, "text", json_from_bytes(text),
+		"head", request_text_is_head(slot->args), "unmasked",
+		json_get_bool(slot->args, "unmasked"), "stale",
+		json_from_bytes(span_of(stale != NULL ? stale : "")));
 	json_write(&settings, order, JSON_COMPACT);
 	buf_putc(&settings, '\0');
 	buf_add(&settings, buf_span(&service->runtime->logger.secrets));
 	slot->pid = program_fork(REQUESTER_NAME);
 	if (slot->pid != 0)
-		return slot->pid > 0 || error_sys(err, "cannot start a process");
+		return slot->pid > 0 ||
+		       error_sys(err, "cannot start a process");
 	if (program_open(&program, NULL, buf_span(&settings), err))
 		program_exec(&program, REQUESTER_NAME, slot->caller, -1);
 	_exit(EXIT_FAILURE);
@@ -117,7 +129,8 @@ start_requester(struct request_slot *slot, const struct service *service,
 static bool
 advance(struct request_slot *slot, struct error *err)
 {
-	const struct service *service = runner_service(slot->runner, slot->service, err);
+	const struct service *service =
+		runner_service(slot->runner, slot->service, err);
 	auto_buf struct buf text = {0};
 
 	if (service == NULL || !check_service(service, err) ||
@@ -155,7 +168,8 @@ retry(void *context)
 }
 
 bool
-request_start(struct runner *runner, const char *service, json_t *args, int caller, struct error *err)
+request_start(struct runner *runner, const char *service, json_t *args,
+              int caller, struct error *err)
 {
 	struct request_slot *slot = free_slot();
 
@@ -163,11 +177,17 @@ request_start(struct runner *runner, const char *service, json_t *args, int call
 		return error_set(
 			err, "%d requests are under way already; let one end",
 			REQUESTS_MAX);
-	*slot = (struct request_slot){.runner = runner, .service = xstrdup(service), .args = json_incref(args),
-		.caller = fcntl(caller, F_DUPFD_CLOEXEC, 0), .began_ms = clock_steady_ms(),
+	*slot = (struct request_slot){
+		.runner = runner,
+		.service = xstrdup(service),
+		.args = json_incref(args),
+		.caller = fcntl(caller, F_DUPFD_CLOEXEC, 0),
+		.began_ms = clock_steady_ms(),
 		.retry = callback_make(runner->runtime.loop, retry, slot)};
 
-	bool started = slot->caller >= 0 ? advance(slot, err) : error_sys(err, "cannot keep the connection");
+	bool started = slot->caller >= 0
+	                       ? advance(slot, err)
+	                       : error_sys(err, "cannot keep the connection");
 	release_unless_held(slot);
 	return started;
 }

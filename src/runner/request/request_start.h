@@ -5,7 +5,7 @@
 #include "runner/runner.h"
 
 /* On success the answer comes on caller, and the runner must write none. */
-bool request_start(struct runner *runner, const char *service, json_t *args, int caller,
-                   struct error *err);
+bool request_start(struct runner *runner, const char *service, json_t *args,
+                   int caller, struct error *err);
 
 #endif

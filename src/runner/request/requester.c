@@ -118,6 +118,7 @@ perform(const json_t *order, const struct secret_set *secrets,
 		service_connect((uint16_t)json_get_int(order, "port", 0),
 	                        (pid_t)json_get_int(order, "keeper", 0),
 	                        json_get_int(order, "wait_ms", 0), &refusal);
+	const char *stale = json_get_text(order, "stale");
 	bool failed = true;
 
 	deadline = json_get_int(order, "began_ms", 0) + LIMIT_MS;
@@ -131,6 +132,11 @@ perform(const json_t *order, const struct secret_set *secrets,
 		service_reply_write(&reply, secrets,
 		                    !json_get_bool(order, "unmasked"), &text);
 		failed = explain(&reply, end, &text);
+		if (stale[0] != '\0')
+			buf_printf(&text,
+			           "\n--- the service has not reloaded since "
+			           "%s changed; restart it to try the edit",
+			           stale);
 	} else {
 		buf_printf(&text, "the request was not sent: %s", refusal.text);
 	}

@@ -149,7 +149,9 @@ static json_t *
 send_request(struct runner *runner, struct socket_peer *peer,
              const struct socket_request *request, struct error *err)
 {
-	peer->handed_over = request_start(runner, request->target, json_object_get(request->json, "args"), peer->fd, err);
+	peer->handed_over = request_start(
+		runner, request->target, json_object_get(request->json, "args"),
+		peer->fd, err);
 	return peer->handed_over ? json_null() : NULL;
 }
 
