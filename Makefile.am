@@ -319,7 +319,9 @@ libatlas_a_SOURCES = \
 	src/runner/process/environment.c \
 	src/runner/process/foreground.c \
 	src/runner/process/job.c \
+	src/runner/process/job_journal.c \
 	src/runner/process/logger_client.c \
+	src/runner/process/oom.c \
 	src/runner/process/orphans.c \
 	src/runner/process/output.c \
 	src/runner/process/stopper.c \
@@ -525,6 +527,7 @@ unit_tests = \
 	tests/unit/listeners_test \
 	tests/unit/mask_test \
 	tests/unit/names_test \
+	tests/unit/oom_test \
 	tests/unit/prefilter_test \
 	tests/unit/probe_test \
 	tests/unit/ready_log_test \

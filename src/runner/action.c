@@ -134,9 +134,8 @@ action_begin(struct action *action, struct config_revision *revision,
 	action->started_at = clock_wall_ms() / 1000;
 	action->finished_at = 0;
 	free(steal(&action->note));
-	output_note(&action->job.output,
-	            (struct journal_event){.type = JOURNAL_START,
-	                                   .cause = CAUSE_REQUEST});
+	job_set_cause(&action->job, CAUSE_REQUEST, NULL);
+	job_note_start(&action->job);
 	if (action->config->open_tunnel)
 		callback_after(&action->tunnel_deadline, TUNNEL_WAIT_MS);
 	notify(action, NOTICE_ACTION_BEGUN);

@@ -131,8 +131,10 @@ update_service(struct reconfiguration *pass, struct service *service,
 		               phase == PHASE_GATED || phase == PHASE_BLOCKED);
 	if (!pass->apply || change.effect == CHANGE_WAITS)
 		return;
-	if (restart || start)
+	if (restart || start) {
 		service_send(service, restart ? LIFE_RESTART : LIFE_QUEUE);
+		job_set_cause(&service->job, CAUSE_CONFIG, NULL);
+	}
 	service_define(service, pass->target, config, pass->runner->watcher);
 }
 

@@ -21,14 +21,6 @@ environment_for(void *context)
 	                              service->runtime->session);
 }
 
-static enum journal_cause
-start_cause(const struct service *service)
-{
-	return service->life.spawns <= 1    ? CAUSE_RUNNER
-	       : service->life.restarts > 0 ? CAUSE_EXIT
-	                                    : CAUSE_REQUEST;
-}
-
 static void
 start_job(struct service *service)
 {
@@ -38,9 +30,7 @@ start_job(struct service *service)
 	if (service->life.spawns > 1)
 		output_tell_restart(&service->job.output);
 	service->started_at = clock_wall_ms() / 1000;
-	output_note(&service->job.output,
-	            (struct journal_event){.type = JOURNAL_START,
-	                                   .cause = start_cause(service)});
+	job_note_start(&service->job);
 	watch_spawned(service->watch);
 	stopper_define(&service->stopper, service->revision, config);
 	if (config->remote != NULL) {
@@ -108,11 +98,58 @@ carry_out(struct service *service, struct life_decisions todo)
 		runtime_changed(service->runtime);
 }
 
+/* Why an event stops the present copy, and starts the next. */
+static enum journal_cause
+cause_of(enum life_event_kind kind)
+{
+	static const enum journal_cause causes[] = {
+		[LIFE_START] = CAUSE_REQUEST,
+		[LIFE_RESTART] = CAUSE_REQUEST,
+		[LIFE_STOP] = CAUSE_REQUEST,
+		[LIFE_SUSPEND] = CAUSE_ACTION,
+		[LIFE_RETIRE] = CAUSE_RUNNER,
+		[LIFE_FILES_CHANGED] = CAUSE_WATCH,
+		[LIFE_EXITED] = CAUSE_EXIT,
+		[LIFE_NO_DAEMON] = CAUSE_EXIT,
+		[LIFE_LOST] = CAUSE_UNHEALTHY,
+		[LIFE_OVER_MEMORY] = CAUSE_MEMORY,
+	};
+
+	return kind < ARRAY_LEN(causes) ? causes[kind] : CAUSE_UNKNOWN;
+}
+
+/* restarts is the count before the event. */
+static void
+keep_journal(struct service *service, struct life_event event,
+             struct life_decisions todo, uint32_t restarts)
+{
+	enum journal_cause cause = cause_of(event.kind);
+	struct job *job = &service->job;
+
+	if (cause != CAUSE_UNKNOWN && (todo.report || cause == CAUSE_RUNNER)) {
+		job_set_cause(job, cause,
+		              cause == CAUSE_WATCH ? event.text : NULL);
+		job->journal.restarts = restarts;
+	}
+	/* A launcher's exit counts only once it has turned out to be the end.
+	 */
+	if ((event.kind == LIFE_EXITED && !todo.probe_daemon &&
+	     !job->journal.stopping) ||
+	    (event.kind == LIFE_NO_DAEMON && todo.report))
+		job_note_exit(job,
+		              todo.report && service->life.phase != PHASE_DONE);
+	if (event.kind == LIFE_READY && todo.report)
+		job_note(job, JOURNAL_READY);
+	if (todo.stop_tree)
+		job_note_stop(job);
+}
+
 void
 service_handle(struct service *service, struct life_event event)
 {
 	struct lifecycle *life = &service->life;
 	int64_t now = clock_steady_ms();
+	uint32_t restarts = life->restarts;
 
 	event.answering = service->prober.state.ready_misses > 0;
 	service->runtime->booting -= life->phase == PHASE_BOOTING;
@@ -122,6 +159,7 @@ service_handle(struct service *service, struct life_event event)
 	service->runtime->booting += life->phase == PHASE_BOOTING;
 	if (life->phase == PHASE_BACKOFF)
 		callback_after(&service->timer, life->due_ms - now);
+	keep_journal(service, event, todo, restarts);
 	carry_out(service, todo);
 }
 
@@ -189,6 +227,7 @@ service_sample(struct service *service)
 		usage_reset(usage);
 		return;
 	}
+	oom_counter_refresh(&service->runtime->jobs.oom, clock_steady_ms());
 	if (!usage_sample(usage, service->job.keeper, service->config))
 		return;
 	usage_note(usage, service->config, &why);
@@ -292,7 +331,8 @@ on_files_changed(void *context, const char *path)
 	if (lifecycle_follows_files(&service->life))
 		runtime_note(service->runtime, service->name, "%s changed",
 		             path);
-	service_send(service, LIFE_FILES_CHANGED);
+	service_handle(service, (struct life_event){.kind = LIFE_FILES_CHANGED,
+	                                            .text = path});
 }
 
 void
@@ -327,6 +367,7 @@ service_new(struct runtime *runtime, const char *name)
 	         (struct output_target){.style = LOG_STAMPED, .stem = name},
 	         (struct job_owner){.context = service,
 	                            .exited = on_exited,
+	                            .judges_exits = true,
 	                            .output = on_output,
 	                            .changed = on_job_changed});
 	stopper_init(&service->stopper, runtime, &service->job);

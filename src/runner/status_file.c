@@ -112,7 +112,8 @@ static json_t *
 describe_details(const struct service *service)
 {
 	const struct port_holder *holder = &service->prober.claim.conflict;
-	json_t *row = json_object();
+	json_t *row = json_pack("{s:o*}", "last_crash",
+	                        job_last_crash(&service->job));
 
 	usage_describe(&service->usage, service->config, row);
 	if (holder->socket != 0)

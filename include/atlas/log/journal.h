@@ -54,6 +54,7 @@ struct journal_event {
 	int code;          /* or -1 */
 	int signal;        /* or 0 */
 	bool crashed;      /* neither asked for nor a clean end */
+	bool watched;      /* it died under its watcher, so the run goes on */
 	bool oom;          /* the kernel killed it for memory */
 	uint32_t restarts; /* before it in its streak: 0 for the first crash */
 

@@ -29,12 +29,17 @@ add_event(struct run_summary *run, const struct journal_event *event)
 			run->ready_us != 0 ? run->ready_us : event->time_us;
 		break;
 	case JOURNAL_RELOAD:
+		if (run->exit.time_us != 0 && !run->exit.watched)
+			break;
 		/* One that only ends a stop is the second half of a reload. */
 		run->reloads += !run->stopped;
 		run->stopped = false;
 		run->exit.time_us = 0;
 		break;
 	case JOURNAL_STOP:
+		/* What a program has left behind is stopped after its end. */
+		if (run->exit.time_us != 0 && !run->exit.watched)
+			break;
 		run->stopped = true;
 		run->stop_cause = event->cause;
 		break;

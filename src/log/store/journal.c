@@ -59,8 +59,11 @@ journal_describe_exit(struct buf *out, const struct journal_event *exit)
 	if (exit->detail[0] != '\0')
 		buf_puts(out, out->len > start ? ", " : "");
 	utf8_repair(out, span_of(exit->detail));
-	if (out->len == start)
-		buf_puts(out, "the program died");
+	if (exit->watched)
+		buf_puts(out, out->len > start ? " under its watcher"
+		                               : "died under its watcher");
+	else if (out->len == start)
+		buf_puts(out, "cause unknown");
 }
 
 static void
@@ -73,6 +76,8 @@ encode_exit(struct buf *out, const struct journal_event *event)
 	if (event->crashed)
 		buf_printf(out, ",\"crashed\":true,\"restarts\":%" PRIu32,
 		           event->restarts);
+	if (event->watched)
+		buf_puts(out, ",\"watched\":true");
 	if (event->oom)
 		buf_puts(out, ",\"oom\":true");
 }
@@ -180,6 +185,8 @@ journal_decode(struct span line, struct journal_event *event)
 			cause = find_word(value, causes, ARRAY_LEN(causes));
 		else if (span_is(key, "\"crashed\""))
 			event->crashed = span_is(value, "true");
+		else if (span_is(key, "\"watched\""))
+			event->watched = span_is(value, "true");
 		else if (span_is(key, "\"oom\""))
 			event->oom = span_is(value, "true");
 		else if (span_is(key, "\"detail\""))

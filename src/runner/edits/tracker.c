@@ -179,22 +179,17 @@ static void
 report_death(struct tracker *tracker, struct departure last)
 {
 	int status = last.how == ENDED_BADLY ? last.wait_status : 0;
-	struct journal_event event = {
-		.type = JOURNAL_EXIT,
-		.code = status != 0 ? job_exit_code(status) : -1,
-		.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-		.crashed = true};
 	auto_buf struct buf note = {0};
 
 	buf_puts(&note, "its program ");
-	if (event.code > 0)
-		buf_printf(&note, "exited with code %d", event.code);
-	else if (event.signal != 0)
-		buf_printf(&note, "was killed by signal %d", event.signal);
+	if (job_exit_code(status) > 0)
+		buf_printf(&note, "exited with code %d", job_exit_code(status));
+	else if (WIFSIGNALED(status))
+		buf_printf(&note, "was killed by signal %d", WTERMSIG(status));
 	else
 		buf_puts(&note, "has ended");
 	buf_puts(&note, " under its watcher");
-	output_note(&tracker->owner.job->output, event);
+	job_note_watched_crash(tracker->owner.job, status);
 	tell(tracker, LIFE_PROGRAM_DIED, buf_string(&note));
 }
 

@@ -40,6 +40,7 @@ void
 jobs_free(struct jobs *jobs)
 {
 	tree_free(&jobs->inherited);
+	oom_counter_free(&jobs->oom);
 	free(jobs->keeper_path);
 }
 
@@ -54,6 +55,7 @@ static void
 report_exit(struct job *job, int wait_status)
 {
 	job->leader = 0;
+	job_journal_exited(job, wait_status);
 	if (!job->awaited)
 		return;
 	job->awaited = false;
@@ -77,6 +79,7 @@ read_reports(void *context)
 			break;
 		case KEEPER_KILLED:
 			job->killed = true;
+			job_note(job, JOURNAL_KILL);
 			break;
 		case KEEPER_EXITED:
 			report_exit(job, report.value);
@@ -223,6 +226,7 @@ job_init(struct job *job, struct jobs *jobs, struct output_target log,
 		.jobs = jobs,
 		.owner = owner,
 		.channel = -1,
+		.journal.next.cause = CAUSE_RUNNER,
 		.report = callback_make(jobs->loop, read_reports, job),
 		.deadline = callback_make(jobs->loop, on_deadline, job),
 	};
@@ -315,6 +319,7 @@ void
 job_start(struct job *job, const struct job_order *order)
 {
 	job->live = job->awaited = true;
+	job_journal_spawned(job);
 	job->killed = false;
 	job->release = order->release;
 	job->stop =
@@ -335,6 +340,7 @@ send_stop(struct job *job, struct keeper_stop rule)
 {
 	if (job->jobs->hurried)
 		rule.timeout_ms = 0;
+	job_note_stop(job);
 	job->stopping = true;
 	job->stop = rule;
 	send(job->channel, &rule, sizeof(rule), MSG_NOSIGNAL | MSG_DONTWAIT);

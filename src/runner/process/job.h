@@ -6,6 +6,8 @@
 #include "atlas/base/proc_tree.h"
 #include "atlas/log/mask_by_value.h"
 #include "atlas/runner/keeper.h"
+#include "runner/process/job_journal.h"
+#include "runner/process/oom.h"
 #include "runner/process/output.h"
 
 #include <sys/queue.h>
@@ -17,6 +19,7 @@ struct jobs {
 	const struct secret_set *secrets;
 	char *keeper_path;
 	uint64_t open_files;
+	struct oom_counter oom;
 	struct tree inherited; /* children of the runner's that are no job's */
 	LIST_HEAD(, job) live;
 	bool leaving; /* the runner waits for nothing that it cannot stop */
@@ -32,6 +35,8 @@ struct job_owner {
 	 * started may live on. Never called from within job_start().
 	 */
 	void (*exited)(void *context, int wait_status);
+	bool judges_exits;    /* it calls job_note_exit(); else any but 0 is a
+	                         crash */
 	callback_fn *output;  /* or NULL: output.report has changed */
 	callback_fn *changed; /* or NULL: leader is set, or the tree has gone */
 };
@@ -58,6 +63,7 @@ struct job {
 	struct jobs *jobs;
 	struct job_owner owner;
 	struct output output;
+	struct job_journal journal;
 	bool live;     /* something of its tree may be left */
 	bool awaited;  /* owner.exited() is still to come */
 	bool stopping; /* by job_stop() */
