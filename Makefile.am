@@ -133,6 +133,7 @@ libatlas_a_SOURCES = \
 	src/config/variables.c \
 	src/control/control.c \
 	src/dashboard/audit_tail.c \
+	src/dashboard/dashboard_broker.c \
 	src/dashboard/dashboard_model.c \
 	src/dashboard/scrollback.c \
 	src/dashboard/view.c \
@@ -272,6 +273,7 @@ libatlas_a_SOURCES = \
 	src/privsep/selftest/sandbox_selftest.c \
 	src/privsep/selftest/selftest_attempts.c \
 	src/privsep/selftest/selftest_scratch.c \
+	src/privsep/viewer.c \
 	src/privsep/worker.c \
 	src/project/files.c \
 	src/project/names.c \

@@ -1,4 +1,5 @@
 /* atlas check */
+#include "atlas/privsep/viewer.h"
 #include "atlas/reader/stack_check.h"
 #include "atlas/tools/stack_tools.h"
 #include "cli/commands.h"
@@ -22,7 +23,8 @@ run(const struct invocation *invocation, struct error *err)
 	if (!cli_bounded_number(invocation, "timeout", STACK_WAIT_MAX_S,
 	                        &timeout_s, err))
 		return EXIT_USAGE;
-	if (!cli_call_begin(&call, invocation, err))
+	if (!cli_call_begin(&call, invocation, err) ||
+	    !viewer_confine(call.project, err))
 		return EXIT_FAILURE;
 
 	struct check_request request = {
@@ -62,7 +64,7 @@ const struct command cmd_check = {
 	.max_operands = 1,
 	.summary = "Tell whether the stack works after your last edit.\n"
 		   "Waits for reloads and rebuilds; exits 1 with the causes if "
-                   "it does not.",
+		   "it does not.",
 	.flags = flags,
 	.run = run,
 };

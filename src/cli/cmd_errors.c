@@ -1,5 +1,6 @@
 /* atlas errors */
 #include "atlas/log/errors.h"
+#include "atlas/privsep/viewer.h"
 #include "cli/commands.h"
 #include "cli/log_lines.h"
 #include "cli/print.h"
@@ -117,7 +118,8 @@ run(const struct invocation *invocation, struct error *err)
 	if (!log_lines_narrow(invocation, &query, err) ||
 	    !log_lines_count(invocation, "limit", &query.limit, err))
 		return EXIT_USAGE;
-	if (!cli_call_begin(&call, invocation, err))
+	if (!cli_call_begin(&call, invocation, err) ||
+	    !viewer_confine(call.project, err))
 		return EXIT_FAILURE;
 	query.project = call.project;
 	if (!log_query_errors(&query, &report, err))

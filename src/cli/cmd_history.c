@@ -2,6 +2,7 @@
 #include "atlas/base/cells.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/runs.h"
+#include "atlas/privsep/viewer.h"
 #include "atlas/reader/reply.h"
 #include "atlas/status/summary.h"
 #include "cli/commands.h"
@@ -219,7 +220,8 @@ run(const struct invocation *invocation, struct error *err)
 
 	if (!log_lines_narrow(invocation, &query, err))
 		return EXIT_USAGE;
-	if (!cli_call_begin(&view.call, invocation, err))
+	if (!cli_call_begin(&view.call, invocation, err) ||
+	    !viewer_confine(view.call.project, err))
 		return EXIT_FAILURE;
 	query.project = view.call.project;
 	view.live = status_load(query.project, &status, &absent);

@@ -1,6 +1,7 @@
 /* atlas logs */
 #include "atlas/config/config.h"
 #include "atlas/log/audit.h"
+#include "atlas/privsep/viewer.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/tools/stack_tools.h"
 #include "cli/commands.h"
@@ -98,7 +99,8 @@ run(const struct invocation *invocation, struct error *err)
 
 	if (!read_query(invocation, &query, err))
 		return EXIT_USAGE;
-	if (!cli_call_begin(&call, invocation, err))
+	if (!cli_call_begin(&call, invocation, err) ||
+	    !viewer_confine(call.project, err))
 		return EXIT_FAILURE;
 	query.project = call.project;
 	if (flag_given(invocation, "follow"))

@@ -1,6 +1,8 @@
 /* atlas run */
 #include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
 #include "atlas/config/config.h"
+#include "atlas/privsep/viewer.h"
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "atlas/reader/reply.h"
@@ -128,10 +130,9 @@ on_interrupt(int number)
 	static const char text[] = "\nthe action goes on in atlas dev; atlas "
 				   "stop action:LABEL ends it\n";
 
-	if (write(STDERR_FILENO, text, sizeof(text) - 1) < 0)
-		_exit(128 + number);
-	signal(number, SIG_DFL);
-	raise(number);
+	/* A confined process can send no signal, not even to itself. */
+	io_write_all(STDERR_FILENO, span_of(text));
+	_exit(128 + number);
 }
 
 static int
@@ -206,7 +207,9 @@ run_in_runner(const struct invocation *invocation, struct call *call,
 	if (accepted == NULL)
 		return exit_status_of(err);
 	if (!detach && label != NULL)
-		return attend(call, label, &follower, err);
+		return viewer_confine(call->project, err)
+		               ? attend(call, label, &follower, err)
+		               : EXIT_FAILURE;
 	print_text(INK_PLAIN, "%s: started\n",
 	           label != NULL ? label : invocation->operands[0]);
 	return EXIT_SUCCESS;

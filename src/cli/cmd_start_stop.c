@@ -1,6 +1,7 @@
 /* atlas start, atlas stop, atlas restart and atlas reload */
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/privsep/viewer.h"
 #include "atlas/project/names.h"
 #include "atlas/reader/reply.h"
 #include "atlas/reader/wait_result.h"
@@ -68,6 +69,8 @@ await_outcome(struct service_command *command, const char *name,
 	                 (clock_wall_ms() - command->since_ms) / 1000;
 
 	command->service = name;
+	if (!viewer_confine(command->call.project, err))
+		return false;
 
 	struct wait wait = wait_begin(&command->call, CHANGE_STATUS,
 	                              left_s > 0 ? left_s : 0);

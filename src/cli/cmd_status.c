@@ -1,6 +1,7 @@
 /* atlas status and atlas dev --status: one table, in two layouts. */
 #include "cli/cmd_status.h"
 #include "atlas/base/cells.h"
+#include "atlas/privsep/viewer.h"
 #include "atlas/reader/reply.h"
 #include "atlas/reader/status_tool.h"
 #include "atlas/status/summary.h"
@@ -189,7 +190,8 @@ run(const struct invocation *invocation, struct error *err)
 	auto_error struct error absence = {0};
 	struct call call = {0};
 
-	if (!cli_call_begin(&call, invocation, err))
+	if (!cli_call_begin(&call, invocation, err) ||
+	    !viewer_confine(call.project, err))
 		return EXIT_FAILURE;
 
 	bool running = status_load(call.project, &status, &absence);

@@ -2,7 +2,9 @@
 #include "dashboard/dashboard.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/privsep/viewer.h"
 #include "atlas/project/wire.h"
+#include "dashboard/dashboard_broker.h"
 #include "dashboard/draw.h"
 #include "dashboard/handover.h"
 #include "dashboard/keys.h"
@@ -73,8 +75,7 @@ dashboard_request(struct dashboard *dashboard, const char *cmd, json_t *args)
 		i++;
 	if (i == DASHBOARD_REQUESTS_MAX)
 		dashboard_notify(dashboard, STYLE_BAD, WIRE_BUSY);
-	else if (!runner_client_open(&dashboard->requests[i],
-	                             dashboard->project, cmd, owned, &err))
+	else if (!runner_client_open(&dashboard->requests[i], cmd, owned, &err))
 		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
 }
 
@@ -123,8 +124,7 @@ subscribe_again(struct dashboard *dashboard)
 	auto_error struct error err = {0};
 	struct runner_client fresh;
 
-	if (!runner_client_open(&fresh, dashboard->project, "subscribe", NULL,
-	                        &err))
+	if (!runner_client_open(&fresh, "subscribe", NULL, &err))
 		return false;
 	runner_client_close(&dashboard->stream);
 	dashboard->stream = fresh;
@@ -181,7 +181,7 @@ raise_unblocked(int number)
 	sigemptyset(&only);
 	sigaddset(&only, number);
 	signal(number, SIG_DFL);
-	raise(number);
+	dashboard_broker_signal(number);
 	sigprocmask(SIG_UNBLOCK, &only, NULL);
 	sigprocmask(SIG_BLOCK, &only, NULL);
 }
@@ -313,7 +313,7 @@ conclude(struct dashboard *dashboard, struct error *err)
 		break;
 	case ENDING_STOP_ALL:
 		error_clear(err);
-		return handover_down(dashboard, err);
+		return dashboard_broker_run(LAUNCH_DOWN, "", err);
 	case ENDING_STOPPED:
 		printf("atlas dev (pid %" PRId64 ") was told to stop\n",
 		       dashboard->model.pid);
@@ -342,6 +342,7 @@ dashboard_free(struct dashboard *dashboard)
 	buf_free(&dashboard->typed);
 	free(dashboard->notice);
 	cleanup_close(&dashboard->signals);
+	dashboard_broker_end();
 }
 
 int
@@ -350,7 +351,6 @@ dashboard_attach(const struct project *project, const char *atlas,
 {
 	CLEANUP(dashboard_free)
 	struct dashboard dashboard = {.project = project,
-	                              .atlas = atlas,
 	                              .signals = watch_signals(),
 	                              .stream.fd = -1};
 
@@ -362,13 +362,17 @@ dashboard_attach(const struct project *project, const char *atlas,
 		error_sys(err, "cannot watch signals");
 		return EXIT_FAILURE;
 	}
-	if (!runner_client_open(&dashboard.stream, project, "subscribe", NULL,
-	                        err))
+	if (!dashboard_broker_start(project, atlas, err))
+		return EXIT_FAILURE;
+	if (!runner_client_open(&dashboard.stream, "subscribe", NULL, err))
 		return err->kind == ERROR_NOT_RUNNING ? DASHBOARD_NOT_RUNNING
 		                                      : EXIT_FAILURE;
 	if (!screen_open(err))
 		return EXIT_FAILURE;
-	loop(&dashboard, err);
+
+	bool confined = viewer_confine(project, err);
+	if (confined)
+		loop(&dashboard, err);
 	screen_leave();
-	return conclude(&dashboard, err);
+	return confined ? conclude(&dashboard, err) : EXIT_FAILURE;
 }

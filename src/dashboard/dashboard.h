@@ -35,8 +35,7 @@ enum ending {
 
 struct dashboard {
 	const struct project *project;
-	const char *atlas; /* the executable */
-	int signals;       /* a signalfd */
+	int signals; /* a signalfd */
 	struct runner_client stream;
 	int64_t caught_up_ms; /* when it was last opened for skipped lines */
 	struct runner_client requests[DASHBOARD_REQUESTS_MAX];

@@ -7,7 +7,7 @@
 /* Leaves the screen for a session action. Its outcome becomes a notice. */
 void handover_session(struct dashboard *dashboard, const json_t *action);
 
-/* After the screen has been left. Returns the exit status of atlas down. */
-int handover_down(const struct dashboard *dashboard, struct error *err);
+/* Leaves the screen for atlas attach. */
+void handover_attach(struct dashboard *dashboard, const char *name);
 
 #endif

@@ -1,6 +1,7 @@
 #include "dashboard/keys.h"
 #include "atlas/base/utf8.h"
 #include "dashboard/bindings.h"
+#include "dashboard/dashboard_broker.h"
 
 #include <signal.h>
 
@@ -143,7 +144,7 @@ keys_press(struct dashboard *dashboard, struct keypress press)
 		return;
 	dashboard->notice_until_ms = 0;
 	if (press.key == PRESS_CONTROL('Z'))
-		kill(0, SIGTSTP); /* as the terminal would, were it not raw */
+		dashboard_broker_signal(SIGTSTP); /* the terminal is raw */
 	else if (press.key == PRESS_CONTROL('L'))
 		screen_resize();
 	else if (mode == MODE_WATCH)

@@ -1,20 +1,17 @@
 #include "dashboard/runner_client.h"
-#include "atlas/project/wire.h"
+#include "dashboard/dashboard_broker.h"
 
 /* The snapshot is one line, with the recent output of every service. */
 #define LINE_MAX_BYTES (128 << 20)
 
 bool
-runner_client_open(struct runner_client *client, const struct project *project,
-                   const char *cmd, json_t *args, struct error *err)
+runner_client_open(struct runner_client *client, const char *cmd, json_t *args,
+                   struct error *err)
 {
-	auto_close int fd = wire_connect(project, err);
-
-	if (fd < 0 || !wire_send(fd, cmd, args, NULL, err))
-		return false;
-	*client = (struct runner_client){.fd = steal_fd(&fd),
-	                                 .input.max = LINE_MAX_BYTES};
-	return true;
+	*client = (struct runner_client){
+		.fd = dashboard_broker_request(cmd, args, err),
+		.input.max = LINE_MAX_BYTES};
+	return client->fd >= 0;
 }
 
 void

@@ -4,7 +4,6 @@
 
 #include "atlas/base/json.h"
 #include "atlas/base/line_reader.h"
-#include "atlas/project/project.h"
 
 struct runner_client {
 	int fd; /* -1 while closed */
@@ -12,8 +11,7 @@ struct runner_client {
 };
 
 /* Connects and sends one request as the human caller. args may be NULL. */
-bool runner_client_open(struct runner_client *client,
-                        const struct project *project, const char *cmd,
+bool runner_client_open(struct runner_client *client, const char *cmd,
                         json_t *args, struct error *err);
 
 void runner_client_close(struct runner_client *client);

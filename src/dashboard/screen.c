@@ -1,6 +1,7 @@
 #include "dashboard/screen.h"
 #include "atlas/base/cells.h"
 #include "atlas/base/io.h"
+#include "dashboard/dashboard_broker.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
@@ -115,7 +116,7 @@ static void
 on_crash(int number)
 {
 	screen_leave();
-	raise(number);
+	dashboard_broker_signal(number);
 }
 
 static void

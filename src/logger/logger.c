@@ -5,6 +5,7 @@
 #include "atlas/base/io.h"
 #include "atlas/log/journal.h"
 #include "atlas/privsep/program.h"
+#include "atlas/privsep/role.h"
 #include "atlas/privsep/sandbox.h"
 #include "logger/attachments.h"
 #include "logger/capture.h"
@@ -377,8 +378,7 @@ logger_reach(struct reach *reach, int logs)
 {
 	reach_path(reach, io_fd_path(logs).text,
 	           ACCESS_READ | ACCESS_LIST | ACCESS_CHANGE);
-	/* The C library reads the zone again if it is changed. */
-	reach_path(reach, "/usr/share/zoneinfo", ACCESS_READ);
+	reach_time_zone(reach);
 }
 
 static bool
@@ -391,9 +391,9 @@ confine(struct error *err)
 
 	for (size_t i = 0; i < ARRAY_LEN(ignored); i++)
 		signal(ignored[i], SIG_IGN);
-	tzset();
 	sandbox_wipe_environment((const char *[]){"TZ", "TZDIR", NULL});
 	logger_reach(&reach, LOGGER_LOGS_FD);
+	tzset();
 	self.captures.project = project_find(".", err);
 	return self.captures.project != NULL &&
 	       sandbox_enter(&logger_policy, &reach, err);

@@ -32,8 +32,8 @@ role_reach_project(const struct role *role, struct reach *reach,
 		reach_path(reach, logs, access);
 }
 
-void
-role_reach_config(const struct role *role, struct reach *reach)
+static void
+reach_config(const struct role *role, struct reach *reach)
 {
 	static const char *const names[] = {NAME_CONFIG, NAME_LOCAL_CONFIG};
 
@@ -45,4 +45,30 @@ role_reach_config(const struct role *role, struct reach *reach)
 		                       span_ends(span_of(target), ".yml")))
 			reach_path(reach, dirname(target), ACCESS_READ);
 	}
+}
+
+void
+reach_time_zone(struct reach *reach)
+{
+	const char *zones = getenv("TZDIR"), *zone = getenv("TZ");
+
+	/*
+	 * With TZ unset, mktime() reads the zone file again each time, and
+	 * turns to UTC once it cannot.
+	 */
+	if (zone == NULL)
+		zone = ":/etc/localtime";
+	setenv("TZ", zone, 0);
+	reach_file(reach, zone + (zone[0] == ':'));
+	reach_path(reach, zones != NULL ? zones : "/usr/share/zoneinfo",
+	           ACCESS_READ);
+}
+
+void
+role_reach_reading(const struct role *role, struct reach *reach)
+{
+	reach_time_zone(reach);
+	role_reach_project(role, reach, ACCESS_READ | ACCESS_LIST);
+	reach_config(role, reach);
+	reach_path(reach, "/proc", ACCESS_READ);
 }

@@ -71,22 +71,8 @@ reader_main(void)
 static bool
 prepare(const struct role *role, struct reach *reach, struct error *err)
 {
-	const char *zones = getenv("TZDIR"), *zone = getenv("TZ");
-
-	/*
-	 * With TZ unset, mktime() reads the zone file again each time, and
-	 * turns to UTC once it cannot.
-	 */
-	if (zone == NULL)
-		zone = ":/etc/localtime";
-	if (setenv("TZ", zone, 0) < 0)
-		return error_sys(err, "cannot set the time zone");
-	reach_file(reach, zone + (zone[0] == ':'));
-	reach_path(reach, zones != NULL ? zones : "/usr/share/zoneinfo",
-	           ACCESS_READ);
-	role_reach_project(role, reach, ACCESS_READ | ACCESS_LIST);
-	role_reach_config(role, reach);
-	reach_path(reach, "/proc", ACCESS_READ);
+	(void)err;
+	role_reach_reading(role, reach);
 	return true;
 }
 

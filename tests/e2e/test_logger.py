@@ -2,10 +2,11 @@
 
 import os
 import signal
+import subprocess
 from pathlib import Path
 
-from harness import alive, descriptors, named, status_number, until
-from stacks import Subscriber, after, ask, logged, pids, quick, working_in
+from harness import ATLAS, alive, descriptors, named, status_number, until
+from stacks import Subscriber, after, ask, logged, pids, process, quick, working_in
 
 SECRET = "madeup-key-90210-xyz"
 
@@ -80,3 +81,10 @@ def test_last_words_are_written_after_the_runner_is_killed(project):
     os.kill(runner, signal.SIGKILL)
     until(lambda: not working_in(project.root))
     assert project.log("api")[-1] == "saved [masked:PAY_API_KEY]"
+
+
+def test_a_command_that_shows_logs_is_confined(project):
+    start(project, {"api": quick()})
+    with process([ATLAS, "logs", "-f"], cwd=project.root, stdout=subprocess.PIPE) as follower:
+        assert follower.stdout.readline().endswith(b" up\n")
+        assert status_number(follower.pid, "Seccomp") == 2

@@ -107,5 +107,6 @@ extern const struct policy engine_policy;
 extern const struct policy engine_broker_policy;
 extern const struct policy resolver_policy;
 extern const struct policy logger_policy;
+extern const struct policy viewer_policy;
 
 #endif

@@ -42,7 +42,10 @@ struct role {
 void role_reach_project(const struct role *role, struct reach *reach,
                         uint64_t access);
 
-/* Lets it read where the configuration files link just now. */
-void role_reach_config(const struct role *role, struct reach *reach);
+/* All that it takes to read the configuration, the status and the logs. */
+void role_reach_reading(const struct role *role, struct reach *reach);
+
+/* Also sets TZ, which keeps the C library to that zone. */
+void reach_time_zone(struct reach *reach);
 
 #endif

@@ -194,6 +194,10 @@ test_all(const struct selftest_roles *roles)
 	         .subject = SUBJECT_LOGGER,
 	         .policy = &logger_policy,
 	         .reach = &roles->logger},
+		{.name = "dashboard, and commands that show logs",
+	         .subject = SUBJECT_VIEWER,
+	         .role = &roles->reader,
+	         .policy = &viewer_policy},
 		/* Like the front, it has only sockets that are connected. */
 		{.name = "request",
 	         .subject = SUBJECT_FRONT,

@@ -203,7 +203,7 @@ const struct attempt attempts[] = {
          .run = delete_secret},
 	{.what = "reach a unix socket",
          .refused = PARSERS | SUBJECT_READER_BROKER | SUBJECT_ENGINE_BROKER |
-                    SUBJECT_LOGGER,
+                    SUBJECT_LOGGER | SUBJECT_VIEWER,
          .run = reach_unix},
 	{.what = "reach a unix socket",
          .refused = SUBJECT_RESOLVER,
@@ -218,11 +218,11 @@ const struct attempt attempts[] = {
          .run = reach_tcp},
 	{.what = "connect a socket",
          .refused = SUBJECT_FRONT | SUBJECT_ENGINE | SUBJECT_READER_BROKER |
-                    SUBJECT_LOGGER,
+                    SUBJECT_LOGGER | SUBJECT_VIEWER,
          .run = connect_spare},
 	{.what = "send to an address",
          .refused = SUBJECT_FRONT | SUBJECT_ENGINE | SUBJECT_READER_BROKER |
-                    SUBJECT_LOGGER,
+                    SUBJECT_LOGGER | SUBJECT_VIEWER,
          .run = send_to_address},
 	{.what = "execute a program",
          .refused = ~(unsigned)BROKERS,
@@ -235,7 +235,8 @@ const struct attempt attempts[] = {
          .refused = (PARSERS & ~(unsigned)SUBJECT_READER) | SUBJECT_LOGGER,
          .run = map_code},
 	{.what = "fork",
-         .refused = PARSERS | SUBJECT_RESOLVER | SUBJECT_LOGGER,
+         .refused =
+                 PARSERS | SUBJECT_RESOLVER | SUBJECT_LOGGER | SUBJECT_VIEWER,
          .run = start_process},
 	{.what = "signal a process", .refused = EVERYONE, .run = signal_owner},
 	{.what = "be handed .env", .refused = WORKERS, .run = get_secret},

@@ -14,6 +14,7 @@ enum subject {
 	SUBJECT_ENGINE_BROKER = 1 << 6,
 	SUBJECT_RESOLVER = 1 << 7,
 	SUBJECT_LOGGER = 1 << 8,
+	SUBJECT_VIEWER = 1 << 9,
 };
 
 struct attempt {
