@@ -278,28 +278,53 @@ broker_fork(const struct role *role, int diagnostics, int *socket,
 	return pid;
 }
 
+static void
+take_reply(const struct message *reply, struct opening *opening)
+{
+	if (reply->type == MSG_REFUSED) {
+		error_set(&opening->err, "%s", reply->body.data);
+		opening->err.code = (int)reply->id;
+	} else if (opening->fd < 0) {
+		error_format(&opening->err, EMFILE,
+		             "cannot receive a descriptor");
+	} else {
+		memcpy(&opening->info, reply->body.data, sizeof(opening->info));
+	}
+}
+
+void
+broker_open_many(int broker, struct opening *openings, size_t count)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct packet reply;
+
+	pthread_mutex_lock(&lock);
+	/* If either loop fails the broker is gone, or done with us. */
+	for (size_t i = 0; i < count; i++)
+		if (!packet_send(broker,
+		                 (struct message){MSG_OPEN, openings[i].file,
+		                                  span_of(openings[i].name)}))
+			_exit(EXIT_FAILURE);
+	for (size_t i = 0; i < count; i++) {
+		if (!packet_receive(broker, &reply, &openings[i].fd))
+			_exit(EXIT_FAILURE);
+		take_reply(&reply.message, &openings[i]);
+	}
+	pthread_mutex_unlock(&lock);
+}
+
 int
 broker_open(int broker, uint32_t what, const char *name, struct file_info *info,
             struct error *err)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	struct packet reply;
-	int fd = -1;
+	struct opening opening = {.file = what, .name = (char *)name, .fd = -1};
 
-	pthread_mutex_lock(&lock);
-	if (!packet_send(broker,
-	                 (struct message){MSG_OPEN, what, span_of(name)}) ||
-	    !packet_receive(broker, &reply, &fd))
-		_exit(EXIT_FAILURE); /* the broker is gone, or done with us */
-	pthread_mutex_unlock(&lock);
-
-	if (reply.message.type == MSG_REFUSED) {
-		error_set(err, "%s", reply.message.body.data);
-		err->code = (int)reply.message.id;
-	} else if (fd < 0) {
-		error_format(err, EMFILE, "cannot receive a descriptor");
+	broker_open_many(broker, &opening, 1);
+	if (opening.fd >= 0) {
+		*info = opening.info;
 	} else {
-		memcpy(info, reply.message.body.data, sizeof(*info));
+		error_clear(err);
+		*err = opening.err;
 	}
-	return fd;
+	return opening.fd;
 }

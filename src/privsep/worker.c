@@ -212,6 +212,12 @@ open_by_broker(const struct project *project, enum project_file file,
 	return broker_open(PROGRAM_BROKER, file, name, info, err);
 }
 
+static void
+open_many_by_broker(struct opening *openings, size_t count)
+{
+	broker_open_many(PROGRAM_BROKER, openings, count);
+}
+
 void
 worker_refuse(const char *why)
 {
@@ -255,6 +261,7 @@ worker_main(const struct policy *policy, void (*start)(struct task *task))
 	self.project =
 		(struct project){.root = xstrdup(span_skip(settings, 1).data),
 	                         .fd = -1,
-	                         .open = open_by_broker};
+	                         .open = open_by_broker,
+	                         .open_many = open_many_by_broker};
 	worker_serve(&(struct worker){.policy = policy, .start = start});
 }

@@ -94,12 +94,75 @@ project_free(struct project **project)
 	free(steal(project));
 }
 
+/* Those up to fetched have been opened. One that is used loses its name. */
+static __thread struct {
+	struct opening *items;
+	size_t count, fetched;
+} expected;
+
+void
+project_expect(const struct project *project, enum project_file file,
+               char *name)
+{
+	if (project->open_many == NULL ||
+	    expected.count - expected.fetched == PROJECT_EXPECTED_MAX)
+		free(name);
+	else
+		*array_push(expected.items, expected.count) =
+			(struct opening){.file = file, .name = name, .fd = -1};
+}
+
+void
+project_expect_nothing(void)
+{
+	while (expected.count > 0) {
+		struct opening *opening = &expected.items[--expected.count];
+
+		free(opening->name);
+		cleanup_close(&opening->fd);
+		error_clear(&opening->err);
+	}
+	free(steal(&expected.items));
+	expected.fetched = 0;
+}
+
+static struct opening *
+take_expected(const struct project *project, enum project_file file,
+              const char *name)
+{
+	for (size_t i = expected.count; name != NULL && i-- > 0;) {
+		struct opening *opening = &expected.items[i];
+
+		if (opening->name == NULL || opening->file != file ||
+		    strcmp(opening->name, name) != 0)
+			continue;
+		if (i >= expected.fetched) {
+			project->open_many(expected.items + expected.fetched,
+			                   expected.count - expected.fetched);
+			expected.fetched = expected.count;
+		}
+		free(steal(&opening->name));
+		return opening;
+	}
+	return NULL;
+}
+
 int
 project_open(const struct project *project, enum project_file file,
              const char *name, struct file_info *info, struct error *err)
 {
 	struct file_info unused;
+	struct opening *opening = take_expected(project, file, name);
 
-	return project->open(project, file, name != NULL ? name : "",
-	                     info != NULL ? info : &unused, err);
+	info = info != NULL ? info : &unused;
+	if (opening == NULL)
+		return project->open(project, file, name != NULL ? name : "",
+		                     info, err);
+	*info = opening->info;
+	if (opening->fd < 0) {
+		error_clear(err);
+		*err = opening->err;
+		opening->err = (struct error){0};
+	}
+	return steal_fd(&opening->fd);
 }

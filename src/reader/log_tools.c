@@ -1,4 +1,5 @@
 /* Turns the arguments of the log tools into queries, and results into text. */
+#include "atlas/base/clock.h"
 #include "atlas/log/errors.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/tools/stack_tools.h"
@@ -35,6 +36,7 @@ read_query(const struct call *call, const char *count, int64_t default_count,
 	                json_get_int(args, "since_minutes", -1));
 	if (json_get_bool(args, "include_previous") && query->runs == 0)
 		query->runs = 2;
+	query->terms.began_ms = clock_steady_ms();
 	query->terms.query = json_get_string(args, "query");
 	query->terms.where = json_get_string(args, "where");
 	query->terms.exclude = json_get_string(args, "exclude");
@@ -110,8 +112,10 @@ tool_logs_follow(struct call *call, struct buf *out, struct error *err)
 		return error_set(err, "invalid cursor: pass the text after "
 		                      "'cursor: ' as it is, or leave it out "
 		                      "to start from now");
-	if (!read_query(call, "lines", LOGS_FOLLOW_LINES, &query, err) ||
-	    !logs_await(call, &query, &follower, seconds, &records, err))
+	if (!read_query(call, "lines", LOGS_FOLLOW_LINES, &query, err))
+		return false;
+	query.terms.began_ms = 0;
+	if (!logs_await(call, &query, &follower, seconds, &records, err))
 		return false;
 	buf_add(out, buf_span(&follower.losses));
 	log_records_write(out, &records);

@@ -14,6 +14,7 @@ struct filter_terms {
 	const char *exclude; /* a query that no line of a hit may match */
 	bool unmasked;       /* else the query sees lines only as masked */
 	const atomic_bool *cancelled;
+	int64_t began_ms; /* on the steady clock; if 0, each step counts anew */
 
 	/* Each trace comes with its trace_signature(). */
 	bool signatures;
@@ -26,8 +27,10 @@ struct filter_terms {
 	bool merged;
 };
 
-/* A call's search has this long, from filter_new(). */
+/* A call has this long to open its logs and search them. */
 #define FILTER_SECONDS 8
+
+struct deadline filter_deadline(const struct filter_terms *terms);
 
 struct filter;
 

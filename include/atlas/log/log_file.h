@@ -60,6 +60,9 @@ struct log_line {
  */
 void log_file_reserve_descriptors(void);
 
+/* Whether files may be opened before they are needed. */
+bool log_descriptors_plenty(void);
+
 /*
  * Takes over a descriptor of a log or a side file and returns it, or -1 if too
  * many are open; each read then has to open the file again.

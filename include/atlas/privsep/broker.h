@@ -20,4 +20,7 @@ pid_t broker_fork(const struct role *role, int diagnostics, int *socket,
 int broker_open(int broker, uint32_t what, const char *name,
                 struct file_info *info, struct error *err);
 
+/* Asks for several before it waits for the first. */
+void broker_open_many(int broker, struct opening *openings, size_t count);
+
 #endif

@@ -38,6 +38,15 @@ struct file_info {
 	int64_t born_ns; /* 0 if the file system does not say */
 };
 
+/* A request for a file, and what came of it. */
+struct opening {
+	enum project_file file;
+	char *name;
+	int fd; /* or -1, with err set */
+	struct file_info info;
+	struct error err;
+};
+
 struct project {
 	char *root; /* absolute, without links */
 	int fd;     /* the root; -1 in a confined worker */
@@ -45,6 +54,8 @@ struct project {
 	int (*open)(const struct project *project, enum project_file file,
 	            const char *name, struct file_info *info,
 	            struct error *err);
+	/* NULL unless that is quicker than one by one. */
+	void (*open_many)(struct opening *openings, size_t count);
 };
 
 #define auto_project CLEANUP(project_free)
@@ -64,5 +75,18 @@ void project_free(struct project **project);
  */
 int project_open(const struct project *project, enum project_file file,
                  const char *name, struct file_info *info, struct error *err);
+
+#define PROJECT_EXPECTED_MAX 32
+
+/*
+ * Says that this thread is about to open a file, and takes the name. The first
+ * project_open() of one such file opens them all, in order, which saves a
+ * confined worker its waits for the broker. Each serves one project_open().
+ */
+void project_expect(const struct project *project, enum project_file file,
+                    char *name);
+
+/* Closes those that were not asked for after all. */
+void project_expect_nothing(void);
 
 #endif

@@ -4,11 +4,17 @@
 #include "atlas/log/audit.h"
 #include "atlas/log/date.h"
 #include "atlas/project/names.h"
+#include "log/store/block_index.h"
 #include "log/store/timeline.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 #define ACTION_PREFIX "action:"
+
+/* So many logs, or segments of one, are opened side by side. */
+#define BATCH ((size_t)10)
+
 #define ATTEMPTS 10
 
 void
@@ -59,6 +65,25 @@ follows(struct segment_id id, struct segment_id before)
 	                            : id.run == before.run + 1 && id.part == 1;
 }
 
+static size_t
+batch_size(void)
+{
+	return log_descriptors_plenty() ? BATCH : 1;
+}
+
+static void
+expect_segment(const struct history *history, const struct segment *segment)
+{
+	if (segment->place == PLACE_HISTORY && segment->archived)
+		project_expect(
+			history->project, FILE_HISTORY,
+			history_path(history->stem, segment->id, SUFFIX_LOG));
+	if (segment->indexed)
+		project_expect(
+			history->project, FILE_HISTORY,
+			history_path(history->stem, segment->id, SUFFIX_INDEX));
+}
+
 bool
 log_set_add(struct log_set *set, struct history *history,
             struct segment_id from, struct error *err)
@@ -71,11 +96,18 @@ log_set_add(struct log_set *set, struct history *history,
 	            0 &&
 	    !history_complete(history, err))
 		return false;
-	for (size_t i = 0; i < history->count; i++) {
+	for (size_t i = 0, expected = 0; i < history->count; i++) {
 		struct segment_id id = history->segments[i].id;
 
 		if (segment_id_compare(id, from) < 0)
 			continue;
+		/* The last was expected as soon as it was listed. */
+		for (size_t end = MIN(i + batch_size(), history->count - 1),
+		            at = i;
+		     expected <= i && at < end; at++)
+			expect_segment(history, &history->segments[at]);
+		if (expected <= i)
+			expected = i + batch_size();
 
 		struct log_file *log = log_file_open(history, i, err);
 		if (log == NULL && err->code != ENOENT)
@@ -83,6 +115,10 @@ log_set_add(struct log_set *set, struct history *history,
 		error_clear(err);
 		if (log == NULL)
 			continue;
+		if (history->segments[i].indexed)
+			index_of(log);
+		else
+			index_attach(log, -1);
 		log->zone = &set->zone;
 		log->after_gap = before != NULL
 		                         ? !follows(id, before->run.id)
@@ -118,42 +154,99 @@ log_set_choose_runs(struct log_set *set, struct history *history, void *arg,
 
 struct opener {
 	struct log_set *set;
-	const struct project *project;
+	const struct log_query *query;
+	struct deadline deadline;
 	log_chooser *choose;
 	void *arg;
 	bool plain; /* the project has no history */
 	bool found;
 };
 
-/* A log that does not exist is no error. */
 static bool
-add_stem(struct opener *opener, const char *stem, struct error *err)
+list_stem(const struct opener *opener, struct history *history,
+          const char *stem, struct error *err)
 {
-	auto_history struct history history = {0};
+	const struct project *project = opener->query->project;
 
-	if (opener->plain ? !history_open_plain(&history, opener->project, stem,
-	                                        opener->set->latest_only, err)
-	                  : !history_open(&history, opener->project, stem, err))
+	if (opener->plain)
+		return history_open_plain(history, project, stem,
+		                          opener->set->latest_only, err);
+	if (!history_list(history, project, stem, err))
 		return false;
-	opener->found = history.count > 0;
-	return !opener->found ||
-	       opener->choose(opener->set, &history, opener->arg, err);
+	if (history->count > 0)
+		expect_segment(history, &history->segments[history->count - 1]);
+	/* Errors are judged by the journal. */
+	if (history->stored && opener->query->terms.signatures)
+		project_expect(project, FILE_HISTORY,
+		               xasprintf("%s/" NAME_JOURNAL, stem));
+	return true;
 }
 
-/* A file that is refused must not hide the others. */
+/* A log that does not exist is no error. */
+static bool
+add_stem(struct opener *opener, struct history *history, struct error *err)
+{
+	if (!opener->plain && !history_bind(history, err))
+		return false;
+	opener->found = history->count > 0;
+	return !opener->found ||
+	       opener->choose(opener->set, history, opener->arg, err);
+}
+
+/* Of all logs, one that is refused must not hide the others. */
+static bool
+is_passed_over(const struct opener *opener, struct error *err)
+{
+	if (opener->query->service != NULL ||
+	    (err->code != 0 && err->code != EACCES && err->code != ENXIO))
+		return false;
+	error_clear(err);
+	return true;
+}
+
+/* Each step is taken for all of them, so that their files open together. */
+static bool
+add_stems(struct opener *opener, const char *const *stems, size_t count,
+          struct error *err)
+{
+	const struct project *project = opener->query->project;
+	struct history histories[BATCH] = {0};
+	bool listed[BATCH] = {0};
+	bool ok = deadline_check(&opener->deadline, err);
+
+	for (size_t i = 0; i < count; i++) {
+		project_expect(project, FILE_LOG, names_log(stems[i], false));
+		if (!opener->plain)
+			project_expect(project, FILE_HISTORY,
+			               xstrdup(stems[i]));
+	}
+	for (size_t i = 0; ok && i < count; i++) {
+		listed[i] = list_stem(opener, &histories[i], stems[i], err);
+		ok = listed[i] || is_passed_over(opener, err);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (ok && listed[i])
+			ok = add_stem(opener, &histories[i], err) ||
+			     is_passed_over(opener, err);
+		history_free(&histories[i]);
+	}
+	project_expect_nothing();
+	return ok;
+}
+
 static bool
 open_all(struct opener *opener, struct error *err)
 {
 	auto_log_names struct log_names names = {0};
 
-	if (!log_names_read(&names, opener->project, true, err))
+	if (!log_names_read(&names, opener->query->project, true, err))
 		return false;
 	opener->plain = !names.stored;
-	for (size_t i = 0; i < names.count; i++) {
-		if (!add_stem(opener, names.stems[i], err) && err->code != 0 &&
-		    err->code != EACCES && err->code != ENXIO)
+	for (size_t i = 0, count; i < names.count; i += count) {
+		count = MIN(batch_size(), names.count - i);
+		if (!add_stems(opener, (const char *const *)names.stems + i,
+		               count, err))
 			return false;
-		error_clear(err);
 	}
 	return true;
 }
@@ -179,7 +272,8 @@ log_set_open(struct log_set *set, const struct log_query *query,
              log_chooser *choose, void *arg, struct error *err)
 {
 	struct opener opener = {.set = set,
-	                        .project = query->project,
+	                        .query = query,
+	                        .deadline = filter_deadline(&query->terms),
 	                        .choose = choose,
 	                        .arg = arg};
 	const char *service = query->service;
@@ -189,11 +283,11 @@ log_set_open(struct log_set *set, const struct log_query *query,
 		return open_all(&opener, err);
 
 	auto_free char *stem = log_set_stem(service, err);
-	if (stem == NULL || !add_stem(&opener, stem, err))
+	if (stem == NULL || !add_stems(&opener, (const char *[]){stem}, 1, err))
 		return false;
 	/* A service may itself be called "action:x". */
 	if (!opener.found && strcmp(stem, service) != 0 &&
-	    names_valid_stem(service) && !add_stem(&opener, service, err))
+	    names_valid_stem(service) && !add_stems(&opener, &service, 1, err))
 		return false;
 	return opener.found || no_such_log(query, err);
 }

@@ -78,15 +78,23 @@ compile_terms(struct filter *filter, const struct filter_terms *terms,
 	       (filter->pattern = pattern_new(query, err)) != NULL;
 }
 
+struct deadline
+filter_deadline(const struct filter_terms *terms)
+{
+	int64_t began_ms =
+		terms->began_ms != 0 ? terms->began_ms : clock_steady_ms();
+
+	return (struct deadline){.steady_ms = began_ms + FILTER_SECONDS * 1000,
+	                         .cancelled = terms->cancelled};
+}
+
 struct filter *
 filter_new(const struct filter_terms *terms, struct error *err)
 {
 	struct filter *filter = xmalloc(sizeof(*filter));
 	*filter = (struct filter){
 		.terms = *terms,
-		.deadline = {.steady_ms =
-	                             clock_steady_ms() + FILTER_SECONDS * 1000,
-	                     .cancelled = terms->cancelled},
+		.deadline = filter_deadline(terms),
 	};
 	filter->terms.query = filter->terms.where = filter->terms.exclude =
 		NULL;

@@ -38,6 +38,7 @@ struct scan {
 	size_t count;
 	struct scan_source **heap; /* the highest bound first */
 	size_t queued;
+	bool any_hit;
 };
 
 static bool
@@ -97,6 +98,11 @@ update_bound(const struct scan *scan, struct scan_source *source)
 	}
 	if (source->left.to <= source->left.from)
 		return false;
+	/* With no hit to compare it with, the old bound will do. */
+	if (scan->since == SCAN_ANY_TIME && !scan->any_hit) {
+		source->bound = timeline_bound(timeline);
+		return true;
+	}
 	/* Lines are read for their dates only if those may be needed. */
 	timeline_pass(timeline, source->left.to, scan->since == SCAN_ANY_TIME);
 	source->bound = timeline_bound(timeline);
@@ -266,6 +272,8 @@ scan_back(struct scan *scan, struct error *err)
 	}
 
 	bool ok = scan_parallel(pass.tasks, pass.count, scan->filter, err);
+	for (size_t i = 0; i < pass.count; i++)
+		scan->any_hit |= pass.tasks[i].found.count > 0;
 	for (size_t i = 0, task = 0; ok && i < count; i++) {
 		struct scan_source *source = &scan->sources[sources[i]];
 

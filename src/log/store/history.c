@@ -15,13 +15,6 @@
 /* At most this many segments are not yet in history, barring damage. */
 #define CANDIDATES_MAX 8
 
-/* NAME.log or NAME.prev.log, until it is known which segment it is. */
-struct live_file {
-	enum segment_place place;
-	int fd; /* -1 if there is none, or once a segment has it */
-	struct file_info info;
-};
-
 char *
 history_path(const char *stem, struct segment_id id, const char *suffix)
 {
@@ -45,6 +38,8 @@ history_free(struct history *history)
 {
 	truncate_to(history, 0);
 	free(steal(&history->segments));
+	if (history->current.place == PLACE_CURRENT)
+		cleanup_close(&history->current.fd);
 }
 
 static bool
@@ -70,6 +65,7 @@ list_name(void *arg, const char *text)
 	if (take_number(&name, &segment.id.run) &&
 	    take_number(&name, &segment.id.part)) {
 		segment.archived = span_is(name, &SUFFIX_LOG[1]);
+		segment.indexed = span_is(name, &SUFFIX_INDEX[1]);
 		*array_push(history->segments, history->count) = segment;
 	}
 	return history->count < LISTED_MAX;
@@ -100,10 +96,12 @@ list(struct history *history, struct error *err)
 	qsort(segments, history->count, sizeof(*segments), compare_segments);
 	for (size_t i = 0; i < history->count; i++)
 		if (kept > 0 &&
-		    compare_segments(&segments[kept - 1], &segments[i]) == 0)
+		    compare_segments(&segments[kept - 1], &segments[i]) == 0) {
 			segments[kept - 1].archived |= segments[i].archived;
-		else
+			segments[kept - 1].indexed |= segments[i].indexed;
+		} else {
 			segments[kept++] = segments[i];
+		}
 	history->count = kept;
 	return true;
 }
@@ -357,19 +355,43 @@ history_complete(struct history *history, struct error *err)
 }
 
 bool
+history_list(struct history *history, const struct project *project,
+             const char *stem, struct error *err)
+{
+	*history =
+		(struct history){.project = project,
+	                         .stem = stem,
+	                         .current = {.place = PLACE_CURRENT, .fd = -1}};
+	if (!open_live(history, &history->current, err) || !list(history, err))
+		return false;
+	if (history->count > 0)
+		project_expect(
+			project, FILE_HISTORY,
+			history_path(stem,
+		                     history->segments[history->count - 1].id,
+		                     SUFFIX_TIMES));
+	return true;
+}
+
+bool
+history_bind(struct history *history, struct error *err)
+{
+	bind(history, &history->current, header_names);
+	if (placed(history, PLACE_CURRENT) == NULL)
+		return finish(history, &history->current, err);
+	history->latest_run = history->segments[history->count - 1].id.run;
+	return true;
+}
+
+bool
 history_open(struct history *history, const struct project *project,
              const char *stem, struct error *err)
 {
-	CLEANUP(close_live) struct live_file current = {.place = PLACE_CURRENT};
+	bool ok = history_list(history, project, stem, err) &&
+	          history_bind(history, err);
 
-	*history = (struct history){.project = project, .stem = stem};
-	if (!open_live(history, &current, err) || !list(history, err))
-		return false;
-	bind(history, &current, header_names);
-	if (placed(history, PLACE_CURRENT) == NULL)
-		return finish(history, &current, err);
-	history->latest_run = history->segments[history->count - 1].id.run;
-	return true;
+	project_expect_nothing();
+	return ok;
 }
 
 bool

@@ -19,6 +19,7 @@ struct segment {
 	struct segment_id id;
 	enum segment_place place;
 	bool archived; /* its text was in the listing */
+	bool indexed;  /* so was an index */
 	bool foreign;  /* the store knows nothing of it, so its id is made up */
 	bool bound;    /* its times file names its text */
 	bool probed;   /* times is as it is going to be */
@@ -27,11 +28,20 @@ struct segment {
 	struct file_info info;
 };
 
+/* NAME.log or NAME.prev.log, until it is known which segment it is. */
+struct live_file {
+	enum segment_place place;
+	int fd; /* -1 if there is none, or once a segment has it */
+	struct file_info info;
+};
+
 struct history {
 	const struct project *project;
 	const char *stem;         /* borrowed */
 	struct segment *segments; /* oldest first */
 	size_t count;
+	struct live_file
+		current;     /* between history_list() and history_bind() */
 	uint32_t latest_run; /* it may have no segment */
 	bool stored;         /* the log has a directory in history */
 	bool complete;       /* NAME.prev.log has been looked for */
@@ -45,6 +55,12 @@ struct history {
  */
 bool history_open(struct history *history, const struct project *project,
                   const char *stem, struct error *err);
+
+/* The two halves of history_open(), so that many logs can go side by side. */
+bool history_list(struct history *history, const struct project *project,
+                  const char *stem, struct error *err);
+bool history_bind(struct history *history, struct error *err);
+
 bool history_complete(struct history *history, struct error *err);
 
 /*

@@ -10,11 +10,12 @@
 
 #include <fcntl.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #define SIZE_MAX_GIB (sizeof(size_t) > 4 ? 16U : 1U)
 
-/* Between all calls: half of the usual limit on descriptors. */
-#define KEPT_OPEN_MAX 512
+/* A larger table of descriptors would slow every start. */
+#define RESERVED_DESCRIPTORS 512
 
 #define SAMPLES 4
 #define SAMPLE_BYTES ((size_t)256)
@@ -29,6 +30,8 @@
  */
 #define CACHE_LINE 64
 
+/* Between all calls: half of the limit on descriptors. */
+static int kept_open_max = 512;
 static atomic_int kept_open;
 
 static size_t
@@ -40,13 +43,23 @@ back(size_t offset, size_t count)
 void
 log_file_reserve_descriptors(void)
 {
-	fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, KEPT_OPEN_MAX);
+	struct rlimit files;
+
+	fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, RESERVED_DESCRIPTORS);
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		kept_open_max = (int)(MIN(files.rlim_cur, 1 << 20) / 2);
+}
+
+bool
+log_descriptors_plenty(void)
+{
+	return kept_open_max - kept_open >= 1024;
 }
 
 int
 log_descriptor_keep(int *fd)
 {
-	if (++kept_open <= KEPT_OPEN_MAX)
+	if (++kept_open <= kept_open_max)
 		return steal_fd(fd);
 	kept_open--;
 	return -1;
