@@ -49,12 +49,11 @@ struct history_view {
 	bool live; /* a runner is up */
 };
 
-/* A program that died under its watcher has no status, and its run goes on. */
 static bool
 has_ended(const struct run_summary *run)
 {
 	return run->exit.time_us > 0 &&
-	       (run->exit.code >= 0 || run->exit.signal > 0);
+	       !run->exit.watched;
 }
 
 static bool
