@@ -52,8 +52,7 @@ struct history_view {
 static bool
 has_ended(const struct run_summary *run)
 {
-	return run->exit.time_us > 0 &&
-	       !run->exit.watched;
+	return run->exit.time_us > 0 && !run->exit.watched;
 }
 
 static bool

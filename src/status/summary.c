@@ -77,7 +77,8 @@ add_reasons(const struct service_status *service, bool brief, struct buf *out)
 		if (texts[i] != NULL &&
 		    strstr(buf_string(&all), texts[i]) == NULL)
 			buf_join(&all, ", ", texts[i]);
-	if (brief && service->errors > 0)
+	/* The exit that a failed service shows is one of them. */
+	if (brief && service->errors > (service->phase == PHASE_FAILED))
 		buf_printf(&all, "%s%" PRId64 " error%s",
 		           all.len > 0 ? ", " : "", service->errors,
 		           service->errors == 1 ? "" : "s");
