@@ -566,6 +566,7 @@ fuzz_targets = \
 	tests/fuzz/service_reply_fuzz \
 	tests/fuzz/setup_fuzz \
 	tests/fuzz/status_fuzz \
+	tests/fuzz/times_fuzz \
 	tests/fuzz/where_fuzz
 
 # Fuzz targets take main() from here unless libFuzzer brings its own.

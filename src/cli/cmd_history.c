@@ -3,6 +3,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/log/runs.h"
 #include "atlas/privsep/viewer.h"
+#include "atlas/project/names.h"
 #include "atlas/reader/reply.h"
 #include "atlas/status/summary.h"
 #include "cli/commands.h"
@@ -46,6 +47,7 @@ struct history_view {
 	struct call call;
 	struct run_summaries runs;
 	size_t shown;
+	struct stack_status status;
 	bool live; /* a runner is up */
 };
 
@@ -55,11 +57,22 @@ has_ended(const struct run_summary *run)
 	return run->exit.time_us > 0 && !run->exit.watched;
 }
 
+/* An action may end before its command is started, and so with no exit. */
 static bool
 is_running(const struct history_view *view, const struct run_summary *run)
 {
-	return view->live && run->latest && run->this_session &&
-	       !has_ended(run);
+	if (!view->live || !run->latest || !run->this_session || has_ended(run))
+		return false;
+	for (size_t i = view->status.service_count; i < view->status.row_count;
+	     i++) {
+		const struct service_status *row = &view->status.rows[i];
+		auto_free char *stem = names_action_stem(row->name);
+
+		if (row->kind == STATUS_OF_ACTION &&
+		    strcmp(stem, run->service) == 0)
+			return phase_is_active(row->phase);
+	}
+	return !run->stopped && strcmp(run->service, STEM_SETUP) != 0;
 }
 
 static void
@@ -206,13 +219,13 @@ static void
 history_view_free(struct history_view *view)
 {
 	run_summaries_free(&view->runs);
+	status_free(&view->status);
 }
 
 static int
 run(const struct invocation *invocation, struct error *err)
 {
 	CLEANUP(history_view_free) struct history_view view = {0};
-	auto_status struct stack_status status = {0};
 	auto_error struct error absent = {0};
 	struct log_query query = {0};
 
@@ -222,7 +235,7 @@ run(const struct invocation *invocation, struct error *err)
 	    !viewer_confine(view.call.project, err))
 		return EXIT_FAILURE;
 	query.project = view.call.project;
-	view.live = status_load(query.project, &status, &absent);
+	view.live = status_load(query.project, &view.status, &absent);
 	if (!log_query_runs(&query, &view.runs, err))
 		return EXIT_FAILURE;
 	view.shown = MIN(view.runs.count,

@@ -10,9 +10,10 @@ import signal
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
-from harness import named, until
+from harness import ATLAS, named, until
 from logfiles import append, stamped, texts, write_log
 from stacks import QUICK, after, ask, finished, logged, quick
 
@@ -107,6 +108,22 @@ def test_an_exit_without_an_error_is_an_entry(project, mcp):
         ("mute", "exit code 0", "(no output)"),
     ]
     assert project.row("job")["last_crash"]["signal"] == signal.SIGSEGV
+
+
+def test_a_kill_for_lack_of_memory_is_named(project, mcp):
+    """The runner sees a stand-in for the kernel's count, which the service raises."""
+    if subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode != 0:
+        pytest.skip("needs the right to mount")
+    group = re.search(r"^0::(.*)", Path("/proc/self/cgroup").read_text(), re.M)[1]
+    count = project.write(f"cgroup{group}/memory.events", "oom_kill 0\n")
+    raising = f"{after('go')}; echo oom_kill 1 > {count}; kill -KILL $$"
+    project.configure({"big": quick(f"({raising}) &"), "small": "kill -KILL $$"})
+    mounting = f"mount --bind cgroup /sys/fs/cgroup && exec {ATLAS} dev --detach"
+    subprocess.run(["unshare", "-m", "sh", "-c", mounting], cwd=project.root, check=True)
+    assert "oom" not in project.reach("small", "failed")["last_crash"]
+    project.write("go", "")
+    assert project.reach("big", "failed")["last_crash"]["oom"]
+    assert "(SIGKILL), killed by the kernel: out of memory" in sections(mcp, service="big")[0]
 
 
 def test_an_error_is_no_excuse_for_a_later_exit(project, mcp):
