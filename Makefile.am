@@ -38,7 +38,8 @@ atlas_SOURCES = \
 	src/cli/log_lines.c \
 	src/cli/main.c \
 	src/cli/print.c \
-	src/cli/reader_call.c
+	src/cli/reader_call.c \
+	src/cli/sandbox/cmd_sandbox.c
 
 atlas_compose_SOURCES = \
 	src/compose/compose_checkout.c \
@@ -93,6 +94,7 @@ libatlas_a_SOURCES = \
 	src/base/path.c \
 	src/base/proc.c \
 	src/base/proc_tree.c \
+	src/base/sha256.c \
 	src/base/span.c \
 	src/base/spawn.c \
 	src/base/stream/line_reader.c \
@@ -131,6 +133,20 @@ libatlas_a_SOURCES = \
 	src/config/validate.c \
 	src/config/values.c \
 	src/config/variables.c \
+	src/confine/approval.c \
+	src/confine/bubblewrap.c \
+	src/confine/confine_selftest.c \
+	src/confine/confinement.c \
+	src/confine/default_rules.c \
+	src/confine/landlock_layer.c \
+	src/confine/launcher.c \
+	src/confine/layers.c \
+	src/confine/needs.c \
+	src/confine/path_rules.c \
+	src/confine/path_table.c \
+	src/confine/places.c \
+	src/confine/refusal.c \
+	src/confine/refusal_scan.c \
 	src/control/control.c \
 	src/dashboard/audit_tail.c \
 	src/dashboard/dashboard_broker.c \
@@ -340,6 +356,7 @@ libatlas_a_SOURCES = \
 	src/runner/schedule.c \
 	src/runner/selection.c \
 	src/runner/server/events.c \
+	src/runner/server/peer.c \
 	src/runner/server/snapshot.c \
 	src/runner/server/socket_commands.c \
 	src/runner/server/socket_request.c \
@@ -411,6 +428,7 @@ dist_man_MANS = \
 	man/atlas-logs.7 \
 	man/atlas-masking.7 \
 	man/atlas-mcp.1 \
+	man/atlas-sandbox.7 \
 	man/atlas-security.7 \
 	man/atlas-setup.1 \
 	man/atlas-store.5 \
@@ -513,6 +531,7 @@ unit_tests = \
 	tests/unit/assemble_test \
 	tests/unit/check_test \
 	tests/unit/config_test \
+	tests/unit/confine_test \
 	tests/unit/dashboard_test \
 	tests/unit/date_test \
 	tests/unit/debounce_test \
@@ -561,6 +580,7 @@ fuzz_targets = \
 	tests/fuzz/level_fuzz \
 	tests/fuzz/mask_fuzz \
 	tests/fuzz/pattern_fuzz \
+	tests/fuzz/refusal_fuzz \
 	tests/fuzz/request_fuzz \
 	tests/fuzz/rpc_fuzz \
 	tests/fuzz/service_reply_fuzz \

@@ -12,7 +12,7 @@ jobs=$(nproc)
 
 # Debian package names. With :COMMAND, that command from any source will do.
 build_packages=(
-	autoconf:autoreconf automake:automake gcc:cc make:make
+	autoconf:autoreconf automake:automake bubblewrap:bwrap gcc:cc make:make
 	pkg-config:pkg-config python3:python3
 	libc6-dev libcurl4-openssl-dev libevent-dev libjansson-dev
 	libncurses-dev libpcre2-dev libseccomp-dev libssl-dev libyaml-dev

@@ -5,6 +5,7 @@
 #include "cli/cmd_status.h"
 #include "cli/commands.h"
 #include "cli/detach.h"
+#include "cli/sandbox/cmd_sandbox.h"
 
 #include <stdio.h>
 
@@ -116,6 +117,8 @@ run(const struct invocation *invocation, struct error *err)
 
 	if (flag_given(invocation, "status"))
 		return dev_status_print(project);
+	if (!flag_given(invocation, "runner"))
+		allow_offer(project);
 	if (flag_given(invocation, "detach"))
 		return detach(project, &selection, err);
 	if (flag_given(invocation, "ci"))

@@ -3,6 +3,7 @@
 #include "atlas/base/utf8.h"
 #include "atlas/config/config.h"
 #include "atlas/config/variables.h"
+#include "atlas/confine/approval.h"
 #include "atlas/control/control.h"
 #include "atlas/engine/engine.h"
 #include "atlas/logger/logger.h"
@@ -87,6 +88,15 @@ check_config(const struct project *project)
 	       project->root, config->service_count, config->action_count);
 	for (size_t i = 0; i < config->warnings.count; i++)
 		report(NOTE, NULL, "%s", config->warnings.items[i]);
+
+	auto_approval_request struct approval_request request =
+		approval_request_of(
+			&(struct confine_subject){.project = project,
+	                                          .config = config,
+	                                          .env_files = &env});
+	if (request.pending > 0)
+		report(NOTE, "atlas allow",
+		       "wider rights are asked for, and not approved");
 }
 
 static void
@@ -238,6 +248,22 @@ check_sandbox(struct error *err)
 	return held;
 }
 
+static void
+check_services(const struct project *project, struct error *err)
+{
+	const struct confine_layers *layers = confine_layers(project);
+	auto_buf struct buf gaps = {0};
+
+	puts("\nservices");
+	confine_layers_gaps(layers, &gaps);
+	if (gaps.len > 0)
+		report(NOTE, confine_layers_remedy(layers), "%s",
+		       buf_string(&gaps));
+	else
+		report(FINE, NULL, "confined by bubblewrap and Landlock");
+	faults += !confine_selftest(layers, err);
+}
+
 static int
 run(const struct invocation *invocation, struct error *err)
 {
@@ -255,6 +281,7 @@ run(const struct invocation *invocation, struct error *err)
 	puts("\nagents");
 	check_clients(project);
 	faults += !check_sandbox(err);
+	check_services(project, err);
 	puts(faults == 0 ? "\nNo faults found."
 	                 : "\nSee the lines marked FAULT.");
 	return faults == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

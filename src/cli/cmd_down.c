@@ -103,6 +103,11 @@ stop_runner(const struct project *project, pid_t pid, struct error *err)
 	json_auto_t *reply = wire_call(project, "shutdown", NULL, NULL, err);
 	int64_t limit_s = STOP_WAIT_S + json_get_int(reply, "within_s", 0);
 
+	if (reply == NULL && err->kind == ERROR_DENIED)
+		return error_reword(
+			err, "this shell is confined, so atlas dev takes it "
+			     "for an agent's; run 'atlas down' in an ordinary "
+			     "terminal, or 'atlas stop' here");
 	error_clear(err);
 	while (poll(&ended, 1, POLL_MS) <= 0 &&
 	       (process >= 0 || logdir_holder(project) == pid)) {

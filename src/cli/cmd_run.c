@@ -28,26 +28,19 @@ confirm(const struct invocation *invocation, const struct call *call,
         struct error *err)
 {
 	auto_buf struct buf raw = {0}, question = {0};
-	auto_free char *answer = NULL;
-	size_t size = 0;
 
 	if (flag_given(invocation, "yes"))
 		return true;
 	wire_add_question(&raw, action->confirm, words);
 	reply_text(call, buf_span(&raw), &question);
-	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+	if (!print_can_ask())
 		return error_set(err,
 		                 "action '%s' requires confirmation: \""
 		                 "%s\". To agree, add --yes.",
 		                 action->label, buf_string(&question));
 	print_aside("%s", buf_string(&question));
-	fputs("Run it? [y/N] ", stderr);
-	if (getline(&answer, &size, stdin) < 0)
-		fputc('\n', stderr);
-	else if (strcasecmp(answer, "y\n") == 0 ||
-	         strcasecmp(answer, "yes\n") == 0)
-		return true;
-	return error_set(err, "action '%s' was not run", action->label);
+	return print_ask("Run it?") ||
+	       error_set(err, "action '%s' was not run", action->label);
 }
 
 /*
@@ -92,7 +85,8 @@ outlive_signals(void)
 /* On this terminal, with or without a runner. */
 static int
 run_session(struct call *call, const struct config *config,
-            const struct action_config *action, struct error *err)
+            const struct action_config *action, const json_t *words,
+            struct error *err)
 {
 	auto_error struct error absent = {0};
 	auto_status struct stack_status status = {0};
@@ -119,7 +113,8 @@ run_session(struct call *call, const struct config *config,
 	if (runner >= 0)
 		outlive_signals();
 
-	int code = foreground_run_action(call->project, config, action, err);
+	int code = foreground_run_action(call->project, config, action, words,
+	                                 err);
 
 	return code >= 0 ? code : EXIT_FAILURE;
 }
@@ -253,15 +248,14 @@ run(const struct invocation *invocation, struct error *err)
 		          action->label);
 		return EXIT_USAGE;
 	}
-	if (action != NULL && (!action->args || session) &&
-	    json_array_size(words) > 0) {
+	if (action != NULL && !action->args && json_array_size(words) > 0) {
 		error_set(err, WIRE_NO_ARGS, action->label);
 		return EXIT_USAGE;
 	}
 	if (asks && !confirm(invocation, &call, action, words, err))
 		return EXIT_FAILURE;
 	if (session)
-		return run_session(&call, config, action, err);
+		return run_session(&call, config, action, words, err);
 	return run_in_runner(invocation, &call,
 	                     asks || flag_given(invocation, "yes"), words, err);
 }

@@ -135,6 +135,7 @@ dev_status_print(const struct project *project)
 		printf("mode: runner · %" PRId64 " attached\n", status.clients);
 	else
 		puts("mode: tui");
+	print_remark(&call, INK_PLAIN, "sandbox: ", status.sandbox_open);
 	print_remark(&call, INK_PLAIN, "problem: ", status.problem);
 	for (size_t i = 0; i < status.service_count; i++)
 		if (status.rows[i].ready >= 0)
@@ -213,6 +214,8 @@ run(const struct invocation *invocation, struct error *err)
 			           "with: atlas dev\n",
 			           absence.text);
 		print_setup(&call, json_object_get(reply, "setup"), running);
+		print_remark(&call, INK_PLAIN, "sandbox: ", status.sandbox);
+		print_remark(&call, INK_WARN, "  ", status.sandbox_open);
 		print_remark(&call, INK_BAD, "problem: ", status.problem);
 	}
 	for (size_t i = 0; i < status.service_count; i++)

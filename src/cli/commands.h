@@ -5,6 +5,7 @@
 #include "cli/command.h"
 
 extern const struct command cmd_check;
+extern const struct command cmd_allow;
 extern const struct command cmd_config;
 extern const struct command cmd_dev;
 extern const struct command cmd_doctor;
@@ -17,6 +18,7 @@ extern const struct command cmd_mcp;
 extern const struct command cmd_reload;
 extern const struct command cmd_restart;
 extern const struct command cmd_run;
+extern const struct command cmd_sandbox;
 extern const struct command cmd_setup;
 extern const struct command cmd_start;
 extern const struct command cmd_status;

@@ -1,4 +1,5 @@
 #include "atlas/base/json.h"
+#include "atlas/confine/confine.h"
 #include "atlas/control/control.h"
 #include "atlas/engine/engine.h"
 #include "atlas/logger/logger.h"
@@ -12,10 +13,10 @@
 #include <stdio.h>
 
 static const struct command *const commands[] = {
-	&cmd_mcp,     &cmd_dev,    &cmd_down,    &cmd_check, &cmd_status,
-	&cmd_logs,    &cmd_errors, &cmd_history, &cmd_start, &cmd_stop,
-	&cmd_restart, &cmd_reload, &cmd_run,     &cmd_init,  &cmd_config,
-	&cmd_setup,   &cmd_doctor,
+	&cmd_mcp,     &cmd_dev,    &cmd_down,    &cmd_check,  &cmd_status,
+	&cmd_logs,    &cmd_errors, &cmd_history, &cmd_start,  &cmd_stop,
+	&cmd_restart, &cmd_reload, &cmd_run,     &cmd_init,   &cmd_config,
+	&cmd_sandbox, &cmd_allow,  &cmd_setup,   &cmd_doctor,
 };
 
 /* The confined processes that run this same executable, by their argv[0]. */
@@ -56,6 +57,8 @@ dispatch(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		if (span_is(word, commands[i]->name))
 			return command_run(commands[i], argc, argv);
+	if (span_is(word, CONFINE_VERB))
+		confine_main(argv + 1);
 	if (span_is(word, "__complete"))
 		return complete(commands, ARRAY_LEN(commands), argv + 1);
 	if (span_is(word, "--version") || span_is(word, "-V")) {

@@ -107,3 +107,24 @@ print_progress(struct span text)
 		stderr,
 		cells_fit(text, size.ws_col > 0 ? size.ws_col - 1 : 79));
 }
+
+bool
+print_can_ask(void)
+{
+	return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
+bool
+print_ask(const char *question)
+{
+	auto_free char *answer = NULL;
+	size_t size = 0;
+
+	fflush(stdout);
+	fprintf(stderr, "%s [y/N] ", question);
+	if (getline(&answer, &size, stdin) >= 0)
+		return strcasecmp(answer, "y\n") == 0 ||
+		       strcasecmp(answer, "yes\n") == 0;
+	fputc('\n', stderr);
+	return false;
+}

@@ -28,6 +28,10 @@ void print_json(const json_t *value, size_t flags);
 /* A line on standard error, after what standard output has so far. */
 void print_aside(const char *format, ...) PRINTF_LIKE(1);
 
+/* Whether a person is there to answer, and whether they answer yes. */
+bool print_can_ask(void);
+bool print_ask(const char *question);
+
 /*
  * Replaces the line of progress on standard error, if that is a terminal. Empty
  * text removes it.

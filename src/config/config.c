@@ -72,6 +72,7 @@ config_parse(struct span base, struct span local, const struct port_plan *ports,
 		return NULL;
 	for (size_t i = 0; i < config->service_count; i++)
 		complete(config, &config->services[i]);
+	config->infra_is_local = node_find(local_root, "infra") != NULL;
 	config->warnings = report_warnings(&report, &config->arena);
 	return steal(&config);
 }

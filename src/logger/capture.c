@@ -445,6 +445,7 @@ capture_free(struct capture *capture)
 	capture_close(capture);
 	capture->set->items[capture->id] = NULL;
 	ready_log_free(&capture->ready_log);
+	buf_free(&capture->clue_window);
 	free(capture->stem);
 	free(capture->name);
 	free(capture);

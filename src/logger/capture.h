@@ -35,6 +35,7 @@ struct capture {
 	struct store_log *log; /* NULL for LOG_NONE */
 	struct ready_log *ready_log;
 	bool has_terminal; /* a full one */
+	struct buf clue_window;
 	struct output_report report;
 	TAILQ_HEAD(, capture_stream) streams;
 	LIST_HEAD(, attachment) attachments;

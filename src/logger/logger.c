@@ -252,6 +252,8 @@ serve_capture(struct capture *capture, struct logger_message request, int *fd,
 		break;
 	case LOGGER_BEGIN:
 		capture->report.matched = false;
+		capture->report.clues = (struct refusal_clues){0};
+		buf_free(&capture->clue_window);
 		capture->report.last_line[0] = '\0';
 		break;
 	case LOGGER_FLUSH:

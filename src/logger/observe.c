@@ -44,6 +44,8 @@ observe_lines(struct capture *capture, struct span lines, int64_t time_us,
 	struct output_report *report = &capture->report;
 
 	keep_last_line(report, lines);
+	if (!own)
+		refusal_scan(&report->clues, &capture->clue_window, lines);
 	if (own || capture->style != LOG_STAMPED)
 		return;
 	match_ready_log(capture, lines);

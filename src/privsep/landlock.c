@@ -13,22 +13,19 @@ enum {
 	RULE_PORT = 2,
 	NET_BIND = 1,
 	NET_CONNECT = 2,
-	SCOPE_ABSTRACT_SOCKET = 1,
-	SCOPE_SIGNAL = 2,
 };
 
-struct rights {
-	uint64_t files;
-	uint64_t net;
-	uint64_t scopes;
-};
+/* Those that apply to what is no directory. */
+#define FILE_ACCESS                                                      \
+	(ACCESS_EXECUTE | ACCESS_WRITE | ACCESS_READ | ACCESS_TRUNCATE | \
+	 ACCESS_DEVICE_IOCTL | ACCESS_CONNECT)
 
-struct path_rule {
+struct landlock_path_rule {
 	uint64_t access;
 	int32_t fd;
 } __attribute__((packed));
 
-struct port_rule {
+struct landlock_port_rule {
 	uint64_t access;
 	uint64_t port;
 };
@@ -36,13 +33,13 @@ struct port_rule {
 /* What each version began to govern. */
 static const struct {
 	int abi;
-	struct rights adds;
+	struct landlock_rights adds;
 } versions[] = {
 	{.abi = 1, .adds.files = (1 << 13) - 1},
 	{.abi = 2, .adds.files = 1 << 13}, /* links across directories */
-	{.abi = 3, .adds.files = 1 << 14}, /* truncation */
+	{.abi = 3, .adds.files = ACCESS_TRUNCATE},
 	{.abi = 4, .adds.net = NET_BIND | NET_CONNECT},
-	{.abi = 5, .adds.files = 1 << 15}, /* ioctl on devices */
+	{.abi = 5, .adds.files = ACCESS_DEVICE_IOCTL},
 	{.abi = 6, .adds.scopes = SCOPE_ABSTRACT_SOCKET | SCOPE_SIGNAL},
 	{.abi = 9, .adds.files = ACCESS_CONNECT},
 };
@@ -93,39 +90,67 @@ landlock_abi(void)
 	return abi > 0 ? (int)abi : 0;
 }
 
-static struct rights
-governed_by(int abi)
+struct landlock
+landlock_begin(struct landlock_rights rights)
 {
-	struct rights rights = {0};
+	struct landlock_rights known = {0};
+	int abi = landlock_abi();
 
 	for (size_t i = 0; i < ARRAY_LEN(versions) && versions[i].abi <= abi;
 	     i++) {
-		rights.files |= versions[i].adds.files;
-		rights.net |= versions[i].adds.net;
-		rights.scopes |= versions[i].adds.scopes;
+		known.files |= versions[i].adds.files & rights.files;
+		known.net |= versions[i].adds.net & rights.net;
+		known.scopes |= versions[i].adds.scopes & rights.scopes;
 	}
-	return rights;
+	return (struct landlock){
+		.fd = abi > 0 ? (int)syscall(SYS_landlock_create_ruleset,
+	                                     &known, sizeof(known), 0)
+	                      : -1,
+		.governed = known};
+}
+
+void
+landlock_free(struct landlock *landlock)
+{
+	cleanup_close(&landlock->fd);
+}
+
+bool
+landlock_allow(const struct landlock *landlock, int fd, uint64_t access)
+{
+	struct landlock_path_rule rule = {access & landlock->governed.files,
+	                                  fd};
+
+	if (rule.access == 0 || syscall(SYS_landlock_add_rule, landlock->fd,
+	                                RULE_PATH, &rule, 0) == 0)
+		return true;
+	return errno == EINVAL && (access & ~(uint64_t)FILE_ACCESS) != 0 &&
+	       landlock_allow(landlock, fd, access & FILE_ACCESS);
+}
+
+bool
+landlock_commit(const struct landlock *landlock)
+{
+	return syscall(SYS_landlock_restrict_self, landlock->fd, 0) == 0;
 }
 
 static bool
-add_rules(int ruleset, const struct reach *reach, struct rights governed)
+add_reach(const struct landlock *landlock, const struct reach *reach)
 {
 	for (size_t i = 0; i < reach->path_count; i++) {
 		auto_close int fd =
 			open(reach->paths[i].path, O_PATH | O_CLOEXEC);
-		struct path_rule rule = {
-			reach->paths[i].access & governed.files, fd};
 
-		if (fd >= 0 && rule.access != 0 &&
-		    syscall(SYS_landlock_add_rule, ruleset, RULE_PATH, &rule,
-		            0))
+		if (fd >= 0 &&
+		    !landlock_allow(landlock, fd, reach->paths[i].access))
 			return false;
 	}
-	for (size_t i = 0; governed.net != 0 && i < reach->port_count; i++) {
-		struct port_rule rule = {NET_CONNECT, reach->ports[i]};
+	for (size_t i = 0; landlock->governed.net != 0 && i < reach->port_count;
+	     i++) {
+		struct landlock_port_rule rule = {NET_CONNECT, reach->ports[i]};
 
-		if (syscall(SYS_landlock_add_rule, ruleset, RULE_PORT, &rule,
-		            0))
+		if (syscall(SYS_landlock_add_rule, landlock->fd, RULE_PORT,
+		            &rule, 0))
 			return false;
 	}
 	return true;
@@ -135,17 +160,15 @@ bool
 landlock_enter(const struct reach *reach, bool signals_outside,
                struct error *err)
 {
-	struct rights governed = governed_by(landlock_abi());
+	auto_landlock struct landlock landlock =
+		landlock_begin((struct landlock_rights){
+			.files = ACCESS_ALL,
+			.net = NET_BIND | NET_CONNECT,
+			.scopes = SCOPE_ABSTRACT_SOCKET |
+	                          (signals_outside ? 0 : SCOPE_SIGNAL)});
 
-	if (governed.files == 0)
-		return true;
-	if (signals_outside)
-		governed.scopes &= ~(uint64_t)SCOPE_SIGNAL;
-
-	auto_close int ruleset = (int)syscall(SYS_landlock_create_ruleset,
-	                                      &governed, sizeof(governed), 0);
-	if (ruleset < 0 || !add_rules(ruleset, reach, governed) ||
-	    syscall(SYS_landlock_restrict_self, ruleset, 0) != 0)
-		return error_sys(err, "cannot load the Landlock rules");
-	return true;
+	return landlock.governed.files == 0 ||
+	       (landlock.fd >= 0 && add_reach(&landlock, reach) &&
+	        landlock_commit(&landlock)) ||
+	       error_sys(err, "cannot load the Landlock rules");
 }

@@ -149,6 +149,9 @@ action_launch(struct action *action)
 		return;
 
 	json_auto_t *environment = environment_new(action->revision);
+	struct confine_subject subject =
+		revision_subject(action->revision, action->runtime->project,
+	                         NULL, action->config);
 	auto_free const char **argv =
 		job_shell_with(action->config->command, action->args);
 
@@ -159,6 +162,7 @@ action_launch(struct action *action)
 	job_start(&action->job,
 	          &(struct job_order){.label = action->name,
 	                              .argv = argv,
+	                              .subject = &subject,
 	                              .environment = environment});
 }
 

@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/config/install.h"
+#include "atlas/confine/approval.h"
 #include "atlas/project/names.h"
 #include "runner/process/environment.h"
 
@@ -51,8 +52,25 @@ save_setup(struct prepare *prepare, const char *state)
 }
 
 static void
+fail_infra(struct prepare *prepare, const char *why)
+{
+	prepare->infra_failure = xstrdup(why);
+	runtime_note(prepare->runtime, "infra", "%s", why);
+	enter(prepare, STAGE_PORTS);
+}
+
+static void
 after_setup(struct prepare *prepare)
 {
+	struct confine_subject project = revision_subject(
+		prepare->revision, prepare->runtime->project, NULL, NULL);
+	auto_error struct error err = {0};
+
+	if (prepare->wants_containers &&
+	    !approval_check_infra(&project, &err)) {
+		fail_infra(prepare, err.text);
+		return;
+	}
 	enter(prepare, prepare->wants_containers ? STAGE_COMPOSE : STAGE_DONE);
 	if (prepare->wants_containers)
 		containers_bring_up(&prepare->containers, &prepare->compose,
@@ -83,6 +101,10 @@ on_setup_exited(void *context, int wait_status)
 static void
 begin_setup(struct prepare *prepare)
 {
+	struct confine_subject subject = revision_subject(
+		prepare->revision, prepare->runtime->project, NULL, NULL);
+
+	approval_note_absent(&subject);
 	free(steal(&prepare->setup_failure));
 	prepare->command = install_command(prepare->revision->config,
 	                                   prepare->runtime->project->fd,
@@ -101,6 +123,7 @@ begin_setup(struct prepare *prepare)
 	job_start(&prepare->setup,
 	          &(struct job_order){.label = STEM_SETUP,
 	                              .argv = JOB_SHELL(prepare->command),
+	                              .subject = &subject,
 	                              .environment = environment});
 }
 
@@ -112,13 +135,10 @@ on_compose_exited(void *context, int wait_status)
 	const char *error = containers_adopt(&prepare->containers,
 	                                     prepare->revision->config);
 
-	if (wait_status != 0) {
-		prepare->infra_failure =
-			xstrdup(error != NULL ? error : outcome);
-		runtime_note(prepare->runtime, "infra", "%s",
-		             prepare->infra_failure);
-	}
-	enter(prepare, STAGE_PORTS);
+	if (wait_status != 0)
+		fail_infra(prepare, error != NULL ? error : outcome);
+	else
+		enter(prepare, STAGE_PORTS);
 }
 
 void

@@ -70,3 +70,16 @@ revision_drop(struct config_revision **reference)
 	revision_drop(&revision->approved);
 	free(revision);
 }
+
+struct confine_subject
+revision_subject(const struct config_revision *revision,
+                 const struct project *project,
+                 const struct service_config *service,
+                 const struct action_config *action)
+{
+	bool setup = service == NULL && action == NULL;
+
+	return (struct confine_subject){project, revision->config,
+	                                setup ? NULL : &revision->dotenv,
+	                                service, action};
+}

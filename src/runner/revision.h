@@ -6,6 +6,7 @@
 #define ATLAS_RUNNER_REVISION_H
 
 #include "atlas/config/variables.h"
+#include "atlas/confine/confine.h"
 #include "runner/logdir.h"
 
 struct config_revision {
@@ -33,5 +34,11 @@ void revision_save_ports(const struct config_revision *revision,
 
 struct config_revision *revision_hold(struct config_revision *revision);
 void revision_drop(struct config_revision **revision); /* accepts NULL */
+
+/* For a service, an action, or with neither the setup step. */
+struct confine_subject revision_subject(const struct config_revision *revision,
+                                        const struct project *project,
+                                        const struct service_config *service,
+                                        const struct action_config *action);
 
 #endif

@@ -21,11 +21,21 @@ environment_for(void *context)
 	                              service->runtime->session);
 }
 
+static struct confine_subject
+subject_of(void *context)
+{
+	const struct service *service = context;
+
+	return revision_subject(service->revision, service->runtime->project,
+	                        service->config, NULL);
+}
+
 static void
 start_job(struct service *service)
 {
 	const struct service_config *config = service->config;
 	json_auto_t *environment = environment_for(service);
+	struct confine_subject subject = subject_of(service);
 
 	if (service->life.spawns > 1)
 		output_tell_restart(&service->job.output);
@@ -43,6 +53,7 @@ start_job(struct service *service)
 		&service->job,
 		&(struct job_order){.label = service->name,
 	                            .argv = JOB_SHELL(config->command),
+	                            .subject = &subject,
 	                            .environment = environment,
 	                            .dir = config->dir,
 	                            .stop = {config_signal(config->stop_signal),
@@ -169,6 +180,24 @@ service_send(struct service *service, enum life_event_kind kind)
 	service_handle(service, (struct life_event){.kind = kind});
 }
 
+/* The runner removes no file for a service that it could not remove itself. */
+static void
+clear_lock(struct service *service, const char *path)
+{
+	struct confine_subject subject = subject_of(service);
+	auto_confinement struct confinement *confinement =
+		confinement_new(&subject, NULL);
+	auto_free char *real = confinement_host_path(confinement, path);
+	auto_error struct error err = {0};
+
+	if (confinement_permits(confinement, USE_WRITE, real, &err))
+		orphans_clear_lock(&service->eviction, subject.project->root,
+		                   real);
+	else if (access(real, F_OK) == 0)
+		runtime_note(service->runtime, service->name, "lock_file: %s",
+		             err.text);
+}
+
 void
 service_advance_stop(struct service *service)
 {
@@ -201,8 +230,7 @@ service_advance(struct service *service)
 		return;
 	if (lock_file != NULL && !service->lock_cleared) {
 		service->lock_cleared = true;
-		orphans_clear_lock(&service->eviction,
-		                   service->runtime->project->root, lock_file);
+		clear_lock(service, lock_file);
 	}
 	if (eviction_done(&service->eviction))
 		service_send(service, LIFE_CLEARED);
@@ -258,7 +286,9 @@ on_exited(void *context, int wait_status)
 	                           .exit_code = job_exit_code(wait_status)};
 
 	if (service->job.unstarted)
-		event.text = job_last_line(&service->job);
+		event.text = service->job.refusal.text != NULL
+		                     ? "not started"
+		                     : job_last_line(&service->job);
 	else if (event.exit_code < 0)
 		event.text = outcome;
 	service_handle(service, event);
@@ -376,7 +406,8 @@ service_new(struct runtime *runtime, const char *name)
 	                                  .job = &service->job,
 	                                  .verdict = on_verdict,
 	                                  .rechecked = on_rechecked,
-	                                  .environment = environment_for});
+	                                  .environment = environment_for,
+	                                  .subject = subject_of});
 	tracker_init(&service->tracker, runtime,
 	             (struct tracker_owner){.context = service,
 	                                    .job = &service->job,

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 
+#define SLOW_START_S 5
 #define UNHEALTHY_LINES 20
 
 json_t *
@@ -60,6 +61,26 @@ note_conflict(const struct port_holder *holder, struct buf *out)
 		buf_printf(out, "a process of uid %u", (unsigned)holder->uid);
 }
 
+/* A complaint in the output is no news while the service gets on all the same.
+ */
+static void
+note_sandbox(const struct service *service, struct buf *out)
+{
+	const struct job *job = &service->job;
+	enum phase phase = service->life.phase;
+	bool stuck = phase_has_failed(phase) || phase == PHASE_BACKOFF ||
+	             (phase == PHASE_BOOTING &&
+	              phase_age_s(service) >= SLOW_START_S);
+
+	if (job->refusal.text != NULL && stuck)
+		buf_join(out, "; ", job->refusal.text);
+	else if (job->confinement != NULL &&
+	         confinement_mode(job->confinement) == SANDBOX_UNAPPROVED)
+		buf_join(out, "; ",
+		         "runs in the default sandbox until a person runs "
+		         "`atlas allow`");
+}
+
 static void
 add_note(const struct service *service, struct buf *out)
 {
@@ -92,6 +113,7 @@ add_note(const struct service *service, struct buf *out)
 		           (int)service->job.immune);
 	if (service->prober.claim.conflict.socket != 0)
 		note_conflict(&service->prober.claim.conflict, out);
+	note_sandbox(service, out);
 }
 
 static json_t *
@@ -116,6 +138,10 @@ describe_details(const struct service *service)
 	                        job_last_crash(&service->job));
 
 	usage_describe(&service->usage, service->config, row);
+	if (service->job.confinement != NULL)
+		json_object_set_new(row, "sandbox",
+		                    json_string(confinement_mode_name(
+					    service->job.confinement)));
 	if (holder->socket != 0)
 		json_object_set_new(
 			row, "port_conflict",
@@ -312,7 +338,12 @@ save_status(struct runner *runner)
 	json_auto_t *owner = json_array();
 	auto_buf struct buf problem = {0}, text = {0};
 
+	const struct confine_layers *layers =
+		confine_layers(runner->runtime.project);
+	auto_buf struct buf gaps = {0};
+
 	add_problem(runner, &problem);
+	confine_layers_gaps(layers, &gaps);
 
 	auto_status struct stack_status status = {
 		.pid = getpid(),
@@ -327,6 +358,8 @@ save_status(struct runner *runner)
 		.detachable = true,
 		.prompt = true,
 		.session = runner->runtime.session,
+		.sandbox = layers->name,
+		.sandbox_open = gaps.len > 0 ? buf_string(&gaps) : NULL,
 		.problem = problem.len > 0 ? buf_string(&problem) : NULL,
 	};
 	for (size_t i = 0; i < runner->service_count; i++)

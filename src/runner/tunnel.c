@@ -66,7 +66,12 @@ tunnel_dial_remote(struct job *job, const struct service_config *service,
 		.keepalive_max = KEEPALIVE_MAX,
 	};
 
-	dial(job, service->name, &forward, environment);
+	/* ssh is not confined, so LD_PRELOAD and the like must not reach it. */
+	json_auto_t *own = environment_new(NULL);
+
+	json_object_set(own, "SSH_AUTH_SOCK",
+	                json_object_get(environment, "SSH_AUTH_SOCK"));
+	dial(job, service->name, &forward, own);
 }
 
 static const char *

@@ -6,9 +6,10 @@
 
 /* The keys that are fields. Any other passes through to atlas_status. */
 static const char *const known_keys[] = {
-	"pid",        "mode",    "clients", "session",      "started_at",
-	"updated_at", "log_dir", "prompt",  "utc_offset_s", "problem",
-	"services",   "tunnel",  "actions", "edits"};
+	"pid",          "mode",       "clients",  "session",
+	"started_at",   "updated_at", "log_dir",  "prompt",
+	"utc_offset_s", "problem",    "services", "tunnel",
+	"actions",      "edits",      "sandbox",  "sandbox_open"};
 
 void
 status_free(struct stack_status *status)
@@ -128,6 +129,12 @@ status_encode(const struct stack_status *status, enum status_view view)
 			json_array_append_new(services, encoded);
 	}
 	json_object_set_new(document, "services", services);
+	if (status->sandbox != NULL)
+		json_object_set_new(document, "sandbox",
+		                    json_from_text(status->sandbox));
+	if (status->sandbox_open != NULL)
+		json_object_set_new(document, "sandbox_open",
+		                    json_from_text(status->sandbox_open));
 	if (status->problem != NULL)
 		json_object_set_new(document, "problem",
 		                    json_from_text(status->problem));
@@ -163,6 +170,8 @@ status_decode(json_t *document)
 			strcmp(json_get_text(document, "mode"), "runner") == 0,
 		.prompt = json_get_bool(document, "prompt"),
 		.session = json_get_string(document, "session"),
+		.sandbox = json_get_string(document, "sandbox"),
+		.sandbox_open = json_get_string(document, "sandbox_open"),
 		.problem = json_get_string(document, "problem"),
 		.checked_ms = json_get_int(edits, "checked_ms", -1),
 		.edited_us = json_get_int(edits, "begun_us", 0),

@@ -5,6 +5,12 @@ from listener import Listener
 from other_runner import OtherRunner
 
 
+@pytest.fixture(autouse=True)
+def state_home(tmp_path_factory, monkeypatch):
+    """Approvals and tokens stay out of the real home."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
 @pytest.fixture
 def project(tmp_path):
     """An empty project, whose runner is stopped after the test."""
@@ -45,9 +51,8 @@ def other(project):
 
 
 @pytest.fixture
-def listen(project, tmp_path, monkeypatch):
+def listen(project):
     """Start `atlas mcp --listen ARGS` in the project, as often as the test likes."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     listeners = []
 
     def start(*args, **options):

@@ -47,7 +47,8 @@ def test_status(project):
 
     project.up()
     project.reach("web", "running")
-    title, first, second = project.atlas("status").stdout.splitlines()
+    title, first, second, sandbox, *_ = project.atlas("status").stdout.splitlines()
+    assert sandbox == f"sandbox: {project.status()['sandbox']}"
     assert title.split() == "SERVICE STATE PORT UPTIME MEMORY CPU NOTE".split()
     assert re.match(rf"web +running +{port} +\d+s ", first)
     assert first.index("running") == title.index("STATE") == second.index("stopped") + 2
@@ -55,7 +56,7 @@ def test_status(project):
     project.atlas("start", "日本")
     project.reach("日本", "failed")
     code, text = outcome(project, "status")
-    assert (code, text.endswith("exit code 3\n")) == (1, True)
+    assert (code, "exit code 3\n" in text) == (1, True)
     rows = json.loads(outcome(project, "status", "--json")[1])["services"]
     assert [(row["name"], row["state"]) for row in rows] == [("web", "running"), ("日本", "failed")]
 
@@ -291,7 +292,9 @@ def test_run_prints_the_output_and_gives_the_status(project):
 
 def test_run_prints_nothing_of_a_busy_log(project):
     action = {"key": "x", "label": "Greet", "command": "echo hello"}
-    project.configure({"api": "while :; do echo noise; done >> .logs/busy.log"}, actions=[action])
+    busy = {"command": "while :; do echo noise; done >> .logs/busy.log"}
+    project.configure({"api": busy | {"sandbox": {"write": [".logs"]}}}, actions=[action])
+    project.atlas("allow", "--yes")
     project.up()
     until((project.logs / "busy.log").exists)
     assert {project.atlas("run", "x").stdout for _ in range(10)} == {"hello\n"}

@@ -19,7 +19,7 @@ PROCESSES = {
 LAYERS = [
     {"base"},
     {"status", "config", "log", "project"},
-    {"tools", "privsep"},
+    {"tools", "privsep", "confine"},
     PROCESSES,
     {"cli", "libexec"},
 ]

@@ -147,6 +147,7 @@ def test_agents_control_covers_reload(project, mcp, serve):
 
 def test_a_changed_pre_command_runs_before_what_restarts(project):
     up(project, {"api": says("a")}, pre_command="true")
+    project.reach("api", "running")
     project.configure({"api": says("$(cat made)")}, pre_command="sleep 0.2; echo b > made")
     changes(project, "--wait")
     assert project.log("api")[0] == "word=b"

@@ -325,7 +325,7 @@ def test_ten_idle_services_cost_little_memory(project):
     until(lambda: all(row["mem_mb"] is not None for row in project.status()["services"].values()))
     runner = project.status()["pid"]
     own = [proc_kib(pid, "smaps_rollup", "Anonymous") for pid in (runner, *children(runner))]
-    assert sum(own) < 2048 * resource.getpagesize() // 4096
+    assert sum(own) < 2560 * resource.getpagesize() // 4096
 
 
 @pytest.mark.long

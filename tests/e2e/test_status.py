@@ -69,7 +69,8 @@ def test_a_runner_lives_although_its_pid_cannot_be_seen(project):
     project.up()
     assert atlas("restart", "api", "--wait").stdout.startswith("api ready after")
     assert json.loads(atlas("status", "--json").stdout)["running"]
-    assert atlas("down").stdout.startswith("atlas stopped")
+    assert "this shell is confined" in atlas("down").stderr
+    project.down()
     assert atlas("status").returncode == 3
 
 

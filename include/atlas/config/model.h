@@ -231,6 +231,7 @@ struct config {
 	struct agents_config *agents;   /* or NULL */
 	struct sandbox_config *sandbox; /* or NULL */
 	struct logs_config *logs;
+	bool infra_is_local;       /* atlas.local.yaml sets it */
 	struct text_list warnings; /* "FILE:LINE: PATH: MESSAGE" */
 
 	uint16_t port_offset;

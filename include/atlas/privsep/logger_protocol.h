@@ -7,6 +7,7 @@
 #define ATLAS_PRIVSEP_LOGGER_PROTOCOL_H
 
 #include "atlas/base/buf.h"
+#include "atlas/confine/refusal.h"
 #include "atlas/log/store.h"
 
 #define LOGGER_NAME "atlas-logger"
@@ -85,6 +86,7 @@ struct output_report {
 	int64_t last_output_us;
 	int64_t last_error_us;
 	/* The rest is of the program that runs now, or ran last. */
+	struct refusal_clues clues;
 	uint8_t matched;   /* it has printed its ready_log */
 	uint8_t at_prompt; /* its cursor stands after text on the line */
 	/* The start of the last line that was not blank: clean, and masked. */

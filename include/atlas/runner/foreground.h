@@ -2,6 +2,7 @@
 #ifndef ATLAS_RUNNER_FOREGROUND_H
 #define ATLAS_RUNNER_FOREGROUND_H
 
+#include "atlas/base/json.h"
 #include "atlas/config/model.h"
 #include "atlas/project/project.h"
 
@@ -13,6 +14,6 @@
 int foreground_run_action(const struct project *project,
                           const struct config *config,
                           const struct action_config *action,
-                          struct error *err);
+                          const json_t *args, struct error *err);
 
 #endif

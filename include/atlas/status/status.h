@@ -20,6 +20,8 @@ struct stack_status {
 	bool prompt;     /* the file shows a request before the reply does */
 	const char *session;
 	const char *problem;
+	const char *sandbox;      /* the layers that confine its services */
+	const char *sandbox_open; /* what a missing one leaves open */
 
 	/* When it last caught up with edits, on clock_steady_ms(); -1 if it
 	 * cannot. */

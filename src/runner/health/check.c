@@ -117,7 +117,8 @@ read_reply(struct check *check)
 }
 
 static void
-run_program(struct check *check, const char *const *argv, json_t *environment)
+run_program(struct check *check, const char *const *argv, json_t *environment,
+            const struct confine_subject *subject)
 {
 	if (check->job.live) {
 		conclude(check, CHECK_UNKNOWN, "the last probe has not ended");
@@ -126,6 +127,7 @@ run_program(struct check *check, const char *const *argv, json_t *environment)
 	job_start(&check->job,
 	          &(struct job_order){.label = "probe",
 	                              .argv = argv,
+	                              .subject = subject,
 	                              .environment = environment,
 	                              .stop = {SIGTERM, STOP_TIMEOUT_MS},
 	                              .dir = check->target.dir});
@@ -148,7 +150,7 @@ run_helper(struct check *check)
 		variables_set(environment, "ATLAS_PROBE_LOOPBACK", "1");
 	else
 		json_object_del(environment, "ATLAS_PROBE_LOOPBACK");
-	run_program(check, (const char *[]){path, NULL}, environment);
+	run_program(check, (const char *[]){path, NULL}, environment, NULL);
 }
 
 static void
@@ -285,9 +287,11 @@ check_run(struct check *check)
 	if (check->target.command != NULL) {
 		json_auto_t *environment =
 			check->target.environment(check->context);
+		struct confine_subject subject =
+			check->target.subject(check->context);
 
 		run_program(check, JOB_SHELL(check->target.command),
-		            environment);
+		            environment, &subject);
 	} else if (check->address.count == 0) {
 		run_helper(check);
 	} else {

@@ -19,6 +19,7 @@ struct check_target {
 	uint32_t timeout_s;
 	const char *dir;
 	json_t *(*environment)(void *context); /* of the command */
+	struct confine_subject (*subject)(void *context);
 };
 
 struct check {

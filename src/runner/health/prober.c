@@ -269,6 +269,14 @@ environment_of_check(void *context)
 	return prober->owner.environment(prober->owner.context);
 }
 
+static struct confine_subject
+subject_of_check(void *context)
+{
+	const struct prober *prober = context;
+
+	return prober->owner.subject(prober->owner.context);
+}
+
 static struct check_target
 ready_target(const struct service_config *service)
 {
@@ -284,6 +292,7 @@ ready_target(const struct service_config *service)
 		.timeout_s = ready->timeout_s,
 		.dir = service->dir,
 		.environment = environment_of_check,
+		.subject = subject_of_check,
 	};
 }
 

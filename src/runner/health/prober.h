@@ -12,6 +12,7 @@ struct prober_owner {
 	void (*verdict)(void *context, enum probe_verdict verdict);
 	void (*rechecked)(void *context, enum check_result result);
 	json_t *(*environment)(void *context); /* of a check's command */
+	struct confine_subject (*subject)(void *context);
 };
 
 struct prober {

@@ -1,5 +1,6 @@
 #include "runner/process/job.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/io.h"
 #include "atlas/base/libexec.h"
 #include "atlas/base/spawn.h"
@@ -13,6 +14,8 @@
 
 /* A keeper that has not finished so long after its SIGKILL is stuck. */
 #define KEEPER_OVERDUE_MS 2000
+
+#define EXPLAIN_AGAIN_MS 2000
 
 bool
 jobs_init(struct jobs *jobs, struct error *err)
@@ -32,6 +35,7 @@ jobs_init(struct jobs *jobs, struct error *err)
 	if (access("/proc/thread-self/children", R_OK) < 0)
 		return error_sys(err, "cannot follow processes: "
 		                      "/proc/thread-self/children");
+	confine_begin_stack();
 	jobs->keeper_path = libexec_path("atlas-keeper", err);
 	return jobs->keeper_path != NULL;
 }
@@ -51,6 +55,41 @@ report_change(struct job *job)
 		job->owner.changed(job->owner.context);
 }
 
+/* Holds the complaints in the output against the sandbox's rules. */
+static void
+explain_refusal(struct job *job, bool failed)
+{
+	const struct output_report *report = &job->output.report;
+	bool news = report->clues.count != job->refusal.clues;
+	bool erred = failed || report->error_lines != job->refusal.errors;
+	auto_buf struct buf text = {0};
+
+	job->refusal.clues = report->clues.count;
+	job->refusal.errors = report->error_lines;
+	if (job->confinement == NULL || job->unstarted || !(news || failed))
+		return;
+	free(steal(&job->refusal.text));
+	if (!refusal_explain(job->confinement, &report->clues, &text))
+		return;
+	job->refusal.text = buf_take(&text);
+	if (erred &&
+	    clock_steady_ms() >= job->refusal.logged_ms + EXPLAIN_AGAIN_MS) {
+		job->refusal.logged_ms = clock_steady_ms();
+		output_say(&job->output, "atlas: error: %s", job->refusal.text);
+	}
+}
+
+static void
+on_output(void *context)
+{
+	struct job *job = context;
+
+	if (job->live && !job->stopping)
+		explain_refusal(job, false);
+	if (job->owner.output != NULL)
+		job->owner.output(job->owner.context);
+}
+
 static void
 report_exit(struct job *job, int wait_status)
 {
@@ -60,6 +99,8 @@ report_exit(struct job *job, int wait_status)
 		return;
 	job->awaited = false;
 	output_flush(&job->output);
+	if (wait_status != 0)
+		explain_refusal(job, true);
 	job->owner.exited(job->owner.context, wait_status);
 }
 
@@ -231,8 +272,8 @@ job_init(struct job *job, struct jobs *jobs, struct output_target log,
 		.deadline = callback_make(jobs->loop, on_deadline, job),
 	};
 	output_init(&job->output, jobs->logger, log);
-	job->output.changed = owner.output;
-	job->output.context = owner.context;
+	job->output.changed = on_output;
+	job->output.context = job;
 }
 
 void
@@ -241,6 +282,8 @@ job_free(struct job *job)
 	callback_free(&job->report);
 	callback_free(&job->deadline);
 	output_free(&job->output);
+	confinement_free(&job->confinement);
+	free(job->refusal.text);
 }
 
 /* In a file, so that neither ps(1) nor pkill -f takes keeper for service. */
@@ -284,7 +327,10 @@ launch(struct job *job, const struct job_order *order)
 	                   [STDOUT_FILENO] = out,
 	                   [STDERR_FILENO] = err,
 	                   [KEEPER_ORDER_FD] = file};
-	pid_t keeper = spawn(&(struct spawn_options){
+	bool confined = job->confinement != NULL &&
+	                confinement_mode(job->confinement) != SANDBOX_OFF;
+	pid_t keeper = (confined ? confine_spawn
+	                         : spawn)(&(struct spawn_options){
 		.program = job->jobs->keeper_path,
 		.argv = (const char *[]){"atlas-keeper", order->label, NULL},
 		.fds = fds,
@@ -315,9 +361,32 @@ job_shell_with(const char *command, const json_t *args)
 	return argv;
 }
 
+static bool
+launch_confined(struct job *job, struct job_order order)
+{
+	job->confinement = confinement_new(order.subject, order.argv[2]);
+	if (confinement_objection(job->confinement) != NULL) {
+		job->refusal.text =
+			xstrdup(confinement_objection(job->confinement));
+		return false;
+	}
+
+	auto_confined_command struct confined_command command =
+		confinement_wrap(job->confinement, order.argv,
+	                         order.environment);
+
+	order.argv = command.argv;
+	order.environment = command.environment;
+	return launch(job, &order);
+}
+
 void
 job_start(struct job *job, const struct job_order *order)
 {
+	confinement_free(&job->confinement);
+	free(steal(&job->refusal.text));
+	job->refusal.clues = 0;
+	job->refusal.logged_ms = -EXPLAIN_AGAIN_MS;
 	job->live = job->awaited = true;
 	job_journal_spawned(job);
 	job->killed = false;
@@ -327,11 +396,14 @@ job_start(struct job *job, const struct job_order *order)
 			? order->stop
 			: (struct keeper_stop){SIGTERM, KEEPER_STOP_TIMEOUT_MS};
 	LIST_INSERT_HEAD(&job->jobs->live, job, link);
-	job->unstarted = !launch(job, order);
+	job->unstarted = order->subject != NULL ? !launch_confined(job, *order)
+	                                        : !launch(job, order);
 	if (!job->unstarted)
 		return;
 	output_say(&job->output, "atlas: error: cannot start %s: %s",
-	           order->label, strerror(errno));
+	           order->label,
+	           job->refusal.text != NULL ? job->refusal.text
+	                                     : strerror(errno));
 	callback_after(&job->deadline, 0);
 }
 
@@ -388,7 +460,9 @@ job_exit_code(int wait_status)
 char *
 job_outcome(struct job *job, int wait_status)
 {
-	const char *line = job_last_line(job);
+	const char *line = job->refusal.text != NULL && wait_status != 0
+	                           ? job->refusal.text
+	                           : job_last_line(job);
 
 	if (WIFEXITED(wait_status))
 		return xasprintf("exit %d%s%s", WEXITSTATUS(wait_status),

@@ -4,6 +4,7 @@
 
 #include "atlas/base/json.h"
 #include "atlas/base/proc_tree.h"
+#include "atlas/confine/confine.h"
 #include "atlas/log/mask_by_value.h"
 #include "atlas/runner/keeper.h"
 #include "runner/process/job_journal.h"
@@ -44,6 +45,11 @@ struct job_owner {
 struct job_order {
 	const char *label; /* names the keeper in ps(1) */
 	const char *const *argv;
+	/*
+	 * Whose sandbox it runs in; argv is then a shell's, with -c. NULL only
+	 * for atlas's own helpers, never for anything of the project's.
+	 */
+	const struct confine_subject *subject;
 	json_t *environment;
 	const char *dir;         /* NULL for the root */
 	struct keeper_stop stop; /* {0} for SIGTERM and the usual time */
@@ -75,6 +81,14 @@ struct job {
 	pid_t immune;   /* one that is being waited for, as no signal reaches it
 	                 */
 	struct keeper_stop stop;
+	struct confinement *confinement; /* of the last start; or NULL */
+	struct {
+		char *text; /* what the sandbox seems to have withheld; or NULL
+		             */
+		uint32_t clues; /* the output's counts, when last looked at */
+		uint64_t errors;
+		int64_t logged_ms;
+	} refusal;
 	int channel;
 	struct callback report;
 	struct callback deadline;

@@ -144,6 +144,7 @@ output_open(struct output *output, const char *ready_log, int *out, int *err)
 {
 	call(output, LOGGER_BEGIN, SPAN(""));
 	output->report.matched = false;
+	output->report.clues.count = 0;
 	output->report.last_line[0] = '\0';
 	free(output->ready_log);
 	output->ready_log = ready_log != NULL ? xstrdup(ready_log) : NULL;

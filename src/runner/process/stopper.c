@@ -31,10 +31,13 @@ stopper_begin(struct stopper *stopper, bool ended, uint32_t timeout_s)
 
 	json_auto_t *environment = environment_of_service(
 		stopper->revision, config, stopper->runtime->session);
+	struct confine_subject subject = revision_subject(
+		stopper->revision, stopper->runtime->project, config, NULL);
 
 	job_start(&stopper->command,
 	          &(struct job_order){.label = "stop",
 	                              .argv = JOB_SHELL(config->stop_command),
+	                              .subject = &subject,
 	                              .environment = environment,
 	                              .dir = config->dir});
 }

@@ -7,6 +7,7 @@
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "runner/runner.h"
+#include "runner/server/peer.h"
 #include "runner/server/socket_commands.h"
 
 #include <fcntl.h>
@@ -116,11 +117,11 @@ on_writable(void *context)
 }
 
 static void
-turn_away(int fd)
+turn_away(int fd, struct error why)
 {
 	auto_buf struct buf reply = {0};
 
-	wire_write_refusal(&reply, &(struct error){.text = WIRE_BUSY});
+	wire_write_refusal(&reply, &why);
 	send(fd, reply.data, reply.len, MSG_NOSIGNAL);
 }
 
@@ -140,7 +141,18 @@ on_incoming(void *context)
 	if (server->client_count +
 	            server->runner->runtime.logger.state.subscribers >=
 	    CLIENTS_MAX) {
-		turn_away(fd);
+		turn_away(fd, (struct error){.text = WIRE_BUSY});
+		return;
+	}
+
+	enum peer_kind peer = peer_classify(fd, &server->runner->runtime.jobs);
+
+	if (peer == PEER_SERVICE) {
+		turn_away(fd,
+		          (struct error){.kind = ERROR_DENIED,
+		                         .text = "the sandbox does not let a "
+		                                 "service reach " NAME_LOGS
+		                                 "/" NAME_SOCKET});
 		return;
 	}
 
@@ -148,6 +160,7 @@ on_incoming(void *context)
 	struct socket_client *client = xcalloc(1, sizeof(*client));
 
 	client->server = server;
+	client->peer.agent = peer != PEER_FREE;
 	client->peer.fd = fd;
 	client->in.max = WIRE_LINE_MAX - 1;
 	client->readable = callback_make(loop, on_readable, client);
