@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <time.h>
 
 /* Field numbers, as in proc(5). */
 enum {
@@ -89,4 +90,16 @@ int64_t
 proc_started_wall_ms(const struct proc_stat *stat)
 {
 	return clock_wall_ms() - (clock_boot_ms() - stat->started_ms);
+}
+
+int64_t
+proc_cpu_ns(pid_t pid)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock) != 0 ||
+	    clock_gettime(clock, &used) < 0)
+		return -1;
+	return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
 }

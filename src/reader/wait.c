@@ -14,7 +14,8 @@
 #define TICK_MS 500
 #define PROGRESS_MS 1000
 
-/* A flood of log lines wakes the waits this often at most. */
+/* After a burst of so many changes, a flood wakes the waits only this often. */
+#define BURST_READS 20
 #define REST_MS 5
 
 static struct {
@@ -48,6 +49,19 @@ announce(bool status, bool logs)
 	pthread_mutex_unlock(&watch.lock);
 }
 
+static void
+rest_in_flood(void)
+{
+	static int64_t last_ms;
+	static int burst;
+	int64_t now = clock_steady_ms();
+
+	burst = now - last_ms > 2 * REST_MS ? 0 : burst + (burst < BURST_READS);
+	if (burst == BURST_READS)
+		poll(NULL, 0, REST_MS);
+	last_ms = clock_steady_ms();
+}
+
 /* False once the watch is lost, or may have missed events. */
 static bool
 read_events(int fd)
@@ -70,7 +84,7 @@ read_events(int fd)
 	announce(status, logs);
 	/* A full read means a backlog, from while nothing waited. */
 	if (len < (ssize_t)sizeof(bytes) / 2)
-		poll(NULL, 0, REST_MS);
+		rest_in_flood();
 	return true;
 }
 

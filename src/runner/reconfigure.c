@@ -118,8 +118,9 @@ update_service(struct reconfiguration *pass, struct service *service,
 		}
 	}
 
-	/* One that was waiting to be asked for has been, by autostart. */
-	bool start = phase == PHASE_IDLE && config->autostart;
+	/* It has gained autostart, or is queued and will start as changed. */
+	bool start = (phase == PHASE_IDLE && config->autostart) ||
+	             phase == PHASE_GATED;
 
 	change.effect = permitted(pass, service->name,
 	                          restart ? CHANGE_RESTARTS

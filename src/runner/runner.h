@@ -45,6 +45,7 @@ struct runner {
 	struct socket_server *server; /* or NULL */
 	struct output audit;
 	int status_fd;
+	struct buf status_text; /* as that file has it */
 	uint64_t pids_hash;
 };
 

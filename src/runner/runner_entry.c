@@ -21,6 +21,13 @@
 #include <signal.h>
 
 #define TICK_MS 1000
+
+/* While no service has run at all, these files are written afresh only so
+ * often. */
+#define IDLE_STATUS_TICKS 15
+#define IDLE_METRICS_TICKS 30
+#define YOUNG_TICKS 120
+
 #define EXIT_INTERRUPTED 130
 
 struct runner_process {
@@ -31,7 +38,10 @@ struct runner_process {
 	struct callback signals[4];
 	struct callback tick;
 	uint64_t ticks;
-	uint64_t saved_changes; /* how many of them the status file has */
+	bool steady; /* the last tick left the status as it is, but for its
+	                times */
+	uint64_t ticked_changes; /* the count at the end of that tick */
+	uint64_t saved_changes;  /* how many of them the status file has */
 };
 
 static void
@@ -191,27 +201,64 @@ recover_files(struct runner *runner)
 }
 
 static void
+sample_usage(struct runner_process *process)
+{
+	struct runner *runner = &process->runner;
+	bool news = false;
+
+	for (size_t i = 0; i < runner->service_count; i++) {
+		const struct usage *usage = &runner->services[i]->usage;
+
+		service_sample(runner->services[i]);
+		news |= usage->of_this_spawn > 0 && usage->repeats <= 1;
+	}
+	if (news || process->ticks < YOUNG_TICKS ||
+	    process->ticks % IDLE_METRICS_TICKS == 0)
+		metrics_file_save(runner);
+	if (news) {
+		malloc_trim(0);
+		runtime_changed(&runner->runtime);
+	}
+}
+
+/* Ticks fall on whole seconds, as the probes' looks do: one wake-up serves all.
+ */
+static void
+await_tick(struct runner_process *process, int64_t least_ms)
+{
+	int64_t left_ms = TICK_MS - clock_steady_ms() % TICK_MS;
+
+	callback_after(&process->tick,
+	               left_ms < least_ms ? left_ms + TICK_MS : left_ms);
+}
+
+static void
 on_tick(void *context)
 {
 	struct runner_process *process = context;
 	struct runner *runner = &process->runner;
 
-	callback_after(&process->tick, TICK_MS);
+	await_tick(process, TICK_MS / 10);
 	jobs_reap(&runner->runtime.jobs);
 	recover_files(runner);
 	runner_tick(runner);
 	if (!runner->stopping)
 		edits_tick(runner);
-	if (process->ticks++ % USAGE_INTERVAL_S == 0) {
-		for (size_t i = 0; i < runner->service_count; i++)
-			service_sample(runner->services[i]);
-		metrics_file_save(runner);
-		malloc_trim(0);
-	}
+	if (process->ticks % USAGE_INTERVAL_S == 0)
+		sample_usage(process);
 	if (!runner->stopping)
 		feed_rows(runner);
-	/* The status file is also the runner's heartbeat. */
-	runtime_changed(&runner->runtime);
+
+	bool was_steady = process->steady;
+
+	process->steady = report_is_steady(runner);
+	if (process->ticks++ % IDLE_STATUS_TICKS == 0 || !was_steady ||
+	    !process->steady ||
+	    process->ticked_changes != runner->runtime.changes ||
+	    !report_heartbeat(runner))
+		runtime_changed(&runner->runtime);
+	runner_settle(runner);
+	process->ticked_changes = runner->runtime.changes;
 }
 
 static void
@@ -239,6 +286,21 @@ init_logger(struct runner *runner)
 	};
 }
 
+/* The default clock moves in steps of up to 10 ms, which a start would wait
+ * for. */
+static struct event_base *
+new_loop(void)
+{
+	struct event_config *config = xcheck(event_config_new());
+
+	event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+
+	struct event_base *loop = xcheck(event_base_new_with_config(config));
+
+	event_config_free(config);
+	return loop;
+}
+
 static void
 init_process(struct runner_process *process)
 {
@@ -248,7 +310,7 @@ init_process(struct runner_process *process)
 	runner->started_at = clock_wall_ms() / 1000;
 	runtime->session =
 		xasprintf("%d-%" PRId64, (int)getpid(), runner->started_at);
-	runtime->loop = xcheck(event_base_new());
+	runtime->loop = new_loop();
 	runtime->settle = callback_make(runtime->loop, on_settle, runner);
 	runtime->notify = on_notice;
 	runtime->context = process;
@@ -287,6 +349,7 @@ free_process(struct runner_process *process)
 	callback_free(&process->tick);
 	event_base_free(runtime->loop);
 	cleanup_close(&runner->status_fd);
+	buf_free(&runner->status_text);
 	secret_set_free(runtime->secrets);
 	json_decref(process->secrets);
 	free(runtime->session);
@@ -324,7 +387,7 @@ serve(struct runner_process *process)
 		stdout_queue_finish(&process->feed.err);
 		redirect_output(&runtime->dir);
 	}
-	callback_after(&process->tick, TICK_MS);
+	await_tick(process, TICK_MS / 2);
 	event_base_dispatch(runtime->loop);
 
 	/* One more turn sends the last replies and events. */

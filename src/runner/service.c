@@ -430,7 +430,7 @@ service_free(struct service *service)
 	lifecycle_free(&service->life);
 	config_free(&service->adhoc);
 	revision_drop(&service->revision);
-	free(service->usage.samples);
+	usage_free(&service->usage);
 	free(service->name);
 	free(service);
 }

@@ -1,4 +1,5 @@
 #include "runner/status_file.h"
+#include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/date.h"
 #include "atlas/project/names.h"
@@ -336,7 +337,7 @@ save_status(struct runner *runner)
 {
 	int64_t now = clock_wall_ms() / 1000;
 	json_auto_t *owner = json_array();
-	auto_buf struct buf problem = {0}, text = {0};
+	auto_buf struct buf problem = {0};
 
 	const struct confine_layers *layers =
 		confine_layers(runner->runtime.project);
@@ -372,9 +373,10 @@ save_status(struct runner *runner)
 
 	json_auto_t *document = status_encode(&status, VIEW_FILE);
 
-	json_write(&text, document, JSON_COMPACT);
-	logdir_save_surely(&runner->runtime.dir, NAME_STATUS, &text,
-	                   &runner->status_fd);
+	runner->status_text.len = 0;
+	json_write(&runner->status_text, document, JSON_COMPACT);
+	logdir_save_surely(&runner->runtime.dir, NAME_STATUS,
+	                   &runner->status_text, &runner->status_fd);
 }
 
 /* The last run's list stays until its processes have gone. */
@@ -403,4 +405,60 @@ report_save(struct runner *runner)
 {
 	save_status(runner);
 	save_pids(runner);
+}
+
+/* Inside a string, the key's quotes would be escaped. False on a new digit. */
+static bool
+increment_all(struct buf *json, const char *key)
+{
+	for (char *at = json->data; (at = strstr(at, key)) != NULL;) {
+		char *first = at + strlen(key);
+		char *digit = at = first + strspn(first, "0123456789");
+
+		while (digit > first && digit[-1] == '9')
+			*--digit = '0';
+		if (digit > first)
+			digit[-1]++;
+		else if (at > first)
+			return false;
+	}
+	return true;
+}
+
+/* Notes and problems count seconds, or pass without a call of
+ * runtime_changed(). */
+bool
+report_is_steady(struct runner *runner)
+{
+	auto_buf struct buf text = {0};
+
+	add_problem(runner, &text);
+	for (size_t i = 0; i < runner->service_count && text.len == 0; i++) {
+		const struct service *service = runner->services[i];
+
+		if (!phase_is_active(service->life.phase))
+			continue;
+		if (service->life.phase != PHASE_UP ||
+		    service->prober.state.error != NULL)
+			return false;
+		add_note(service, &text);
+	}
+	return text.len == 0;
+}
+
+bool
+report_heartbeat(struct runner *runner)
+{
+	struct buf *text = &runner->status_text;
+	auto_free char *now = xasprintf("\"updated_at\":%" PRId64 ",",
+	                                clock_wall_ms() / 1000);
+
+	return *buf_string(text) != '\0' &&
+	       increment_all(text, "\"updated_at\":") &&
+	       strstr(text->data, now) != NULL &&
+	       increment_all(text, "\"uptime_s\":") &&
+	       pwrite(runner->status_fd, text->data, text->len, 0) ==
+	               (ssize_t)text->len &&
+	       logdir_names(&runner->runtime.dir, NAME_STATUS,
+	                    runner->status_fd);
 }

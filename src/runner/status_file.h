@@ -13,6 +13,15 @@ struct tunnel;
 /* Writes the status file, and the list of pids if that has changed. */
 void report_save(struct runner *runner);
 
+/* Whether only the times in the status change until runtime_changed(). */
+bool report_is_steady(struct runner *runner);
+
+/*
+ * Call a second after the file was written, if it is steady. It moves the
+ * file's times on in place, which costs far less. False if more must change.
+ */
+bool report_heartbeat(struct runner *runner);
+
 /* What it borrows beyond the service is put in owner, a JSON array. */
 struct service_status report_service(const struct service *service,
                                      json_t *owner);

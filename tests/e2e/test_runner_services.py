@@ -319,3 +319,18 @@ def test_memory_that_workers_share_counts_once(project):
     project.configure({"api": {"command": f'exec python3 -c "{server}"', "max_memory": "150M"}})
     project.up()
     assert 60 <= until(lambda: project.row("api")["mem_mb"]) <= 150
+
+
+def test_a_steady_stack_keeps_its_heartbeat_and_sees_a_service_wake(project):
+    block = "from signal import *; pthread_sigmask(SIG_BLOCK, [SIGUSR1]); print('up')"
+    grow = "sigwait([SIGUSR1]); kept = b'x' * (60 << 20); pause()"
+    command = f'echo $$ >> pids; exec python3 -c "{block}; {grow}"'
+    project.configure({"api": {"command": command, "ready_log": "^up$"}})
+    project.up()
+    project.reach("api", "running")
+    first = until(lambda: (status := project.status())["services"]["api"]["mem_mb"] and status)
+    last = until(lambda: (s := project.status())["updated_at"] >= first["updated_at"] + 3 and s)
+    grown = last["services"]["api"]["uptime_s"] - first["services"]["api"]["uptime_s"]
+    assert abs(grown - (last["updated_at"] - first["updated_at"])) <= 1
+    os.kill(pids(project)[0], signal.SIGUSR1)
+    until(lambda: project.row("api")["mem_mb"] >= 60)

@@ -26,6 +26,10 @@ bool proc_stat_read(int fd, struct proc_stat *stat);
 
 bool proc_stat_of(pid_t pid, struct proc_stat *stat);
 
+/* The processor time of its own threads, far more cheaply; -1 if it has gone.
+ */
+int64_t proc_cpu_ns(pid_t pid);
+
 /* When it started, on clock_wall_ms(). */
 int64_t proc_started_wall_ms(const struct proc_stat *stat);
 

@@ -12,7 +12,6 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 
 /* Of a larger tree, the ends of the rest are seen only at the next look. */
 #define PIDFDS_MAX 12
@@ -122,13 +121,8 @@ static int64_t
 take_cpu_us(struct observed_process *process)
 {
 	int64_t before = process->cpu_us;
-	struct timespec used;
-	clockid_t clock;
 
-	if (clock_getcpuclockid(process->member.pid, &clock) == 0 &&
-	    clock_gettime(clock, &used) == 0)
-		process->cpu_us = MAX(before, used.tv_sec * US_PER_S +
-		                                      used.tv_nsec / 1000);
+	process->cpu_us = MAX(before, proc_cpu_ns(process->member.pid) / 1000);
 	return process->cpu_us - before;
 }
 

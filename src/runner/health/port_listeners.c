@@ -101,7 +101,7 @@ read_dump(int fd, diag_fn *visit, void *context)
 		for (ssize_t at = 0; at < len;) {
 			struct nlmsghdr *head = (void *)(bytes + at);
 
-			if (head->nlmsg_type != SOCK_DIAG_BY_FAMILY)
+			if (head->nlmsg_type != TCPDIAG_GETSOCK)
 				return head->nlmsg_type == NLMSG_DONE &&
 				       *(int *)NLMSG_DATA(head) == 0;
 			visit(head, context);
@@ -111,32 +111,28 @@ read_dump(int fd, diag_fn *visit, void *context)
 	return false;
 }
 
-/* Visits the TCP sockets that the query selects. Its port 0 is any. */
+/*
+ * Visits the TCP sockets that the query selects. Its port 0 is any. The older
+ * form of request covers IPv4 and IPv6 in one walk of the kernel's table.
+ */
 static bool
-ask_kernel(struct inet_diag_req_v2 query, diag_fn *visit, void *context)
+ask_kernel(struct inet_diag_req query, diag_fn *visit, void *context)
 {
-	static const uint8_t families[] = {AF_INET, AF_INET6};
 	auto_close int fd =
 		socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
 	               NETLINK_SOCK_DIAG);
-	struct {
+	const struct {
 		struct nlmsghdr head;
-		struct inet_diag_req_v2 body;
+		struct inet_diag_req body;
 	} request = {
 		.head = {.nlmsg_len = sizeof(request),
-	                 .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+	                 .nlmsg_type = TCPDIAG_GETSOCK,
 	                 .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
 		.body = query,
 	};
 
-	request.body.sdiag_protocol = IPPROTO_TCP;
-	for (size_t i = 0; i < ARRAY_LEN(families); i++) {
-		request.body.sdiag_family = families[i];
-		if (fd < 0 || send(fd, &request, sizeof(request), 0) < 0 ||
-		    !read_dump(fd, visit, context))
-			return false;
-	}
-	return true;
+	return fd >= 0 && send(fd, &request, sizeof(request), 0) > 0 &&
+	       read_dump(fd, visit, context);
 }
 
 static void
@@ -149,11 +145,11 @@ static bool
 ask_for_listeners(uint16_t port, uint16_t peer, struct listeners *listeners)
 {
 	return ask_kernel(
-		(struct inet_diag_req_v2){.idiag_states =
-	                                          peer == 0 ? 1U << TCP_LISTEN
-	                                                    : CONNECTION_STATES,
-	                                  .id.idiag_sport = htons(port),
-	                                  .id.idiag_dport = htons(peer)},
+		(struct inet_diag_req){.idiag_states =
+	                                       peer == 0 ? 1U << TCP_LISTEN
+	                                                 : CONNECTION_STATES,
+	                               .id.idiag_sport = htons(port),
+	                               .id.idiag_dport = htons(peer)},
 		visit_listener, listeners);
 }
 
@@ -216,11 +212,10 @@ listeners_longest_wait_ms(uint16_t port)
 	uint32_t longest_ms = 0;
 
 	ask_kernel(
-		(struct inet_diag_req_v2){.idiag_states = 1 << TCP_ESTABLISHED |
-	                                                  1 << TCP_CLOSE_WAIT,
-	                                  .idiag_ext = 1
-	                                               << (INET_DIAG_INFO - 1),
-	                                  .id.idiag_sport = htons(port)},
+		(struct inet_diag_req){.idiag_states = 1 << TCP_ESTABLISHED |
+	                                               1 << TCP_CLOSE_WAIT,
+	                               .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+	                               .id.idiag_sport = htons(port)},
 		visit_connection, &longest_ms);
 	return longest_ms;
 }

@@ -16,6 +16,13 @@
 _Static_assert(60 / SAMPLES_A_MINUTE == USAGE_INTERVAL_S, "in step");
 
 void
+usage_free(struct usage *usage)
+{
+	free(usage->samples);
+	tree_free(&usage->tree);
+}
+
+void
 usage_reset(struct usage *usage)
 {
 	usage->of_this_spawn = 0;
@@ -191,11 +198,38 @@ tree_bytes(const struct tree *tree, const struct service_config *config)
 	return shares;
 }
 
+static int64_t
+cpu_ns_of(const struct tree *tree)
+{
+	int64_t sum = 0;
+
+	for (size_t i = 0; i < tree->count; i++)
+		sum += proc_cpu_ns(tree->members[i].pid);
+	return sum;
+}
+
+/* A tree that has not run at all has neither forked nor grown. */
+static bool
+repeat_sample(struct usage *usage)
+{
+	if (usage->of_this_spawn == 0 || usage->repeats >= SAMPLES_A_MINUTE ||
+	    cpu_ns_of(&usage->tree) != usage->tree_cpu_ns)
+		return false;
+	usage->repeats++;
+	usage->cpu_percent = 0;
+	usage->sampled_ms = clock_boot_ms();
+	add_sample(usage, latest_bytes(usage));
+	return true;
+}
+
 /* The keeper's time holds that of the orphans that it has reaped. */
 bool
 usage_sample(struct usage *usage, pid_t keeper_pid,
              const struct service_config *config)
 {
+	if (repeat_sample(usage))
+		return update_level(usage, config);
+
 	auto_tree struct tree tree = tree_below(keeper_pid);
 	struct proc_stat keeper;
 
@@ -217,5 +251,10 @@ usage_sample(struct usage *usage, pid_t keeper_pid,
 	usage->sampled_ms = now;
 	usage->cpu_ms = cpu_ms;
 	add_sample(usage, tree_bytes(&tree, config));
+	tree_free(&usage->tree);
+	usage->tree = tree;
+	tree = (struct tree){0};
+	usage->tree_cpu_ns = cpu_ns_of(&usage->tree);
+	usage->repeats = 0;
 	return update_level(usage, config);
 }

@@ -3,9 +3,8 @@
 #define ATLAS_RUNNER_USAGE_H
 
 #include "atlas/base/json.h"
+#include "atlas/base/proc_tree.h"
 #include "atlas/config/model.h"
-
-#include <sys/types.h>
 
 #define USAGE_INTERVAL_S 5
 
@@ -25,9 +24,14 @@ struct usage {
 	int64_t sampled_ms;
 	int64_t cpu_ms;
 	int cpu_percent;
+	struct tree tree; /* as last read from /proc */
+	int64_t tree_cpu_ns;
+	int repeats; /* samples since then */
 	enum memory_level level;
 	enum memory_level last_reading;
 };
+
+void usage_free(struct usage *usage);
 
 /* The tree has gone, or is about to. */
 void usage_reset(struct usage *usage);
