@@ -193,6 +193,8 @@ libatlas_a_SOURCES = \
 	src/log/index/grams.c \
 	src/log/index/index_file.c \
 	src/log/index/indexer.c \
+	src/log/level/code_place.c \
+	src/log/level/condense.c \
 	src/log/level/error_count.c \
 	src/log/level/frames.c \
 	src/log/level/level.c \
@@ -201,6 +203,7 @@ libatlas_a_SOURCES = \
 	src/log/level/level_hints.c \
 	src/log/level/level_json.c \
 	src/log/level/level_keywords.c \
+	src/log/level/phrases.c \
 	src/log/level/signature.c \
 	src/log/level/trace.c \
 	src/log/level/trace_signature.c \
@@ -224,6 +227,8 @@ libatlas_a_SOURCES = \
 	src/log/query/error_query.c \
 	src/log/query/error_scope.c \
 	src/log/query/error_text.c \
+	src/log/query/failure_read.c \
+	src/log/query/failures.c \
 	src/log/query/follow_query.c \
 	src/log/query/log_names.c \
 	src/log/query/log_page.c \

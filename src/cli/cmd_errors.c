@@ -152,7 +152,7 @@ const struct command cmd_errors = {
 	.name = "errors",
 	.operands = "[SERVICE]",
 	.max_operands = 1,
-	.summary = "List the distinct errors in the logs, newest first.",
+	.summary = "List the failures in the logs, with their causes.",
 	.flags = flags,
 	.run = run,
 };

@@ -169,9 +169,9 @@ static const struct tool tools[] = {
 	},
 	{
 		.name = "atlas_errors",
-		.about = "Why is it failing? The distinct errors in the logs, "
-			 "newest first, each once with its count, times and "
-			 "whole stack trace.",
+		.about = "Why is it failing? Each failure in the logs once, "
+			 "most useful first, with its cause, place, count and "
+			 "times.",
 		.params = errors_params,
 		.lane = LANE_SCAN,
 	},

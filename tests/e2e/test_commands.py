@@ -193,11 +193,11 @@ def test_errors(project):
     assert json.loads(project.atlas("errors", "--json").stdout) == []
 
     write_log(project, "api", "ERROR no key", *(f"ERROR retry {i}" for i in range(300)))
-    assert re.search(r"count 300, .*\n  ERROR retry 299\n\n", project.atlas("errors").stdout)
+    assert re.search(r"count 300, .*\n  ERROR retry 299\n", project.atlas("errors").stdout)
     found = json.loads(project.atlas("errors", "api", "--json").stdout)
     assert [(e["service"], e["line_no"], e["count"], e["lines"]) for e in found] == [
-        ("api", 301, 300, ["ERROR retry 299"]),
         ("api", 1, 1, ["ERROR no key"]),
+        ("api", 301, 300, ["ERROR retry 299"]),
     ]
     assert all(re.search(r"\d\d:\d\d:\d\d$", found[0][key]) for key in ("first", "last"))
     assert len(json.loads(project.atlas("errors", "-n", "1", "--json").stdout)) == 1

@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from harness import until
@@ -61,7 +62,8 @@ def test_a_real_traceback_comes_whole(project, mcp):
     assert trace[0].startswith("Traceback")
     assert texts(mcp.text("atlas_logs", level="error")) == trace
     [(service, _, count, lines)] = entries(reply := mcp.text("atlas_errors"))
-    assert (service, count, lines) == ("api", 1, trace)
+    assert (service, count, lines[:2], lines[-1]) == ("api", 1, trace[:2], trace[-1])
+    assert "  (3 library frames)" in lines
     assert len(reply) < 2000
 
 
@@ -89,7 +91,7 @@ def test_the_same_first_line_can_be_different_errors(project, mcp, trace):
     names = ["load", "save", "load"]
     lines = [line.format(name=name, n=n) for n, name in enumerate(names) for line in trace]
     project.write(".logs/api.log", stamped(lines))
-    assert [entry[2] for entry in entries(mcp.text("atlas_errors"))] == [2, 1]
+    assert [entry[2] for entry in entries(mcp.text("atlas_errors"))] == [1, 2]
 
 
 def test_a_declared_level_beats_stray_words(project, mcp):
@@ -120,11 +122,12 @@ def test_repeats_cost_one_entry(project, mcp):
         'for i in $(seq 1 3000); do echo "ERROR cache unreachable, attempt $i"; done',
     )
     found = entries(mcp.text("atlas_errors", service="api"))
+    found.sort(key=lambda entry: entry[2])
     assert [entry[2:] for entry in found] == [
-        (3000, ["ERROR cache unreachable, attempt 3000"]),
         (1, ["ERROR CACHE_URL is not set"]),
+        (3000, ["ERROR cache unreachable, attempt 3000"]),
     ]
-    assert project.log("api")[found[0][1] - 1] == "ERROR cache unreachable, attempt 3000"
+    assert project.log("api")[found[1][1] - 1] == "ERROR cache unreachable, attempt 3000"
 
 
 def test_traces_are_counted_once_across_blocks(project, mcp):
@@ -135,9 +138,9 @@ def test_traces_are_counted_once_across_blocks(project, mcp):
     causes = ["KeyError", "ValueError"]
     log = "".join(stamped(trace(n, causes[n % 2])) for n in range(2000))
     project.write(".logs/api.log", log)
-    assert [entry[2:] for entry in entries(mcp.text("atlas_errors"))] == [
-        (1000, trace(1999, "ValueError")),
-        (1000, trace(1998, "KeyError")),
+    assert sorted(entry[2:] for entry in entries(mcp.text("atlas_errors"))) == [
+        (1000, [*trace(1, "")[:5], "  (37 repeated frames)", "KeyError: 1998"]),
+        (1000, [*trace(1, "")[:5], "  (38 repeated frames)", "ValueError: 1999"]),
     ]
 
 
@@ -165,11 +168,11 @@ def test_no_errors_and_no_log(project, mcp):
 
 def test_very_many_distinct_errors(project, mcp):
     lines = [f"ERROR {word(n)} broke{' badly' * 100}" for n in range(5000)]
-    project.write(".logs/api.log", stamped([lines[-1], *lines]))
+    project.write(".logs/api.log", stamped([lines[-1], *lines[:-20]], 60) + stamped(lines[-20:]))
 
     reply = mcp.text("atlas_errors")
     assert reply.startswith("(over 980 older distinct errors left out; raise limit")
-    assert [entry[2] for entry in entries(reply)] == [2] + [1] * 19
+    assert [entry[2] for entry in entries(reply)] == [1] * 19 + [2]
 
     reply = mcp.text("atlas_errors", limit=500)
     assert 250_000 < len(reply) <= 256 * 1024
@@ -194,8 +197,93 @@ def test_a_huge_trace_keeps_its_cause_and_hides_nothing(project, mcp):
 
 
 def test_the_smallest_reply_size_holds(project, mcp):
-    project.write(".logs/api.log", stamped(["ERROR one", "ERROR " + "é" * 3000]))
+    project.write(".logs/api.log", stamped(["ERROR one"], 9) + stamped(["ERROR " + "é" * 3000]))
     reply = mcp.text("atlas_errors", max_bytes=1000)
     assert len(reply.encode()) <= 1000
     assert reply.startswith("(1 older distinct error left out")
     assert reply.endswith("é… [clipped]")
+
+
+TRANSCRIPTS = Path(__file__).with_name("transcripts")
+
+
+def replay(project, name, service="api"):
+    lines = (TRANSCRIPTS / f"{name}.txt").read_text().splitlines()
+    now, streams = stamp(), {"1": "stdout", "2": "stderr"}
+    log = "".join(f"{now} [{streams[line[0]]}] {line[2:]}\n" for line in lines)
+    project.write(f".logs/{service}.log", log)
+
+
+def test_real_failures_come_first_with_cause_and_place(project, mcp):
+    wrong = {}
+    for row in (TRANSCRIPTS / "expect.tsv").read_text().splitlines()[2:]:
+        name, count, *wanted = row.split("\t")
+        replay(project, name, name)
+        reply = mcp.text("atlas_errors", service=name)
+        found = entries(reply)
+        first = "\n".join(found[0][3]) if found else ""
+        if len(found) != int(count) or len(reply.encode()) > 2048:
+            wrong[name] = reply
+        if not all(text in first for text in wanted):
+            wrong[name] = reply
+    assert wrong == {}
+
+
+def test_library_frames_fold_and_the_projects_stay(project, mcp):
+    replay(project, "fastapi-keyerror")
+    [(_, _, _, lines)] = entries(mcp.text("atlas_errors"))
+    assert lines[2:4] == [
+        "  (26 library frames: uvicorn, fastapi, starlette)",
+        '  File "/app/main.py", line 4, in i',
+    ]
+    assert mcp.text("atlas_logs", level="error").count('File "') == 27
+
+
+def test_a_chained_traceback_keeps_its_hint(project, mcp):
+    def trace(error):
+        return [
+            "Traceback (most recent call last):",
+            '  File "/srv/views.py", line 3, in orders',
+            f'{error}: column "nope" does not exist',
+            "LINE 1: select nope from orders",
+            "               ^",
+            'HINT:  Perhaps you meant to reference the column "orders.name".',
+        ]
+
+    chain = ["", "The above exception was the direct cause of the following exception:", ""]
+    lines = [*trace("psycopg.errors.UndefinedColumn"), *chain, *trace("db.ProgrammingError")]
+    for stream in ("stdout", "stderr"):
+        project.write(".logs/api.log", stamped(lines, stream=stream))
+        assert entries(mcp.text("atlas_errors")) == [("api", 1, 1, lines)]
+
+
+def test_what_tells_most_comes_first(project, mcp):
+    crash = ["TypeError: no cart", "    at total (/srv/cart.js:3:1)"]
+    project.write(".logs/api.log", stamped(["ERROR disk is slow"], 600) + stamped(crash, 32))
+    project.write(
+        ".logs/web.log", stamped(["ERROR api is away"], 30) + stamped(["GET /cart 502 3 ms"], 1)
+    )
+    assert [entry[3] for entry in entries(mcp.text("atlas_errors"))] == [
+        crash,
+        ["ERROR api is away"],
+        ["ERROR disk is slow"],
+        ["GET /cart 502 3 ms"],
+    ]
+
+
+def test_a_trace_longer_than_the_margin_keeps_its_cause(project, mcp):
+    recursion = "def a(): b()\ndef b(): a()\nimport sys; sys.setrecursionlimit(3000); a()"
+    run(project, shlex.join([sys.executable, "-c", recursion]))
+    until(lambda: "RecursionError" in "".join(project.log("api")))
+    [(_, _, _, lines)] = entries(reply := mcp.text("atlas_errors"))
+    assert lines[-1].startswith("RecursionError")
+    assert len(reply) < 2048
+
+
+def test_the_lines_around_an_error_are_masked(project, mcp):
+    stack = r'{"level":50,"stack":"Error: no\n    at f (/a.js:1:2)\ntoken=canary1"}'
+    project.write(".logs/api.log", stamped(["using password=canary2", "exit status 1"], 99))
+    project.write(".logs/web.log", stamped([stack]))
+    reply = mcp.text("atlas_errors")
+    assert "using password=[masked]" in reply
+    assert "canary" not in reply

@@ -21,8 +21,8 @@ struct error_entry {
 };
 
 struct error_list {
-	struct error_entry
-		*entries; /* newest first; the query's limit at most */
+	/* The most useful first; the query's limit at most. */
+	struct error_entry *entries;
 	size_t count;
 	size_t distinct; /* found, with or without an entry */
 	bool overflowed; /* there are more than that, or may be */

@@ -25,7 +25,7 @@ struct trace {
 	size_t head;
 	size_t end;    /* past the last line and its ending */
 	size_t cause;  /* the line that best says what went wrong */
-	size_t origin; /* how far past head the innermost frame is, or 0 */
+	size_t origin; /* how far past head the frame that failed is, or 0 */
 	enum level level;
 	enum stream stream;
 };

@@ -1,9 +1,13 @@
 #include "log/level/frames.h"
 
 #include "atlas/base/ascii.h"
-#include "atlas/base/cleanup.h"
+#include "log/level/code_place.h"
 
 #define TAG_MAX 48
+#define TAB_WIDTH 8
+
+/* How far into a line a logger writes the time. */
+#define CLOCK_REACH 48
 
 /* How a line starts, after any indentation. '#' is a digit. */
 static const struct {
@@ -16,7 +20,12 @@ static const struct {
 	{"During handling of the above exception", ROLE_CHAIN},
 	{"The above exception was the direct cause", ROLE_CHAIN},
 	{"File \"", ROLE_FRAME},
+	{"> File \"", ROLE_FRAME},
 	{"+-", ROLE_REMARK},
+	{"LINE #", ROLE_REMARK},
+	{"DETAIL: ", ROLE_REMARK},
+	{"HINT: ", ROLE_REMARK},
+	{"CONTEXT: ", ROLE_REMARK},
 	{"[SQL: ", ROLE_REMARK},
 	{"[parameters: ", ROLE_REMARK},
 	{"(Background on this error", ROLE_REMARK},
@@ -31,6 +40,9 @@ static const struct {
 	{"Node.js v#", ROLE_REMARK},
 	{"Require stack:", ROLE_REMARK},
 	{"(Use `node ", ROLE_REMARK},
+	{"Bun v#", ROLE_REMARK},
+	{"Import trace for ", ROLE_REMARK},
+	{"----- Native stack", ROLE_REMARK},
 	/* Go */
 	{"goroutine #", ROLE_FRAME},
 	{"runtime stack:", ROLE_REMARK},
@@ -43,7 +55,8 @@ static const struct {
 	{"note: run with `RUST_", ROLE_FRAME},
 	{"note: ", ROLE_REMARK},
 	{"help: ", ROLE_REMARK},
-	/* Ruby */
+	/* Lua and Ruby */
+	{"stack traceback:", ROLE_FRAME},
 	{"Did you mean?", ROLE_REMARK},
 };
 
@@ -57,9 +70,64 @@ static const char *const entry_starts[] = {
 static const char entry_words[] =
 	"critical debug error fatal info notice severe trace warn warning ";
 
+size_t
+frame_indent(struct span text)
+{
+	struct span margin = ascii_take(text, ASCII_BLANK);
+
+	return margin.len +
+	       (margin.len > 0 && memchr(margin.data, '\t', margin.len) != NULL
+	                ? TAB_WIDTH
+	                : 0);
+}
+
+size_t
+frame_level_tag(struct span text)
+{
+	return span_starts(text, "[") && ascii_starts(text, "[error]")
+	               ? strlen("[error]")
+	               : 0;
+}
+
+/* Whether the line goes on from the last behind the same "[ERROR]". */
+static bool
+is_tagged_sequel(struct span text)
+{
+	size_t tag = frame_level_tag(text);
+
+	text = span_skip(text, tag);
+	return tag > 0 && (span_trim(text).len == 0 ||
+	                   span_starts(text, "  ") || frame_has_gutter(text));
+}
+
+/* A time of day before any label, as in an access log or Redis's. */
+static bool
+has_clock(struct span text)
+{
+	size_t reach = text.len < CLOCK_REACH ? text.len : CLOCK_REACH;
+	const char *at = text.data;
+
+	while ((at = memchr(at, ':', reach - (size_t)(at - text.data))) !=
+	       NULL) {
+		struct span rest = span_between(at, span_end(text));
+		struct span before = span_between(text.data, at++);
+
+		if (span_starts(rest, ": "))
+			return false;
+		before.len -= ascii_take_last(before, ASCII_DIGIT).len;
+		if (ascii_fits(rest, ":##:##") &&
+		    span_end(before) < rest.data &&
+		    ascii_among(ascii_at(before, before.len - 1), " [T"))
+			return true;
+	}
+	return false;
+}
+
 static bool
 is_entry(struct span text)
 {
+	if (!ascii_is(ascii_at(text, 0), ASCII_BLANK) && has_clock(text))
+		return true;
 	text = span_skip(text, span_starts(text, " "));
 	text = span_skip(text, span_starts(text, "["));
 
@@ -79,7 +147,7 @@ static bool
 is_detail(struct span text)
 {
 	if (!ascii_is(text.data[0], ASCII_DIGIT))
-		return false;
+		return is_tagged_sequel(text);
 
 	const char *label = ascii_find(text, ":  ");
 	return label != NULL &&
@@ -130,26 +198,53 @@ frame_has_gutter(struct span text)
 	       (span_starts(rest, "|") || span_starts(rest, "│"));
 }
 
-/* text is trimmed, and indented says whether that took anything off it. */
-static bool
-is_call(struct span text, bool indented)
+bool
+frame_is_call(struct span text)
 {
+	bool indented = ascii_is(ascii_at(text, 0), ASCII_BLANK);
+
+	text = span_trim(text);
 	/* Node, Java, .NET and Rust */
 	if (span_starts(text, "at "))
 		return indented || span_ends(text, ")");
+	/* Vitest and Elixir */
+	if (span_starts(text, "❯ ") || (indented && span_starts(text, "(")))
+		return place_in(text).file.len > 0 &&
+		       (text.data[0] == '(' ||
+		        ascii_is(text.data[text.len - 1], ASCII_DIGIT));
 	/* PHP and gdb */
-	if (span_starts(text, "#"))
-		return ascii_is(ascii_at(text, 1), ASCII_DIGIT) &&
-		       (ascii_find(text, "): ") != NULL ||
-		        ascii_find(text, " 0x") != NULL ||
-		        span_ends(text, "{main}"));
+	if (span_starts(text, "#") && ascii_is(ascii_at(text, 1), ASCII_DIGIT))
+		return ascii_find(text, "): ") != NULL ||
+		       ascii_find(text, " 0x") != NULL ||
+		       span_ends(text, "{main}");
 	/* Ruby, whose first line goes on with the message. */
 	return span_ends(text, "'") && ascii_find(text, ":in ") != NULL &&
 	       ascii_find(text, "': ") == NULL;
 }
 
+bool
+frame_is_numbered(struct span text)
+{
+	text = ascii_skip(text, ASCII_BLANK);
+
+	struct span rest = ascii_skip(text, ASCII_DIGIT);
+	if (rest.len == text.len || !span_starts(rest, ": "))
+		return false;
+	rest = span_skip(rest, 2);
+	return span_starts(rest, "0x") || span_starts(rest, "<") ||
+	       (rest.len > 0 &&
+	        ascii_all(ascii_before(rest, "::"), ASCII_IDENT));
+}
+
+/* Whether the line starts with a stroke of a box, from U+2500 to U+257F. */
 static bool
-is_go_file(struct span text)
+is_box(struct span bare)
+{
+	return span_starts(bare, "\xe2\x94") || span_starts(bare, "\xe2\x95");
+}
+
+bool
+frame_is_go_file(struct span text)
 {
 	return span_starts(text, "\t") && (ascii_find(text, ".go:") != NULL ||
 	                                   ascii_find(text, " +0x") != NULL);
@@ -171,7 +266,8 @@ is_location(struct span text)
 
 	return digits > 0 && ascii_at(text, text.len - digits - 1) == ':' &&
 	       (span_starts(text, "/") || span_starts(text, "file:") ||
-	        span_starts(text, "node:") || span_starts(text, "[eval]"));
+	        span_starts(text, "node:") || span_starts(text, "[eval]") ||
+	        span_starts(text, "<anonymous"));
 }
 
 /* The end of an object that Node printed after a trace. */
@@ -179,6 +275,13 @@ static bool
 is_closer(struct span text)
 {
 	return text.len <= 2 && ascii_among(text.data[0], "}]");
+}
+
+bool
+frame_is_title(struct span text)
+{
+	return span_starts(text, "__") && span_ends(text, "__") &&
+	       ascii_find(text, "_ ") != NULL;
 }
 
 enum line_role
@@ -189,18 +292,26 @@ frame_role(struct span text)
 
 	if (bare.len == 0)
 		return ROLE_BLANK;
+	if (frame_is_title(text))
+		return ROLE_LOCATION;
 	if (is_entry(text))
 		return is_detail(text) ? ROLE_REMARK : ROLE_ENTRY;
 	for (size_t i = 0; i < ARRAY_LEN(starts); i++)
 		if (bare.data[0] == starts[i].start[0] &&
 		    ascii_fits(bare, starts[i].start))
 			return starts[i].role;
-	if (is_call(bare, indented) || frame_has_gutter(bare))
+	if (frame_is_call(text) || frame_has_gutter(bare) ||
+	    (indented && frame_is_numbered(bare)))
 		return ROLE_FRAME;
+	if (is_box(bare))
+		return span_starts(bare, "╭") &&
+		                       ascii_find(bare, "Traceback") != NULL
+		               ? ROLE_TRACEBACK
+		               : ROLE_FRAME;
 	if (span_starts(text, "Next ") && /* PHP */
 	    frame_is_exception(span_skip(text, strlen("Next "))))
 		return ROLE_CAUSE;
-	if (is_carets(bare) || is_go_file(text))
+	if (is_carets(bare) || frame_is_go_file(text))
 		return ROLE_POINTER;
 	if (is_closer(bare) || span_is(bare, "...") ||
 	    ascii_find(bare, ": note: ") != NULL)
@@ -213,21 +324,8 @@ frame_is_code(struct span text)
 {
 	struct span bare = span_trim(text);
 
-	return is_call(bare, bare.data > text.data) || frame_has_gutter(bare) ||
-	       span_starts(bare, "File \"");
-}
-
-bool
-frame_is_place(struct span text)
-{
-	struct span bare = span_trim(text);
-
-	/* Go's own files are in the trace of any panic that was recovered. */
-	if (is_go_file(text))
-		return ascii_find(text, "/src/runtime/") == NULL &&
-		       ascii_find(text, "/src/net/http/") == NULL;
-	return is_call(bare, bare.data > text.data) ||
-	       span_starts(bare, "--> ");
+	return frame_is_call(text) || frame_has_gutter(bare) ||
+	       span_starts(bare, "File \"") || span_starts(bare, "│");
 }
 
 bool
@@ -252,4 +350,34 @@ bool
 frame_is_npm_error(struct span text)
 {
 	return span_starts(text, "npm ERR!") || span_starts(text, "npm error");
+}
+
+bool
+frame_is_assertion(struct span text)
+{
+	return span_starts(text, "E   ") || span_is(span_trim(text), "E");
+}
+
+bool
+frame_is_cause(struct span text)
+{
+	text = ascii_skip(text, ASCII_BLANK);
+	return span_starts(text, "Caused by") || span_starts(text, "[cause]") ||
+	       (frame_is_exception(text) &&
+	        (ascii_is(text.data[0], ASCII_UPPER) ||
+	         ascii_find(ascii_take(text, ASCII_NAME), ".") != NULL));
+}
+
+bool
+frame_is_success(struct span text)
+{
+	static const char *const ticks[] = {"✓", "✔",   "√",
+	                                    "✅", "ok ", "[       OK ]"};
+
+	text = ascii_skip(text, ASCII_BLANK);
+	for (size_t i = 0; i < ARRAY_LEN(ticks); i++)
+		if (ascii_at(text, 0) == ticks[i][0] &&
+		    span_starts(text, ticks[i]))
+			return true;
+	return false;
 }

@@ -1,7 +1,9 @@
 #include "atlas/log/level.h"
 
 #include "atlas/base/ascii.h"
+#include "log/level/frames.h"
 #include "log/level/level_rules.h"
+#include "log/level/phrases.h"
 
 #define ESC '\x1b'
 
@@ -23,6 +25,53 @@ json_part(struct span text)
 	return span_starts(ascii_skip(span_skip(json, 1), ASCII_BLANK), "\"")
 	               ? json
 	               : SPAN("");
+}
+
+bool
+level_is_stated(struct span text)
+{
+	text = frame_untag(text);
+	return json_part(text).len > 0 || level_declared(text) == LEVEL_ERROR ||
+	       frame_is_exception(text) ||
+	       level_of_prefix(span_trim(text)) == LEVEL_ERROR;
+}
+
+/*
+ * An indented line in lower case is the name of a test, a member of an object
+ * or the middle of a sentence, unless it is a whole diagnostic.
+ */
+static bool
+is_fragment(struct span text)
+{
+	text = frame_untag(text);
+	if (frame_indent(text) < 2)
+		return false;
+	text = ascii_skip(text, ASCII_BLANK);
+	if (!ascii_is(ascii_at(text, 0), ASCII_LOWER | ASCII_QUOTE))
+		return false;
+
+	struct span rest = ascii_skip(text, ASCII_IDENT);
+	if (span_starts(rest, " ") || (span_starts(rest, ": ") &&
+	                               ascii_among(ascii_at(rest, 2), "'\"[{")))
+		return true;
+	return !level_is_stated(text);
+}
+
+/* Race detectors call what they find a warning. */
+static const char *const races[] = {"WARNING: DATA RACE",
+                                    "WARNING: ThreadSanitizer"};
+
+static enum level
+corrected(struct span text, enum level level)
+{
+	for (size_t i = 0; level == LEVEL_WARN && i < ARRAY_LEN(races); i++)
+		if (span_starts(frame_untag(text), races[i]))
+			return LEVEL_ERROR;
+	if (level != LEVEL_ERROR)
+		return level;
+	return is_fragment(text)        ? LEVEL_NONE
+	       : phrase_is_benign(text) ? LEVEL_WARN
+	                                : level;
 }
 
 static enum level
@@ -71,7 +120,7 @@ level_of(struct span text)
 		text.len--;
 	if (memchr(text.data, ESC, text.len) != NULL)
 		return level_of_coloured(text);
-	return level_of_plain(text);
+	return corrected(text, level_of_plain(text));
 }
 
 const char *

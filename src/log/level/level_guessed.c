@@ -11,18 +11,24 @@ static const struct level_prefix {
 	const char *start;
 	enum level level;
 } prefixes[] = {
-	/* Success */
-	{"✓", LEVEL_INFO},
-	{"✔", LEVEL_INFO},
-	{"√", LEVEL_INFO},
-	{"✅", LEVEL_INFO},
-	{"ok ", LEVEL_INFO},
-	{"[       OK ]", LEVEL_INFO},
 	/* A test or a check by its name */
 	{"=== RUN", LEVEL_INFO},
+	{"=== PAUSE", LEVEL_INFO},
+	{"=== CONT", LEVEL_INFO},
+	{"=== NAME", LEVEL_INFO},
+	{"# Subtest: ", LEVEL_INFO},
+	{"▶ ", LEVEL_INFO},
+	{"SKIPPED ", LEVEL_INFO},
+	{"XFAIL ", LEVEL_INFO},
+	{"PASSED ", LEVEL_INFO},
+	{"OK (", LEVEL_INFO},
 	{"[ RUN ", LEVEL_INFO},
 	{"checking for ", LEVEL_INFO},
 	{"checking whether ", LEVEL_INFO},
+	{"-- Looking for ", LEVEL_INFO},
+	{"-- Could NOT find ", LEVEL_INFO},
+	{"-- Check", LEVEL_INFO},
+	{"-- Detecting ", LEVEL_INFO},
 	{"-- Performing Test ", LEVEL_INFO},
 	/* A command, source or help that is quoted */
 	{"> ", LEVEL_INFO},
@@ -32,9 +38,11 @@ static const struct level_prefix {
 	{"raise ", LEVEL_INFO},
 	{"SELECT ", LEVEL_INFO},
 	{"Usage: ", LEVEL_INFO},
+	{"(Use `node --trace-uncaught", LEVEL_ERROR},
 	{"(Use `", LEVEL_INFO},
 	/* Rollup's warnings, and Django's for a 404 */
 	{"⚠", LEVEL_WARN},
+	{"(!) Failed ", LEVEL_ERROR},
 	{"(!) ", LEVEL_WARN},
 	{"Not Found: /", LEVEL_WARN},
 	/* Crosses, Elixir's exceptions and pytest's assertions */
@@ -47,6 +55,8 @@ static const struct level_prefix {
 	{"× ", LEVEL_ERROR},
 	{"** (", LEVEL_ERROR},
 	{"E   ", LEVEL_ERROR},
+	{"[!] ", LEVEL_ERROR},
+	{"terminate called ", LEVEL_ERROR},
 	/* Further on in a line, this is too often no fault of the program. */
 	{"Invalid ", LEVEL_ERROR},
 };
@@ -119,6 +129,13 @@ status_level(const struct word_context *context, bool after_method)
 }
 
 static bool
+is_method(const struct word_context *context)
+{
+	return span_starts(context->after, " /") &&
+	       ascii_listed(context->word, methods);
+}
+
+static bool
 next_word(struct word_context *context)
 {
 	struct span rest = context->after;
@@ -168,13 +185,63 @@ level_of_words(struct span text)
 		context.negated = level == LEVEL_INFO ||
 		                  (context.negated &&
 		                   ascii_listed(context.word, "and nor or "));
-		after_method |= span_starts(context.after, " /") &&
-		                ascii_listed(context.word, methods);
+		after_method |= is_method(&context);
 	}
 	return highest;
 }
 
-static enum level
+enum level
+level_of_request(struct span text)
+{
+	struct span none = {text.data, 0};
+	struct word_context context = {
+		.before = none, .word = none, .after = text};
+	enum level level = LEVEL_NONE;
+
+	for (bool after_method = false; level == LEVEL_NONE &&
+	                                context.before.len < MESSAGE_MAX &&
+	                                next_word(&context);) {
+		level = status_level(&context, after_method);
+		after_method |= is_method(&context);
+	}
+	return level;
+}
+
+/* "test a ... ok" and "a.py::test_b PASSED", whatever the test is called. */
+static bool
+is_test_result(struct span message)
+{
+	static const char *const results[] = {
+		" ... ok",      " ... skipped",
+		" ... ignored", " ... expected failure",
+		" PASSED",      " SKIPPED",
+		" XFAIL",
+	};
+	bool dotted = ascii_find(message, " ... ") != NULL;
+
+	if (!dotted && ascii_find(message, "::") == NULL)
+		return span_ends(message, "... ok");
+	for (size_t i = 0; i < ARRAY_LEN(results); i++)
+		if (ascii_find(message, results[i]) != NULL)
+			return true;
+	return false;
+}
+
+/* Go's compiler gives a place, a column and a message, but no level. */
+static bool
+is_go_diagnostic(struct span message)
+{
+	struct span path = ascii_take(message, ASCII_NAME | ASCII_PLUS_SLASH);
+	struct span line =
+		ascii_take(span_skip(message, path.len + 1), ASCII_DIGIT);
+	struct span rest = span_skip(message, path.len + 1 + line.len);
+
+	return span_ends(path, ".go") && line.len > 0 &&
+	       (ascii_fits(rest, ":#: ") || ascii_fits(rest, ":##: ") ||
+	        ascii_fits(rest, ":###: "));
+}
+
+enum level
 level_of_prefix(struct span message)
 {
 	/* A sentence after "> " is a build tool's, and no command. */
@@ -185,13 +252,14 @@ level_of_prefix(struct span message)
 	    span_starts(message, "+ Exception Group"))
 		return LEVEL_NONE;
 	/* A test that passed, and an option in a program's help. */
-	if (span_ends(message, "... ok") ||
+	if (frame_is_success(message) || is_test_result(message) ||
 	    (span_starts(message, "--") &&
 	     ascii_is(ascii_at(message, 2), ASCII_LOWER) &&
 	     ascii_find(message, "   ") != NULL))
 		return LEVEL_INFO;
-	if (span_starts(message, "make") &&
-	    ascii_find(message, ": *** ") != NULL)
+	if (is_go_diagnostic(message) ||
+	    (span_starts(message, "make") &&
+	     ascii_find(message, ": *** ") != NULL))
 		return LEVEL_ERROR;
 	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
 		if (ascii_at(message, 0) == prefixes[i].start[0] &&
@@ -228,5 +296,8 @@ level_guessed_hints(struct level_hints *hints)
 	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
 		level_hint(hints, prefixes[i].level, prefixes[i].start, false);
 	level_hint(hints, LEVEL_ERROR, "{ [}50{0234}", false);
+	level_hint(hints, LEVEL_ERROR, "#:#: ", false);
+	level_hint(hints, LEVEL_ERROR, "#:##: ", false);
+	level_hint(hints, LEVEL_ERROR, "#:###: ", false);
 	level_hint(hints, LEVEL_ERROR, ": *** ", false);
 }

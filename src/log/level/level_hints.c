@@ -59,5 +59,7 @@ level_needles(enum level threshold)
 	level_json_hints(&hints);
 	level_guessed_hints(&hints);
 	level_hint(&hints, LEVEL_ERROR, "\x1b[", false); /* red or yellow */
+	level_hint(&hints, LEVEL_ERROR, "WARNING: {DT}{Ah}",
+	           false); /* a race */
 	return hints.needles;
 }

@@ -79,6 +79,7 @@ static const struct keyword {
 	{"timed", LEVEL_ERROR, ANYWHERE, " out"},
 	{"traceback", LEVEL_ERROR, ANYWHERE, ""},
 	{"unable", LEVEL_ERROR, ANYWHERE, " to "},
+	{"unbound", LEVEL_ERROR, ANYWHERE, " variable"},
 	{"uncaught", LEVEL_ERROR, ANYWHERE, ""},
 	{"undefined", LEVEL_ERROR, ANYWHERE, " reference| method|: "},
 	{"unhandled", LEVEL_ERROR, ANYWHERE, ""},
@@ -147,8 +148,10 @@ is_embedded(const struct word_context *context)
 	if (ascii_is(before, ASCII_QUOTE) && after == before)
 		return true;
 	if (before == '.')
-		return ascii_is(ascii_at(context->previous, 0), ASCII_LETTER) &&
-		       ascii_is(earlier, ASCII_IDENT);
+		return context->before.len == 1 ||
+		       (ascii_is(ascii_at(context->previous, 0),
+		                 ASCII_LETTER) &&
+		        ascii_is(earlier, ASCII_IDENT));
 	if (before == ':')
 		return earlier == ':';
 	if (ascii_among(before, "/\\-?&@#$") ||

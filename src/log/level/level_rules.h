@@ -19,6 +19,16 @@ enum level level_of_json(struct span text);
 /* The level that the words of a message suggest. */
 enum level level_guessed(struct span text);
 
+/* The level that a sign or a phrase at the start of a message gives it. */
+enum level level_of_prefix(struct span message);
+
+/* The level that its status gives a line of an access log; else LEVEL_NONE. */
+enum level level_of_request(struct span text);
+
+/* Whether a line says that it is an error, where others only have such words.
+ */
+bool level_is_stated(struct span text);
+
 /* A word of a message, and what stands around it. */
 struct word_context {
 	struct span before;

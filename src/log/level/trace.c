@@ -6,10 +6,13 @@
 #include "atlas/log/trace.h"
 
 #include "atlas/base/ascii.h"
+#include "log/level/code_place.h"
 #include "log/level/frames.h"
+#include "log/level/level_rules.h"
+#include "log/level/phrases.h"
 
 /* The lines of a message that may come after a part of a trace. */
-#define TRACE_MESSAGE_LINES 12
+#define TRACE_MESSAGE_LINES 24
 
 /* No trace holds this many plain lines in a row. */
 #define PLAIN_LINES (TRACE_MESSAGE_LINES + 4)
@@ -30,10 +33,9 @@ struct trace_line {
 
 /* A trace is written in one go: these say how far apart its lines may be. */
 #define GAP_SECONDS 2
-#define GAP_FOREIGN_LINES 128
+#define GAP_FOREIGN_LINES 248
 
 #define SECONDS_PER_DAY (24 * 60 * 60)
-#define TAB_WIDTH 8
 
 static struct trace_line
 line_at(struct span window, size_t start)
@@ -67,11 +69,7 @@ classify(struct trace_line *line)
 	line->tag = span_trim(
 		span_between(line->parsed.text.data, line->text.data));
 	line->role = frame_role(line->text);
-
-	struct span margin = ascii_take(line->text, ASCII_BLANK);
-	line->indent = margin.len;
-	if (margin.len > 0 && memchr(margin.data, '\t', margin.len) != NULL)
-		line->indent += TAB_WIDTH;
+	line->indent = frame_indent(line->text);
 }
 
 /* Lines without a stream continue whichever line they follow. */
@@ -155,20 +153,35 @@ struct trace_builder {
 	struct trace_line last; /* the last line that was taken */
 	struct trace trace;
 	bool traced; /* some frame was taken */
+	bool placed; /* the origin is in the project */
 	enum python python;
-	size_t indent; /* lines that are indented further belong */
-	size_t tail;   /* the lines that is_python_tail() let in */
+	bool open_ended; /* the exception's message may go on */
+	size_t indent;   /* lines that are indented further belong */
+	size_t tail;     /* the lines that is_python_tail() let in */
 };
 
-/* Python lists the innermost call last, and the others list it first. */
-static bool
-is_origin(const struct trace_builder *builder, const struct trace_line *line)
+/*
+ * The origin is the innermost frame of the project's, or else of all. Python
+ * lists it last, and the others list it first.
+ */
+static void
+note_origin(struct trace_builder *builder, const struct trace_line *line)
 {
-	if (line->role != ROLE_FRAME && line->role != ROLE_POINTER)
-		return false;
-	if (builder->python != PYTHON_NONE)
-		return line->role == ROLE_FRAME;
-	return builder->trace.origin == 0 && frame_is_place(line->text);
+	bool python = builder->python != PYTHON_NONE;
+
+	if ((builder->placed && !python) ||
+	    (line->role != ROLE_FRAME && line->role != ROLE_POINTER &&
+	     !frame_is_assertion(builder->head.text)) ||
+	    (frame_has_gutter(line->text) && builder->python != PYTHON_GROUP))
+		return;
+
+	bool placed = place_in_project(line->text).file.len > 0;
+	if (placed ||
+	    (!builder->placed && (python ? line->role == ROLE_FRAME
+	                                 : builder->trace.origin == 0 &&
+	                                           frame_is_call(line->text))))
+		builder->trace.origin = line->start - builder->head.start;
+	builder->placed |= placed;
 }
 
 static bool
@@ -182,7 +195,8 @@ is_cause(const struct trace_builder *builder, const struct trace_line *line)
 static void
 take(struct trace_builder *builder, const struct trace_line *line)
 {
-	if (line->role == ROLE_TRACEBACK) {
+	if (line->role == ROLE_TRACEBACK ||
+	    span_ends(line->text, "(most recent call last):")) {
 		builder->python = span_starts(span_trim(line->text), "+")
 		                          ? PYTHON_GROUP
 		                          : PYTHON_OPEN;
@@ -191,8 +205,8 @@ take(struct trace_builder *builder, const struct trace_line *line)
 	}
 	if (is_cause(builder, line))
 		builder->trace.cause = line->start;
-	else if (is_origin(builder, line))
-		builder->trace.origin = line->start - builder->head.start;
+	else
+		note_origin(builder, line);
 	builder->traced |=
 		line->role == ROLE_FRAME || line->role == ROLE_POINTER;
 	builder->last = *line;
@@ -241,7 +255,7 @@ is_message(const struct trace_builder *builder, const struct trace_line *line,
 	bool in_exception =
 		builder->last.role == ROLE_CAUSE ||
 		(!builder->traced && frame_is_exception(builder->head.text));
-	return level == LEVEL_NONE ||
+	return level == LEVEL_NONE || line->role == ROLE_REMARK ||
 	       (error && level == LEVEL_ERROR && in_exception &&
 	        ascii_find(line->text, "Error") == NULL);
 }
@@ -289,6 +303,16 @@ take_message(struct trace_builder *builder, const struct trace_line *first)
 	return true;
 }
 
+static bool
+ends_with_place(struct span text)
+{
+	struct span line = place_in(text).line;
+
+	return line.len > 0 &&
+	       ascii_all(span_between(line.data, span_end(text)),
+	                 ASCII_DIGIT | ASCII_COLON | ASCII_DASH);
+}
+
 /* Whether the line is the message that the one before it announced. */
 static bool
 is_announced(const struct trace_builder *builder, const struct trace_line *line)
@@ -300,11 +324,19 @@ is_announced(const struct trace_builder *builder, const struct trace_line *line)
 	    ascii_at(last->text, strlen("fail")) == ':' &&
 	    span_ends(last->text, "]"))
 		return is_deeper(builder, line);
-	if (!span_ends(last->text, ":") ||
-	    (last->start != builder->head.start && last->role != ROLE_CAUSE))
+	if (last->role == ROLE_CAUSE)
+		return span_ends(last->text, ":");
+	if (last->start != builder->trace.cause || builder->traced)
 		return false;
-	return last->role == ROLE_CAUSE ||
-	       ascii_find(last->text, "panicked at") != NULL ||
+	/* A bundler names the place, and then the error. */
+	if (!span_ends(last->text, ":"))
+		return ends_with_place(last->text) && line->indent == 0 &&
+		       place_in(line->text).file.len == 0 &&
+		       level_of(line->parsed.text) == LEVEL_ERROR;
+	return ascii_find(last->text, "panicked at") != NULL ||
+	       span_ends(last->text, " error:") ||
+	       span_ends(last->text, " errors:") ||
+	       frame_is_exception(last->text) || is_deeper(builder, line) ||
 	       level_of(line->parsed.text) == LEVEL_NONE;
 }
 
@@ -341,19 +373,27 @@ is_python_tail(const struct trace_builder *builder,
 {
 	const struct trace_line *last = &builder->last;
 
-	if (builder->python != PYTHON_CLOSED ||
-	    builder->tail == TRACE_MESSAGE_LINES ||
-	    line->parsed.second != last->parsed.second)
-		return false;
-	if (builder->tail == 0 && (last->start != builder->trace.cause ||
-	                           ascii_find(last->text, ":") == NULL ||
-	                           (line->parsed.stream != STREAM_STDERR &&
-	                            !span_ends(last->text, ":"))))
-		return false;
 	/* Not an access log's address, nor a tag. */
-	return !ascii_among(ascii_at(line->text, 0), "0123456789[:") &&
+	return builder->python == PYTHON_CLOSED && builder->open_ended &&
+	       builder->tail < TRACE_MESSAGE_LINES &&
+	       line->parsed.second == last->parsed.second &&
+	       !ascii_among(ascii_at(line->text, 0), "0123456789[:") &&
 	       line->tag.len == last->tag.len &&
-	       level_of(line->parsed.text) == LEVEL_NONE;
+	       !phrase_is_routine(line->text) &&
+	       (level_of(line->parsed.text) == LEVEL_NONE ||
+	        span_is(line->text, "ERRORS:"));
+}
+
+/* Whether the line goes on with the same mark as the head, or ends pytest's. */
+static bool
+is_marked_alike(const struct trace_builder *builder,
+                const struct trace_line *line)
+{
+	if (frame_is_npm_error(builder->head.text))
+		return frame_is_npm_error(line->text);
+	return frame_is_assertion(builder->last.text) &&
+	       (frame_is_assertion(line->text) ||
+	        place_in(line->text).file.data == line->text.data);
 }
 
 static bool
@@ -361,13 +401,15 @@ take_plain(struct trace_builder *builder, const struct trace_line *line)
 {
 	if (builder->python == PYTHON_OPEN && !is_deeper(builder, line)) {
 		builder->python = PYTHON_CLOSED;
+		builder->open_ended =
+			line->parsed.stream == STREAM_STDERR
+				? ascii_find(line->text, ":") != NULL
+				: span_ends(line->text, ":");
 		take_cause(builder, line);
 	} else if (is_announced(builder, line) ||
 	           is_ruby_cause(builder, line)) {
 		take_cause(builder, line);
-	} else if (is_deeper(builder, line) ||
-	           (frame_is_npm_error(builder->head.text) &&
-	            frame_is_npm_error(line->text))) {
+	} else if (is_deeper(builder, line) || is_marked_alike(builder, line)) {
 		take(builder, line);
 	} else if (builder->tail > 0 || !take_message(builder, line)) {
 		if (!is_python_tail(builder, line))
@@ -511,6 +553,56 @@ is_quoted_source(struct span window, const struct trace_line *line)
 	       before.role == ROLE_LOCATION;
 }
 
+/* Whether the line is the title of some tests, of which the first has passed.
+ */
+static bool
+heads_passed_tests(struct span window, const struct trace_line *line)
+{
+	struct trace_line below = *line;
+
+	for (size_t indent = line->indent;
+	     next_line(window, line, &below) && below.indent > indent;
+	     indent = below.indent)
+		if (frame_is_success(below.text))
+			return true;
+	return false;
+}
+
+/* Whether the line is indented under a warning or a logger's milder line. */
+static bool
+is_under_milder_line(struct span window, const struct trace_line *line)
+{
+	struct trace_line above = *line;
+
+	for (size_t i = 0;
+	     line->indent > 1 && i < TRACE_MESSAGE_LINES &&
+	     previous_line(window, 0, line->parsed.stream, &above) &&
+	     !is_later(line, above.parsed.second);
+	     i++) {
+		if (above.role == ROLE_BLANK || above.indent >= line->indent)
+			continue;
+
+		enum level level = level_of(above.parsed.text);
+		if (level != LEVEL_NONE || above.indent == 0)
+			return level == LEVEL_WARN ||
+			       (level != LEVEL_NONE && level != LEVEL_ERROR &&
+			        above.role == ROLE_ENTRY);
+	}
+	return false;
+}
+
+/* Whether the words of a line that look like an error are part of something
+ * else. */
+static bool
+is_incidental(struct span window, const struct trace_line *line)
+{
+	return line->role == ROLE_PLAIN &&
+	       (is_under_milder_line(window, line) ||
+	        heads_passed_tests(window, line)) &&
+	       !level_is_stated(line->parsed.text) &&
+	       !span_starts(span_trim(line->text), "FAIL");
+}
+
 /* The level of the trace that the line heads, unless an earlier one has it. */
 static enum level
 head_level(const struct trace_finder *finder, struct trace_line *line)
@@ -520,7 +612,11 @@ head_level(const struct trace_finder *finder, struct trace_line *line)
 	if (level < finder->threshold)
 		return LEVEL_NONE;
 	classify(line);
-	return is_quoted_source(finder->window, line) ? LEVEL_NONE : level;
+	return is_quoted_source(finder->window, line) ||
+	                       (level == LEVEL_ERROR &&
+	                        is_incidental(finder->window, line))
+	               ? LEVEL_NONE
+	               : level;
 }
 
 /* Extends the traces that start between floor and the line and could hold it.

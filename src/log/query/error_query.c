@@ -1,5 +1,6 @@
 #include "atlas/base/alloc.h"
 #include "log/query/error_crashes.h"
+#include "log/query/failures.h"
 #include "log/query/log_record.h"
 #include "log/store/timeline.h"
 
@@ -34,19 +35,25 @@ time_of(const struct scan_hit *hit)
 
 /* It has no lines if its log was cut, which fails the query. */
 static struct error_entry
-error_entry(const struct error_group *group, const struct log_query *query)
+error_entry(const struct log_failure *failure, const struct log_query *query)
 {
+	const struct error_group *group = failure->best->group;
 	struct error_entry entry = {.count = group->count,
 	                            .first = time_of(&group->oldest),
 	                            .last = time_of(&group->newest)};
-	size_t count;
-	auto_free struct log_place *places =
-		log_places_of(&group->newest, &count);
+	auto_failure_lines struct failure_lines lines = {0};
 
-	for (size_t i = 0; i < count; i++) {
-		if (places[i].offset == group->newest.trace.cause)
+	failure_read(failure, query->terms.unmasked, &lines);
+	for (size_t i = 0; i < lines.count; i++) {
+		struct log_record *record = log_records_add(
+			&entry.lines, query,
+			log_place_near(&group->newest, lines.items[i].offset),
+			NULL);
+
+		log_record_set_text(&entry.lines, query, record,
+		                    lines.items[i].text);
+		if (lines.items[i].cause && !lines.items[entry.cause].cause)
 			entry.cause = i;
-		log_records_add(&entry.lines, query, places[i], NULL);
 	}
 	return entry;
 }
@@ -102,7 +109,20 @@ add_entry(struct error_list *list, struct error_entry entry)
 	return bytes;
 }
 
-/* Lists errors and crashes by time, without the errors that are listed. */
+/* A watcher may report a crash after it, so any part may be the one it ended.
+ */
+static void
+add_crash(struct error_entry *entry, const struct log_failure *failure,
+          const struct error_period *period, const struct log_query *query)
+{
+	crash_end_entry(entry, &failure->last->group->newest, period, query);
+	for (const struct failure_part *part = failure->first;
+	     !entry->crashed && part != failure->last; part = part->next)
+		crash_end_entry(entry, &part->group->newest, period, query);
+}
+
+/* Lists failures by rank, and crashes among them by time, without the errors
+ * that are listed. */
 static void
 list_period(struct error_list *list, const struct error_period *period,
             const struct error_groups *groups,
@@ -111,12 +131,15 @@ list_period(struct error_list *list, const struct error_period *period,
 	size_t crash_count, crash = 0, bytes = 0;
 	auto_free struct crash_group *crashes =
 		crash_groups_of(period, groups, &crash_count);
+	auto_failures struct failures failures =
+		failures_of(groups, period->stretches.ranges);
 
 	list->distinct = crash_count;
 	list->overflowed = groups->overflowed;
-	for (size_t i = 0; i <= groups->count; i++) {
+	for (size_t i = 0; i <= failures.count; i++) {
 		const struct error_group *group =
-			i < groups->count ? &groups->items[i] : NULL;
+			i < failures.count ? failures.items[i].best->group
+					   : NULL;
 
 		while (crash < crash_count && has_room(list, query, bytes) &&
 		       (group == NULL || crashes[crash].newest->exit.time_us >
@@ -129,8 +152,9 @@ list_period(struct error_list *list, const struct error_period *period,
 		if (!has_room(list, query, bytes))
 			continue;
 
-		struct error_entry entry = error_entry(group, query);
-		crash_end_entry(&entry, &group->newest, period, query);
+		struct error_entry entry =
+			error_entry(&failures.items[i], query);
+		add_crash(&entry, &failures.items[i], period, query);
 		bytes += add_entry(list, entry);
 	}
 }

@@ -23,7 +23,7 @@ add_exit(struct buf *out, const struct error_entry *entry)
 	if (!entry->crashed)
 		return;
 	buf_puts(out, "; ");
-	if (exit->code >= 0 || exit->signal > 0)
+	if (!exit->watched)
 		buf_printf(out,
 		           "run %" PRIu32 " ended: ", exit->at.segment.run);
 	journal_describe_exit(out, exit);

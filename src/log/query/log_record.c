@@ -148,10 +148,27 @@ log_records_add_text(struct log_records *records, const struct log_query *query,
 		.text = line.text,
 		.focus = focus > prefix ? focus - prefix : 0};
 	if (shown.len < raw.len)
-		clip_text(records, record, shown.len - prefix);
+		clip_text(records, record,
+		          (focus > shown.len ? query->clip - strlen(LOG_CLIPPED)
+		                             : shown.len) -
+		                  prefix);
 	else
 		record->text.data = span_end(record->prefix);
 	return record;
+}
+
+void
+log_record_set_text(struct log_records *records, const struct log_query *query,
+                    struct log_record *record, struct span text)
+{
+	auto_buf struct buf clean = {0};
+
+	utf8_repair(&clean, text);
+	record->text = buf_span(&clean);
+	record->focus = find_focus(records, query, record->text);
+	clip_text(records, record,
+	          query->clip > 0 ? utf8_prefix(record->text, query->clip).len
+	                          : clean.len);
 }
 
 /* Neighbours are mostly of one log, and share a copy of its name. */

@@ -34,6 +34,11 @@ struct log_record *log_records_add(struct log_records *records,
                                    const struct log_query *query,
                                    struct log_place place, size_t *next);
 
+/* Gives a record a copy of other text, which is masked already. */
+void log_record_set_text(struct log_records *records,
+                         const struct log_query *query,
+                         struct log_record *record, struct span text);
+
 /* The bytes that log_records_write() spends on a record. */
 size_t log_record_size(const struct log_record *record);
 
