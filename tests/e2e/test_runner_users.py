@@ -58,8 +58,9 @@ def test_files_are_private_whatever_the_umask(project):
     until((project.logs / ".tui-metrics.json").exists)
     project.reach("api", "running")
     assert stat.S_IMODE(project.logs.stat().st_mode) == 0o700
-    names = [path for path in project.logs.iterdir() if path.suffix != ".tmp"]
-    assert {stat.S_IMODE(path.stat().st_mode) for path in names} == {0o600}
+    paths = [path for path in project.logs.rglob("*") if path.suffix != ".tmp"]
+    modes = {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in paths}
+    assert modes == {(False, 0o600), (True, 0o700)}
     assert (project.logs / ".gitignore").read_text() == "*\n"
 
 

@@ -155,7 +155,9 @@ compare(struct span actual, struct span wanted)
 		return read_duration(actual, &a) ? order_of(a, b) : 0;
 	if (actual.len < wanted.len || !ascii_fits(actual, "####-##"))
 		return 0;
-	return order_of(memcmp(actual.data, wanted.data, wanted.len), 0);
+
+	int order = memcmp(actual.data, wanted.data, wanted.len);
+	return order_of(order, 0);
 }
 
 static bool

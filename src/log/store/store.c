@@ -109,7 +109,9 @@ find_or_add(struct store *store, const char *stem)
 	struct store_log *log = xmalloc(sizeof(*log));
 	*log = (struct store_log){
 		.store = store, .stem = xstrdup(stem), .text = -1, .times = -1};
-	return *array_push(store->logs, store->count) = log;
+	store->logs = array_grow(store->logs, store->count,
+	                         sizeof(struct store_log *));
+	return store->logs[store->count++] = log;
 }
 
 struct store_log *
