@@ -192,6 +192,18 @@ object(struct confinement *confinement, const struct confine_subject *subject,
 			arena_text(&confinement->rules.arena, buf_span(&why));
 }
 
+enum sandbox_mode
+confine_mode_of(const struct confine_subject *subject)
+{
+	struct sandbox_keys keys = sandbox_keys_of(subject);
+
+	if (!keys.widen)
+		return SANDBOX_DEFAULT;
+	if (!approval_holds(subject))
+		return SANDBOX_UNAPPROVED;
+	return keys.off ? SANDBOX_OFF : SANDBOX_WIDER;
+}
+
 struct confinement *
 confinement_new(const struct confine_subject *subject, const char *command)
 {
@@ -202,7 +214,6 @@ confinement_new(const struct confine_subject *subject, const char *command)
 		subject->service != NULL ? subject->service->dir : NULL;
 	auto_free char *dir = path_resolve(root, given != NULL ? given : ".");
 	auto_free char *name = confine_subject_name(subject);
-	struct sandbox_keys keys = sandbox_keys_of(subject);
 
 	confinement->layers = confine_layers(subject->project);
 	confinement->root = arena_text(arena, span_of(root));
@@ -210,10 +221,7 @@ confinement_new(const struct confine_subject *subject, const char *command)
 	confinement->name = arena_text(arena, span_of(name));
 	confinement->is_setup =
 		subject->service == NULL && subject->action == NULL;
-	confinement->mode = !keys.widen                ? SANDBOX_DEFAULT
-	                    : !approval_holds(subject) ? SANDBOX_UNAPPROVED
-	                    : keys.off                 ? SANDBOX_OFF
-	                                               : SANDBOX_WIDER;
+	confinement->mode = confine_mode_of(subject);
 	confinement_build(confinement,
 	                  confinement->mode != SANDBOX_OFF ? subject : NULL,
 	                  confinement->mode != SANDBOX_OFF ? command : NULL);
@@ -269,7 +277,7 @@ describe_grant(const struct confinement *confinement, enum path_grant grant,
 		[TOPIC_REGISTRY] = "may hold a token; the setup step sees it",
 		[TOPIC_SOCKET] = "sockets that run things",
 		[TOPIC_ATLAS] = "atlas's own",
-		[TOPIC_CONFIGURED] = "from " NAME_CONFIG,
+		[TOPIC_CONFIGURED] = "as configured",
 	};
 	const struct path_rules *rules = &confinement->rules;
 

@@ -30,7 +30,7 @@ static const uint64_t accesses[] = {
 struct tree_grant {
 	const struct landlock *landlock;
 	enum path_grant grant;
-	const struct path_rule **exceptions; /* the rules beneath, with less */
+	const char **exceptions; /* the paths beneath that have less */
 	size_t count;
 };
 
@@ -40,9 +40,9 @@ grant_tree(const struct tree_grant *tree, int fd, const char *path)
 	bool whole = true;
 
 	for (size_t i = 0; i < tree->count; i++) {
-		if (strcmp(tree->exceptions[i]->path, path) == 0)
+		if (strcmp(tree->exceptions[i], path) == 0)
 			return true;
-		whole &= !path_within(tree->exceptions[i]->path, path);
+		whole &= !path_within(tree->exceptions[i], path);
 	}
 	if (whole)
 		return landlock_allow(tree->landlock, fd,
@@ -113,7 +113,7 @@ grant_rule(const struct landlock *landlock, const struct path_rules *rules,
 	for (size_t i = 0; i < rules->count; i++)
 		if (is_exception(rule, &rules->items[i], mounted))
 			*array_push(tree.exceptions, tree.count) =
-				&rules->items[i];
+				rules->items[i].path;
 
 	bool ok = grant_tree(&tree, fd, rule->path);
 	free(tree.exceptions);

@@ -110,18 +110,18 @@ find_use(const struct confinement *confinement, const struct refusal_clue *clue,
 	struct stat stat;
 	bool there = lstat(path, &stat) == 0;
 
-	if (clue->kind == REFUSAL_READ_ONLY)
-		*use = USE_WRITE;
+	/* Landlock denies where a mount is read-only, or busy. */
+	bool written = clue->kind == REFUSAL_DENIED &&
+	               (!mounted || rule->topic != TOPIC_SYSTEM);
+
+	*use = USE_WRITE;
+	if (clue->kind == REFUSAL_READ_ONLY || (there && S_ISCHR(stat.st_mode)))
+		written = true;
 	else if (there && S_ISSOCK(stat.st_mode))
 		*use = USE_CONNECT;
 	else if (there && path_rule_on_host(rule) == GRANT_HIDDEN)
-		*use = S_ISCHR(stat.st_mode) ? USE_WRITE : USE_READ;
-	/* Landlock says this where a mount says that it is read-only, or busy.
-	 */
-	else if (clue->kind == REFUSAL_DENIED &&
-	         (!mounted || rule->topic != TOPIC_SYSTEM))
-		*use = USE_WRITE;
-	else
+		*use = USE_READ;
+	if (*use == USE_WRITE && !written)
 		return false;
 	if (rule->form == FORM_PRIVATE && (*use == USE_WRITE || !there))
 		return false;

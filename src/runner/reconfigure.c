@@ -91,6 +91,20 @@ permitted(const struct reconfiguration *pass, const char *name,
 	return effect;
 }
 
+/* Whether it was started before a person gave or withdrew approval. */
+static bool
+approval_differs(const struct service *service,
+                 const struct config_revision *target,
+                 const struct service_config *config)
+{
+	struct confine_subject subject = revision_subject(
+		target, service->runtime->project, config, NULL);
+
+	return service->job.confinement != NULL &&
+	       confinement_mode(service->job.confinement) !=
+	               confine_mode_of(&subject);
+}
+
 /* A finished one-shot runs again for its own keys, but not for an env file. */
 static void
 update_service(struct reconfiguration *pass, struct service *service,
@@ -111,7 +125,9 @@ update_service(struct reconfiguration *pass, struct service *service,
 		restart |= diff_environment(service, pass->target, config,
 		                            diff.keys) &&
 		           runs;
-		if (lists(top.keys, "sandbox")) {
+		if ((lists(top.keys, "sandbox") ||
+		     approval_differs(service, pass->target, config)) &&
+		    !lists(diff.keys, "sandbox")) {
 			json_array_append_new(diff.keys,
 			                      json_string("sandbox"));
 			restart |= runs;

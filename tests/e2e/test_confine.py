@@ -293,7 +293,8 @@ import json, socket
 def ask(cmd, **args):
     with socket.socket(socket.AF_UNIX) as s:
         s.connect(".logs/atlas.sock")
-        try: s.sendall(json.dumps({"cmd": cmd, "args": args, "caller": {"kind": "human"}}).encode() + b"\\n")
+        request = {"cmd": cmd, "args": args, "caller": {"kind": "human"}}
+        try: s.sendall(json.dumps(request).encode() + b"\\n")
         except OSError: pass
         return json.loads(s.makefile().readline())["ok"]
 print(json.dumps([ask("info"), ask("add_service", command="true"), ask("subscribe")]))

@@ -234,3 +234,31 @@ def test_compose_does_not_run_what_a_service_has_made(user, name, text):
     assert first and runs() == first
     assert name in user.atlas("allow", "--yes").stdout
     assert runs() == first * 2
+
+
+def test_only_approval_widens_a_running_stack(user):
+    def reads():
+        return until(lambda: "up" in (log := user.log("api")) and log)[0] == "made-up"
+
+    def confined(*args):
+        return user.run("setpriv", "--no-new-privs", user.top / "bin/atlas", *args, check=False)
+
+    api = quick("cat ~/.aws/credentials 2>&1")
+    user.configure({"api": api})
+    user.up()
+    user.configure({"api": api | {"sandbox": False}})
+    for steer in [confined, user.atlas]:
+        steer("reload", "--wait")
+        steer("restart", "--wait", "api")
+        assert not reads()
+    assert "atlas allow" in user.row("api")["note"]
+    user.atlas("allow", "--yes")
+    until(reads)
+    user.atlas("allow", "--revoke")
+    until(lambda: not reads())
+
+    # Approval does not carry other changes along.
+    user.configure({"api": api | {"sandbox": False}}, agents={"control": "allow"})
+    assert "More than this has changed" in user.atlas("allow", "--yes").stdout
+    user.atlas("reload", "--wait")
+    assert reads()

@@ -45,6 +45,9 @@ enum sandbox_mode {
 };
 enum sandbox_mode confinement_mode(const struct confinement *confinement);
 
+/* The mode that a new confinement would have. */
+enum sandbox_mode confine_mode_of(const struct confine_subject *subject);
+
 /* For the status: "unapproved", "wider" or "off"; NULL for the default. */
 const char *confinement_mode_name(const struct confinement *confinement);
 

@@ -4,6 +4,8 @@
 #include "atlas/config/config.h"
 #include "atlas/confine/approval.h"
 #include "atlas/project/names.h"
+#include "atlas/project/wire.h"
+#include "atlas/status/changes.h"
 #include "cli/commands.h"
 #include "cli/print.h"
 
@@ -47,6 +49,90 @@ print_request(const struct approval_request *request)
 	                      "other\nservices can edit those files.\n");
 }
 
+static bool
+has_other_guarded_key(json_t *keys)
+{
+	json_t *key;
+	size_t index;
+
+	json_array_foreach(keys, index, key) {
+		struct span name = {json_string_value(key),
+		                    json_string_length(key)};
+
+		if (span_is(name, "confirm") || span_is(name, "session") ||
+		    span_is(name, "remote"))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the person has just been shown all that matters of a change. */
+static bool
+was_shown(struct confine_subject subject, struct config_change change)
+{
+	const struct config *config = subject.config;
+
+	if (span_starts(span_of(change.name), NAME_ACTION_PREFIX))
+		subject.action = config_action(
+			config, change.name + strlen(NAME_ACTION_PREFIX));
+	else
+		subject.service = config_service(config, change.name);
+	if (subject.service == NULL && subject.action == NULL) {
+		subject.env_files = NULL;
+		if (strcmp(change.name, "sandbox") != 0)
+			return false;
+	}
+	return confine_mode_of(&subject) != SANDBOX_DEFAULT &&
+	       !has_other_guarded_key(change.keys) &&
+	       (subject.service == NULL || subject.service->remote == NULL);
+}
+
+/* A reload applies every change, so it is asked for only if that is just this.
+ */
+static void
+tell_runner(const struct confine_subject *subject)
+{
+	auto_error struct error err = {0};
+	json_auto_t *dry_run = json_pack("{s:b}", "dry_run", true);
+	json_auto_t *plan =
+		wire_call(subject->project, "reload", dry_run, NULL, &err);
+	json_t *changes = json_object_get(plan, "changes"), *row;
+	auto_buf struct buf text = {0};
+	size_t index;
+
+	if (json_array_size(changes) == 0)
+		return;
+	json_array_foreach(changes, index, row)
+		if (!was_shown(*subject, config_change_decode(row))) {
+			puts("More than this has changed. 'atlas reload -n' "
+			     "shows it, and 'atlas reload' applies it all.");
+			return;
+		}
+
+	json_auto_t *done =
+		wire_call(subject->project, "reload", NULL, NULL, &err);
+
+	if (done != NULL)
+		config_changes_write(done, false, &text);
+	print_text(INK_PLAIN, "%s\n",
+	           done != NULL ? buf_string(&text) : err.text);
+}
+
+static bool
+approve(const struct confine_subject *subject,
+        const struct approval_request *request, struct error *err)
+{
+	if (!approval_record(subject->project, request, err))
+		return false;
+	puts(request != NULL ? "Approved." : "Approvals withdrawn.");
+	if (request != NULL && json_object_size(request->appeared) > 0)
+		puts("Compose gets the new file at the next start of atlas "
+		     "dev.");
+	if (subject->config != NULL)
+		tell_runner(subject);
+	return true;
+}
+
 void
 allow_offer(const struct project *project)
 {
@@ -69,7 +155,7 @@ allow_offer(const struct project *project)
 	}
 	print_request(&request);
 	if (print_ask("Allow this?") &&
-	    !approval_record(project, &request, &err))
+	    !approve(&loaded.subject, &request, &err))
 		print_aside("warning: %s", err.text);
 }
 
@@ -78,11 +164,12 @@ allow(const struct invocation *invocation, struct error *err)
 {
 	auto_project struct project *project = flag_project(invocation, err);
 	auto_loaded struct loaded_project loaded = {0};
+	bool valid = load(&loaded, project, err);
 
 	if (project != NULL && flag_given(invocation, "revoke"))
-		return approval_record(project, NULL, err) ? EXIT_SUCCESS
+		return approve(&loaded.subject, NULL, err) ? EXIT_SUCCESS
 		                                           : EXIT_FAILURE;
-	if (!load(&loaded, project, err))
+	if (!valid)
 		return EXIT_FAILURE;
 
 	auto_approval_request struct approval_request request =
@@ -103,10 +190,8 @@ allow(const struct invocation *invocation, struct error *err)
 		                            "terminal; a script can add --yes");
 		return EXIT_FAILURE;
 	}
-	if (!approval_record(project, &request, err))
-		return EXIT_FAILURE;
-	puts("Approved. If atlas dev is running, 'atlas reload' applies it.");
-	return EXIT_SUCCESS;
+	return approve(&loaded.subject, &request, err) ? EXIT_SUCCESS
+	                                               : EXIT_FAILURE;
 }
 
 const struct command cmd_allow = {
@@ -132,8 +217,8 @@ choose(struct confine_subject *subject, const char *name, struct error *err)
 	if (subject->service == NULL)
 		subject->action = config_action(
 			subject->config,
-			name + (span_starts(span_of(name), "action:")
-		                        ? strlen("action:")
+			name + (span_starts(span_of(name), NAME_ACTION_PREFIX)
+		                        ? strlen(NAME_ACTION_PREFIX)
 		                        : 0));
 	return subject->service != NULL || subject->action != NULL ||
 	       strcmp(name, STEM_SETUP) == 0 ||
