@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 bool
@@ -61,6 +62,52 @@ io_write_all(int fd, struct span bytes)
 }
 
 /* Older gVisor refuses a range that ends past INT_MAX. */
+union rights {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+ssize_t
+io_send_fd(int socket, struct span bytes, int fd)
+{
+	struct iovec data = {(char *)bytes.data, bytes.len};
+	union rights control = {.bytes = {0}};
+	struct msghdr message = {.msg_iov = &data,
+	                         .msg_iovlen = 1,
+	                         .msg_control = &control,
+	                         .msg_controllen = sizeof(control)};
+
+	control.header.cmsg_level = SOL_SOCKET;
+	control.header.cmsg_type = SCM_RIGHTS;
+	control.header.cmsg_len = CMSG_LEN(sizeof(fd));
+	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+	return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+ssize_t
+io_receive_fd(int socket, void *bytes, size_t size, int *fd)
+{
+	struct iovec data = {bytes, size};
+	union rights control = {.bytes = {0}};
+	struct msghdr message = {
+		.msg_iov = &data,
+		.msg_iovlen = 1,
+		.msg_control = fd != NULL ? &control : NULL,
+		.msg_controllen = fd != NULL ? CMSG_LEN(sizeof(*fd)) : 0};
+	ssize_t len =
+		TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
+
+	if (len > 0 && fd != NULL &&
+	    message.msg_controllen == CMSG_LEN(sizeof(*fd)) &&
+	    control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
+	/* With a place for it, MSG_CTRUNC means no descriptor was free. */
+	return (message.msg_flags &
+	        (MSG_TRUNC | (fd == NULL ? MSG_CTRUNC : 0))) == 0
+	               ? len
+	               : -1;
+}
+
 void
 io_close_others(const int *keep, size_t count)
 {

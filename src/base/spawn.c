@@ -42,6 +42,10 @@ spawn(const struct spawn_options *options)
 		else
 			posix_spawn_file_actions_adddup2(&files,
 			                                 options->fds[i], i);
+	/* A session's leader takes the first terminal that it opens. */
+	if (options->takes_terminal)
+		posix_spawn_file_actions_addopen(&files, STDIN_FILENO,
+		                                 "/proc/self/fd/1", O_RDWR, 0);
 
 	int code = posix_spawnp(
 		&pid,

@@ -18,6 +18,7 @@ extern const struct command cmd_mcp;
 extern const struct command cmd_reload;
 extern const struct command cmd_restart;
 extern const struct command cmd_run;
+extern const struct command cmd_attach;
 extern const struct command cmd_sandbox;
 extern const struct command cmd_setup;
 extern const struct command cmd_start;

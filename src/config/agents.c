@@ -34,16 +34,18 @@ bool
 agents_allow(const struct config *config, enum agent_request request,
              const char *target)
 {
+	bool needs_rule =
+		request == AGENT_REQUEST || request == AGENT_SEND_INPUT;
+
 	if (config->agents == NULL)
-		return request != AGENT_REQUEST;
+		return !needs_rule;
 	if (request == AGENT_SAFE_REQUEST &&
 	    agents_allow(config, AGENT_REQUEST, target))
 		return true;
 
 	const struct agent_rule *rule = &config->agents->rules[request];
 	if (rule->verdict == VERDICT_UNSET)
-		return request != AGENT_REQUEST &&
-		       config->agents->control != VERDICT_DENY;
+		return !needs_rule && config->agents->control != VERDICT_DENY;
 
 	bool named = !rule->listed ||
 	             is_member(config, request, rule->members, target);

@@ -324,6 +324,15 @@ is_switch(const struct record *record, struct value value)
 	return record->switchable && value.node->kind == NODE_TEXT;
 }
 
+/* Returns the value. */
+static bool
+decode_bool(struct decoder *d, struct value value, bool *member)
+{
+	if (!value_bool(text_of(value), member))
+		report_error(d->report, value.place, "must be true or false");
+	return *member;
+}
+
 static void
 decode_field(struct decoder *d, const struct field *field, struct value value,
              void *object)
@@ -339,9 +348,12 @@ decode_field(struct decoder *d, const struct field *field, struct value value,
 		decode_regex(d, field, value, member);
 		break;
 	case FIELD_BOOL:
-		if (!value_bool(text_of(value), member))
-			report_error(d->report, value.place,
-			             "must be true or false");
+		decode_bool(d, value, member);
+		break;
+	case FIELD_CHOICE:
+		*(enum choice *)member = decode_bool(d, value, &(bool){false})
+		                                 ? CHOICE_TRUE
+		                                 : CHOICE_FALSE;
 		break;
 	case FIELD_SERVICE_PORT:
 		if (strcmp(text_of(value), "auto") == 0) {

@@ -78,6 +78,7 @@ same_field(const struct field *field, const void *first, const void *second)
 		return memcmp(a, b, sizeof(uint16_t)) == 0;
 	case FIELD_NUMBER:
 	case FIELD_WORD:
+	case FIELD_CHOICE:
 		return memcmp(a, b, sizeof(uint32_t)) == 0;
 	case FIELD_SIZE:
 		return memcmp(a, b, sizeof(uint64_t)) == 0;

@@ -122,6 +122,12 @@ static const struct field action_fields[] = {
 		.help = "Whether it needs the tunnel",
 	},
 	{
+		.name = "tty",
+		.type = FIELD_CHOICE,
+		.offset = ACTION(tty),
+		.help = "Give it a terminal, so that it can ask questions",
+	},
+	{
 		.name = "session",
 		.type = FIELD_BOOL,
 		.offset = ACTION(session),
@@ -331,7 +337,13 @@ static const struct field agents_fields[] = {
 		.type = FIELD_RULE,
 		.offset = AGENTS(rules[AGENT_REQUEST]),
 		.help = "Services to which agents may send more than GET and "
-                        "HEAD",
+			"HEAD",
+	},
+	{
+		.name = "send_input",
+		.type = FIELD_RULE,
+		.offset = AGENTS(rules[AGENT_SEND_INPUT]),
+		.help = "Services at which agents may type; by default none",
 	},
 	{
 		.name = "run_action",

@@ -13,6 +13,7 @@ enum field_type {
 	FIELD_TEXT,          /* const char * */
 	FIELD_REGEX,         /* const char *, for ready_log_compile() */
 	FIELD_BOOL,          /* bool */
+	FIELD_CHOICE,        /* enum choice */
 	FIELD_PORT,          /* uint16_t */
 	FIELD_SERVICE_PORT,  /* the same; "auto" sets the service's auto_port */
 	FIELD_NUMBER,        /* uint32_t */

@@ -171,6 +171,13 @@ static const struct field service_fields[] = {
 		.help = "Whether exiting 0 is success",
 	},
 	{
+		.name = "tty",
+		.type = FIELD_CHOICE,
+		.offset = SERVICE(tty),
+		.override = OVERRIDE_REPLACES,
+		.help = "true for a full terminal, false for pipes",
+	},
+	{
 		.name = "critical",
 		.type = FIELD_BOOL,
 		.offset = SERVICE(critical),
@@ -333,7 +340,7 @@ static const struct field service_fields[] = {
 		.override = OVERRIDE_REPLACES,
 		.live = true,
 		.help = "Known noise: errors with this text or /regex/ do not "
-                        "count",
+			"count",
 	},
 	{
 		.name = "sandbox",

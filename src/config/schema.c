@@ -75,6 +75,7 @@ type_schema(const struct field *field)
 	case FIELD_REGEX:
 		return text_schema();
 	case FIELD_BOOL:
+	case FIELD_CHOICE:
 		return json_pack("{ss}", "type", "boolean");
 	case FIELD_PORT:
 		return number_schema(1, UINT16_MAX);

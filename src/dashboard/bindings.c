@@ -1,8 +1,10 @@
 #include "dashboard/bindings.h"
+#include "dashboard/handover.h"
 #include "dashboard/service_table.h"
 
 #define WHEEL_ROWS 3
 #define PAN_CELLS 20
+#define SELECT_FIRST "Select a service first, with Up and Down."
 
 static void
 choose(struct dashboard *dashboard, struct keypress press)
@@ -49,8 +51,7 @@ control(struct dashboard *dashboard, struct keypress press)
 	if (source == NULL ||
 	    (source->kind != SOURCE_SERVICE &&
 	     !(source->kind == SOURCE_ACTION && press.key == 'S'))) {
-		dashboard_notify(dashboard, STYLE_WARN,
-		                 "Select a service first, with Up and Down.");
+		dashboard_notify(dashboard, STYLE_WARN, SELECT_FIRST);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_LEN(requests); i++)
@@ -58,6 +59,19 @@ control(struct dashboard *dashboard, struct keypress press)
 			dashboard_request(
 				dashboard, requests[i].cmd,
 				json_pack("{s:s}", "service", source->name));
+}
+
+static void
+attach(struct dashboard *dashboard, struct keypress press)
+{
+	const struct pane_source *source = dashboard->view.source;
+
+	(void)press;
+	if (source != NULL &&
+	    (source->kind == SOURCE_SERVICE || source->kind == SOURCE_ACTION))
+		handover_attach(dashboard, source->name);
+	else
+		dashboard_notify(dashboard, STYLE_WARN, SELECT_FIRST);
 }
 
 static void
@@ -226,6 +240,10 @@ const struct binding bindings[] = {
          .run = control,
          .shown = "r s S",
          .help = "restart, start, stop a service; S stops an action too"},
+	{.keys = {PRESS_ENTER},
+         .run = attach,
+         .shown = "Enter",
+         .help = "type at the selected service; Ctrl-] comes back"},
 	{.keys = {':'},
          .run = list_actions,
          .shown = ":",

@@ -153,6 +153,7 @@ draw_hints(const struct dashboard *dashboard, struct pen *pen)
 		add_hint(pen, "r", "restart");
 		add_hint(pen, "s", "start");
 		add_hint(pen, "S", "stop");
+		add_hint(pen, "Enter", "type");
 	} else {
 		add_hint(pen, "Tab", "select");
 	}

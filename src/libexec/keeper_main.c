@@ -73,26 +73,19 @@ read_order(struct keeper_order *order, struct buf *text)
 	return strings;
 }
 
-/* A pipe's write end stays open here for as long as the keeper lives. */
-static int
-open_stdin(bool hold)
-{
-	int ends[2];
-
-	if (!hold)
-		return open("/dev/null", O_RDONLY | O_CLOEXEC);
-	return pipe2(ends, O_CLOEXEC) == 0 ? ends[0] : -1;
-}
-
 static pid_t
 start_program(struct keeper_order *order)
 {
 	auto_buf struct buf text = {0};
 	auto_free char **strings = read_order(order, &text);
-	auto_close int input = open_stdin(order->hold_stdin != 0);
+	auto_close int input = KEEPER_INPUT_FD;
 	struct rlimit limit;
 
-	if (input < 0)
+	/* Many watchers quit at end of file, so a writer outlasts the runner.
+	 */
+	if (fcntl(input, F_SETFD, FD_CLOEXEC) < 0 ||
+	    (order->input == KEEPER_INPUT_PIPE &&
+	     open(io_fd_path(input).text, O_WRONLY | O_CLOEXEC) < 0))
 		die("open", "standard input");
 	if (chdir(strings[0]) < 0)
 		die("enter", strings[0]);
@@ -106,6 +99,7 @@ start_program(struct keeper_order *order)
 		.fds = &input,
 		.fd_count = 1,
 		.new_session = true,
+		.takes_terminal = order->input == KEEPER_INPUT_TERMINAL,
 		.default_signals = true,
 	});
 

@@ -23,7 +23,8 @@
 /* Blank lines wait, as they may only be the way that a screen is cleared. */
 #define BLANKS_MAX 256
 
-/* So little, added to a line that was given out, is somebody typing. */
+/* So little, added to a line that was given out, is somebody typing at a
+ * terminal, or else a dot of progress. */
 #define KEYSTROKE_BYTES 4
 
 struct assembler {
@@ -480,6 +481,12 @@ assemble_redrawing(const struct assembler *a)
 }
 
 bool
+assemble_on_alt_screen(const struct assembler *a)
+{
+	return a->screen != NULL;
+}
+
+bool
 assemble_at_prompt(const struct assembler *a)
 {
 	return has_open_line(a) && !a->returned;
@@ -489,7 +496,9 @@ static void
 take_pause(struct assembler *a, bool settled, struct span prefix,
            struct buf *out)
 {
-	bool typing = a->shown && a->grown <= KEYSTROKE_BYTES && !settled;
+	bool typing = a->shown &&
+	              a->grown <= (a->rows > 0 ? KEYSTROKE_BYTES : 1) &&
+	              !settled;
 
 	if (a->screen != NULL)
 		alt_screen_log(a->screen, settled, &a->due);

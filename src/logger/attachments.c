@@ -73,7 +73,10 @@ attachments_add(struct capture *capture, int fd)
 	write_queue_init(&attachment->out, capture->set->loop, fd, NULL, NULL);
 	capture_flush(capture);
 	capture_write_tail(capture, TAIL_LINES, TAIL_BYTES, &tail);
-	send_text(attachment, capture, buf_span(&tail));
+	if (capture_has_alt_screen(capture))
+		send_bytes(attachment, SPAN("\033[?1047h\033[2J"));
+	else
+		send_text(attachment, capture, buf_span(&tail));
 	LIST_INSERT_HEAD(&capture->attachments, attachment, link);
 }
 

@@ -1,5 +1,6 @@
 #include "logger/capture.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
 #include "logger/assemble.h"
@@ -29,6 +30,7 @@ struct capture_stream {
 	int fd;
 	bool widened;
 	bool ended;
+	bool asks;
 	/* On clock_steady_ms(); the last two are 0 while nothing waits. */
 	int64_t read_ms, unpaused_ms, unsettled_ms;
 	struct assembler *assembler;
@@ -90,13 +92,28 @@ drop_blank_lines(struct buf *lines)
 static void
 note_prompt(struct capture *capture)
 {
+	struct output_report *report = &capture->report;
 	struct capture_stream *stream;
 
-	capture->report.at_prompt = false;
-	TAILQ_FOREACH(stream, &capture->streams, link)
-		capture->report.at_prompt |=
-			!is_file(stream) &&
-			assemble_at_prompt(stream->assembler);
+	report->at_prompt = report->asks = false;
+	TAILQ_FOREACH(stream, &capture->streams, link) {
+		bool at_prompt = !is_file(stream) &&
+		                 assemble_at_prompt(stream->assembler);
+
+		stream->asks &= at_prompt;
+		report->at_prompt |= at_prompt;
+		report->asks |= stream->asks;
+	}
+}
+
+/* What ends so tells of progress. */
+static bool
+may_be_prompt(struct span line)
+{
+	return line.len > 0 && !span_ends(line, "..") &&
+	       !span_ends(line, "…") &&
+	       !(ascii_is(ascii_at(line, line.len - 2), ASCII_DIGIT) &&
+	         span_ends(line, "%"));
 }
 
 static void
@@ -126,7 +143,13 @@ finish_line(struct capture_stream *stream,
 	callback_cancel(&stream->idle);
 	finish(stream->assembler, begin_batch(stream->capture, stream->stream),
 	       &batch.lines);
+
+	bool had_text = batch.lines.len > 0;
 	end_batch(stream->capture, false);
+	if (had_text)
+		stream->asks = may_be_prompt(
+			span_of(stream->capture->report.last_line));
+	note_prompt(stream->capture);
 }
 
 static void
@@ -226,6 +249,7 @@ read_stream(struct capture_stream *stream)
 	assemble_chunk(stream->assembler, (struct span){chunk, len},
 	               begin_batch(capture, stream->stream), &batch.lines);
 	answer_queries(stream);
+	stream->asks &= batch.lines.len == 0;
 	capture->report.bytes += len;
 	capture->report.last_output_us = batch.time_us;
 	end_batch(capture, false);
@@ -357,16 +381,29 @@ capture_drop(struct capture *capture, uint32_t number)
 }
 
 void
-capture_close(struct capture *capture)
+capture_close(struct capture *capture, bool files_too)
 {
 	for (struct capture_stream *next,
 	     *stream = TAILQ_FIRST(&capture->streams);
 	     stream != NULL; stream = next) {
 		next = TAILQ_NEXT(stream, link);
-		close_stream(stream);
+		if (files_too || !is_file(stream))
+			close_stream(stream);
 	}
-	capture->report.at_prompt = capture->has_terminal = false;
+	capture->has_terminal = false;
+	note_prompt(capture);
 	attachments_close(capture);
+}
+
+bool
+capture_has_alt_screen(const struct capture *capture)
+{
+	const struct capture_stream *stream;
+
+	TAILQ_FOREACH(stream, &capture->streams, link)
+		if (stream->number == OUTPUT_TERMINAL)
+			return assemble_on_alt_screen(stream->assembler);
+	return false;
 }
 
 void
@@ -442,7 +479,7 @@ capture_new(struct capture_set *set, uint32_t id, enum log_style style,
 void
 capture_free(struct capture *capture)
 {
-	capture_close(capture);
+	capture_close(capture, true);
 	capture->set->items[capture->id] = NULL;
 	ready_log_free(&capture->ready_log);
 	buf_free(&capture->clue_window);

@@ -63,7 +63,9 @@ void capture_read_files(struct capture *capture);
 void capture_flush(struct capture *capture);
 
 /* Closes the streams, without reading what they still hold. */
-void capture_close(struct capture *capture);
+void capture_close(struct capture *capture, bool files_too);
+
+bool capture_has_alt_screen(const struct capture *capture);
 
 /* Logs text of the runner's own. */
 void capture_say(struct capture *capture, struct span text);

@@ -48,7 +48,7 @@ quit(void)
 {
 	for (size_t i = 0; i < self.captures.count; i++)
 		if (self.captures.items[i] != NULL)
-			capture_close(self.captures.items[i]);
+			capture_close(self.captures.items[i], true);
 	store_close(self.captures.store);
 	subscribers_close();
 	subscribers_finish();
@@ -261,7 +261,7 @@ serve_capture(struct capture *capture, struct logger_message request, int *fd,
 		break;
 	case LOGGER_CLOSE:
 		capture_flush(capture);
-		capture_close(capture);
+		capture_close(capture, false);
 		break;
 	case LOGGER_WARN:
 	case LOGGER_SAY:

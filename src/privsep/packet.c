@@ -1,13 +1,9 @@
 #include "atlas/privsep/packet.h"
+#include "atlas/base/io.h"
 
 #include <sys/socket.h>
 
 #define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
-
-union control {
-	struct cmsghdr header;
-	char bytes[CMSG_SPACE(sizeof(int))];
-};
 
 bool
 packet_pair(int *ours, int *theirs)
@@ -48,18 +44,9 @@ bool
 packet_send_fd(int socket, struct message message, int fd)
 {
 	char bytes[PACKET_MAX];
-	struct iovec data = {bytes, encode(bytes, message)};
-	union control control = {.bytes = {0}};
-	struct msghdr packet = {.msg_iov = &data,
-	                        .msg_iovlen = 1,
-	                        .msg_control = &control,
-	                        .msg_controllen = sizeof(control)};
 
-	control.header.cmsg_level = SOL_SOCKET;
-	control.header.cmsg_type = SCM_RIGHTS;
-	control.header.cmsg_len = CMSG_LEN(sizeof(fd));
-	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-	return sendmsg(socket, &packet, SEND_FLAGS) > 0;
+	return io_send_fd(socket, (struct span){bytes, encode(bytes, message)},
+	                  fd) > 0;
 }
 
 static bool
@@ -75,26 +62,11 @@ decode(struct packet *packet, size_t len)
 bool
 packet_receive(int socket, struct packet *packet, int *fd)
 {
-	struct iovec data = {packet->bytes, PACKET_MAX};
-	union control control = {.bytes = {0}};
-	struct msghdr received = {
-		.msg_iov = &data,
-		.msg_iovlen = 1,
-		.msg_control = fd != NULL ? &control : NULL,
-		.msg_controllen = fd != NULL ? CMSG_LEN(sizeof(*fd)) : 0};
-	ssize_t len = TEMP_FAILURE_RETRY(
-		recvmsg(socket, &received, MSG_CMSG_CLOEXEC));
 	auto_close int passed = -1;
+	ssize_t len = io_receive_fd(socket, packet->bytes, PACKET_MAX,
+	                            fd != NULL ? &passed : NULL);
 
-	if (len <= 0)
-		return false;
-	if (received.msg_controllen == CMSG_LEN(sizeof(passed)) &&
-	    control.header.cmsg_type == SCM_RIGHTS)
-		memcpy(&passed, CMSG_DATA(&control.header), sizeof(passed));
-	/* With a place for it, MSG_CTRUNC means no descriptor was free. */
-	if ((received.msg_flags &
-	     (MSG_TRUNC | (fd == NULL ? MSG_CTRUNC : 0))) ||
-	    !decode(packet, (size_t)len))
+	if (len <= 0 || !decode(packet, (size_t)len))
 		return false;
 	if (fd != NULL)
 		*fd = steal_fd(&passed);

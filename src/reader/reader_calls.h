@@ -18,6 +18,10 @@ call_fn call_complete;
 bool request_outcome(struct call *call, const json_t *reply, struct buf *out,
                      struct error *err);
 
+/* The same for atlas_send_input. */
+bool input_outcome(struct call *call, const json_t *reply, struct buf *out,
+                   struct error *err);
+
 call_fn prompt_diagnose;
 call_fn prompt_add_service;
 call_fn prompt_status;

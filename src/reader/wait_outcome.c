@@ -53,7 +53,8 @@ wait_for_service(struct wait *wait, const char *name, bool restart,
 			wait_add_problem(wait->call, &status, out);
 			return true;
 		}
-		if (current && status_has_crashed(service))
+		if (current &&
+		    (status_has_crashed(service) || service->waits_for_input))
 			return wait_failed(wait, &status, service, err);
 		if (status.prompt && service->phase == PHASE_DISABLED)
 			return error_set(
@@ -126,7 +127,8 @@ describe_run(const struct wait *wait, const struct service_status *run,
 	bool running = run->phase == PHASE_UP, ok = run->phase == PHASE_DONE;
 	auto_free char *log = xasprintf(NAME_ACTION_PREFIX "%s", run->name);
 
-	buf_printf(out, "%saction '%s' %s after ", running ? "timed out: " : "",
+	buf_printf(out, "%saction '%s' %s after ",
+	           running && !run->waits_for_input ? "timed out: " : "",
 	           run->name,
 	           running ? "is still running"
 	           : ok    ? "finished"
@@ -162,7 +164,7 @@ wait_for_action(struct wait *wait, const char *label, struct buf *out,
 			           label, label);
 			return true;
 		}
-		if (run->phase != PHASE_UP ||
+		if (run->phase != PHASE_UP || run->waits_for_input ||
 		    !wait_next(wait, "the action is running"))
 			return describe_run(wait, run, out) ||
 			       error_set(err, "%s", buf_string(out));
@@ -198,6 +200,8 @@ call_outcome(struct call *call, struct buf *out, struct error *err)
 
 	if (strcmp(json_get_text(call->args, "tool"), "atlas_request") == 0)
 		return request_outcome(call, accepted, out, err);
+	if (strcmp(json_get_text(call->args, "tool"), "atlas_send_input") == 0)
+		return input_outcome(call, accepted, out, err);
 	if (service != NULL)
 		return wait_for_service(&wait, service, restart,
 		                        json_get_int(call->args, "since", 0),

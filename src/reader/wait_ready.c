@@ -16,7 +16,7 @@ find_unready(const struct stack_status *status, const char *only)
 
 		if (!wait_covers(only, service) || status_is_ready(service))
 			continue;
-		if (status_has_failed(service))
+		if (status_has_failed(service) || service->waits_for_input)
 			return service;
 		late = service;
 	}
@@ -49,7 +49,8 @@ tool_wait_ready(struct call *call, struct buf *out, struct error *err)
 			find_unready(&status, only);
 		if (settled && unready == NULL)
 			return wait_ready(&wait, &status, out);
-		if (settled && status_has_failed(unready))
+		if (settled &&
+		    (status_has_failed(unready) || unready->waits_for_input))
 			return wait_failed(&wait, &status, unready, err);
 		summary_states(&status, &states);
 		if (!wait_next(&wait, buf_string(&states)) &&

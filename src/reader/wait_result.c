@@ -74,7 +74,9 @@ wait_failed(const struct wait *wait, const struct stack_status *status,
 {
 	auto_buf struct buf text = {0};
 
-	buf_printf(&text, "service '%s' failed\n", service->name);
+	buf_printf(&text, "service '%s' %s\n", service->name,
+	           service->waits_for_input ? "is waiting for input"
+	                                    : "failed");
 	summary_states(status, &text);
 	/* Bounded, since another runner's file could hold a cycle. */
 	for (size_t i = 0; service != NULL && i < status->service_count; i++) {

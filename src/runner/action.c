@@ -148,7 +148,8 @@ action_launch(struct action *action)
 	if (!job_stop(&action->job))
 		return;
 
-	json_auto_t *environment = environment_new(action->revision);
+	json_auto_t *environment =
+		environment_of_action(action->revision, action->config);
 	struct confine_subject subject =
 		revision_subject(action->revision, action->runtime->project,
 	                         NULL, action->config);
@@ -162,6 +163,8 @@ action_launch(struct action *action)
 	job_start(&action->job,
 	          &(struct job_order){.label = action->name,
 	                              .argv = argv,
+	                              .terminal = terminal_kind_of(
+					      action->config->tty, false),
 	                              .subject = &subject,
 	                              .environment = environment});
 }

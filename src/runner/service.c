@@ -48,7 +48,6 @@ start_job(struct service *service)
 		return;
 	}
 
-	/* Many watchers quit at end of file on their input. */
 	job_start(
 		&service->job,
 		&(struct job_order){.label = service->name,
@@ -59,7 +58,8 @@ start_job(struct service *service)
 	                            .stop = {config_signal(config->stop_signal),
 	                                     config->stop_timeout_s * 1000},
 	                            .ready_log = config->ready_log,
-	                            .hold_stdin = !config->oneshot});
+	                            .terminal = terminal_kind_of(
+					    config->tty, !config->oneshot)});
 }
 
 /* A port conflict stays in the note of a service that it may have ended. */
@@ -330,7 +330,11 @@ on_verdict(void *context, enum probe_verdict verdict)
 
 	struct service *service = context;
 
-	service_send(service, events[verdict]);
+	/* A program at a breakpoint answers nobody, and is not to be restarted.
+	 */
+	if (verdict != PROBE_LOST ||
+	    !((struct service *)service)->job.terminal.waits)
+		service_send(service, events[verdict]);
 	tracker_notice(&service->tracker);
 }
 

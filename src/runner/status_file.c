@@ -11,6 +11,7 @@
 
 #define SLOW_START_S 5
 #define UNHEALTHY_LINES 20
+#define NOTE_INPUT "waiting for input; to type, run atlas attach"
 
 json_t *
 report_number(bool known, int64_t value)
@@ -96,6 +97,8 @@ add_note(const struct service *service, struct buf *out)
 		           phase_age_s(service), service->prober.state.misses);
 	else if (service->life.phase == PHASE_UP && service->life.restarts > 0)
 		buf_printf(out, "restarted ×%u", service->life.restarts);
+	if (service->job.terminal.waits)
+		buf_join(out, "; ", NOTE_INPUT);
 	usage_note(&service->usage, service->config, out);
 	if (service->life.killed_after_s != 0)
 		buf_printf(out, "%s%s" STATUS_KILLED, out->len > 0 ? "; " : "",
@@ -207,6 +210,7 @@ report_service(const struct service *service, json_t *owner)
 	row.stopping = lifecycle_is_stopping(life);
 	row.killed_after_s =
 		life->killed_after_s != 0 ? (int64_t)life->killed_after_s : -1;
+	row.waits_for_input = service->job.terminal.waits;
 	row.deselected = life->deselected;
 	row.exit_code = life->exit_code;
 	row.restarts = life->restarts;
@@ -247,7 +251,8 @@ report_action(const struct action *action)
 	row.exit_code = action->exit_code;
 	row.started_at = action->started_at;
 	row.finished_at = action->finished_at != 0 ? action->finished_at : -1;
-	row.note = action->note;
+	row.waits_for_input = action_busy(action) && action->job.terminal.waits;
+	row.note = row.waits_for_input ? NOTE_INPUT : action->note;
 	return row;
 }
 

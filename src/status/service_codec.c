@@ -48,6 +48,8 @@ static const struct row_key {
 	{KEY("oneshot", FLAG, oneshot), .if_set = IN_SERVICE},
 	{KEY("stopping", FLAG, stopping), .if_set = IN_SERVICE},
 	{KEY("killed_after_s", NUMBER, killed_after_s), .if_set = IN_RUNNER},
+	{KEY("waiting_for_input", FLAG, waits_for_input),
+         .if_set = IN_SERVICE | IN_ACTION},
 	{KEY("exit_only", FLAG, exit_only), .if_set = IN_RUNNER},
 	{KEY("blocked_by", TEXT, blocked_by), .if_set = IN_RUNNER},
 	{KEY("paused_by", TEXT, paused_by), .always = IN_STREAM,

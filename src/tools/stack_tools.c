@@ -136,6 +136,14 @@ static const struct param check_params[] = {
 	{0},
 };
 
+static const struct param input_params[] = {
+	{TEXT("service", "A service, or action:LABEL."), .required = true},
+	{TEXT("text", "One line; Enter is added. Default: only Enter.")},
+	NUMBER("timeout_s", 1, STACK_WAIT_MAX_S,
+               "For output to begin; default 5."),
+	{0},
+};
+
 static const struct param wait_params[] = {
 	{TEXT("service", "Default: all that should be running.")},
 	NUMBER("timeout_s", 1, STACK_WAIT_MAX_S,
@@ -244,6 +252,17 @@ static const struct tool tools[] = {
 		.params = action_params,
 		.effect = EFFECT_DESTRUCTIVE,
 		.open_world = true,
+		.lane = LANE_CONTROL,
+	},
+	{
+		.name = "atlas_send_input",
+		.about = "Type a line at a debugger or prompt that is waiting "
+                         "for input, and get what follows. The project must "
+                         "allow it.",
+		.params = input_params,
+		.effect = EFFECT_DESTRUCTIVE,
+		.open_world = true,
+		.has_outcome = true,
 		.lane = LANE_CONTROL,
 	},
 	{

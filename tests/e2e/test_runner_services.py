@@ -113,7 +113,7 @@ def test_environment_layers(project):
     assert [seen[name] for name in "ABCD"] == ["file", "local", "own", "shell"]
     assert (seen["PORT"], seen["PEER"], seen["BROWSER"]) == ("4007", "4007", "none")
     assert seen["ATLAS_SESSION"] == project.status()["session"] + ":api"
-    assert "NO_COLOR" not in seen
+    assert seen["NO_COLOR"] == "1" and "FORCE_COLOR" not in seen
 
 
 def test_a_service_inherits_nothing_of_the_runners_own(project):

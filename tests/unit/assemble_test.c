@@ -40,6 +40,7 @@ check(const char *const *script, const char *expected)
 	struct assembler *assembler = assembler_new(secrets);
 	auto_buf struct buf out = {0};
 
+	assembler_set_size(assembler, 24, 80);
 	for (; *script != NULL; script++)
 		if (strcmp(*script, IDLE) == 0)
 			assemble_idle(assembler, SPAN(""), &out);

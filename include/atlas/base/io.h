@@ -21,6 +21,15 @@ bool io_write_all(int fd, struct span bytes);
  */
 bool io_list(int dir, bool (*visit)(void *arg, const char *name), void *arg);
 
+/* Sends bytes and a descriptor on a unix socket, without blocking. */
+ssize_t io_send_fd(int socket, struct span bytes, int fd);
+
+/*
+ * Receives bytes, and sets *fd if a descriptor came with them. Fails on a
+ * packet that does not fit, and with fd NULL on a descriptor.
+ */
+ssize_t io_receive_fd(int socket, void *bytes, size_t size, int *fd);
+
 /* Closes every descriptor above standard error but those in keep. */
 void io_close_others(const int *keep, size_t count);
 

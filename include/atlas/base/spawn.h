@@ -19,6 +19,7 @@ struct spawn_options {
 	const int *fds;
 	int fd_count;
 	bool new_session;
+	bool takes_terminal;  /* that of its output controls the session */
 	bool default_signals; /* else those ignored here stay ignored */
 };
 

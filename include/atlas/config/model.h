@@ -50,6 +50,13 @@ struct dependency_list {
 	size_t count;
 };
 
+/* A boolean whose default depends on other keys. */
+enum choice {
+	CHOICE_UNSET,
+	CHOICE_FALSE,
+	CHOICE_TRUE,
+};
+
 enum restart_policy {
 	RESTART_NO,
 	RESTART_ON_FAILURE,
@@ -96,6 +103,7 @@ struct service_config {
 	bool autostart;
 	bool oneshot; /* also if another waits for it to complete */
 	bool critical;
+	enum choice tty;
 	enum restart_policy restart; /* never "no" for a remote service */
 	uint32_t max_restarts;       /* 0 for no limit */
 	uint32_t start_timeout_s;    /* 0 for none */
@@ -146,6 +154,7 @@ struct action_config {
 	struct text_list pause_services; /* may name what is no service */
 	bool open_tunnel;
 	bool session;
+	enum choice tty;
 	bool args;
 	uint32_t timeout_s; /* 0 for none */
 	enum platform platform;
@@ -195,6 +204,7 @@ enum agent_request {
 	AGENT_START_SERVICE,
 	AGENT_SAFE_REQUEST, /* it has no key, and so no rule of its own */
 	AGENT_REQUEST,
+	AGENT_SEND_INPUT,
 	AGENT_RUN_ACTION,
 };
 

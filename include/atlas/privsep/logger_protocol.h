@@ -89,6 +89,7 @@ struct output_report {
 	struct refusal_clues clues;
 	uint8_t matched;   /* it has printed its ready_log */
 	uint8_t at_prompt; /* its cursor stands after text on the line */
+	uint8_t asks; /* and it has paused there, after what may be a prompt */
 	/* The start of the last line that was not blank: clean, and masked. */
 	char last_line[4 * OUTPUT_LAST_LINE_CHARS + 1];
 };

@@ -14,6 +14,14 @@
 
 #define KEEPER_CHANNEL_FD 0
 #define KEEPER_ORDER_FD 3
+#define KEEPER_INPUT_FD 4 /* becomes the program's standard input */
+
+enum keeper_input {
+	KEEPER_INPUT_NONE,
+	KEEPER_INPUT_PIPE, /* which stays open for as long as the keeper lives
+	                    */
+	KEEPER_INPUT_TERMINAL, /* which is to control the program */
+};
 
 #define KEEPER_STOP_TIMEOUT_MS 10000
 
@@ -33,7 +41,7 @@ struct keeper_order {
 	uint32_t
 		release; /* what the program leaves running is not to be kept */
 	uint32_t argument_count;
-	uint32_t hold_stdin; /* a pipe that stays open, not /dev/null */
+	enum keeper_input input;
 };
 
 enum keeper_news {

@@ -66,6 +66,7 @@ struct service_status {
 	bool stopping;          /* its last copy is not gone yet */
 	bool deselected;        /* it was left out of the run */
 	int64_t killed_after_s; /* its last stop came to SIGKILL */
+	bool waits_for_input;
 	int64_t exit_code;
 	int64_t restarts;
 	int64_t started_at;

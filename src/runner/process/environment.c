@@ -1,5 +1,6 @@
 #include "runner/process/environment.h"
 #include "atlas/base/alloc.h"
+#include "runner/process/terminal.h"
 
 /* A revision's variables were checked when it was loaded. */
 static void
@@ -25,19 +26,51 @@ environment_new(const struct config_revision *revision)
 	return environment;
 }
 
+/* A pager would wait for a key that nobody presses. */
+static json_t *
+environment_on(enum terminal_kind terminal)
+{
+	static const char *const pagers[] = {
+		"PAGER",    "GIT_PAGER", "MANPAGER",      "PSQL_PAGER",
+		"GH_PAGER", "AWS_PAGER", "SYSTEMD_PAGER", "BAT_PAGER"};
+	json_t *environment = environment_new(NULL);
+
+	if (terminal != TERMINAL_DUMB && terminal != TERMINAL_FULL)
+		return environment;
+	variables_set(environment, "TERM",
+	              terminal == TERMINAL_DUMB ? "dumb" : "xterm-256color");
+	json_object_del(environment, "COLUMNS");
+	json_object_del(environment, "LINES");
+	/* git prefers its own settings to PAGER; the others, their variable. */
+	for (size_t i = 0; i < ARRAY_LEN(pagers); i++)
+		if (i < 2 || json_object_get(environment, pagers[i]) != NULL)
+			variables_set(environment, pagers[i], "cat");
+	return environment;
+}
+
 json_t *
 environment_of_service(const struct config_revision *revision,
                        const struct service_config *service,
                        const char *session)
 {
-	json_t *environment = environment_new(NULL);
+	json_t *environment = environment_on(
+		terminal_kind_of(service->tty, !service->oneshot));
 	auto_free char *tag = xasprintf("%s:%s", session, service->name);
 
-	apply(environment, revision, service);
-	variables_set(environment, "FORCE_COLOR", "1");
 	variables_set(environment, "BROWSER", "none");
 	variables_set(environment, "ATLAS_SESSION", tag);
-	json_object_del(environment, "NO_COLOR");
+	apply(environment, revision, service);
+	return environment;
+}
+
+json_t *
+environment_of_action(const struct config_revision *revision,
+                      const struct action_config *action)
+{
+	json_t *environment =
+		environment_on(terminal_kind_of(action->tty, false));
+
+	apply(environment, revision, NULL);
 	return environment;
 }
 

@@ -10,6 +10,8 @@ json_t *environment_new(const struct config_revision *revision);
 json_t *environment_of_service(const struct config_revision *revision,
                                const struct service_config *service,
                                const char *session);
+json_t *environment_of_action(const struct config_revision *revision,
+                              const struct action_config *action);
 
 /*
  * Appends every NAME=value that may hold a secret, each with its NUL. One set

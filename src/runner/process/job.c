@@ -22,7 +22,7 @@ jobs_init(struct jobs *jobs, struct error *err)
 {
 	struct rlimit limit;
 
-	/* A service costs four descriptors. Children get the old limit back. */
+	/* A service costs five descriptors. Children get the old limit back. */
 	getrlimit(RLIMIT_NOFILE, &limit);
 	jobs->open_files = limit.rlim_cur;
 	limit.rlim_cur = limit.rlim_max;
@@ -86,6 +86,7 @@ on_output(void *context)
 
 	if (job->live && !job->stopping)
 		explain_refusal(job, false);
+	terminal_watch(&job->terminal, job->keeper);
 	if (job->owner.output != NULL)
 		job->owner.output(job->owner.context);
 }
@@ -116,6 +117,7 @@ read_reports(void *context)
 		switch (report.news) {
 		case KEEPER_SPAWNED:
 			job->leader = report.value;
+			terminal_watch(&job->terminal, job->keeper);
 			report_change(job);
 			break;
 		case KEEPER_KILLED:
@@ -137,6 +139,7 @@ finish(struct job *job, int wait_status)
 	callback_cancel(&job->report);
 	callback_cancel(&job->deadline);
 	cleanup_close(&job->channel);
+	terminal_close(&job->terminal);
 	output_close(&job->output);
 	output_tell_news(&job->output);
 	LIST_REMOVE(job, link);
@@ -259,6 +262,12 @@ jobs_reap(struct jobs *jobs)
 			finish(job, W_EXITCODE(0, SIGKILL));
 }
 
+static void
+on_input_wait(void *job)
+{
+	report_change(job);
+}
+
 void
 job_init(struct job *job, struct jobs *jobs, struct output_target log,
          struct job_owner owner)
@@ -274,6 +283,7 @@ job_init(struct job *job, struct jobs *jobs, struct output_target log,
 	output_init(&job->output, jobs->logger, log);
 	job->output.changed = on_output;
 	job->output.context = job;
+	terminal_init(&job->terminal, &job->output, on_input_wait, job);
 }
 
 void
@@ -281,6 +291,7 @@ job_free(struct job *job)
 {
 	callback_free(&job->report);
 	callback_free(&job->deadline);
+	terminal_free(&job->terminal);
 	output_free(&job->output);
 	confinement_free(&job->confinement);
 	free(job->refusal.text);
@@ -293,7 +304,11 @@ write_order(const struct job *job, const struct job_order *order)
 	struct keeper_order head = {.open_files = job->jobs->open_files,
 	                            .stop = job->stop,
 	                            .release = order->release,
-	                            .hold_stdin = order->hold_stdin};
+	                            .input = order->terminal == TERMINAL_FULL
+	                                             ? KEEPER_INPUT_TERMINAL
+	                                     : order->terminal != TERMINAL_NONE
+	                                             ? KEEPER_INPUT_PIPE
+	                                             : KEEPER_INPUT_NONE};
 	auto_close int fd = memfd_create("order", MFD_CLOEXEC);
 	auto_buf struct buf text = {0};
 	const char *name;
@@ -314,11 +329,14 @@ write_order(const struct job *job, const struct job_order *order)
 static bool
 launch(struct job *job, const struct job_order *order)
 {
-	auto_close int file = write_order(job, order), out = -1, err = -1;
+	auto_close int file = write_order(job, order);
+	int streams[3];
+	bool opened = terminal_open(&job->terminal, order->terminal,
+	                            order->ready_log, streams);
+	auto_close int in = streams[0], out = streams[1], err = streams[2];
 	int ends[2];
 
-	if (file < 0 ||
-	    !output_open(&job->output, order->ready_log, &out, &err) ||
+	if (file < 0 || !opened ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return false;
 
@@ -326,7 +344,8 @@ launch(struct job *job, const struct job_order *order)
 	const int fds[] = {[KEEPER_CHANNEL_FD] = theirs,
 	                   [STDOUT_FILENO] = out,
 	                   [STDERR_FILENO] = err,
-	                   [KEEPER_ORDER_FD] = file};
+	                   [KEEPER_ORDER_FD] = file,
+	                   [KEEPER_INPUT_FD] = in};
 	bool confined = job->confinement != NULL &&
 	                confinement_mode(job->confinement) != SANDBOX_OFF;
 	pid_t keeper = (confined ? confine_spawn

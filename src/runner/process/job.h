@@ -9,7 +9,7 @@
 #include "atlas/runner/keeper.h"
 #include "runner/process/job_journal.h"
 #include "runner/process/oom.h"
-#include "runner/process/output.h"
+#include "runner/process/terminal.h"
 
 #include <sys/queue.h>
 
@@ -39,7 +39,7 @@ struct job_owner {
 	bool judges_exits;    /* it calls job_note_exit(); else any but 0 is a
 	                         crash */
 	callback_fn *output;  /* or NULL: output.report has changed */
-	callback_fn *changed; /* or NULL: leader is set, or the tree has gone */
+	callback_fn *changed; /* or NULL: of leader, live or terminal.waits */
 };
 
 struct job_order {
@@ -55,7 +55,7 @@ struct job_order {
 	struct keeper_stop stop; /* {0} for SIGTERM and the usual time */
 	bool release; /* what it leaves running is none of the runner's */
 	const char *ready_log; /* or NULL */
-	bool hold_stdin;
+	enum terminal_kind terminal;
 };
 
 #define JOB_IMMUNE "no permission to stop pid %d"
@@ -69,6 +69,7 @@ struct job {
 	struct jobs *jobs;
 	struct job_owner owner;
 	struct output output;
+	struct terminal terminal;
 	struct job_journal journal;
 	bool live;     /* something of its tree may be left */
 	bool awaited;  /* owner.exited() is still to come */

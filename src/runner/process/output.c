@@ -2,8 +2,6 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 
-#include <fcntl.h>
-
 void
 output_init(struct output *output, struct logger_client *logger,
             struct output_target target)
@@ -76,17 +74,19 @@ tell_streams(struct output *output)
 			     output->streams[i]);
 }
 
-static bool
-is_open(const struct output *output)
+bool
+output_is_open(const struct output *output)
 {
-	return output->streams[OUTPUT_STDOUT] >= 0;
+	return output->streams[OUTPUT_STDOUT] >= 0 ||
+	       output->streams[OUTPUT_TERMINAL] >= 0;
 }
 
 void
 output_restore(struct output *output, const char *loss)
 {
 	tell_definition(output);
-	if (loss != NULL && is_open(output) && output->style != LOG_NONE) {
+	if (loss != NULL && output_is_open(output) &&
+	    output->style != LOG_NONE) {
 		auto_free char *warning = xasprintf(
 			"atlas: warning: the logger %s and was replaced; "
 			"output that it held is missing here, if there was any",
@@ -127,40 +127,23 @@ output_free(struct output *output)
 	free(output->name);
 }
 
-static int
-open_pipe(int *read_end)
-{
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return -1;
-	fcntl(ends[0], F_SETFL, O_NONBLOCK);
-	*read_end = ends[0];
-	return ends[1];
-}
-
-bool
-output_open(struct output *output, const char *ready_log, int *out, int *err)
+void
+output_open(struct output *output, const char *ready_log,
+            const int streams[OUTPUT_STREAMS])
 {
 	call(output, LOGGER_BEGIN, SPAN(""));
 	output->report.matched = false;
-	output->report.clues.count = 0;
 	output->report.last_line[0] = '\0';
 	free(output->ready_log);
 	output->ready_log = ready_log != NULL ? xstrdup(ready_log) : NULL;
-	if ((*out = open_pipe(&output->streams[OUTPUT_STDOUT])) < 0 ||
-	    (*err = open_pipe(&output->streams[OUTPUT_STDERR])) < 0) {
-		close_streams(output);
-		return false;
-	}
+	memcpy(output->streams, streams, sizeof(output->streams));
 	tell_streams(output);
-	return true;
 }
 
 void
 output_flush(struct output *output)
 {
-	if (is_open(output))
+	if (output_is_open(output))
 		call(output, LOGGER_FLUSH, SPAN(""));
 	output_tell_news(output);
 }
@@ -168,7 +151,7 @@ output_flush(struct output *output)
 void
 output_close(struct output *output)
 {
-	if (is_open(output))
+	if (output_is_open(output))
 		call(output, LOGGER_CLOSE, SPAN(""));
 	close_streams(output);
 }

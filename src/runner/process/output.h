@@ -1,6 +1,6 @@
 /*
- * A program's output, as the runner sees it. The runner makes the streams and
- * never reads them. It holds them open so that they outlast any one logger.
+ * A program's output, as the runner sees it. The runner never reads the
+ * streams. It holds them open so that they outlast any one logger.
  */
 #ifndef ATLAS_RUNNER_OUTPUT_H
 #define ATLAS_RUNNER_OUTPUT_H
@@ -35,11 +35,12 @@ void output_init(struct output *output, struct logger_client *logger,
 void output_free(struct output *output);
 
 /*
- * Makes the streams of a new program, and gives their other ends for the caller
- * to close. ready_log, unless NULL, is what sets report.matched.
+ * Takes the streams of a new program, or -1 for each that it lacks. ready_log,
+ * unless NULL, is what sets report.matched.
  */
-bool output_open(struct output *output, const char *ready_log, int *out,
-                 int *err);
+void output_open(struct output *output, const char *ready_log,
+                 const int streams[OUTPUT_STREAMS]);
+bool output_is_open(const struct output *output);
 
 /* Logs all that has been written so far, unfinished lines too. */
 void output_flush(struct output *output);

@@ -1,4 +1,7 @@
 #include "runner/server/socket_commands.h"
+#include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 #include "atlas/config/agents.h"
 #include "atlas/config/config.h"
 #include "atlas/project/names.h"
@@ -155,6 +158,61 @@ send_request(struct runner *runner, struct socket_peer *peer,
 	return peer->handed_over ? json_null() : NULL;
 }
 
+/* Of the service or the action with that name. */
+static struct job *
+find_job(struct runner *runner, const char *name, struct error *err)
+{
+	struct action *action = find_action(runner, name);
+	struct service *service =
+		action == NULL ? runner_service(runner, name, err) : NULL;
+
+	return action != NULL    ? &action->job
+	       : service != NULL ? &service->job
+	                         : NULL;
+}
+
+static json_t *
+send_input(struct runner *runner, const struct socket_request *request,
+           struct error *err)
+{
+	struct job *job = find_job(runner, request->target, err);
+
+	if (job == NULL)
+		return NULL;
+	output_flush(&job->output);
+
+	int64_t now_us = clock_wall_us();
+	return terminal_type(&job->terminal, job->output.name,
+	                     json_get_text(request->args, "text"), err)
+	               ? json_pack("{s:s, s:I}", "service", job->output.name,
+	                           "since_us", (json_int_t)now_us)
+	               : NULL;
+}
+
+/* The reply carries the program's input. The logger then sends its output. */
+static json_t *
+attach(struct runner *runner, struct socket_peer *peer, const char *name,
+       struct error *err)
+{
+	struct job *job = find_job(runner, name, err);
+
+	if (job == NULL ||
+	    !terminal_takes_input(&job->terminal, job->output.name, err))
+		return NULL;
+
+	auto_free char *reply = xasprintf(
+		"{\"ok\":true,\"data\":{\"tty\":%s}}\n",
+		job->terminal.kind == TERMINAL_FULL ? "true" : "false");
+	peer->handed_over = true;
+	if (io_send_fd(peer->fd, span_of(reply), job->terminal.input) > 0)
+		logger_client_call(
+			&runner->runtime.logger,
+			(struct logger_message){.op = LOGGER_ATTACH,
+		                                .id = job->output.id},
+			peer->fd, NULL);
+	return json_null();
+}
+
 /* The peer asks again until it is ready. Its connection keeps the pause. */
 static json_t *
 open_session(struct runner *runner, struct socket_peer *peer,
@@ -241,6 +299,10 @@ carry_out(struct runner *runner, struct socket_peer *peer,
 		return run_action(runner, request, err);
 	case REQUEST_HTTP:
 		return send_request(runner, peer, request, err);
+	case REQUEST_INPUT:
+		return send_input(runner, request, err);
+	case REQUEST_ATTACH:
+		return attach(runner, peer, request->target, err);
 	case REQUEST_SESSION:
 		return open_session(runner, peer, request, err);
 	case REQUEST_RELOAD:
@@ -273,7 +335,7 @@ audit(struct runner *runner, const struct socket_request *request,
 		output_say(&runner->audit, "%s", buf_string(&line));
 }
 
-/* An agent may stop only an action that it may also run. */
+/* An agent may stop, or type at, only an action that it may also run. */
 static bool
 is_permitted(struct runner *runner, const struct socket_request *request,
              struct error *err)
@@ -284,7 +346,7 @@ is_permitted(struct runner *runner, const struct socket_request *request,
 		return true;
 
 	const struct action *stopped =
-		request->kind == REQUEST_STOP
+		request->kind == REQUEST_STOP || request->kind == REQUEST_INPUT
 			? find_action(runner, request->target)
 			: NULL;
 	const struct action_config *action =
@@ -296,7 +358,9 @@ is_permitted(struct runner *runner, const struct socket_request *request,
 	return action == NULL ||
 	       (definitions_allow_action(&runner->definitions, action) &&
 	        (stopped == NULL ||
-	         agents_allow(runner->config, AGENT_STOP_SERVICE,
+	         agents_allow(runner->config,
+	                      request->kind == REQUEST_STOP ? AGENT_STOP_SERVICE
+	                                                    : AGENT_SEND_INPUT,
 	                      stopped->name))) ||
 	       socket_request_deny(request, err);
 }
@@ -336,16 +400,20 @@ decide(struct runner *runner, struct socket_peer *peer,
 	return data;
 }
 
-/* The logger sends the reply, and all that follows it. */
+/* The logger sends the reply. Refused or not, the peer can ask nothing more. */
 static void
-hand_over(struct runner *runner, struct socket_peer *peer,
-          struct logger_message request, struct buf *reply)
+subscribe(struct runner *runner, struct socket_peer *peer, struct buf *reply)
 {
-	request.body = buf_span(reply);
-	peer->handed_over = logger_client_call(&runner->runtime.logger, request,
-	                                       peer->fd, NULL);
+	snapshot_write(runner, reply);
+
+	bool sent = logger_client_call(
+		&runner->runtime.logger,
+		(struct logger_message){.op = LOGGER_SUBSCRIBE,
+	                                .body = buf_span(reply)},
+		peer->fd, NULL);
+	peer->handed_over = true;
 	reply->len = 0;
-	if (!peer->handed_over)
+	if (!sent)
 		wire_write_refusal(reply, &(struct error){.text = WIRE_BUSY});
 }
 
@@ -371,10 +439,7 @@ socket_answer(struct runner *runner, struct socket_peer *peer, struct span line,
 	runner_settle(runner);
 	buf_puts(reply, "{\"ok\":true,\"data\":");
 	if (request.kind == REQUEST_SUBSCRIBE) {
-		snapshot_write(runner, reply);
-		hand_over(runner, peer,
-		          (struct logger_message){.op = LOGGER_SUBSCRIBE},
-		          reply);
+		subscribe(runner, peer, reply);
 		return;
 	}
 	json_write(reply, data, JSON_COMPACT);

@@ -65,6 +65,21 @@ static const struct request_type types[] = {
 		.argument = "command",
 		.human_only = true,
 	},
+	{
+		.cmd = "send_input",
+		.kind = REQUEST_INPUT,
+		.argument = "service",
+		.governed = true,
+		.rule = AGENT_SEND_INPUT,
+	},
+	{
+		.cmd = "attach",
+		.kind = REQUEST_ATTACH,
+		.argument = "service",
+		.human_only = true,
+		.governed = true,
+		.rule = AGENT_SEND_INPUT,
+	},
 	{.cmd = "reload", .kind = REQUEST_RELOAD, .governed = true},
 	{.cmd = "info", .kind = REQUEST_INFO},
 	{.cmd = "shutdown", .kind = REQUEST_SHUTDOWN, .human_only = true},
@@ -175,6 +190,14 @@ socket_request_permitted(const struct socket_request *request,
 		                     "without a body: ask the developer to set "
 		                     "`agents: {request: allow}` in atlas.yaml",
 		                     request->target);
+	if (request->agent && type->kind == REQUEST_INPUT &&
+	    !agents_allow(config, AGENT_SEND_INPUT, request->target))
+		return error_of_kind(
+			err, ERROR_DENIED,
+			"agents may not type at %s, since that can run code: "
+		        "ask the developer to answer with `atlas attach`, or "
+		        "to set `agents: {send_input: allow}` in atlas.yaml",
+			request->target);
 	if (!request->agent || !type->governed)
 		return true;
 	if (request->kind == REQUEST_RELOAD)
