@@ -326,6 +326,13 @@ static const struct field service_fields[] = {
 			"command",
 	},
 	{
+		.name = "log_files",
+		.type = FIELD_TEXTS,
+		.offset = SERVICE(log_files),
+		.override = OVERRIDE_REPLACES,
+		.help = "Globs of files that it writes, to add to its log",
+	},
+	{
 		.name = "watch",
 		.type = FIELD_TEXTS,
 		.offset = SERVICE(watch),

@@ -31,6 +31,22 @@ subject_of(void *context)
 }
 
 static void
+follow_log_files(struct service *service)
+{
+	const struct service_config *config = service->config;
+	struct confine_subject subject = subject_of(service);
+	auto_free char *dir = config->dir != NULL && config->dir[0] == '/' ? xstrdup(config->dir) : xasprintf("%s/%s", subject.project->root, config->dir != NULL ? config->dir : "");
+
+	if (config->log_files.count == 0) {
+		log_files_free(steal(&service->log_files));
+		return;
+	}
+	if (service->log_files == NULL)
+		service->log_files = log_files_new(&service->job.output);
+	log_files_configure(service->log_files, config->log_files, dir, confinement_new(&subject, NULL));
+}
+
+static void
 start_job(struct service *service)
 {
 	const struct service_config *config = service->config;
@@ -41,6 +57,7 @@ start_job(struct service *service)
 		output_tell_restart(&service->job.output);
 	service->started_at = clock_wall_ms() / 1000;
 	job_note_start(&service->job);
+	follow_log_files(service);
 	watch_spawned(service->watch);
 	stopper_define(&service->stopper, service->revision, config);
 	if (config->remote != NULL) {
@@ -97,6 +114,8 @@ carry_out(struct service *service, struct life_decisions todo)
 	}
 	if (todo.spawn && service->life.tree_live)
 		start_job(service);
+	else if (todo.spawn)
+		follow_log_files(service);
 	if (todo.probe_daemon)
 		prober_send(&service->prober, PROBE_LAUNCHED);
 	if (todo.probe_slowly)
@@ -278,6 +297,12 @@ on_timer(void *context)
 }
 
 static void
+on_ending(void *context)
+{
+	log_files_scan(((struct service *)context)->log_files);
+}
+
+static void
 on_exited(void *context, int wait_status)
 {
 	struct service *service = context;
@@ -401,6 +426,7 @@ service_new(struct runtime *runtime, const char *name)
 	         (struct output_target){.style = LOG_STAMPED, .stem = name},
 	         (struct job_owner){.context = service,
 	                            .exited = on_exited,
+.ending = on_ending,
 	                            .judges_exits = true,
 	                            .output = on_output,
 	                            .changed = on_job_changed});
@@ -428,6 +454,7 @@ service_free(struct service *service)
 	tracker_free(&service->tracker);
 	prober_free(&service->prober);
 	stopper_free(&service->stopper);
+	log_files_free(service->log_files);
 	job_free(&service->job);
 	callback_free(&service->timer);
 	eviction_free(&service->eviction);

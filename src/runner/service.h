@@ -6,6 +6,7 @@
 #include "runner/health/prober.h"
 #include "runner/health/usage.h"
 #include "runner/lifecycle.h"
+#include "runner/process/log_files.h"
 #include "runner/process/orphans.h"
 #include "runner/process/stopper.h"
 #include "runner/revision.h"
@@ -25,6 +26,7 @@ struct service {
 	struct callback timer;
 	struct eviction eviction;
 	struct job job;
+	struct log_files *log_files; /* or NULL */
 	struct stopper stopper;
 	struct prober prober;
 	struct tracker tracker;

@@ -125,10 +125,11 @@ def test_a_stopped_runner_loses_no_line(project):
 
 
 def test_logs_deleted_while_running(project):
-    runner, _ = start(project, {**QUICK, "command": COUNTER})
+    runner, _ = start(project, {**QUICK, "command": COUNTER.replace("done", "echo >> count; done")})
     kill(runner, signal.SIGSTOP)
-    last = until(lambda: counted(project) or [0])[-1]
+    until(lambda: (project.root / "count").exists())
     shutil.rmtree(project.logs)
+    last = (project.root / "count").stat().st_size + 1
     kill(runner, signal.SIGCONT)
     assert f"already running (pid {runner})" in project.up().stdout
     problem(project, ".logs was deleted")

@@ -34,7 +34,6 @@ enum logger_op {
 
 	/* Other requests that get no reply. */
 	LOGGER_REMOVE,
-	LOGGER_DROP_STREAM, /* arg: its number */
 	LOGGER_READ_FILES,  /* those among the streams have grown */
 	LOGGER_WARN,        /* as LOGGER_SAY */
 	LOGGER_RESTARTED,   /* to tell subscribers */
@@ -45,6 +44,7 @@ enum logger_op {
 	LOGGER_BEGIN,     /* a new program writes to the streams */
 	LOGGER_FLUSH,     /* logs what the streams hold now */
 	LOGGER_CLOSE,     /* the same, and closes them */
+	LOGGER_DROP_STREAM, /* arg: its number */
 	LOGGER_SAY,       /* a line of the runner's own */
 	LOGGER_NOTE,      /* a struct journal_event */
 	LOGGER_TAIL,      /* arg: how many lines; the reply has them */

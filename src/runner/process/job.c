@@ -95,6 +95,8 @@ static void
 report_exit(struct job *job, int wait_status)
 {
 	job->leader = 0;
+	if (job->owner.ending != NULL)
+		job->owner.ending(job->owner.context);
 	job_journal_exited(job, wait_status);
 	if (!job->awaited)
 		return;

@@ -38,6 +38,7 @@ struct job_owner {
 	void (*exited)(void *context, int wait_status);
 	bool judges_exits;    /* it calls job_note_exit(); else any but 0 is a
 	                         crash */
+	callback_fn *ending; /* or NULL: comes before its last output is logged */
 	callback_fn *output;  /* or NULL: output.report has changed */
 	callback_fn *changed; /* or NULL: of leader, live or terminal.waits */
 };

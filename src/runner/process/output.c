@@ -95,6 +95,40 @@ output_restore(struct output *output, const char *loss)
 		tell(output, LOGGER_WARN, 0, span_of(warning), -1);
 	}
 	tell_streams(output);
+	for (uint32_t i = 0; i < output->file_count; i++)
+		if (output->files[i] >= 0)
+			tell(output, LOGGER_STREAM, OUTPUT_FIRST_FILE + i, SPAN(""), output->files[i]);
+}
+
+uint32_t
+output_add_file(struct output *output, int fd)
+{
+	uint32_t i = 0;
+
+	while (i < output->file_count && output->files[i] >= 0)
+		i++;
+	if (i == output->file_count)
+		*array_push(output->files, output->file_count) = -1;
+	define(output);
+	output->files[i] = fd;
+	tell(output, LOGGER_STREAM, OUTPUT_FIRST_FILE + i, SPAN(""), fd);
+	return i;
+}
+
+off_t
+output_drop_file(struct output *output, uint32_t number)
+{
+	logger_client_call(output->logger, (struct logger_message){.op = LOGGER_DROP_STREAM, .id = output->id, .arg = OUTPUT_FIRST_FILE + number}, -1, NULL);
+
+	auto_close int fd = steal_fd(&output->files[number]);
+	return lseek(fd, 0, SEEK_CUR);
+}
+
+void
+output_read_files(struct output *output)
+{
+	if (output->file_count > 0)
+		tell(output, LOGGER_READ_FILES, 0, SPAN(""), -1);
 }
 
 void
@@ -123,6 +157,7 @@ output_free(struct output *output)
 	}
 	close_streams(output);
 	free(output->ready_log);
+	free(output->files);
 	free(output->stem);
 	free(output->name);
 }
@@ -143,7 +178,7 @@ output_open(struct output *output, const char *ready_log,
 void
 output_flush(struct output *output)
 {
-	if (output_is_open(output))
+	if (output_is_open(output) || output->file_count > 0)
 		call(output, LOGGER_FLUSH, SPAN(""));
 	output_tell_news(output);
 }

@@ -25,6 +25,8 @@ struct output {
 	void *context;
 	uint32_t id;                 /* 0 until the logger is told of it */
 	int streams[OUTPUT_STREAMS]; /* the ends to read from, or -1 */
+	int *files; /* that are followed; -1 in a free place */
+	size_t file_count;
 	char *ready_log;
 	struct output_report report;
 	bool has_news;
@@ -41,6 +43,16 @@ void output_free(struct output *output);
 void output_open(struct output *output, const char *ready_log,
                  const int streams[OUTPUT_STREAMS]);
 bool output_is_open(const struct output *output);
+
+/*
+ * Takes a file, which is logged from its offset on until it is dropped, through
+ * any number of runs. Dropping logs the rest, and returns the offset then.
+ */
+uint32_t output_add_file(struct output *output, int fd);
+off_t output_drop_file(struct output *output, uint32_t number);
+
+/* Call when one of those files may have grown. */
+void output_read_files(struct output *output);
 
 /* Logs all that has been written so far, unfinished lines too. */
 void output_flush(struct output *output);
