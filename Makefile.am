@@ -148,6 +148,7 @@ libatlas_a_SOURCES = \
 	src/confine/refusal.c \
 	src/confine/refusal_scan.c \
 	src/control/control.c \
+	src/dashboard/attach.c \
 	src/dashboard/audit_tail.c \
 	src/dashboard/dashboard_broker.c \
 	src/dashboard/dashboard_model.c \
@@ -302,6 +303,7 @@ libatlas_a_SOURCES = \
 	src/project/wire.c \
 	src/project/worktree.c \
 	src/reader/config_tool.c \
+	src/reader/input_outcome.c \
 	src/reader/log_tools.c \
 	src/reader/metrics_tool.c \
 	src/reader/prompts.c \
@@ -341,13 +343,16 @@ libatlas_a_SOURCES = \
 	src/runner/process/containers.c \
 	src/runner/process/environment.c \
 	src/runner/process/foreground.c \
+	src/runner/process/input_wait.c \
 	src/runner/process/job.c \
 	src/runner/process/job_journal.c \
+	src/runner/process/log_files.c \
 	src/runner/process/logger_client.c \
 	src/runner/process/oom.c \
 	src/runner/process/orphans.c \
 	src/runner/process/output.c \
 	src/runner/process/stopper.c \
+	src/runner/process/terminal.c \
 	src/runner/reconfigure.c \
 	src/runner/request/request_start.c \
 	src/runner/request/request_text.c \

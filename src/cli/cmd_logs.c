@@ -1,5 +1,6 @@
-/* atlas logs */
+/* atlas logs, and atlas attach */
 #include "atlas/config/config.h"
+#include "atlas/dashboard/attach.h"
 #include "atlas/log/audit.h"
 #include "atlas/privsep/viewer.h"
 #include "atlas/reader/log_calls.h"
@@ -152,4 +153,26 @@ const struct command cmd_logs = {
 		"SERVICE may also be action:LABEL, or audit for who did what.",
 	.flags = flags,
 	.run = run,
+};
+
+static int
+run_attach(const struct invocation *invocation, struct error *err)
+{
+	auto_project struct project *project = flag_project(invocation, err);
+
+	return project != NULL &&
+	                       attach_run(project, invocation->operands[0], err)
+	               ? EXIT_SUCCESS
+	               : exit_status_of(err);
+}
+
+const struct command cmd_attach = {
+	.name = "attach",
+	.operands = "SERVICE",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "Type at a running service, as at a debugger or a prompt.\n"
+		   "SERVICE may also be action:LABEL. Ctrl-] detaches.",
+	.flags = (const struct flag[]){FLAG_DIR, {0}},
+	.run = run_attach,
 };

@@ -341,6 +341,25 @@ alt_screen_log(struct alt_screen *screen, bool settled, struct buf *out)
 	screen->logged_count = count;
 }
 
+void
+alt_screen_paint(const struct alt_screen *screen, struct buf *out)
+{
+	buf_puts(out, "\033[?1047h\033[2J");
+	for (int y = 0; y < screen->rows; y++) {
+		const uint32_t *row = screen->cells[y];
+		int end = screen->columns;
+
+		while (end > 0 && row[end - 1] == 0)
+			end--;
+		if (end > 0)
+			buf_printf(out, "\033[%dH", y + 1);
+		for (int x = 0; x < end; x++)
+			if (row[x] != CONTINUED)
+				utf8_add(out, row[x] != 0 ? row[x] : ' ');
+	}
+	buf_printf(out, "\033[%d;%dH", screen->y + 1, screen->x + 1);
+}
+
 bool
 alt_screen_holds(const struct alt_screen *screen)
 {

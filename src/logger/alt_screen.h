@@ -32,6 +32,9 @@ void alt_screen_control(struct alt_screen *screen,
  */
 void alt_screen_log(struct alt_screen *screen, bool settled, struct buf *out);
 
+/* Appends what draws its text on a real terminal. */
+void alt_screen_paint(const struct alt_screen *screen, struct buf *out);
+
 /* Whether a settled screen would have something to log. */
 bool alt_screen_holds(const struct alt_screen *screen);
 

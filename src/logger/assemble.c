@@ -481,8 +481,10 @@ assemble_redrawing(const struct assembler *a)
 }
 
 bool
-assemble_on_alt_screen(const struct assembler *a)
+assemble_paint(const struct assembler *a, struct buf *out)
 {
+	if (a->screen != NULL)
+		alt_screen_paint(a->screen, out);
 	return a->screen != NULL;
 }
 

@@ -49,7 +49,9 @@ bool assemble_waiting(const struct assembler *assembler);
 /* Whether a display is being redrawn, so that there may never be a pause. */
 bool assemble_redrawing(const struct assembler *assembler);
 
-bool assemble_on_alt_screen(const struct assembler *assembler);
+/* Appends what draws the alternate screen, unmasked. False if that is not in
+ * use. */
+bool assemble_paint(const struct assembler *assembler, struct buf *out);
 
 /* Whether the cursor stands after text on its line, as it does at a prompt. */
 bool assemble_at_prompt(const struct assembler *assembler);

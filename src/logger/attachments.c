@@ -72,11 +72,16 @@ attachments_add(struct capture *capture, int fd)
 	callback_on(&attachment->readable, fd, EV_READ);
 	write_queue_init(&attachment->out, capture->set->loop, fd, NULL, NULL);
 	capture_flush(capture);
-	capture_write_tail(capture, TAIL_LINES, TAIL_BYTES, &tail);
-	if (capture_has_alt_screen(capture))
-		send_bytes(attachment, SPAN("\033[?1047h\033[2J"));
-	else
+	if (capture_paint(capture, &tail)) {
+		auto_buf struct buf masked = {0};
+
+		send_bytes(attachment,
+		           secret_set_mask(capture->set->secrets,
+		                           buf_span(&tail), &masked));
+	} else {
+		capture_write_tail(capture, TAIL_LINES, TAIL_BYTES, &tail);
 		send_text(attachment, capture, buf_span(&tail));
+	}
 	LIST_INSERT_HEAD(&capture->attachments, attachment, link);
 }
 

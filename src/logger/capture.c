@@ -396,13 +396,13 @@ capture_close(struct capture *capture, bool files_too)
 }
 
 bool
-capture_has_alt_screen(const struct capture *capture)
+capture_paint(const struct capture *capture, struct buf *out)
 {
 	const struct capture_stream *stream;
 
 	TAILQ_FOREACH(stream, &capture->streams, link)
 		if (stream->number == OUTPUT_TERMINAL)
-			return assemble_on_alt_screen(stream->assembler);
+			return assemble_paint(stream->assembler, out);
 	return false;
 }
 

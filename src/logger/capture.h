@@ -65,7 +65,8 @@ void capture_flush(struct capture *capture);
 /* Closes the streams, without reading what they still hold. */
 void capture_close(struct capture *capture, bool files_too);
 
-bool capture_has_alt_screen(const struct capture *capture);
+/* As assemble_paint(), for its terminal. */
+bool capture_paint(const struct capture *capture, struct buf *out);
 
 /* Logs text of the runner's own. */
 void capture_say(struct capture *capture, struct span text);

@@ -35,7 +35,11 @@ follow_log_files(struct service *service)
 {
 	const struct service_config *config = service->config;
 	struct confine_subject subject = subject_of(service);
-	auto_free char *dir = config->dir != NULL && config->dir[0] == '/' ? xstrdup(config->dir) : xasprintf("%s/%s", subject.project->root, config->dir != NULL ? config->dir : "");
+	auto_free char *dir =
+		config->dir != NULL && config->dir[0] == '/'
+			? xstrdup(config->dir)
+			: xasprintf("%s/%s", subject.project->root,
+	                            config->dir != NULL ? config->dir : "");
 
 	if (config->log_files.count == 0) {
 		log_files_free(steal(&service->log_files));
@@ -43,7 +47,8 @@ follow_log_files(struct service *service)
 	}
 	if (service->log_files == NULL)
 		service->log_files = log_files_new(&service->job.output);
-	log_files_configure(service->log_files, config->log_files, dir, confinement_new(&subject, NULL));
+	log_files_configure(service->log_files, config->log_files, dir,
+	                    confinement_new(&subject, NULL));
 }
 
 static void
@@ -426,7 +431,7 @@ service_new(struct runtime *runtime, const char *name)
 	         (struct output_target){.style = LOG_STAMPED, .stem = name},
 	         (struct job_owner){.context = service,
 	                            .exited = on_exited,
-.ending = on_ending,
+	                            .ending = on_ending,
 	                            .judges_exits = true,
 	                            .output = on_output,
 	                            .changed = on_job_changed});

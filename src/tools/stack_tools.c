@@ -257,8 +257,8 @@ static const struct tool tools[] = {
 	{
 		.name = "atlas_send_input",
 		.about = "Type a line at a debugger or prompt that is waiting "
-                         "for input, and get what follows. The project must "
-                         "allow it.",
+			 "for input, and get what follows. The project must "
+			 "allow it.",
 		.params = input_params,
 		.effect = EFFECT_DESTRUCTIVE,
 		.open_world = true,

@@ -33,7 +33,9 @@ def test_each_kind_of_command_gets_its_streams(project):
             "full": quick(f"{WHICH}; echo $TERM > /dev/tty", tty=True),
             "pipes": quick(WHICH, tty=False),
             "once": {"command": f"{WHICH}; cat", "oneshot": True},
-            "own": quick("echo $TERM $PAGER $BROWSER", env={"TERM": "a", "PAGER": "b", "BROWSER": "c"}),
+            "own": quick(
+                "echo $TERM $PAGER $BROWSER", env={"TERM": "a", "PAGER": "b", "BROWSER": "c"}
+            ),
         },
         actions=[
             {"key": "a", "label": "a", "command": f"{WHICH}; cat"},
@@ -60,7 +62,10 @@ def test_a_line_is_logged_at_once_in_a_language_that_buffers(project):
     perl = needs.program("perl")
     project.configure(
         {
-            "perl": {"command": f"""{perl} -e 'print "ready\\n"; sleep 300'""", "ready_log": "ready"},
+            "perl": {
+                "command": f"""{perl} -e 'print "ready\\n"; sleep 300'""",
+                "ready_log": "ready",
+            },
             "c": {"command": "(echo ready; sleep 300) | sed s/r/r/", "ready_log": "ready"},
         }
     )
@@ -209,7 +214,9 @@ def test_a_full_screen_program_from_the_dashboard(project, term):
 
 
 def test_a_program_that_asks_the_terminal_gets_an_answer(project):
-    asks = "stty -icanon -echo; printf '\\033[6n'; dd bs=6 count=1 2> /dev/null | tr -d '\\033'; echo"
+    asks = (
+        "stty -icanon -echo; printf '\\033[6n'; dd bs=6 count=1 2> /dev/null | tr -d '\\033'; echo"
+    )
     project.configure({"api": quick(asks, tty=True)})
     project.up()
     project.reach("api", "running")

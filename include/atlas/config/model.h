@@ -121,7 +121,7 @@ struct service_config {
 	enum reaction on_memory_max;
 	struct remote_config *remote;   /* or NULL */
 	struct sandbox_config *sandbox; /* or NULL */
-	struct text_list log_files; /* globs, relative to dir */
+	struct text_list log_files;     /* globs, relative to dir */
 	struct text_list watch;         /* globs, relative to dir */
 	struct text_list ignore_errors; /* search queries */
 	const char *open_key; /* only to warn of an action with that key */

@@ -34,23 +34,23 @@ enum logger_op {
 
 	/* Other requests that get no reply. */
 	LOGGER_REMOVE,
-	LOGGER_READ_FILES,  /* those among the streams have grown */
-	LOGGER_WARN,        /* as LOGGER_SAY */
-	LOGGER_RESTARTED,   /* to tell subscribers */
+	LOGGER_READ_FILES, /* those among the streams have grown */
+	LOGGER_WARN,       /* as LOGGER_SAY */
+	LOGGER_RESTARTED,  /* to tell subscribers */
 	LOGGER_PUBLISH, /* events for them; arg: whether they can be skipped */
 
 	/* These are answered by a report, if they have an id, and LOGGER_DONE.
 	 */
-	LOGGER_BEGIN,     /* a new program writes to the streams */
-	LOGGER_FLUSH,     /* logs what the streams hold now */
-	LOGGER_CLOSE,     /* the same, and closes them */
+	LOGGER_BEGIN,       /* a new program writes to the streams */
+	LOGGER_FLUSH,       /* logs what the streams hold now */
+	LOGGER_CLOSE,       /* the same, and closes them */
 	LOGGER_DROP_STREAM, /* arg: its number */
-	LOGGER_SAY,       /* a line of the runner's own */
-	LOGGER_NOTE,      /* a struct journal_event */
-	LOGGER_TAIL,      /* arg: how many lines; the reply has them */
-	LOGGER_SUBSCRIBE, /* the start of a snapshot, with the connection */
-	LOGGER_ATTACH,    /* with the connection of atlas attach */
-	LOGGER_QUIT,      /* at once: the streams go on to its successor */
+	LOGGER_SAY,         /* a line of the runner's own */
+	LOGGER_NOTE,        /* a struct journal_event */
+	LOGGER_TAIL,        /* arg: how many lines; the reply has them */
+	LOGGER_SUBSCRIBE,   /* the start of a snapshot, with the connection */
+	LOGGER_ATTACH,      /* with the connection of atlas attach */
+	LOGGER_QUIT,        /* at once: the streams go on to its successor */
 
 	/* From the logger. */
 	LOGGER_DONE,   /* also, first of all: it is confined */

@@ -36,9 +36,10 @@ struct job_owner {
 	 * started may live on. Never called from within job_start().
 	 */
 	void (*exited)(void *context, int wait_status);
-	bool judges_exits;    /* it calls job_note_exit(); else any but 0 is a
-	                         crash */
-	callback_fn *ending; /* or NULL: comes before its last output is logged */
+	bool judges_exits; /* it calls job_note_exit(); else any but 0 is a
+	                      crash */
+	callback_fn
+		*ending; /* or NULL: comes before its last output is logged */
 	callback_fn *output;  /* or NULL: output.report has changed */
 	callback_fn *changed; /* or NULL: of leader, live or terminal.waits */
 };

@@ -67,7 +67,8 @@ struct log_files {
 static bool
 is_compressed(const char *path)
 {
-	static const char *const endings[] = {".gz", ".bz2", ".xz", ".zst", ".zip"};
+	static const char *const endings[] = {".gz", ".bz2", ".xz", ".zst",
+	                                      ".zip"};
 
 	for (size_t i = 0; i < ARRAY_LEN(endings); i++)
 		if (span_ends(span_of(path), endings[i]))
@@ -81,7 +82,8 @@ is_beneath(int file, int dir)
 	auto_free char *path = realpath(io_fd_path(file).text, NULL);
 	auto_free char *top = realpath(io_fd_path(dir).text, NULL);
 
-	return path != NULL && top != NULL && span_starts(span_of(path), top) && path[strlen(top)] == '/';
+	return path != NULL && top != NULL && span_starts(span_of(path), top) &&
+	       path[strlen(top)] == '/';
 }
 
 /*
@@ -102,14 +104,17 @@ open_permitted(const struct log_files *files, const struct followed_file *file,
 		return -1;
 	if (stat.st_nlink > 1)
 		error_set(err, "it has other hard links");
-	else if (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC)
+	else if (system.f_type == PROC_SUPER_MAGIC ||
+	         system.f_type == SYSFS_MAGIC)
 		error_set(err, "it is no log");
 	else if (is_beneath(found, files->output->logger->dir->fd))
 		error_set(err, "it is one of atlas's own");
 	else if (files->open_count == OPEN_MAX_FILES)
 		error_set(err, "%d files are followed already", OPEN_MAX_FILES);
-	else if (confinement_permits(files->confinement, USE_READ, io_fd_path(found).text, err)) {
-		int fd = open(io_fd_path(found).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	else if (confinement_permits(files->confinement, USE_READ,
+	                             io_fd_path(found).text, err)) {
+		int fd = open(io_fd_path(found).text,
+		              O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 		if (fd >= 0)
 			return fd;
@@ -118,7 +123,8 @@ open_permitted(const struct log_files *files, const struct followed_file *file,
 	return -1;
 }
 
-/* The logger's reads move the offset here too, so the next logger goes on there. */
+/* The logger's reads move the offset here too, so the next logger goes on
+ * there. */
 static void
 follow(struct log_files *files, struct followed_file *file, const char *path)
 {
@@ -127,11 +133,14 @@ follow(struct log_files *files, struct followed_file *file, const char *path)
 	file->fd = open_permitted(files, file, path, &err);
 	file->refused = err.text != NULL;
 	if (file->refused)
-		output_say(files->output, "atlas: warning: log_files: %s is not followed: %s", path, err.text);
+		output_say(files->output,
+		           "atlas: warning: log_files: %s is not followed: %s",
+		           path, err.text);
 	if (file->fd < 0)
 		return;
 	lseek(file->fd, file->offset, SEEK_SET);
-	file->watch = inotify_add_watch(files->inotify, io_fd_path(file->fd).text, IN_MODIFY);
+	file->watch = inotify_add_watch(files->inotify,
+	                                io_fd_path(file->fd).text, IN_MODIFY);
 	files->open_count++;
 	file->number = output_add_file(files->output, file->fd);
 }
@@ -157,10 +166,12 @@ visit_file(struct log_files *files, const char *path, const struct stat *stat)
 	                            files->files[i].device != stat->st_dev))
 		i++;
 	if (i == files->count)
-		*array_push(files->files, files->count) = (struct followed_file){
+		*array_push(files->files,
+		            files->count) = (struct followed_file){
 			.device = stat->st_dev,
 			.inode = stat->st_ino,
-			.offset = files->skip_old || dormant ? stat->st_size : 0,
+			.offset =
+				files->skip_old || dormant ? stat->st_size : 0,
 			.fd = -1};
 
 	struct followed_file *file = &files->files[i];
@@ -177,17 +188,21 @@ may_list(struct log_files *files, DIR *dir)
 {
 	auto_error struct error err = {0};
 
-	if (confinement_permits(files->confinement, USE_READ, io_fd_path(dirfd(dir)).text, &err))
+	if (confinement_permits(files->confinement, USE_READ,
+	                        io_fd_path(dirfd(dir)).text, &err))
 		return true;
 	if (!files->warned_of_dir)
-		output_say(files->output, "atlas: warning: log_files: %s", err.text);
+		output_say(files->output, "atlas: warning: log_files: %s",
+		           err.text);
 	files->warned_of_dir = true;
 	return false;
 }
 
-/* below is the directory's path from the root's, and empty or ends in a slash. */
+/* below is the directory's path from the root's, and empty or ends in a slash.
+ */
 static void
-visit_dir(struct log_files *files, const struct log_root *root, const char *below, int depth)
+visit_dir(struct log_files *files, const struct log_root *root,
+          const char *below, int depth)
 {
 	auto_free char *path = xasprintf("%s/%s", root->dir, below);
 	DIR *dir = depth < DEPTH_MAX ? opendir(path) : NULL;
@@ -200,21 +215,25 @@ visit_dir(struct log_files *files, const struct log_root *root, const char *belo
 		return;
 	}
 	inotify_add_watch(files->inotify, path, DIR_EVENTS);
-	for (const struct dirent *entry;
-	     files->entries++ < ENTRIES_MAX && (entry = readdir(dir)) != NULL;) {
+	for (const struct dirent *entry; files->entries++ < ENTRIES_MAX &&
+	                                 (entry = readdir(dir)) != NULL;) {
 		auto_free char *name = xasprintf("%s%s", below, entry->d_name);
 		bool matches = globs_match(&root->globs, name);
 
-		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
+		if (strcmp(entry->d_name, ".") == 0 ||
+		    strcmp(entry->d_name, "..") == 0 ||
 		    !(matches || globs_reach(&root->globs, name)) ||
 		    fstatat(dirfd(dir), entry->d_name, &stat, 0) < 0)
 			continue;
 
-		auto_free char *next = S_ISDIR(stat.st_mode) ? xasprintf("%s/", name)
-		                                             : xasprintf("%s%s", path, entry->d_name);
+		auto_free char *next =
+			S_ISDIR(stat.st_mode)
+				? xasprintf("%s/", name)
+				: xasprintf("%s%s", path, entry->d_name);
 		if (S_ISDIR(stat.st_mode))
 			visit_dir(files, root, next, depth + 1);
-		else if (S_ISREG(stat.st_mode) && matches && !is_compressed(name))
+		else if (S_ISREG(stat.st_mode) && matches &&
+		         !is_compressed(name))
 			visit_file(files, next, &stat);
 	}
 	closedir(dir);
@@ -231,7 +250,8 @@ is_gone(const struct log_files *files, const struct followed_file *file)
 	return file->fd < 0 || fstat(file->fd, &stat) < 0 ||
 	       (files->now_ms - file->seen_ms >= LINGER_MS &&
 	        clock_wall_ms() - (int64_t)stat.st_mtime * 1000 >= LINGER_MS) ||
-	       (files->open_count > OPEN_MAX_FILES / 2 && lseek(file->fd, 0, SEEK_CUR) >= stat.st_size);
+	       (files->open_count > OPEN_MAX_FILES / 2 &&
+	        lseek(file->fd, 0, SEEK_CUR) >= stat.st_size);
 }
 
 void
@@ -243,7 +263,8 @@ log_files_scan(struct log_files *files)
 		return;
 	/* What is left of a rotated file comes before its successor. */
 	output_read_files(files->output);
-	files->now_ms = clock_steady_ms() > files->now_ms ? clock_steady_ms() : files->now_ms + 1;
+	files->now_ms = clock_steady_ms() > files->now_ms ? clock_steady_ms()
+	                                                  : files->now_ms + 1;
 	files->entries = 0;
 	for (size_t i = 0; i < files->root_count; i++)
 		visit_dir(files, &files->roots[i], "", 0);
@@ -301,7 +322,12 @@ add_root(struct log_files *files, const char *pattern, const char *dir)
 {
 	const char *slash = memrchr(pattern, '/', strcspn(pattern, "*?[{\\"));
 	int len = slash != NULL ? (int)(slash + 1 - pattern) : 0;
-	auto_free char *start = pattern[0] == '/' ? xstrndup(pattern, (size_t)len) : xasprintf("%s%s%.*s", dir, span_ends(span_of(dir), "/") ? "" : "/", len, pattern);
+	auto_free char *start =
+		pattern[0] == '/'
+			? xstrndup(pattern, (size_t)len)
+			: xasprintf("%s%s%.*s", dir,
+	                            span_ends(span_of(dir), "/") ? "" : "/",
+	                            len, pattern);
 	struct log_root *root = array_push(files->roots, files->root_count);
 
 	root->dir = confinement_host_path(files->confinement, start);

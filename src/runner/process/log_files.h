@@ -22,7 +22,8 @@ void log_files_free(struct log_files *files);
 void log_files_configure(struct log_files *files, struct text_list patterns,
                          const char *dir, struct confinement *confinement);
 
-/* Looks for new files now, and not when the loop comes to it. Takes NULL too. */
+/* Looks for new files now, and not when the loop comes to it. Takes NULL too.
+ */
 void log_files_scan(struct log_files *files);
 
 #endif

@@ -97,7 +97,8 @@ output_restore(struct output *output, const char *loss)
 	tell_streams(output);
 	for (uint32_t i = 0; i < output->file_count; i++)
 		if (output->files[i] >= 0)
-			tell(output, LOGGER_STREAM, OUTPUT_FIRST_FILE + i, SPAN(""), output->files[i]);
+			tell(output, LOGGER_STREAM, OUTPUT_FIRST_FILE + i,
+			     SPAN(""), output->files[i]);
 }
 
 uint32_t
@@ -118,7 +119,12 @@ output_add_file(struct output *output, int fd)
 off_t
 output_drop_file(struct output *output, uint32_t number)
 {
-	logger_client_call(output->logger, (struct logger_message){.op = LOGGER_DROP_STREAM, .id = output->id, .arg = OUTPUT_FIRST_FILE + number}, -1, NULL);
+	logger_client_call(
+		output->logger,
+		(struct logger_message){.op = LOGGER_DROP_STREAM,
+	                                .id = output->id,
+	                                .arg = OUTPUT_FIRST_FILE + number},
+		-1, NULL);
 
 	auto_close int fd = steal_fd(&output->files[number]);
 	return lseek(fd, 0, SEEK_CUR);

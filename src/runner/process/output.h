@@ -25,7 +25,7 @@ struct output {
 	void *context;
 	uint32_t id;                 /* 0 until the logger is told of it */
 	int streams[OUTPUT_STREAMS]; /* the ends to read from, or -1 */
-	int *files; /* that are followed; -1 in a free place */
+	int *files;                  /* that are followed; -1 in a free place */
 	size_t file_count;
 	char *ready_log;
 	struct output_report report;

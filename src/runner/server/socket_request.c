@@ -195,8 +195,8 @@ socket_request_permitted(const struct socket_request *request,
 		return error_of_kind(
 			err, ERROR_DENIED,
 			"agents may not type at %s, since that can run code: "
-		        "ask the developer to answer with `atlas attach`, or "
-		        "to set `agents: {send_input: allow}` in atlas.yaml",
+			"ask the developer to answer with `atlas attach`, or "
+			"to set `agents: {send_input: allow}` in atlas.yaml",
 			request->target);
 	if (!request->agent || !type->governed)
 		return true;
