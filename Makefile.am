@@ -561,6 +561,7 @@ unit_tests = \
 	tests/unit/oom_test \
 	tests/unit/prefilter_test \
 	tests/unit/probe_test \
+	tests/unit/reaction_test \
 	tests/unit/ready_log_test \
 	tests/unit/regex_literals_test \
 	tests/unit/scan_test \
@@ -584,6 +585,7 @@ fuzz_targets = \
 	tests/fuzz/dashboard_fuzz \
 	tests/fuzz/dotenv_fuzz \
 	tests/fuzz/engine_fuzz \
+	tests/fuzz/gitignore_fuzz \
 	tests/fuzz/http_fuzz \
 	tests/fuzz/index_fuzz \
 	tests/fuzz/journal_fuzz \

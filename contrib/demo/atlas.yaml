@@ -11,6 +11,7 @@ services:
     command: python3 api.py
     port: 18401
     health: http://127.0.0.1:18401/health
+    watch: [api.py]
     depends_on:
       migrate: completed_successfully
 

@@ -67,7 +67,7 @@ class Agent:
         return [row["name"] for row in rows if row["state"] == "failed"]
 
 
-def converse(agent: Agent) -> None:
+def converse(agent: Agent, root: Path) -> None:
     say("The agent waits for the stack, and asks how it is. (The status is abridged.)")
     show(agent.call("atlas_wait_ready", service="web"))
     show(agent.call("atlas_wait_ready", service="checkout", fails=True).partition("\n")[0])
@@ -91,6 +91,15 @@ def converse(agent: Agent) -> None:
 
     say("The service prints its API key, which the agent never sees.")
     show(agent.call("atlas_logs", service=broken, lines=2))
+
+    say("Next the agent edits api.py, and makes a typo. Did the change work?")
+    source = (root / "api.py").read_text()
+    (root / "api.py").write_text(source.replace(": products}", ": prodcuts}"))
+    show(agent.call("atlas_check", fails=True))
+
+    say("It mends the typo, and asks again.")
+    (root / "api.py").write_text(source)
+    show(agent.call("atlas_check"))
 
 
 def is_free(port: int) -> bool:
@@ -156,7 +165,7 @@ def main() -> None:
         print("$ atlas mcp", flush=True)
         pipe = subprocess.PIPE
         with subprocess.Popen([atlas, "mcp"], cwd=root, stdin=pipe, stdout=pipe, text=True) as mcp:
-            converse(Agent(mcp))
+            converse(Agent(mcp), Path(root))
 
 
 if __name__ == "__main__":

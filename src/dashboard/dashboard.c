@@ -118,6 +118,24 @@ read_audit(struct dashboard *dashboard)
 		                &dashboard->model);
 }
 
+/* At most each second, as the count comes from the log. */
+static void
+count_errors(struct dashboard *dashboard)
+{
+	const struct scrollback *scrollback = &dashboard->model.scrollback;
+	int64_t now = clock_steady_ms();
+
+	for (size_t i = 0; i < scrollback->source_count; i++) {
+		struct pane_source *source = scrollback->sources[i];
+
+		if (source->kind == SOURCE_SERVICE && source->errors_changed && now - source->counted_ms >= 1000) {
+			source->status.errors = status_count_errors(dashboard->project, &source->status);
+			source->errors_changed = false;
+			source->counted_ms = now;
+		}
+	}
+}
+
 static bool
 subscribe_again(struct dashboard *dashboard)
 {
@@ -258,6 +276,7 @@ take_events(struct dashboard *dashboard, int64_t timeout_ms, struct error *err)
 			read_reply(dashboard, &dashboard->requests[i]);
 	if (watched[WATCH_STREAM].revents != 0)
 		dashboard->ending = read_stream(dashboard, err);
+	count_errors(dashboard);
 	if (watched[WATCH_KEYS].revents != 0)
 		read_keys(dashboard, watched[WATCH_KEYS].revents);
 	return count > 0;

@@ -90,6 +90,10 @@ set_row(struct dashboard_model *model, struct pane_source *source,
 		(enum status_kind)kind, source->name, json_incref(row));
 	bool changed = strcmp(summary_state(&source->status),
 	                      summary_state(&status)) != 0;
+	const struct service_status *old = &source->status;
+
+	source->errors_changed |= changed || status.error_lines != old->error_lines || status.reloaded_us != old->reloaded_us;
+	status.errors = status.reloaded_us == old->reloaded_us && !changed ? old->errors : -1;
 	json_decref(source->status.source);
 	source->status = status;
 	source->status_ms = clock_steady_ms();

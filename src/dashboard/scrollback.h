@@ -45,6 +45,8 @@ struct pane_source {
 	enum source_kind kind;
 	struct service_status status; /* it owns status.source */
 	int64_t status_ms;            /* when that came, on clock_steady_ms() */
+	bool errors_changed; /* maybe, since status.errors was counted */
+	int64_t counted_ms;
 	struct entries entries;
 	size_t bytes;
 	size_t unjudged; /* how many of the last entries are new */

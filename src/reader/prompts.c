@@ -32,9 +32,8 @@ prompt_diagnose(struct call *call, struct buf *out, struct error *err)
 	           "3. If that is not enough, use atlas_logs for its last "
 	           "lines, or atlas_logs_search with context.\n"
 	           "4. Fix the cause in the code or the configuration.\n"
-	           "5. Call atlas_restart_service with {\"service\": %s, "
-	           "\"wait\": true}, then atlas_logs_follow to see that it "
-	           "stays well.\n"
+	           "5. Call atlas_check. If it says that the service did not "
+	           "reload, call atlas_restart_service with {\"service\": %s, \"wait\": true}, and check again.\n"
 	           "Tell me the cause and what you changed.",
 	           service, service, service);
 	return true;
@@ -65,9 +64,7 @@ prompt_add_service(struct call *call, struct buf *out, struct error *err)
 		out,
 		"\nAdd depends_on if it needs another service. Keep secrets in "
 		"an env file, not in the command. Run `atlas config check`. "
-		"The runner reads atlas.yaml when it starts, so ask me before "
-		"you run `atlas down` and `atlas dev --detach`; then call "
-		"atlas_wait_ready.");
+		"Then call atlas_reload to start it, and atlas_check to see that the stack works.");
 	return true;
 }
 
@@ -76,8 +73,6 @@ prompt_status(struct call *call, struct buf *out, struct error *err)
 {
 	(void)call, (void)err;
 	buf_puts(out, "Call atlas_status and tell me in a few lines how the "
-	              "dev stack is doing. "
-	              "For each service that is not running as it should, call "
-	              "atlas_errors and give the cause. Change nothing.");
+"dev stack is doing. Then call atlas_check, and give the cause for each service that it finds at fault. Change nothing.");
 	return true;
 }

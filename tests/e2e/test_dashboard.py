@@ -72,6 +72,16 @@ def test_table_shows_each_service_at_80_by_24(project, attach):
     assert "stopped" in row(screen, "lazy")
 
 
+def test_table_counts_current_errors(project, attach):
+    errors = "test -e mended || { echo ERROR no queue; echo ERROR no cache; }"
+    project.configure({"job": service(errors)})
+    term = attach()
+    term.see("2 errors")
+    project.write("mended", "")
+    project.atlas("restart", "job", "--wait")
+    term.see("running", absent=["2 errors"])
+
+
 def test_the_tunnel_has_a_row_and_a_log(project, attach):
     port = free_port()
     listen = f"exec python3 -m http.server {port} -b 127.0.0.1"

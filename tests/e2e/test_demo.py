@@ -57,6 +57,9 @@ def test_the_tour_mends_the_stack_and_always_stops_it(tmp_path):
         "requires confirmation",
         "checkout  running",
         "[masked:PAYMENT_API_KEY]",
+        "not ok after the edit of api.py",
+        "name 'prodcuts' is not defined",
+        "api reloaded after the edit of api.py",
         "atlas stopped",
     ):
         assert expected in told

@@ -25,7 +25,7 @@ AIR = "github.com/air-verse/air@v1.61.7"
 class Watcher:
     command: str
     edited: str
-    good: str  # with N for a number that a harmless edit changes
+    good: str  # with @N for a number that a harmless edit changes
     broken: str
     cause: str
     files: dict = field(default_factory=dict)
@@ -88,7 +88,7 @@ def python(command, edited, good, **more):
 
 def next_js(**more):
     files = {"app/layout.js": LAYOUT}
-    command = "next dev -H 127.0.0.1; exit"
+    command = "next dev -H 127.0.0.1"
     broken = PAGE.replace("</h1>", "</h2>")
     return Watcher(command, "app/page.js", PAGE, broken, "page.js", files, **more)
 
@@ -128,7 +128,8 @@ LONG = {
         "main.ts",
         {"index.html": '<script type="module" src="/src/main.ts"></script>'},
     ),
-    "next": next_js(health="/"),
+    "next": next_js(),
+    "next-health": next_js(health="/"),
     "uvicorn": python("uvicorn app:app --reload --port $PORT", "app.py", FASTAPI),
     "django": python(
         "django-admin runserver --settings settings --pythonpath . $PORT",
@@ -146,7 +147,7 @@ LONG = {
     ),
     "flask": python("flask --app app run --debug --port $PORT", "app.py", FLASK, health="/"),
     "watchfiles": python(
-        "watchfiles 'python -u job.py'",
+        "watchfiles --filter python 'python -u job.py'",
         "job.py",
         "import time\nprint(@N)\ntime.sleep(300)\n",
         port=False,
@@ -232,7 +233,11 @@ def edit_break_and_mend(project, mcp, watcher, path):
         text = check(watcher.broken.replace("@N", "1"))
         assert text.startswith("not ok") and watcher.cause in text, text
         assert watcher.cause in check()
-        assert_ok(check(watcher.source(number + 10)))
+        text = check(watcher.source(number + 10))
+        # Django overlooks an edit in the first second after a failed import.
+        if "runserver" in watcher.command and "has not reloaded since the edit" in text:
+            text = check(watcher.source(number + 20))
+        assert_ok(text)
         assert mcp.text("atlas_errors").startswith("(no current errors)")
 
 

@@ -2,7 +2,6 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/proc_tree.h"
-#include "runner/edits/source_file.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -113,8 +112,10 @@ identify(struct activity *activity, struct observed_process *process,
 	activity->languages |= language_of_program(path, root);
 	process_read(pid, "cmdline", &command);
 	for (words = buf_span(&command); span_split(&words, '\0', &word);)
-		activity->runs_vite |=
-			span_ends(word, "/vite") || span_ends(word, "/vite.js");
+		if (span_ends(word, "/vite") || span_ends(word, "/vite.js"))
+			activity->server = SERVER_VITE;
+		else if (span_starts(word, "next-server") || span_ends(word, "/next"))
+			activity->server = SERVER_NEXT;
 }
 
 static int64_t
@@ -203,13 +204,13 @@ report_departure(struct observed_process *process,
 	struct departure departure = {
 		.started_ms = process->started_ms,
 		.old = process->old,
-		.zombie = process->member.stat.zombie,
+		.zombie = process->member.stat.zombie && (process->old || process->cpu_us >= SUBSTANTIAL_US),
 		.substantial = process->cpu_us >= SUBSTANTIAL_US,
 		.wait_status = process->member.stat.wait_status};
 
 	if (process->helper || process->departed)
 		return;
-	if (departure.zombie) {
+	if (process->member.stat.zombie) {
 		departure.how = ending_of(departure.wait_status);
 	} else if (ioctl(process->pidfd, GET_EXIT_INFO, &info) == 0 &&
 	           (info.mask & HAS_EXIT_INFO)) {
@@ -245,6 +246,8 @@ update(struct activity *activity, struct observed_process *process,
 		report_departure(process, change);
 		process->started_ms = clock_steady_ms() - 3 * ACTIVITY_TICK_MS;
 		process->old = false;
+	} else if (executed) {
+		process->started_ms = MAX(process->started_ms, activity->sampled_ms);
 	}
 	process->member = *now;
 	if (executed) {
@@ -289,6 +292,8 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 {
 	auto_tree struct tree tree = tree_below(keeper);
 
+	int64_t now_ms = clock_steady_ms();
+
 	change->count = 0;
 	change->newest_ms = 0;
 	change->runnable = false;
@@ -304,6 +309,7 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 				process = add(activity, &tree.members[i], root),
 				change);
 		measure(process, change);
+		change->new_wrote |= !process->old && process->written_bytes > 0;
 		if (process->member.stat.zombie) {
 			report_departure(process, change);
 			process->departed = true;
@@ -331,6 +337,7 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 		report_departure(process, change);
 		forget(process);
 	}
+	activity->sampled_ms = now_ms;
 }
 
 static bool

@@ -4,6 +4,7 @@
 
 #include "atlas/base/buf.h"
 #include "atlas/base/callback.h"
+#include "runner/edits/source_file.h"
 
 #include <sys/queue.h>
 #include <sys/types.h>
@@ -23,7 +24,7 @@ struct departure {
 	enum departure_kind how;
 	int wait_status; /* if it ended badly */
 	bool old;        /* it was there at activity_settle() */
-	bool zombie;
+	bool zombie; /* and no small helper, which a shell may leave unreaped */
 	bool substantial; /* more than a small helper */
 };
 
@@ -34,6 +35,7 @@ struct activity_change {
 	bool runnable;
 	uint64_t read_bytes;
 	uint64_t written_bytes; /* 0 unless some of them went to a disk */
+	bool new_wrote; /* a process that is not old has written something */
 	size_t count;
 	int64_t newest_ms;     /* the start of the youngest process */
 	int64_t born_ms;       /* the start of the first that is new */
@@ -44,8 +46,9 @@ struct activity_change {
 struct activity {
 	struct callback ended; /* a pattern for each process's own */
 	LIST_HEAD(, observed_process) processes;
+	int64_t sampled_ms;
 	unsigned languages; /* of all that has run, as in source_file.h */
-	bool runs_vite;
+	enum lazy_server server;
 };
 
 /* ended is called when a process that has been seen ends. */

@@ -29,6 +29,7 @@
 #define FIRST_WORD_MS 5000 /* from there to its first output */
 #define BANNER_MS 30       /* output that soon is the watcher's */
 #define BAD_ANSWER_MS 5000
+#define SLOW_PROBE_MS 900
 #define FRESH_MS 100
 
 static int64_t
@@ -237,6 +238,7 @@ begin_reload(struct reaction_turn *turn)
 	turn->episode->edit_ms = edit_ms;
 	if (before.old_gone_ms >= edit_ms) {
 		turn->episode->old_gone_ms = before.old_gone_ms;
+		turn->episode->parted_ms = before.parted_ms;
 		turn->episode->last = before.last;
 	}
 	reaction->edit.at_ms = 0;
@@ -257,6 +259,7 @@ note_departures(struct reaction_turn *turn)
 		              turn->now_ms);
 	if (episode->begun_ms == 0)
 		return;
+	episode->parted_ms = MAX(episode->parted_ms, turn->signs->parted_ms);
 	if (tree->old_gone_ms != 0)
 		episode->old_gone_ms = tree->old_gone_ms;
 	if (tree->last.started_ms != 0 &&
@@ -284,6 +287,7 @@ note_replacement(struct reaction_turn *turn)
 	episode->errors_from_ms = MAX(episode->errors_from_ms,
 	                              MIN(MAX(episode->old_gone_ms, born_ms),
 	                                  born_ms + ACTIVITY_TICK_MS - 1));
+	episode->errors_from_ms = MAX(episode->errors_from_ms, episode->parted_ms);
 	turn->out.stop_ms = episode->edit_ms;
 	turn->out.reload_ms = episode->errors_from_ms;
 }
@@ -317,7 +321,7 @@ expect(struct reaction_turn *turn)
 		reaction->nudged = turn->out.probe = true;
 
 	/* One that never wakes up cannot be polling. */
-	bool asleep = edit->reach == REACH_POLLED &&
+	bool asleep = edit->reach == REACH_POLLED && !edit->elsewhere &&
 	              now - reaction->worked_ms > POLL_PERIOD_MAX_MS &&
 	              now - edit->at_ms >= MOMENT_MS;
 
@@ -525,7 +529,10 @@ advance_episode(struct reaction_turn *turn)
 		return;
 	if (episode->probing) {
 		episode->probing = false;
-		if (reaction->probe_missed)
+		/* It timed out on a server that is still compiling. */
+		if (reaction->probe_missed && reaction->probe_was_slow && turn->work_us > 0 && turn->runnable && turn->now_ms - episode->begun_ms < reaction->patience_ms)
+			episode->active_ms = turn->now_ms;
+		else if (reaction->probe_missed)
 			judge_miss(turn);
 		else
 			end_episode(turn, has_died(turn, true) ? OUTCOME_DIED
@@ -557,6 +564,7 @@ note_probe(struct reaction_turn *turn)
 	bool asked = reaction->probe_wanted && turn->episode->begun_ms == 0 &&
 	             reaction->hold_until_ms == 0;
 
+	reaction->probe_was_slow = turn->now_ms - reaction->probing_ms >= SLOW_PROBE_MS;
 	reaction->probing_ms = 0;
 	reaction->probed_ms = turn->now_ms;
 	reaction->probe_missed = missed;

@@ -29,6 +29,7 @@ struct reaction_edit {
 	bool is_its_code; /* without a reload, the service is out of date */
 	bool is_data; /* it may read the file, and log that, without reloading
 	               */
+	bool elsewhere; /* its program is not in its tree */
 	bool on_request; /* it may compile the file when it is next asked */
 	bool requested;  /* the probe asks for this very file */
 };
@@ -45,6 +46,7 @@ struct reaction_signs {
 	int64_t output_ms; /* the latest, as the next */
 	int64_t error_ms;
 	int64_t read_ms; /* when an edited file was first read again, or 0 */
+	int64_t parted_ms; /* all output until then is not a new program's; or 0 */
 	bool up;         /* the service counts as ready */
 	bool uses_inotify;
 	bool probe_ended;
@@ -112,6 +114,7 @@ struct reaction_state {
 		int64_t active_ms; /* the last sign of any kind */
 		int64_t work_us;   /* since then */
 		int64_t old_gone_ms;
+		int64_t parted_ms;
 		int64_t probe_due_ms;
 		int64_t answered_ms;   /* the last bad answer to a probe */
 		struct departure last; /* of the process that began last */
@@ -119,6 +122,7 @@ struct reaction_state {
 
 	bool probe_wanted;
 	int64_t probing_ms; /* since when a probe runs, or 0 */
+	bool probe_was_slow;
 	int64_t probed_ms;  /* when the last one ended */
 	bool probe_missed;
 };

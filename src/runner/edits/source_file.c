@@ -1,5 +1,6 @@
 #include "runner/edits/source_file.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/buf.h"
 
 #include <fnmatch.h>
 
@@ -118,18 +119,39 @@ source_is_output(const char *path)
 	               "src app lib", path);
 }
 
-bool
-source_is_for_browser(const char *path)
+/* Only pages are fetched, since an API route may do something. */
+static void
+add_next_page(const char *inside, struct buf *url)
 {
-	struct span name = last_part(path);
+	struct span rest = span_skip(span_of(inside), span_starts(span_of(inside), "src/") ? 4 : 0), part;
+	struct span name = last_part(inside);
+	bool app = span_starts(rest, "app/") && matches_any("page.*", name);
+	bool pages = span_starts(rest, "pages/") && !span_starts(rest, "pages/api/") && language_of_file(inside) != 0;
 
-	if (source_is_for_tools(path) ||
-	    matches_any("*server* *.config.* _*.s[ac]ss", name) ||
-	    lies_in("server api public scripts", "src", path))
-		return false;
-	return matches_any("*.js *.mjs *.ts *.jsx *.tsx *.vue *.svelte *.css "
-	                   "*.scss *.less",
-	                   name);
+	if ((app || pages) && strpbrk(inside, "[@") == NULL) {
+		rest = span_between(rest.data, app || matches_any("index.* _*", name) ? name.data : strrchr(inside, '.'));
+		for (span_split(&rest, '/', &part); span_split(&rest, '/', &part);)
+			if (!span_starts(part, "("))
+				buf_printf(url, "/%.*s", SPAN_ARGS(part));
+	}
+	buf_puts(url, url->len == 0 ? "/" : "");
+}
+
+char *
+source_url(enum lazy_server server, const char *path, const char *inside)
+{
+	struct span name = last_part(inside);
+	auto_buf struct buf url = {0};
+
+	if (source_is_for_tools(inside) || matches_any("*.config.* _*.s[ac]ss", name) ||
+	    !matches_any("*.js *.mjs *.ts *.jsx *.tsx *.vue *.svelte *.css *.scss *.less", name))
+		return NULL;
+	if (server == SERVER_NEXT)
+		add_next_page(inside, &url);
+	/* For a module of the back end, Vite would bundle its dependencies. */
+	if (server == SERVER_VITE && !matches_any("*server*", name) && !lies_in("server api public scripts", "src", inside))
+		buf_printf(&url, "/@fs%s", path);
+	return url.len > 0 ? buf_take(&url) : NULL;
 }
 
 /* fnmatch(3) has no "**", so in a pattern with one every star crosses slashes.

@@ -30,8 +30,18 @@ bool source_is_for_tools(const char *path);
 /* Whether a path in the project lies where builds usually put their output. */
 bool source_is_output(const char *path);
 
-/* Whether a browser would fetch it from Vite. The path is from Vite's root. */
-bool source_is_for_browser(const char *path);
+/* Servers that compile a file, and log its faults, only when it is fetched. */
+enum lazy_server {
+	SERVER_OTHER,
+	SERVER_VITE,
+	SERVER_NEXT,
+};
+
+/*
+ * The path of a URL that has the server compile a file, or NULL. inside is the
+ * end of the file's path, from the server's directory. The caller frees it.
+ */
+char *source_url(enum lazy_server server, const char *path, const char *inside);
 
 /*
  * Applies the text of a .gitignore to a directory, given by its path from

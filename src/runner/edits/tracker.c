@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 
 #define PATIENCE_S 60 /* if start_timeout is off */
-#define MODULE_TIMEOUT_S 10
+#define FETCH_TIMEOUT_S 60
 
 static void
 replace_text(char **text, const char *new)
@@ -105,40 +105,39 @@ first_read_ms(const struct tracker *tracker)
 }
 
 static struct check_target
-module_target(struct tracker *tracker, const char *path)
+fetch_target(struct tracker *tracker, const char *path)
 {
 	struct buf url = {0};
 
-	buf_printf(&url, "http://localhost:%u/@fs",
+	buf_printf(&url, "http://localhost:%u",
 	           tracker->owner.life->config->port);
 	for (const char *c = path; *c != '\0'; c++)
 		buf_printf(&url,
-		           ascii_is(*c, ASCII_ALNUM) || ascii_among(*c, "/._-")
+		           ascii_is(*c, ASCII_ALNUM) || ascii_among(*c, "/._-@")
 		                   ? "%c"
 		                   : "%%%02X",
 		           (unsigned char)*c);
 	free(tracker->url);
 	tracker->url = buf_take(&url);
 	return (struct check_target){.url = tracker->url,
-	                             .timeout_s = MODULE_TIMEOUT_S};
+	                             .timeout_s = FETCH_TIMEOUT_S};
 }
 
-/* Vite compiles a module only when it is fetched, and then logs what is wrong.
- */
+/* A probe first fetches what a lazy server would not compile otherwise. */
 static void
 continue_probe(struct tracker *tracker)
 {
-	const char *module =
+	const char *path =
 		tracker->fetched < TRACKED_FILES
-			? tracker->modules.paths[tracker->fetched++]
+			? tracker->urls.paths[tracker->fetched++]
 			: NULL;
 
-	if (module == NULL) {
+	if (path == NULL) {
 		prober_recheck(tracker->owner.prober);
 		return;
 	}
 	check_cancel(&tracker->fetch);
-	check_set_target(&tracker->fetch, module_target(tracker, module));
+	check_set_target(&tracker->fetch, fetch_target(tracker, path));
 	check_run(&tracker->fetch);
 }
 
@@ -211,7 +210,7 @@ carry_out(struct tracker *tracker, struct reaction_decisions todo)
 		write_journal(tracker, JOURNAL_STOP, wall_us_of(todo.stop_ms));
 	if (todo.reload_ms != 0) {
 		write_journal(tracker, JOURNAL_RELOAD,
-		              wall_us_of(todo.reload_ms));
+		              todo.reload_ms == tracker->parted_ms ? tracker->parted_us : wall_us_of(todo.reload_ms));
 		tracker->reloaded_us = clock_wall_us();
 	}
 	if (todo.settled)
@@ -288,6 +287,29 @@ tracker_look(struct tracker *tracker)
 	return tracker->seen.written_bytes;
 }
 
+/*
+ * The logger may read an old program's last words after the new one has begun.
+ * If it has read all, and the new one has not written yet, that parts the two.
+ * Returns that moment, or 0.
+ */
+static int64_t
+part_output(struct tracker *tracker)
+{
+	const struct reaction_state *state = &tracker->state;
+
+	if ((state->edit.at_ms == 0 && !state->episode.reload) || (tracker->seen.old_gone_ms == 0 && (tracker->seen.born_ms == 0 || state->episode.replaced)))
+		return 0;
+	output_flush(&tracker->owner.job->output);
+
+	int64_t now_us = clock_wall_us(), now_ms = clock_steady_ms();
+
+	tracker_look(tracker);
+	if (tracker->seen.new_wrote)
+		return 0;
+	tracker->parted_us = now_us;
+	return tracker->parted_ms = now_ms + 2;
+}
+
 static void
 step(struct tracker *tracker)
 {
@@ -297,11 +319,13 @@ step(struct tracker *tracker)
 
 	if (!tracker->following)
 		return;
-	/* Whoever sees that it has settled must find all its output in the log.
-	 */
+	/* Once it has settled, all its output has to be in the log. */
 	if (tracker->probe_ended)
 		output_flush(&tracker->owner.job->output);
 	tracker_look(tracker);
+
+	int64_t parted_ms = part_output(tracker);
+
 	if (tracker->seen.last.started_ms != 0 && !tracker->uses_inotify)
 		tracker->uses_inotify =
 			activity_read_watches(&tracker->activity, &watches);
@@ -311,6 +335,7 @@ step(struct tracker *tracker)
 		.output_ms = steady_ms_of(report->last_output_us),
 		.error_ms = steady_ms_of(report->last_error_us),
 		.read_ms = state->edit.at_ms != 0 ? first_read_ms(tracker) : 0,
+		.parted_ms = parted_ms,
 		.up = tracker->owner.life->phase == PHASE_UP,
 		.uses_inotify = tracker->uses_inotify,
 		.probe_ended = tracker->probe_ended,
@@ -462,18 +487,22 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
 	                       tracker->state.episode.begun_ms != 0)))
 		return;
 	edit.is_its_code &= !tracker->uses_inotify;
+	/* A container's processes are not in the tree. */
+	edit.elsewhere = inside != NULL && (strstr(config->command, "docker") != NULL || strstr(config->command, "podman") != NULL);
+	edit.size = edit.elsewhere ? 0 : edit.size;
 	edit.is_data = edit.reach != REACH_NOTIFIED &&
 	               language_of_file(file->path) == 0 &&
 	               (file->file.st_ino == 0 ||
 	                tracker->state.probed_by != PROBED_BY_NOTHING);
-	edit.requested = tracker->activity.runs_vite && config->port != 0 &&
-	                 !file->derived && inside != NULL &&
-	                 source_is_for_browser(inside);
+
+	auto_free char *url = config->port != 0 && !file->derived && inside != NULL ? source_url(tracker->activity.server, file->path, inside) : NULL;
+
+	edit.requested = url != NULL;
 	edit.on_request = tracker->state.probed_by == PROBED_BY_ANSWER &&
 	                  (edit.reach == REACH_NOTIFIED ||
 	                   (context->reloads_on_request && inside != NULL));
 	if (edit.requested && file->file.st_ino != 0)
-		remember(&tracker->modules, file->path);
+		remember(&tracker->urls, url);
 	if (tracker->state.expect_until_ms == 0)
 		forget_files(&tracker->unloaded);
 	remember(&tracker->unloaded, file->path);
@@ -573,7 +602,7 @@ void
 tracker_free(struct tracker *tracker)
 {
 	tracker_end(tracker);
-	forget_files(&tracker->modules);
+	forget_files(&tracker->urls);
 	check_free(&tracker->fetch);
 	callback_free(&tracker->timer);
 	free(tracker->cause);

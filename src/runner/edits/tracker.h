@@ -38,16 +38,17 @@ struct tracker {
 	int64_t idle_ms;    /* the last call of tracker_tick() */
 
 	struct recent_files unloaded; /* edits that it has not reacted to */
-	struct recent_files modules;  /* to ask Vite for */
+	struct recent_files urls; /* that have a lazy server compile the edits */
 	char *cause;                  /* the file that it last reloaded for */
 	char *code_edit; /* the last file of its own code to change */
 	char *stale; /* an edit that it will not see without a restart, or NULL
 	              */
 	char *ignored; /* the last file to which it did not react */
 	int64_t reloaded_us;
+	int64_t parted_ms, parted_us; /* one moment, on both clocks */
 
 	struct check fetch;
-	size_t fetched; /* how many modules the present probe has asked for */
+	size_t fetched; /* how many of the URLs, in the present probe */
 	char *url;
 	bool probe_ended;
 	enum check_result result;
