@@ -128,8 +128,10 @@ count_errors(struct dashboard *dashboard)
 	for (size_t i = 0; i < scrollback->source_count; i++) {
 		struct pane_source *source = scrollback->sources[i];
 
-		if (source->kind == SOURCE_SERVICE && source->errors_changed && now - source->counted_ms >= 1000) {
-			source->status.errors = status_count_errors(dashboard->project, &source->status);
+		if (source->kind == SOURCE_SERVICE && source->errors_changed &&
+		    now - source->counted_ms >= 1000) {
+			source->status.errors = status_count_errors(
+				dashboard->project, &source->status);
 			source->errors_changed = false;
 			source->counted_ms = now;
 		}

@@ -92,8 +92,12 @@ set_row(struct dashboard_model *model, struct pane_source *source,
 	                      summary_state(&status)) != 0;
 	const struct service_status *old = &source->status;
 
-	source->errors_changed |= changed || status.error_lines != old->error_lines || status.reloaded_us != old->reloaded_us;
-	status.errors = status.reloaded_us == old->reloaded_us && !changed ? old->errors : -1;
+	source->errors_changed |= changed ||
+	                          status.error_lines != old->error_lines ||
+	                          status.reloaded_us != old->reloaded_us;
+	status.errors = status.reloaded_us == old->reloaded_us && !changed
+	                        ? old->errors
+	                        : -1;
 	json_decref(source->status.source);
 	source->status = status;
 	source->status_ms = clock_steady_ms();

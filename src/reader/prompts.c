@@ -33,7 +33,8 @@ prompt_diagnose(struct call *call, struct buf *out, struct error *err)
 	           "lines, or atlas_logs_search with context.\n"
 	           "4. Fix the cause in the code or the configuration.\n"
 	           "5. Call atlas_check. If it says that the service did not "
-	           "reload, call atlas_restart_service with {\"service\": %s, \"wait\": true}, and check again.\n"
+	           "reload, call atlas_restart_service with {\"service\": %s, "
+	           "\"wait\": true}, and check again.\n"
 	           "Tell me the cause and what you changed.",
 	           service, service, service);
 	return true;
@@ -64,7 +65,8 @@ prompt_add_service(struct call *call, struct buf *out, struct error *err)
 		out,
 		"\nAdd depends_on if it needs another service. Keep secrets in "
 		"an env file, not in the command. Run `atlas config check`. "
-		"Then call atlas_reload to start it, and atlas_check to see that the stack works.");
+		"Then call atlas_reload to start it, and atlas_check to see "
+		"that the stack works.");
 	return true;
 }
 
@@ -72,7 +74,10 @@ bool
 prompt_status(struct call *call, struct buf *out, struct error *err)
 {
 	(void)call, (void)err;
-	buf_puts(out, "Call atlas_status and tell me in a few lines how the "
-"dev stack is doing. Then call atlas_check, and give the cause for each service that it finds at fault. Change nothing.");
+	buf_puts(
+		out,
+		"Call atlas_status and tell me in a few lines how the "
+		"dev stack is doing. Then call atlas_check, and give the cause "
+		"for each service that it finds at fault. Change nothing.");
 	return true;
 }

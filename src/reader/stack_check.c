@@ -133,7 +133,8 @@ examine(struct stack_verdict *verdict, const struct service_status *row,
 		return false;
 	error_clear(err);
 	finding->fresh = put_fresh_first(&finding->errors.current, edited_us);
-	finding->unmoved = verdict->status->edited_file != NULL && row->reloaded_us < edited_us;
+	finding->unmoved = verdict->status->edited_file != NULL &&
+	                   row->reloaded_us < edited_us;
 	if (verdict->request->only_new) {
 		finding->down &= !finding->unmoved || finding->fresh > 0;
 		finding->errors.current.distinct = finding->fresh;
@@ -256,7 +257,8 @@ add_summary(const struct service_finding *finding, struct buf *out)
 		           errors == 1 ? "" : "s");
 	if (row->stale != NULL && row->phase == PHASE_FAILED)
 		buf_puts(out, "; it has not run since the edit, so restart it");
-	else if (finding->unmoved && row->stale == NULL && phase_is_probed(row->phase))
+	else if (finding->unmoved && row->stale == NULL &&
+	         phase_is_probed(row->phase))
 		buf_puts(out, "; it has not reloaded since the edit");
 }
 

@@ -23,7 +23,8 @@ one_in(struct simulation *run, size_t odds)
 static struct simulation
 booted(uint64_t seed)
 {
-	struct simulation run = {.seed = seed, .now_ms = 1000000, .signs = {.up = true}};
+	struct simulation run = {
+		.seed = seed, .now_ms = 1000000, .signs = {.up = true}};
 
 	run.state.probed_by = (enum probe_kind)random_below(&run.seed, 3);
 	run.state.patience_ms = 20000;
@@ -40,13 +41,16 @@ step(struct simulation *run)
 
 	signs->probe_ended = run->probing;
 
-	struct reaction_decisions todo = reaction_step(&run->state, signs, run->now_ms);
+	struct reaction_decisions todo =
+		reaction_step(&run->state, signs, run->now_ms);
 
-	assert_true(todo.reload_ms <= run->now_ms && (todo.stop_ms == 0 || todo.stop_ms <= todo.reload_ms));
+	assert_true(todo.reload_ms <= run->now_ms &&
+	            (todo.stop_ms == 0 || todo.stop_ms <= todo.reload_ms));
 	run->reloads += todo.reload_ms != 0;
 	run->probing = todo.probe;
 	run->next_ms = todo.next_ms;
-	signs->tree = (struct activity_change){.count = signs->tree.count, .newest_ms = signs->tree.newest_ms};
+	signs->tree = (struct activity_change){
+		.count = signs->tree.count, .newest_ms = signs->tree.newest_ms};
 	run->now_ms += 20;
 }
 
@@ -70,7 +74,10 @@ add_processes(struct simulation *run)
 	if (one_in(run, 30) && tree->count > 1) {
 		tree->count--;
 		tree->old_gone_ms = run->now_ms;
-		tree->last = (struct departure){.started_ms = tree->newest_ms, .how = (enum departure_kind)random_below(&run->seed, 3), .old = true};
+		tree->last = (struct departure){
+			.started_ms = tree->newest_ms,
+			.how = (enum departure_kind)random_below(&run->seed, 3),
+			.old = true};
 	}
 	if (one_in(run, 30)) {
 		tree->count++;
@@ -81,7 +88,11 @@ add_processes(struct simulation *run)
 static void
 add_edit(struct simulation *run)
 {
-	struct reaction_edit edit = {.at_ms = run->now_ms, .size = 100, .reach = (enum edit_reach)random_below(&run->seed, 4), .on_request = one_in(run, 3)};
+	struct reaction_edit edit = {
+		.at_ms = run->now_ms,
+		.size = 100,
+		.reach = (enum edit_reach)random_below(&run->seed, 4),
+		.on_request = one_in(run, 3)};
 
 	reaction_edited(&run->state, edit, run->signs.output_ms);
 }
@@ -134,7 +145,8 @@ TEST(a_quiet_service_settles_and_then_costs_nothing)
 			add_processes(&run);
 			step(&run);
 		}
-		for (int64_t end_ms = run.now_ms + run.state.patience_ms + 3000; run.now_ms < end_ms;)
+		for (int64_t end_ms = run.now_ms + run.state.patience_ms + 3000;
+		     run.now_ms < end_ms;)
 			step(&run);
 		assert_false(reaction_is_settling(&run.state));
 		assert_int_equal(run.next_ms, 0);
@@ -145,13 +157,18 @@ TEST(a_quiet_service_settles_and_then_costs_nothing)
 
 TEST(gitignore_rules_apply_to_directories)
 {
-	static const char rules[] = "\xef\xbb\xbf/top\r\n# gen\nout/\n*.egg-info\na/b\n**/x/y\ndocs/**/html\ndata/*\n!data/seed\n";
+	static const char rules[] = "\xef\xbb\xbf/top\r\n# "
+				    "gen\nout/\n*.egg-info\na/b\n**/x/y\ndocs/"
+				    "**/html\ndata/*\n!data/seed\n";
 	static const struct {
 		const char *dir;
 		bool ignored;
-	} cases[] = {{"top", true}, {"a/top", false}, {"gen", false}, {"p/out", true}, {"p/q.egg-info", true},
-	             {"a/b", true}, {"p/a/b", false}, {"p/q/x/y", true}, {"docs/v/1/html", true},
-	             {"data/raw", true}, {"data/seed", false}, {"data", false}};
+	} cases[] = {{"top", true},           {"a/top", false},
+	             {"gen", false},          {"p/out", true},
+	             {"p/q.egg-info", true},  {"a/b", true},
+	             {"p/a/b", false},        {"p/q/x/y", true},
+	             {"docs/v/1/html", true}, {"data/raw", true},
+	             {"data/seed", false},    {"data", false}};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
 		bool ignored = false;
@@ -181,7 +198,8 @@ TEST(a_lazy_server_is_asked_only_for_pages_and_the_browsers_modules)
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-		auto_free char *url = source_url(cases[i].server, "/w/f", cases[i].file);
+		auto_free char *url =
+			source_url(cases[i].server, "/w/f", cases[i].file);
 
 		assert_string_equal(url != NULL ? url : "none", cases[i].url);
 	}
@@ -192,10 +210,13 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(nothing_reloads_without_an_edit),
-		cmocka_unit_test(chatter_is_no_reload_even_if_another_program_reads_the_file),
-		cmocka_unit_test(a_quiet_service_settles_and_then_costs_nothing),
+		cmocka_unit_test(
+			chatter_is_no_reload_even_if_another_program_reads_the_file),
+		cmocka_unit_test(
+			a_quiet_service_settles_and_then_costs_nothing),
 		cmocka_unit_test(gitignore_rules_apply_to_directories),
-		cmocka_unit_test(a_lazy_server_is_asked_only_for_pages_and_the_browsers_modules),
+		cmocka_unit_test(
+			a_lazy_server_is_asked_only_for_pages_and_the_browsers_modules),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -114,7 +114,8 @@ identify(struct activity *activity, struct observed_process *process,
 	for (words = buf_span(&command); span_split(&words, '\0', &word);)
 		if (span_ends(word, "/vite") || span_ends(word, "/vite.js"))
 			activity->server = SERVER_VITE;
-		else if (span_starts(word, "next-server") || span_ends(word, "/next"))
+		else if (span_starts(word, "next-server") ||
+		         span_ends(word, "/next"))
 			activity->server = SERVER_NEXT;
 }
 
@@ -204,7 +205,8 @@ report_departure(struct observed_process *process,
 	struct departure departure = {
 		.started_ms = process->started_ms,
 		.old = process->old,
-		.zombie = process->member.stat.zombie && (process->old || process->cpu_us >= SUBSTANTIAL_US),
+		.zombie = process->member.stat.zombie &&
+	                  (process->old || process->cpu_us >= SUBSTANTIAL_US),
 		.substantial = process->cpu_us >= SUBSTANTIAL_US,
 		.wait_status = process->member.stat.wait_status};
 
@@ -247,7 +249,8 @@ update(struct activity *activity, struct observed_process *process,
 		process->started_ms = clock_steady_ms() - 3 * ACTIVITY_TICK_MS;
 		process->old = false;
 	} else if (executed) {
-		process->started_ms = MAX(process->started_ms, activity->sampled_ms);
+		process->started_ms =
+			MAX(process->started_ms, activity->sampled_ms);
 	}
 	process->member = *now;
 	if (executed) {
@@ -309,7 +312,8 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 				process = add(activity, &tree.members[i], root),
 				change);
 		measure(process, change);
-		change->new_wrote |= !process->old && process->written_bytes > 0;
+		change->new_wrote |=
+			!process->old && process->written_bytes > 0;
 		if (process->member.stat.zombie) {
 			report_departure(process, change);
 			process->departed = true;
@@ -345,7 +349,7 @@ read_watches_of(pid_t pid, struct buf *watches)
 {
 	auto_free char *path = xasprintf("/proc/%d/fd", (int)pid);
 	DIR *dir = opendir(path);
-	size_t before = watches->len;
+	bool any = false;
 
 	if (dir == NULL)
 		return false;
@@ -360,10 +364,11 @@ read_watches_of(pid_t pid, struct buf *watches)
 				xasprintf("fdinfo/%s", entry->d_name);
 
 			process_read(pid, info, watches);
+			any = true;
 		}
 	}
 	closedir(dir);
-	return strstr(buf_string(watches) + before, "inotify wd:") != NULL;
+	return any;
 }
 
 bool

@@ -68,8 +68,8 @@ void activity_settle(struct activity *activity);
  */
 int64_t activity_skip(struct activity *activity);
 
-/* Appends the kernel's list of the tree's inotify watches. False if it has
- * none. */
+/* Appends the kernel's list of the tree's inotify watches. False if it does not
+ * use inotify. */
 bool activity_read_watches(const struct activity *activity,
                            struct buf *watches);
 

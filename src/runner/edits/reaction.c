@@ -30,6 +30,7 @@
 #define BANNER_MS 30       /* output that soon is the watcher's */
 #define BAD_ANSWER_MS 5000
 #define SLOW_PROBE_MS 900
+#define LINGER_MS 500
 #define FRESH_MS 100
 
 static int64_t
@@ -114,6 +115,7 @@ reaction_edited(struct reaction_state *reaction, struct reaction_edit edit,
 		edit.at_ms = reaction->edit.at_ms;
 		edit.size = MIN(edit.size, reaction->edit.size);
 		edit.is_its_code |= reaction->edit.is_its_code;
+		edit.is_loaded |= reaction->edit.is_loaded;
 		edit.is_data &= reaction->edit.is_data;
 		edit.on_request |= reaction->edit.on_request;
 	} else {
@@ -127,6 +129,7 @@ reaction_edited(struct reaction_state *reaction, struct reaction_edit edit,
 	if (reaction->expect_until_ms != 0)
 		edit.reach = MAX(edit.reach, reaction->edit.reach);
 	reaction->edit = edit;
+	reaction->last_edit_ms = at;
 	reaction->expect_until_ms =
 		MAX(at + EXPECT_MS, reaction->hold_until_ms);
 	reaction->edit_work_us = 0;
@@ -279,7 +282,7 @@ note_replacement(struct reaction_turn *turn)
 
 	if (!episode->reload || episode->replaced || born_ms == 0)
 		return;
-	episode->built |= episode->old_gone_ms == 0;
+	episode->built |= episode->old_gone_ms == 0 && !turn->reaction->dead;
 	if (episode->built)
 		return;
 	episode->replaced = true;
@@ -287,7 +290,8 @@ note_replacement(struct reaction_turn *turn)
 	episode->errors_from_ms = MAX(episode->errors_from_ms,
 	                              MIN(MAX(episode->old_gone_ms, born_ms),
 	                                  born_ms + ACTIVITY_TICK_MS - 1));
-	episode->errors_from_ms = MAX(episode->errors_from_ms, episode->parted_ms);
+	episode->errors_from_ms =
+		MAX(episode->errors_from_ms, episode->parted_ms);
 	turn->out.stop_ms = episode->edit_ms;
 	turn->out.reload_ms = episode->errors_from_ms;
 }
@@ -322,13 +326,16 @@ expect(struct reaction_turn *turn)
 
 	/* One that never wakes up cannot be polling. */
 	bool asleep = edit->reach == REACH_POLLED && !edit->elsewhere &&
+	              reaction->latency_ms == 0 &&
 	              now - reaction->worked_ms > POLL_PERIOD_MAX_MS &&
-	              now - edit->at_ms >= MOMENT_MS;
+	              now - reaction->last_edit_ms >= MOMENT_MS;
 
 	if (now >= reaction->hold_until_ms || asleep) {
 		reaction->hold_until_ms = 0;
-		reaction->stale |= edit->at_ms != 0 && edit->is_its_code &&
-		                   reaction->latency_ms == 0;
+		reaction->stale |=
+			edit->at_ms != 0 &&
+			(edit->is_loaded ||
+		         (edit->is_its_code && reaction->latency_ms == 0));
 	}
 	if (now >= reaction->expect_until_ms)
 		reaction->expect_until_ms = 0;
@@ -438,7 +445,9 @@ is_between_programs(const struct reaction_turn *turn)
 	return reaction->speaks && reaction->probed_by != PROBED_BY_ANSWER &&
 	       !episode->refused &&
 	       newest_ms + ACTIVITY_TICK_MS >= episode->edit_ms &&
-	       turn->signs->output_ms <= newest_ms + BANNER_MS &&
+	       turn->signs->output_ms <
+	               newest_ms +
+	                       (turn->signs->tree.new_wrote ? 0 : BANNER_MS) &&
 	       turn->now_ms - newest_ms < FIRST_WORD_MS;
 }
 
@@ -525,12 +534,18 @@ advance_episode(struct reaction_turn *turn)
 	/* The work and the output that our own probe causes are not counted. */
 	episode->probing &=
 		signs->tree.born_ms == 0 && signs->tree.last.started_ms == 0;
-	if (episode->probing && !signs->probe_ended)
+	/* A server may log a request after it has answered it. */
+	if (episode->probing &&
+	    (reaction->probing_ms != 0 ||
+	     (turn->runnable &&
+	      turn->now_ms - reaction->probed_ms < LINGER_MS)))
 		return;
 	if (episode->probing) {
 		episode->probing = false;
 		/* It timed out on a server that is still compiling. */
-		if (reaction->probe_missed && reaction->probe_was_slow && turn->work_us > 0 && turn->runnable && turn->now_ms - episode->begun_ms < reaction->patience_ms)
+		if (reaction->probe_missed && reaction->probe_was_slow &&
+		    turn->work_us > 0 && turn->runnable &&
+		    turn->now_ms - episode->begun_ms < reaction->patience_ms)
 			episode->active_ms = turn->now_ms;
 		else if (reaction->probe_missed)
 			judge_miss(turn);
@@ -564,7 +579,8 @@ note_probe(struct reaction_turn *turn)
 	bool asked = reaction->probe_wanted && turn->episode->begun_ms == 0 &&
 	             reaction->hold_until_ms == 0;
 
-	reaction->probe_was_slow = turn->now_ms - reaction->probing_ms >= SLOW_PROBE_MS;
+	reaction->probe_was_slow =
+		turn->now_ms - reaction->probing_ms >= SLOW_PROBE_MS;
 	reaction->probing_ms = 0;
 	reaction->probed_ms = turn->now_ms;
 	reaction->probe_missed = missed;
@@ -585,6 +601,8 @@ reaction_step(struct reaction_state *reaction,
 	                             .signs = signs,
 	                             .now_ms = now_ms};
 
+	bool was_probing = reaction->episode.probing;
+
 	measure_work(&turn);
 	reaction->read_bytes += signs->tree.read_bytes;
 	if (signs->probe_ended)
@@ -598,7 +616,7 @@ reaction_step(struct reaction_state *reaction,
 	expect(&turn);
 	if (turn.episode->begun_ms != 0)
 		advance_episode(&turn);
-	if (turn.out.settled && signs->probe_ended)
+	if (turn.out.settled && was_probing)
 		reaction->probe_wanted = false;
 	if (reaction->probe_wanted && turn.episode->begun_ms == 0 &&
 	    reaction->hold_until_ms == 0 && reaction->probing_ms == 0)

@@ -27,8 +27,9 @@ struct reaction_edit {
 	uint64_t size;
 	enum edit_reach reach;
 	bool is_its_code; /* without a reload, the service is out of date */
-	bool is_data; /* it may read the file, and log that, without reloading
-	               */
+	bool is_loaded;   /* the same, even if the service has a watcher */
+	bool is_data;   /* it may read the file, and log that, without reloading
+	                 */
 	bool elsewhere; /* its program is not in its tree */
 	bool on_request; /* it may compile the file when it is next asked */
 	bool requested;  /* the probe asks for this very file */
@@ -45,9 +46,10 @@ struct reaction_signs {
 	struct activity_change tree;
 	int64_t output_ms; /* the latest, as the next */
 	int64_t error_ms;
-	int64_t read_ms; /* when an edited file was first read again, or 0 */
-	int64_t parted_ms; /* all output until then is not a new program's; or 0 */
-	bool up;         /* the service counts as ready */
+	int64_t read_ms;   /* when an edited file was first read again, or 0 */
+	int64_t parted_ms; /* all output until then is not a new program's; or 0
+	                    */
+	bool up;           /* the service counts as ready */
 	bool uses_inotify;
 	bool probe_ended;
 	enum check_result probe;
@@ -88,6 +90,7 @@ struct reaction_state {
 	bool was_runnable;
 
 	struct reaction_edit edit; /* at_ms is 0 once it has reloaded */
+	int64_t last_edit_ms;
 	int64_t expect_until_ms;
 	int64_t hold_until_ms; /* those who wait do so until then */
 	uint64_t read_bytes;   /* since the edit, as the next two */
@@ -123,7 +126,7 @@ struct reaction_state {
 	bool probe_wanted;
 	int64_t probing_ms; /* since when a probe runs, or 0 */
 	bool probe_was_slow;
-	int64_t probed_ms;  /* when the last one ended */
+	int64_t probed_ms; /* when the last one ended */
 	bool probe_missed;
 };
 

@@ -89,9 +89,9 @@ source_is_scratch(const char *name)
 		       matches_any("*.sw? *.tmp*", span_of(name));
 	return matches_any(
 		"*~ #*# 4913 sed?????? *.sw? *.tmp *.tmp.* *.bak *.orig "
-	        "*___jb_* *.timestamp-* *.log *.log.* *.out *.pid "
+		"*___jb_* *.timestamp-* *.log *.log.* *.out *.pid "
 		"*.lock *-lock.* *.sock *.db *.sqlite* *-journal *-wal *-shm "
-	        "*.rdb *.aof *.pyc *.o *.tsbuildinfo "
+		"*.rdb *.aof *.pyc *.o *.tsbuildinfo "
 		"celerybeat-* atlas.yaml atlas.local.yaml",
 		span_of(name));
 }
@@ -123,14 +123,23 @@ source_is_output(const char *path)
 static void
 add_next_page(const char *inside, struct buf *url)
 {
-	struct span rest = span_skip(span_of(inside), span_starts(span_of(inside), "src/") ? 4 : 0), part;
+	struct span rest = span_skip(span_of(inside),
+	                             span_starts(span_of(inside), "src/") ? 4
+	                                                                  : 0),
+		    part;
 	struct span name = last_part(inside);
 	bool app = span_starts(rest, "app/") && matches_any("page.*", name);
-	bool pages = span_starts(rest, "pages/") && !span_starts(rest, "pages/api/") && language_of_file(inside) != 0;
+	bool pages = span_starts(rest, "pages/") &&
+	             !span_starts(rest, "pages/api/") &&
+	             language_of_file(inside) != 0;
 
 	if ((app || pages) && strpbrk(inside, "[@") == NULL) {
-		rest = span_between(rest.data, app || matches_any("index.* _*", name) ? name.data : strrchr(inside, '.'));
-		for (span_split(&rest, '/', &part); span_split(&rest, '/', &part);)
+		rest = span_between(rest.data,
+		                    app || matches_any("index.* _*", name)
+		                            ? name.data
+		                            : strrchr(inside, '.'));
+		for (span_split(&rest, '/', &part);
+		     span_split(&rest, '/', &part);)
 			if (!span_starts(part, "("))
 				buf_printf(url, "/%.*s", SPAN_ARGS(part));
 	}
@@ -143,13 +152,17 @@ source_url(enum lazy_server server, const char *path, const char *inside)
 	struct span name = last_part(inside);
 	auto_buf struct buf url = {0};
 
-	if (source_is_for_tools(inside) || matches_any("*.config.* _*.s[ac]ss", name) ||
-	    !matches_any("*.js *.mjs *.ts *.jsx *.tsx *.vue *.svelte *.css *.scss *.less", name))
+	if (source_is_for_tools(inside) ||
+	    matches_any("*.config.* _*.s[ac]ss", name) ||
+	    !matches_any("*.js *.mjs *.ts *.jsx *.tsx *.vue *.svelte *.css "
+	                 "*.scss *.less",
+	                 name))
 		return NULL;
 	if (server == SERVER_NEXT)
 		add_next_page(inside, &url);
 	/* For a module of the back end, Vite would bundle its dependencies. */
-	if (server == SERVER_VITE && !matches_any("*server*", name) && !lies_in("server api public scripts", "src", inside))
+	if (server == SERVER_VITE && !matches_any("*server*", name) &&
+	    !lies_in("server api public scripts", "src", inside))
 		buf_printf(&url, "/@fs%s", path);
 	return url.len > 0 ? buf_take(&url) : NULL;
 }

@@ -35,6 +35,15 @@ remember(struct recent_files *files, const char *path)
 	files->paths[0] = xstrdup(path);
 }
 
+static bool
+holds(const struct recent_files *files, const char *path)
+{
+	for (size_t i = 0; i < TRACKED_FILES && files->paths[i] != NULL; i++)
+		if (strcmp(files->paths[i], path) == 0)
+			return true;
+	return false;
+}
+
 static void
 forget_files(struct recent_files *files)
 {
@@ -127,10 +136,9 @@ fetch_target(struct tracker *tracker, const char *path)
 static void
 continue_probe(struct tracker *tracker)
 {
-	const char *path =
-		tracker->fetched < TRACKED_FILES
-			? tracker->urls.paths[tracker->fetched++]
-			: NULL;
+	const char *path = tracker->fetched < TRACKED_FILES
+	                           ? tracker->urls.paths[tracker->fetched++]
+	                           : NULL;
 
 	if (path == NULL) {
 		prober_recheck(tracker->owner.prober);
@@ -202,6 +210,8 @@ carry_out(struct tracker *tracker, struct reaction_decisions todo)
 		replace_text(&tracker->cause,
 		             tracker_short_path(tracker->runtime,
 		                                tracker->unloaded.paths[0]));
+		if (tracker->unloaded.paths[1] == NULL)
+			remember(&tracker->loaded, tracker->unloaded.paths[0]);
 		forget_files(&tracker->unloaded);
 		free(steal(&tracker->stale));
 		free(steal(&tracker->ignored));
@@ -210,7 +220,9 @@ carry_out(struct tracker *tracker, struct reaction_decisions todo)
 		write_journal(tracker, JOURNAL_STOP, wall_us_of(todo.stop_ms));
 	if (todo.reload_ms != 0) {
 		write_journal(tracker, JOURNAL_RELOAD,
-		              todo.reload_ms == tracker->parted_ms ? tracker->parted_us : wall_us_of(todo.reload_ms));
+		              todo.reload_ms == tracker->parted_ms
+		                      ? tracker->parted_us
+		                      : wall_us_of(todo.reload_ms));
 		tracker->reloaded_us = clock_wall_us();
 	}
 	if (todo.settled)
@@ -297,7 +309,9 @@ part_output(struct tracker *tracker)
 {
 	const struct reaction_state *state = &tracker->state;
 
-	if ((state->edit.at_ms == 0 && !state->episode.reload) || (tracker->seen.old_gone_ms == 0 && (tracker->seen.born_ms == 0 || state->episode.replaced)))
+	if ((state->edit.at_ms == 0 && !state->episode.reload) ||
+	    (tracker->seen.old_gone_ms == 0 &&
+	     (tracker->seen.born_ms == 0 || state->episode.replaced)))
 		return 0;
 	output_flush(&tracker->owner.job->output);
 
@@ -320,7 +334,8 @@ step(struct tracker *tracker)
 	if (!tracker->following)
 		return;
 	/* Once it has settled, all its output has to be in the log. */
-	if (tracker->probe_ended)
+	if (tracker->probe_ended ||
+	    (state->episode.probing && state->probing_ms == 0))
 		output_flush(&tracker->owner.job->output);
 	tracker_look(tracker);
 
@@ -486,16 +501,27 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
 	    (file->derived && (edit.reach == REACH_NONE ||
 	                       tracker->state.episode.begun_ms != 0)))
 		return;
+	/* A watcher can lose a file, as when an editor renames another over it.
+	 */
+	edit.is_loaded =
+		edit.is_its_code &&
+		(file->is_entry_point || holds(&tracker->loaded, file->path));
 	edit.is_its_code &= !tracker->uses_inotify;
 	/* A container's processes are not in the tree. */
-	edit.elsewhere = inside != NULL && (strstr(config->command, "docker") != NULL || strstr(config->command, "podman") != NULL);
+	edit.elsewhere =
+		inside != NULL && (strstr(config->command, "docker") != NULL ||
+	                           strstr(config->command, "podman") != NULL);
 	edit.size = edit.elsewhere ? 0 : edit.size;
 	edit.is_data = edit.reach != REACH_NOTIFIED &&
 	               language_of_file(file->path) == 0 &&
 	               (file->file.st_ino == 0 ||
 	                tracker->state.probed_by != PROBED_BY_NOTHING);
 
-	auto_free char *url = config->port != 0 && !file->derived && inside != NULL ? source_url(tracker->activity.server, file->path, inside) : NULL;
+	auto_free char *url =
+		config->port != 0 && !file->derived && inside != NULL
+			? source_url(tracker->activity.server, file->path,
+	                             inside)
+			: NULL;
 
 	edit.requested = url != NULL;
 	edit.on_request = tracker->state.probed_by == PROBED_BY_ANSWER &&
@@ -603,6 +629,7 @@ tracker_free(struct tracker *tracker)
 {
 	tracker_end(tracker);
 	forget_files(&tracker->urls);
+	forget_files(&tracker->loaded);
 	check_free(&tracker->fetch);
 	callback_free(&tracker->timer);
 	free(tracker->cause);

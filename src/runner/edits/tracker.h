@@ -38,8 +38,10 @@ struct tracker {
 	int64_t idle_ms;    /* the last call of tracker_tick() */
 
 	struct recent_files unloaded; /* edits that it has not reacted to */
-	struct recent_files urls; /* that have a lazy server compile the edits */
-	char *cause;                  /* the file that it last reloaded for */
+	struct recent_files loaded;   /* that it has reloaded for */
+	struct recent_files
+		urls;    /* that have a lazy server compile the edits */
+	char *cause;     /* the file that it last reloaded for */
 	char *code_edit; /* the last file of its own code to change */
 	char *stale; /* an edit that it will not see without a restart, or NULL
 	              */
