@@ -82,20 +82,16 @@ sample_of(struct log_file *log, size_t blocks)
 	return mix(hash, span_hash(log_line_masked(log, 0, &scratch).text));
 }
 
-/*
- * A log that is being written is ahead of the header, or behind it if it was
- * opened a moment ago. Otherwise it must be just as the writer left it.
- */
+/* Unless it is being written, a log must be just as the writer left it. */
 static bool
 fits(const struct index_header *header, struct log_file *log)
 {
-	bool same_size = header->size == log->size;
-
-	if (same_size ? header->modified_ns != log->info.modified_ns
-	              : header->closed || log->size < header->size)
+	if (header->blocks > CHUNKS_MAX * CHUNK_BLOCKS ||
+	    header->blocks > log->size / LOG_BLOCK)
 		return false;
-	return header->blocks <= CHUNKS_MAX * CHUNK_BLOCKS &&
-	       header->blocks <= log->size / LOG_BLOCK &&
+	if (header->size == log->size)
+		return header->modified_ns == log->info.modified_ns;
+	return !header->closed && log->size > header->size &&
 	       header->sample == sample_of(log, header->blocks);
 }
 

@@ -1,13 +1,16 @@
 #include "log/search/scan_parallel.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/thread.h"
 
 #include <sched.h>
 #include <sys/param.h>
+#include <time.h>
 
 /* Only reading shows how much an index leaves, so helpers start this late. */
-#define BLOCKS_ALONE 8
-#define HELPERS_MAX 3
+#define ALONE_US 200
+#define HELPERS_MAX 7
+#define PROCESSORS_MAX 4
 
 /* Between all calls, of which hundreds may wake at once. */
 #define ALL_THREADS_MAX 8
@@ -19,6 +22,7 @@ struct scan_queue {
 	atomic_size_t next;
 	struct scan_thread *helpers;
 	size_t started;
+	int64_t began_us, began_cpu_us;
 };
 
 struct scan_thread {
@@ -26,7 +30,7 @@ struct scan_thread {
 	pthread_t thread;
 	struct filter_state *state;
 	struct log_view view;
-	size_t alone; /* blocks until it starts the helpers; 0 in a helper */
+	bool alone; /* it has yet to start the helpers */
 	struct error err;
 };
 
@@ -43,17 +47,41 @@ static atomic_int running;
 
 static void *run_tasks(void *arg);
 
-static void
-start_helpers(struct scan_queue *queue)
+static int64_t
+read_us(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (int64_t)now.tv_sec * US_PER_S + now.tv_nsec / 1000;
+}
+
+/* More threads than processors help if they mostly wait for the disk. */
+static size_t
+helpers_wanted(const struct scan_queue *queue, int64_t elapsed_us)
 {
 	cpu_set_t allowed;
-	int processors = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-	                         ? CPU_COUNT(&allowed)
-	                         : 1;
 
-	for (; queue->started < HELPERS_MAX &&
-	       (int)queue->started + 1 < processors &&
-	       queue->next < queue->count && running < ALL_THREADS_MAX;
+	if (read_us(CLOCK_THREAD_CPUTIME_ID) - queue->began_cpu_us < elapsed_us / 2)
+		return HELPERS_MAX;
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
+		return 0;
+	return (size_t)MIN(CPU_COUNT(&allowed), PROCESSORS_MAX) - 1;
+}
+
+static void
+consider_helpers(struct scan_thread *self)
+{
+	struct scan_queue *queue = self->queue;
+	int64_t elapsed_us =
+		self->alone ? read_us(CLOCK_MONOTONIC) - queue->began_us : 0;
+
+	if (elapsed_us < ALONE_US)
+		return;
+	self->alone = false;
+	for (size_t wanted = helpers_wanted(queue, elapsed_us);
+	     queue->started < wanted &&
+	     queue->next + queue->started < queue->count && running < ALL_THREADS_MAX;
 	     queue->started++) {
 		struct scan_thread *helper = &queue->helpers[queue->started];
 
@@ -161,8 +189,7 @@ scan_block(struct scan_thread *self, struct scan_task *task,
 			index_summary(task->log, &self->view, block);
 	else if (filter == NULL)
 		return;
-	if (self->alone > 0 && --self->alone == 0)
-		start_helpers(self->queue);
+	consider_helpers(self);
 	if (filter != NULL && filter_in_time(filter, &self->err))
 		filter_run(self->state, &input, &task->found, &self->err);
 }
@@ -180,6 +207,7 @@ run_tasks(void *arg)
 		struct scan_task *task = &queue->tasks[i];
 		struct chunk_facts facts = consult_index(task, queue->filter);
 
+		consider_helpers(self);
 		while (task->to > task->from && self->err.text == NULL &&
 		       task->found.count < task->enough)
 			scan_block(self, task, &facts);
@@ -205,7 +233,11 @@ scan_parallel(struct scan_task *tasks, size_t count,
 	bool ok = true;
 
 	threads[0].queue = &queue;
-	threads[0].alone = BLOCKS_ALONE;
+	threads[0].alone = count > 1;
+	if (count > 1) {
+		queue.began_us = read_us(CLOCK_MONOTONIC);
+		queue.began_cpu_us = read_us(CLOCK_THREAD_CPUTIME_ID);
+	}
 	run_tasks(&threads[0]);
 	for (size_t i = 0; i <= queue.started; i++) {
 		if (i > 0)
