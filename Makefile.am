@@ -246,6 +246,7 @@ libatlas_a_SOURCES = \
 	src/log/search/pattern.c \
 	src/log/search/prefilter.c \
 	src/log/search/prefilter_plan.c \
+	src/log/search/regex_dfa.c \
 	src/log/search/regex_literals.c \
 	src/log/search/regex_relax.c \
 	src/log/search/scan.c \

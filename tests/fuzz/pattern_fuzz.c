@@ -3,6 +3,7 @@
 #include "atlas/log/mask_by_shape.h"
 #include "atlas/log/pattern.h"
 #include "log/search/prefilter.h"
+#include "log/search/regex_dfa.h"
 #include "log/search/regex_literals.h"
 #include "log/search/teddy.h"
 
@@ -46,6 +47,17 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(found || !matches);
 		REQUIRE(!found || teddy_scalar.find(prefilter, line) != NULL);
 		prefilter_free(prefilter);
+	}
+
+	/* It is given only lines that masking leaves alone. */
+	auto_free struct regex_dfa *dfa = regex_dfa_new(pattern_regex(pattern));
+	auto_buf struct buf scratch = {0};
+
+	if (dfa != NULL && matches &&
+	    mask_line(line, &scratch).data == line.data) {
+		buf_add(&scratch, line);
+		buf_putc(&scratch, '\n');
+		REQUIRE(regex_dfa_skip(dfa, buf_span(&scratch)).len > 0);
 	}
 	pattern_free(pattern);
 	return 0;

@@ -49,6 +49,8 @@ static const char *const queries[] = {
 	"tick 77 ",
 	"/(disk|took) (7|5)/",
 	"absent",
+	"/\\w+\\s\\S+\\s\\w{4}$/",
+	"/^.{0,25}$/",
 };
 
 static void

@@ -2,6 +2,7 @@
 #include "atlas/base/buf.h"
 #include "log/search/casefold.h"
 #include "log/search/prefilter.h"
+#include "log/search/regex_dfa.h"
 #include "log/search/regex_literals.h"
 #include "log/search/regex_relax.h"
 
@@ -24,6 +25,30 @@ passes(struct span regex, struct span line)
 		prefilter_free(prefilter);
 	}
 	return all;
+}
+
+/* The line lies among others, far enough in to be run beside some. */
+static bool
+passes_dfa(struct span regex, struct span line, size_t before)
+{
+	auto_free struct regex_dfa *dfa = regex_dfa_new(regex);
+	auto_buf struct buf text = {0};
+	size_t start = 0;
+
+	for (size_t i = 0; i < 90; i++) {
+		if (i == before % 90) {
+			start = text.len;
+			buf_add(&text, line);
+			buf_puts(&text, before % 3 == 0 ? "\r\n" : "\n");
+		}
+		buf_printf(&text, "%.100s\n", (char[101]){[0 ... 99] = '~'});
+	}
+
+	struct span rest = buf_span(&text);
+	while (dfa != NULL &&
+	       (rest = regex_dfa_skip(dfa, rest)).data < text.data + start)
+		span_split(&rest, '\n', &line);
+	return dfa == NULL || rest.data == text.data + start;
 }
 
 static pcre2_code *
@@ -74,6 +99,25 @@ TEST(common_patterns_rule_lines_out)
 			passes(span_of(cases[i].regex), span_of(cases[i].in)));
 		assert_false(
 			passes(span_of(cases[i].regex), span_of(cases[i].out)));
+	}
+}
+
+TEST(the_dfa_rules_lines_out)
+{
+	static const struct {
+		const char *regex, *in, *out;
+	} cases[] = {
+		{"^.{0,5}$", "12345", "123456"},
+		{"(\\w+\\s+){2}\\d+$", "a b  12", "a b  12 "},
+		{"\\b[a-f]{2,3}(\\d|-)x?\\s", "AB- ", "a1 ab1xx "},
+		{"^\\d|\\d$", "a1", "a1a"},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases) * 90; i++) {
+		struct span regex = span_of(cases[i / 90].regex);
+
+		assert_true(passes_dfa(regex, span_of(cases[i / 90].in), i));
+		assert_false(passes_dfa(regex, span_of(cases[i / 90].out), i));
 	}
 }
 
@@ -130,7 +174,9 @@ TEST(a_matching_line_has_every_literal)
 				buf_puts(&line, PICK(&seed, letters));
 			if (!matches(code, buf_span(&line)))
 				continue;
-			if (!passes(buf_span(&regex), buf_span(&line)))
+			if (!passes(buf_span(&regex), buf_span(&line)) ||
+			    !passes_dfa(buf_span(&regex), buf_span(&line),
+			                round))
 				fail_msg("/%s/ on %s", buf_string(&regex),
 				         buf_string(&line));
 			matched++;
@@ -244,6 +290,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(common_patterns_rule_lines_out),
+		cmocka_unit_test(the_dfa_rules_lines_out),
 		cmocka_unit_test(no_literal_lies_in_the_mask),
 		cmocka_unit_test(a_matching_line_has_every_literal),
 		cmocka_unit_test(

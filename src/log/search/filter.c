@@ -5,9 +5,13 @@
 #include "log/level/trace_signature.h"
 #include "log/search/filter_run.h"
 #include "log/search/prefilter.h"
+#include "log/search/regex_dfa.h"
 #include "log/search/where.h"
 
 #include <pthread.h>
+
+/* So many bytes show whether a way of ruling lines out is worth its cost. */
+#define TRIAL_BYTES ((size_t)256 << 10)
 
 struct filter {
 	struct filter_terms terms;
@@ -25,6 +29,17 @@ struct filter_state {
 	struct pattern_matcher *matcher, *excluder;
 	size_t lead; /* the prefilter that last skipped furthest */
 	struct buf scratch;
+
+	/* In blocks that need no masking, a DFA can stand in for the literals.
+	 */
+	enum {
+		DFA_UNTRIED,
+		DFA_IN_USE,
+		DFA_USELESS
+	} dfa_use;
+	struct regex_dfa *dfa;
+	size_t passed,
+		refused; /* bytes of lines: all, and those matched in vain */
 };
 
 /* Planning one takes longer than most scans, so it is kept for good. */
@@ -169,6 +184,7 @@ filter_state_free(struct filter_state *state)
 	pattern_matcher_free(state->matcher);
 	pattern_matcher_free(state->excluder);
 	buf_free(&state->scratch);
+	free(state->dfa);
 	free(state);
 }
 
@@ -295,22 +311,8 @@ trace_matches(struct filter_state *state, const struct filter_input *input,
 	return matches;
 }
 
-/* Takes the first of the lines off, and adds it if the filter takes it. */
-static void
-take_line(struct filter_state *state, const struct filter_input *input,
-          struct span *lines, struct findings *found, struct error *err)
-{
-	size_t start = log_view_offset(input->view, lines->data);
-	struct span line = log_take_line(lines);
-	struct log_finding finding = finding_of_line(
-		start, log_view_offset(input->view, lines->data));
-
-	if (line_matches(state, input, line, err) &&
-	    !is_excluded(state, input, line, err))
-		findings_add(found, &finding);
-}
-
-/* As take_line(), for the trace that the line may be the head of. */
+/* Takes the first of the lines off, and adds any trace that it is the head of.
+ */
 static void
 take_trace(struct filter_state *state, const struct filter_input *input,
            struct trace_finder *finder, struct span *lines,
@@ -332,6 +334,51 @@ take_trace(struct filter_state *state, const struct filter_input *input,
 	trace->cause += base;
 	trace->end += base;
 	findings_add(found, &finding);
+}
+
+/* Tries the DFA if most lines reach the matcher, and drops it if they still do.
+ */
+static void
+review_dfa(struct filter_state *state)
+{
+	if (state->passed < TRIAL_BYTES || state->dfa_use == DFA_USELESS)
+		return;
+	if (state->refused > state->passed / 2) {
+		if (state->dfa_use == DFA_UNTRIED)
+			state->dfa = regex_dfa_new(
+				pattern_regex(state->filter->pattern));
+		state->dfa_use =
+			state->dfa_use == DFA_UNTRIED && state->dfa != NULL
+				? DFA_IN_USE
+				: DFA_USELESS;
+	}
+	state->passed = state->refused = 0;
+}
+
+static void
+take_lines(struct filter_state *state, const struct filter_input *input,
+           struct span lines, struct findings *found, struct error *err)
+{
+	bool raw = state->matcher != NULL &&
+	           (input->no_secrets || state->filter->terms.unmasked);
+	bool by_dfa = raw && state->dfa_use == DFA_IN_USE;
+
+	state->passed += raw ? lines.len : 0;
+	while (err->text == NULL &&
+	       (lines = by_dfa ? regex_dfa_skip(state->dfa, lines)
+	                       : pass_prefilters(state, lines))
+	                       .len > 0) {
+		size_t start = log_view_offset(input->view, lines.data);
+		struct span line = log_take_line(&lines);
+		struct log_finding finding = finding_of_line(
+			start, log_view_offset(input->view, lines.data));
+
+		if (!line_matches(state, input, line, err))
+			state->refused += raw ? line.len : 0;
+		else if (!is_excluded(state, input, line, err))
+			findings_add(found, &finding);
+	}
+	review_dfa(state);
 }
 
 bool
@@ -358,11 +405,11 @@ filter_run(struct filter_state *state, const struct filter_input *input,
 	lines = log_lines_within(finder.window,
 	                         log_view_offset(view, finder.window.data),
 	                         from, input->to);
-	while (err->text == NULL &&
-	       (lines = pass_prefilters(state, lines)).len > 0)
-		if (finder.threshold == LEVEL_NONE)
-			take_line(state, input, &lines, found, err);
-		else
+	if (finder.threshold == LEVEL_NONE)
+		take_lines(state, input, lines, found, err);
+	else
+		while (err->text == NULL &&
+		       (lines = pass_prefilters(state, lines)).len > 0)
 			take_trace(state, input, &finder, &lines, found, err);
 	return err->text == NULL;
 }

@@ -32,8 +32,7 @@ struct sequence {
 };
 
 struct repeat {
-	size_t least;
-	bool exact;
+	size_t least, most;
 };
 
 struct regex_parser {
@@ -45,18 +44,12 @@ struct regex_parser {
 	void *arg;
 };
 
-enum group_kind {
-	GROUP_PLAIN,
-	GROUP_PRESENT, /* looks ahead or behind */
-	GROUP_ABSENT,
-};
-
 static struct literals parse_alternation(struct regex_parser *parser,
                                          struct needles *whole);
 
 /* Takes the set, and keeps it if it is among the rarest. */
 static void
-regex_literalsfer(struct literals *literals, struct needles *set)
+literals_offer(struct literals *literals, struct needles *set)
 {
 	struct needles held = *set;
 
@@ -92,7 +85,7 @@ offer_unless_in_mark(struct literals *literals, struct needles *set)
 	for (size_t i = 0; i < set->count; i++)
 		if (fits_in_mark(&set->items[i]))
 			needles_free(set);
-	regex_literalsfer(literals, set);
+	literals_offer(literals, set);
 }
 
 /* Offers the sequence as a set of literals, and starts another. */
@@ -214,11 +207,11 @@ sequence_add_atom(struct sequence *sequence, struct literals *literals,
 		usable = false;
 	}
 	if (!usable || atom->open)
-		repeat = (struct repeat){0};
+		repeat = (struct repeat){.most = SIZE_MAX};
 	if (repeat.least > NEEDLE_MAX)
-		repeat = (struct repeat){.least = NEEDLE_MAX};
+		repeat = (struct repeat){NEEDLE_MAX, SIZE_MAX};
 	add_copies(sequence, literals, atom, repeat.least);
-	if (!repeat.exact) {
+	if (repeat.most != repeat.least) {
 		/* In "ab+c", one b follows a and one precedes c. */
 		sequence_end(sequence, literals);
 		add_copies(sequence, literals, atom, repeat.least);
@@ -275,12 +268,14 @@ parse_counts(struct regex_parser *parser)
 {
 	uint64_t least = 0;
 	bool counted = span_to_u64(take_while(parser, DIGITS), &least);
-	bool ranged = take(parser, ",");
+	uint64_t most = least;
 
-	take_while(parser, DIGITS);
+	if (take(parser, ",") &&
+	    !span_to_u64(take_while(parser, DIGITS), &most))
+		most = SIZE_MAX;
 	/* Whether "{,3}" and "{ 3 }" repeat depends on PCRE2's version. */
 	parser->lost |= !counted || !take(parser, "}");
-	return (struct repeat){.least = (size_t)least, .exact = !ranged};
+	return (struct repeat){(size_t)least, (size_t)most};
 }
 
 static struct repeat
@@ -288,12 +283,13 @@ parse_repeat(struct regex_parser *parser)
 {
 	struct regex_parser *p = parser;
 	struct span before = p->rest;
-	struct repeat repeat = {.least = take(p, "+")};
+	struct repeat repeat = {.least = next_is(p, "+"),
+	                        .most = next_is(p, "?") ? 1 : SIZE_MAX};
 
-	if (repeat.least == 0 && !take(p, "*") && !take(p, "?")) {
+	if (!take(p, "+") && !take(p, "*") && !take(p, "?")) {
 		if (!take(p, "{") || !next_is(p, DIGITS ", \t")) {
 			p->rest = before;
-			return (struct repeat){.least = 1, .exact = true};
+			return (struct repeat){1, 1};
 		}
 		repeat = parse_counts(p);
 	}
@@ -397,57 +393,83 @@ parse_atom(struct regex_parser *parser)
 }
 
 /* Reads what follows "(". */
-static enum group_kind
+static enum item_kind
 parse_group_kind(struct regex_parser *parser)
 {
 	parser->lost |= next_is(parser, "*");
 	if (!take(parser, "?") || take(parser, ">"))
-		return GROUP_PLAIN;
+		return ITEM_GROUP;
 	if (take(parser, "=") || take(parser, "<="))
-		return GROUP_PRESENT;
+		return ITEM_PRESENT;
 	if (take(parser, "!") || take(parser, "<!"))
-		return GROUP_ABSENT;
+		return ITEM_ABSENT;
 	if (take(parser, "<") || take(parser, "P<")) {
 		take_while(parser, LETTERS DIGITS "_");
 		parser->lost |= !take(parser, ">");
 	} else {
-		take_while(parser, "imsU-");
+		bool flags = take_while(parser, "imsU-").len > 0;
+
 		parser->lost |= !take(parser, ":") && !next_is(parser, ")");
+		return flags ? ITEM_FLAGS : ITEM_GROUP;
 	}
-	return GROUP_PLAIN;
+	return ITEM_GROUP;
 }
 
-static void
+static struct regex_item
 parse_group(struct regex_parser *parser, struct sequence *sequence,
             struct literals *literals)
 {
-	enum group_kind kind = parse_group_kind(parser);
+	enum item_kind kind = parse_group_kind(parser);
+	const char *start = parser->rest.data;
 	CLEANUP(needles_free) struct needles whole = {0};
 
 	parser->lost |= ++parser->depth > DEPTH_MAX;
 
 	CLEANUP(literals_free)
 	struct literals inner = parse_alternation(parser, &whole);
+	struct span inside = span_between(start, parser->rest.data);
 	parser->depth--;
 	parser->lost |= !take(parser, ")");
 
 	struct repeat repeat = parse_repeat(parser);
-	if (kind == GROUP_PLAIN && repeat.least == 1 && repeat.exact &&
+	struct regex_item item = {.kind = kind,
+	                          .inside = inside,
+	                          .least = repeat.least,
+	                          .most = repeat.most};
+
+	if (kind <= ITEM_FLAGS && repeat.least == 1 && repeat.most == 1 &&
 	    whole.count > 0 && count_forms(&whole) <= FORMS_MAX) {
 		sequence_extend(sequence, literals, &whole);
-		return;
+		return item;
 	}
 	sequence_end(sequence, literals);
-	if (kind != GROUP_ABSENT && repeat.least > 0)
+	if (kind != ITEM_ABSENT && repeat.least > 0)
 		for (size_t i = 0; i < inner.count; i++)
-			regex_literalsfer(literals, &inner.sets[i]);
+			literals_offer(literals, &inner.sets[i]);
+	return item;
+}
+
+static struct regex_item
+parse_repeated_atom(struct regex_parser *parser, struct sequence *sequence,
+                    struct literals *literals)
+{
+	const char *start = parser->rest.data;
+
+	parse_atom(parser);
+
+	struct span atom = span_between(start, parser->rest.data);
+	struct repeat repeat = parse_repeat(parser);
+
+	sequence_add_atom(sequence, literals, &parser->atom, repeat);
+	return (struct regex_item){
+		.inside = atom, .least = repeat.least, .most = repeat.most};
 }
 
 static void
-report_item(const struct regex_parser *parser, struct span item)
+report_item(const struct regex_parser *parser, struct regex_item item)
 {
 	if (parser->report != NULL && parser->depth == 0 && !parser->lost)
-		parser->report(item, parser->arg);
+		parser->report(&item, parser->arg);
 }
 
 /* Sets *one_sequence if the branch's only literal is all of it. */
@@ -460,15 +482,14 @@ parse_branch(struct regex_parser *parser, bool *one_sequence)
 	while (!parser->lost && parser->rest.len > 0 &&
 	       !next_is(parser, "|)")) {
 		const char *start = parser->rest.data;
+		struct regex_item item =
+			take(parser, "(")
+				? parse_group(parser, &sequence, &literals)
+				: parse_repeated_atom(parser, &sequence,
+		                                      &literals);
 
-		if (take(parser, "(")) {
-			parse_group(parser, &sequence, &literals);
-		} else {
-			parse_atom(parser);
-			sequence_add_atom(&sequence, &literals, &parser->atom,
-			                  parse_repeat(parser));
-		}
-		report_item(parser, span_between(start, parser->rest.data));
+		item.text = span_between(start, parser->rest.data);
+		report_item(parser, item);
 	}
 	*one_sequence = !sequence.ended;
 	sequence_end(&sequence, &literals);
@@ -493,7 +514,8 @@ parse_alternation(struct regex_parser *parser, struct needles *whole)
 
 	do {
 		if (branches++ > 0)
-			report_item(parser, SPAN("|"));
+			report_item(parser,
+			            (struct regex_item){.kind = ITEM_OR});
 		literals_free(&literals);
 		literals = parse_branch(parser, &one_sequence);
 		all_have_literals &= literals.count > 0;
@@ -505,7 +527,7 @@ parse_alternation(struct regex_parser *parser, struct needles *whole)
 	if (branches > 1)
 		literals_free(&literals);
 	if (branches > 1 && all_have_literals)
-		regex_literalsfer(&literals, &any);
+		literals_offer(&literals, &any);
 	return literals;
 }
 

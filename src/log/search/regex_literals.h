@@ -23,12 +23,24 @@ struct literals regex_literals(struct span regex);
 
 void literals_free(struct literals *literals);
 
-typedef void regex_item_fn(struct span item, void *arg);
+/* An atom or a whole group with its repeat, or a "|". */
+struct regex_item {
+	enum item_kind {
+		ITEM_ATOM,
+		ITEM_GROUP,
+		ITEM_FLAGS,   /* a group that sets some, perhaps with no more */
+		ITEM_PRESENT, /* looks ahead or behind */
+		ITEM_ABSENT,
+		ITEM_OR,
+	} kind;
+	struct span text;
+	struct span inside; /* without the repeat, or a group's brackets */
+	size_t least, most; /* most is SIZE_MAX for no limit */
+};
 
-/*
- * Reports what is outside all groups: each atom or whole group with its repeat,
- * and each "|". False if the syntax is not all known here.
- */
+typedef void regex_item_fn(const struct regex_item *item, void *arg);
+
+/* Reports the items outside all groups. False if some syntax is not known. */
 bool regex_each_item(struct span regex, regex_item_fn *report, void *arg);
 
 #endif

@@ -12,28 +12,22 @@ struct relax_writer {
 	bool sets_flags; /* which would hold only in their own part */
 };
 
-static bool
-sets_flags(struct span item)
-{
-	return span_starts(item, "(?") &&
-	       item.data[2 + strspn(item.data + 2, "imsU-")] == ')';
-}
-
 static void
-write_item(struct span item, void *arg)
+write_item(const struct regex_item *item, void *arg)
 {
 	struct relax_writer *writer = arg;
-	bool some = span_is(item, ".+") || span_is(item, ".+?");
 
-	if (some || span_is(item, ".*") || span_is(item, ".*?")) {
+	if (item->kind == ITEM_ATOM && span_is(item->inside, ".") &&
+	    item->least <= 1 && item->most == SIZE_MAX &&
+	    (item->text.len == 2 || span_ends(item->text, "?"))) {
 		buf_printf(writer->out, "))%s%s", writer->part,
-		           some ? "." : "");
+		           item->least > 0 ? "." : "");
 		writer->has_gap = true;
-	} else if (span_is(item, "|")) {
+	} else if (item->kind == ITEM_OR) {
 		buf_printf(writer->out, "))|\\A%s", writer->part);
 	} else {
-		buf_add(writer->out, item);
-		writer->sets_flags |= sets_flags(item);
+		buf_add(writer->out, item->text);
+		writer->sets_flags |= item->kind == ITEM_FLAGS;
 	}
 }
 

@@ -62,7 +62,8 @@ helpers_wanted(const struct scan_queue *queue, int64_t elapsed_us)
 {
 	cpu_set_t allowed;
 
-	if (read_us(CLOCK_THREAD_CPUTIME_ID) - queue->began_cpu_us < elapsed_us / 2)
+	if (read_us(CLOCK_THREAD_CPUTIME_ID) - queue->began_cpu_us <
+	    elapsed_us / 2)
 		return HELPERS_MAX;
 	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
 		return 0;
@@ -81,7 +82,8 @@ consider_helpers(struct scan_thread *self)
 	self->alone = false;
 	for (size_t wanted = helpers_wanted(queue, elapsed_us);
 	     queue->started < wanted &&
-	     queue->next + queue->started < queue->count && running < ALL_THREADS_MAX;
+	     queue->next + queue->started < queue->count &&
+	     running < ALL_THREADS_MAX;
 	     queue->started++) {
 		struct scan_thread *helper = &queue->helpers[queue->started];
 
