@@ -307,6 +307,7 @@ libatlas_a_SOURCES = \
 	src/reader/input_outcome.c \
 	src/reader/log_tools.c \
 	src/reader/metrics_tool.c \
+	src/reader/probe_lines.c \
 	src/reader/prompts.c \
 	src/reader/reader.c \
 	src/reader/reply.c \

@@ -2,8 +2,10 @@
 #include "atlas/base/clock.h"
 #include "atlas/log/errors.h"
 #include "atlas/reader/log_calls.h"
+#include "atlas/reader/reply.h"
 #include "atlas/tools/stack_tools.h"
 #include "atlas/tools/tool.h"
+#include "reader/probe_lines.h"
 
 #define DEFAULT_MATCHES 50
 #define LINE_CHARACTERS 2000
@@ -49,27 +51,45 @@ read_query(const struct call *call, const char *count, int64_t default_count,
 }
 
 static bool
+write_records(const struct log_records *records, const char *if_none,
+              struct buf *out)
+{
+	if (records->count == 0)
+		buf_printf(out, "%s\n", if_none);
+	log_records_write(out, records);
+	out->len--;
+	return true;
+}
+
+static bool
 write_tail(const struct log_query *query, const char *if_none, struct buf *out,
            struct error *err)
 {
 	auto_log_records struct log_records records = {0};
 
-	if (!log_query_tail(query, &records, err))
-		return false;
-	if (records.count == 0)
-		buf_printf(out, "%s\n", if_none);
-	log_records_write(out, &records);
-	out->len--;
-	return true;
+	return log_query_tail(query, &records, err) &&
+	       write_records(&records, if_none, out);
 }
 
+/* After a quiet hour, the last lines of a log may all be of our own making. */
 bool
 tool_logs(struct call *call, struct buf *out, struct error *err)
 {
+	auto_log_records struct log_records records = {0};
+	auto_buf struct buf probes = {0}, paths = {0};
 	struct log_query query;
 
-	return read_query(call, "lines", LOGS_DEFAULT_LINES, &query, err) &&
-	       write_tail(&query, "(no matching log lines)", out, err);
+	if (!read_query(call, "lines", LOGS_DEFAULT_LINES, &query, err) ||
+	    !log_query_tail(&query, &records, err))
+		return false;
+	if (json_object_size(call->args) > (query.service != NULL) ||
+	    !probe_lines_find(&query, &records, &probes, &paths))
+		return write_records(&records, "(no matching log lines)", out);
+	buf_puts(out, "(successful health probes are left out: GET ");
+	reply_text(call, buf_span(&paths), out);
+	buf_puts(out, "; pass lines to see them)\n");
+	query.terms.exclude = buf_string(&probes);
+	return write_tail(&query, "(no other log lines)", out, err);
 }
 
 bool

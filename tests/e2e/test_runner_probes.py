@@ -135,6 +135,20 @@ def test_probes_leave_next_to_nothing_in_the_logs_yet_see_a_listener_close(proje
         assert project.reach(name, "failed", timeout=10)["probe_error"] == "connection refused"
 
 
+def test_the_probes_of_a_quiet_day_do_not_push_real_lines_out_of_a_reply(project, mcp):
+    probe = '127.0.0.1 - "GET /up?deep=1 HTTP/1.1" {} -\n'
+    real = ['127.0.0.1 - "GET /up?deep=10 HTTP/1.1" 200 -\n', probe.format(503)]
+    health = f"http://localhost:{free_port()}/up?deep=1"
+    project.write("day", "".join(real) + probe.format(200) * 500)
+    project.configure({"api": quick("cat day", health=health)})
+    project.up()
+    project.reach("api", "running")
+    notice, *lines = mcp.text("atlas_logs").splitlines(keepends=True)
+    assert "probes are left out: GET /up?deep=1;" in notice
+    assert [line.partition("[stdout] ")[2] for line in lines] == [*real, "up"]
+    assert mcp.text("atlas_logs", lines=100).count("GET /up?deep=1 ") == 99
+
+
 def test_a_stopped_process_does_not_serve_its_port(project):
     keys = {"port": free_port(), "probe_interval": 1}
     project.configure({"api": {"command": f"echo $$ >> pids; exec {web()}", **keys}})

@@ -214,6 +214,19 @@ def test_a_request_whose_sender_gave_up_is_not_carried_out(project):
     assert project.row("api")["state"] == "running"
 
 
+@pytest.mark.long
+def test_a_tool_call_that_timed_out_does_not_run_later(project, mcp):
+    up(project, {"api": QUICK})
+    runner = project.status()["pid"]
+    os.kill(runner, signal.SIGSTOP)
+    try:
+        assert "timed out" in mcp.error("atlas_stop_service", service="api")
+    finally:
+        os.kill(runner, signal.SIGCONT)
+    until(lambda: "gave up" in (project.logs / "atlas-audit.log").read_text())
+    assert project.row("api")["state"] == "running"
+
+
 def test_a_replaced_project_is_not_taken_for_an_idle_one(project, mcp):
     project.configure({"api": QUICK})
     assert '"running": false' in mcp.text("atlas_status")
