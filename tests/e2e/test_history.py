@@ -225,7 +225,7 @@ def test_a_clipped_line_shows_its_match(project, mcp, query, size):
     append(project, "api", f"start {'é ' * 2500}the needle here {'z ' * 2500}")
     [text] = texts(reply := mcp.text("atlas_logs_search", query=query, max_bytes=size))
     assert text.startswith("start é") and "the needle here" in text and text.endswith("[clipped]")
-    assert len(text) < 3000 and len(reply.encode()) <= (size or 40000)
+    assert len(text) < 2000 and len(reply.encode()) <= (size or 40000)
 
 
 def test_runs_reach_back(project, mcp):
