@@ -431,6 +431,7 @@ index_rules.c: always
 always:
 
 dist_man_MANS = \
+	man/atlas-attach.1 \
 	man/atlas-check.1 \
 	man/atlas-dashboard.1 \
 	man/atlas-dev.1 \

@@ -14,6 +14,8 @@ static const struct verb {
 	{.tool = "start_service", .asked = "start", .done = "started"},
 	{.tool = "stop_service", .asked = "stop", .done = "stopped"},
 	{.tool = "run_action", .asked = "run", .done = "ran"},
+	{.tool = "send_input", .asked = "type at", .done = "typed at"},
+	{.tool = "attach", .asked = "attach to", .done = "attached to"},
 	{.tool = "request", .asked = "call", .done = "called"},
 };
 

@@ -396,6 +396,9 @@ confine(struct error *err)
 	sandbox_wipe_environment((const char *[]){"TZ", "TZDIR", NULL});
 	logger_reach(&reach, LOGGER_LOGS_FD);
 	tzset();
+	/* Under a sanitizer this is glibc's first allocation, which is seeded.
+	 */
+	malloc_trim(0);
 	self.captures.project = project_find(".", err);
 	return self.captures.project != NULL &&
 	       sandbox_enter(&logger_policy, &reach, err);

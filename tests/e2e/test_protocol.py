@@ -16,6 +16,7 @@ CONTROL_TOOLS = {
     "atlas_stop_service",
     "atlas_start_service",
     "atlas_run_action",
+    "atlas_send_input",
     "atlas_request",
 }
 

@@ -97,6 +97,7 @@ def test_every_tool(sdk, project):
     assert "api=running" in sdk.tool("atlas_wait_ready", service="api")
     assert "gone" in sdk.tool("atlas_run_action", action="W", confirmed=True, wait=True)
     assert "has no port" in sdk.tool("atlas_request", service="api", path="/", fails=True)
+    assert "may not type" in sdk.tool("atlas_send_input", service="api", text="c", fails=True)
     assert f"sdk-{sdk.version}/1" in sdk.tool("atlas_logs", service="audit")
 
     metrics = {"name": "atlas_metrics", "arguments": {"service": "api"}}
