@@ -1,10 +1,12 @@
 #include "atlas/config/dotenv.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/arena.h"
+#include "atlas/base/ascii.h"
 #include "atlas/base/invisible.h"
 #include "atlas/base/io.h"
 #include "atlas/base/json.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -216,26 +218,45 @@ dotenv_load(struct dotenv *env, const struct project *project,
 	return true;
 }
 
-static void
-load_usual_in(struct dotenv *env, int root, const char *dir)
+bool
+dotenv_is_usual(const char *path)
 {
-	static const char *const names[] = {
-		".env",
-		".env.development",
-		".env.dev",
-		".env.test",
-		".env.local",
-		".env.development.local",
-		".env.test.local",
-	};
+	struct span name = span_of(strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path);
 
-	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+	/* Their values are placeholders, which are meant to be read. */
+	if (ascii_listed(ascii_take_last(name, ASCII_LETTER), "dist example sample schema template "))
+		return false;
+	return span_is(name, ".env") || span_starts(name, ".env.") ||
+	       span_is(name, ".flaskenv") || span_is(name, ".dev.vars");
+}
+
+/* Looks in a directory and, down to that depth, in those inside it. */
+static void
+load_usual_in(struct dotenv *env, int root, const char *path, /* NOLINT(misc-no-recursion) */
+              unsigned depth)
+{
+	int fd = openat(root, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *dir = fd >= 0 ? xcheck(fdopendir(fd)) : NULL;
+
+	if (dir == NULL)
+		return;
+	for (struct dirent *entry; (entry = readdir(dir)) != NULL;) {
 		auto_error struct error err = {0};
-		auto_free char *path = xasprintf(
-			"%s%s%s", dir, *dir != '\0' ? "/" : "", names[i]);
+		struct span name = span_of(entry->d_name);
+		bool inside = depth > 0 && entry->d_type == DT_DIR && name.data[0] != '.';
 
-		load_file(env, root, path, &err);
+		if (!inside && !dotenv_is_usual(name.data))
+			continue;
+
+		auto_free char *child = strcmp(path, ".") == 0 ? xstrdup(name.data)
+		                                               : xasprintf("%s/%s", path, name.data);
+		if (inside)
+			load_usual_in(env, root, child,
+			              depth > 1 && ascii_listed(name, "apps packages services "));
+		else
+			load_file(env, root, child, &err);
 	}
+	closedir(dir);
 }
 
 void
@@ -244,13 +265,13 @@ dotenv_load_usual(struct dotenv *env, const struct project *project,
 {
 	json_auto_t *seen = json_pack("{sb}", ".", true);
 
-	load_usual_in(env, project->fd, "");
+	load_usual_in(env, project->fd, ".", 2);
 	for (size_t i = 0; i < config->service_count; i++) {
 		const char *dir = config->services[i].dir;
 
 		if (dir == NULL || json_object_get(seen, dir) != NULL)
 			continue;
 		json_object_set_new_nocheck(seen, dir, json_true());
-		load_usual_in(env, project->fd, dir);
+		load_usual_in(env, project->fd, dir, 0);
 	}
 }

@@ -60,7 +60,7 @@ on_settled(struct runner_process *process)
 
 /* A copy that runs by an older revision still has that one's secrets. */
 static void
-add_secrets(struct runner_process *process)
+add_secrets(struct runner_process *process, const struct dotenv *usual)
 {
 	auto_buf struct buf present = {0};
 	size_t known = json_object_size(process->secrets);
@@ -70,6 +70,8 @@ add_secrets(struct runner_process *process)
 	json_t *unused;
 
 	environment_secrets(process->runner.revision, &present);
+	for (size_t i = 0; i < usual->count; i++)
+		buf_printf(&present, "%s=%s%c", usual->entries[i].name, usual->entries[i].value, 0);
 	for (struct span rest = buf_span(&present);
 	     span_split(&rest, '\0', &entry);)
 		json_object_set_new_nocheck(process->secrets, entry.data,
@@ -82,16 +84,36 @@ add_secrets(struct runner_process *process)
 }
 
 static void
+add_all_secrets(struct runner_process *process)
+{
+	struct runner *runner = &process->runner;
+	auto_dotenv struct dotenv usual = {0};
+
+	dotenv_load_usual(&usual, runner->runtime.project, runner->revision->config);
+	add_secrets(process, &usual);
+}
+
+static void
 on_definitions(struct runner_process *process)
 {
 	struct runner *runner = &process->runner;
 	const struct logs_config *logs = runner->applied->config->logs;
 
-	add_secrets(process);
+	add_all_secrets(process);
 	revision_save_ports(runner->revision, &runner->runtime.dir, true);
 	logger_client_set_limits(
 		&runner->runtime.logger,
 		(struct store_limits){logs->keep_days, logs->max_size});
+}
+
+static void
+on_env_file(struct runner_process *process, const char *path)
+{
+	auto_dotenv struct dotenv file = {0};
+	auto_error struct error unreadable = {0};
+
+	dotenv_load(&file, process->runner.runtime.project, (struct text_list){.items = &path, .count = 1}, &unreadable);
+	add_secrets(process, &file);
 }
 
 static void
@@ -103,6 +125,8 @@ on_notice(void *context, const struct notice *notice)
 		on_settled(process);
 	else if (notice->kind == NOTICE_DEFINITIONS)
 		on_definitions(process);
+	else if (notice->kind == NOTICE_ENV_FILE)
+		on_env_file(process, notice->text);
 	else
 		feed_notice(&process->runner, notice);
 }
@@ -321,7 +345,7 @@ init_process(struct runner_process *process)
 	process->tick = callback_make(runtime->loop, on_tick, process);
 	init_logger(runner);
 	process->secrets = json_object();
-	add_secrets(process);
+	add_all_secrets(process);
 	output_init(
 		&runner->audit, &runtime->logger,
 		(struct output_target){.style = LOG_AUDIT, .stem = STEM_AUDIT});

@@ -163,3 +163,45 @@ def test_a_private_key_is_hidden_wherever_reading_starts(project, mcp, size):
     ]
     assert mcp.text("atlas_logs").count("[masked]") == len(body)
     assert mcp.text("atlas_logs_search", query=body[-1]) == "(no matches)"
+
+
+def on_disk(project):
+    files = (path for path in (project.root / ".logs").rglob("*") if path.is_file())
+    return b"".join(path.read_bytes() for path in files).decode(errors="replace")
+
+
+def test_known_values_reach_the_disk_in_no_form(project):
+    project.write(".env", f"SIGNING_SECRET={CANARY}-own/file+1\n")
+    project.write("apps/web/.env.local", f"ALERTS=https://example.com/in/{CANARY}Hook0123x4567\n")
+    project.write(".env.example", "API_TOKEN=put-yours-here\n")
+    project.write(
+        "app.py",
+        textwrap.dedent("""
+            import base64, os, textwrap, urllib.parse as url
+            own = open(".env").read().split("=")[1].strip()
+            for value in (own, url.urlsplit(os.environ["DATABASE_URL"]).password):
+                print(value, url.quote(value), url.quote(url.quote_plus(value)))
+                print(textwrap.fill(value, 9))
+                print("basic", base64.b64encode(f"shop:{value}".encode()).decode())
+            print(open("apps/web/.env.local").read().rsplit("/")[-1])
+            print("put-yours-here")
+        """),
+    )
+    env = {"DATABASE_URL": f"postgres://shop:{CANARY}Pw77@localhost/shop"}
+    project.configure({"api": {"command": "python3 app.py; sleep 300", "env": env}})
+    project.up()
+    until(lambda: "put-yours-here" in project.log("api"))
+    assert CANARY not in on_disk(project)
+    assert base64.b64encode(CANARY[1:4].encode()).decode() not in on_disk(project)
+    assert "basic [masked:DATABASE_URL]" in on_disk(project)
+
+
+def test_a_value_added_to_a_usual_file_is_masked(project, mcp):
+    project.configure({"api": "cat .env.local; echo done; sleep 300"})
+    project.up()
+    until(lambda: "done" in project.log("api"))
+    project.write(".env.local", f"ALERTS=https://example.com/in/{CANARY}Hook0123x4567\n")
+    mcp.result("atlas_check")
+    mcp.text("atlas_restart_service", service="api", wait=True)
+    until(lambda: "ALERTS=https://example.com/in/[masked:ALERTS]" in project.log("api"))
+    assert CANARY not in on_disk(project)

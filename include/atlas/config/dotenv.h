@@ -40,9 +40,12 @@ bool dotenv_parse(struct dotenv *env, const char *file, struct span text,
 bool dotenv_load(struct dotenv *env, const struct project *project,
                  struct text_list paths, struct error *err);
 
+/* Whether a file is one that apps read by themselves, such as .env.local. */
+bool dotenv_is_usual(const char *path);
+
 /*
- * Adds the files that apps read by themselves, such as .env.local, from the
- * root and each service's directory. One that cannot be read is skipped.
+ * Adds such files from the root, the directories in it, the members of a
+ * workspace and each service's directory. One that cannot be read is skipped.
  */
 void dotenv_load_usual(struct dotenv *env, const struct project *project,
                        const struct config *config);
