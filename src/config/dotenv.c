@@ -221,10 +221,12 @@ dotenv_load(struct dotenv *env, const struct project *project,
 bool
 dotenv_is_usual(const char *path)
 {
-	struct span name = span_of(strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path);
+	struct span name = span_of(
+		strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path);
 
 	/* Their values are placeholders, which are meant to be read. */
-	if (ascii_listed(ascii_take_last(name, ASCII_LETTER), "dist example sample schema template "))
+	if (ascii_listed(ascii_take_last(name, ASCII_LETTER),
+	                 "dist example sample schema template "))
 		return false;
 	return span_is(name, ".env") || span_starts(name, ".env.") ||
 	       span_is(name, ".flaskenv") || span_is(name, ".dev.vars");
@@ -232,7 +234,8 @@ dotenv_is_usual(const char *path)
 
 /* Looks in a directory and, down to that depth, in those inside it. */
 static void
-load_usual_in(struct dotenv *env, int root, const char *path, /* NOLINT(misc-no-recursion) */
+load_usual_in(struct dotenv *env, int root,
+              const char *path, /* NOLINT(misc-no-recursion) */
               unsigned depth)
 {
 	int fd = openat(root, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -243,16 +246,23 @@ load_usual_in(struct dotenv *env, int root, const char *path, /* NOLINT(misc-no-
 	for (struct dirent *entry; (entry = readdir(dir)) != NULL;) {
 		auto_error struct error err = {0};
 		struct span name = span_of(entry->d_name);
-		bool inside = depth > 0 && entry->d_type == DT_DIR && name.data[0] != '.';
+		bool inside = depth > 0 && entry->d_type == DT_DIR &&
+		              name.data[0] != '.';
 
 		if (!inside && !dotenv_is_usual(name.data))
 			continue;
 
-		auto_free char *child = strcmp(path, ".") == 0 ? xstrdup(name.data)
-		                                               : xasprintf("%s/%s", path, name.data);
+		auto_free char *child =
+			strcmp(path, ".") == 0
+				? xstrdup(name.data)
+				: xasprintf("%s/%s", path, name.data);
 		if (inside)
-			load_usual_in(env, root, child,
-			              depth > 1 && ascii_listed(name, "apps packages services "));
+			load_usual_in(
+				env, root, child,
+				depth > 1 &&
+					ascii_listed(
+						name,
+						"apps packages services "));
 		else
 			load_file(env, root, child, &err);
 	}

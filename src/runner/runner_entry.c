@@ -71,7 +71,8 @@ add_secrets(struct runner_process *process, const struct dotenv *usual)
 
 	environment_secrets(process->runner.revision, &present);
 	for (size_t i = 0; i < usual->count; i++)
-		buf_printf(&present, "%s=%s%c", usual->entries[i].name, usual->entries[i].value, 0);
+		buf_printf(&present, "%s=%s%c", usual->entries[i].name,
+		           usual->entries[i].value, 0);
 	for (struct span rest = buf_span(&present);
 	     span_split(&rest, '\0', &entry);)
 		json_object_set_new_nocheck(process->secrets, entry.data,
@@ -89,7 +90,8 @@ add_all_secrets(struct runner_process *process)
 	struct runner *runner = &process->runner;
 	auto_dotenv struct dotenv usual = {0};
 
-	dotenv_load_usual(&usual, runner->runtime.project, runner->revision->config);
+	dotenv_load_usual(&usual, runner->runtime.project,
+	                  runner->revision->config);
 	add_secrets(process, &usual);
 }
 
@@ -112,7 +114,9 @@ on_env_file(struct runner_process *process, const char *path)
 	auto_dotenv struct dotenv file = {0};
 	auto_error struct error unreadable = {0};
 
-	dotenv_load(&file, process->runner.runtime.project, (struct text_list){.items = &path, .count = 1}, &unreadable);
+	dotenv_load(&file, process->runner.runtime.project,
+	            (struct text_list){.items = &path, .count = 1},
+	            &unreadable);
 	add_secrets(process, &file);
 }
 

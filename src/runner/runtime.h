@@ -17,7 +17,7 @@ enum notice_kind {
 	NOTICE_ACTION_DONE,  /* action */
 	NOTICE_TUNNEL,       /* text is its new state */
 	NOTICE_DEFINITIONS,  /* the files have been read again, or applied */
-	NOTICE_ENV_FILE, /* text is one that apps read, and was edited */
+	NOTICE_ENV_FILE,     /* text is one that apps read, and was edited */
 	NOTICE_STARTED,      /* the services are queued */
 	NOTICE_SETTLED,      /* nothing more can be done for now */
 	NOTICE_BYE,

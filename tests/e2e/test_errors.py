@@ -287,3 +287,12 @@ def test_the_lines_around_an_error_are_masked(project, mcp):
     reply = mcp.text("atlas_errors")
     assert "using password=[masked]" in reply
     assert "canary" not in reply
+
+
+def test_steady_output_and_lists_of_complaints_stay_apart(project, mcp):
+    steady = [f"handled request {n}" for n in range(30)]
+    project.write(".logs/api.log", stamped([*steady, "could not save order 7", *steady]))
+    assert entries(mcp.text("atlas_errors")) == [("api", 31, 1, ["could not save order 7"])]
+
+    project.write(".logs/api.log", stamped([f"{word(n)} failed" for n in range(12)]))
+    assert sum(len(entry[3]) == 1 for entry in entries(mcp.text("atlas_errors"))) >= 9

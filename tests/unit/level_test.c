@@ -59,6 +59,13 @@ static const char *const errors[] = {
 	"==7==ERROR: AddressSanitizer: stack-overflow",
 	"> Could not resolve all files",
 	"there were 2 failed jobs",
+	"./main.go:3:11: too many return values",
+	"WARNING: DATA RACE",
+	"api:dev: WARNING: ThreadSanitizer: data race",
+	"==71== Invalid read of size 4",
+	"(!) Failed to run dependency scan",
+	"dev.sh: line 3: REGION: unbound variable",
+	"GET /favicon.ico 500",
 	"\033[31mit broke\033[0m",
 };
 
@@ -81,6 +88,8 @@ static const char *const warnings[] = {
 	"2031-05-06 07:08:09.1: W loader.cc:3] Could not load a library",
 	"(!) Circular dependency",
 	"Not Found: /favicon.ico",
+	"[error] 7#7: open() \"/srv/favicon.ico\" failed",
+	"FATAL:  the database system is starting up",
 	"\033[33mWARN\033[0m: a",
 };
 
@@ -117,6 +126,12 @@ static const char *const others[] = {
 	"[       OK ] Parser.ThrowsError (1 ms)",
 	"  --strict    treat a warning as an error",
 	"mean absolute error: 0.3",
+	"a.py::test_maps[not found] PASSED   [ 50%]",
+	"(pass) login > cannot guess",
+	"    when the user is not found",
+	"    error: 'none so far',",
+	"-- Looking for a.h - not found",
+	"apps/api dev:     at fail (/srv/a.js:1:2)",
 };
 
 static void

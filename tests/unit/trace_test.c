@@ -100,6 +100,22 @@ static const char *const samples[] = {
 	".Stack trace:\n"
 	".#0 {main}\n",
 
+	"H╭── Traceback (most recent call last) ──╮\n"
+	".│ /srv/a.py:2 in load                   │\n"
+	".╰───────────────────────────────────────╯\n"
+	"CKeyError: 'id'\n",
+
+	"BE       assert 1 == 2\n"
+	".E        +  where 1 = total()\n"
+	".\n"
+	".test_a.py:2: AssertionError\n",
+
+	"HERROR in ./a.js 2:0-9\n"
+	"CModule not found: Error: Can't resolve './b'\n",
+
+	"Bapi:dev: TypeError: a is not a function\n"
+	".api:dev:     at run (/srv/a.js:1:2)\n",
+
 	"Hfail: Shop.Orders[0]\n"
 	"C      The order was not saved\n",
 

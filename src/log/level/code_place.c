@@ -90,7 +90,8 @@ static const char *const library_packages[] = {
 static bool
 is_path_byte(char c)
 {
-	return (unsigned char)c > ' ' && !ascii_among(c, "\"'`()[]<>,=|");
+	return ascii_is(c, ASCII_NAME | ASCII_PLUS_SLASH) ||
+	       ((unsigned char)c > ' ' && !ascii_among(c, "\"'`()[]<>,=|"));
 }
 
 static struct span

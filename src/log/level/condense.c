@@ -188,8 +188,11 @@ frame_length(const struct condenser *c, size_t index, size_t *where)
 		*where = index + 1;
 		return 2;
 	}
+	/* Gin quotes the source of each. */
 	if (frame_is_call(text) || frame_is_numbered(text))
-		return 1;
+		return 1U + (span_starts(text, "/") &&
+		             span_starts(next, "\t") && !frame_is_call(next) &&
+		             goes_on(c, index));
 	if (frame_role(text) == ROLE_LOCATION && !frame_is_title(text) &&
 	    frame_role(content_at(c, index + 2)) == ROLE_POINTER)
 		return 3;

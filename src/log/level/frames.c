@@ -67,6 +67,9 @@ static const char *const entry_starts[] = {
 	"E#### ",   "I#### ",   "W#### ",   "F#### ",
 };
 
+static const char tasks[] =
+	"build check dev lint serve start test typecheck watch ";
+
 static const char entry_words[] =
 	"critical debug error fatal info notice severe trace warn warning ";
 
@@ -156,12 +159,50 @@ is_detail(struct span text)
 	                    "context detail hint query statement ");
 }
 
+/* Valgrind's "==12== ", Turborepo's "api:dev: " and pnpm's "api dev: ". */
+static size_t
+tool_tag(struct span text)
+{
+	struct span rest = ascii_skip(span_skip(text, 2), ASCII_DIGIT);
+
+	if (ascii_fits(text, "==#"))
+		return span_starts(rest, "== ") || span_is(rest, "==")
+		               ? text.len - rest.len + 3
+		               : 0;
+
+	rest = span_skip(text, span_starts(text, "@"));
+	if (!ascii_is(ascii_at(rest, 0), ASCII_LOWER))
+		return 0;
+	rest = ascii_skip(rest, ASCII_IDENT | ASCII_DASH | ASCII_PLUS_SLASH);
+	if (!span_starts(rest, ":") && !span_starts(rest, " dev:"))
+		return 0;
+
+	struct span task = ascii_take(span_skip(rest, 1),
+	                              ASCII_LOWER | ASCII_DASH | ASCII_COLON);
+	rest = span_skip(rest, 1 + task.len);
+	return span_ends(task, ":") &&
+	                       ascii_listed(ascii_take(task, ASCII_LOWER),
+	                                    tasks) &&
+	                       (rest.len == 0 || rest.data[0] == ' ')
+	               ? text.len - rest.len + 1
+	               : 0;
+}
+
 struct span
 frame_untag(struct span text)
 {
-	struct span start = {text.data,
-	                     text.len < TAG_MAX ? text.len : TAG_MAX};
-	bool bracket = span_starts(start, "[");
+	size_t tag = tool_tag(text);
+
+	if (tag > 0)
+		return span_skip(text, tag);
+
+	/* Foreman and its like write the time before the name. */
+	size_t clock = ascii_fits(text, "##:##:## ") ? strlen("##:##:## ") : 0;
+	struct span start = span_skip(
+		(struct span){text.data,
+	                      text.len < TAG_MAX ? text.len : TAG_MAX},
+		clock);
+	bool bracket = clock == 0 && span_starts(start, "[");
 	struct span name = ascii_take(span_skip(start, bracket), ASCII_NAME);
 	struct span rest = span_between(span_end(name), span_end(text));
 
@@ -179,7 +220,11 @@ frame_untag(struct span text)
 		if (!span_starts(rest, "| ") && !span_is(rest, "|"))
 			return text;
 	}
-	return is_entry(text) ? text : span_skip(rest, 2);
+	/* A logger's own first field is no tag. */
+	return is_entry(span_between(start.data, clock > 0 ? span_end(name)
+	                                                   : span_end(text)))
+	               ? text
+	               : span_skip(rest, 2);
 }
 
 /* "12 | code", "> 12 | code" or "   | ^^^" */
@@ -205,13 +250,17 @@ frame_is_call(struct span text)
 
 	text = span_trim(text);
 	/* Node, Java, .NET and Rust */
-	if (span_starts(text, "at "))
+	if (span_starts(text, "at ") || span_starts(text, "by 0x"))
 		return indented || span_ends(text, ")");
 	/* Vitest and Elixir */
 	if (span_starts(text, "❯ ") || (indented && span_starts(text, "(")))
 		return place_in(text).file.len > 0 &&
 		       (text.data[0] == '(' ||
 		        ascii_is(text.data[text.len - 1], ASCII_DIGIT));
+	/* Gin */
+	if (span_starts(text, "/") && span_ends(text, ")") &&
+	    ascii_find(text, " (0x") != NULL)
+		return true;
 	/* PHP and gdb */
 	if (span_starts(text, "#") && ascii_is(ascii_at(text, 1), ASCII_DIGIT))
 		return ascii_find(text, "): ") != NULL ||
@@ -371,8 +420,11 @@ frame_is_cause(struct span text)
 bool
 frame_is_success(struct span text)
 {
-	static const char *const ticks[] = {"✓", "✔",   "√",
-	                                    "✅", "ok ", "[       OK ]"};
+	static const char *const ticks[] = {"✓",       "✔",
+	                                    "√",       "✅",
+	                                    "ok ",     "[       OK ]",
+	                                    "(pass) ", "(skip) ",
+	                                    "* test ", "* doctest "};
 
 	text = ascii_skip(text, ASCII_BLANK);
 	for (size_t i = 0; i < ARRAY_LEN(ticks); i++)

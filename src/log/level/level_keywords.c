@@ -92,7 +92,8 @@ static const struct keyword {
 /* After a keyword, these make it the name of a thing, as in "error handler". */
 static const char compound_nouns[] =
 	"boundaries boundary budget callback channel class classes codes "
-	"count counter detection filter handler handlers handling hook hooks "
+	"count counter detection detector filter handler handlers handling "
+	"hook hooks "
 	"level listener log logger logging logs mapper messages middleware "
 	"mode monitoring overlay page pages queue rate rates recovery reporter "
 	"reporting support template templates threshold tracker tracking "

@@ -42,6 +42,7 @@ static const char *const exits[] = {
 	"ld returned #",
 	"^ninja: build stopped",
 	"run failed: command",
+	"exited (#)",
 	NULL,
 };
 
@@ -126,6 +127,7 @@ static const char *const boilerplate[] = {
 	"^* try:$",
 	"^error$",
 	"^aborting$",
+	"^some errors have detailed",
 	"common frames omitted",
 	"^... # more$",
 	"^=>0x",
@@ -146,6 +148,7 @@ static const char *const benign[] = {
 	"favicon.ico",
 	"/.well-known/",
 	"code 404, message",
+	"ERROR SUMMARY: 0 errors",
 	"StaticLoggerBinder",
 	"the database system is starting up",
 	"Server can't set maximum open files",

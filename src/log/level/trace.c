@@ -12,7 +12,7 @@
 #include "log/level/phrases.h"
 
 /* The lines of a message that may come after a part of a trace. */
-#define TRACE_MESSAGE_LINES 24
+#define TRACE_MESSAGE_LINES 12
 
 /* No trace holds this many plain lines in a row. */
 #define PLAIN_LINES (TRACE_MESSAGE_LINES + 4)
@@ -157,7 +157,7 @@ struct trace_builder {
 	enum python python;
 	bool open_ended; /* the exception's message may go on */
 	size_t indent;   /* lines that are indented further belong */
-	size_t tail;     /* the lines that is_python_tail() let in */
+	size_t tail;     /* lines in a row that is_python_tail() let in */
 };
 
 /*
@@ -169,13 +169,15 @@ note_origin(struct trace_builder *builder, const struct trace_line *line)
 {
 	bool python = builder->python != PYTHON_NONE;
 
-	if ((builder->placed && !python) ||
+	if ((python ? line->role != ROLE_FRAME : builder->placed) ||
 	    (line->role != ROLE_FRAME && line->role != ROLE_POINTER &&
 	     !frame_is_assertion(builder->head.text)) ||
 	    (frame_has_gutter(line->text) && builder->python != PYTHON_GROUP))
 		return;
 
-	bool placed = place_in_project(line->text).file.len > 0;
+	/* Most of a long traceback is in libraries, which is quicker to see. */
+	bool placed = !(python && place_is_library(line->text, NULL)) &&
+	              place_in_project(line->text).file.len > 0;
 	if (placed ||
 	    (!builder->placed && (python ? line->role == ROLE_FRAME
 	                                 : builder->trace.origin == 0 &&
@@ -336,6 +338,7 @@ is_announced(const struct trace_builder *builder, const struct trace_line *line)
 	return ascii_find(last->text, "panicked at") != NULL ||
 	       span_ends(last->text, " error:") ||
 	       span_ends(last->text, " errors:") ||
+	       place_in(line->text).file.data == line->text.data ||
 	       frame_is_exception(last->text) || is_deeper(builder, line) ||
 	       level_of(line->parsed.text) == LEVEL_NONE;
 }
@@ -410,6 +413,7 @@ take_plain(struct trace_builder *builder, const struct trace_line *line)
 	           is_ruby_cause(builder, line)) {
 		take_cause(builder, line);
 	} else if (is_deeper(builder, line) || is_marked_alike(builder, line)) {
+		builder->tail = 0;
 		take(builder, line);
 	} else if (builder->tail > 0 || !take_message(builder, line)) {
 		if (!is_python_tail(builder, line))

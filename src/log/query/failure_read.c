@@ -11,6 +11,7 @@
 #include "log/level/code_place.h"
 #include "log/level/frames.h"
 #include "log/level/level_rules.h"
+#include "log/level/signature.h"
 
 /* How many lines before and after a trace are looked at. */
 #define BEFORE_MAX 120
@@ -75,6 +76,18 @@ is_own_stream(const struct failure_reader *reader, struct line line)
 	       line.stream == STREAM_NONE;
 }
 
+/* Lines that differ only in their numbers are a program's steady output. */
+static bool
+repeats_last(struct span text, uint64_t *last)
+{
+	uint64_t before = *last;
+
+	*last = frame_indent(text) == 0 && place_in(text).file.len == 0
+	                ? signature_add(0, text)
+	                : 0;
+	return *last != 0 && *last == before;
+}
+
 /* What is wanted from the lines before a trace. */
 struct look_back {
 	size_t nearest; /* this many more, whatever they say */
@@ -130,6 +143,7 @@ choose_before(const struct failure_reader *reader, size_t *chosen)
 	size_t floor = part->floor > reader->done ? part->floor : reader->done;
 	size_t at = reader->trace->start, count = 0;
 	bool summary = part->summary != SUMMARY_NONE, marked = false;
+	uint64_t last = 0;
 
 	for (size_t i = 0; i < BEFORE_MAX && at > floor; i++) {
 		struct line line = line_at(
@@ -144,8 +158,9 @@ choose_before(const struct failure_reader *reader, size_t *chosen)
 		if (role == ROLE_BLANK ||
 		    (!summary && !is_own_stream(reader, line)))
 			continue;
-		/* That is an earlier occurrence, of this error or of another.
-		 */
+		if (!look.section && repeats_last(text, &last))
+			return count - (count > 0 && !summary);
+		/* It is an earlier occurrence of some error. */
 		if (!look.section &&
 		    (level_of(line.text) == LEVEL_ERROR || frame_is_call(text)))
 			break;
@@ -155,8 +170,7 @@ choose_before(const struct failure_reader *reader, size_t *chosen)
 			chosen[count++] = at;
 			continue;
 		}
-		/* The other stream may be written late, so its routine ends
-		 * nothing. */
+		/* The other stream may be late, so it ends nothing. */
 		if (!is_own_stream(reader, line) &&
 		    phrase_is_routine(line.text))
 			continue;
@@ -240,6 +254,7 @@ add_after(struct failure_reader *reader)
 	size_t count = reader->lines->count;
 	size_t indent = frame_indent(
 		frame_untag(line_at(reader, reader->trace->head).text));
+	uint64_t last = 0;
 	bool belongs = false;
 
 	if (part->summary != SUMMARY_NONE || part->titled ||
@@ -256,6 +271,11 @@ add_after(struct failure_reader *reader)
 		if (!is_in_burst(reader, line))
 			break;
 		if (is_own_stream(reader, line)) {
+			if (repeats_last(text, &last)) {
+				reader->lines->count -=
+					reader->lines->count > count;
+				break;
+			}
 			if (frame_is_title(text) ||
 			    (text.len > 0 && frame_indent(text) + 1 < indent) ||
 			    frame_role(text) == ROLE_ENTRY ||

@@ -11,6 +11,9 @@
 #define GAP_LINES 40
 #define REPORT_LINES 300
 
+/* How many lines of one message may each read as an error. */
+#define MESSAGE_LINES 3
+
 /* An echo follows within this many traces and seconds. */
 #define ECHO_TRACES 4
 #define ECHO_SECONDS 10
@@ -186,6 +189,14 @@ continues(struct failure_part *a, struct failure_part *b)
 	}
 	if (b->logged)
 		return false;
+	/* A list of complaints is as many failures, but a few lines make one.
+	 */
+	if (a->detail == DETAIL_WORDS && b->detail == DETAIL_WORDS) {
+		a->run = b->run + 1;
+		if (a->run >= MESSAGE_LINES ||
+		    a->group->count != b->group->count)
+			return false;
+	}
 	/* The end of a trace that was too long to be found whole. */
 	if (trace->end - trace->head > TRACE_MARGIN - TRACE_MARGIN / 16)
 		return is_within(a, b, BURST_SECONDS);

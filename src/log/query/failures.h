@@ -29,6 +29,7 @@ struct failure_part {
 	bool logged;    /* its head starts as a logger's lines do */
 	bool titled;    /* it is pytest's, in the report under one title */
 	bool calls;     /* it has a stack */
+	size_t run;     /* how many parts of DETAIL_WORDS follow one that is */
 	uint64_t place; /* a hash of its place in the project, or 0 */
 	size_t floor, ceiling; /* what lies between is in no other part */
 	struct failure_part

@@ -55,7 +55,9 @@ on_edited(void *context, char *const *paths, size_t count, int64_t at_ms)
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (dotenv_is_usual(paths[i]))
-			runtime_notify(&runner->runtime, (struct notice){.kind = NOTICE_ENV_FILE, .text = paths[i]});
+			runtime_notify(&runner->runtime,
+			               (struct notice){.kind = NOTICE_ENV_FILE,
+			                               .text = paths[i]});
 		files[i] = examine(runner, paths[i], built, written);
 		if (files[i].derived)
 			continue;
