@@ -78,6 +78,7 @@ static const char *const tallies[] = {
 	"^failed examples",
 	"^failing tests",
 	"^tests failed",
+	"^[  failed  ] ",
 	"^fail  tests failed",
 	"^fail$",
 	"^fail\t",
