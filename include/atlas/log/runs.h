@@ -16,7 +16,8 @@ struct run_summary {
 	char detail[sizeof(((struct journal_event){0}).detail)];
 	int64_t ready_us;
 	size_t reloads;
-	bool stopped; /* by us, for stop_cause */
+	int64_t reloaded_us; /* the last time */
+	bool stopped;        /* by us, for stop_cause */
 	enum journal_cause stop_cause;
 	bool killed;               /* after its grace period */
 	struct journal_event exit; /* its time_us is 0 if none is recorded */

@@ -5,6 +5,8 @@
 #include "log/store/store_session.h"
 #include "log/store/timeline.h"
 
+#define SAME_EDIT_US 50000
+
 void
 run_summaries_free(struct run_summaries *runs)
 {
@@ -31,8 +33,8 @@ add_event(struct run_summary *run, const struct journal_event *event)
 	case JOURNAL_RELOAD:
 		if (run->exit.time_us != 0 && !run->exit.watched)
 			break;
-		/* One that only ends a stop is the second half of a reload. */
-		run->reloads += !run->stopped;
+		run->reloads++;
+		run->reloaded_us = event->time_us;
 		run->stopped = false;
 		run->exit.time_us = 0;
 		break;
@@ -40,6 +42,10 @@ add_event(struct run_summary *run, const struct journal_event *event)
 		/* What a program has left behind is stopped after its end. */
 		if (run->exit.time_us != 0 && !run->exit.watched)
 			break;
+		/* A watcher's stop may lie inside a reload that is counted. */
+		run->reloads -=
+			event->cause == CAUSE_WATCH && run->reloads > 0 &&
+			run->reloaded_us + SAME_EDIT_US >= event->time_us;
 		run->stopped = true;
 		run->stop_cause = event->cause;
 		break;
