@@ -24,6 +24,7 @@ atlas_SOURCES = \
 	src/cli/cmd_down.c \
 	src/cli/cmd_errors.c \
 	src/cli/cmd_history.c \
+	src/cli/cmd_hook.c \
 	src/cli/cmd_init.c \
 	src/cli/cmd_logs.c \
 	src/cli/cmd_mcp.c \
@@ -183,6 +184,7 @@ libatlas_a_SOURCES = \
 	src/front/http/token.c \
 	src/front/methods.c \
 	src/front/request.c \
+	src/front/roots.c \
 	src/front/rpc.c \
 	src/front/server.c \
 	src/front/session.c \
@@ -301,6 +303,7 @@ libatlas_a_SOURCES = \
 	src/project/files.c \
 	src/project/names.c \
 	src/project/project.c \
+	src/project/trust.c \
 	src/project/wire.c \
 	src/project/worktree.c \
 	src/reader/config_tool.c \
@@ -377,6 +380,8 @@ libatlas_a_SOURCES = \
 	src/runner/status_file.c \
 	src/runner/tunnel.c \
 	src/runner/watch.c \
+	src/setup/hook.c \
+	src/setup/json_edit.c \
 	src/setup/registration.c \
 	src/setup/setup_client.c \
 	src/setup/setup_entry.c \

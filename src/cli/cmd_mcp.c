@@ -160,8 +160,8 @@ serve_stack(const struct invocation *invocation, struct error *err)
 	if (project == NULL)
 		return EXIT_FAILURE;
 
-	const struct role roles[] = {reader_role(project, unmasked),
-	                             control_role(project, unmasked)};
+	struct role roles[] = {reader_role(project, unmasked),
+	                       control_role(project, unmasked)};
 	struct server server = {
 		.toolset = &stack_toolset,
 		.read_only = read_only,
@@ -170,7 +170,13 @@ serve_stack(const struct invocation *invocation, struct error *err)
 		.roles = roles,
 		.role_count = read_only ? 1 : 2,
 	};
-	return serve(invocation, &server, project->root, err);
+	bool nowhere = !flag_given(invocation, "dir") &&
+	               !flag_given(invocation, "listen") &&
+	               project_is_nowhere(project);
+
+	roles[0].awaits_roots = roles[1].awaits_roots = nowhere;
+	return serve(invocation, &server,
+	             nowhere ? "the client's workspace" : project->root, err);
 }
 
 static bool

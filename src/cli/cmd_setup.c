@@ -36,16 +36,6 @@ carry_out(struct plan *plan, const char *path, bool apply, struct error *err)
 	return true;
 }
 
-static const struct client *
-choose_client(const char *name, struct error *err)
-{
-	for (const struct client *row = clients; row->name != NULL; row++)
-		if (strcmp(row->name, name) == 0)
-			return row;
-	error_set(err, "expected %s, not '%s'", cmd_setup.operands, name);
-	return NULL;
-}
-
 static bool
 choose_scope(const struct client *client, const char *scope, bool *in_project,
              struct error *err)
@@ -60,9 +50,12 @@ choose_scope(const struct client *client, const char *scope, bool *in_project,
 }
 
 static struct project *
-choose_project(const struct invocation *invocation, struct error *err)
+choose_project(const struct invocation *invocation, const struct plan *plan,
+               struct error *err)
 {
-	auto_project struct project *project = flag_project(invocation, err);
+	auto_project struct project *project =
+		plan->trusted != NULL ? project_find(plan->trusted, err)
+				      : flag_project(invocation, err);
 
 	if (project == NULL ||
 	    faccessat(project->fd, NAME_CONFIG, F_OK, 0) == 0)
@@ -77,23 +70,35 @@ choose_project(const struct invocation *invocation, struct error *err)
 static int
 run(const struct invocation *invocation, struct error *err)
 {
-	const struct client *client =
-		choose_client(invocation->operands[0], err);
+	const struct client *client = client_named(invocation->operands[0]);
 	auto_project struct project *project = NULL;
 	auto_plan struct plan plan = {
 		.uninstall = flag_given(invocation, "uninstall"),
 		.force = flag_given(invocation, "force"),
 	};
 
-	if (client == NULL ||
+	bool hooks = flag_given(invocation, "hooks");
+
+	if (client == NULL)
+		error_set(err, "expected %s, not '%s'", cmd_setup.operands,
+		          invocation->operands[0]);
+	else if (hooks && client->hooks_file == NULL)
+		error_set(err, "--hooks is for %s", cmd_hook.operands);
+	if (err->text != NULL || client == NULL ||
 	    !choose_scope(client, flag_value(invocation, "scope"), &plan.shared,
 	                  err))
 		return EXIT_USAGE;
-	if (plan.shared && (project = choose_project(invocation, err)) == NULL)
+	if ((!flag_given(invocation, "dir") && !plan_trust(&plan, err)) ||
+	    (plan.shared &&
+	     (project = choose_project(invocation, &plan, err)) == NULL))
 		return EXIT_FAILURE;
 
 	auto_free char *path = client_file(client, project);
-	return client_plan(client, &plan, path, err) &&
+	return ((hooks && plan.uninstall) ||
+	        client_plan(client, &plan, path, err)) &&
+	                       (!(hooks || plan.uninstall) ||
+	                        client_plan_hooks(client, &plan, project,
+	                                          err)) &&
 	                       carry_out(&plan, path,
 	                                 flag_given(invocation, "apply"), err)
 	               ? EXIT_SUCCESS
@@ -102,7 +107,8 @@ run(const struct invocation *invocation, struct error *err)
 
 const struct command cmd_setup = {
 	.name = "setup",
-	.operands = "claude-code|codex|cursor|omp",
+	.operands = "claude-code|codex|cursor|gemini|omp|opencode|vscode|"
+		    "windsurf|zed",
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Register atlas with a coding agent.",
@@ -113,7 +119,10 @@ const struct command cmd_setup = {
 			{.name = "scope",
                          .value = "SCOPE",
                          .help = "user or project (default: user; project for "
-                                 "cursor)"},
+                                 "cursor and vscode)"},
+			{.name = "hooks",
+                         .help = "also check the stack after each edit "
+                                 "(claude-code, codex)"},
 			{.name = "uninstall", .help = "remove the entry"},
 			{.name = "force",
                          .help = "even if atlas setup did not write the entry"},

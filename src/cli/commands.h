@@ -12,6 +12,7 @@ extern const struct command cmd_doctor;
 extern const struct command cmd_down;
 extern const struct command cmd_errors;
 extern const struct command cmd_history;
+extern const struct command cmd_hook;
 extern const struct command cmd_init;
 extern const struct command cmd_logs;
 extern const struct command cmd_mcp;

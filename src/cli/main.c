@@ -16,7 +16,8 @@ static const struct command *const commands[] = {
 	&cmd_mcp,     &cmd_dev,     &cmd_down,    &cmd_check,  &cmd_status,
 	&cmd_logs,    &cmd_errors,  &cmd_history, &cmd_start,  &cmd_stop,
 	&cmd_restart, &cmd_reload,  &cmd_run,     &cmd_attach, &cmd_init,
-	&cmd_config,  &cmd_sandbox, &cmd_allow,   &cmd_setup,  &cmd_doctor,
+	&cmd_config,  &cmd_sandbox, &cmd_allow,   &cmd_setup,  &cmd_hook,
+	&cmd_doctor,
 };
 
 /* The confined processes that run this same executable, by their argv[0]. */

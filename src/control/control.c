@@ -46,7 +46,7 @@ static const char *const session_variables[] = {
 };
 
 static json_t *
-describe_session(void)
+describe_session(const json_t *client)
 {
 	json_auto_t *session = json_object();
 
@@ -58,17 +58,19 @@ describe_session(void)
 			json_object_set_new(session, *name,
 			                    json_from_text(value));
 	}
+	json_object_set(session, "threadId",
+	                json_object_get(client, "threadId"));
 	return json_object_size(session) > 0 ? steal(&session) : NULL;
 }
 
-/* context is the client's name and version, as it gave them. */
+/* context is the client's name, version and threadId, as it gave them. */
 static json_t *
 describe_caller(struct span context)
 {
 	static const char *const keys[] = {"name", "version"};
 	json_auto_t *client = json_loadb(context.data, context.len, 0, NULL);
 	json_t *caller = json_pack("{s:s, s:o*}", "kind", "agent", "session",
-	                           describe_session());
+	                           describe_session(client));
 
 	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
 		const char *text = json_get_string(client, keys[i]);

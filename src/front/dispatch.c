@@ -395,3 +395,16 @@ dispatch_end(void)
 		handle_reap(self.handles[i]);
 	diagnostics_flush();
 }
+
+bool
+dispatch_awaits_roots(void)
+{
+	return self.handle_count > 0 && handle_awaits_roots(self.handles[0]);
+}
+
+void
+dispatch_set_roots(struct span roots)
+{
+	for (size_t i = 0; i < self.handle_count; i++)
+		handle_set_roots(self.handles[i], roots);
+}

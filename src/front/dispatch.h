@@ -57,4 +57,12 @@ void dispatch_hold(bool held);
 /* Ends the brokers, and with them the workers. */
 void dispatch_end(void);
 
+/*
+ * Calls wait until the brokers of such roles are given the client's
+ * directories, each with its NUL; there may be none. Only the first time
+ * counts.
+ */
+bool dispatch_awaits_roots(void);
+void dispatch_set_roots(struct span roots);
+
 #endif

@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/budget.h"
 #include "atlas/base/utf8.h"
+#include "front/roots.h"
 
 /* An error may quote a name, which may be of any length. */
 #define ERROR_TEXT_MAX 8192
@@ -259,6 +260,7 @@ request_call(struct request *request, enum lane lane, const char *name,
 		buf_add(&context, request->session->credentials);
 	else
 		buf_puts(&context, "{}");
+	roots_ask(request->session);
 	request->waits = lane == LANE_WAIT;
 	request->on_answer = on_answer;
 	request->ticket = dispatch_submit(

@@ -3,6 +3,7 @@
 #include "atlas/base/ascii.h"
 #include "atlas/base/rawjson.h"
 #include "front/methods.h"
+#include "front/roots.h"
 
 /* Together they bound what jansson allocates for a message. */
 #define DEPTH_MAX 128
@@ -120,6 +121,7 @@ start_request(struct request *request, const char *method, struct params params)
 			request->progress_token =
 				xstrndup(token.data, token.len);
 	}
+	peer_add_thread(&request->peer, meta);
 	method_dispatch(request, method, params);
 }
 
@@ -153,6 +155,7 @@ receive_message(struct session *session, struct rpc_batch *batch,
 
 	if (method == NULL &&
 	    (result != NULL || json_object_get(message, "error") != NULL)) {
+		roots_response(id, result);
 		toolcall_response(session, id, result);
 		return;
 	}

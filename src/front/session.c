@@ -51,9 +51,25 @@ peer_describe(struct peer *peer, const json_t *capabilities, const json_t *info)
 	                   json_is_object(elicitation) &&
 	                   (json_object_size(elicitation) == 0 ||
 	                    json_object_get(elicitation, "form") != NULL);
+	peer->has_roots =
+		json_is_object(json_object_get(capabilities, "roots"));
 	json_decref(peer->info);
 	peer->info = json_pack("{s:o*, s:o*}", "name", short_text(info, "name"),
 	                       "version", short_text(info, "version"));
+}
+
+void
+peer_add_thread(struct peer *peer, const json_t *meta)
+{
+	json_t *thread = short_text(meta, "threadId");
+
+	if (thread == NULL)
+		return;
+
+	json_t *info = json_pack("{so}", "threadId", thread);
+
+	json_object_update_new(info, peer->info);
+	peer->info = info;
 }
 
 void

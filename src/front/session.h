@@ -35,7 +35,8 @@ enum rpc_code {
 struct peer {
 	enum revision revision;
 	bool can_elicit;
-	json_t *info; /* its name and version, or NULL */
+	bool has_roots;
+	json_t *info; /* its name, version and threadId, or NULL */
 };
 
 struct session;
@@ -99,6 +100,10 @@ void session_close(struct session *session);
 
 const char *revision_name(enum revision revision);
 bool revision_parse(struct span name, enum revision *revision);
+
+/* Adds the id of the conversation that a request's _meta names, as Codex's do.
+ */
+void peer_add_thread(struct peer *peer, const json_t *meta);
 
 /* Replaces all but the revision. */
 void peer_describe(struct peer *peer, const json_t *capabilities,

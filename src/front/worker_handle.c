@@ -13,6 +13,7 @@
 struct worker_handle {
 	const struct role *role;
 	enum handle_state state;
+	bool awaits_roots;
 	pid_t pid; /* the broker's */
 	int socket;
 	uint32_t generation; /* of the worker last asked for */
@@ -156,7 +157,8 @@ handle_fork(const struct role *role, int diagnostics, struct error *err)
 	handle->pid = broker_fork(role, diagnostics, &handle->socket, err);
 	if (handle->pid < 0)
 		return NULL;
-	if (role->start != START_ON_CALL)
+	handle->awaits_roots = role->awaits_roots;
+	if (role->start != START_ON_CALL && !handle->awaits_roots)
 		tell_broker(handle, MSG_SPAWN);
 	return steal(&handle);
 }
@@ -170,6 +172,26 @@ handle_attach(struct worker_handle *handle, struct event_base *base,
 		base, handle->socket, EV_READ | EV_PERSIST, on_broker, handle));
 	handle->overdue = xcheck(evtimer_new(base, on_overdue, handle));
 	event_add(handle->readable, NULL);
+	if (!handle->awaits_roots)
+		expect_start(handle);
+}
+
+bool
+handle_awaits_roots(const struct worker_handle *handle)
+{
+	return handle->awaits_roots;
+}
+
+void
+handle_set_roots(struct worker_handle *handle, struct span roots)
+{
+	if (!handle->awaits_roots)
+		return;
+	handle->awaits_roots = false;
+	packet_send(handle->socket,
+	            (struct message){.type = MSG_ROOTS, .body = roots});
+	if (handle->role->start != START_ON_CALL)
+		tell_broker(handle, MSG_SPAWN);
 	expect_start(handle);
 }
 
@@ -182,7 +204,7 @@ handle_socket(const struct worker_handle *handle)
 bool
 handle_is_awaited(const struct worker_handle *handle)
 {
-	return handle->role->start == START_AWAITED &&
+	return handle->role->start == START_AWAITED && !handle->awaits_roots &&
 	       (handle->state == HANDLE_STARTING ||
 	        handle->state == HANDLE_SPAWNING);
 }

@@ -61,4 +61,8 @@ void handle_abandon(struct worker_handle *handle, const char *why);
 void handle_hang_up(struct worker_handle *handle);
 void handle_reap(struct worker_handle *handle);
 
+/* As dispatch_awaits_roots() and dispatch_set_roots(), for one broker. */
+bool handle_awaits_roots(const struct worker_handle *handle);
+void handle_set_roots(struct worker_handle *handle, struct span roots);
+
 #endif

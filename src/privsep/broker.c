@@ -231,8 +231,28 @@ confine(struct broker *broker, const struct reach *reach, struct error *err)
 	return sandbox_load_filter(role->broker_policy, err);
 }
 
+/* The client could as well have started us there. It chooses only once. */
+static bool
+take_roots(struct role *role, int front, int diagnostics, struct error *err)
+{
+	struct packet roots;
+
+	if (!role->awaits_roots)
+		return true;
+	io_close_others((int[]){front, diagnostics, role->project->fd}, 3);
+	if (!packet_receive(front, &roots, NULL) ||
+	    roots.message.type != MSG_ROOTS)
+		_exit(EXIT_SUCCESS);
+
+	const struct project *named = project_among(roots.message.body, err);
+
+	if (named != NULL)
+		role->project = named;
+	return named != NULL || err->text == NULL;
+}
+
 static _Noreturn void
-become_broker(const struct role *role, int front, int diagnostics)
+become_broker(struct role *role, int front, int diagnostics)
 {
 	struct broker broker = {
 		.role = role, .front = front, .worker = -1, .unclaimed = -1};
@@ -243,7 +263,8 @@ become_broker(const struct role *role, int front, int diagnostics)
 	if (role->start == START_ON_CALL)
 		poll(&(struct pollfd){.fd = front, .events = POLLIN}, 1,
 		     YIELD_MS);
-	if (!isolate(role, front, diagnostics, &err) ||
+	if (!take_roots(role, front, diagnostics, &err) ||
+	    !isolate(role, front, diagnostics, &err) ||
 	    !role->prepare(role, &reach, &err) ||
 	    !open_program(&broker, &reach, &err) ||
 	    !confine(&broker, &reach, &err)) {
@@ -267,10 +288,11 @@ broker_fork(const struct role *role, int diagnostics, int *socket,
 {
 	auto_close int ours = -1, theirs = -1;
 	auto_free char *name = xasprintf("broker-%s", role->name);
+	struct role own = *role;
 	pid_t pid = packet_pair(&ours, &theirs) ? program_fork(name) : -1;
 
 	if (pid == 0)
-		become_broker(role, theirs, diagnostics);
+		become_broker(&own, theirs, diagnostics);
 	if (pid < 0)
 		error_sys(err, "cannot start the %s broker", role->name);
 	else

@@ -9,7 +9,7 @@ message_take(struct span *bytes, struct message *message)
 		return MESSAGE_PARTIAL;
 	memcpy(&header, bytes->data, sizeof(header));
 	if (header.len > MESSAGE_MAX || header.type < MSG_CALL ||
-	    header.type > MSG_REFUSED)
+	    header.type > MSG_ROOTS)
 		return MESSAGE_INVALID;
 	if (bytes->len - sizeof(header) < header.len)
 		return MESSAGE_PARTIAL;

@@ -1,7 +1,9 @@
 #include "atlas/project/project.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/path.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
+#include "atlas/project/trust.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -33,12 +35,15 @@ check_owner(const char *dir, const char *name, struct error *err)
 		return true;
 	if (stat(path, &target) < 0)
 		target = link;
-	return (files_trusted_owner(link.st_uid) &&
-	        files_trusted_owner(target.st_uid)) ||
-	       error_set(err,
-	                 "%s belongs to another user; if you trust it, name "
-	                 "its directory with --dir",
-	                 path);
+	if (trust_covers(dir, link.st_uid) && trust_covers(dir, target.st_uid))
+		return true;
+	error_of_kind(err, ERROR_FOREIGN,
+	              "%s belongs to another user; if you trust it, name its "
+	              "directory with --dir%s",
+	              path,
+	              geteuid() == 0 ? ", or run 'atlas setup' there" : "");
+	err->subject = xstrdup(dir);
+	return false;
 }
 
 /* The nearest ancestor of start that holds a config, else start. */
@@ -82,6 +87,38 @@ project_find(const char *dir, struct error *err)
 	*project = (struct project){
 		.root = steal(&root), .fd = fd, .open = files_open};
 	return project;
+}
+
+bool
+project_is_nowhere(const struct project *project)
+{
+	auto_free char *named = home_path("");
+	auto_free char *home = realpath(named, NULL);
+
+	return !holds_config(project->root) &&
+	       (strcmp(project->root, "/") == 0 ||
+	        (home != NULL && strcmp(project->root, home) == 0));
+}
+
+struct project *
+project_among(struct span dirs, struct error *err)
+{
+	auto_project struct project *first = NULL;
+
+	for (struct span dir; span_split(&dirs, '\0', &dir);) {
+		auto_free char *path = xstrndup(dir.data, dir.len);
+
+		if (chdir(path) < 0)
+			continue;
+
+		auto_project struct project *project = project_find(NULL, err);
+
+		if (project == NULL || holds_config(project->root))
+			return steal(&project);
+		if (first == NULL)
+			first = steal(&project);
+	}
+	return steal(&first);
 }
 
 void

@@ -1,36 +1,26 @@
+#include "setup/json_edit.h"
 #include "atlas/base/invisible.h"
-#include "atlas/base/json.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/setup/setup_entry.h"
 
-#define SERVERS "mcpServers"
 #define SPACE " \t\r\n"
 
-/* The copies have the text's length, so a place in one is a place in all. */
-struct document {
-	struct span text;
-	struct buf bare;   /* with comments blanked, for rawjson */
-	struct buf strict; /* also without what only jansson would refuse */
-	struct span root;  /* within bare, as are all spans below */
-};
-
+/* An item of an object or an array. */
 struct member {
-	struct span key; /* empty if there is no such member */
+	struct span key; /* in an array, the value; empty if there is no item */
 	struct span value;
-	const char *after_previous; /* the value before it, or the brace */
+	const char *after_previous; /* the value before it, or the bracket */
 };
 
-#define auto_document CLEANUP(document_free)
-
-static void
-document_free(struct document *doc)
+void
+json_document_free(struct json_document *doc)
 {
 	buf_free(&doc->bare);
 	buf_free(&doc->strict);
 }
 
 static void
-blank(struct document *doc, size_t at, size_t len)
+blank(struct json_document *doc, size_t at, size_t len)
 {
 	for (size_t i = at; i < at + len; i++)
 		if (doc->bare.data[i] != '\n')
@@ -66,7 +56,7 @@ comment_length(const char *text)
 }
 
 static void
-document_open(struct document *doc, struct span text, bool comments)
+copy_text(struct json_document *doc, struct span text, bool comments)
 {
 	size_t trailing = 0; /* a comma that follows a value */
 	char last = '\0';
@@ -100,7 +90,7 @@ document_open(struct document *doc, struct span text, bool comments)
 
 /* The same bytes in the text. */
 static struct span
-original(const struct document *doc, const char *start, const char *end)
+original(const struct json_document *doc, const char *start, const char *end)
 {
 	return (struct span){doc->text.data + (start - doc->bare.data),
 	                     (size_t)(end - start)};
@@ -115,8 +105,8 @@ trim_end(struct span text)
 	return text;
 }
 
-static bool
-says(struct span value, const char *text)
+bool
+json_value_says(struct span value, const char *text)
 {
 	auto_buf struct buf decoded = {0};
 
@@ -124,25 +114,27 @@ says(struct span value, const char *text)
 	       span_is(buf_span(&decoded), text);
 }
 
-/* The last of that name, as clients take it; for NULL, the last of all. */
+/* The item whose value starts there; for NULL, the last. */
 static struct member
-find_member(struct span object, const char *name)
+find_member(struct span container, const char *value)
 {
 	struct member found = {SPAN(""), SPAN(""), ""};
-	struct span items = rawjson_items(object);
+	struct span items = rawjson_items(container);
 	struct member next = {.after_previous = items.data};
 
-	while (rawjson_next(&items, &next.key) &&
-	       rawjson_next(&items, &next.value)) {
-		if (name == NULL || says(next.key, name))
+	while (rawjson_next(&items, &next.key)) {
+		next.value = next.key;
+		if (span_starts(container, "{"))
+			rawjson_next(&items, &next.value);
+		if (value == NULL || next.value.data == value)
 			found = next;
 		next.after_previous = span_end(next.value);
 	}
 	return found;
 }
 
-static size_t
-count_items(struct span container)
+size_t
+json_value_count(struct span container)
 {
 	struct span items = rawjson_items(container), item;
 	size_t count = 0;
@@ -152,55 +144,47 @@ count_items(struct span container)
 	return count;
 }
 
-static bool
-is_plain(struct span entry)
+struct span
+json_document_original(const struct json_document *doc, struct span part)
 {
-	struct span args = rawjson_member(entry, "args");
-	struct span type = rawjson_member(entry, "type");
-	struct span items = rawjson_items(args), first;
-
-	return span_starts(args, "[") && count_items(args) == 1 &&
-	       rawjson_next(&items, &first) && says(first, "mcp") &&
-	       (type.len == 0 || says(type, "stdio")) &&
-	       count_items(rawjson_member(entry, "env")) == 0 &&
-	       rawjson_member(entry, "url").len == 0;
+	return original(doc, part.data, span_end(part));
 }
 
-static bool
-find(const struct entry_format *format, struct span text,
-     struct server_entry *entry, struct error *err)
+bool
+json_document_open(struct json_document *doc, struct span text, bool comments,
+                   struct error *err)
 {
-	auto_document struct document doc = {0};
 	json_error_t problem;
 
 	/* jansson passes over one that follows a number. */
 	if (memchr(text.data, '\0', text.len) != NULL)
 		return error_set(err, "invalid JSON: it holds a NUL byte");
-	document_open(&doc, text, format->comments);
-	if (span_trim(without_bom(text)).len == 0)
-		return true;
+	copy_text(doc,
+	          span_trim(without_bom(text)).len > 0 ? text : SPAN("{}\n"),
+	          comments);
 
-	json_auto_t *root = json_loadb(doc.strict.data, doc.strict.len,
+	json_auto_t *root = json_loadb(doc->strict.data, doc->strict.len,
 	                               JSON_DECODE_INT_AS_REAL |
 	                                       JSON_ALLOW_NUL | JSON_DECODE_ANY,
 	                               &problem);
 	if (root == NULL)
 		return error_set(err, "invalid JSON at line %d, column %d",
 		                 problem.line, problem.column);
-	if (!json_is_object(root))
-		return error_set(err, "not a JSON object");
+	return json_is_object(root) || error_set(err, "not a JSON object");
+}
 
-	struct span servers = rawjson_member(doc.root, SERVERS);
-	if (servers.len > 0 && !span_starts(servers, "{"))
-		return error_set(err, SERVERS " is not a JSON object");
+bool
+json_document_find(const struct json_document *doc, const char *const *path,
+                   char opening, struct span *value, struct error *err)
+{
+	for (*value = doc->root; *path != NULL; path++) {
+		bool array = path[1] == NULL && opening == '[';
 
-	struct span value = rawjson_member(servers, ENTRY_NAME);
-	struct span command = rawjson_member(value, "command");
-	entry->present = value.len > 0;
-	entry->plain = is_plain(value);
-	if (rawjson_string(command, &entry->command))
-		entry->command_literal =
-			original(&doc, command.data, span_end(command));
+		*value = rawjson_member(*value, *path);
+		if (value->len > 0 && !span_starts(*value, array ? "[" : "{"))
+			return error_set(err, "%s is not a JSON %s", *path,
+			                 array ? "array" : "object");
+	}
 	return true;
 }
 
@@ -212,7 +196,7 @@ struct layout {
 };
 
 static struct layout
-layout_of(const struct document *doc)
+layout_of(const struct json_document *doc)
 {
 	struct layout layout = {text_newline(doc->text), SPAN("  "), ": "};
 	struct member last = find_member(doc->root, NULL);
@@ -241,48 +225,57 @@ add_break(struct buf *out, struct layout layout, int depth)
 		buf_add(out, layout.unit);
 }
 
-static void
-add_key(struct buf *out, struct layout layout, int depth, const char *key)
-{
-	add_break(out, layout, depth);
-	buf_printf(out, "\"%s\"%s", key, layout.colon);
-}
+static void add_value(struct buf *out, struct layout layout, int depth,
+                      json_t *value);
 
 static void
-add_entry(struct buf *out, const struct entry_format *format,
-          struct layout layout, const char *command)
+add_item(struct buf *out, struct layout layout, int depth, const char *key,
+         json_t *value)
 {
-	buf_putc(out, '{');
-	if (format->with_type) {
-		add_key(out, layout, 3, "type");
-		buf_puts(out, "\"stdio\",");
+	add_break(out, layout, depth);
+	if (key != NULL)
+		buf_printf(out, "\"%s\"%s", key, layout.colon);
+	add_value(out, layout, depth, value);
+}
+
+/* A list of words stays on one line. */
+static void
+add_value(struct buf *out, struct layout layout, int depth, json_t *value)
+{
+	const char *key, *separator = "{";
+	json_t *item;
+
+	if (json_is_object(json_array_get(value, 0))) {
+		buf_putc(out, '[');
+		add_item(out, layout, depth + 1, NULL,
+		         json_array_get(value, 0));
+		add_break(out, layout, depth);
+		buf_putc(out, ']');
+	} else if (json_object_size(value) > 0) {
+		json_object_foreach(value, key, item) {
+			buf_puts(out, separator);
+			add_item(out, layout, depth + 1, key, item);
+			separator = ",";
+		}
+		add_break(out, layout, depth);
+		buf_putc(out, '}');
+	} else {
+		json_write(out, value, 0);
 	}
-	add_key(out, layout, 3, "command");
-	json_write_string(out, span_of(command));
-	buf_putc(out, ',');
-	add_key(out, layout, 3, "args");
-	buf_puts(out, "[\"mcp\"]");
-	if (format->with_env) {
-		buf_putc(out, ',');
-		add_key(out, layout, 3, "env");
-		buf_puts(out, "{}");
-	}
-	add_break(out, layout, 2);
-	buf_putc(out, '}');
 }
 
 /*
- * Makes member the last of an object at that depth. It goes after any comment,
- * which so stays beside what it was written about.
+ * Makes member the last of a container at that depth. It goes after any
+ * comment, which so stays beside what it was written about.
  */
 static void
-append_member(struct buf *out, const struct document *doc, struct span object,
-              int depth, struct span member)
+append_member(struct buf *out, const struct json_document *doc,
+              struct span container, int depth, struct span member)
 {
-	struct member last = find_member(object, NULL);
+	struct member last = find_member(container, NULL);
 	const char *from =
-		last.key.len > 0 ? span_end(last.value) : object.data + 1;
-	struct span gap = original(doc, from, span_end(object) - 1);
+		last.key.len > 0 ? span_end(last.value) : container.data + 1;
+	struct span gap = original(doc, from, span_end(container) - 1);
 	struct span comments = trim_end(gap);
 	bool comma = memchr(from, ',', gap.len) != NULL;
 	struct layout layout = layout_of(doc);
@@ -305,43 +298,47 @@ append_member(struct buf *out, const struct document *doc, struct span object,
 	text_splice(out, doc->text, gap, buf_span(&with));
 }
 
-static void
-put(const struct entry_format *format, struct span text, const char *command,
-    struct buf *out)
+/* The item inside new containers, one for each key of the path. */
+static json_t *
+wrap(const char *const *path, const char *key, json_t *item)
 {
-	auto_document struct document doc = {0};
-	auto_buf struct buf member = {0};
+	if (*path != NULL)
+		return json_pack("{so}", *path, wrap(path + 1, key, item));
+	return key != NULL ? json_pack("{sO}", key, item)
+	                   : json_pack("[O]", item);
+}
 
-	if (span_trim(without_bom(text)).len == 0)
-		text = SPAN("{}\n");
-	document_open(&doc, text, format->comments);
+void
+json_document_put(const struct json_document *doc, const char *const *path,
+                  const char *key, struct span old, json_t *item,
+                  struct buf *out)
+{
+	struct layout layout = layout_of(doc);
+	struct span container = doc->root;
+	auto_buf struct buf text = {0};
+	int depth = 0;
 
-	struct layout layout = layout_of(&doc);
-	struct span servers = rawjson_member(doc.root, SERVERS);
-	struct span old = rawjson_member(servers, ENTRY_NAME);
-	if (servers.len == 0) {
-		add_key(&member, layout, 1, SERVERS);
-		buf_putc(&member, '{');
-	}
-	if (old.len == 0)
-		add_key(&member, layout, 2, ENTRY_NAME);
-	add_entry(&member, format, layout, command);
-
+	for (; *path != NULL && rawjson_member(container, *path).len > 0;
+	     depth++)
+		container = rawjson_member(container, *path++);
 	if (old.len > 0) {
-		text_splice(out, text, original(&doc, old.data, span_end(old)),
-		            buf_span(&member));
-	} else if (servers.len > 0) {
-		append_member(out, &doc, servers, 1, buf_span(&member));
-	} else {
-		add_break(&member, layout, 1);
-		buf_putc(&member, '}');
-		append_member(out, &doc, doc.root, 0, buf_span(&member));
+		add_value(&text, layout, depth + 1, item);
+		text_splice(out, doc->text, json_document_original(doc, old),
+		            buf_span(&text));
+		return;
 	}
+
+	json_auto_t *value =
+		*path != NULL ? wrap(path + 1, key, item) : json_incref(item);
+
+	add_item(&text, layout, depth + 1, *path != NULL ? *path : key, value);
+	append_member(out, doc, container, depth, buf_span(&text));
 }
 
 /* Takes out a member, one comma, and its line if it had that to itself. */
 static void
-remove_member(struct buf *out, const struct document *doc, struct member member)
+remove_member(struct buf *out, const struct json_document *doc,
+              struct member member)
 {
 	const char *end = span_end(member.value);
 	const char *comma = end + strspn(end, SPACE);
@@ -369,37 +366,44 @@ remove_member(struct buf *out, const struct document *doc, struct member member)
 }
 
 static bool
-has_comment(const struct document *doc, struct span part)
+has_comment(const struct json_document *doc, struct span part)
 {
-	return span_trim(without_bom(doc->text)).len != doc->root.len ||
-	       memcmp(original(doc, part.data, part.data).data, part.data,
+	return memcmp(original(doc, part.data, part.data).data, part.data,
 	              part.len) != 0;
 }
 
 static bool
-drop(const struct entry_format *format, struct span text, struct buf *out)
+holds_more(const struct json_document *doc, struct span container)
 {
-	auto_document struct document doc = {0};
-
-	document_open(&doc, text, format->comments);
-
-	struct member servers = find_member(doc.root, SERVERS);
-	if (count_items(servers.value) > 2 ||
-	    has_comment(&doc, servers.value)) {
-		remove_member(out, &doc,
-		              find_member(servers.value, ENTRY_NAME));
-		return true;
-	}
-	remove_member(out, &doc, servers);
-
-	size_t needless = 1 + (rawjson_member(doc.root, "$schema").len > 0);
-	return count_items(doc.root) > 2 * needless ||
-	       has_comment(&doc, doc.root);
+	return json_value_count(container) >
+	               (span_starts(container, "{") ? 2 : 1) ||
+	       has_comment(doc, container);
 }
 
-#define JSON_FORMAT .find = find, .put = put, .drop = drop
+bool
+json_document_drop(const struct json_document *doc, const char *const *path,
+                   struct span old, struct buf *out)
+{
+	struct span holder = doc->root;
+	struct span doomed = rawjson_member(holder, *path);
 
-const struct entry_format format_claude = {JSON_FORMAT, .with_type = true,
-                                           .with_env = true};
-const struct entry_format format_cursor = {JSON_FORMAT, .comments = true};
-const struct entry_format format_omp = {JSON_FORMAT, .with_type = true};
+	for (struct span container = doomed; *path != NULL; path++) {
+		struct span inner = path[1] != NULL
+		                            ? rawjson_member(container, path[1])
+		                            : old;
+
+		if (holds_more(doc, container)) {
+			holder = container;
+			doomed = inner;
+		}
+		container = inner;
+	}
+	remove_member(out, doc, find_member(holder, doomed.data));
+
+	size_t needless = 1 + (rawjson_member(doc->root, "$schema").len > 0);
+
+	return holder.data != doc->root.data ||
+	       json_value_count(doc->root) > 2 * needless ||
+	       span_trim(without_bom(doc->text)).len != doc->root.len ||
+	       has_comment(doc, doc->root);
+}

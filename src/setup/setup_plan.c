@@ -1,6 +1,9 @@
 #include "atlas/setup/setup_plan.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/json.h"
+#include "atlas/base/path.h"
+#include "atlas/project/project.h"
+#include "atlas/project/trust.h"
 #include "setup/setup_program.h"
 
 #define RUN_LIMIT_S 60
@@ -14,6 +17,7 @@ plan_free(struct plan *plan)
 		settings_free(&plan->changes[i].file);
 	}
 	free(plan->changes);
+	free(plan->trusted);
 }
 
 struct setup_change *
@@ -60,7 +64,7 @@ install(struct setup_change *change, const struct entry_format *format,
 	auto_buf struct buf literal = {0};
 	const struct settings *file = &change->file;
 
-	if (server_entry_is_ours(entry)) {
+	if (server_entry_is_ours(entry) && entry->command_literal.len > 0) {
 		json_write_string(&literal, span_of(command));
 		text_splice(&change->text, buf_span(&file->text),
 		            entry->command_literal, buf_span(&literal));
@@ -140,6 +144,33 @@ plan_entry(struct plan *plan, const char *path,
 }
 
 bool
+plan_trust(struct plan *plan, struct error *err)
+{
+	auto_error struct error refusal = {0};
+	auto_project struct project *project = project_find(NULL, &refusal);
+	const char *dir = refusal.subject;
+	struct stat checkout;
+
+	if (refusal.kind != ERROR_FOREIGN || geteuid() != 0 ||
+	    plan->uninstall || stat(dir, &checkout) < 0 || checkout.st_uid == 0)
+		return true;
+
+	auto_free char *path = state_path(TRUST_FILE);
+	struct setup_change *change = plan_add(plan, CHANGE_WRITE, NULL);
+
+	change->private = true;
+	if (!settings_read(&change->file, path, err))
+		return false;
+	trust_add(buf_span(&change->file.text), dir, checkout.st_uid,
+	          &change->text);
+	buf_printf(&change->shown,
+	           "trust the project in %s, which belongs to user %u", dir,
+	           (unsigned)checkout.st_uid);
+	plan->trusted = xstrdup(dir);
+	return true;
+}
+
+bool
 change_apply(const struct plan *plan, const struct setup_change *change,
              struct error *err)
 {
@@ -148,7 +179,7 @@ change_apply(const struct plan *plan, const struct setup_change *change,
 	switch (change->kind) {
 	case CHANGE_WRITE:
 		return settings_write(&change->file, buf_span(&change->text),
-		                      plan->shared, err);
+		                      plan->shared && !change->private, err);
 	case CHANGE_REMOVE:
 		return settings_remove(&change->file, err);
 	case CHANGE_REMOVE_DIR:

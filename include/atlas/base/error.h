@@ -21,6 +21,7 @@ enum error_kind {
 	ERROR_NOT_OFFERED,  /* the engine has no such tool */
 	ERROR_LOST,         /* a worker gave no answer */
 	ERROR_USAGE,        /* an option is at fault */
+	ERROR_FOREIGN,      /* subject: a project that is another user's */
 	ERROR_KIND_COUNT,
 };
 

@@ -33,6 +33,9 @@ enum message_type {
 	MSG_OPEN,    /* the id says what; the body is a name */
 	MSG_OPENED,  /* a struct file_info, with the descriptor */
 	MSG_REFUSED, /* the id is an errno; the body says why */
+
+	/* First from the front, to a broker that awaits it. */
+	MSG_ROOTS, /* the client's directories, each with its NUL */
 };
 
 struct message_header {

@@ -20,6 +20,7 @@ struct role {
 	const char *const *environment; /* all else is wiped; NULL ends them */
 
 	const struct project *project; /* NULL if the role has none */
+	bool awaits_roots; /* the client may name a better project */
 	bool unmasked;
 	void *data;
 

@@ -7,6 +7,7 @@
 #define ATLAS_PROJECT_PROJECT_H
 
 #include "atlas/base/error.h"
+#include "atlas/base/span.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -66,6 +67,15 @@ struct project {
  * the user's or root's; if none does, the working directory.
  */
 struct project *project_find(const char *dir, struct error *err);
+
+/* Whether it is just the home or "/", where some clients start all servers. */
+bool project_is_nowhere(const struct project *project);
+
+/*
+ * Of directories that each end in NUL, the first that is in a project, or else
+ * the first. NULL without an error if none exists. It changes directory.
+ */
+struct project *project_among(struct span dirs, struct error *err);
 
 void project_free(struct project **project);
 

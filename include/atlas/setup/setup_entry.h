@@ -14,7 +14,8 @@
 struct server_entry {
 	bool present;
 	bool plain; /* it starts a program with the one argument "mcp" */
-	struct span command_literal; /* within the text, with its quotes */
+	struct span command_literal; /* within the text, with its quotes; or
+	                                empty */
 	struct buf command;
 };
 
@@ -38,15 +39,24 @@ struct entry_format {
 	/* Returns false if what is left is not worth a file. */
 	bool (*drop)(const struct entry_format *format, struct span text,
 	             struct buf *out);
-	bool comments;  /* JSON that may have comments and trailing commas */
-	bool with_type; /* what a new JSON entry spells out */
+	const char *section; /* the JSON object of servers */
+	const char *type;    /* what a new JSON entry spells out, or NULL */
+	bool comments; /* JSON that may have comments and trailing commas */
 	bool with_env;
+	bool one_list;           /* "command" holds the arguments too */
+	const char *hook_client; /* for a hook: the operand of atlas hook */
 };
 
 extern const struct entry_format format_claude;
 extern const struct entry_format format_codex;
-extern const struct entry_format format_cursor;
+extern const struct entry_format
+	format_cursor; /* and Gemini's and Windsurf's */
 extern const struct entry_format format_omp;
+extern const struct entry_format format_opencode;
+extern const struct entry_format format_vscode;
+extern const struct entry_format format_zed;
+extern const struct entry_format format_claude_hook;
+extern const struct entry_format format_codex_hook;
 
 /* Appends text with part, which lies within it, replaced. */
 void text_splice(struct buf *out, struct span text, struct span part,

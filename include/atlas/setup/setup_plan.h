@@ -19,6 +19,7 @@ struct setup_change {
 	enum change_kind kind;
 	struct buf shown; /* holds nothing that was read from the file */
 	struct settings file;
+	bool private; /* the user's alone, whatever the plan's scope */
 	struct buf text;
 	const char *argv[5]; /* the last may be file.path */
 };
@@ -36,6 +37,7 @@ struct plan {
 	bool force;
 	bool shared; /* the files are a project's */
 	enum finding found;
+	char *trusted;    /* the project that it is to trust, or NULL */
 	const char *note; /* what is left for the user to do */
 	struct setup_change *changes;
 	size_t count;
@@ -55,6 +57,12 @@ bool plan_entry(struct plan *plan, const char *path,
 
 /* The same for OMP, whose entry is in a plugin's directory. */
 bool plan_omp(struct plan *plan, const char *path, struct error *err);
+
+/*
+ * For root in a checkout of another user's, as in a dev container: adds the
+ * change that lets it find the project there without --dir.
+ */
+bool plan_trust(struct plan *plan, struct error *err);
 
 bool change_apply(const struct plan *plan, const struct setup_change *change,
                   struct error *err);
