@@ -17,22 +17,22 @@ endif
 noinst_LIBRARIES = libatlas.a
 
 atlas_SOURCES = \
-	src/cli/cmd_check.c \
-	src/cli/cmd_config.c \
-	src/cli/cmd_dev.c \
-	src/cli/cmd_doctor.c \
-	src/cli/cmd_down.c \
-	src/cli/cmd_errors.c \
-	src/cli/cmd_history.c \
-	src/cli/cmd_hook.c \
-	src/cli/cmd_init.c \
-	src/cli/cmd_logs.c \
-	src/cli/cmd_mcp.c \
-	src/cli/cmd_run.c \
-	src/cli/cmd_setup.c \
-	src/cli/cmd_start_stop.c \
-	src/cli/cmd_status.c \
 	src/cli/command.c \
+	src/cli/commands/cmd_check.c \
+	src/cli/commands/cmd_config.c \
+	src/cli/commands/cmd_dev.c \
+	src/cli/commands/cmd_doctor.c \
+	src/cli/commands/cmd_down.c \
+	src/cli/commands/cmd_errors.c \
+	src/cli/commands/cmd_history.c \
+	src/cli/commands/cmd_hook.c \
+	src/cli/commands/cmd_init.c \
+	src/cli/commands/cmd_logs.c \
+	src/cli/commands/cmd_mcp.c \
+	src/cli/commands/cmd_run.c \
+	src/cli/commands/cmd_setup.c \
+	src/cli/commands/cmd_start_stop.c \
+	src/cli/commands/cmd_status.c \
 	src/cli/complete.c \
 	src/cli/detach.c \
 	src/cli/listen.c \
