@@ -302,8 +302,8 @@ libatlas_a_SOURCES = \
 	src/privsep/worker.c \
 	src/project/files.c \
 	src/project/names.c \
+	src/project/owner_trust.c \
 	src/project/project.c \
-	src/project/trust.c \
 	src/project/wire.c \
 	src/project/worktree.c \
 	src/reader/config_tool.c \

@@ -3,7 +3,7 @@
 #include "atlas/base/path.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
-#include "atlas/project/trust.h"
+#include "atlas/project/owner_trust.h"
 
 #include <fcntl.h>
 #include <libgen.h>

@@ -2,8 +2,8 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/json.h"
 #include "atlas/base/path.h"
+#include "atlas/project/owner_trust.h"
 #include "atlas/project/project.h"
-#include "atlas/project/trust.h"
 #include "setup/setup_program.h"
 
 #define RUN_LIMIT_S 60

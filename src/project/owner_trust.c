@@ -1,4 +1,4 @@
-#include "atlas/project/trust.h"
+#include "atlas/project/owner_trust.h"
 #include "atlas/base/io.h"
 #include "atlas/base/json.h"
 #include "atlas/base/path.h"

@@ -1,6 +1,6 @@
 /* The projects of other users that this one has chosen to trust. */
-#ifndef ATLAS_PROJECT_TRUST_H
-#define ATLAS_PROJECT_TRUST_H
+#ifndef ATLAS_PROJECT_OWNER_TRUST_H
+#define ATLAS_PROJECT_OWNER_TRUST_H
 
 #include "atlas/base/buf.h"
 
