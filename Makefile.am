@@ -227,6 +227,7 @@ libatlas_a_SOURCES = \
 	src/log/query/cursor.c \
 	src/log/query/error_crashes.c \
 	src/log/query/error_groups.c \
+	src/log/query/error_noise.c \
 	src/log/query/error_query.c \
 	src/log/query/error_scope.c \
 	src/log/query/error_text.c \

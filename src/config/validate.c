@@ -1,15 +1,19 @@
 #include "atlas/base/alloc.h"
 #include "atlas/config/config.h"
+#include "atlas/log/pattern.h"
 #include "atlas/project/names.h"
 #include "config/guess.h"
 #include "config/stages.h"
 
 #include <strings.h>
 
+#define IGNORE_QUERIES_MAX 256
+
 struct checker {
 	struct config *config;
 	struct report *report;
 	size_t guesses;
+	size_t ignore_queries;
 };
 
 /* Finding a member's place costs a search, which a full list is spared. */
@@ -111,6 +115,28 @@ check_port(struct checker *c, const struct service_config *service)
 }
 
 static void
+check_ignore_errors(struct checker *c, const struct service_config *service)
+{
+	const struct text_list *queries = &service->ignore_errors;
+
+	for (size_t i = 0; i < queries->count; i++) {
+		auto_error struct error err = {0};
+
+		if (c->ignore_queries++ == IGNORE_QUERIES_MAX)
+			refuse(c, queries, "all services together may have %d entries", IGNORE_QUERIES_MAX);
+		if (c->ignore_queries > IGNORE_QUERIES_MAX)
+			return;
+
+		struct span query = span_of(queries->items[i]);
+		struct pattern *pattern = span_trim(query).len > 0 ? pattern_new(query, &err) : NULL;
+
+		if (pattern == NULL)
+			refuse(c, queries, "entry %zu is %s", i + 1, err.text != NULL ? "no valid query" : "blank");
+		pattern_free(pattern);
+	}
+}
+
+static void
 check_service(struct checker *c, struct service_config *service)
 {
 	const struct ready_config *ready = service->ready;
@@ -119,6 +145,7 @@ check_service(struct checker *c, struct service_config *service)
 	for (size_t i = 0; i < service->depends_on.count; i++)
 		check_dependency(c, service, &service->depends_on.items[i]);
 	check_port(c, service);
+	check_ignore_errors(c, service);
 	if (service->max_memory != 0 &&
 	    service->memory_warn >= service->max_memory)
 		refuse(c, &service->memory_warn, "must be below max_memory");

@@ -37,9 +37,9 @@
 	}
 #define MAX_BYTES                          \
 	NUMBER("max_bytes", 1000, 4 << 20, \
-	       "Size limit of the reply; the newest lines are kept.")
+	       "Size limit of the reply.")
 #define WAIT_TIMEOUT \
-	NUMBER("timeout_s", 1, STACK_WAIT_MAX_S, "For wait: 1-600, default 25.")
+	NUMBER("timeout_s", 1, STACK_WAIT_MAX_S, "For wait; default 25.")
 
 static const char *const levels[] = {"error", "warn", NULL};
 
@@ -87,7 +87,7 @@ static const struct param follow_params[] = {
 static const struct param errors_params[] = {
 	ANY_LOG,
 	SINCE_MINUTES,
-	NUMBER("limit", 1, 500, "The newest N distinct errors."),
+	NUMBER("limit", 1, 500, "At most N errors."),
 	EXCLUDE,
 	MAX_BYTES,
 	{0},
@@ -164,7 +164,7 @@ static const struct tool tools[] = {
 	{
 		.name = "atlas_status",
 		.about = "Is atlas dev running, and what is each service's "
-			 "state, port, exit code and note? Call this first.",
+			 "state, port, errors and note? Call this first.",
 		.lane = LANE_QUICK,
 	},
 	{
@@ -303,14 +303,19 @@ const struct toolset stack_toolset = {
 		"atlas.yaml, their logs and its actions. Use it instead of "
 		"starting servers or reading log files yourself.\n"
 		"- Call atlas_status first: what is up, and what has failed.\n"
+		"- After each edit, call atlas_check. It waits for reloads and "
+		"rebuilds, then says ok, or gives the causes. Do not sleep or "
+		"restart first.\n"
+		"- If it says that a service did not reload, call "
+		"atlas_restart_service with wait: true, and check again.\n"
+		"- Some faults show only on a request: send one with atlas_request.\n"
 		"- To learn why something fails, call atlas_errors. Use "
 		"atlas_logs for the latest lines and atlas_logs_search to find "
 		"text.\n"
-		"- To see what a change or a request causes, take a cursor "
+		"- To see what something else causes, take a cursor "
 		"from atlas_logs_follow, act, then pass the cursor back; "
 		"'until' waits for a line.\n"
-		"- After a fix, call atlas_restart_service with wait: true. It "
-		"answers that the new process is ready, or why it failed.\n"
+		"- After you edit atlas.yaml or an env file, call atlas_reload.\n"
 		"- atlas_config lists services and actions. Set confirmed: "
 		"true on atlas_run_action only after the user has approved its "
 		"confirm text.\n"

@@ -121,6 +121,20 @@ def test_what_is_new_comes_first(project, mcp):
     assert "bad is no name" in new and "the cache is cold" in old
 
 
+def test_known_noise_is_set_aside(project, mcp, compiling):
+    compiling("badA badnoise", ignore_errors=["/bad[ab]\\b/", "BADNOISE"])
+    assert mcp.text("atlas_check").startswith("ok")
+    assert row(mcp, "types")["errors"] == 0
+    for text in mcp.text("atlas_errors"), project.atlas("errors").stdout:
+        assert "set aside by ignore_errors" in text and "is no name" not in text
+    project.write("cart.py", "badnoise badreal")
+    assert "badreal" in mcp.error("atlas_check")
+
+    project.configure({"types": {**QUICK, "ignore_errors": ["fine", "/(/"]}})
+    refused = project.atlas("config", "check", check=False).stderr
+    assert "ignore_errors: entry 2 is no valid query" in refused
+
+
 def test_chatter_is_no_reload_and_old_code_is_named(project, mcp):
     loop = "import time\nprint('ERROR: once')\nwhile True: print('tick'); time.sleep(0.05)\n"
     project.write("job.py", loop)

@@ -1,5 +1,6 @@
 #include "atlas/base/alloc.h"
 #include "log/query/error_crashes.h"
+#include "log/query/error_noise.h"
 #include "log/query/failures.h"
 #include "log/query/log_record.h"
 #include "log/store/timeline.h"
@@ -121,6 +122,16 @@ add_crash(struct error_entry *entry, const struct log_failure *failure,
 		crash_end_entry(entry, &part->group->newest, period, query);
 }
 
+static bool
+ended_in_crash(const struct log_failure *failure, const struct error_period *period, const struct log_query *query)
+{
+	struct error_entry entry = error_entry(failure, query);
+
+	add_crash(&entry, failure, period, query);
+	log_records_free(&entry.lines);
+	return entry.crashed;
+}
+
 /* Lists failures by rank, and crashes among them by time, without the errors
  * that are listed. */
 static void
@@ -133,6 +144,8 @@ list_period(struct error_list *list, const struct error_period *period,
 		crash_groups_of(period, groups, &crash_count);
 	auto_failures struct failures failures =
 		failures_of(groups, period->stretches.ranges);
+
+	auto_error_noise struct error_noise noise = {.query = query};
 
 	list->distinct = crash_count;
 	list->overflowed = groups->overflowed;
@@ -148,6 +161,10 @@ list_period(struct error_list *list, const struct error_period *period,
 				list, crash_entry(&crashes[crash++], query));
 		if (group == NULL || is_among(group, listed))
 			continue;
+		if (listed == NULL && error_noise_covers(&noise, &failures.items[i]) && !ended_in_crash(&failures.items[i], period, query)) {
+			list->ignored++;
+			continue;
+		}
 		list->distinct++;
 		if (!has_room(list, query, bytes))
 			continue;

@@ -1,0 +1,29 @@
+/* The errors that a service's ignore_errors sets aside. */
+#ifndef ATLAS_LOG_QUERY_ERROR_NOISE_H
+#define ATLAS_LOG_QUERY_ERROR_NOISE_H
+
+#include "atlas/config/model.h"
+#include "atlas/log/query.h"
+#include "log/query/failures.h"
+
+/* Set query and zero the rest. The configuration is read when first needed. */
+struct error_noise {
+	const struct log_query *query;
+	bool loaded;
+	struct config *config; /* NULL if it is invalid: then nothing is noise */
+	const struct service_config *service; /* whose queries are compiled */
+	struct noise_query {
+		struct pattern *pattern;
+		struct pattern_matcher *matcher;
+	} *queries;
+	size_t count;
+};
+
+#define auto_error_noise CLEANUP(error_noise_free)
+
+void error_noise_free(struct error_noise *noise);
+
+/* Whether a query matches each of a failure's errors, its summaries aside. */
+bool error_noise_covers(struct error_noise *noise, const struct log_failure *failure);
+
+#endif
