@@ -123,15 +123,20 @@ check_ignore_errors(struct checker *c, const struct service_config *service)
 		auto_error struct error err = {0};
 
 		if (c->ignore_queries++ == IGNORE_QUERIES_MAX)
-			refuse(c, queries, "all services together may have %d entries", IGNORE_QUERIES_MAX);
+			refuse(c, queries,
+			       "all services together may have %d entries",
+			       IGNORE_QUERIES_MAX);
 		if (c->ignore_queries > IGNORE_QUERIES_MAX)
 			return;
 
 		struct span query = span_of(queries->items[i]);
-		struct pattern *pattern = span_trim(query).len > 0 ? pattern_new(query, &err) : NULL;
+		struct pattern *pattern = span_trim(query).len > 0
+		                                  ? pattern_new(query, &err)
+		                                  : NULL;
 
 		if (pattern == NULL)
-			refuse(c, queries, "entry %zu is %s", i + 1, err.text != NULL ? "no valid query" : "blank");
+			refuse(c, queries, "entry %zu is %s", i + 1,
+			       err.text != NULL ? "no valid query" : "blank");
 		pattern_free(pattern);
 	}
 }

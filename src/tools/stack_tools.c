@@ -35,9 +35,7 @@
 		TEXT("where",                                            \
 		     "On JSON or logfmt fields: status>=500 req.id=abc") \
 	}
-#define MAX_BYTES                          \
-	NUMBER("max_bytes", 1000, 4 << 20, \
-	       "Size limit of the reply.")
+#define MAX_BYTES NUMBER("max_bytes", 1000, 4 << 20, "Size limit of the reply.")
 #define WAIT_TIMEOUT \
 	NUMBER("timeout_s", 1, STACK_WAIT_MAX_S, "For wait; default 25.")
 
@@ -85,12 +83,8 @@ static const struct param follow_params[] = {
 };
 
 static const struct param errors_params[] = {
-	ANY_LOG,
-	SINCE_MINUTES,
-	NUMBER("limit", 1, 500, "At most N errors."),
-	EXCLUDE,
-	MAX_BYTES,
-	{0},
+	ANY_LOG, SINCE_MINUTES, NUMBER("limit", 1, 500, "At most N errors."),
+	EXCLUDE, MAX_BYTES,     {0},
 };
 
 static const struct param metrics_params[] = {
@@ -308,14 +302,16 @@ const struct toolset stack_toolset = {
 		"restart first.\n"
 		"- If it says that a service did not reload, call "
 		"atlas_restart_service with wait: true, and check again.\n"
-		"- Some faults show only on a request: send one with atlas_request.\n"
+		"- Some faults show only on a request: send one with "
+                "atlas_request.\n"
 		"- To learn why something fails, call atlas_errors. Use "
 		"atlas_logs for the latest lines and atlas_logs_search to find "
 		"text.\n"
 		"- To see what something else causes, take a cursor "
 		"from atlas_logs_follow, act, then pass the cursor back; "
 		"'until' waits for a line.\n"
-		"- After you edit atlas.yaml or an env file, call atlas_reload.\n"
+		"- After you edit atlas.yaml or an env file, call "
+                "atlas_reload.\n"
 		"- atlas_config lists services and actions. Set confirmed: "
 		"true on atlas_run_action only after the user has approved its "
 		"confirm text.\n"

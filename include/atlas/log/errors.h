@@ -25,7 +25,7 @@ struct error_list {
 	struct error_entry *entries;
 	size_t count;
 	size_t distinct; /* found, with or without an entry */
-	size_t ignored; /* further ones, which ignore_errors sets aside */
+	size_t ignored;  /* further ones, which ignore_errors sets aside */
 	bool overflowed; /* there are more than that, or may be */
 };
 

@@ -29,17 +29,23 @@ compile_for(struct error_noise *noise, const char *name)
 		noise->config = config_load(noise->query->project, &err);
 	noise->loaded = true;
 
-	const struct service_config *service = noise->config != NULL ? config_service(noise->config, name) : NULL;
+	const struct service_config *service =
+		noise->config != NULL ? config_service(noise->config, name)
+				      : NULL;
 
 	if (service == noise->service)
 		return;
 	forget_queries(noise);
 	noise->service = service;
-	for (size_t i = 0; service != NULL && i < service->ignore_errors.count; i++) {
-		struct pattern *pattern = pattern_new(span_of(service->ignore_errors.items[i]), &err);
+	for (size_t i = 0; service != NULL && i < service->ignore_errors.count;
+	     i++) {
+		struct pattern *pattern = pattern_new(
+			span_of(service->ignore_errors.items[i]), &err);
 
 		if (pattern != NULL)
-			*array_push(noise->queries, noise->count) = (struct noise_query){pattern, pattern_matcher_new(pattern, NULL)};
+			*array_push(noise->queries,
+			            noise->count) = (struct noise_query){
+				pattern, pattern_matcher_new(pattern, NULL)};
 	}
 }
 
@@ -47,17 +53,20 @@ compile_for(struct error_noise *noise, const char *name)
 static bool
 matches(const struct error_noise *noise, const struct scan_hit *hit)
 {
-	const struct log_query plain = {.project = noise->query->project, .unnumbered = true};
+	const struct log_query plain = {.project = noise->query->project,
+	                                .unnumbered = true};
 	auto_log_records struct log_records lines = {0};
 	auto_error struct error err = {0};
 	size_t count;
 	auto_free struct log_place *places = log_places_of(hit, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		struct span text = log_records_add(&lines, &plain, places[i], NULL)->text;
+		struct span text =
+			log_records_add(&lines, &plain, places[i], NULL)->text;
 
 		for (size_t j = 0; j < noise->count; j++)
-			if (pattern_matches(noise->queries[j].matcher, text, &err))
+			if (pattern_matches(noise->queries[j].matcher, text,
+			                    &err))
 				return true;
 	}
 	return false;
@@ -67,8 +76,10 @@ bool
 error_noise_covers(struct error_noise *noise, const struct log_failure *failure)
 {
 	compile_for(noise, failure->best->group->newest.log->stem);
-	for (const struct failure_part *part = failure->first; noise->count > 0 && part != NULL; part = part->next)
-		if ((part == failure->best || part->detail != DETAIL_SUMMARY) && !matches(noise, &part->group->newest))
+	for (const struct failure_part *part = failure->first;
+	     noise->count > 0 && part != NULL; part = part->next)
+		if ((part == failure->best || part->detail != DETAIL_SUMMARY) &&
+		    !matches(noise, &part->group->newest))
 			return false;
 	return noise->count > 0;
 }

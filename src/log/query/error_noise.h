@@ -10,12 +10,13 @@
 struct error_noise {
 	const struct log_query *query;
 	bool loaded;
-	struct config *config; /* NULL if it is invalid: then nothing is noise */
+	struct config
+		*config; /* NULL if it is invalid: then nothing is noise */
 	const struct service_config *service; /* whose queries are compiled */
 	struct noise_query {
 		struct pattern *pattern;
 		struct pattern_matcher *matcher;
-	} *queries;
+	} * queries;
 	size_t count;
 };
 
@@ -24,6 +25,7 @@ struct error_noise {
 void error_noise_free(struct error_noise *noise);
 
 /* Whether a query matches each of a failure's errors, its summaries aside. */
-bool error_noise_covers(struct error_noise *noise, const struct log_failure *failure);
+bool error_noise_covers(struct error_noise *noise,
+                        const struct log_failure *failure);
 
 #endif

@@ -123,7 +123,8 @@ add_crash(struct error_entry *entry, const struct log_failure *failure,
 }
 
 static bool
-ended_in_crash(const struct log_failure *failure, const struct error_period *period, const struct log_query *query)
+ended_in_crash(const struct log_failure *failure,
+               const struct error_period *period, const struct log_query *query)
 {
 	struct error_entry entry = error_entry(failure, query);
 
@@ -161,7 +162,9 @@ list_period(struct error_list *list, const struct error_period *period,
 				list, crash_entry(&crashes[crash++], query));
 		if (group == NULL || is_among(group, listed))
 			continue;
-		if (listed == NULL && error_noise_covers(&noise, &failures.items[i]) && !ended_in_crash(&failures.items[i], period, query)) {
+		if (listed == NULL &&
+		    error_noise_covers(&noise, &failures.items[i]) &&
+		    !ended_in_crash(&failures.items[i], period, query)) {
 			list->ignored++;
 			continue;
 		}

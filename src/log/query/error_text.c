@@ -136,7 +136,8 @@ error_report_write_notices(struct buf *out, const struct error_report *report,
                            size_t shown)
 {
 	if (report->current.distinct == 0)
-		buf_puts(out, has_earlier(report) || report->current_only || report->current.ignored > 0
+		buf_puts(out, has_earlier(report) || report->current_only ||
+		                              report->current.ignored > 0
 		                      ? "(no current errors)\n"
 		                      : "(no errors)\n");
 	if (report->timed_out) {
@@ -145,7 +146,10 @@ error_report_write_notices(struct buf *out, const struct error_report *report,
 		buf_puts(out, ")\n");
 	}
 	if (report->current.ignored > 0)
-		buf_printf(out, "(%zu set aside by ignore_errors; atlas_logs shows all)\n", report->current.ignored);
+		buf_printf(out,
+		           "(%zu set aside by ignore_errors; atlas_logs shows "
+		           "all)\n",
+		           report->current.ignored);
 	log_pruned_write(out, report->pruned);
 	if (report->unsure != NULL) {
 		buf_puts(out, "(the journal of ");
