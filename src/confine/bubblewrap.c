@@ -28,7 +28,12 @@ struct mount_plan {
 	const struct path_rules *rules;
 	const char **argv;
 	size_t count;
-	const char **sealed; /* to make read-only once all is mounted */
+	/*
+	 * Directories to make read-only once all is mounted. That is slow, so it
+	 * is left to Landlock where that can do it.
+	 */
+	bool with_landlock;
+	const char **sealed;
 	size_t sealed_count;
 	struct arena *arena;
 };
@@ -86,7 +91,8 @@ add_hidden(struct mount_plan *plan, const struct path_rule *rule)
 		return;
 	}
 	add(plan, "--tmpfs", rule->path);
-	*array_push(plan->sealed, plan->sealed_count) = rule->path;
+	if (!plan->with_landlock || path_rules_above(plan->rules, rule)->grant == GRANT_WRITE)
+		*array_push(plan->sealed, plan->sealed_count) = rule->path;
 }
 
 static void
@@ -212,6 +218,16 @@ may_mount(void)
 	       (caps[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN)) != 0;
 }
 
+/* For each bind, bubblewrap reads the table of all the mounts so far. */
+static bool
+can_wait(const struct path_rules *rules, const struct path_rule *rule)
+{
+	for (const struct path_rule *other = rule + 1; other < rules->items + rules->count; other++)
+		if (path_within(other->path, rule->path))
+			return false;
+	return rule->grant == GRANT_HIDDEN && strcmp(rule->path, "/dev") != 0;
+}
+
 static void
 make_plan(struct mount_plan *plan, const char *program)
 {
@@ -224,8 +240,10 @@ make_plan(struct mount_plan *plan, const char *program)
 	    plan->rules->items[0].grant == GRANT_WRITE ? "--bind" : "--ro-bind",
 	    "/", "/");
 	add_pins(plan);
-	for (size_t i = 1; i < plan->rules->count; i++)
-		add_rule(plan, &plan->rules->items[i]);
+	for (int late = 0; late <= 1; late++)
+		for (size_t i = 1; i < plan->rules->count; i++)
+			if (can_wait(plan->rules, &plan->rules->items[i]) == late)
+				add_rule(plan, &plan->rules->items[i]);
 	/* Where ttyname() looks for a terminal that is not in /dev/pts. */
 	if (terminal != NULL)
 		add(plan, "--dev-bind-try", terminal, "/dev/console");
@@ -287,10 +305,8 @@ read_holder(int socket, pid_t *holder, struct error *err)
 }
 
 static pid_t
-start(const char *program, const struct path_rules *rules, int socket)
+start(const char *program, struct mount_plan plan, int socket)
 {
-	struct mount_plan plan = {.rules = rules};
-
 	make_plan(&plan, program);
 
 	pid_t pid = spawn(&(struct spawn_options){
@@ -307,7 +323,7 @@ start(const char *program, const struct path_rules *rules, int socket)
 }
 
 bool
-bubblewrap_enter(const char *program, struct path_rules *rules,
+bubblewrap_enter(const char *program, struct path_rules *rules, bool with_landlock,
                  struct error *err)
 {
 	hide_sockets(rules);
@@ -319,7 +335,7 @@ bubblewrap_enter(const char *program, struct path_rules *rules,
 		    0)
 			return error_sys(err, "cannot make a socket");
 
-		pid_t pid = start(program, rules, ends[1]);
+		pid_t pid = start(program, (struct mount_plan){.rules = rules, .with_landlock = with_landlock}, ends[1]);
 		if (pid < 0)
 			return error_sys(err, "cannot run %s", program);
 		io_close_others(ends, 1);

@@ -72,7 +72,7 @@ bool confine_self(struct path_rules *rules, const char *bubblewrap,
                   bool landlock, bool in_stack, struct error *err);
 
 /* Its two layers. */
-bool bubblewrap_enter(const char *program, struct path_rules *rules,
+bool bubblewrap_enter(const char *program, struct path_rules *rules, bool with_landlock,
                       struct error *err);
 bool landlock_layer_enter(const struct path_rules *rules, bool mounted,
                           bool in_stack, struct error *err);

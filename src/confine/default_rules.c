@@ -262,13 +262,13 @@ is_covered(struct rule_builder *b, const char *missing)
 {
 	char *dir = dirname(arena_text(&b->arena, span_of(missing)));
 
-	while (!exists(dir))
-		dir = dirname(dir);
-	for (size_t i = 0; i < b->rules->count; i++)
-		if (b->rules->items[i].grant == GRANT_HIDDEN &&
-		    path_within(b->rules->items[i].path, dir))
-			return true;
-	return false;
+	for (;; dir = dirname(dir)) {
+		for (size_t i = 0; i < b->rules->count; i++)
+			if (b->rules->items[i].grant == GRANT_HIDDEN && path_within(b->rules->items[i].path, dir))
+				return true;
+		if (exists(dir))
+			return false;
+	}
 }
 
 static void

@@ -329,7 +329,7 @@ confine_self(struct path_rules *rules, const char *bubblewrap, bool landlock,
 	if (rules->count == 0)
 		return error_set(err, "only atlas itself runs " CONFINE_VERB);
 	if (bubblewrap != NULL) {
-		if (!bubblewrap_enter(bubblewrap, rules, err))
+		if (!bubblewrap_enter(bubblewrap, rules, landlock, err))
 			return false;
 		if (dir == NULL || chdir(dir) < 0)
 			return error_sys(err, "cannot enter the working "

@@ -200,8 +200,7 @@ const struct hidden_row hidden_rows[] = {
 		.paths = "$XDG_RUNTIME_DIR $SSH_AUTH_SOCK $DOCKER_HOST "
 			 "$DBUS_SESSION_BUS_ADDRESS $TMUX $NVIM "
 			 "$VSCODE_IPC_HOOK_CLI /tmp/.X11-unix /tmp/.ICE-unix "
-			 "/tmp/tmux-* /tmp/ssh-* /tmp/dbus-* /tmp/zellij-* "
-			 "/tmp/nvim.* /tmp/emacs* /tmp/podman-run-* ~/.screen "
+			 "/tmp/@(tmux-|ssh-|dbus-|zellij-|nvim.|emacs|podman-run-)* ~/.screen "
 			 "~/.colima ~/.lima /var/snap/lxd/common "
 			 "/var/lib/lxd /var/lib/incus /mnt/wslg "
 			 "$XDG_DATA_HOME/containers",
@@ -221,12 +220,9 @@ const char protected_in_home[] =
 	"~/.profile ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout "
 	"~/.bash_aliases ~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin ~/.gitconfig "
 	"~/.vimrc ~/.tmux.conf ~/bin ~/.local/bin $XDG_CONFIG_HOME "
-	"$GRADLE_USER_HOME/init.* $XDG_CACHE_HOME/p10k-* "
-	"$XDG_CACHE_HOME/gitstatus $XDG_CACHE_HOME/*zsh* $XDG_CACHE_HOME/fish "
-	"$XDG_CACHE_HOME/antidote $XDG_CACHE_HOME/oh-my-posh "
-	"$XDG_CACHE_HOME/nvim $XDG_CACHE_HOME/JetBrains "
-	"$XDG_CACHE_HOME/pre-commit $XDG_CACHE_HOME/opencode "
-	"$XDG_CACHE_HOME/claude* $XDG_CACHE_HOME/yay $XDG_CACHE_HOME/paru";
+	"$GRADLE_USER_HOME/init.* "
+	"$XDG_CACHE_HOME/@(p10k-*|gitstatus|*zsh*|fish|antidote|oh-my-posh|nvim|"
+	"JetBrains|pre-commit|opencode|claude*|yay|paru)";
 
 const struct workspace_row workspace_rows[] = {
 	{"pnpm-workspace.yaml", ""},

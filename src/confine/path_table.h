@@ -6,7 +6,7 @@
 
 /*
  * In all these tables, paths is a list with spaces between. A path may end in a
- * pattern for glob(3), and may start with "~/", or with "$NAME" for a variable
+ * pattern for fnmatch(3), and may start with "~/", or with "$NAME" for a variable
  * of the runner's; it is left out if that is not set. The XDG variables have
  * their defaults. A row with paths NULL ends a table.
  */

@@ -7,8 +7,9 @@
 #include "atlas/project/files.h"
 #include "confine/path_table.h"
 
+#include <dirent.h>
 #include <fcntl.h>
-#include <glob.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <pwd.h>
 #include <sys/stat.h>
@@ -104,20 +105,15 @@ static void
 add_matches(const char ***items, size_t *count, const char *path,
             struct arena **arena)
 {
-	const char *name = strrchr(path, '/') + 1;
-	auto_buf struct buf pattern = {0};
-	glob_t found;
+	const char *pattern = strrchr(path, '/') + 1;
+	const char *parent = arena_text(arena, span_between(path, pattern));
+	DIR *dir = opendir(parent);
 
-	for (const char *c = path; c < name; c++)
-		buf_printf(&pattern, "%s%c", strchr("*?[\\", *c) ? "\\" : "",
-		           *c);
-	buf_puts(&pattern, name);
-	if (glob(buf_string(&pattern), GLOB_NOSORT, NULL, &found) != 0)
-		return;
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		*array_push(*items, *count) =
-			arena_text(arena, span_of(found.gl_pathv[i]));
-	globfree(&found);
+	for (const struct dirent *entry; dir != NULL && (entry = readdir(dir));)
+		if (fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0)
+			*array_push(*items, *count) = arena_printf(arena, "%s%s", parent, entry->d_name);
+	if (dir != NULL)
+		closedir(dir);
 }
 
 struct text_list
