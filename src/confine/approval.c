@@ -278,10 +278,17 @@ approval_holds(const struct confine_subject *subject)
 	json_auto_t *record = read_record(subject->project, ALLOWED);
 	json_auto_t *asked = digests_of(subject, NULL);
 	auto_free char *name = confine_subject_name(subject);
+	json_t *approved = json_object_get(record, "approved"), *other;
+	const char *key;
 
-	return json_equal(
-		json_object_get(json_object_get(record, "approved"), name),
-		asked);
+	if (!subject->ad_hoc)
+		return json_equal(json_object_get(approved, name), asked);
+	/* A person has typed its command, so only the rights need approval. */
+	json_object_foreach(approved, key, other)
+		if (json_equal(json_object_get(other, "rights"),
+		               json_object_get(asked, "rights")))
+			return true;
+	return false;
 }
 
 static void

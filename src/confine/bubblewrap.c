@@ -29,8 +29,8 @@ struct mount_plan {
 	const char **argv;
 	size_t count;
 	/*
-	 * Directories to make read-only once all is mounted. That is slow, so it
-	 * is left to Landlock where that can do it.
+	 * Directories to make read-only once all is mounted. That is slow, so
+	 * it is left to Landlock where that can do it.
 	 */
 	bool with_landlock;
 	const char **sealed;
@@ -82,6 +82,7 @@ mount_grant(const struct path_rule *rule)
 static void
 add_hidden(struct mount_plan *plan, const struct path_rule *rule)
 {
+	const struct path_rule *above = rule;
 	struct stat stat;
 
 	if (lstat(rule->path, &stat) < 0 || S_ISLNK(stat.st_mode))
@@ -91,7 +92,12 @@ add_hidden(struct mount_plan *plan, const struct path_rule *rule)
 		return;
 	}
 	add(plan, "--tmpfs", rule->path);
-	if (!plan->with_landlock || path_rules_above(plan->rules, rule)->grant == GRANT_WRITE)
+
+	/* Landlock's rights add up from the root down. */
+	while (plan->with_landlock && above != NULL &&
+	       above->grant != GRANT_WRITE)
+		above = path_rules_above(plan->rules, above);
+	if (above != NULL)
 		*array_push(plan->sealed, plan->sealed_count) = rule->path;
 }
 
@@ -222,7 +228,8 @@ may_mount(void)
 static bool
 can_wait(const struct path_rules *rules, const struct path_rule *rule)
 {
-	for (const struct path_rule *other = rule + 1; other < rules->items + rules->count; other++)
+	for (const struct path_rule *other = rule + 1;
+	     other < rules->items + rules->count; other++)
 		if (path_within(other->path, rule->path))
 			return false;
 	return rule->grant == GRANT_HIDDEN && strcmp(rule->path, "/dev") != 0;
@@ -242,7 +249,8 @@ make_plan(struct mount_plan *plan, const char *program)
 	add_pins(plan);
 	for (int late = 0; late <= 1; late++)
 		for (size_t i = 1; i < plan->rules->count; i++)
-			if (can_wait(plan->rules, &plan->rules->items[i]) == late)
+			if (can_wait(plan->rules, &plan->rules->items[i]) ==
+			    late)
 				add_rule(plan, &plan->rules->items[i]);
 	/* Where ttyname() looks for a terminal that is not in /dev/pts. */
 	if (terminal != NULL)
@@ -264,20 +272,29 @@ join_users(int namespace)
 	        setns(namespace, CLONE_NEWUSER) == 0);
 }
 
-/* bubblewrap may nest a second user namespace in the one that has the mounts.
- */
-static bool
-join(pid_t holder, struct error *err)
+/* bubblewrap may nest a second user namespace in that which has the mounts. */
+bool
+bubblewrap_join(struct namespaces *built, struct error *err)
 {
-	auto_free char *path = xasprintf("/proc/%d/ns", (int)holder);
-	auto_close int dir = open(path, O_PATH | O_CLOEXEC);
-	auto_close int mounts = openat(dir, "mnt", O_RDONLY | O_CLOEXEC);
-	auto_close int users = openat(dir, "user", O_RDONLY | O_CLOEXEC);
-	auto_close int owner = mounts >= 0 ? ioctl(mounts, NS_GET_USERNS) : -1;
+	auto_close int mounts = steal_fd(&built->mounts),
+		       users = steal_fd(&built->users);
+	auto_close int owner = ioctl(mounts, NS_GET_USERNS);
 
 	return (owner >= 0 && join_users(owner) &&
 	        setns(mounts, CLONE_NEWNS) == 0 && join_users(users)) ||
 	       error_sys(err, "cannot join bubblewrap's namespace");
+}
+
+static bool
+open_namespaces(pid_t holder, struct namespaces *built, struct error *err)
+{
+	auto_free char *path = xasprintf("/proc/%d/ns", (int)holder);
+	auto_close int dir = open(path, O_PATH | O_CLOEXEC);
+
+	built->mounts = openat(dir, "mnt", O_RDONLY | O_CLOEXEC);
+	built->users = openat(dir, "user", O_RDONLY | O_CLOEXEC);
+	return (built->mounts >= 0 && built->users >= 0) ||
+	       error_sys(err, "cannot open %s", path);
 }
 
 /* The shell says its pid, or bubblewrap why there is none. */
@@ -323,7 +340,8 @@ start(const char *program, struct mount_plan plan, int socket)
 }
 
 bool
-bubblewrap_enter(const char *program, struct path_rules *rules, bool with_landlock,
+bubblewrap_build(const char *program, struct path_rules *rules,
+                 bool with_landlock, struct namespaces *built,
                  struct error *err)
 {
 	hide_sockets(rules);
@@ -335,18 +353,22 @@ bubblewrap_enter(const char *program, struct path_rules *rules, bool with_landlo
 		    0)
 			return error_sys(err, "cannot make a socket");
 
-		pid_t pid = start(program, (struct mount_plan){.rules = rules, .with_landlock = with_landlock}, ends[1]);
+		pid_t pid = start(
+			program,
+			(struct mount_plan){.rules = rules,
+		                            .with_landlock = with_landlock},
+			ends[1]);
 		if (pid < 0)
 			return error_sys(err, "cannot run %s", program);
 		io_close_others(ends, 1);
 
-		bool built = read_holder(ends[0], &holder, err);
-		bool joined = built && join(holder, err);
+		bool opened = read_holder(ends[0], &holder, err) &&
+		              open_namespaces(holder, built, err);
 
 		close(ends[0]);
 		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-		if (built)
-			return joined;
+		if (opened)
+			return true;
 	}
 	return false;
 }

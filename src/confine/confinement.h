@@ -67,13 +67,24 @@ bool confinement_lacks(const struct confinement *confinement,
                        const struct confine_subject *subject,
                        const char *command, struct buf *out);
 
-/* Confines the calling process, and closes all but its standard streams. */
+/* Descriptors of what bubblewrap has built. */
+struct namespaces {
+	int mounts;
+	int users;
+};
+
+/*
+ * Confines the calling process, and closes all but its standard streams. With
+ * in_stack, it takes its namespaces from CONFINE_FD.
+ */
 bool confine_self(struct path_rules *rules, const char *bubblewrap,
                   bool landlock, bool in_stack, struct error *err);
 
-/* Its two layers. */
-bool bubblewrap_enter(const char *program, struct path_rules *rules, bool with_landlock,
+/* Its two layers. The first function closes other descriptors too. */
+bool bubblewrap_build(const char *program, struct path_rules *rules,
+                      bool with_landlock, struct namespaces *built,
                       struct error *err);
+bool bubblewrap_join(struct namespaces *built, struct error *err);
 bool landlock_layer_enter(const struct path_rules *rules, bool mounted,
                           bool in_stack, struct error *err);
 

@@ -264,7 +264,8 @@ is_covered(struct rule_builder *b, const char *missing)
 
 	for (;; dir = dirname(dir)) {
 		for (size_t i = 0; i < b->rules->count; i++)
-			if (b->rules->items[i].grant == GRANT_HIDDEN && path_within(b->rules->items[i].path, dir))
+			if (b->rules->items[i].grant == GRANT_HIDDEN &&
+			    path_within(b->rules->items[i].path, dir))
 				return true;
 		if (exists(dir))
 			return false;

@@ -17,8 +17,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-/* Before this version, a domain with only scopes forbids moving files. */
-#define STACK_DOMAIN_ABI 7
+#define SCOPES_ABI 6
 
 static const uint64_t accesses[] = {
 	[GRANT_HIDDEN] = 0,
@@ -160,6 +159,9 @@ landlock_layer_enter(const struct path_rules *rules, bool mounted,
  * Landlock lets signals and abstract sockets reach as far as the domain that
  * restricts them, so that one has to be common to the stack. Domains belong to
  * threads and are inherited: one thread enters it, and does the spawning.
+ *
+ * Once a domain within it governs files, it forbids moving them between
+ * directories, unless it allows that in so many words.
  */
 static struct {
 	bool exists;
@@ -173,13 +175,16 @@ static struct {
 static void *
 run_spawner(void *unused)
 {
-	auto_landlock struct landlock landlock =
-		landlock_begin((struct landlock_rights){
-			.scopes = SCOPE_ABSTRACT_SOCKET | SCOPE_SIGNAL});
+	struct landlock landlock = landlock_begin((struct landlock_rights){
+		.files = ACCESS_MOVE,
+		.scopes = SCOPE_ABSTRACT_SOCKET | SCOPE_SIGNAL});
+	int root = open("/", O_PATH | O_CLOEXEC);
 
-	spawner.exists = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+	spawner.exists = landlock_allow(&landlock, root, ACCESS_MOVE) &&
+	                 prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
 	                 landlock_commit(&landlock);
 	landlock_free(&landlock);
+	cleanup_close(&root);
 	while (sem_post(&spawner.answered) == 0 &&
 	       TEMP_FAILURE_RETRY(sem_wait(&spawner.asked)) == 0) {
 		spawner.pid = spawn(spawner.options);
@@ -193,7 +198,7 @@ confine_begin_stack(void)
 {
 	sigset_t all, old;
 
-	if (landlock_abi() < STACK_DOMAIN_ABI)
+	if (landlock_abi() < SCOPES_ABI)
 		return;
 	sem_init(&spawner.asked, 0, 0);
 	sem_init(&spawner.answered, 0, 0);

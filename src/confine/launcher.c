@@ -5,6 +5,7 @@
  */
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
+#include "atlas/privsep/packet.h"
 #include "confine/confinement.h"
 #include "confine/places.h"
 
@@ -25,6 +26,7 @@
 #define BUBBLEWRAP "atlas_bubblewrap"
 #define LANDLOCK "atlas_landlock"
 #define IN_STACK "atlas_in_stack"
+#define BUILDER "atlas_builder" /* it is only to build the namespaces */
 
 #define CANNOT_START 127
 
@@ -208,7 +210,7 @@ confinement_wrap(const struct confinement *confinement, const char *const *argv,
 		put(command.environment, "", BUBBLEWRAP, layers->bubblewrap);
 	if (layers->landlock_abi > 0)
 		put(command.environment, "", LANDLOCK, "1");
-	if (stack_domain_exists())
+	if (layers->landlock_abi > 0 && stack_domain_exists())
 		put(command.environment, "", IN_STACK, "1");
 	return command;
 }
@@ -238,6 +240,31 @@ confined_command_spawn(const struct confined_command *command, const int *fds)
 	                                     .envp = envp,
 	                                     .fds = fds,
 	                                     .fd_count = fds != NULL ? 3 : 0});
+}
+
+/*
+ * Nothing can be mounted from within the stack's Landlock domain. So a second
+ * process builds the namespaces, while the keeper starts.
+ */
+bool
+confined_command_prepare(const struct confined_command *command, int out,
+                         int err, int *fd)
+{
+	static const char *argv[] = {NULL, CONFINE_VERB, NULL};
+	auto_close int theirs = -1;
+
+	if (get(command->environment, BUBBLEWRAP) == NULL ||
+	    get(command->environment, IN_STACK) == NULL)
+		return true;
+
+	json_auto_t *environment = json_copy(command->environment);
+
+	argv[0] = own_path();
+	put(environment, "", BUILDER, "1");
+	return packet_pair(fd, &theirs) &&
+	       confined_command_spawn(
+		       &(struct confined_command){argv, environment},
+		       (int[]){theirs, out, err}) > 0;
 }
 
 /* Returns the command's own environment. */
@@ -319,22 +346,64 @@ load_filter(struct error *err)
 	return result == 0 || error_sys(err, "cannot load the seccomp filter");
 }
 
+/* In the builder, whose standard input leads to CONFINE_FD. */
+static _Noreturn void
+send_namespaces(struct path_rules *rules)
+{
+	struct namespaces built;
+	struct error err = {0};
+
+	if (bubblewrap_build(getenv(BUBBLEWRAP), rules, true, &built, &err)) {
+		packet_send_fd(STDIN_FILENO,
+		               (struct message){.type = MSG_OPENED},
+		               built.mounts);
+		packet_send_fd(STDIN_FILENO,
+		               (struct message){.type = MSG_OPENED},
+		               built.users);
+	} else {
+		packet_send(STDIN_FILENO,
+		            (struct message){.type = MSG_REFUSED,
+		                             .body = span_of(err.text)});
+	}
+	_exit(EXIT_SUCCESS);
+}
+
+static bool
+receive_namespaces(struct namespaces *built, struct error *err)
+{
+	int *fds[] = {&built->mounts, &built->users};
+	struct packet packet;
+
+	for (size_t i = 0; i < ARRAY_LEN(fds); i++) {
+		if (!packet_receive(CONFINE_FD, &packet, fds[i]))
+			return error_set(err, "its namespaces were not built");
+		if (*fds[i] < 0)
+			return error_set(err, "%s", packet.message.body.data);
+	}
+	return true;
+}
+
 bool
 confine_self(struct path_rules *rules, const char *bubblewrap, bool landlock,
              bool in_stack, struct error *err)
 {
 	auto_free char *dir = getcwd(NULL, 0);
 
-	io_close_others(NULL, 0);
 	if (rules->count == 0)
 		return error_set(err, "only atlas itself runs " CONFINE_VERB);
 	if (bubblewrap != NULL) {
-		if (!bubblewrap_enter(bubblewrap, rules, landlock, err))
+		struct namespaces built;
+
+		if (!(in_stack ? receive_namespaces(&built, err)
+		               : bubblewrap_build(bubblewrap, rules, landlock,
+		                                  &built, err)) ||
+		    !bubblewrap_join(&built, err))
 			return false;
 		if (dir == NULL || chdir(dir) < 0)
 			return error_sys(err, "cannot enter the working "
 			                      "directory in the sandbox");
 	}
+	io_close_others(NULL, 0);
 	if (bubblewrap == NULL && !landlock)
 		return drop_capabilities(err);
 	return drop_capabilities(err) &&
@@ -351,6 +420,8 @@ confine_main(char **argv)
 	struct error err = {0};
 	char **variables = read_environment(&rules);
 
+	if (getenv(BUILDER) != NULL)
+		send_namespaces(&rules);
 	if (confine_self(&rules, getenv(BUBBLEWRAP), getenv(LANDLOCK) != NULL,
 	                 getenv(IN_STACK) != NULL, &err)) {
 		if (argv[0] == NULL)

@@ -11,31 +11,41 @@
 #define USABLE_ABI 2
 #define SOCKETS_ABI 9
 
-/* Never one that a service could have put on the search path. */
+#define SYSTEM_PATH "/usr/bin:/bin"
+
 static char *
-find_bubblewrap(const char *root)
+safe_search_path(const char *root)
 {
 	static const struct confine_layers none = {.layers = LAYERS_NONE};
 	struct confinement plain = {.layers = &none, .root = root, .dir = root};
 	const char *list = getenv("PATH");
-	char *found = NULL;
+	struct buf safe = {0};
 
 	confinement_build(&plain, NULL, NULL);
-	for (struct span dir,
-	     rest = span_of(list != NULL ? list : "/usr/bin:/bin");
-	     found == NULL && span_split(&rest, ':', &dir);) {
-		auto_free char *path = xasprintf("%.*s/bwrap", SPAN_ARGS(dir));
+	for (struct span dir, rest = span_of(list != NULL ? list : SYSTEM_PATH);
+	     span_split(&rest, ':', &dir);) {
+		auto_free char *path = xasprintf("%.*s/", SPAN_ARGS(dir));
 
-		if (!span_starts(dir, "/") || access(path, X_OK) < 0)
-			continue;
-
-		auto_free char *real = path_resolve("/", path);
-		if (!path_rules_pass_writable(&plain.rules, path) &&
-		    path_rules_find(&plain.rules, real)->grant != GRANT_WRITE)
-			found = steal(&real);
+		if (span_starts(dir, "/") &&
+		    !path_rules_pass_writable(&plain.rules, path))
+			buf_printf(&safe, "%s%.*s", safe.len > 0 ? ":" : "",
+			           SPAN_ARGS(dir));
 	}
 	path_rules_free(&plain.rules);
-	return found;
+	return safe.len > 0 ? buf_take(&safe) : xstrdup(SYSTEM_PATH);
+}
+
+static char *
+find_bubblewrap(const char *search_path)
+{
+	for (struct span dir, rest = span_of(search_path);
+	     span_split(&rest, ':', &dir);) {
+		auto_free char *path = xasprintf("%.*s/bwrap", SPAN_ARGS(dir));
+
+		if (access(path, X_OK) == 0)
+			return steal(&path);
+	}
+	return NULL;
 }
 
 /* Enters a sandbox of the least that a real one has. Returns why it failed. */
@@ -90,8 +100,9 @@ confine_layers(const struct project *project)
 
 	int abi = landlock_abi();
 
-	program = find_bubblewrap(project != NULL ? project->root
-	                                          : "/nonexistent");
+	found.safe_path = safe_search_path(project != NULL ? project->root
+	                                                   : "/nonexistent");
+	program = find_bubblewrap(found.safe_path);
 	found.installed = program != NULL;
 	found.no_bubblewrap = found.installed ? try_bubblewrap(program)
 	                                      : "it is not installed";

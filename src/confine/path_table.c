@@ -200,7 +200,9 @@ const struct hidden_row hidden_rows[] = {
 		.paths = "$XDG_RUNTIME_DIR $SSH_AUTH_SOCK $DOCKER_HOST "
 			 "$DBUS_SESSION_BUS_ADDRESS $TMUX $NVIM "
 			 "$VSCODE_IPC_HOOK_CLI /tmp/.X11-unix /tmp/.ICE-unix "
-			 "/tmp/@(tmux-|ssh-|dbus-|zellij-|nvim.|emacs|podman-run-)* ~/.screen "
+			 "/tmp/"
+                         "@(tmux-|ssh-|dbus-|zellij-|nvim.|emacs|podman-run-)* "
+                         "~/.screen "
 			 "~/.colima ~/.lima /var/snap/lxd/common "
 			 "/var/lib/lxd /var/lib/incus /mnt/wslg "
 			 "$XDG_DATA_HOME/containers",
@@ -221,7 +223,8 @@ const char protected_in_home[] =
 	"~/.bash_aliases ~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin ~/.gitconfig "
 	"~/.vimrc ~/.tmux.conf ~/bin ~/.local/bin $XDG_CONFIG_HOME "
 	"$GRADLE_USER_HOME/init.* "
-	"$XDG_CACHE_HOME/@(p10k-*|gitstatus|*zsh*|fish|antidote|oh-my-posh|nvim|"
+	"$XDG_CACHE_HOME/"
+        "@(p10k-*|gitstatus|*zsh*|fish|antidote|oh-my-posh|nvim|"
 	"JetBrains|pre-commit|opencode|claude*|yay|paru)";
 
 const struct workspace_row workspace_rows[] = {

@@ -6,9 +6,9 @@
 
 /*
  * In all these tables, paths is a list with spaces between. A path may end in a
- * pattern for fnmatch(3), and may start with "~/", or with "$NAME" for a variable
- * of the runner's; it is left out if that is not set. The XDG variables have
- * their defaults. A row with paths NULL ends a table.
+ * pattern for fnmatch(3), and may start with "~/", or with "$NAME" for a
+ * variable of the runner's; it is left out if that is not set. The XDG
+ * variables have their defaults. A row with paths NULL ends a table.
  */
 
 /* What is granted beyond reading. */

@@ -111,7 +111,8 @@ add_matches(const char ***items, size_t *count, const char *path,
 
 	for (const struct dirent *entry; dir != NULL && (entry = readdir(dir));)
 		if (fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0)
-			*array_push(*items, *count) = arena_printf(arena, "%s%s", parent, entry->d_name);
+			*array_push(*items, *count) = arena_printf(
+				arena, "%s%s", parent, entry->d_name);
 	if (dir != NULL)
 		closedir(dir);
 }

@@ -132,6 +132,34 @@ find_use(const struct confinement *confinement, const struct refusal_clue *clue,
 	       (*use == USE_READ ? access(path, R_OK) == 0 : is_writable(path));
 }
 
+/* Without mounts, a cache that holds a protected file can get no new entry. */
+static bool
+explain_new_entry(const struct confinement *confinement,
+                  const struct refusal_clue *clue, const char *path,
+                  struct buf *out)
+{
+	const struct path_rule *rule =
+		path_rules_find(&confinement->rules, path);
+	auto_free char *entry = xstrndup(
+		path,
+		(size_t)(strchrnul(path + strlen(rule->path) +
+	                                   (strcmp(path, rule->path) != 0),
+	                           '/') -
+	                 path));
+	auto_buf struct buf value = {0};
+
+	if (confinement->layers->bubblewrap != NULL ||
+	    clue->kind != REFUSAL_DENIED || rule->topic != TOPIC_CACHE ||
+	    access(entry, F_OK) == 0 || !is_writable(entry))
+		return false;
+	buf_puts(&value, "{write: [");
+	place_write(&value, confinement->root, entry);
+	buf_puts(&value, "]}");
+	return blame(confinement,
+	             "cannot let it add to that cache without bubblewrap",
+	             buf_string(&value), out);
+}
+
 static bool
 explain_path(const struct confinement *confinement,
              const struct refusal_clue *clue, const char *named,
@@ -140,8 +168,10 @@ explain_path(const struct confinement *confinement,
 	auto_free char *path = sandbox_key_path(confinement->dir, named);
 	enum confine_use use;
 
-	if (path == NULL || !find_use(confinement, clue, path, &use))
+	if (path == NULL)
 		return false;
+	if (!find_use(confinement, clue, path, &use))
+		return explain_new_entry(confinement, clue, path, out);
 
 	const struct path_rule *rule =
 		path_rules_find(&confinement->rules, path);

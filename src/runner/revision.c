@@ -79,7 +79,10 @@ revision_subject(const struct config_revision *revision,
 {
 	bool setup = service == NULL && action == NULL;
 
-	return (struct confine_subject){project, revision->config,
-	                                setup ? NULL : &revision->dotenv,
-	                                service, action};
+	return (struct confine_subject){.project = project,
+	                                .config = revision->config,
+	                                .env_files = setup ? NULL
+	                                                   : &revision->dotenv,
+	                                .service = service,
+	                                .action = action};
 }

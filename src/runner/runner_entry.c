@@ -431,7 +431,7 @@ take_over(struct runner *runner, struct error *err)
 	struct runtime *runtime = &runner->runtime;
 
 	return selection_apply(runner, &runner->options->selection, err) &&
-	       jobs_init(&runtime->jobs, err) &&
+	       jobs_init(&runtime->jobs, runtime->project, err) &&
 	       logdir_open(&runtime->dir, runtime->project, err) &&
 	       logger_client_start(&runtime->logger, err) &&
 	       (runner->options->mode == MODE_CI ||

@@ -25,9 +25,12 @@ static struct confine_subject
 subject_of(void *context)
 {
 	const struct service *service = context;
+	struct confine_subject subject =
+		revision_subject(service->revision, service->runtime->project,
+	                         service->config, NULL);
 
-	return revision_subject(service->revision, service->runtime->project,
-	                        service->config, NULL);
+	subject.ad_hoc = service->adhoc != NULL;
+	return subject;
 }
 
 static void

@@ -4,11 +4,10 @@ import json
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from confined import account, landlock_abi
-from harness import alive, descendants, until
+from harness import alive, free_port, named, until
 from stacks import logged, pids, process, quick
 
 BOTH, ALONE = "bubblewrap+landlock", "landlock"
@@ -22,6 +21,8 @@ def write(path):
     os.makedirs(os.path.dirname(path), exist_ok=True)
     open(path, "a").close()
 def rename(path): os.rename(path, path + "~"), os.rename(path + "~", path)
+def move(path):
+    os.mkdir(path + ".d"), os.link(path, path + ".d/a"), os.rename(path + ".d/a", path + ".a")
 def connect(path): socket.socket(socket.AF_UNIX).connect(path)
 def signal(pid): os.kill(pid, 0)
 def works(verb, target):
@@ -76,6 +77,7 @@ def test_each_row_of_the_table(layers, options):
             *each("read", home, ".nvm/bin/node .bashrc .gitconfig src/other/README"),
             *each("read", root, ".git/HEAD"),
             ["write", f"{root}/new/file"],
+            *each("move", home, "src/shop/built .cache/pip/fetched"),
             *reach(root / "own.sock"),
         ]
         refused = [
@@ -103,12 +105,10 @@ def test_each_row_of_the_table(layers, options):
         user.configure({"api": oneshot(attempts(user, *everything))})
         user.up()
         expected = allowed + (sockets if layers == ALONE and landlock_abi() < 9 else [])
-        expected += (scoped if landlock_abi() < 7 else []) + (
+        expected += (scoped if landlock_abi() < 6 else []) + (
             need_mounts if layers == ALONE else []
         )
         worked = user.result("api")
-        if landlock_abi() == 6:
-            expected.remove(scoped[0])
         assert worked == expected
         assert user.status()["sandbox"] == layers
         assert (layers == ALONE) == ("atlas.yaml included" in user.atlas("status").stdout)
@@ -171,6 +171,17 @@ def test_planted_links_and_variables_gain_nothing(either):
     assert list(user.home.glob("escaped*")) == []
 
 
+def test_a_planted_ssh_is_not_run(user):
+    user.write("node_modules/.bin/ssh", "#!/bin/sh\ntouch ~/escaped\n").chmod(0o755)
+    user.write(user.top / "bin/ssh", "#!/bin/sh\necho $NODE_OPTIONS > ~/ran\n").chmod(0o755)
+    user.env["PATH"] = f"{user.root}/node_modules/.bin:{user.env['PATH']}"
+    remote = {"port": free_port(), "remote": {"ssh": "host.invalid", "port": 1}}
+    user.configure({"db": remote | {"env": {"NODE_OPTIONS": "x"}}})
+    user.up()
+    until(lambda: (ran := user.home / "ran").exists() and ran.read_text() == "\n")
+    assert not (user.home / "escaped").exists()
+
+
 def test_the_runner_does_no_more_for_a_service_than_it_could(user):
     key = user.at_home(".aws/credentials", f"KEY={SECRET}\n")
     user.configure({"api": quick(lock_file=str(key))})
@@ -231,8 +242,7 @@ def test_a_stacks_services_reach_each_other(either):
     user = either
     user.write("serve.py", SERVE)
     tmp = "/tmp" if user.layers == BOTH else user.private() / "tmp"
-    tries = [["connect", "db.sock"], ["connect", f"{tmp}/db"]]
-    tries += [["connect", f"\0{user.root}"]] * (landlock_abi() != 6)
+    tries = [["connect", name] for name in ["db.sock", f"{tmp}/db", f"\0{user.root}"]]
     api = oneshot(f"kill -0 $(cat pids) && {attempts(user, *tries)}", depends_on=["db"])
     db = {"command": "echo $$ > pids; exec /usr/bin/python3 -IS serve.py", "ready_log": "^up$"}
     user.configure({"db": db, "api": api})
@@ -252,8 +262,7 @@ def test_pids_signals_terminals_and_daemons_are_as_without(either):
     user.reach("api", "running")
     leader, daemon = pids(user)
     assert (user.logs / ".pids").read_text() == f"{leader}\n"
-    names = [Path(f"/proc/{pid}/comm").read_text() for pid in descendants(user.status()["pid"])]
-    assert "bwrap\n" not in names
+    until(lambda: named(user.status()["pid"], "bwrap") is None)
     os.kill(leader, signal.SIGSEGV)
     assert "killed by SIGSEGV" in user.reach("api", "failed")["note"]
     user.down()

@@ -44,6 +44,9 @@ def test_a_refusal_gives_the_line_that_lifts_it(layers):
     with account(layers) as user:
         if layers == BOTH:
             cases["touch .git/index.lock"] = "{write: [.git]}"
+        else:
+            user.at_home(".cache/p10k-dump.zsh")
+            cases["mkdir -p ~/.cache/tool/a"] = "{write: [~/.cache/tool]}"
         if layers == BOTH or landlock_abi() >= 9:
             user.write("connect.py", CONNECT.replace("HOME", str(user.home)))
             cases["/usr/bin/python3 -IS connect.py"] = "{sockets: [~/app/x.sock]}"
@@ -262,3 +265,11 @@ def test_only_approval_widens_a_running_stack(user):
     assert "More than this has changed" in user.atlas("allow", "--yes").stdout
     user.atlas("reload", "--wait")
     assert reads()
+
+
+def test_a_service_that_a_person_adds_has_the_approved_rights_of_the_top(project):
+    project.configure({"api": quick()}, sandbox=False)
+    project.atlas("allow", "--yes")
+    project.up()
+    name = project.request("add_service", command="sleep 300")["data"]["service"]
+    assert until(lambda: project.row(name).get("sandbox")) == "off"

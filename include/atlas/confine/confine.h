@@ -23,6 +23,7 @@ struct confine_subject {
 	/* With neither of these, it is the setup step. */
 	const struct service_config *service;
 	const struct action_config *action;
+	bool ad_hoc; /* the service is not in config: a person has added it */
 };
 
 /* "service 'api'" and so on. The caller frees it. */
@@ -100,6 +101,14 @@ pid_t confined_command_spawn(const struct confined_command *command,
 void confine_begin_stack(void);
 pid_t confine_spawn(const struct spawn_options *options);
 
+/*
+ * It calls this just before that, with the command's output streams. If *fd is
+ * then set, the command must inherit it as CONFINE_FD. False with errno set.
+ */
+#define CONFINE_FD 5
+bool confined_command_prepare(const struct confined_command *command, int out,
+                              int err, int *fd);
+
 /* main() for CONFINE_VERB. argv is what follows that. */
 _Noreturn void confine_main(char **argv);
 
@@ -121,7 +130,9 @@ struct confine_layers {
 	const char *bubblewrap;    /* its path, if it works */
 	const char *no_bubblewrap; /* or why it does not */
 	bool installed;            /* it is there, working or not */
-	int landlock_abi;          /* 0 if there is none that we can use */
+	/* PATH, less what services can write: for atlas's own helpers. */
+	const char *safe_path;
+	int landlock_abi; /* 0 if there is none that we can use */
 };
 
 /* The first call tries bubblewrap, and waits for it. project may be NULL. */

@@ -15,6 +15,7 @@ enum path_access {
 	/* Write, remove, make a file or a directory, move, and truncate. */
 	ACCESS_CHANGE = 1 << 1 | 3 << 4 | 3 << 7 | 3 << 13,
 	ACCESS_MAKE_DEVICE = 1 << 6 | 1 << 11,
+	ACCESS_MOVE = 1 << 13, /* or link, to another directory */
 	ACCESS_TRUNCATE = 1 << 14,
 	ACCESS_DEVICE_IOCTL = 1 << 15,
 	ACCESS_CONNECT = 1 << 16, /* to a unix socket */

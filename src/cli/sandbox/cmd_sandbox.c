@@ -31,8 +31,9 @@ load(struct loaded_project *loaded, const struct project *project,
      struct error *err)
 {
 	loaded->config = project != NULL ? config_load(project, err) : NULL;
-	loaded->subject = (struct confine_subject){project, loaded->config,
-	                                           &loaded->files, NULL, NULL};
+	loaded->subject = (struct confine_subject){.project = project,
+	                                           .config = loaded->config,
+	                                           .env_files = &loaded->files};
 	return loaded->config != NULL &&
 	       dotenv_load(&loaded->files, project, loaded->config->env_files,
 	                   err);

@@ -52,8 +52,10 @@ foreground_run_action(const struct project *project,
 		return -1;
 
 	auto_confinement struct confinement *confinement =
-		confinement_new(&(struct confine_subject){project, config,
-	                                                  &files, NULL, action},
+		confinement_new(&(struct confine_subject){.project = project,
+	                                                  .config = config,
+	                                                  .env_files = &files,
+	                                                  .action = action},
 	                        action->command);
 
 	if (confinement_objection(confinement) != NULL) {
@@ -70,5 +72,12 @@ foreground_run_action(const struct project *project,
 		error_sys(err, "cannot run action '%s'", action->label);
 		return -1;
 	}
+	/* What it printed has gone to the terminal, so there is no telling. */
+	if (status != 0 && WIFEXITED(status) && isatty(STDERR_FILENO) &&
+	    confinement_mode(confinement) != SANDBOX_OFF)
+		fprintf(stderr, "note: it ran in the sandbox; %s\n",
+		        confinement_mode(confinement) == SANDBOX_UNAPPROVED
+		                ? "its wider rights wait for 'atlas allow'"
+		                : "'atlas sandbox' shows what that withholds");
 	return spawn_shell_status(status);
 }

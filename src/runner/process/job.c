@@ -4,6 +4,7 @@
 #include "atlas/base/io.h"
 #include "atlas/base/libexec.h"
 #include "atlas/base/spawn.h"
+#include "atlas/config/variables.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -18,7 +19,7 @@
 #define EXPLAIN_AGAIN_MS 2000
 
 bool
-jobs_init(struct jobs *jobs, struct error *err)
+jobs_init(struct jobs *jobs, const struct project *project, struct error *err)
 {
 	struct rlimit limit;
 
@@ -35,6 +36,7 @@ jobs_init(struct jobs *jobs, struct error *err)
 	if (access("/proc/thread-self/children", R_OK) < 0)
 		return error_sys(err, "cannot follow processes: "
 		                      "/proc/thread-self/children");
+	jobs->layers = confine_layers(project);
 	confine_begin_stack();
 	jobs->keeper_path = libexec_path("atlas-keeper", err);
 	return jobs->keeper_path != NULL;
@@ -342,20 +344,27 @@ launch(struct job *job, const struct job_order *order)
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return false;
 
-	auto_close int ours = ends[0], theirs = ends[1];
-	const int fds[] = {[KEEPER_CHANNEL_FD] = theirs,
-	                   [STDOUT_FILENO] = out,
-	                   [STDERR_FILENO] = err,
-	                   [KEEPER_ORDER_FD] = file,
-	                   [KEEPER_INPUT_FD] = in};
+	auto_close int ours = ends[0], theirs = ends[1], sandbox = -1;
 	bool confined = job->confinement != NULL &&
 	                confinement_mode(job->confinement) != SANDBOX_OFF;
+
+	if (confined &&
+	    !confined_command_prepare(
+		    &(struct confined_command){(const char **)order->argv,
+	                                       order->environment},
+		    out, err, &sandbox))
+		return false;
+
+	const int fds[] = {
+		[KEEPER_CHANNEL_FD] = theirs, [STDOUT_FILENO] = out,
+		[STDERR_FILENO] = err,        [KEEPER_ORDER_FD] = file,
+		[KEEPER_INPUT_FD] = in,       [CONFINE_FD] = sandbox};
 	pid_t keeper = (confined ? confine_spawn
 	                         : spawn)(&(struct spawn_options){
 		.program = job->jobs->keeper_path,
 		.argv = (const char *[]){"atlas-keeper", order->label, NULL},
 		.fds = fds,
-		.fd_count = ARRAY_LEN(fds),
+		.fd_count = CONFINE_FD + (sandbox >= 0),
 		.new_session = true,
 	});
 
@@ -401,6 +410,17 @@ launch_confined(struct job *job, struct job_order order)
 	return launch(job, &order);
 }
 
+/* It runs docker or ssh unconfined, so never one that a service has planted. */
+static bool
+launch_helper(struct job *job, struct job_order order)
+{
+	json_auto_t *environment = json_copy(order.environment);
+
+	variables_set(environment, "PATH", job->jobs->layers->safe_path);
+	order.environment = environment;
+	return launch(job, &order);
+}
+
 void
 job_start(struct job *job, const struct job_order *order)
 {
@@ -418,7 +438,7 @@ job_start(struct job *job, const struct job_order *order)
 			: (struct keeper_stop){SIGTERM, KEEPER_STOP_TIMEOUT_MS};
 	LIST_INSERT_HEAD(&job->jobs->live, job, link);
 	job->unstarted = order->subject != NULL ? !launch_confined(job, *order)
-	                                        : !launch(job, order);
+	                                        : !launch_helper(job, *order);
 	if (!job->unstarted)
 		return;
 	output_say(&job->output, "atlas: error: cannot start %s: %s",

@@ -18,6 +18,7 @@ struct jobs {
 	struct event_base *loop;
 	struct logger_client *logger;
 	const struct secret_set *secrets;
+	const struct confine_layers *layers;
 	char *keeper_path;
 	uint64_t open_files;
 	struct oom_counter oom;
@@ -99,7 +100,8 @@ struct job {
 };
 
 /* The caller sets loop, logger, secrets, gone and context. */
-bool jobs_init(struct jobs *jobs, struct error *err);
+bool jobs_init(struct jobs *jobs, const struct project *project,
+               struct error *err);
 void jobs_free(struct jobs *jobs);
 
 /* Call on SIGCHLD. */
