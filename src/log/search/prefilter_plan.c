@@ -156,7 +156,7 @@ compared_share(const struct teddy_planner *planner, const struct needle *needle,
 {
 	/* Text that many logs have on every line, then NULs for the probes. */
 	static const char everyday[4 * NEEDLE_MAX] =
-		"[stdout] [stderr] {\"level\":\"info\",\"time\":";
+		"12:34:56 [stdout] [stderr] {\"level\":\"info\",\"time\":";
 	float share = bucket_share(planner, own);
 
 	for (const char *at = everyday; *at != '\0'; at++)
@@ -216,7 +216,7 @@ enter_needle(struct prefilter *prefilter, size_t index, size_t bucket)
 		                   prefilter->leads[index], probe);
 
 		for (unsigned c = 0; (c = byte_set_next(set, c)) < 256; c++) {
-			probe->needles[c] |= UINT64_C(1) << index % 64;
+			probe->needles[c] |= UINT64_C(1) << (index < 64 ? index : 32 + index % 32);
 			probe->low[c & 15] |= bit;
 			probe->high[c >> 4] |= bit;
 			if (c < 0x80)
