@@ -245,6 +245,7 @@ libatlas_a_SOURCES = \
 	src/log/search/deadline.c \
 	src/log/search/filter.c \
 	src/log/search/findings.c \
+	src/log/search/log_map.c \
 	src/log/search/needle.c \
 	src/log/search/pattern.c \
 	src/log/search/prefilter.c \

@@ -10,6 +10,8 @@ static const struct rule reader[] = {
 	ALLOW(sysinfo),           /* qsort() asks how much memory there is */
 	ALLOW(sched_getaffinity), /* how many threads a scan may use */
 	ALLOW(getdents64),        /* the names in .logs */
+	ALLOW(rt_sigreturn), /* from SIGBUS, if a mapped log is cut; Ctrl-C */
+	ALLOW(sigreturn),
 	ALLOW_IF(mmap, ARG_WITH(3, MAP_ANONYMOUS)), /* PCRE2's JIT */
 	ALLOW_IF(mmap2, ARG_WITH(3, MAP_ANONYMOUS)),
 };
@@ -42,8 +44,6 @@ static const struct rule viewer[] = {
 	ALLOW(geteuid), /* whose files they are */
 	ALLOW(geteuid32), ALLOW_IF(fcntl, ARG_EQ(1, F_DUPFD_CLOEXEC)),
 	ALLOW_IF(fcntl64, ARG_EQ(1, F_DUPFD_CLOEXEC)),
-	ALLOW(rt_sigreturn), /* a handler of Ctrl-C */
-	ALLOW(sigreturn),
 
 	/* No TIOCSTI, which would type into the user's shell. */
 	ALLOW_IF(ioctl, ARG_EQ(1, TCGETS)), ALLOW_IF(ioctl, ARG_EQ(1, TCSETS)),

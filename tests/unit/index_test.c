@@ -22,8 +22,7 @@ static const char *const rare[] = {
 	"took 512ms",
 	"id=0123456789abcdef0123",
 	"TypeError: x is null\n    at run (a.js:1:2)",
-	"Traceback (most recent call last):\n  File \"a.py\", line "
-	"1\nKeyError: 1",
+	"Traceback (most recent call last):\n  File \"a\", line 1\nKeyError",
 };
 
 static const char *const queries[] = {

@@ -4,6 +4,7 @@
 #include "atlas/base/io.h"
 #include "atlas/base/utf8.h"
 #include "atlas/log/mask_by_shape.h"
+#include "log/search/log_map.h"
 #include "log/search/scan.h"
 #include "log/store/block_index.h"
 #include "log/store/history.h"
@@ -297,7 +298,15 @@ TEST(a_log_that_is_cut_during_a_scan_is_reported)
 	struct log_file *log = open_log("a", &err);
 	struct scan_range range = {.log = log, .to = 30 * LOG_BLOCK};
 
+	struct log_view map = {0};
+
+	/* Reading a mapping past the cut raises SIGBUS. */
+	log_map(log, &map, 0, log->size);
 	assert_int_equal(truncate(path, 10 * LOG_BLOCK), 0);
+	assert_int_equal(map.bytes.data[20 * LOG_BLOCK], 0);
+	assert_true(log->changed);
+	log_unmap(&map);
+	log->changed = false;
 
 	struct scan *scan =
 		scan_new(&range, 1, filter_new(&terms, &err), SCAN_ANY_TIME);

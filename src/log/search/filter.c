@@ -228,7 +228,11 @@ filter_skip(struct filter_state *state, struct span lines)
 
 		if (least == LEVEL_NONE || lines.len == 0)
 			return lines;
-		if (level_of(line_parse(log_take_line(&rest)).text) >= least)
+		/* Parsers get a copy, which cannot change under them. */
+		state->scratch.len = 0;
+		buf_add(&state->scratch, log_take_line(&rest));
+		if (level_of(line_parse(buf_span(&state->scratch)).text) >=
+		    least)
 			return lines;
 		lines = rest;
 	}

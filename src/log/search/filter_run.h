@@ -20,7 +20,10 @@ bool filter_in_time(const struct filter *filter, struct error *err);
 struct filter_state *filter_state_new(const struct filter *filter);
 void filter_state_free(struct filter_state *state);
 
-/* Drops the first of some whole lines, up to one that the filter may take. */
+/*
+ * Drops the first of some whole lines, up to one that the filter may take. It
+ * is safe on memory that changes.
+ */
 struct span filter_skip(struct filter_state *state, struct span lines);
 
 /* The lines that start in a range, which is a block at most. */

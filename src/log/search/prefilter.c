@@ -29,7 +29,8 @@ teddy_confirm(const struct prefilter *prefilter, struct span text, size_t at,
 {
 	for (; bits != 0; bits &= bits - 1)
 		for (size_t i = (size_t)__builtin_ctzll(bits);
-		     i < prefilter->needles.count; i += i < 32 ? prefilter->needles.count : 32)
+		     i < prefilter->needles.count;
+		     i += i < 32 ? prefilter->needles.count : 32)
 			if (prefilter->leads[i] <= at &&
 			    needle_starts(
 				    &prefilter->needles.items[i],

@@ -216,7 +216,9 @@ enter_needle(struct prefilter *prefilter, size_t index, size_t bucket)
 		                   prefilter->leads[index], probe);
 
 		for (unsigned c = 0; (c = byte_set_next(set, c)) < 256; c++) {
-			probe->needles[c] |= UINT64_C(1) << (index < 64 ? index : 32 + index % 32);
+			probe->needles[c] |=
+				UINT64_C(1)
+				<< (index < 64 ? index : 32 + index % 32);
 			probe->low[c & 15] |= bit;
 			probe->high[c >> 4] |= bit;
 			if (c < 0x80)

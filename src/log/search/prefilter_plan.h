@@ -19,8 +19,9 @@
 struct teddy_probe {
 	size_t distance;
 	uint8_t low[16], high[16]; /* buckets */
-	uint8_t refused[16];   /* buckets, by the low nibble of an ASCII byte */
-	/* Bit i for needle i. Past the 64th, the longer ones share bits 32 on. */
+	uint8_t refused[16]; /* buckets, by the low nibble of an ASCII byte */
+	/* Bit i for needle i. Past the 64th, the longer ones share bits 32 on.
+	 */
 	uint64_t needles[256];
 };
 

@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/thread.h"
+#include "log/search/log_map.h"
 
 #include <sched.h>
 #include <sys/param.h>
@@ -11,6 +12,9 @@
 #define ALONE_US 200
 #define HELPERS_MAX 7
 #define PROCESSORS_MAX 4
+
+/* Fewer bytes are quicker to read than to map. */
+#define MAP_MIN_BYTES (6 * LOG_BLOCK)
 
 /* Between all calls, of which hundreds may wake at once. */
 #define ALL_THREADS_MAX 8
@@ -29,7 +33,7 @@ struct scan_thread {
 	struct scan_queue *queue;
 	pthread_t thread;
 	struct filter_state *state;
-	struct log_view view;
+	struct log_view view, map;
 	bool alone; /* it has yet to start the helpers */
 	struct error err;
 };
@@ -186,13 +190,26 @@ scan_block(struct scan_thread *self, struct scan_task *task,
 		           whole && task->found.merging);
 	if ((facts->wanted >> column & 1) == 0 || input.from >= input.to)
 		return;
-	if (whole && task->summaries != NULL && !task->summaries[block].known)
-		task->summaries[block] =
-			index_summary(task->log, &self->view, block);
-	else if (filter == NULL)
-		return;
+
+	bool unknown = whole && task->summaries != NULL &&
+	               !task->summaries[block].known;
+	struct log_view *first =
+		self->map.log != NULL ? &self->map : &self->view;
+
 	consider_helpers(self);
-	if (filter != NULL && filter_in_time(filter, &self->err))
+	if (filter != NULL && !filter_in_time(filter, &self->err))
+		return;
+	if (filter != NULL && first == &self->map) {
+		struct span rest = filter_skip(
+			self->state,
+			log_read_lines(task->log, first, input.from, input.to));
+
+		input.from = rest.len > 0 ? log_view_offset(first, rest.data)
+		                          : input.to;
+	}
+	if (unknown)
+		task->summaries[block] = index_summary(task->log, first, block);
+	if (filter != NULL && input.from < input.to)
 		filter_run(self->state, &input, &task->found, &self->err);
 }
 
@@ -210,9 +227,15 @@ run_tasks(void *arg)
 		struct chunk_facts facts = consult_index(task, queue->filter);
 
 		consider_helpers(self);
+		if (task->summaries != NULL &&
+		    task->to - task->from >= MAP_MIN_BYTES)
+			log_map(task->log, &self->map,
+			        task->from - (task->from > 0),
+			        task->to + LOG_BLOCK);
 		while (task->to > task->from && self->err.text == NULL &&
 		       task->found.count < task->enough)
 			scan_block(self, task, &facts);
+		log_unmap(&self->map);
 		buf_free(&facts.errors);
 		if (self->err.text != NULL)
 			queue->next = queue->count;

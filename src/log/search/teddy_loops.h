@@ -96,6 +96,7 @@ list_admitted(const struct teddy_probe *probes, const char *batch,
 		/* Or gcc packs the four into a vector, which is slower. */
 		volatile uint16_t *next = places + count;
 
+		__builtin_prefetch(batch + at + 2 * BATCH);
 		count += (size_t)__builtin_popcountll(left);
 		do {
 #pragma GCC unroll 4
@@ -126,10 +127,12 @@ find(const struct prefilter *prefilter, struct span text)
 			if (teddy_is_at(prefilter, text, at + places[i]))
 				return text.data + at + places[i];
 	}
-	for (; at + STRIDE <= end; at += STRIDE)
+	for (; at + STRIDE <= end; at += STRIDE) {
+		__builtin_prefetch(text.data + at + 2 * BATCH);
 		if (!is_refused(probes, text.data + at) &&
 		    (found = find_in_stride(prefilter, text, at)) != NULL)
 			return found;
+	}
 	return teddy_find_from(prefilter, text, at);
 }
 
