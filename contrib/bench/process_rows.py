@@ -76,9 +76,9 @@ def time_output(root: Path, log: Path) -> float:
     return time.perf_counter() - began
 
 
-def capture_atlas(root: Path, payload: bytes) -> float:
+def capture_atlas(root: Path, payload: bytes, **keys: bool) -> float:
     service = {"command": PRODUCER, "ready_log": "^up$", "env": {"PAY_API_KEY": SECRET}}
-    configure(root, {"loud": service})
+    configure(root, {"loud": {**service, **keys}})
     logs = [root / ".logs/loud.prev.log", root / ".logs/loud.log"]
     with stack(root):
         seconds = time_output(root, logs[1])
@@ -132,15 +132,17 @@ def capture(setting: Setting) -> Iterator[Row]:
     (root / "payload").write_bytes(payload)
     os.mkfifo(root / "gate")
 
-    ours, pm2, cat = alternate(
+    ours, piped, pm2, cat = alternate(
         3,
         lambda: capture_atlas(root, payload),
+        lambda: capture_atlas(root, payload, tty=False),
         lambda: capture_pm2(root, payload),
         lambda: capture_cat(root, payload),
     )
     work = "Capture 47 MB of output, stamped and masked"
-    yield Row(work, ours, "`pm2 --time`", pm2, 20)
-    yield Row(work, ours, "`cat | cat > file`", cat, 0.5)
+    yield Row(work, ours, "`pm2 --time`", pm2, 6)
+    yield Row("The same with `tty: false`", piped, "`pm2 --time`", pm2, 20)
+    yield Row("The same with `tty: false`", piped, "`cat | cat > file`", cat, 0.5)
 
 
 @contextmanager

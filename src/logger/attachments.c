@@ -71,7 +71,7 @@ attachments_add(struct capture *capture, int fd)
 		callback_make(capture->set->loop, drop, attachment);
 	callback_on(&attachment->readable, fd, EV_READ);
 	write_queue_init(&attachment->out, capture->set->loop, fd, NULL, NULL);
-	capture_flush(capture);
+	capture_flush(capture, false);
 	if (capture_paint(capture, &tail)) {
 		auto_buf struct buf masked = {0};
 

@@ -15,6 +15,13 @@
 #define CHUNK_BYTES (256 << 10)
 #define BUSY_BYTES (32 << 10)
 
+/*
+ * After so much without a pause, an unfinished line is most likely where a
+ * write was cut, and its writer only held up. It then gets longer to end.
+ */
+#define BURST_BYTES (16 << 10)
+#define BURST_IDLE_MS 1000
+
 /* The most that a pipe can hold. A process that lives on may write for ever. */
 #define FLUSH_BYTES (1 << 20)
 #define FLUSH_FILE_BYTES (64 << 20)
@@ -31,6 +38,7 @@ struct capture_stream {
 	bool widened;
 	bool ended;
 	bool asks;
+	size_t burst; /* bytes since the last pause */
 	/* On clock_steady_ms(); the last two are 0 while nothing waits. */
 	int64_t read_ms, unpaused_ms, unsettled_ms;
 	struct assembler *assembler;
@@ -211,10 +219,24 @@ answer_queries(struct capture_stream *stream)
 	replies->len = 0;
 }
 
-static void
-await_pause(struct capture_stream *stream)
+static int64_t
+idle_ms(const struct capture_stream *stream)
 {
-	stream->read_ms = clock_steady_ms();
+	return stream->burst >= BURST_BYTES &&
+	                       !assemble_redrawing(stream->assembler)
+	               ? BURST_IDLE_MS
+	               : ASSEMBLE_IDLE_MS;
+}
+
+static void
+await_pause(struct capture_stream *stream, size_t len)
+{
+	int64_t now = clock_steady_ms();
+
+	if (now - stream->read_ms >= idle_ms(stream))
+		stream->burst = 0;
+	stream->burst += len;
+	stream->read_ms = now;
 	if (!assemble_waiting(stream->assembler) &&
 	    !assemble_redrawing(stream->assembler)) {
 		callback_cancel(&stream->idle);
@@ -225,7 +247,7 @@ await_pause(struct capture_stream *stream)
 		stream->unpaused_ms = stream->read_ms;
 	if (stream->read_ms - stream->unpaused_ms < REDRAW_LOOK_MS ||
 	    !callback_pending(&stream->idle))
-		callback_after(&stream->idle, ASSEMBLE_IDLE_MS);
+		callback_after(&stream->idle, idle_ms(stream));
 }
 
 /* Returns whether the stream may hold more. */
@@ -253,7 +275,7 @@ read_stream(struct capture_stream *stream)
 	capture->report.bytes += len;
 	capture->report.last_output_us = batch.time_us;
 	end_batch(capture, false);
-	await_pause(stream);
+	await_pause(stream, len);
 	return len == sizeof(chunk);
 }
 
@@ -338,23 +360,24 @@ capture_add(struct capture *capture, uint32_t number, int fd)
 }
 
 static void
-flush_stream(struct capture_stream *stream)
+flush_stream(struct capture_stream *stream, bool ended)
 {
 	size_t most = is_file(stream) ? FLUSH_FILE_BYTES : FLUSH_BYTES;
 
 	for (size_t done = 0; done < most && read_stream(stream);)
 		done += CHUNK_BYTES;
-	finish_line(stream, assemble_settle);
+	if (ended || idle_ms(stream) == ASSEMBLE_IDLE_MS)
+		finish_line(stream, assemble_settle);
 }
 
 /* In the order in which they were added. */
 void
-capture_flush(struct capture *capture)
+capture_flush(struct capture *capture, bool ended)
 {
 	struct capture_stream *stream;
 
 	TAILQ_FOREACH(stream, &capture->streams, link)
-		flush_stream(stream);
+		flush_stream(stream, ended);
 }
 
 void
@@ -374,7 +397,7 @@ capture_drop(struct capture *capture, uint32_t number)
 
 	TAILQ_FOREACH(stream, &capture->streams, link)
 		if (stream->number == number) {
-			flush_stream(stream);
+			flush_stream(stream, true);
 			close_stream(stream);
 			return;
 		}
@@ -483,6 +506,7 @@ capture_free(struct capture *capture)
 	capture->set->items[capture->id] = NULL;
 	ready_log_free(&capture->ready_log);
 	buf_free(&capture->clue_window);
+	buf_free(&capture->unscanned);
 	free(capture->stem);
 	free(capture->name);
 	free(capture);

@@ -36,6 +36,7 @@ struct capture {
 	struct ready_log *ready_log;
 	bool has_terminal; /* a full one */
 	struct buf clue_window;
+	struct buf unscanned; /* for clues */
 	struct output_report report;
 	TAILQ_HEAD(, capture_stream) streams;
 	LIST_HEAD(, attachment) attachments;
@@ -59,8 +60,11 @@ void capture_drop(struct capture *capture, uint32_t number);
 /* Has the streams that are files read soon. */
 void capture_read_files(struct capture *capture);
 
-/* Logs all that has been written so far, unfinished lines too. */
-void capture_flush(struct capture *capture);
+/*
+ * Logs all that has been written so far. That includes unfinished lines, unless
+ * one is in the middle of a burst and the program has not ended.
+ */
+void capture_flush(struct capture *capture, bool ended);
 
 /* Closes the streams, without reading what they still hold. */
 void capture_close(struct capture *capture, bool files_too);

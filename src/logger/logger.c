@@ -9,6 +9,7 @@
 #include "atlas/privsep/sandbox.h"
 #include "logger/attachments.h"
 #include "logger/capture.h"
+#include "logger/observe.h"
 #include "logger/subscribers.h"
 
 #include <fcntl.h>
@@ -91,6 +92,7 @@ tell_state(bool is_reply)
 static void
 report(struct capture *capture, bool is_reply)
 {
+	observe_finish(capture);
 	capture->unreported = !tell(LOGGER_REPORT, capture->id,
 	                            LOGGER_BODY(capture->report), is_reply);
 }
@@ -156,7 +158,7 @@ on_changed(struct capture *capture)
 	if (self.requests == NULL && self.captures.stream_count == 0) {
 		for (size_t i = 0; i < self.captures.count; i++)
 			if (self.captures.items[i] != NULL)
-				capture_flush(self.captures.items[i]);
+				capture_flush(self.captures.items[i], true);
 		quit();
 	}
 	capture->unreported = true;
@@ -215,10 +217,12 @@ expect(struct capture *capture, struct span pattern)
 static void
 note(struct capture *capture, struct span body)
 {
-	struct journal_event event;
+	struct journal_event event = {0};
 
-	capture_flush(capture);
-	if (capture->log != NULL && logger_body_as(body, &event, sizeof(event)))
+	logger_body_as(body, &event, sizeof(event));
+	capture_flush(capture, event.type == JOURNAL_EXIT ||
+	                               event.type == JOURNAL_START);
+	if (capture->log != NULL)
 		store_note(capture->log, &event);
 }
 
@@ -256,11 +260,12 @@ serve_capture(struct capture *capture, struct logger_message request, int *fd,
 		buf_free(&capture->clue_window);
 		capture->report.last_line[0] = '\0';
 		break;
+	case LOGGER_DRAIN:
 	case LOGGER_FLUSH:
-		capture_flush(capture);
+		capture_flush(capture, request.op == LOGGER_FLUSH);
 		break;
 	case LOGGER_CLOSE:
-		capture_flush(capture);
+		capture_flush(capture, true);
 		capture_close(capture, false);
 		break;
 	case LOGGER_WARN:

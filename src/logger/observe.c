@@ -3,6 +3,8 @@
 #include "atlas/log/error_count.h"
 #include "atlas/log/line.h"
 
+#define UNSCANNED_BYTES ((size_t)16 << 10)
+
 static void
 keep_last_line(struct output_report *report, struct span lines)
 {
@@ -37,6 +39,27 @@ match_ready_log(struct capture *capture, struct span lines)
 	}
 }
 
+/* Of a flood only the end is scanned, and that once for each report. */
+static void
+keep_unscanned(struct buf *unscanned, struct span lines)
+{
+	if (unscanned->len > 2 * UNSCANNED_BYTES)
+		buf_drop(unscanned, unscanned->len - UNSCANNED_BYTES);
+	buf_add(unscanned,
+	        span_skip(lines, lines.len > UNSCANNED_BYTES
+	                                 ? lines.len - UNSCANNED_BYTES
+	                                 : 0));
+}
+
+void
+observe_finish(struct capture *capture)
+{
+	if (capture->unscanned.len > 0)
+		refusal_scan(&capture->report.clues, &capture->clue_window,
+		             buf_span(&capture->unscanned));
+	buf_free(&capture->unscanned);
+}
+
 void
 observe_lines(struct capture *capture, struct span lines, int64_t time_us,
               bool own)
@@ -45,7 +68,7 @@ observe_lines(struct capture *capture, struct span lines, int64_t time_us,
 
 	keep_last_line(report, lines);
 	if (!own)
-		refusal_scan(&report->clues, &capture->clue_window, lines);
+		keep_unscanned(&capture->unscanned, lines);
 	if (own || capture->style != LOG_STAMPED)
 		return;
 	match_ready_log(capture, lines);

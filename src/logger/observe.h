@@ -11,4 +11,7 @@
 void observe_lines(struct capture *capture, struct span lines, int64_t time_us,
                    bool own);
 
+/* Completes the report, before it is sent. */
+void observe_finish(struct capture *capture);
+
 #endif

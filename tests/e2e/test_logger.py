@@ -88,3 +88,18 @@ def test_a_command_that_shows_logs_is_confined(project):
     with process([ATLAS, "logs", "-f"], cwd=project.root, stdout=subprocess.PIPE) as follower:
         assert follower.stdout.readline().endswith(b" up\n")
         assert status_number(follower.pid, "Seccomp") == 2
+
+
+def test_catching_up_with_a_burst_cuts_no_line_in_two(project):
+    flood = "seq 10000 999999 | cat"
+    project.configure({"api": quick(f"({after('go')}; {flood}) &")}, agents={"send_input": "allow"})
+    project.up()
+    project.reach("api", "running")
+    project.write("go", "")
+    log = project.logs / "api.log"
+    until(lambda: log.stat().st_size > 100_000)
+    for _ in range(20):
+        ask(project, "send_input", service="api")
+    project.down()
+    numbers = project.log("api")[1:-1]
+    assert numbers == [str(n) for n in range(10000, 10000 + len(numbers))]

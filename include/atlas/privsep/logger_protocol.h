@@ -42,7 +42,8 @@ enum logger_op {
 	/* These are answered by a report, if they have an id, and LOGGER_DONE.
 	 */
 	LOGGER_BEGIN,       /* a new program writes to the streams */
-	LOGGER_FLUSH,       /* logs what the streams hold now */
+	LOGGER_DRAIN,       /* logs what the streams hold now */
+	LOGGER_FLUSH,       /* the same, when the program has ended */
 	LOGGER_CLOSE,       /* the same, and closes them */
 	LOGGER_DROP_STREAM, /* arg: its number */
 	LOGGER_SAY,         /* a line of the runner's own */

@@ -313,7 +313,7 @@ part_output(struct tracker *tracker)
 	    (tracker->seen.old_gone_ms == 0 &&
 	     (tracker->seen.born_ms == 0 || state->episode.replaced)))
 		return 0;
-	output_flush(&tracker->owner.job->output);
+	output_drain(&tracker->owner.job->output);
 
 	int64_t now_us = clock_wall_us(), now_ms = clock_steady_ms();
 
@@ -336,7 +336,7 @@ step(struct tracker *tracker)
 	/* Once it has settled, all its output has to be in the log. */
 	if (tracker->probe_ended ||
 	    (state->episode.probing && state->probing_ms == 0))
-		output_flush(&tracker->owner.job->output);
+		output_drain(&tracker->owner.job->output);
 	tracker_look(tracker);
 
 	int64_t parted_ms = part_output(tracker);

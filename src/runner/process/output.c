@@ -181,12 +181,24 @@ output_open(struct output *output, const char *ready_log,
 	tell_streams(output);
 }
 
+static void
+catch_up(struct output *output, enum logger_op op)
+{
+	if (output_is_open(output) || output->file_count > 0)
+		call(output, op, SPAN(""));
+	output_tell_news(output);
+}
+
+void
+output_drain(struct output *output)
+{
+	catch_up(output, LOGGER_DRAIN);
+}
+
 void
 output_flush(struct output *output)
 {
-	if (output_is_open(output) || output->file_count > 0)
-		call(output, LOGGER_FLUSH, SPAN(""));
-	output_tell_news(output);
+	catch_up(output, LOGGER_FLUSH);
 }
 
 void

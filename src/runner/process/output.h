@@ -54,7 +54,10 @@ off_t output_drop_file(struct output *output, uint32_t number);
 /* Call when one of those files may have grown. */
 void output_read_files(struct output *output);
 
-/* Logs all that has been written so far, unfinished lines too. */
+/* Logs what has been written so far, but cuts no line of a flood in two. */
+void output_drain(struct output *output);
+
+/* Logs all of it, when the program has ended. */
 void output_flush(struct output *output);
 
 /* The same, and closes the streams. */

@@ -179,7 +179,7 @@ send_input(struct runner *runner, const struct socket_request *request,
 
 	if (job == NULL)
 		return NULL;
-	output_flush(&job->output);
+	output_drain(&job->output);
 
 	int64_t now_us = clock_wall_us();
 	return terminal_type(&job->terminal, job->output.name,
