@@ -3,6 +3,9 @@
 #include "atlas/log/error_count.h"
 #include "atlas/log/line.h"
 
+/* In a larger batch, judging every line would slow the writer down. */
+#define FLOOD_BYTES (32 << 10)
+
 #define UNSCANNED_BYTES ((size_t)16 << 10)
 
 static void
@@ -73,7 +76,8 @@ observe_lines(struct capture *capture, struct span lines, int64_t time_us,
 		return;
 	match_ready_log(capture, lines);
 
-	size_t errors = error_count(lines);
+	size_t errors =
+		error_count(lines, lines.len > FLOOD_BYTES ? 1 : SIZE_MAX);
 	report->error_lines += errors;
 	if (errors > 0)
 		report->last_error_us = time_us;

@@ -6,8 +6,8 @@
 
 /*
  * How many of some whole lines, as a log has them, level_of() takes for errors.
- * For one thread only.
+ * It stops at most. For one thread only.
  */
-size_t error_count(struct span lines);
+size_t error_count(struct span lines, size_t most);
 
 #endif

@@ -83,7 +83,7 @@ enum {
 /* What the runner learns of an output. Times are on clock_wall_us(), or 0. */
 struct output_report {
 	uint64_t bytes;       /* the counts never go back */
-	uint64_t error_lines; /* each judged alone, by level_of() */
+	uint64_t error_lines; /* by level_of(); too few in a flood */
 	int64_t last_output_us;
 	int64_t last_error_us;
 	/* The rest is of the program that runs now, or ran last. */

@@ -4,7 +4,7 @@
 #include "log/search/prefilter.h"
 
 size_t
-error_count(struct span lines)
+error_count(struct span lines, size_t most)
 {
 	static struct prefilter *candidates;
 	size_t count = 0;
@@ -15,6 +15,7 @@ error_count(struct span lines)
 		candidates = prefilter_new(&needles);
 	}
 	for (const char *found;
+	     count < most &&
 	     (found = prefilter_find(candidates, lines)) != NULL;) {
 		const char *before =
 			memrchr(lines.data, '\n', (size_t)(found - lines.data));
