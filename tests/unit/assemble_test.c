@@ -115,8 +115,7 @@ TEST(a_full_screen_is_logged_by_its_panes)
 {
 	check(SCRIPT("\033[?1049h\033[1;1Hapi│one\033[2;4H│two\033[2;9H2", IDLE,
 	             "\033[1;5Htwo 2\033[2;5Hthree", IDLE, "\033[1;9H3", IDLE,
-	             "\033[1;9H4", IDLE,
-	             "\033[2;1H\033[Kkey "
+	             "\033[1;9H4", IDLE, "\033[2;1H\033[Kkey ",
 	             "madeup-key\033[2;15H-90210-xyz\033[?1049lafter\n"),
 	      "api\none\ntwo 2\nthree\ntwo 4\nkey "
 	      "[masked:PAY_API_KEY]\nafter\n");

@@ -251,6 +251,14 @@ TEST(ordinary_text_stays)
 
 TEST(values_below_their_names)
 {
+	check("{'api_keys': «['a1b2c3d4',»\n              '«e5f6g7h8»'],");
+	check("[api_keys] => Array\n  (\n    [0] => «a1b2»\n    [1] => "
+	      "«c3d4»\n  )");
+	check("api_key\n  Too long [type=a, input_value='«a1b2»', "
+	      "input_type=str]");
+	check(" [\"token\"]=>\n string(4) \"«a1b2»\"\n [\"host\"]=>\n "
+	      "string(4) \"db01\"");
+	check("token=«a1b2»\n3f2a9c1d5e7b\nlistening");
 	check("password:\n  «Qa1yamlNext99»");
 	check("secrets:\n  - «Qa2listItem0123456»");
 	check("Generated admin password:\n\n«8f3a9c1d5e7b4a2c9d0e»");

@@ -15,6 +15,9 @@
 /* A frame that comes more often than this is one of a recursion. */
 #define FRAME_REPEATS 2
 
+/* How far back a repeat is looked for. */
+#define SEEN_LINES 1024
+
 /* In bytes. */
 static const size_t rooms[] = {
 	[CLAIM_BEFORE] = 700, [CLAIM_AFTER] = 800,  [CLAIM_SUMMARY] = 400,
@@ -310,7 +313,8 @@ times_seen(const struct condenser *c, size_t index, bool own)
 {
 	size_t times = 0;
 
-	for (size_t i = 0; i < index; i++)
+	for (size_t i = index > SEEN_LINES ? index - SEEN_LINES : 0; i < index;
+	     i++)
 		times += c->hashes[i] == c->hashes[index] &&
 		         (c->in[i].trace == c->in[index].trace) == own;
 	return times;

@@ -8,7 +8,8 @@
 #define MESSAGE_MAX 160
 
 static const char states[] =
-	"absent accepted configured denied disabled empty enabled eof error "
+	"absent accepted array configured denied disabled empty enabled eof "
+        "error "
 	"expired failed false filtered forbidden found hidden include invalid "
 	"loaded malformed missing nil no none null off ok omit on optional "
 	"present provided redacted refreshed rejected required revoked "

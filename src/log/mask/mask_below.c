@@ -36,35 +36,58 @@ take_previous(struct span *before, enum stream stream, struct span *text)
 	return false;
 }
 
-/* The string or the word that is all of a line, perhaps as an item of a list.
- */
-static struct span
-lone_value(struct span line)
-{
-	struct span text = ascii_skip(line, ASCII_BLANK);
-
-	text = value_unwrapped(
-		span_skip(text, span_starts(text, "- ") ? 2 : 0));
-
-	size_t quote = value_quote(text);
-	struct span value =
-		quote > 0 ? value_quoted(text, quote) : ascii_before(text, " ");
-	struct span rest = span_skip(text, value.len + 2 * quote);
-
-	if (quote == 0 && (span_ends(value, ":") || span_ends(value, ";") ||
-	                   span_ends(value, ")") || span_ends(value, ",")))
-		return NOTHING;
-	return rest.len == 0 || span_is(rest, ",") || span_is(rest, " +")
-	               ? value
-	               : NOTHING;
-}
-
 static struct span
 trim_end(struct span text, const char *set)
 {
 	while (ascii_among(ascii_at(text, text.len - 1), set))
 		text.len--;
 	return text;
+}
+
+/* What follows the "- " of YAML's lists, or the "[0] =>" of PHP's. */
+static struct span
+skip_item_mark(struct span line)
+{
+	struct span text = ascii_skip(line, ASCII_BLANK);
+	struct span rest = ascii_skip(span_skip(text, span_starts(text, "[")),
+	                              ASCII_DIGIT);
+
+	rest = ascii_skip(span_skip(rest, span_starts(rest, "]")), ASCII_BLANK);
+	if (span_starts(rest, "=>"))
+		return ascii_skip(span_skip(rest, 2), ASCII_BLANK);
+	return span_skip(text, span_starts(text, "- ") ? 2 : 0);
+}
+
+/* Whether a line only opens a list or an item. */
+static bool
+is_scaffold(struct span line)
+{
+	struct span text = trim_end(skip_item_mark(line), " ({[)|-0123456789");
+
+	return span_is(text, "array") ||
+	       (text.len == 0 && !span_ends(line, ")"));
+}
+
+/* The string or the word that is all of a line, perhaps as an item of a list.
+ */
+static struct span
+lone_value(struct span line)
+{
+	struct span text = value_unwrapped(skip_item_mark(line));
+	size_t quote = value_quote(text);
+	struct span value =
+		quote > 0 ? value_quoted(text, quote) : ascii_before(text, " ");
+	struct span rest = span_skip(text, value.len + 2 * quote);
+
+	/* The last line of a string that began above. */
+	if (quote == 0 &&
+	    ascii_is(ascii_at(value, trim_end(value, ",").len - 1),
+	             ASCII_QUOTE))
+		value = trim_end(value, ",'\"`");
+	if (quote == 0 &&
+	    ascii_among(ascii_at(value, value.len - 1), ":;,()[]{}>"))
+		return NOTHING;
+	return trim_end(rest, " ,+]})").len == 0 ? value : NOTHING;
 }
 
 static enum secret_kind
@@ -89,6 +112,8 @@ last_name_kind(struct span text)
 static enum secret_kind
 opener_kind(struct span line)
 {
+	line.len -= span_ends(line, "> Array") ? strlen("Array") : 0;
+
 	struct span text = trim_end(line, " [(|>+-");
 
 	if (!ascii_among(ascii_at(text, text.len - 1), ":="))
@@ -130,6 +155,23 @@ is_secret_item(struct span line, struct span value, enum secret_kind kind)
 	       value.data[0] != '/';
 }
 
+static void
+note_last(struct span secret, void *last)
+{
+	*(struct span *)last = secret;
+}
+
+/* Whether a line ends in a secret that a string or a list may carry on. */
+static bool
+ends_in_secret(struct span line)
+{
+	struct span last = NOTHING;
+
+	shapes_each(line, note_last, &last);
+	return last.len > 0 &&
+	       span_end(last) >= span_end(trim_end(line, " ,+'\""));
+}
+
 static struct span
 value_below(struct span before, enum stream stream, struct span line)
 {
@@ -147,10 +189,17 @@ value_below(struct span before, enum stream stream, struct span line)
 		if (value.len == 0)
 			break;
 
-		struct span item = lone_value(above);
 		enum secret_kind kind = opener_kind(above);
-		if (kind != SECRET_NONE || item.len == 0 ||
-		    indent_of(above) != indent_of(line))
+		if (kind == SECRET_NONE && is_scaffold(above))
+			continue;
+
+		struct span item = lone_value(above);
+		if (kind == SECRET_NONE && item.len == 0 &&
+		    value.len >= ALONE_MIN &&
+		    !ascii_all(value, ASCII_HEX | ASCII_DASH) &&
+		    ends_in_secret(above))
+			kind = SECRET_IF_RANDOM;
+		if (kind != SECRET_NONE || item.len == 0)
 			return is_secret_item(line, value, kind) ? value
 			                                         : NOTHING;
 		/* A flat list of headers, or of a command's arguments. */
@@ -279,11 +328,19 @@ shapes_below(struct span before, enum stream stream, struct span line,
 	}
 	if (!may_be_value(line))
 		return;
-	value = member_value(line, "value ");
+
+	/* pydantic names the field, and quotes its value on the next line. */
+	const char *input = ascii_find(line, ", input_value=");
+	value = input != NULL ? value_of(span_between(
+					input + strlen(", input_value="),
+					span_end(line)))
+	                      : member_value(line, "value ");
 	if (value.len == 0)
 		value = value_below(before, stream, line);
 	else if (!take_previous(&before, stream, &above) ||
-	         secret_name(member_value(above, "key name ")) <=
+	         secret_name(input != NULL
+	                             ? lone_value(above)
+	                             : member_value(above, "key name ")) <=
 	                 SECRET_AMBIGUOUS)
 		return;
 	if (!allowlist_has_value(value) && !span_starts(value, "-----"))

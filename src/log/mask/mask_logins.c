@@ -87,7 +87,11 @@ until_any(struct span text, const char *stops)
 static struct span
 oracle_password(struct span rest)
 {
-	struct span login = until_any(rest, "@ \"");
+	struct span login =
+		until_any((struct span){rest.data, rest.len < COMMAND_REACH
+	                                                   ? rest.len
+	                                                   : COMMAND_REACH},
+	                  "@ \"");
 
 	if (ascii_at(rest, login.len) != '@')
 		return NOTHING;

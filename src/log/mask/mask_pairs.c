@@ -8,7 +8,9 @@
 #define GENERATED_MIN 16
 #define RANDOM_MIN 12
 #define SCHEME_MAX 20
-#define QUOTE_REACH 256
+
+/* How much of a line decides on one name, so that a line takes linear time. */
+#define NEARBY 256
 
 /* A longer number after a token's name is no count, line or status. */
 #define COUNT_DIGITS 3
@@ -23,7 +25,7 @@ static const char launchers[] =
 	"rails ruby sh uv yarn ";
 
 static const char id_labels[] = "account client commit device file fingerprint "
-                                "id job order org project "
+				"id job order org project "
 				"request session tenant trace user ";
 
 /* What joins a name to its value. */
@@ -140,6 +142,12 @@ static struct span
 after(const struct named_value *pair, struct span value)
 {
 	return span_between(span_end(value), span_end(pair->line));
+}
+
+static struct span
+nearby(struct span text)
+{
+	return (struct span){text.data, text.len < NEARBY ? text.len : NEARBY};
 }
 
 static bool
@@ -343,7 +351,8 @@ unquoted_value(const struct named_value *pair)
 static bool
 starts_random(struct span text, size_t least)
 {
-	text = span_skip(text, span_starts(text, "["));
+	text = nearby(ascii_skip(span_skip(text, span_starts(text, "[")),
+	                         ASCII_BLANK));
 
 	struct span run = ascii_take(span_skip(text, value_quote(text)),
 	                             ASCII_BASE64 | ASCII_NAME);
@@ -372,9 +381,8 @@ ends_string(const struct named_value *pair)
 		return false;
 
 	struct span before = span_between(pair->line.data, pair->rest.data);
-	before = span_skip(before, before.len > QUOTE_REACH
-	                                   ? before.len - QUOTE_REACH
-	                                   : 0);
+	before = span_skip(before,
+	                   before.len > NEARBY ? before.len - NEARBY : 0);
 	for (size_t i = 0; i < before.len; i++)
 		count += before.data[i] == pair->rest.data[0];
 	return count % 2 == 1;
@@ -384,7 +392,7 @@ ends_string(const struct named_value *pair)
 static bool
 names_method(const struct named_value *pair)
 {
-	struct span value = value_of(pair->rest);
+	struct span value = value_of(nearby(pair->rest));
 
 	return pair->kind == SECRET_AMBIGUOUS && value.len > 2 &&
 	       ascii_all(value, ASCII_LOWER | ASCII_DASH | ASCII_UNDERSCORE) &&
@@ -405,7 +413,7 @@ introduces_secret(const struct named_value *pair)
 	if (pair->kind == SECRET_IF_RANDOM)
 		return pair->separator != SEPARATOR_SPACE &&
 		       starts_random(rest, RANDOM_MIN) &&
-		       ascii_find(value_of(rest), "/") == NULL;
+		       ascii_find(value_of(nearby(rest)), "/") == NULL;
 	switch (pair->separator) {
 	case SEPARATOR_NONE:
 		break;

@@ -8,7 +8,7 @@
 #include "log/mask/mask_shapes.h"
 #include "log/mask/secret_name.h"
 
-/* How far into an expression a literal is looked for. */
+/* How far into an expression its end, or a literal, is looked for. */
 #define EXPRESSION_MAX 200
 
 static const char declarers[] =
@@ -68,7 +68,11 @@ is_call_or_index(struct span rest)
 	if (!ascii_among(ascii_at(rest, 0), "(["))
 		return false;
 
-	struct span brackets = value_bracketed(rest);
+	struct span brackets = value_bracketed((struct span){
+		rest.data,
+		rest.len < EXPRESSION_MAX ? rest.len : EXPRESSION_MAX});
+	if (brackets.len == EXPRESSION_MAX)
+		return false;
 	if (brackets.len < rest.len)
 		return ascii_among(rest.data[brackets.len], " ;,.()[]{}?!");
 	return rest.len == 1 || ascii_among(rest.data[rest.len - 1], ")]({[,");
