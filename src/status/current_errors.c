@@ -1,32 +1,85 @@
 /* The runner reads no output, so whoever shows a status counts the errors. */
+#include "atlas/base/clock.h"
 #include "atlas/log/errors.h"
 #include "atlas/status/status.h"
 
-int64_t
-status_count_errors(const struct project *project,
-                    const struct service_status *service)
+#include <inttypes.h>
+#include <pthread.h>
+
+/* A count outlasts deleted or pruned logs by no more than this. */
+#define CACHE_MS 10000
+
+/* A long log of errors takes a hundred times as long as the rest of a status. */
+static struct cached_count {
+	uint64_t key;
+	int64_t count;
+	int64_t until_ms;
+} cache[64];
+static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int64_t
+modified_ns(const struct project *project, enum project_file file)
 {
-	struct log_query query = {.project = project,
-	                          .service = service->name,
-	                          .current_only = true,
-	                          .unnumbered = true};
+	auto_error struct error err = {0};
+	struct file_info info;
+	auto_close int fd = project_open(project, file, NULL, &info, &err);
+
+	return fd >= 0 ? info.modified_ns : 0;
+}
+
+/* Of all that the count depends on. The configuration has ignore_errors. */
+static uint64_t
+cache_key(const struct project *project, const struct service_status *service)
+{
+	auto_buf struct buf key = {0};
+
+	buf_printf(&key, "%s %d %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, service->name, service->phase, service->error_lines,
+	           service->reloaded_us, modified_ns(project, FILE_CONFIG), modified_ns(project, FILE_LOCAL_CONFIG));
+	return span_hash(buf_span(&key));
+}
+
+static int64_t
+read_count(const struct project *project, const char *name)
+{
+	struct log_query query = {.project = project, .service = name, .current_only = true, .unnumbered = true};
 	auto_error_report struct error_report report = {0};
 	auto_error struct error err = {0};
 
-	if (service->error_lines < 0)
-		return -1;
-	if (!status_may_have_errors(service))
-		return 0;
 	if (!log_query_errors(&query, &report, &err))
 		return err.code == ENOENT ? 0 : -1;
 	return (int64_t)report.current.distinct;
 }
 
+int64_t
+status_count_errors(const struct project *project, const struct service_status *service)
+{
+	if (service->error_lines < 0)
+		return -1;
+	if (!status_may_have_errors(service))
+		return 0;
+	/* Its log is short, or not fed by its own output, as a container's. */
+	if (service->error_lines == 0)
+		return read_count(project, service->name);
+
+	uint64_t key = cache_key(project, service);
+	struct cached_count *slot = &cache[key % ARRAY_LEN(cache)];
+
+	pthread_mutex_lock(&cache_lock);
+	struct cached_count found = *slot;
+	pthread_mutex_unlock(&cache_lock);
+	if (found.key == key && clock_steady_ms() < found.until_ms)
+		return found.count;
+
+	found = (struct cached_count){key, read_count(project, service->name), clock_steady_ms() + CACHE_MS};
+	pthread_mutex_lock(&cache_lock);
+	*slot = found;
+	pthread_mutex_unlock(&cache_lock);
+	return found.count;
+}
+
 void
-status_add_error_counts(const struct project *project,
-                        struct stack_status *status)
+status_add_error_counts(const struct project *project, struct stack_status *status)
 {
 	for (size_t i = 0; i < status->service_count; i++)
-		status->rows[i].errors =
-			status_count_errors(project, &status->rows[i]);
+		status->rows[i].errors = status_count_errors(project, &status->rows[i]);
 }
