@@ -9,7 +9,8 @@
 /* A count outlasts deleted or pruned logs by no more than this. */
 #define CACHE_MS 10000
 
-/* A long log of errors takes a hundred times as long as the rest of a status. */
+/* A long log of errors takes a hundred times as long as the rest of a status.
+ */
 static struct cached_count {
 	uint64_t key;
 	int64_t count;
@@ -33,15 +34,20 @@ cache_key(const struct project *project, const struct service_status *service)
 {
 	auto_buf struct buf key = {0};
 
-	buf_printf(&key, "%s %d %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, service->name, service->phase, service->error_lines,
-	           service->reloaded_us, modified_ns(project, FILE_CONFIG), modified_ns(project, FILE_LOCAL_CONFIG));
+	buf_printf(&key, "%s %d %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
+	           service->name, service->phase, service->error_lines,
+	           service->reloaded_us, modified_ns(project, FILE_CONFIG),
+	           modified_ns(project, FILE_LOCAL_CONFIG));
 	return span_hash(buf_span(&key));
 }
 
 static int64_t
 read_count(const struct project *project, const char *name)
 {
-	struct log_query query = {.project = project, .service = name, .current_only = true, .unnumbered = true};
+	struct log_query query = {.project = project,
+	                          .service = name,
+	                          .current_only = true,
+	                          .unnumbered = true};
 	auto_error_report struct error_report report = {0};
 	auto_error struct error err = {0};
 
@@ -51,7 +57,8 @@ read_count(const struct project *project, const char *name)
 }
 
 int64_t
-status_count_errors(const struct project *project, const struct service_status *service)
+status_count_errors(const struct project *project,
+                    const struct service_status *service)
 {
 	if (service->error_lines < 0)
 		return -1;
@@ -70,7 +77,8 @@ status_count_errors(const struct project *project, const struct service_status *
 	if (found.key == key && clock_steady_ms() < found.until_ms)
 		return found.count;
 
-	found = (struct cached_count){key, read_count(project, service->name), clock_steady_ms() + CACHE_MS};
+	found = (struct cached_count){key, read_count(project, service->name),
+	                              clock_steady_ms() + CACHE_MS};
 	pthread_mutex_lock(&cache_lock);
 	*slot = found;
 	pthread_mutex_unlock(&cache_lock);
@@ -78,8 +86,10 @@ status_count_errors(const struct project *project, const struct service_status *
 }
 
 void
-status_add_error_counts(const struct project *project, struct stack_status *status)
+status_add_error_counts(const struct project *project,
+                        struct stack_status *status)
 {
 	for (size_t i = 0; i < status->service_count; i++)
-		status->rows[i].errors = status_count_errors(project, &status->rows[i]);
+		status->rows[i].errors =
+			status_count_errors(project, &status->rows[i]);
 }

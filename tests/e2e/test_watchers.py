@@ -99,6 +99,7 @@ LONG = {
     "nodemon-worker": Watcher(
         "nodemon job.js", "job.js", WORKER, MISSING, "Cannot find module", port=False
     ),
+    "nodemon-delayed": node("nodemon --delay 2 server.js"),
     "tsx": Watcher(
         "tsx watch server.ts", "server.ts", NODE, "const a = (;\n" + NODE, "server.ts:1"
     ),
@@ -235,7 +236,7 @@ def edit_break_and_mend(project, mcp, watcher, path):
         assert watcher.cause in check()
         text = check(watcher.source(number + 10))
         # Django overlooks an edit in the first second after a failed import.
-        if "runserver" in watcher.command and "has not reloaded since the edit" in text:
+        if "runserver" in watcher.command and "did not reload" in text:
             text = check(watcher.source(number + 20))
         assert_ok(text)
         assert mcp.text("atlas_errors").startswith("(no current errors)")

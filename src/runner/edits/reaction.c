@@ -7,7 +7,7 @@
 
 /* How long after an edit a reload may begin. Pollers take up to 2 s. */
 #define EXPECT_MS 2500
-#define NOTIFIED_MS 1500 /* some watchers debounce for a second */
+#define LATENCY_MAX_MS 5000
 #define MOMENT_MS 150
 #define POLL_PERIOD_MAX_MS 2200
 #define LATE_RELOAD_MS 60000 /* behind another service's build */
@@ -81,24 +81,19 @@ reaction_boot(struct reaction_state *reaction, int64_t now_ms)
 	reaction->worked_ms = reaction->stepped_ms = now_ms;
 }
 
+/* A poller's pace varies, so only that of a notified watcher is trusted. */
 static int64_t
 hold_for(const struct reaction_state *reaction, enum edit_reach reach)
 {
-	int64_t learnt = reaction->latency_ms > 0
-	                         ? 3 * reaction->latency_ms + 300
-	                         : NOTIFIED_MS;
+	int64_t latency_ms = reaction->latency_ms;
 
-	switch (reach) {
-	case REACH_NONE:
+	if (reach == REACH_NONE)
 		return 0;
-	case REACH_UNLIKELY:
+	if (reach == REACH_UNLIKELY)
 		return MOMENT_MS;
-	case REACH_POLLED:
-		return EXPECT_MS;
-	case REACH_NOTIFIED:
-		break;
-	}
-	return MAX(MIN(learnt, NOTIFIED_MS), reaction->latency_ms + 300);
+	if (reach == REACH_NOTIFIED && latency_ms > 0)
+		return latency_ms + MIN(2 * latency_ms, 1000) + 300;
+	return MAX(EXPECT_MS, latency_ms + 300);
 }
 
 void
@@ -233,7 +228,7 @@ begin_reload(struct reaction_turn *turn)
 	if (!reaction->overlapped) {
 		reaction->latency_ms =
 			MAX(reaction->latency_ms,
-		            MIN(turn->now_ms - edit_ms + 1, EXPECT_MS));
+		            MIN(turn->now_ms - edit_ms + 1, LATENCY_MAX_MS));
 		reaction->hold_until_ms = reaction->expect_until_ms = 0;
 	}
 	begin_episode(reaction, turn->out.reload_ms, turn->now_ms);

@@ -18,7 +18,7 @@ enum edit_reach {
 	REACH_NONE,
 	REACH_UNLIKELY, /* not worth more than a moment's wait */
 	REACH_POLLED,   /* only if it polls */
-	REACH_NOTIFIED, /* it uses inotify */
+	REACH_NOTIFIED, /* it watches the file with inotify */
 };
 
 /* Times are on clock_steady_ms(). */

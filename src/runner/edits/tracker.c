@@ -256,8 +256,8 @@ publish(struct tracker *tracker)
 {
 	const struct reaction_state *state = &tracker->state;
 
-	if (state->stale && tracker->stale == NULL)
-		tracker->stale = xstrdup(tracker->code_edit);
+	if (state->stale && state->hold_until_ms == 0)
+		replace_text(&tracker->stale, tracker->code_edit);
 	if (state->edit.at_ms != 0 && state->expect_until_ms == 0 &&
 	    state->latency_ms == 0)
 		replace_text(&tracker->ignored, tracker->unloaded.paths[0]);
@@ -476,7 +476,7 @@ reach_of(const struct tracker *tracker, const struct edit_context *context,
 	if (tracker->ignored != NULL &&
 	    strcmp(tracker->ignored, edit->path) == 0)
 		return REACH_UNLIKELY;
-	return tracker->uses_inotify ? REACH_NOTIFIED : REACH_POLLED;
+	return REACH_POLLED;
 }
 
 static void
