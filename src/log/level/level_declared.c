@@ -198,6 +198,9 @@ markup_of(const struct header_field *field)
 
 	if (is_enclosed(field))
 		return MARKUP_FIELD;
+	/* Vite passes on a browser's "[console.error]". */
+	if (after == ']' && span_ends(field->before, "[console."))
+		return MARKUP_FIELD;
 	/* Monolog writes "channel.LEVEL:". */
 	if (capitals && label && before == '.')
 		return MARKUP_FIELD;
