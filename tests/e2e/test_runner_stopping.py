@@ -305,12 +305,15 @@ def test_postgresql_with_a_client_connected(project):
     subprocess.run([*user, *create], cwd=project.root, check=True)
     command = f"{initdb.with_name('postgres')} -D data -p $PORT -h 127.0.0.1 -k ''"
     project.configure({"db": {"command": command, "ready_log": "ready to accept", "port": port}})
-    subprocess.run([*user, ATLAS, "dev", "--detach"], cwd=project.root, check=True)
-    project.reach("db", "running")
-    with socket.create_connection(("127.0.0.1", port)) as client:
-        login = b"user\0test\0database\0postgres\0\0"
-        client.sendall(struct.pack("!ii", 8 + len(login), 3 << 16) + login)
-        assert client.recv(1) == b"R"
-        assert project.down().stderr == ""
+    options = {"cwd": project.root, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with process([*user, ATLAS, "dev", "--headless"], **options) as runner:
+        until((project.logs / ".tui-status.json").exists)
+        project.reach("db", "running")
+        with socket.create_connection(("127.0.0.1", port)) as client:
+            login = b"user\0test\0database\0postgres\0\0"
+            client.sendall(struct.pack("!ii", 8 + len(login), 3 << 16) + login)
+            assert client.recv(1) == b"R"
+            runner.terminate()
+            assert runner.wait(60) == 0
     assert "database system is shut down" in project.log("db")[-1]
     assert not (project.root / "data/postmaster.pid").exists()

@@ -161,6 +161,7 @@ TEST(by_default_rounds_are_rare_and_yet_a_loss_is_seen_in_time)
 		assert_in_range(ms_until(&bench, PROBE_LOST, CHECK_FAILED,
 		                         CHECK_PASSED),
 		                0, 29000);
+		tell(&bench, PROBE_END, CHECK_UNKNOWN);
 	}
 }
 
