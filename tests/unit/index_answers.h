@@ -110,6 +110,7 @@ answer(int text, int index, const struct question *question, struct buf *out)
 		const struct trace *trace = &hit.trace;
 		size_t at = 0;
 
+		hit.signature *= question->terms.signatures;
 		while (at < count && tallies[at].signature != hit.signature)
 			at++;
 		if (at == count || !question->terms.signatures)

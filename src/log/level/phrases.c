@@ -213,7 +213,11 @@ fits_any(struct span text, const char *const *patterns)
 		for (size_t at = 0; **patterns != '^' &&
 		                    text.len <= SUMMARY_MAX && at < text.len;
 		     at++)
-			if (fits_at(text, at, *patterns) &&
+			if ((**patterns == '#'
+			             ? ascii_is(text.data[at], ASCII_DIGIT)
+			             : **patterns ==
+			                       ascii_lower(text.data[at])) &&
+			    fits_at(text, at, *patterns) &&
 			    (**patterns != '#' ||
 			     may_count((struct span){text.data, at})))
 				return true;

@@ -214,8 +214,7 @@ log_query_errors(const struct log_query *query, struct error_report *report,
 	struct log_query errors = *query;
 
 	errors.terms.level = LEVEL_ERROR;
-	errors.terms.signatures = true;
-	errors.terms.merged = errors.terms.query == NULL;
+	errors.terms.signatures = errors.terms.merged = true;
 	for (int attempts = 0; !try_errors(&errors, report, err);) {
 		error_report_free(report);
 		if (!log_set_retry(&attempts, err))

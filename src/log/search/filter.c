@@ -113,12 +113,11 @@ filter_new(const struct filter_terms *terms, struct error *err)
 	};
 	filter->terms.query = filter->terms.where = filter->terms.exclude =
 		NULL;
-	filter->terms.merged &= terms->query == NULL && terms->where == NULL &&
-	                        terms->exclude == NULL;
 	if (!compile_terms(filter, terms, err)) {
 		filter_free(filter);
 		return NULL;
 	}
+	filter->terms.merged &= filter_is_plain(filter);
 	/* A trace may match outside its head, so only its level is sought. */
 	if (filter->terms.level != LEVEL_NONE)
 		add_level_prefilter(filter);
@@ -147,6 +146,13 @@ const struct filter_terms *
 filter_terms_of(const struct filter *filter)
 {
 	return &filter->terms;
+}
+
+bool
+filter_is_plain(const struct filter *filter)
+{
+	return filter->pattern == NULL && filter->where == NULL &&
+	       filter->exclude == NULL;
 }
 
 struct gram_query *

@@ -11,6 +11,9 @@ struct filter_state;
 /* Its query is not kept. */
 const struct filter_terms *filter_terms_of(const struct filter *filter);
 
+/* Whether it asks for nothing but a level. */
+bool filter_is_plain(const struct filter *filter);
+
 /* What a block must hold for the query to match; NULL without a query. */
 struct gram_query *filter_grams(const struct filter *filter);
 

@@ -135,36 +135,41 @@ consult_index(const struct scan_task *task, const struct filter *filter)
 }
 
 /*
- * Takes the listed errors of the input's block off the end of the list. They
- * are the answer if they may be merged, and else narrow the input.
+ * Takes the listed errors of the input's block off the end of the list. If all
+ * of them are wanted they may be the answer; else they narrow the input.
  */
 static void
 use_errors(struct scan_task *task, struct buf *errors,
-           struct filter_input *input, bool merged)
+           struct filter_input *input, bool all_wanted)
 {
 	const struct index_error *list = (const void *)errors->data;
-	size_t count = errors->len / sizeof(*list);
-	size_t from = input->to, to = input->from;
+	size_t chunk = input->from / CHUNK_BYTES;
+	size_t column = input->from % CHUNK_BYTES / LOG_BLOCK;
+	size_t end = errors->len / sizeof(*list), from = input->to, to = 0;
 
-	for (; count > 0; count--) {
-		struct log_finding finding = index_error_finding(
-			&list[count - 1], input->from / CHUNK_BYTES);
-		size_t block = finding.trace.head / LOG_BLOCK;
+	while (end > 0 && list[end - 1].head / LOG_BLOCK > column)
+		end--;
 
-		if (block < input->from / LOG_BLOCK)
-			break;
-		if (block > input->from / LOG_BLOCK)
-			continue;
-		if (merged && finding.trace.end <= task->log->size) {
-			findings_add(&task->found, &finding);
-			continue;
-		}
+	size_t first = end;
+	for (; first > 0 && list[first - 1].head / LOG_BLOCK == column;
+	     first--) {
+		struct log_finding finding =
+			index_error_finding(&list[first - 1], chunk);
+
+		all_wanted &= (task->found.merging || finding.count == 1) &&
+		              finding.trace.end <= task->log->size;
 		from = MIN(from, finding.first);
 		to = MAX(to, finding.trace.head + 1);
 	}
-	errors->len = count * sizeof(*list);
+	for (size_t i = first; all_wanted && i < end; i++) {
+		struct log_finding finding =
+			index_error_finding(&list[i], chunk);
+
+		findings_add(&task->found, &finding);
+	}
+	errors->len = first * sizeof(*list);
 	input->from = MAX(input->from, from);
-	input->to = MIN(input->to, to);
+	input->to = all_wanted ? 0 : MIN(input->to, to);
 }
 
 /* Scans the part of the task that lies in its last block. */
@@ -187,7 +192,7 @@ scan_block(struct scan_thread *self, struct scan_task *task,
 	task->to = input.from;
 	if (column < facts->listed)
 		use_errors(task, &facts->errors, &input,
-		           whole && task->found.merging);
+		           whole && filter_is_plain(filter));
 	if ((facts->wanted >> column & 1) == 0 || input.from >= input.to)
 		return;
 

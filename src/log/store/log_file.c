@@ -223,10 +223,15 @@ log_read(struct log_file *log, struct log_view *view, size_t from, size_t to)
 	from = from < to ? from : to;
 	if (view->log != log || from < view->offset ||
 	    to > view->offset + view->bytes.len) {
-		size_t start =
-			back(from, to - from < READ_BEHIND ? READ_BEHIND : 0);
-		size_t end = log->size - to > READ_AHEAD ? to + READ_AHEAD
-		                                         : log->size;
+		/* A stamp that is read far from the last is read alone. */
+		bool alone =
+			to - from <= LINE_PREFIX_LEN &&
+			(view->log != log || to + READ_BEHIND < view->offset ||
+		         from > view->offset + view->bytes.len);
+		size_t start = back(from, to - from < READ_BEHIND && !alone
+		                                  ? READ_BEHIND
+		                                  : 0);
+		size_t end = MIN(to + READ_AHEAD, log->size);
 		char *room = buf_room(&view->memory, end - start + CACHE_LINE);
 
 		room += (start - (uintptr_t)room) % CACHE_LINE;
