@@ -193,6 +193,22 @@ def test_a_program_that_dies_later_fails_its_service(project, mcp, node_watch):
     assert "api: failed" in mcp.error("atlas_check")
 
 
+@pytest.mark.parametrize("listens_first", [True, False])
+def test_a_helper_that_fails_is_no_death(project, mcp, listens_first):
+    helper = "console.error('Error: no display'); setTimeout(() => process.exit(6), 100)"
+    start = f"fs.watch('.'); require('child_process').fork('-e', [{helper!r}], {{execArgv: []}});"
+    project.write("server.js", SERVER + start)
+    if listens_first:
+        project.write(".go", "")
+    command = f"{needs.node_program()} server.js"
+    project.configure({"api": {"command": command, "port": free_port()}})
+    project.up()
+    assert "no display" in mcp.error("atlas_check")
+    project.write(".go", "")
+    project.reach("api", "running")
+    assert mcp.error("atlas_check").startswith("not ok\napi: running;")
+
+
 def test_a_wait_follows_a_slow_reload(project, mcp, node_watch):
     go = project.write(".go", "")
     node_watch(SERVER, port=free_port())

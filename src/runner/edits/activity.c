@@ -345,7 +345,7 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 }
 
 static bool
-read_watches_of(pid_t pid, struct buf *watches)
+read_watches_of(pid_t pid, const char *kind, struct buf *watches)
 {
 	auto_free char *path = xasprintf("/proc/%d/fd", (int)pid);
 	DIR *dir = opendir(path);
@@ -358,8 +358,7 @@ read_watches_of(pid_t pid, struct buf *watches)
 		ssize_t len = readlinkat(dirfd(dir), entry->d_name, target,
 		                         sizeof(target));
 
-		if (span_is((struct span){target, (size_t)MAX(len, 0)},
-		            "anon_inode:inotify")) {
+		if (span_is((struct span){target, (size_t)MAX(len, 0)}, kind)) {
 			auto_free char *info =
 				xasprintf("fdinfo/%s", entry->d_name);
 
@@ -372,14 +371,15 @@ read_watches_of(pid_t pid, struct buf *watches)
 }
 
 bool
-activity_read_watches(const struct activity *activity, struct buf *watches)
+activity_read_watches(const struct activity *activity, const char *kind,
+                      struct buf *watches)
 {
 	const struct observed_process *process;
 	bool any = false;
 
 	LIST_FOREACH(process, &activity->processes, link)
 		any |= !process->helper &&
-		       read_watches_of(process->member.pid, watches);
+		       read_watches_of(process->member.pid, kind, watches);
 	return any;
 }
 

@@ -68,12 +68,15 @@ void activity_settle(struct activity *activity);
  */
 int64_t activity_skip(struct activity *activity);
 
-/* Appends the kernel's list of the tree's inotify watches. False if it does not
- * use inotify. */
-bool activity_read_watches(const struct activity *activity,
+#define WATCHES_INOTIFY "anon_inode:inotify"
+#define WATCHES_EPOLL "anon_inode:[eventpoll]"
+
+/* Appends the kernel's list of the tree's watches. False if it has no such
+ * descriptor. */
+bool activity_read_watches(const struct activity *activity, const char *kind,
                            struct buf *watches);
 
-/* Whether such a list has that file or directory. */
+/* Whether such a list has that file, directory or socket. */
 bool activity_watches(struct span watches, ino_t inode);
 
 #endif

@@ -389,7 +389,8 @@ lacks_a_process(const struct reaction_turn *turn)
 	const struct departure *last = &turn->episode->last;
 	size_t expected = turn->reaction->process_count;
 
-	if (last->started_ms == 0 || tree->newest_ms > last->started_ms)
+	if (last->started_ms == 0 || turn->signs->accepting ||
+	    tree->newest_ms > last->started_ms)
 		return false;
 	/* As it starts, any program may run a helper that fails. */
 	if (expected == 0)
@@ -464,6 +465,10 @@ end_episode(struct reaction_turn *turn, enum reaction_outcome outcome)
 		reaction->process_count = signs->tree.count;
 	if (outcome != OUTCOME_NONE)
 		reaction->dead = outcome == OUTCOME_DIED;
+	if (outcome == OUTCOME_DIED)
+		reaction->died_unanswered =
+			reaction->probed_by != PROBED_BY_NOTHING &&
+			!signs->answering;
 	turn->out.outcome = outcome;
 	turn->out.departure = turn->episode->last;
 	turn->out.settled = true;
@@ -611,6 +616,13 @@ reaction_step(struct reaction_state *reaction,
 	expect(&turn);
 	if (turn.episode->begun_ms != 0)
 		advance_episode(&turn);
+	else if (reaction->dead &&
+	         (signs->accepting ||
+	          (reaction->died_unanswered && signs->answering))) {
+		/* What ended was only a helper. */
+		reaction->dead = false;
+		turn.out.outcome = OUTCOME_ALIVE;
+	}
 	if (turn.out.settled && was_probing)
 		reaction->probe_wanted = false;
 	if (reaction->probe_wanted && turn.episode->begun_ms == 0 &&

@@ -50,6 +50,8 @@ struct reaction_signs {
 	int64_t parted_ms; /* all output until then is not a new program's; or 0
 	                    */
 	bool up;           /* the service counts as ready */
+	bool accepting;    /* a process is known to wait on its port */
+	bool answering;    /* its probe stands passed */
 	bool uses_inotify;
 	bool probe_ended;
 	enum check_result probe;
@@ -84,6 +86,7 @@ struct reaction_state {
 	size_t process_count; /* when it was last well, or 0 */
 	bool speaks;          /* its program prints as it starts */
 	bool dead;
+	bool died_unanswered; /* so an answer shows that it lives */
 	int64_t idle_load[2]; /* microseconds a millisecond, while calm */
 	int64_t worked_ms;    /* when it last used the processor at all */
 	int64_t stepped_ms;

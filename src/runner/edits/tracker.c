@@ -4,6 +4,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/config/config.h"
 #include "runner/edits/source_file.h"
+#include "runner/health/port_listeners.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -324,10 +325,33 @@ part_output(struct tracker *tracker)
 	return tracker->parted_ms = now_ms + 2;
 }
 
+/* Whether a process waits for connections to its port, as far as epoll shows.
+ */
+static bool
+is_accepting(const struct tracker *tracker)
+{
+	uint16_t port = tracker->owner.prober->port;
+	const struct listeners *all = port != 0 ? listeners_recent(0) : NULL;
+	auto_buf struct buf watches = {0};
+
+	for (size_t i = 0; all != NULL && i < all->count; i++) {
+		if (all->items[i].port != port)
+			continue;
+		if (watches.len == 0)
+			activity_read_watches(&tracker->activity, WATCHES_EPOLL,
+			                      &watches);
+		if (activity_watches(buf_span(&watches),
+		                     (ino_t)all->items[i].socket))
+			return true;
+	}
+	return false;
+}
+
 static void
 step(struct tracker *tracker)
 {
 	const struct output_report *report = &tracker->owner.job->output.report;
+	const struct probe *probe = &tracker->owner.prober->state;
 	struct reaction_state *state = &tracker->state;
 	auto_buf struct buf watches = {0};
 
@@ -342,8 +366,8 @@ step(struct tracker *tracker)
 	int64_t parted_ms = part_output(tracker);
 
 	if (tracker->seen.last.started_ms != 0 && !tracker->uses_inotify)
-		tracker->uses_inotify =
-			activity_read_watches(&tracker->activity, &watches);
+		tracker->uses_inotify = activity_read_watches(
+			&tracker->activity, WATCHES_INOTIFY, &watches);
 
 	struct reaction_signs signs = {
 		.tree = tracker->seen,
@@ -351,6 +375,12 @@ step(struct tracker *tracker)
 		.error_ms = steady_ms_of(report->last_error_us),
 		.read_ms = state->edit.at_ms != 0 ? first_read_ms(tracker) : 0,
 		.parted_ms = parted_ms,
+		.accepting =
+			(state->dead ||
+	                 (state->episode.last.started_ms != 0 &&
+	                  (state->episode.probing || state->episode.boot))) &&
+			is_accepting(tracker),
+		.answering = probe->ready_passed && probe->error == NULL,
 		.up = tracker->owner.life->phase == PHASE_UP,
 		.uses_inotify = tracker->uses_inotify,
 		.probe_ended = tracker->probe_ended,
@@ -556,7 +586,7 @@ tracker_edited(struct tracker *tracker, const struct file_edit *edits,
 			(runs & LANGUAGE_PHP) ||
 			((runs & LANGUAGE_RUBY) && access(rails, F_OK) == 0);
 		tracker->uses_inotify |= activity_read_watches(
-			&tracker->activity, &context.watches);
+			&tracker->activity, WATCHES_INOTIFY, &context.watches);
 		for (size_t i = 0; i < count; i++)
 			take_edit(tracker, &context, &edits[i], at_ms);
 		/* What it has read so far was something else. */
