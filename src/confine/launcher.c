@@ -96,7 +96,7 @@ names_pnpm_store(const struct confinement *confinement)
 }
 
 /*
- * pnpm cannot link from one mount to another. It would take the project for
+ * pnpm tries a link beside its store, which fails here. It would take the project for
  * another disk, and start a store there that pnpm outside then rejects.
  */
 static void
@@ -116,12 +116,12 @@ keep_pnpm_store(const struct confinement *confinement, json_t *out)
 static void
 put_defaults(const struct confinement *confinement, json_t *out)
 {
+	if (confinement->uses_pnpm && confinement->layers->layers != LAYERS_NONE)
+		keep_pnpm_store(confinement, out);
 	if (confinement->layers->bubblewrap == NULL)
 		return;
 	put(out, VARIABLE, "UV_LINK_MODE", "copy"); /* or it warns */
 	put(out, VARIABLE, "HUSKY", "0"); /* it would install git hooks */
-	if (confinement->uses_pnpm)
-		keep_pnpm_store(confinement, out);
 }
 
 static void
