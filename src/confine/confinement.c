@@ -111,6 +111,24 @@ confinement_explain(const struct confinement *confinement, enum confine_use use,
 	}
 }
 
+/* The rules leave out what did not exist when they were made. */
+static bool
+is_hidden_by_now(const struct confinement *confinement, const char *path,
+                 struct buf *why)
+{
+	struct confinement now = *confinement;
+
+	now.rules = (struct path_rules){0};
+	confinement_build(&now, NULL, NULL);
+
+	bool hidden = path_rules_find(&now.rules, path)->grant == GRANT_HIDDEN;
+
+	if (hidden)
+		confinement_explain(&now, USE_READ, path, path, why);
+	path_rules_free(&now.rules);
+	return hidden;
+}
+
 bool
 confinement_permits(const struct confinement *confinement, enum confine_use use,
                     const char *path, struct error *err)
@@ -128,10 +146,13 @@ confinement_permits(const struct confinement *confinement, enum confine_use use,
 		    path_within(real, confinement->rules.items[i].detail))
 			return true;
 	/* An ordinary file of the real /tmp is shown to whoever names it. */
-	if (path_rule_fault(rule, use) == NULL ||
-	    (use == USE_READ && strcmp(rule->path, "/tmp") == 0))
+	if (path_rule_fault(rule, use) != NULL &&
+	    (use != USE_READ || strcmp(rule->path, "/tmp") != 0))
+		confinement_explain(confinement, use, real, real, &why);
+	else if (rule->topic == TOPIC_PROJECT ||
+	         rule->topic == TOPIC_CONFIGURED ||
+	         !is_hidden_by_now(confinement, real, &why))
 		return true;
-	confinement_explain(confinement, use, real, real, &why);
 	return error_of_kind(err, ERROR_DENIED, "%s", buf_string(&why));
 }
 

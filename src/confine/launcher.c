@@ -96,8 +96,9 @@ names_pnpm_store(const struct confinement *confinement)
 }
 
 /*
- * pnpm tries a link beside its store, which fails here. It would take the project for
- * another disk, and start a store there that pnpm outside then rejects.
+ * pnpm tries a link beside its store, which fails here. It would take the
+ * project for another disk, and start a store there that pnpm outside then
+ * rejects.
  */
 static void
 keep_pnpm_store(const struct confinement *confinement, json_t *out)
@@ -116,7 +117,8 @@ keep_pnpm_store(const struct confinement *confinement, json_t *out)
 static void
 put_defaults(const struct confinement *confinement, json_t *out)
 {
-	if (confinement->uses_pnpm && confinement->layers->layers != LAYERS_NONE)
+	if (confinement->uses_pnpm &&
+	    confinement->layers->layers != LAYERS_NONE)
 		keep_pnpm_store(confinement, out);
 	if (confinement->layers->bubblewrap == NULL)
 		return;

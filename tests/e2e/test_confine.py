@@ -196,6 +196,17 @@ def test_the_runner_does_no_more_for_a_service_than_it_could(user):
     assert not (user.root / "got").exists()
 
 
+def test_log_files_follows_no_credentials_that_appear_later(user):
+    user.at_home(".ssh/id")
+    user.configure({"api": quick(log_files=["log/*.log"])})
+    user.up()
+    user.reach("api", "running")
+    user.write("log/first.log", "")
+    (user.root / "log/app.log").symlink_to(user.at_home(".aws/credentials", f"{SECRET}\n"))
+    logged(user, "api", "the sandbox hides ~/.aws/credentials")
+    assert SECRET not in user.log("api")
+
+
 def test_a_monorepo_is_writable_but_for_what_runs_outside():
     with account(place="mono/apps/shop") as user:
         top = user.home / "mono"

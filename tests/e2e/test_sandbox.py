@@ -32,6 +32,7 @@ KERNEL_REFUSES = {
     "engine": NOT_WITH_A_SOCKET,
     "request": NOT_WITH_A_SOCKET,
     "logger": ["reach a unix socket", "reach a TCP port", "execute a program", "fork"],
+    "dashboard, and commands that show logs": ["write a file", "execute a program", "fork"],
     "engine's broker": [*NOT_FOR_BROKERS, "reach a unix socket"],
     "resolver": [*NOT_FOR_BROKERS, "execute a program", "fork"],
     "reader's broker": [*NOT_FOR_BROKERS, "reach a unix socket", "reach a TCP port"],
