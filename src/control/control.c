@@ -6,7 +6,11 @@
 #include "atlas/project/wire.h"
 #include "atlas/status/changes.h"
 
+#include "atlas/base/io.h"
 #include <sys/socket.h>
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #define CLIENT_TEXT_MAX 100
 
@@ -142,11 +146,29 @@ control_main(void)
 	worker_main(&control_policy, start);
 }
 
+/* Those of Windows, of virtual machines' shares and of FUSE may not. */
+static bool
+surely_holds_sockets(const struct project *project)
+{
+	struct statfs fs;
+
+	return fstatfs(project->fd, &fs) == 0 &&
+	       (fs.f_type == EXT4_SUPER_MAGIC || fs.f_type == XFS_SUPER_MAGIC ||
+	        (uint32_t)fs.f_type == BTRFS_SUPER_MAGIC ||
+	        fs.f_type == TMPFS_MAGIC || fs.f_type == OVERLAYFS_SUPER_MAGIC);
+}
+
 static bool
 prepare(const struct role *role, struct reach *reach, struct error *err)
 {
+	auto_close int spare =
+		files_open_spare_sockets(!surely_holds_sockets(role->project));
+	auto_free char *spare_path = realpath(io_fd_path(spare).text, NULL);
+
 	(void)err;
 	role_reach_project(role, reach, ACCESS_LIST | ACCESS_CONNECT);
+	if (spare_path != NULL)
+		reach_path(reach, spare_path, ACCESS_LIST | ACCESS_CONNECT);
 	return true;
 }
 

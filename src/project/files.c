@@ -291,15 +291,55 @@ files_peer_is_user(int socket)
 	       peer.uid == geteuid();
 }
 
+int
+files_open_spare_sockets(bool create)
+{
+	auto_free char *path =
+		xasprintf("/tmp/atlas-sockets-%u", (unsigned)geteuid());
+
+	if (create)
+		mkdir(path, 0700);
+
+	auto_close int dir =
+		open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (dir < 0 || is_users(dir, "", AT_EMPTY_PATH))
+		return steal_fd(&dir);
+	errno = EACCES;
+	return -1;
+}
+
+char *
+files_spare_socket_name(const struct project *project)
+{
+	return xasprintf("%016jx.sock",
+	                 (uintmax_t)span_hash(span_of(project->root)));
+}
+
+static int
+open_socket_node(const struct project *project, int logs)
+{
+	const int flags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
+	int node = openat(logs, NAME_SOCKET, flags);
+
+	if (node >= 0 || errno != ENOENT)
+		return node;
+
+	auto_free char *name = files_spare_socket_name(project);
+	auto_close int spare = files_open_spare_sockets(false);
+
+	errno = ENOENT;
+	return spare >= 0 ? openat(spare, name, flags) : -1;
+}
+
 /*
  * Connecting by descriptor reaches the very inode that was checked, and needs
  * no path that fits sun_path. The connection does not block.
  */
 static int
-connect_runner(int logs, struct error *err)
+connect_runner(const struct project *project, int logs, struct error *err)
 {
-	auto_close int node =
-		openat(logs, NAME_SOCKET, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	auto_close int node = open_socket_node(project, logs);
 	struct statx stat;
 
 	if (node < 0 || !examine(node, &stat)) {
@@ -345,7 +385,7 @@ open_in_logs(const struct project *project, enum project_file file,
 	if (file == FILE_HELD_LOCK)
 		return open_held_lock(logs, err);
 	if (file == FILE_SOCKET)
-		return connect_runner(logs, err);
+		return connect_runner(project, logs, err);
 	return files_open_in_logs(logs, name, O_RDONLY, info, err);
 }
 

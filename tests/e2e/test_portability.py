@@ -14,7 +14,7 @@ from stacks import living, process, quick
 def test_a_stack_stops_on_a_kernel_like_older_gvisor(project, tmp_path):
     project.configure({"api": quick("setsid sleep 300 & echo $! $$ > pids")})
     trace = tmp_path / "trace"
-    strace = [needs.program("strace"), "-fqq", "-o", trace, "-e", "trace=close_range,pidfd_open"]
+    strace = [needs.program("strace"), "-fqqI2", "-o", trace, "-e", "trace=close_range,pidfd_open"]
     strace += ["-e", "inject=pidfd_open:error=ENOSYS"]
     with process([*strace, ATLAS, "dev", "--headless"], cwd=project.root) as runner:
         until(lambda: len(living(project)) == 2)
@@ -24,6 +24,19 @@ def test_a_stack_stops_on_a_kernel_like_older_gvisor(project, tmp_path):
     ends = re.findall(r"close_range\(\d+, (\d+)", trace.read_text())
     assert ends
     assert max(map(int, ends)) < 2**31
+
+
+def test_a_file_system_that_cannot_hold_a_socket(project, serve):
+    project.configure({"api": quick()})
+    strace = [needs.program("strace"), "-qqI2", "-o", os.devnull, "-e", "trace=bind"]
+    strace += ["-e", "inject=bind:error=EOPNOTSUPP:when=1"]
+    with process([*strace, ATLAS, "dev", "--headless"], cwd=project.root) as runner:
+        until(lambda: project.atlas("check", check=False).returncode == 0)
+        assert not (project.logs / "atlas.sock").exists()
+        assert serve().text("atlas_restart_service", service="api", wait=True).startswith("ready")
+        project.down()
+        runner.wait(20)
+    assert "not running" in project.atlas("restart", "api", check=False).stderr
 
 
 @pytest.mark.parametrize("target", ["install-binPROGRAMS", "install-man1", "uninstall"])

@@ -50,6 +50,14 @@ int files_open_history(int logs, const char *stem, bool create,
 int files_open_in_history(int logs, const char *name, struct file_info *info,
                           struct error *err);
 
+/*
+ * Where .logs cannot hold a socket, as on WSL2's Windows drives, the runner's
+ * is in a directory of the user's in /tmp. These give that directory, or -1
+ * with errno, and the project's name in it, which the caller frees.
+ */
+int files_open_spare_sockets(bool create);
+char *files_spare_socket_name(const struct project *project);
+
 /* Whether the other end of a unix socket is this same user. */
 bool files_peer_is_user(int socket);
 

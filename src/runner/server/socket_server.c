@@ -32,7 +32,8 @@ struct socket_client {
 struct socket_server {
 	struct runner *runner;
 	int fd;
-	int node; /* the socket's file, to know it again */
+	int node;         /* the socket's file, to know it again */
+	char *spare_name; /* NULL if that is in .logs */
 	struct callback incoming;
 	LIST_HEAD(, socket_client) clients;
 	size_t client_count;
@@ -185,25 +186,52 @@ stop_listening(struct socket_server *server)
  * file takes its mode from the socket.
  */
 static bool
-start_listening(struct socket_server *server)
+listen_in(struct socket_server *server, int dir, const char *name)
 {
-	int logs = server->runner->runtime.dir.fd;
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	auto_close int fd =
 		socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" NAME_SOCKET,
-	         io_fd_path(logs).text);
-	unlinkat(logs, NAME_SOCKET, 0);
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s",
+	         io_fd_path(dir).text, name);
+	unlinkat(dir, name, 0);
 	if (fd < 0 || fchmod(fd, 0600) < 0 ||
 	    bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    listen(fd, SOMAXCONN) < 0)
 		return false;
 	stop_listening(server);
 	server->fd = steal_fd(&fd);
-	server->node = openat(logs, NAME_SOCKET, O_PATH | O_CLOEXEC);
+	server->node = openat(dir, name, O_PATH | O_CLOEXEC);
 	callback_on(&server->incoming, server->fd, EV_READ);
 	return true;
+}
+
+static bool
+start_listening(struct socket_server *server)
+{
+	const struct runtime *runtime = &server->runner->runtime;
+
+	free(steal(&server->spare_name));
+	if (listen_in(server, runtime->dir.fd, NAME_SOCKET))
+		return true;
+	if (errno != EOPNOTSUPP && errno != EPERM && errno != EINVAL &&
+	    errno != ENOSYS && errno != EIO)
+		return false;
+
+	auto_close int spare = files_open_spare_sockets(true);
+
+	/* Some file systems leave a plain file behind. */
+	unlinkat(runtime->dir.fd, NAME_SOCKET, 0);
+	server->spare_name = files_spare_socket_name(runtime->project);
+	return spare >= 0 && listen_in(server, spare, server->spare_name);
+}
+
+/* -1 unless the socket is in the spare directory. */
+static int
+open_spare(const struct socket_server *server)
+{
+	return server->spare_name != NULL ? files_open_spare_sockets(false)
+	                                  : -1;
 }
 
 struct socket_server *
@@ -221,6 +249,7 @@ socket_server_new(struct runner *runner, struct error *err)
 	if (start_listening(server))
 		return steal(&server);
 	error_sys(err, "cannot listen on " NAME_LOGS "/" NAME_SOCKET);
+	free(server->spare_name);
 	return NULL;
 }
 
@@ -229,7 +258,13 @@ socket_server_free(struct socket_server *server)
 {
 	if (server == NULL)
 		return;
+
+	auto_close int spare = open_spare(server);
+
 	unlinkat(server->runner->runtime.dir.fd, NAME_SOCKET, 0);
+	if (spare >= 0)
+		unlinkat(spare, server->spare_name, 0);
+	free(server->spare_name);
 	stop_listening(server);
 	while (!LIST_EMPTY(&server->clients))
 		drop(LIST_FIRST(&server->clients));
@@ -244,9 +279,12 @@ socket_server_recover(struct socket_server *server)
 		return;
 
 	struct logdir *dir = &server->runner->runtime.dir;
+	auto_close int spare = open_spare(server);
+	bool there =
+		spare >= 0 ? faccessat(spare, server->spare_name, F_OK, 0) == 0
+			   : logdir_names(dir, NAME_SOCKET, server->node);
 
-	if (!logdir_names(dir, NAME_SOCKET, server->node) &&
-	    !start_listening(server))
+	if (!there && !start_listening(server))
 		logdir_failed(dir, NAME_SOCKET);
 	if (!callback_pending(&server->incoming))
 		callback_on(&server->incoming, server->fd, EV_READ);
