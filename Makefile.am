@@ -536,7 +536,6 @@ EXTRA_DIST = \
 	tests/e2e \
 	tests/fuzz/corpus \
 	tests/fuzz/fuzz.h \
-	tests/unit/bare \
 	tests/unit/index_answers.h \
 	tests/unit/unit.h
 
