@@ -412,7 +412,8 @@ has_died(const struct reaction_turn *turn, bool answers)
 
 	if (!lacks_a_process(turn))
 		return false;
-	if (last->zombie && how == ENDED_BADLY)
+	if (last->zombie && how == ENDED_BADLY &&
+	    (answers || !episode->refused))
 		return !(answers &&
 		         turn->reaction->probed_by == PROBED_BY_ANSWER);
 	if (turn->reaction->probed_by == PROBED_BY_NOTHING)
