@@ -199,7 +199,7 @@ relay_on_terminal(struct attach_session *session)
 		io_write_all(STDOUT_FILENO, SPAN("\n"));
 }
 
-bool
+enum attach_end
 attach_run(const struct project *project, const char *name, struct error *err)
 {
 	json_auto_t *args = json_pack("{s:o}", "service", json_from_text(name));
@@ -209,15 +209,15 @@ attach_run(const struct project *project, const char *name, struct error *err)
 	if (connection < 0 ||
 	    !wire_send(connection, "attach", args, NULL, err) ||
 	    !receive_reply(&session, err))
-		return false;
+		return ATTACH_FAILED;
 
 	auto_close int input = session.input, signals = catch_signals();
 	session.signals = signals;
 	if (!viewer_confine(project, err))
-		return false;
+		return ATTACH_FAILED;
 	say("attached to ", name, "; Ctrl-] detaches");
 	relay_on_terminal(&session);
 	say(session.ended ? "the output of " : "detached; ", name,
 	    session.ended ? " has ended" : " keeps running");
-	return true;
+	return session.ended ? ATTACH_ENDED : ATTACH_DETACHED;
 }

@@ -174,6 +174,16 @@ def test_a_person_attaches_types_and_detaches(project, term, tty):
     assert "hello Ada, [masked:PAY_API_KEY]" in project.log("api")
 
 
+def test_atlas_run_lets_a_person_answer_an_action(project, term):
+    action = {"key": "a", "label": "Greet", "command": f"{ASKS}; exit 7", "tty": True}
+    project.configure({"api": QUICK}, actions=[action | {"pause_services": ["api"]}])
+    project.up()
+    term.enter("atlas run a; echo status=$?")
+    term.see("Name?")
+    term.enter("Ada")
+    assert term.see("status=7").count("\nhello Ada") == 1
+
+
 def test_attach_takes_piped_input_and_says_what_is_wrong(project):
     project.configure({"api": f"{ASKS}; sleep 0.1"})
     assert project.atlas("attach", "api", check=False).returncode == 3

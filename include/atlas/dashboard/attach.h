@@ -4,8 +4,14 @@
 
 #include "atlas/project/project.h"
 
-/* Returns when the person detaches, or the program ends. */
-bool attach_run(const struct project *project, const char *name,
-                struct error *err);
+enum attach_end {
+	ATTACH_FAILED,
+	ATTACH_DETACHED,
+	ATTACH_ENDED, /* the program has */
+};
+
+/* Once it has attached, the process is confined. */
+enum attach_end attach_run(const struct project *project, const char *name,
+                           struct error *err);
 
 #endif

@@ -160,8 +160,8 @@ run_attach(const struct invocation *invocation, struct error *err)
 {
 	auto_project struct project *project = flag_project(invocation, err);
 
-	return project != NULL &&
-	                       attach_run(project, invocation->operands[0], err)
+	return project != NULL && attach_run(project, invocation->operands[0],
+	                                     err) != ATTACH_FAILED
 	               ? EXIT_SUCCESS
 	               : exit_status_of(err);
 }

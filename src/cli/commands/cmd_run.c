@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/config/config.h"
+#include "atlas/dashboard/attach.h"
 #include "atlas/privsep/viewer.h"
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
@@ -19,6 +20,7 @@
 #include <stdio.h>
 
 /* Between looks at a running action: short at first, for one that is quick. */
+#define JOIN_AGAIN_MS 200
 #define PAUSE_MAX_MS 50
 #define SESSION_POLL_MS 20
 
@@ -166,9 +168,10 @@ attend(struct call *call, const char *label, struct log_follower *follower,
 
 		if (!status_require(call->project, &status, err))
 			return exit_status_of(err);
-		if (!log_lines_follow(call, &query, follower, 0, LOG_BARE, err))
+		if (follower != NULL &&
+		    !log_lines_follow(call, &query, follower, 0, LOG_BARE, err))
 			return EXIT_FAILURE;
-		if (follower->more)
+		if (follower != NULL && follower->more)
 			continue;
 
 		const struct service_status *outcome =
@@ -179,9 +182,31 @@ attend(struct call *call, const char *label, struct log_follower *follower,
 	}
 }
 
+/* The action may be queued at first, and may end before it can be joined. */
+static enum attach_end
+join(const struct project *project, const char *label)
+{
+	auto_free char *name = xasprintf(NAME_ACTION_PREFIX "%s", label);
+
+	for (;; poll(NULL, 0, JOIN_AGAIN_MS)) {
+		auto_error struct error ignored = {0};
+		auto_status struct stack_status status = {0};
+		enum attach_end end = attach_run(project, name, &ignored);
+
+		if (end != ATTACH_FAILED ||
+		    !status_require(project, &status, &ignored))
+			return end;
+
+		const struct service_status *row =
+			status_find(&status, STATUS_OF_ACTION, label);
+		if (row == NULL || row->phase != PHASE_UP || !status.prompt)
+			return end;
+	}
+}
+
 static int
 run_in_runner(const struct invocation *invocation, struct call *call,
-              bool confirmed, json_t *words, struct error *err)
+              bool confirmed, bool joins, json_t *words, struct error *err)
 {
 	bool detach = flag_given(invocation, "detach");
 	json_auto_t *args =
@@ -201,9 +226,17 @@ run_in_runner(const struct invocation *invocation, struct call *call,
 	const char *label = json_get_string(accepted, "action");
 	if (accepted == NULL)
 		return exit_status_of(err);
+
+	enum attach_end end = joins && !detach && label != NULL
+	                              ? join(call->project, label)
+	                              : ATTACH_FAILED;
+	if (end == ATTACH_DETACHED)
+		return EXIT_SUCCESS;
 	if (!detach && label != NULL)
 		return viewer_confine(call->project, err)
-		               ? attend(call, label, &follower, err)
+		               ? attend(call, label,
+		                        end == ATTACH_ENDED ? NULL : &follower,
+		                        err)
 		               : EXIT_FAILURE;
 	print_text(INK_PLAIN, "%s: started\n",
 	           label != NULL ? label : invocation->operands[0]);
@@ -257,7 +290,10 @@ run(const struct invocation *invocation, struct error *err)
 	if (session)
 		return run_session(&call, config, action, words, err);
 	return run_in_runner(invocation, &call,
-	                     asks || flag_given(invocation, "yes"), words, err);
+	                     asks || flag_given(invocation, "yes"),
+	                     action != NULL && action->tty == CHOICE_TRUE &&
+	                             isatty(STDIN_FILENO),
+	                     words, err);
 }
 
 static const struct flag flags[] = {
