@@ -625,6 +625,7 @@ tracker_begin(struct tracker *tracker)
 	if (tracker->following && config->command != NULL) {
 		reaction_boot(&tracker->state, clock_steady_ms());
 		schedule(tracker, 20);
+		publish(tracker);
 	}
 }
 
