@@ -108,6 +108,7 @@ libatlas_a_SOURCES = \
 	src/base/text/http_parse.c \
 	src/base/text/json.c \
 	src/base/text/rawjson.c \
+	src/base/text/shell.c \
 	src/base/text/utf8.c \
 	src/base/thread.c \
 	src/base/tree_stop.c \
@@ -123,9 +124,33 @@ libatlas_a_SOURCES = \
 	src/config/fields.c \
 	src/config/fields_service.c \
 	src/config/guess.c \
-	src/config/import/detect.c \
+	src/config/import/cargo.c \
+	src/config/import/compose_infra.c \
+	src/config/import/delegation.c \
+	src/config/import/django.c \
+	src/config/import/draft.c \
+	src/config/import/draft_files.c \
+	src/config/import/draft_yaml.c \
+	src/config/import/env_order.c \
+	src/config/import/golang.c \
+	src/config/import/import.c \
+	src/config/import/laravel.c \
+	src/config/import/makefile.c \
+	src/config/import/mprocs.c \
+	src/config/import/package.c \
+	src/config/import/package_services.c \
+	src/config/import/process_compose.c \
+	src/config/import/procfile.c \
+	src/config/import/python_app.c \
+	src/config/import/python_env.c \
+	src/config/import/rails.c \
+	src/config/import/servers.c \
+	src/config/import/tasks.c \
+	src/config/import/text_search.c \
+	src/config/import/workspace.c \
 	src/config/install.c \
 	src/config/merge.c \
+	src/config/needs.c \
 	src/config/order.c \
 	src/config/port_text.c \
 	src/config/ports.c \
@@ -142,12 +167,12 @@ libatlas_a_SOURCES = \
 	src/confine/landlock_layer.c \
 	src/confine/launcher.c \
 	src/confine/layers.c \
-	src/confine/needs.c \
 	src/confine/path_rules.c \
 	src/confine/path_table.c \
 	src/confine/places.c \
 	src/confine/refusal.c \
 	src/confine/refusal_scan.c \
+	src/confine/unmet_needs.c \
 	src/control/control.c \
 	src/dashboard/attach.c \
 	src/dashboard/audit_tail.c \
@@ -596,6 +621,7 @@ fuzz_targets = \
 	tests/fuzz/engine_fuzz \
 	tests/fuzz/gitignore_fuzz \
 	tests/fuzz/http_fuzz \
+	tests/fuzz/import_fuzz \
 	tests/fuzz/index_fuzz \
 	tests/fuzz/journal_fuzz \
 	tests/fuzz/level_fuzz \

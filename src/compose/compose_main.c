@@ -91,12 +91,18 @@ describe(const json_t *container, const struct compose_model *model,
 }
 
 static bool
-start(const struct container_engine *engine, struct error *err)
+start(const struct container_engine *engine, json_t *only, struct error *err)
 {
-	if (subprocess_show(engine->compose, WORDS("up", "-d"), err))
+	json_auto_t *words = json_copy(engine->compose);
+
+	words_add(words, WORDS("up", "-d"));
+	if (json_array_size(only) > 0)
+		words_add(words, WORDS("--"));
+	json_array_extend(words, only);
+	if (subprocess_show(words, WORDS(NULL), err))
 		return true;
 	poll(NULL, 0, UP_RETRY_MS);
-	return subprocess_show(engine->compose, WORDS("up", "-d"), err) ||
+	return subprocess_show(words, WORDS(NULL), err) ||
 	       error_set(err, "%s compose failed: %s", engine->program,
 	                 err->text);
 }
@@ -126,7 +132,7 @@ up(struct container_engine *engine, const struct project *project,
 	if (!compose_checkout_separate(engine, project, order, &model, err))
 		return false;
 
-	bool started = start(engine, err);
+	bool started = start(engine, json_object_get(order, "only"), err);
 	json_auto_t *containers = await_health(engine, &model, &unseen);
 
 	if (containers == NULL)

@@ -136,6 +136,13 @@ static const struct field action_fields[] = {
 		.help = "Whether it needs a terminal",
 	},
 	{
+		.name = "env_files",
+		.type = FIELD_BOOL,
+		.offset = ACTION(env_files),
+		.fallback = "true",
+		.help = "Whether it gets the variables of env_files",
+	},
+	{
 		.name = "args",
 		.type = FIELD_BOOL,
 		.offset = ACTION(args),
@@ -184,6 +191,12 @@ static const struct field infra_fields[] = {
 		.offset = INFRA(compose_files),
 		.required = true,
 		.help = "A Compose file, or a list of them",
+	},
+	{
+		.name = "services",
+		.type = FIELD_TEXTS,
+		.offset = INFRA(services),
+		.help = "Compose's services to start; by default, all",
 	},
 	{
 		.name = "engine",

@@ -116,6 +116,14 @@ static const struct field service_fields[] = {
 		.help = "Port to probe, exported as PORT; auto for a free one",
 	},
 	{
+		.name = "listens",
+		.type = FIELD_BOOL,
+		.offset = SERVICE(listens),
+		.override = OVERRIDE_REPLACES,
+		.fallback = "false",
+		.help = "With no port: ready only once it listens on some port",
+	},
+	{
 		.name = "health",
 		.type = FIELD_TEXT,
 		.offset = SERVICE(health),

@@ -199,6 +199,16 @@ install_manager(int dir)
 	return site.manager->name;
 }
 
+const char *
+install_in_place(int dir)
+{
+	CLEANUP(site_free) struct install_site site = find_site(dir);
+
+	return newest(site.dir, site.manager->lockfiles) >= 0
+	               ? site.manager->with_lockfile
+	               : site.manager->without;
+}
+
 static bool
 has_modules(int dir)
 {

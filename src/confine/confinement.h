@@ -59,9 +59,6 @@ void confinement_explain(const struct confinement *confinement,
 void confine_layers_missing(const struct confine_layers *layers,
                             struct buf *out);
 
-/* As it would be written in atlas.yaml. */
-const char *docker_socket(void);
-
 /* If the command plainly needs what it does not have, appends why. */
 bool confinement_lacks(const struct confinement *confinement,
                        const struct confine_subject *subject,

@@ -1,4 +1,5 @@
 #include "atlas/confine/refusal.h"
+#include "atlas/config/needs.h"
 #include "atlas/base/alloc.h"
 #include "confine/confinement.h"
 #include "confine/places.h"
@@ -33,7 +34,7 @@ static bool
 blame_like(const struct confinement *confinement, const char *what,
            const char *program, struct buf *out)
 {
-	auto_free char *value = confine_value_needed(program);
+	auto_free char *value = needs_sandbox_value(needs_of_command(program));
 
 	return blame(confinement, what, value, out);
 }
@@ -211,7 +212,7 @@ explain(const struct confinement *confinement, const struct refusal_clue *clue,
 		             "does not let a program gain privileges", "false",
 		             out);
 	case REFUSAL_DOCKER:
-		return withholds(confinement, USE_CONNECT, docker_socket()) &&
+		return withholds(confinement, USE_CONNECT, needs_docker_socket()) &&
 		       blame_like(confinement, "hides Docker", "docker", out);
 	case REFUSAL_SSH:
 		return (withholds(confinement, USE_READ, "~/.ssh") ||

@@ -1,6 +1,7 @@
 /* The parsers of the service sandbox: of output, commands and settings files.
  */
 #include "atlas/confine/confine.h"
+#include "atlas/config/needs.h"
 #include "atlas/confine/refusal.h"
 #include "confine/path_table.h"
 #include "fuzz.h"
@@ -20,7 +21,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		               sizeof(clues.ring[i].path)) != NULL);
 
 	auto_free char *command = xstrndup(text.data, size);
-	auto_free char *value = confine_value_needed(command);
+	auto_free char *value = needs_sandbox_value(needs_of_command(command));
 
 	REQUIRE(value == NULL || strchr(value, '\n') == NULL);
 	REQUIRE(!settings_are_plain(TEST_KNOWN_KEYS, text) ||

@@ -7,6 +7,9 @@
 /* "npm", "pnpm", "yarn" or "bun", for the package in a directory. */
 const char *install_manager(int dir);
 
+/* Its command to install that package, whatever is there already. */
+const char *install_in_place(int dir);
+
 /*
  * The setup command that is due in the project's root, or NULL. If *mark is
  * set, call install_mark() when it has succeeded.

@@ -95,6 +95,7 @@ struct service_config {
 	const char *dir;
 	uint16_t port;  /* the one in use: shifted, or chosen */
 	bool auto_port; /* it was written as "auto" */
+	bool listens;   /* on a port of its own choosing */
 	const char *health;
 	const char *ready_log; /* for ready_log_compile() */
 	struct dependency_list depends_on;
@@ -157,6 +158,7 @@ struct action_config {
 	bool session;
 	enum choice tty;
 	bool args;
+	bool env_files; /* it gets their variables */
 	uint32_t timeout_s; /* 0 for none */
 	enum platform platform;
 	struct sandbox_config *sandbox; /* or NULL */
@@ -175,6 +177,7 @@ enum container_program {
 
 struct infra_config {
 	struct text_list compose_files; /* at least one */
+	struct text_list services;      /* those to start; none for all */
 	enum container_program engine;
 };
 
@@ -244,6 +247,10 @@ struct config {
 	struct logs_config *logs;
 	bool infra_is_local;       /* atlas.local.yaml sets it */
 	struct text_list warnings; /* "FILE:LINE: PATH: MESSAGE" */
+
+	/* The text that stands in for a missing atlas.yaml; else NULL. */
+	const char *inferred;
+	struct text_list inferred_from; /* paths whose change may change it */
 
 	uint16_t port_offset;
 	bool *moved_ports; /* by port as written; NULL without an offset */

@@ -147,11 +147,4 @@ const char *confine_layers_remedy(const struct confine_layers *layers);
 /* Prints what the kernel answers a service. False if something got through. */
 bool confine_selftest(const struct confine_layers *layers, struct error *err);
 
-/*
- * If a shell command plainly needs Docker, ssh or sudo, the value of the
- * sandbox key that lets it work, as YAML on one line. Else NULL. The caller
- * frees it.
- */
-char *confine_value_needed(const char *command);
-
 #endif

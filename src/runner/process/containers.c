@@ -42,9 +42,12 @@ make_order(const struct config *config, struct text_list files)
 	static const char *const engines[] = {
 		[CONTAINERS_DOCKER] = "docker", [CONTAINERS_PODMAN] = "podman"};
 	json_t *paths = json_array(), *services = json_array();
+	json_t *only = json_array();
 
 	for (size_t i = 0; i < files.count; i++)
 		json_array_append_new(paths, json_from_text(files.items[i]));
+	for (size_t i = 0; i < config->infra->services.count; i++)
+		json_array_append_new(only, json_from_text(config->infra->services.items[i]));
 	for (size_t i = 0; i < config->service_count; i++) {
 		const struct service_config *service = &config->services[i];
 		bool written = service->port != 0 && !service->auto_port;
@@ -58,9 +61,9 @@ make_order(const struct config *config, struct text_list files)
 			                                    config->port_offset
 			                          : 0));
 	}
-	return json_pack("{ss? si so so}", "engine",
+	return json_pack("{ss? si so so so}", "engine",
 	                 engines[config->infra->engine], "offset",
-	                 config->port_offset, "files", paths, "services",
+	                 config->port_offset, "files", paths, "only", only, "services",
 	                 services);
 }
 

@@ -70,7 +70,8 @@ environment_of_action(const struct config_revision *revision,
 	json_t *environment =
 		environment_on(terminal_kind_of(action->tty, false));
 
-	apply(environment, revision, NULL);
+	if (action->env_files)
+		apply(environment, revision, NULL);
 	return environment;
 }
 
