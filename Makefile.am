@@ -469,6 +469,7 @@ dist_man_MANS = \
 	man/atlas-dev.1 \
 	man/atlas-engine.7 \
 	man/atlas-http.7 \
+	man/atlas-init.1 \
 	man/atlas-levels.7 \
 	man/atlas-logs.7 \
 	man/atlas-masking.7 \

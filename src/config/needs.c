@@ -76,7 +76,8 @@ needs_docker_socket(void)
 {
 	const char *host = getenv("DOCKER_HOST");
 
-	return host != NULL && (host[0] == '/' || span_starts(span_of(host), "unix:"))
+	return host != NULL && (host[0] == '/' ||
+	                        span_starts(span_of(host), "unix:"))
 	               ? "$DOCKER_HOST"
 	               : "/var/run/docker.sock";
 }

@@ -1,6 +1,6 @@
 #include "atlas/confine/refusal.h"
-#include "atlas/config/needs.h"
 #include "atlas/base/alloc.h"
+#include "atlas/config/needs.h"
 #include "confine/confinement.h"
 #include "confine/places.h"
 
@@ -212,7 +212,8 @@ explain(const struct confinement *confinement, const struct refusal_clue *clue,
 		             "does not let a program gain privileges", "false",
 		             out);
 	case REFUSAL_DOCKER:
-		return withholds(confinement, USE_CONNECT, needs_docker_socket()) &&
+		return withholds(confinement, USE_CONNECT,
+		                 needs_docker_socket()) &&
 		       blame_like(confinement, "hides Docker", "docker", out);
 	case REFUSAL_SSH:
 		return (withholds(confinement, USE_READ, "~/.ssh") ||

@@ -98,7 +98,7 @@ def test_procfile_runs(project, init):
     init(
         {
             "Procfile": f"web: export PORT={free_port()}; {server}\n"
-            "release: source venv/bin/activate && echo \"$WHO's $WHERE\"\n",
+            'release: source venv/bin/activate && echo "$WHO\'s $WHERE"\n',
             "venv/bin/activate": "WHERE=venv\n",
             ".env": "WHO=world\n",
         }

@@ -25,14 +25,16 @@ write_file(const char *root, struct span name, struct span text)
 
 	make_parents(path, 0700, &err);
 
-	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	auto_close int fd =
+		open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
 	if (fd >= 0)
 		io_write_all(fd, text);
 }
 
 static int
-remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+remove_entry(const char *path, const struct stat *info, int type,
+             struct FTW *walk)
 {
 	(void)info, (void)type, (void)walk;
 	return remove(path);
@@ -54,11 +56,13 @@ check(const char *root)
 		config_parse(buf_span(&import.yaml), SPAN(""), NULL, &err);
 
 	/* No text of the project's has become a key of its own. */
-	REQUIRE(config != NULL && config->agents == NULL && config->tunnel == NULL);
+	REQUIRE(config != NULL && config->agents == NULL &&
+	        config->tunnel == NULL);
 	for (size_t i = 0; i < config->service_count; i++)
 		REQUIRE(config->services[i].remote == NULL);
 	for (size_t i = 0; i < import.account.len; i++)
-		REQUIRE(import.account.data[i] == '\n' || import.account.data[i] >= ' ');
+		REQUIRE(import.account.data[i] == '\n' ||
+		        import.account.data[i] >= ' ');
 }
 
 int

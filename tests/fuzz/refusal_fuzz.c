@@ -1,7 +1,7 @@
 /* The parsers of the service sandbox: of output, commands and settings files.
  */
-#include "atlas/confine/confine.h"
 #include "atlas/config/needs.h"
+#include "atlas/confine/confine.h"
 #include "atlas/confine/refusal.h"
 #include "confine/path_table.h"
 #include "fuzz.h"

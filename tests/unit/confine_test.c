@@ -1,6 +1,6 @@
 #include "atlas/base/alloc.h"
-#include "atlas/config/needs.h"
 #include "atlas/base/sha256.h"
+#include "atlas/config/needs.h"
 #include "atlas/confine/confine.h"
 #include "atlas/confine/refusal.h"
 #include "confine/path_rules.h"
@@ -96,7 +96,8 @@ TEST(only_plain_needs_are_found)
 		const char *command = i < ARRAY_LEN(needy)
 		                              ? needy[i]
 		                              : others[i - ARRAY_LEN(needy)];
-		auto_free char *value = needs_sandbox_value(needs_of_command(command));
+		auto_free char *value =
+			needs_sandbox_value(needs_of_command(command));
 
 		if ((value != NULL) != (i < ARRAY_LEN(needy)))
 			fail_msg("%s", command);

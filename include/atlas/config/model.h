@@ -158,7 +158,7 @@ struct action_config {
 	bool session;
 	enum choice tty;
 	bool args;
-	bool env_files; /* it gets their variables */
+	bool env_files;     /* it gets their variables */
 	uint32_t timeout_s; /* 0 for none */
 	enum platform platform;
 	struct sandbox_config *sandbox; /* or NULL */

@@ -37,8 +37,10 @@ announce(const struct project *project, const struct import *import)
 	if (import->doubt == NULL)
 		puts("read it, then run: atlas dev");
 	else
-		printf("edit it before you run atlas dev, as it is not clear what this "
-		       "project runs: %s\n", import->doubt);
+		printf("edit it before you run atlas dev, as it is not clear "
+		       "what this "
+		       "project runs: %s\n",
+		       import->doubt);
 }
 
 static int
@@ -70,7 +72,8 @@ const struct command cmd_init = {
                          .letter = 'd',
                          .value = "DIR",
                          .help = "the project (default: this directory)"},
-			{.name = "print", .help = "print it, and write nothing"},
+			{.name = "print",
+                         .help = "print it, and write nothing"},
 			{0},
 		},
 	.run = run,

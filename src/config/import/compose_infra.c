@@ -7,14 +7,19 @@
 #include "atlas/config/import.h"
 #include "config/import/importers.h"
 
-#define STORES \
-	"postgres|postgis|pgvector|timescale|mysql|mariadb|mongo|redis|valkey|dragonfly|keydb|" \
+#define STORES                                                           \
+	"postgres|postgis|pgvector|timescale|mysql|mariadb|mongo|redis|" \
+	"valkey|dragonfly|keydb|"                                        \
 	"rabbitmq|clickhouse|cockroach|mssql|cassandra|neo4j|memcached"
-#define HELPERS \
-	"elasticsearch|opensearch|meilisearch|typesense|qdrant|minio|rustfs|localstack|azurite|" \
-	"kafka|redpanda|zookeeper|nats|mailpit|mailhog|mailcatcher|maildev|inbucket|smtp4dev|" \
+#define HELPERS                                                               \
+	"elasticsearch|opensearch|meilisearch|typesense|qdrant|minio|rustfs|" \
+	"localstack|azurite|"                                                 \
+	"kafka|redpanda|zookeeper|nats|mailpit|mailhog|mailcatcher|maildev|"  \
+	"inbucket|smtp4dev|"                                                  \
 	"keycloak|dynamodb|temporal|pgbouncer"
-#define VIEWERS "admin|express|commander|insight|exporter|backup|[-_]ui\\b|dashboards|http"
+#define VIEWERS                                                      \
+	"admin|express|commander|insight|exporter|backup|[-_]ui\\b|" \
+	"dashboards|http"
 #define PORT_MAPPING "\\A(?:[\\d.]+:|\\[[\\w:]*\\]:)?(\\d+):\\d+(?:/tcp)?\\z"
 
 const char *const import_compose_files[] = {
@@ -43,13 +48,16 @@ interpolate(struct draft *draft, const char *text)
 	struct span rest = span_of(text), reference;
 
 	for (const char *from = text;; from = rest.data) {
-		if (!text_next(&rest, "\\$\\{[^}]{1,200}\\}|\\$\\w+", &reference) ||
+		if (!text_next(&rest, "\\$\\{[^}]{1,200}\\}|\\$\\w+",
+		               &reference) ||
 		    out.len > UINT8_MAX)
-			return draft_printf(draft, "%s%s", buf_string(&out), from);
+			return draft_printf(draft, "%s%s", buf_string(&out),
+			                    from);
 
 		const char *whole = draft_text(draft, reference);
 		const char *value = draft_dotenv(
-			draft, ".env", draft_text(draft, text_find(whole, "\\w+")));
+			draft, ".env",
+			draft_text(draft, text_find(whole, "\\w+")));
 
 		buf_add(&out, span_between(from, reference.data));
 		buf_add(&out, value != NULL && value[0] != '\0'
@@ -68,10 +76,16 @@ published_port(struct draft *draft, const json_t *service)
 	json_array_foreach(json_object_get(service, "ports"), index, item) {
 		uint16_t port = text_port(
 			json_is_string(item)
-				? text_find(interpolate(draft, json_string_value(item)), PORT_MAPPING)
-				: span_of(interpolate(draft, json_get_text(item, "published"))));
+				? text_find(
+					  interpolate(draft,
+		                                      json_string_value(item)),
+					  PORT_MAPPING)
+				: span_of(interpolate(
+					  draft,
+					  json_get_text(item, "published"))));
 
-		if (port != 0 && strcmp(json_get_text(item, "protocol"), "udp") != 0)
+		if (port != 0 &&
+		    strcmp(json_get_text(item, "protocol"), "udp") != 0)
 			return port;
 	}
 	return 0;
@@ -100,8 +114,10 @@ is_backing(const json_t *services, const char *name, int depth)
 {
 	const json_t *service = json_object_get(services, name);
 	json_t *needs = json_object_get(service, "depends_on"), *item;
-	bool backing = depth < 4 && json_object_size(needs) + json_array_size(needs) < 8 &&
-	               (is_store(name, service) || is_one_of(name, service, HELPERS));
+	bool backing =
+		depth < 4 &&
+		json_object_size(needs) + json_array_size(needs) < 8 &&
+		(is_store(name, service) || is_one_of(name, service, HELPERS));
 	const char *other;
 	size_t index;
 
@@ -109,7 +125,8 @@ is_backing(const json_t *services, const char *name, int depth)
 		backing = backing && is_backing(services, other, depth + 1);
 	json_array_foreach(needs, index, item)
 		backing = backing && json_is_string(item) &&
-		          is_backing(services, json_string_value(item), depth + 1);
+		          is_backing(services, json_string_value(item),
+		                     depth + 1);
 	return backing;
 }
 
@@ -126,9 +143,12 @@ read_services(struct draft *draft, const char *path)
 	for (size_t i = 0; i < files.given.count; i++)
 		json_object_update_recursive(
 			services,
-			json_object_get(draft_read_yaml(draft, "",
-		                                        draft_path(draft, "", files.given.items[i])),
-		                        "services"));
+			json_object_get(
+				draft_read_yaml(
+					draft, "",
+					draft_path(draft, "",
+		                                   files.given.items[i])),
+				"services"));
 	json_object_foreach(services, name, service)
 		if (json_object_get(service, "image") == NULL &&
 		    json_object_get(service, "build") == NULL &&
@@ -142,12 +162,18 @@ wait_for_stores(struct draft *draft)
 {
 	for (size_t i = 0; i < draft->service_count; i++) {
 		struct draft_service *service = draft->services[i];
-		bool builds_pages = text_has(service->server, "^(?:vite|webpack|angular|react|storybook|site)$");
+		bool builds_pages = text_has(
+			service->server,
+			"^(?:vite|webpack|angular|react|storybook|site)$");
 
 		for (size_t j = 0; j < draft->service_count; j++)
-			if (draft->services[j]->is_store && service->command != NULL && !builds_pages &&
-			    !text_has(service->runs, "\\b(?:tsc|tsup|tailwindcss|esbuild|sass|turbo)\\b"))
-				draft_set_in(service, "depends_on", draft->services[j]->name,
+			if (draft->services[j]->is_store &&
+			    service->command != NULL && !builds_pages &&
+			    !text_has(service->runs,
+			              "\\b(?:tsc|tsup|tailwindcss|esbuild|sass|"
+			              "turbo)\\b"))
+				draft_set_in(service, "depends_on",
+				             draft->services[j]->name,
 				             json_string("healthy"));
 	}
 }
@@ -157,11 +183,17 @@ remark_on_host(struct draft *draft, const char *name)
 {
 	const char *env = draft_peek(draft, "", ".env");
 
-	if (ascii_all(span_of(name), ASCII_IDENT | ASCII_DASH) && strlen(name) < UINT8_MAX &&
-	    text_has(env, draft_printf(draft, "(?:HOST|SERVER)=[\"']?%s\\b(?![.-])|@%s[:/]", name, name)))
-		draft_remark(draft, REMARK_FOUND,
-		             "the host name %s in .env, which only containers know; "
-		             "change it to 127.0.0.1", name);
+	if (ascii_all(span_of(name), ASCII_IDENT | ASCII_DASH) &&
+	    strlen(name) < UINT8_MAX &&
+	    text_has(env,
+	             draft_printf(draft,
+	                          "(?:HOST|SERVER)=[\"']?%s\\b(?![.-])|@%s[:/]",
+	                          name, name)))
+		draft_remark(
+			draft, REMARK_FOUND,
+			"the host name %s in .env, which only containers know; "
+			"change it to 127.0.0.1",
+			name);
 }
 
 /* With whole, Compose runs the project, as nothing else does. */
@@ -182,7 +214,8 @@ take_file(struct draft *draft, const char *path, bool whole)
 	json_object_foreach(services, name, service) {
 		uint16_t port = published_port(draft, service);
 
-		if (json_object_get(service, "profiles") != NULL || name[0] == '-')
+		if (json_object_get(service, "profiles") != NULL ||
+		    name[0] == '-')
 			continue;
 		if (!whole && (port == 0 || !is_backing(services, name, 0))) {
 			buf_join(&left, ", ", name);
@@ -190,41 +223,55 @@ take_file(struct draft *draft, const char *path, bool whole)
 		}
 		json_array_append_new(taken, json_string(name));
 		if (port != 0)
-			draft_add(draft, (struct draft_service){.name = name, .port = port,
-			                                        .is_store = is_store(name, service)});
+			draft_add(draft,
+			          (struct draft_service){
+					  .name = name,
+					  .port = port,
+					  .is_store = is_store(name, service)});
 		if (!whole)
 			remark_on_host(draft, name);
 	}
 	if (json_array_size(taken) == 0) {
 		draft_remark(draft, REMARK_SKIPPED,
-		             services == NULL ? "%s: it only adds to another file"
-		                              : "%s: it publishes the port of no database or the like",
+		             services == NULL
+		                     ? "%s: it only adds to another file"
+		                     : "%s: it publishes the port of no "
+		                       "database or the like",
 		             path);
 		return false;
 	}
 	json_object_set_new(draft->top, "infra",
-	                    json_pack("{s:s, s:O*}", "compose_file", path, "services",
-	                              left.len > 0 ? taken : NULL));
+	                    json_pack("{s:s, s:O*}", "compose_file", path,
+	                              "services", left.len > 0 ? taken : NULL));
 	draft_remark(draft, REMARK_FOUND, "%s, for infra", path);
 	if (left.len > 0)
-		draft_remark(draft, REMARK_SKIPPED,
-		             "%s in %s: the project itself runs outside containers, and "
-		             "needs only databases and the like that publish a port",
-		             buf_string(&left), path);
+		draft_remark(
+			draft, REMARK_SKIPPED,
+			"%s in %s: the project itself runs outside containers, "
+		        "and "
+			"needs only databases and the like that publish a port",
+			buf_string(&left), path);
 	return true;
 }
 
 void
 import_compose(struct draft *draft)
 {
-	bool by_service = draft_runs(draft, "\\b(?:docker|podman)[ -]compose\\b");
+	bool by_service =
+		draft_runs(draft, "\\b(?:docker|podman)[ -]compose\\b");
 
-	for (const char *const *path = import_compose_files; *path != NULL; path++) {
-		if (draft->failure.text != NULL || !draft_exists(draft, "", *path))
+	for (const char *const *path = import_compose_files; *path != NULL;
+	     path++) {
+		if (draft->failure.text != NULL ||
+		    !draft_exists(draft, "", *path))
 			continue;
 		if (by_service) {
-			draft_remark(draft, REMARK_SKIPPED, "%s: a service runs Compose itself", *path);
-		} else if (take_file(draft, *path, draft_started(draft) == 0 && draft->doubt == NULL)) {
+			draft_remark(draft, REMARK_SKIPPED,
+			             "%s: a service runs Compose itself",
+			             *path);
+		} else if (take_file(draft, *path,
+		                     draft_started(draft) == 0 &&
+		                             draft->doubt == NULL)) {
 			wait_for_stores(draft);
 			return;
 		}

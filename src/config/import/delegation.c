@@ -14,10 +14,13 @@
 #define DIR_OPTIONS " --prefix --cwd --dir -C "
 #define SCRIPT_OPTIONS " -t --target --targets "
 #define ALL_OPTIONS " -r --recursive --parallel -ws --workspaces "
-#define OTHER_VALUED_OPTIONS \
-	" --concurrency --ui --env-mode --log-order --log-prefix --cache-dir --output-logs " \
-	"--output-style --elide-lines -j --jobs -n --names -c --prefix-colors -s --success " \
-	"-l --prefix-length --restart-tries --restart-after --timestamp-format -m --max-processes " \
+#define OTHER_VALUED_OPTIONS                                                   \
+	" --concurrency --ui --env-mode --log-order --log-prefix --cache-dir " \
+	"--output-logs "                                                       \
+	"--output-style --elide-lines -j --jobs -n --names -c "                \
+	"--prefix-colors -s --success "                                        \
+	"-l --prefix-length --restart-tries --restart-after "                  \
+	"--timestamp-format -m --max-processes "                               \
 	"--hide --default-input-target --max-parallel "
 
 struct word_cursor {
@@ -49,7 +52,8 @@ split(struct draft *draft, const char *command, struct word_cursor *words)
 	size_t count = 0;
 
 	*words = (struct word_cursor){.at = words->items};
-	for (struct span token, rest = span_trim(span_of(command)); shell_next_token(&rest, &token);) {
+	for (struct span token, rest = span_trim(span_of(command));
+	     shell_next_token(&rest, &token);) {
 		auto_buf struct buf word = {0};
 
 		if (count == WORDS_MAX || shell_is_operator(token))
@@ -92,21 +96,25 @@ take_wrappers(struct word_cursor *words, struct delegation *delegation)
 {
 	words->at += is_at(words, 0, "cross-env env ");
 	for (; text_has(*words->at, "\\A[A-Za-z_]\\w*="); words->at++)
-		json_object_setn_new(delegation->env, *words->at, strcspn(*words->at, "="),
-		                     draft_literal(strchr(*words->at, '=') + 1));
+		json_object_setn_new(
+			delegation->env, *words->at, strcspn(*words->at, "="),
+			draft_literal(strchr(*words->at, '=') + 1));
 	skip_launcher(words, "dotenv ");
 	if (is_at(words, 0, "dotenv "))
 		take_dotenv(words, delegation->env_files);
 }
 
 static void
-add_list(struct draft *draft, json_t *list, const char *prefix, const char *value)
+add_list(struct draft *draft, json_t *list, const char *prefix,
+         const char *value)
 {
 	struct span item, rest = span_of(value);
 
-	while (span_split(&rest, strchr(value, '{') != NULL ? '\n' : ',', &item))
-		json_array_append_new(
-			list, json_from_text(draft_printf(draft, "%s%.*s", prefix, SPAN_ARGS(item))));
+	while (span_split(&rest, strchr(value, '{') != NULL ? '\n' : ',',
+	                  &item))
+		json_array_append_new(list, json_from_text(draft_printf(
+						    draft, "%s%.*s", prefix,
+						    SPAN_ARGS(item))));
 }
 
 /* Takes the option at the cursor. False if it is none that we know. */
@@ -115,17 +123,22 @@ take_option(struct draft *draft, struct word_cursor *words, const char *tool,
             struct delegation *delegation)
 {
 	const char *equals = strchr(*words->at, '=');
-	const char *name = draft_text(draft, ascii_before(span_of(*words->at), "="));
+	const char *name =
+		draft_text(draft, ascii_before(span_of(*words->at), "="));
 	bool filters = is_among(draft, name, FILTER_OPTIONS) ||
-	               is_among(draft, draft_printf(draft, "%s%s", tool, name), " npm-w nx-p ");
-	bool scripts = strcmp(tool, "nx") == 0 && is_among(draft, name, SCRIPT_OPTIONS);
+	               is_among(draft, draft_printf(draft, "%s%s", tool, name),
+	                        " npm-w nx-p ");
+	bool scripts = strcmp(tool, "nx") == 0 &&
+	               is_among(draft, name, SCRIPT_OPTIONS);
 	const char *value = equals != NULL ? equals + 1 : words->at[1];
 
 	if (is_among(draft, name, ALL_OPTIONS) || value == NULL ||
 	    !(filters || scripts ||
-	      is_among(draft, name, EXCLUDE_OPTIONS DIR_OPTIONS OTHER_VALUED_OPTIONS))) {
+	      is_among(draft, name,
+	               EXCLUDE_OPTIONS DIR_OPTIONS OTHER_VALUED_OPTIONS))) {
 		delegation->all |= is_among(draft, name, ALL_OPTIONS);
-		return is_among(draft, name, ALL_OPTIONS "--if-present --silent ");
+		return is_among(draft, name,
+		                ALL_OPTIONS "--if-present --silent ");
 	}
 	words->at += equals == NULL;
 	if (filters)
@@ -152,21 +165,25 @@ take_operand(struct draft *draft, const char *word, const char *tool,
 		return;
 	}
 	if (mark != NULL && (by_nx || delegation->by_turbo)) {
-		json_array_append_new(delegation->filters, json_from_bytes(span_between(word, mark)));
+		json_array_append_new(
+			delegation->filters,
+			json_from_bytes(span_between(word, mark)));
 		word = mark + 1;
 	}
 	json_array_append_new(delegation->scripts, json_from_text(word));
 }
 
 bool
-delegation_parse(struct draft *draft, const char *command, struct delegation *delegation)
+delegation_parse(struct draft *draft, const char *command,
+                 struct delegation *delegation)
 {
 	struct word_cursor words;
 
-	*delegation = (struct delegation){.scripts = draft_keep(draft, json_array()),
-	                                  .filters = draft_keep(draft, json_array()),
-	                                  .env = draft_keep(draft, json_object()),
-	                                  .env_files = draft_keep(draft, json_array())};
+	*delegation = (struct delegation){
+		.scripts = draft_keep(draft, json_array()),
+		.filters = draft_keep(draft, json_array()),
+		.env = draft_keep(draft, json_object()),
+		.env_files = draft_keep(draft, json_array())};
 	if (!split(draft, command, &words))
 		return false;
 	take_wrappers(&words, delegation);
@@ -185,16 +202,21 @@ delegation_parse(struct draft *draft, const char *command, struct delegation *de
 		if (strcmp(*words.at, "--") == 0)
 			return false;
 		if ((*words.at)[0] == '-') {
-			if (!take_option(draft, &words, tool, delegation) && begun && !orchestrated)
+			if (!take_option(draft, &words, tool, delegation) &&
+			    begun && !orchestrated)
 				return false;
-		} else if (!begun && is_at(&words, 0, "workspace ") && words.at[1] != NULL) {
+		} else if (!begun && is_at(&words, 0, "workspace ") &&
+		           words.at[1] != NULL) {
 			add_list(draft, delegation->filters, "", *++words.at);
 		} else if (!begun && is_at(&words, 0, "workspaces foreach ")) {
 			delegation->all = true;
 		} else if (begun && !orchestrated) {
 			return false;
-		} else if (begun || !(is_at(&words, 0, "run run-script run-many ") ||
-		                      (delegation->by_turbo && is_at(&words, 0, "watch ") && words.at[1] != NULL))) {
+		} else if (begun ||
+		           !(is_at(&words, 0, "run run-script run-many ") ||
+		             (delegation->by_turbo &&
+		              is_at(&words, 0, "watch ") &&
+		              words.at[1] != NULL))) {
 			take_operand(draft, *words.at, tool, delegation);
 		}
 	}
@@ -205,7 +227,8 @@ delegation_parse(struct draft *draft, const char *command, struct delegation *de
 struct text_list
 delegation_parallel(struct draft *draft, const char *command)
 {
-	struct text_list commands = {arena_alloc(&draft->arena, WORDS_MAX, sizeof(char *)), 0};
+	struct text_list commands = {
+		arena_alloc(&draft->arena, WORDS_MAX, sizeof(char *)), 0};
 	struct word_cursor words;
 
 	if (!split(draft, command, &words))
@@ -216,7 +239,8 @@ delegation_parallel(struct draft *draft, const char *command)
 
 	bool of_scripts = !is_at(&words, 0, "concurrently conc ");
 
-	if (is_at(&words, 0, "npm-run-all npm-run-all2 ") && !is_at(&words, 1, "-p --parallel "))
+	if (is_at(&words, 0, "npm-run-all npm-run-all2 ") &&
+	    !is_at(&words, 1, "-p --parallel "))
 		return commands;
 	while (*++words.at != NULL) {
 		const char *word = *words.at;
@@ -225,9 +249,11 @@ delegation_parallel(struct draft *draft, const char *command)
 			return (struct text_list){0};
 		if (word[0] != '-')
 			commands.items[commands.count++] =
-				of_scripts ? draft_printf(draft, "npm:%s", word) : word;
+				of_scripts ? draft_printf(draft, "npm:%s", word)
+					   : word;
 		else if (!of_scripts && words.at[1] != NULL &&
-		         is_among(draft, word, OTHER_VALUED_OPTIONS "-p --prefix "))
+		         is_among(draft, word,
+		                  OTHER_VALUED_OPTIONS "-p --prefix "))
 			words.at++;
 	}
 	return commands;

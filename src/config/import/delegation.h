@@ -7,10 +7,10 @@
 
 /* What a package manager, turbo, nx or lerna is told to run. */
 struct delegation {
-	json_t *scripts;  /* their names */
-	json_t *filters;  /* as pnpm writes them; "!" before one excludes */
-	const char *dir;  /* of the one package, or NULL */
-	bool all;         /* in every member that the filters leave */
+	json_t *scripts; /* their names */
+	json_t *filters; /* as pnpm writes them; "!" before one excludes */
+	const char *dir; /* of the one package, or NULL */
+	bool all;        /* in every member that the filters leave */
 	bool by_turbo;
 	json_t *env;       /* assignments before the command */
 	json_t *env_files; /* what dotenv-cli loads for it; later ones win */

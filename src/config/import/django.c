@@ -15,14 +15,19 @@ add_worker(struct draft *draft, const char *dir)
 		if (!text_has(name, "\\A\\w+\\z") ||
 		    !draft_exists(draft, packages.items[i], "celery.py"))
 			continue;
-		draft_add(draft, (struct draft_service){
-				 .name = "worker",
-				 .command = draft_printf(draft, "%s -A %s worker -l info",
-		                                         python_env_command(draft, dir, "celery"), name),
-				 .dir = dir,
-				 .lazy = true});
+		draft_add(draft,
+		          (struct draft_service){
+				  .name = "worker",
+				  .command = draft_printf(
+					  draft, "%s -A %s worker -l info",
+					  python_env_command(draft, dir,
+		                                             "celery"),
+					  name),
+				  .dir = dir,
+				  .lazy = true});
 		draft_remark(draft, REMARK_GUESSED,
-		             "the Celery worker is optional, and starts only when asked");
+		             "the Celery worker is optional, and starts only "
+		             "when asked");
 		return;
 	}
 }
@@ -36,20 +41,26 @@ import_django(struct draft *draft, const char *dir)
 		return false;
 
 	const char *manage =
-		draft_printf(draft, "%s manage.py", python_env_command(draft, dir, "python"));
-	uint16_t port = text_port(text_find(source, "\\bdefault_port\\s*=\\s*['\"]?(\\d+)"));
+		draft_printf(draft, "%s manage.py",
+	                     python_env_command(draft, dir, "python"));
+	uint16_t port = text_port(
+		text_find(source, "\\bdefault_port\\s*=\\s*['\"]?(\\d+)"));
 
 	python_env_add_actions(draft, dir);
-	tasks_add(draft, dir, "test", draft_printf(draft, "%s test --noinput \"$@\"", manage));
-	tasks_add(draft, dir, "migrate", draft_printf(draft, "%s migrate", manage));
+	tasks_add(draft, dir, "test",
+	          draft_printf(draft, "%s test --noinput \"$@\"", manage));
+	tasks_add(draft, dir, "migrate",
+	          draft_printf(draft, "%s migrate", manage));
 	tasks_add(draft, dir, "makemigrations",
 	          draft_printf(draft, "%s makemigrations --noinput", manage));
 	if (draft->process_list != NULL)
 		return true;
-	draft_remark(draft, REMARK_FOUND, "Django in %s", draft_path(draft, dir, "manage.py"));
+	draft_remark(draft, REMARK_FOUND, "Django in %s",
+	             draft_path(draft, dir, "manage.py"));
 	draft_add(draft, (struct draft_service){
 				 .name = draft_part_name(dir, "web"),
-				 .command = draft_printf(draft, "%s runserver $PORT", manage),
+				 .command = draft_printf(
+					 draft, "%s runserver $PORT", manage),
 				 .dir = dir,
 				 .server = "django",
 				 .port = port != 0 ? port : USUAL_PORT,

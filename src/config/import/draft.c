@@ -18,7 +18,7 @@ draft_make(const struct project *project)
 	return (struct draft){.project = project,
 	                      .top = json_object(),
 	                      .packages = json_object(),
-.inputs = json_object(),
+	                      .inputs = json_object(),
 	                      .kept = json_array()};
 }
 
@@ -140,9 +140,8 @@ is_taken(const struct draft *draft, const char *name)
 	for (size_t i = 0; i < draft->service_count; i++)
 		if (strcmp(draft->services[i]->name, name) == 0)
 			return true;
-	return ascii_listed(span_of(name), STEM_AUDIT " " STEM_RUNNER
-	                                              " " STEM_SETUP
-	                                              " " STEM_TUNNEL " ");
+	return ascii_listed(span_of(name), STEM_AUDIT
+	                    " " STEM_RUNNER " " STEM_SETUP " " STEM_TUNNEL " ");
 }
 
 static const char *

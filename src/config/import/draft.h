@@ -53,7 +53,7 @@ struct draft {
 	json_t *top; /* keys other than name, services and actions */
 	const char *process_list; /* the file that names all the services */
 	bool list_reads_env;      /* as its own runner would read .env */
-	bool backend_is_run; /* by a script of package.json */
+	bool backend_is_run;      /* by a script of package.json */
 	struct buf installs;      /* commands for packages that it would miss */
 	struct buf remarks[REMARK_GUESSED + 1]; /* a line each */
 	const char *doubt;

@@ -38,9 +38,9 @@ static int
 open_inside(const struct draft *draft, const char *path, mode_t type,
             const char **why)
 {
-	auto_close int node = openat(draft->project->fd,
-	                             path[0] != '\0' ? path : ".",
-	                             O_PATH | O_CLOEXEC);
+	auto_close int node =
+		openat(draft->project->fd, path[0] != '\0' ? path : ".",
+	               O_PATH | O_CLOEXEC);
 	struct stat file, root;
 
 	*why = NULL;

@@ -28,7 +28,8 @@ may_be_plain(const char *text, bool in_flow)
 		    (in_flow && ascii_among(*at, ",[]{}:?")) ||
 		    (ascii_among(*at, ": ") && (at[1] == ' ' || at[1] == '\0')))
 			return false;
-	return ascii_is(text[text[0] == '.'], ASCII_LETTER | ASCII_PLUS_SLASH) &&
+	return ascii_is(text[text[0] == '.'],
+	                ASCII_LETTER | ASCII_PLUS_SLASH) &&
 	       text[0] != '+' &&
 	       !ascii_listed(span_of(text),
 	                     "null true false yes no on off y n .inf .nan ");
@@ -110,7 +111,8 @@ static void
 add_sandbox(struct buf *out, const char *runs)
 {
 	auto_free char *value =
-		runs != NULL ? needs_sandbox_value(needs_of_command(runs)) : NULL;
+		runs != NULL ? needs_sandbox_value(needs_of_command(runs))
+			     : NULL;
 
 	if (value != NULL)
 		buf_printf(out, "    sandbox: %s\n", value);
@@ -130,10 +132,13 @@ add_service(struct buf *out, const struct draft_service *service)
 	                                    : NULL;
 	json_auto_t *keys = json_pack(
 		"{s:o*, s:o*, s:o*, s:o*, s:o*, s:o*}", "command",
-		service->command != NULL ? json_from_text(service->command) : NULL,
-		"dir", service->dir[0] != '\0' ? json_from_text(service->dir) : NULL,
+		service->command != NULL ? json_from_text(service->command)
+					 : NULL,
+		"dir",
+		service->dir[0] != '\0' ? json_from_text(service->dir) : NULL,
 		"port", port, "listens",
-		flag(service->listens && port == NULL && !service->oneshot, true),
+		flag(service->listens && port == NULL && !service->oneshot,
+	             true),
 		"oneshot", flag(service->oneshot, true), "autostart",
 		flag(service->lazy, false));
 
@@ -153,8 +158,10 @@ choose_key(const char *label, struct buf *taken)
 
 	for (const char *c = label; *c != '\0'; c++)
 		if (ascii_is(*c, ASCII_LETTER))
-			buf_printf(&wanted, "%c%c", *c & ~0x20, ascii_lower(*c));
-	buf_puts(&wanted, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
+			buf_printf(&wanted, "%c%c", *c & ~0x20,
+			           ascii_lower(*c));
+	buf_puts(&wanted,
+	         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
 
 	const char *keys = buf_string(&wanted);
 	char key = keys[strspn(keys, buf_string(taken))];
@@ -172,12 +179,15 @@ add_action(struct draft *draft, const struct draft_action *action,
 	json_auto_t *keys = json_pack(
 		"{s:s, s:s, s:o, s:o*, s:o*, s:s*}", "key", key, "label",
 		action->label, "command",
-		json_from_text(draft_command_in(draft, action->dir, action->command)),
+		json_from_text(
+			draft_command_in(draft, action->dir, action->command)),
 		"args", flag(action->traits & ACTION_TAKES_ARGS, true),
-		"env_files", flag(has_env && (action->traits & ACTION_TESTS), false),
+		"env_files",
+		flag(has_env && (action->traits & ACTION_TESTS), false),
 		"confirm",
 		action->traits & ACTION_DESTROYS
-			? draft_printf(draft, "%s may change or delete data. Run it?",
+			? draft_printf(draft,
+	                               "%s may change or delete data. Run it?",
 	                               action->label)
 			: NULL);
 

@@ -5,7 +5,8 @@
  */
 #include "config/import/importers.h"
 
-#define DEVELOPMENT_FILES ".env.local .env.development .env.development.local .env.dev"
+#define DEVELOPMENT_FILES \
+	".env.local .env.development .env.development.local .env.dev"
 #define EXAMPLES ".env.example .env.sample .env.local.example .env.dist"
 
 #define LOCAL_LAST ".env .env.development .env.local .env.development.local"
@@ -22,7 +23,8 @@ static const struct env_convention {
 	{".flaskenv", ".", ".flaskenv .env"},
 	{"package.json", "\"dotenv-flow\"", MODE_LAST},
 	{NULL, "\\b(?:next|react-scripts|craco)\\b", LOCAL_LAST},
-	{NULL, "\\b(?:vite|astro|vue-cli-service|react-router dev)\\b", MODE_LAST},
+	{NULL, "\\b(?:vite|astro|vue-cli-service|react-router dev)\\b",
+         MODE_LAST},
 	{NULL, "\\bbun [^\\n]{0,80}\\.[jt]sx?\\b", LOCAL_LAST},
 };
 
@@ -31,7 +33,8 @@ parts_have_their_own(struct draft *draft)
 {
 	for (size_t i = 0; i < draft->service_count; i++)
 		if (draft->services[i]->dir[0] != '\0' &&
-		    draft_first(draft, draft->services[i]->dir, ".env " DEVELOPMENT_FILES) != NULL)
+		    draft_first(draft, draft->services[i]->dir,
+		                ".env " DEVELOPMENT_FILES) != NULL)
 			return true;
 	return false;
 }
@@ -41,12 +44,14 @@ static bool
 applies(struct draft *draft, const struct env_convention *convention)
 {
 	if (convention->clue_file != NULL)
-		return text_has(draft_peek(draft, "", convention->clue_file), convention->clue);
+		return text_has(draft_peek(draft, "", convention->clue_file),
+		                convention->clue);
 	for (size_t i = 0; i < draft->service_count; i++) {
 		const struct draft_service *service = draft->services[i];
 
 		if (!service->lazy && service->command != NULL &&
-		    (service->dir[0] != '\0' || !text_has(service->runs, convention->clue)))
+		    (service->dir[0] != '\0' ||
+		     !text_has(service->runs, convention->clue)))
 			return false;
 	}
 	return draft_started(draft) > 0;
@@ -61,7 +66,8 @@ choose_files(struct draft *draft)
 	for (size_t i = 0; i < ARRAY_LEN(conventions); i++)
 		if (applies(draft, &conventions[i]))
 			return conventions[i].files;
-	return draft->list_reads_env || draft_first(draft, "", DEVELOPMENT_FILES) == NULL
+	return draft->list_reads_env ||
+	                       draft_first(draft, "", DEVELOPMENT_FILES) == NULL
 	               ? ".env"
 	               : NULL;
 }
@@ -69,25 +75,33 @@ choose_files(struct draft *draft)
 void
 import_env_files(struct draft *draft)
 {
-	const char *present = draft_first(draft, "", ".env .flaskenv " DEVELOPMENT_FILES),
-		   *example = draft_first(draft, "", EXAMPLES), *files = choose_files(draft);
+	const char *present = draft_first(draft, "",
+	                                  ".env .flaskenv " DEVELOPMENT_FILES),
+		   *example = draft_first(draft, "", EXAMPLES),
+		   *files = choose_files(draft);
 
 	if (present == NULL && example != NULL)
-		draft_remark(draft, REMARK_FOUND,
-		             "%s but no .env; the project probably wants a copy", example);
-	if (json_object_get(draft->top, "env_files") != NULL || draft->service_count == 0 ||
+		draft_remark(
+			draft, REMARK_FOUND,
+			"%s but no .env; the project probably wants a copy",
+			example);
+	if (json_object_get(draft->top, "env_files") != NULL ||
+	    draft->service_count == 0 ||
 	    (present == NULL && example == NULL && !draft->list_reads_env))
 		return;
 	if (files == NULL) {
 		if (present != NULL)
 			draft_remark(draft, REMARK_SKIPPED,
-			             "%s: the programs read their env files themselves", present);
+			             "%s: the programs read their env files "
+			             "themselves",
+			             present);
 		return;
 	}
 
 	json_t *list = json_array();
 
-	for (struct span name, rest = span_of(files); span_split(&rest, ' ', &name);)
+	for (struct span name, rest = span_of(files);
+	     span_split(&rest, ' ', &name);)
 		json_array_append_new(list, json_from_bytes(name));
 	json_object_set_new(draft->top, "env_files", list);
 }

@@ -7,8 +7,9 @@
 #include "config/import/python_env.h"
 
 /* Where a repository with no workspace keeps its parts. */
-#define PART_NAME \
-	"(?i)^(?:(?:[\\w-]+[_-])?(?:back-?end|front-?end|server|client|api|web|ui)|" \
+#define PART_NAME                                                            \
+	"(?i)^(?:(?:[\\w-]+[_-])?(?:back-?end|front-?end|server|client|api|" \
+	"web|ui)|"                                                           \
 	"web-?app|app|src|www)\\z"
 
 /* The first that has a process is taken. */
@@ -36,7 +37,8 @@ static const char *
 read_process_lists(struct draft *draft)
 {
 	for (size_t i = 0; i < ARRAY_LEN(process_lists); i++) {
-		const char *file = draft_first(draft, "", process_lists[i].names);
+		const char *file =
+			draft_first(draft, "", process_lists[i].names);
 
 		if (file == NULL)
 			continue;
@@ -61,7 +63,8 @@ read_directory(struct draft *draft, const char *dir)
 	             import_laravel(draft, dir) || import_go(draft, dir) ||
 	             import_cargo(draft, dir) || import_python_app(draft, dir);
 
-	for (size_t i = first; draft->backend_is_run && i < draft->service_count; i++)
+	for (size_t i = first;
+	     draft->backend_is_run && i < draft->service_count; i++)
 		draft->services[i]->lazy = true;
 	found |= import_package(draft, dir) && dir[0] != '\0';
 	/* A file that appears or goes changes the time of its directory. */
@@ -79,7 +82,8 @@ read_parts(struct draft *draft, bool root_has_program)
 	for (size_t i = 0; i < dirs.count; i++) {
 		const char *dir = dirs.items[i];
 
-		if (text_has(dir, "^(?:apps|services)\\z") && !root_has_program) {
+		if (text_has(dir, "^(?:apps|services)\\z") &&
+		    !root_has_program) {
 			struct text_list parts = draft_directories(draft, dir);
 
 			for (size_t j = 0; j < parts.count; j++)
@@ -87,7 +91,8 @@ read_parts(struct draft *draft, bool root_has_program)
 		} else if (!root_has_program &&
 		           (text_has(dir, PART_NAME) ||
 		            (draft_exists(draft, dir, "manage.py") &&
-		             !text_has(dir, "^(?:test|example|demo|sample)")))) {
+		             !text_has(dir,
+		                       "^(?:test|example|demo|sample)")))) {
 			read_directory(draft, dir);
 		} else if (text_has(dir, PART_NAME)) {
 			import_package(draft, dir);
@@ -100,16 +105,18 @@ remark_on_sandbox(struct draft *draft)
 {
 	auto_buf struct buf names = {0};
 
-	for (size_t i = 0; i < draft->service_count + draft->action_count; i++) {
+	for (size_t i = 0; i < draft->service_count + draft->action_count;
+	     i++) {
 		const struct draft_action *action =
 			i >= draft->service_count
 				? &draft->actions[i - draft->service_count]
 				: NULL;
-		const char *runs =
-			action != NULL ? action->runs : draft->services[i]->runs;
+		const char *runs = action != NULL ? action->runs
+		                                  : draft->services[i]->runs;
 		auto_free char *value =
-			runs != NULL ? needs_sandbox_value(needs_of_command(runs))
-				     : NULL;
+			runs != NULL
+				? needs_sandbox_value(needs_of_command(runs))
+				: NULL;
 
 		if (value != NULL)
 			buf_join(&names, ", ",
@@ -117,10 +124,11 @@ remark_on_sandbox(struct draft *draft)
 			                        : draft->services[i]->name);
 	}
 	if (names.len > 0)
-		draft_remark(draft, REMARK_FOUND,
-		             "a need for Docker, ssh or sudo in %s; approve the "
-		             "sandbox lines with: atlas allow",
-		             buf_string(&names));
+		draft_remark(
+			draft, REMARK_FOUND,
+			"a need for Docker, ssh or sudo in %s; approve the "
+			"sandbox lines with: atlas allow",
+			buf_string(&names));
 }
 
 static void
@@ -133,7 +141,8 @@ write_account(const struct draft *draft, struct buf *out)
 	for (size_t i = 0; i < ARRAY_LEN(verbs); i++)
 		for (struct span line, rest = buf_span(&draft->remarks[i]);
 		     span_split(&rest, '\n', &line);)
-			buf_printf(out, "%s: %.*s\n", verbs[i], SPAN_ARGS(line));
+			buf_printf(out, "%s: %.*s\n", verbs[i],
+			           SPAN_ARGS(line));
 }
 
 static void
@@ -152,8 +161,9 @@ build(struct draft *draft)
 	servers_settle_ports(draft);
 	remark_on_sandbox(draft);
 	if (draft->installs.len > 0)
-		json_object_set_new(draft->top, "pre_command",
-		                    json_from_bytes(buf_span(&draft->installs)));
+		json_object_set_new(
+			draft->top, "pre_command",
+			json_from_bytes(buf_span(&draft->installs)));
 	if (draft->doubt == NULL && draft_started(draft) == 0 &&
 	    json_object_get(draft->top, "infra") == NULL)
 		draft->doubt = draft->service_count > 0

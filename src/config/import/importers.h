@@ -7,8 +7,9 @@
 #include "config/import/text_search.h"
 
 /* A command that runs a server which is not in JavaScript. */
-#define IMPORT_RUNS_BACKEND \
-	"runserver|uvicorn|fastapi dev|flask |rails s|artisan serve|\\bgo run|\\bcargo (?:run|watch)|\\bair\\b"
+#define IMPORT_RUNS_BACKEND                                                 \
+	"runserver|uvicorn|fastapi dev|flask |rails s|artisan serve|\\bgo " \
+	"run|\\bcargo (?:run|watch)|\\bair\\b"
 
 /* The lists of other runners, in the root. A list sets process_list. */
 void import_process_compose(struct draft *draft, const char *name);
@@ -50,6 +51,7 @@ void tasks_add(struct draft *draft, const char *dir, const char *label,
                const char *command);
 
 /* Appends the draft as atlas.yaml. */
-void draft_write_yaml(struct draft *draft, struct span account, struct buf *out);
+void draft_write_yaml(struct draft *draft, struct span account,
+                      struct buf *out);
 
 #endif

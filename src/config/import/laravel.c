@@ -6,25 +6,28 @@
 static void
 add_process(struct draft *draft, const char *dir, const char *command)
 {
-	const char *verb = draft_text(draft, text_find(command, "\\bartisan (\\w+)"));
+	const char *verb =
+		draft_text(draft, text_find(command, "\\bartisan (\\w+)"));
 	bool serves = text_has(verb, "^(?:serve|octane)$");
 
 	if (text_has(command, "\\A(?:npm|pnpm|yarn|bun) (?:run )?dev\\z"))
 		return;
 	if (strcmp(verb, "pail") == 0) {
-		draft_remark(draft, REMARK_SKIPPED, "artisan pail: atlas reads the log files itself");
+		draft_remark(draft, REMARK_SKIPPED,
+		             "artisan pail: atlas reads the log files itself");
 		return;
 	}
 	if (verb[0] == '\0')
 		verb = draft_text(draft, text_find(command, "(\\w+)\\W*\\z"));
 
-	struct draft_service *service =
-		servers_add_listed(draft, serves ? draft_part_name(dir, "web") : verb,
-	                           command + (command[0] == '@'), dir);
+	struct draft_service *service = servers_add_listed(
+		draft, serves ? draft_part_name(dir, "web") : verb,
+		command + (command[0] == '@'), dir);
 
 	servers_examine(draft, service);
 	if (serves)
-		draft_set(service, "log_files", json_pack("[s]", "storage/logs/*.log"));
+		draft_set(service, "log_files",
+		          json_pack("[s]", "storage/logs/*.log"));
 }
 
 static void
@@ -35,7 +38,8 @@ add_dev_script(struct draft *draft, const char *dir, const json_t *script)
 
 	json_array_foreach(script, index, step) {
 		struct text_list commands = delegation_parallel(
-			draft, json_is_string(step) ? json_string_value(step) : "");
+			draft,
+			json_is_string(step) ? json_string_value(step) : "");
 
 		for (size_t i = 0; i < commands.count; i++)
 			add_process(draft, dir, commands.items[i]);
@@ -51,13 +55,17 @@ import_laravel(struct draft *draft, const char *dir)
 	const json_t *composer = draft_read_json(draft, dir, "composer.json");
 
 	tasks_add(draft, dir, "test", "php artisan test \"$@\"");
-	if (json_object_get(json_object_get(composer, "require-dev"), "laravel/pint") != NULL)
+	if (json_object_get(json_object_get(composer, "require-dev"),
+	                    "laravel/pint") != NULL)
 		tasks_add(draft, dir, "lint", "vendor/bin/pint --test");
 	tasks_add(draft, dir, "migrate", "php artisan migrate");
 	if (draft->process_list != NULL)
 		return true;
-	draft_remark(draft, REMARK_FOUND, "Laravel in %s", draft_path(draft, dir, "artisan"));
-	add_dev_script(draft, dir, json_object_get(json_object_get(composer, "scripts"), "dev"));
+	draft_remark(draft, REMARK_FOUND, "Laravel in %s",
+	             draft_path(draft, dir, "artisan"));
+	add_dev_script(
+		draft, dir,
+		json_object_get(json_object_get(composer, "scripts"), "dev"));
 	if (!draft_runs(draft, "artisan (?:serve|octane)"))
 		add_process(draft, dir, "php artisan serve");
 	return true;

@@ -9,9 +9,10 @@ static json_t *
 selected(json_t *value)
 {
 	while (json_object_get(value, "$select") != NULL)
-		value = json_object_get(value, json_object_get(value, "linux") != NULL
-		                                       ? "linux"
-		                                       : "$else");
+		value = json_object_get(value,
+		                        json_object_get(value, "linux") != NULL
+		                                ? "linux"
+		                                : "$else");
 	return value;
 }
 
@@ -34,14 +35,16 @@ path_of(struct draft *draft, const char *written)
 {
 	return span_starts(span_of(written), CONFIG_DIR)
 	               ? draft_path(draft, "",
-	                            draft_printf(draft, ".%s", written + strlen(CONFIG_DIR)))
+	                            draft_printf(draft, ".%s",
+	                                         written + strlen(CONFIG_DIR)))
 	               : draft_path(draft, "", written);
 }
 
 static const char *
 command_of(struct draft *draft, json_t *process)
 {
-	json_t *words = json_is_object(process) ? member(process, "cmd") : process;
+	json_t *words =
+		json_is_object(process) ? member(process, "cmd") : process;
 	auto_buf struct buf command = {0};
 	json_t *word;
 	size_t index;
@@ -68,13 +71,16 @@ add_environment(struct draft *draft, struct draft_service *service,
 	json_object_foreach(member(process, "env"), name, value)
 		if (json_is_string(selected(value)))
 			draft_set_in(service, "env", name,
-			             draft_literal(json_string_value(selected(value))));
+			             draft_literal(json_string_value(
+					     selected(value))));
 		else if (text_has(name, "\\A[A-Za-z_]\\w*\\z"))
-			service->command = draft_printf(draft, "unset %s; %s", name,
-			                                service->command);
-	for (size_t i = 0; i < (json_is_string(paths) ? 1 : json_array_size(paths)); i++) {
+			service->command = draft_printf(draft, "unset %s; %s",
+			                                name, service->command);
+	for (size_t i = 0;
+	     i < (json_is_string(paths) ? 1 : json_array_size(paths)); i++) {
 		const char *dir = json_string_value(
-			json_is_string(paths) ? paths : json_array_get(paths, i));
+			json_is_string(paths) ? paths
+					      : json_array_get(paths, i));
 		json_auto_t *literal = draft_literal(dir != NULL ? dir : "");
 
 		if (dir != NULL)
@@ -92,16 +98,19 @@ add_process(struct draft *draft, const char *name, json_t *process)
 	const char *stop = member_text(member(process, "stop"), "cmd");
 
 	if (span_trim(span_of(command)).len == 0) {
-		draft_remark(draft, REMARK_SKIPPED, "%s: it has no command", name);
+		draft_remark(draft, REMARK_SKIPPED, "%s: it has no command",
+		             name);
 		return;
 	}
 
-	struct draft_service *service = servers_add_listed(
-		draft, name, command, path_of(draft, member_text(process, "cwd")));
+	struct draft_service *service =
+		servers_add_listed(draft, name, command,
+	                           path_of(draft, member_text(process, "cwd")));
 
 	service->lazy = strcmp(member_text(process, "autostart"), "false") == 0;
 	add_environment(draft, service, process);
-	if (strcmp(member_text(process, "autorestart"), "true") == 0 && !service->oneshot)
+	if (strcmp(member_text(process, "autorestart"), "true") == 0 &&
+	    !service->oneshot)
 		draft_set(service, "restart", json_string("always"));
 	if (text_has(member_text(process, "stop"), "\\ASIGINT\\z") ||
 	    member(member(process, "stop"), "send-keys") != NULL)
@@ -122,18 +131,22 @@ import_mprocs(struct draft *draft, const char *file)
 	json_object_foreach(processes, name, process)
 		add_process(draft, name, selected(process));
 	json_object_foreach(processes, name, process)
-		json_array_foreach(member(selected(process), "deps"), index, needed) {
+		json_array_foreach(member(selected(process), "deps"), index,
+		                   needed) {
 			struct draft_service *service = draft_find(draft, name);
 			const struct draft_service *other =
 				json_is_string(needed)
-					? draft_find(draft, json_string_value(needed))
+					? draft_find(draft,
+			                             json_string_value(needed))
 					: NULL;
 
 			if (service != NULL && other != NULL)
-				draft_set_in(service, "depends_on", other->name,
-				             json_string(other->oneshot
-				                                 ? "completed_successfully"
-				                                 : "started"));
+				draft_set_in(
+					service, "depends_on", other->name,
+					json_string(other->oneshot
+				                            ? "completed_"
+				                              "successfully"
+				                            : "started"));
 		}
 	if (draft->service_count > 0) {
 		draft->process_list = file;

@@ -15,18 +15,21 @@ struct package {
 struct package *package_read(struct draft *draft, const char *dir);
 
 /* The text of a script, and of those in the package that it calls. */
-const char *package_script_runs(struct draft *draft, const struct package *package,
+const char *package_script_runs(struct draft *draft,
+                                const struct package *package,
                                 const char *script);
 
 /* The command that runs a script, in the package's directory. */
-const char *package_script_command(struct draft *draft, const struct package *package,
+const char *package_script_command(struct draft *draft,
+                                   const struct package *package,
                                    const char *script);
 
 /* The script that runs it for development, or NULL. */
 const char *package_main_script(const struct package *package);
 
 /* servers_examine(), with the scripts that the service's command calls. */
-void package_examine_command(struct draft *draft, struct draft_service *service);
+void package_examine_command(struct draft *draft,
+                             struct draft_service *service);
 
 /* Adds its test, lint and migration scripts whose names match. */
 void package_add_actions(struct draft *draft, const struct package *package,

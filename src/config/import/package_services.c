@@ -4,25 +4,35 @@
 
 #define STARTED_MAX 12 /* members, where no script says which to run */
 #define VARIANTS_MAX 12
-#define SAMPLE_DIR "(?:^|/)_*(?:examples?|playgrounds?|templates?|fixtures?|e2e|tests?|bench\\w*)_*(?:$|/)"
-#define PART_SCRIPT \
-	"^(?:dev|start|watch)[:-](?:api|server|backend|client|frontend|web|ui|app|workers?|jobs|queue|css)$"
+#define SAMPLE_DIR                                                      \
+	"(?:^|/"                                                        \
+	")_*(?:examples?|playgrounds?|templates?|fixtures?|e2e|tests?|" \
+	"bench\\w*)_*(?:$|/)"
+#define PART_SCRIPT                                                          \
+	"^(?:dev|start|watch)[:-](?:api|server|backend|client|frontend|web|" \
+	"ui|app|workers?|jobs|queue|css)$"
 #define VARIANT_SCRIPT "^dev[:-]|:dev$"
 
 /* These end when they are done, unless they are told to watch. */
-#define BUILDS_ONCE "\\A(?:tsc|tsup|tsdown|unbuild|echo|true|exit)\\b(?![^\\n]*(?:watch|\\s-w\\b|&|\\n))"
+#define BUILDS_ONCE                                                           \
+	"\\A(?:tsc|tsup|tsdown|unbuild|echo|true|exit)\\b(?![^\\n]*(?:watch|" \
+	"\\s-w\\b|&|\\n))"
 
 static const char *
-service_name(struct workspace *workspace, struct script_target target, bool alone)
+service_name(struct workspace *workspace, struct script_target target,
+             bool alone)
 {
 	struct draft *draft = workspace->draft;
 	const char *part = draft_part_name(target.package->dir, NULL);
 	const char *word = draft_text(
-		draft, text_find(target.script, "\\A(?:(?:dev|start)[:-])?(.+?)(?:[:-]dev)?\\z"));
+		draft,
+		text_find(target.script,
+	                  "\\A(?:(?:dev|start)[:-])?(.+?)(?:[:-]dev)?\\z"));
 
 	if (part == NULL)
 		return target.script;
-	if (draft_find(draft, part) != NULL && strchr(target.package->dir, '/') != NULL && alone)
+	if (draft_find(draft, part) != NULL &&
+	    strchr(target.package->dir, '/') != NULL && alone)
 		return target.package->dir;
 	return alone ? part : draft_printf(draft, "%s-%s", part, word);
 }
@@ -33,11 +43,16 @@ describe(struct workspace *workspace, struct script_target target, bool alone)
 	struct draft *draft = workspace->draft;
 	struct draft_service service = {
 		.name = service_name(workspace, target, alone),
-		.command = package_script_command(draft, target.package, target.script),
-		.runs = package_script_runs(draft, target.package, target.script),
+		.command = package_script_command(draft, target.package,
+	                                          target.script),
+		.runs = package_script_runs(draft, target.package,
+	                                    target.script),
 		.dir = target.package->dir,
-		.more = draft_keep(draft, json_pack("{s:O*}", "env",
-	                                            json_object_size(target.env) > 0 ? target.env : NULL)),
+		.more = draft_keep(draft,
+	                           json_pack("{s:O*}", "env",
+	                                     json_object_size(target.env) > 0
+	                                             ? target.env
+	                                             : NULL)),
 	};
 
 	servers_examine(draft, &service);
@@ -66,14 +81,19 @@ count_targets_in(const struct workspace *workspace, const char *dir)
 
 /* What turbo would run before a script: its dependsOn, as one command. */
 static void
-add_turbo_steps(struct workspace *workspace, const char *script, struct buf *out)
+add_turbo_steps(struct workspace *workspace, const char *script,
+                struct buf *out)
 {
 	struct draft *draft = workspace->draft;
 	const char *needs = draft_text(
 		draft,
 		text_find(draft_read(draft, workspace->root->dir, "turbo.json"),
 	                  text_has(script, "\\A[\\w:-]{1,60}\\z")
-	                          ? draft_printf(draft, "\"%s\"\\s*:\\s*\\{[^{}]{0,2000}?\"dependsOn\"\\s*:\\s*\\[([^]]{0,2000})", script)
+	                          ? draft_printf(draft,
+	                                         "\"%s\"\\s*:\\s*\\{[^{}]{0,"
+	                                         "2000}?\"dependsOn\"\\s*:\\s*"
+	                                         "\\[([^]]{0,2000})",
+	                                         script)
 	                          : "(?!)"));
 
 	for (struct span task, rest = span_of(needs);
@@ -83,13 +103,23 @@ add_turbo_steps(struct workspace *workspace, const char *script, struct buf *out
 
 		if (strcmp(name, script) == 0)
 			continue;
-		buf_join(out, " && ", draft_printf(draft, "turbo run %s", draft_quote(draft, name)));
-		for (size_t i = 0; i < workspace->target_count && strchr(name, '#') == NULL; i++)
+		buf_join(out, " && ",
+		         draft_printf(draft, "turbo run %s",
+		                      draft_quote(draft, name)));
+		for (size_t i = 0;
+		     i < workspace->target_count && strchr(name, '#') == NULL;
+		     i++)
 			if (workspace->targets[i].by_turbo)
-				buf_printf(out, " %s",
-				           draft_quote(draft, draft_printf(draft, "--filter=%s%s",
-				                                           workspace->targets[i].package->name,
-				                                           upstream ? "^..." : "")));
+				buf_printf(
+					out, " %s",
+					draft_quote(
+						draft,
+						draft_printf(
+							draft, "--filter=%s%s",
+							workspace->targets[i]
+								.package->name,
+							upstream ? "^..."
+								 : "")));
 	}
 }
 
@@ -102,22 +132,25 @@ add_prelude(struct workspace *workspace)
 	buf_puts(&steps, workspace->prelude != NULL ? workspace->prelude : "");
 	for (size_t i = 0; i < workspace->target_count; i++)
 		if (workspace->targets[i].by_turbo) {
-			add_turbo_steps(workspace, workspace->targets[i].script, &steps);
+			add_turbo_steps(workspace, workspace->targets[i].script,
+			                &steps);
 			break;
 		}
 	if (steps.len == 0)
 		return NULL;
 
 	struct draft_service *service = draft_add(
-		draft, (struct draft_service){.name = "prepare",
-	                                      .command = draft_text(draft, buf_span(&steps)),
-	                                      .dir = workspace->root->dir,
-	                                      .oneshot = true});
+		draft, (struct draft_service){
+			       .name = "prepare",
+			       .command = draft_text(draft, buf_span(&steps)),
+			       .dir = workspace->root->dir,
+			       .oneshot = true});
 
 	package_examine_command(draft, service);
 	service->port = 0;
 	service->auto_port = false;
-	draft_set_in(service, "env", "PATH", json_string("node_modules/.bin:${PATH}"));
+	draft_set_in(service, "env", "PATH",
+	             json_string("node_modules/.bin:${PATH}"));
 	return service;
 }
 
@@ -141,10 +174,14 @@ add_targets(struct workspace *workspace, bool lazy)
 		struct script_target target = workspace->targets[i];
 		const char *dir = target.package->dir;
 		struct draft_service described =
-			describe(workspace, target, count_targets_in(workspace, dir) == 1);
+			describe(workspace, target,
+		                 count_targets_in(workspace, dir) == 1);
 
-		if (beside_others && dir[0] == '\0' && workspace->target_count == 1)
-			described.name = described.server != NULL ? described.server : "assets";
+		if (beside_others && dir[0] == '\0' &&
+		    workspace->target_count == 1)
+			described.name = described.server != NULL
+			                         ? described.server
+			                         : "assets";
 		described.lazy = lazy;
 
 		struct draft_service *service = add_described(draft, described);
@@ -152,7 +189,8 @@ add_targets(struct workspace *workspace, bool lazy)
 		if (prelude != NULL)
 			draft_set_in(service, "depends_on", prelude->name,
 			             json_string("completed_successfully"));
-		if (!is_member(workspace, dir) && json_object_get(draft->packages, dir) == NULL)
+		if (!is_member(workspace, dir) &&
+		    json_object_get(draft->packages, dir) == NULL)
 			package_add_install(draft, dir);
 		json_object_set_new(draft->packages, dir, json_true());
 	}
@@ -166,10 +204,13 @@ choose_every_member(struct workspace *workspace)
 {
 	for (size_t i = 0; i < workspace->member_count; i++) {
 		const struct package *member = workspace->members[i];
-		struct script_target target = {member, package_main_script(member), NULL, false};
+		struct script_target target = {
+			member, package_main_script(member), NULL, false};
 
-		if (target.script != NULL && !text_has(member->dir, SAMPLE_DIR) &&
-		    (strstr(target.script, "dev") != NULL || !text_has(member->dir, "(?:^|/)(?:packages|libs)/") ||
+		if (target.script != NULL &&
+		    !text_has(member->dir, SAMPLE_DIR) &&
+		    (strstr(target.script, "dev") != NULL ||
+		     !text_has(member->dir, "(?:^|/)(?:packages|libs)/") ||
 		     describe(workspace, target, true).listens))
 			workspace_resolve(workspace, member, target.script);
 	}
@@ -182,12 +223,15 @@ add_other_members(struct workspace *workspace)
 
 	for (size_t i = 0; i < workspace->member_count; i++) {
 		const struct package *member = workspace->members[i];
-		struct script_target target = {member, package_main_script(member), NULL, false};
+		struct script_target target = {
+			member, package_main_script(member), NULL, false};
 
-		if (target.script == NULL || count_targets_in(workspace, member->dir) > 0)
+		if (target.script == NULL ||
+		    count_targets_in(workspace, member->dir) > 0)
 			continue;
 
-		struct draft_service service = describe(workspace, target, true);
+		struct draft_service service =
+			describe(workspace, target, true);
 
 		service.lazy = true;
 		if (service.listens && !text_has(member->dir, SAMPLE_DIR))
@@ -196,22 +240,27 @@ add_other_members(struct workspace *workspace)
 			buf_join(&names, ", ", member->dir);
 	}
 	if (names.len > 0)
-		draft_remark(workspace->draft, REMARK_SKIPPED, "the scripts of %s", buf_string(&names));
+		draft_remark(workspace->draft, REMARK_SKIPPED,
+		             "the scripts of %s", buf_string(&names));
 }
 
 /* Whether a service that starts unasked already runs the same program. */
 static bool
 is_variant(struct draft *draft, const struct draft_service *service)
 {
-	const char *program = draft_text(draft, text_find(service->runs, "[\\w./-]{1,200}\\.[cm]?[jt]s\\b"));
+	const char *program =
+		draft_text(draft, text_find(service->runs,
+	                                    "[\\w./-]{1,200}\\.[cm]?[jt]s\\b"));
 
 	for (size_t i = 0; i < draft->service_count; i++) {
 		const struct draft_service *other = draft->services[i];
 
-		if (other->lazy || other->runs == NULL || strcmp(other->dir, service->dir) != 0)
+		if (other->lazy || other->runs == NULL ||
+		    strcmp(other->dir, service->dir) != 0)
 			continue;
 		if (strstr(other->runs, service->runs) != NULL ||
-		    (program[0] != '\0' && strstr(other->runs, program) != NULL) ||
+		    (program[0] != '\0' &&
+		     strstr(other->runs, program) != NULL) ||
 		    (service->server != NULL && other->server != NULL &&
 		     strcmp(service->server, other->server) == 0))
 			return true;
@@ -224,7 +273,8 @@ is_variant(struct draft *draft, const struct draft_service *service)
  * it. "dev:https" is another way to run the same.
  */
 static void
-add_other_scripts(struct workspace *workspace, const char *main, bool takes_parts)
+add_other_scripts(struct workspace *workspace, const char *main,
+                  bool takes_parts)
 {
 	struct draft *draft = workspace->draft;
 	struct script_target target = {.package = workspace->root};
@@ -233,30 +283,46 @@ add_other_scripts(struct workspace *workspace, const char *main, bool takes_part
 	json_t *body;
 
 	json_object_foreach(workspace->root->scripts, target.script, body) {
-		bool part = takes_parts && text_has(target.script, PART_SCRIPT) &&
-		            (main == NULL || span_starts(span_of(target.script), "dev"));
+		bool part = takes_parts &&
+		            text_has(target.script, PART_SCRIPT) &&
+		            (main == NULL ||
+		             span_starts(span_of(target.script), "dev"));
 		bool taken = main != NULL && strcmp(main, target.script) == 0;
 
 		for (size_t i = 0; i < workspace->target_count; i++)
-			taken |= workspace->targets[i].package == workspace->root &&
-			         strcmp(workspace->targets[i].script, target.script) == 0;
-		if (taken || !json_is_string(body) || !(part || text_has(target.script, VARIANT_SCRIPT)) ||
-		    text_has(target.script, "^(?:pre|post|build|test|db|prisma)|migrat") || count++ >= VARIANTS_MAX)
+			taken |= workspace->targets[i].package ==
+			                 workspace->root &&
+			         strcmp(workspace->targets[i].script,
+			                target.script) == 0;
+		if (taken || !json_is_string(body) ||
+		    !(part || text_has(target.script, VARIANT_SCRIPT)) ||
+		    text_has(target.script,
+		             "^(?:pre|post|build|test|db|prisma)|migrat") ||
+		    count++ >= VARIANTS_MAX)
 			continue;
 
-		struct draft_service service = describe(workspace, target, false);
+		struct draft_service service =
+			describe(workspace, target, false);
 
-		service.lazy = !(part || (main == NULL && draft_started(draft) == 0)) || is_variant(draft, &service);
+		service.lazy = !(part ||
+		                 (main == NULL && draft_started(draft) == 0)) ||
+		               is_variant(draft, &service);
 		if (service.lazy)
 			buf_join(&variants, ", ", target.script);
 		else
-			draft_remark(draft, REMARK_GUESSED, "the script %s is a part to run", target.script);
+			draft_remark(draft, REMARK_GUESSED,
+			             "the script %s is a part to run",
+			             target.script);
 		if (!service.lazy || workspace->target_count <= 1)
 			add_described(draft, service);
 	}
 	if (variants.len > 0)
-		draft_remark(draft, workspace->target_count <= 1 ? REMARK_GUESSED : REMARK_SKIPPED,
-		             "%s: other ways to run the same, which do not start with it", buf_string(&variants));
+		draft_remark(draft,
+		             workspace->target_count <= 1 ? REMARK_GUESSED
+		                                          : REMARK_SKIPPED,
+		             "%s: other ways to run the same, which do not "
+		             "start with it",
+		             buf_string(&variants));
 }
 
 /* A script in the root may run what another importer has found. */
@@ -268,10 +334,13 @@ drop_services_run_by(struct workspace *workspace)
 	for (size_t i = 0; i < workspace->target_count; i++) {
 		struct script_target target = workspace->targets[i];
 
-		if (!text_has(package_script_runs(draft, target.package, target.script), IMPORT_RUNS_BACKEND))
+		if (!text_has(package_script_runs(draft, target.package,
+		                                  target.script),
+		              IMPORT_RUNS_BACKEND))
 			continue;
 		for (size_t j = 0; j < draft->service_count; j++)
-			draft->services[j]->lazy |= text_has(draft->services[j]->runs, IMPORT_RUNS_BACKEND);
+			draft->services[j]->lazy |= text_has(
+				draft->services[j]->runs, IMPORT_RUNS_BACKEND);
 		draft->backend_is_run = true;
 	}
 }
@@ -288,30 +357,42 @@ add_services(struct workspace *workspace)
 	if (main != NULL)
 		workspace_resolve(workspace, root, main);
 
-	bool own = workspace->target_count == 1 && workspace->targets[0].package == root;
+	bool own = workspace->target_count == 1 &&
+	           workspace->targets[0].package == root;
 
-	if (workspace->member_count > 0 && (main == NULL || (own && strstr(main, "dev") == NULL))) {
+	if (workspace->member_count > 0 &&
+	    (main == NULL || (own && strstr(main, "dev") == NULL))) {
 		workspace->target_count = 0;
 		choose_every_member(workspace);
 		own = workspace->target_count == 0 && main != NULL;
 		if (own)
 			workspace_resolve(workspace, root, main);
 		else if (workspace->target_count > STARTED_MAX)
-			draft->doubt = "no script says which of the workspace's many packages to run";
+			draft->doubt = "no script says which of the "
+			               "workspace's many packages to run";
 		else if (workspace->target_count > 0)
-			draft_remark(draft, REMARK_GUESSED, "every package with a dev script is to run");
+			draft_remark(
+				draft, REMARK_GUESSED,
+				"every package with a dev script is to run");
 	}
 	drop_services_run_by(workspace);
-	add_targets(workspace, draft->doubt != NULL && !own && workspace->target_count > STARTED_MAX);
+	add_targets(workspace, draft->doubt != NULL && !own &&
+	                               workspace->target_count > STARTED_MAX);
 	add_other_members(workspace);
 	if (workspace->member_count == 0 || workspace->target_count == 0)
-		add_other_scripts(workspace, main,
-		                  main == NULL ||
-		                          (own && !text_has(package_script_runs(draft, root, main),
-		                                            "[&\\n]|concurrently|run-p|\\.(?:sh|[cm]?[jt]s)\\b|turbo|nx ")));
+		add_other_scripts(
+			workspace, main,
+			main == NULL ||
+				(own &&
+		                 !text_has(
+					 package_script_runs(draft, root, main),
+					 "[&\\n]|concurrently|run-p|\\.(?:sh|["
+		                         "cm]?[jt]s)\\b|turbo|nx ")));
 	if (draft->service_count > before)
 		draft_remark(draft, REMARK_FOUND, "%s in %s",
-		             workspace->member_count > 0 ? "a workspace" : "scripts", manifest);
+		             workspace->member_count > 0 ? "a workspace"
+		                                         : "scripts",
+		             manifest);
 }
 
 static bool
@@ -333,8 +414,15 @@ import_package(struct draft *draft, const char *dir)
 
 	if (json_is_false(json_object_get(draft->packages, dir)))
 		return true;
-	if (draft->process_list == NULL && json_object_get(draft->packages, dir) == NULL &&
-	    (dir[0] == '\0' || !draft_runs(draft, draft_printf(draft, "(?:cd|prefix|cwd|dir|-C)[ =](?:\\./)?\\Q%.100s\\E\\b", strchr(dir, '\\') == NULL ? dir : "\n")))) {
+	if (draft->process_list == NULL &&
+	    json_object_get(draft->packages, dir) == NULL &&
+	    (dir[0] == '\0' ||
+	     !draft_runs(
+		     draft,
+		     draft_printf(draft,
+	                          "(?:cd|prefix|cwd|dir|-C)[ "
+	                          "=](?:\\./)?\\Q%.100s\\E\\b",
+	                          strchr(dir, '\\') == NULL ? dir : "\n")))) {
 		add_services(&workspace);
 		if (dir[0] != '\0' && draft->service_count > before)
 			package_add_install(draft, dir);
@@ -347,11 +435,18 @@ import_package(struct draft *draft, const char *dir)
 		if (!text_has(member->dir, SAMPLE_DIR))
 			package_add_actions(
 				draft, member,
-				draft_printf(draft, "^(?:%s|%s|%s)$", lacks_script(root, "test") ? "test" : "",
-			                     lacks_script(root, "lint") ? "lint" : "",
-			                     text_has(draft_peek(draft, dir, "package.json"), "\"(?:db:|migrat)[^\"]*\"\\s*:")
-			                             ? ""
-			                             : "db:.*|.*migrat.*"));
+				draft_printf(
+					draft, "^(?:%s|%s|%s)$",
+					lacks_script(root, "test") ? "test"
+								   : "",
+					lacks_script(root, "lint") ? "lint"
+								   : "",
+					text_has(
+						draft_peek(draft, dir,
+			                                   "package.json"),
+						"\"(?:db:|migrat)[^\"]*\"\\s*:")
+						? ""
+						: "db:.*|.*migrat.*"));
 	}
 	return true;
 }

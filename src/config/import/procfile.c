@@ -3,9 +3,11 @@
 #include "config/import/package.h"
 
 #define FOR_DEVELOPMENT "runserver|--reload|--watch|--debug|\\bdev\\b|nodemon"
-#define FOR_PRODUCTION \
-	"gunicorn|uwsgi|daphne|uvicorn|hypercorn|waitress|heroku|\\bpuma\\b|unicorn|" \
-	"production|\\b(?:npm|yarn|pnpm|bun) (?:run )?start|\\b(?:dist|build|target)/|" \
+#define FOR_PRODUCTION                                                        \
+	"gunicorn|uwsgi|daphne|uvicorn|hypercorn|waitress|heroku|\\bpuma\\b|" \
+	"unicorn|"                                                            \
+	"production|\\b(?:npm|yarn|pnpm|bun) (?:run "                         \
+	")?start|\\b(?:dist|build|target)/|"                                  \
 	"(?<=[ :])(?:\\./)?bin/(?!rails)"
 
 bool
@@ -65,16 +67,19 @@ import_procfile(struct draft *draft, const char *file)
 		name = span_trim(name);
 		line = span_trim(line);
 		if (name.len == 0 || line.len == 0)
-			draft_fail(draft, file,
-			           draft_printf(draft, "line %zu is not 'NAME: COMMAND'",
-			                        number));
+			draft_fail(
+				draft, file,
+				draft_printf(draft,
+			                     "line %zu is not 'NAME: COMMAND'",
+			                     number));
 		else
 			add_process(draft, draft_text(draft, name),
 			            draft_text(draft, line), superseded);
 	}
 	if (superseded) {
 		draft_remark(draft, REMARK_GUESSED,
-		             "%s is for deployment, so its web process is left out%s",
+		             "%s is for deployment, so its web process is left "
+		             "out%s",
 		             file,
 		             draft->service_count > before
 		                     ? ", and the others start only when asked"

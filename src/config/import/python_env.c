@@ -2,12 +2,15 @@
 #include "config/import/importers.h"
 
 #define VIRTUAL_ENVS ".venv/pyvenv.cfg venv/pyvenv.cfg env/pyvenv.cfg"
-#define REQUIREMENTS \
-	"pyproject.toml Pipfile setup.cfg requirements.txt requirements-dev.txt " \
-	"requirements/dev.txt requirements/development.txt requirements/local.txt " \
+#define REQUIREMENTS                                         \
+	"pyproject.toml Pipfile setup.cfg requirements.txt " \
+	"requirements-dev.txt "                              \
+	"requirements/dev.txt requirements/development.txt " \
+	"requirements/local.txt "                            \
 	"requirements/base.txt"
-#define PYTHON_PROGRAM \
-	"\\b(?:python3?|manage\\.py|gunicorn|uvicorn|flask|fastapi|celery|rq|daphne)\\b"
+#define PYTHON_PROGRAM                                                         \
+	"\\b(?:python3?|manage\\.py|gunicorn|uvicorn|flask|fastapi|celery|rq|" \
+	"daphne)\\b"
 
 static const struct {
 	const char *file;
@@ -27,7 +30,8 @@ static const char *
 virtual_env_bin(struct draft *draft, const char *dir)
 {
 	const char *own = draft_first(draft, dir, VIRTUAL_ENVS);
-	const char *found = own != NULL ? own : draft_first(draft, "", VIRTUAL_ENVS);
+	const char *found =
+		own != NULL ? own : draft_first(draft, "", VIRTUAL_ENVS);
 	auto_buf struct buf path = {0};
 
 	if (found == NULL || (own == NULL && text_has(dir, "\\A(?:/|\\.\\.)")))
@@ -44,7 +48,8 @@ tool_in(struct draft *draft, const char *dir)
 {
 	for (size_t i = 0; i < ARRAY_LEN(python_tools); i++)
 		if (python_tools[i].clue != NULL
-		            ? text_has(draft_peek(draft, dir, python_tools[i].file),
+		            ? text_has(draft_peek(draft, dir,
+		                                  python_tools[i].file),
 		                       python_tools[i].clue)
 		            : draft_exists(draft, dir, python_tools[i].file))
 			return python_tools[i].tool;
@@ -56,11 +61,15 @@ const char *
 python_env_command(struct draft *draft, const char *dir, const char *program)
 {
 	const char *bin = virtual_env_bin(draft, dir);
-	const char *tool = tool_in(draft, dir) != NULL ? tool_in(draft, dir) : tool_in(draft, "");
+	const char *tool = tool_in(draft, dir) != NULL ? tool_in(draft, dir)
+	                                               : tool_in(draft, "");
 	bool by_uv = tool != NULL && strcmp(tool, "uv") == 0;
 
 	if (bin != NULL &&
-	    (!by_uv || !text_has(draft_peek(draft, dir, draft_printf(draft, "%s/../pyvenv.cfg", bin)), "^uv =")))
+	    (!by_uv ||
+	     !text_has(draft_peek(draft, dir,
+	                          draft_printf(draft, "%s/../pyvenv.cfg", bin)),
+	               "^uv =")))
 		return draft_printf(draft, "%s/%s", bin, program);
 	if (tool != NULL)
 		return draft_printf(draft, "%s run %s", tool, program);
@@ -70,11 +79,15 @@ python_env_command(struct draft *draft, const char *dir, const char *program)
 bool
 python_env_has(struct draft *draft, const char *dir, const char *package)
 {
-	const char *pattern = draft_printf(draft, "(?i)(?:^|[\"']|\\[tool[.:])%s(?![\\w-])", package);
+	const char *pattern = draft_printf(
+		draft, "(?i)(?:^|[\"']|\\[tool[.:])%s(?![\\w-])", package);
 
-	for (struct span name, rest = SPAN(REQUIREMENTS); span_split(&rest, ' ', &name);)
-		if (text_has(draft_peek(draft, dir, draft_text(draft, name)), pattern) ||
-		    text_has(draft_peek(draft, "", draft_text(draft, name)), pattern))
+	for (struct span name, rest = SPAN(REQUIREMENTS);
+	     span_split(&rest, ' ', &name);)
+		if (text_has(draft_peek(draft, dir, draft_text(draft, name)),
+		             pattern) ||
+		    text_has(draft_peek(draft, "", draft_text(draft, name)),
+		             pattern))
 			return true;
 	return false;
 }
@@ -84,7 +97,9 @@ add_action(struct draft *draft, const char *dir, const char *label,
            const char *program, const char *arguments)
 {
 	tasks_add(draft, dir, label,
-	          draft_printf(draft, "%s %s", python_env_command(draft, dir, program), arguments));
+	          draft_printf(draft, "%s %s",
+	                       python_env_command(draft, dir, program),
+	                       arguments));
 }
 
 void
@@ -108,15 +123,20 @@ python_env_activate(struct draft *draft)
 		struct draft_service *service = draft->services[i];
 
 		if (!text_has(service->runs, PYTHON_PROGRAM) ||
-		    text_has(service->runs, "activate|env/bin/|\\b(?:uv|poetry|pdm|pipenv) run") ||
-		    json_object_get(json_object_get(service->more, "env"), "PATH") != NULL)
+		    text_has(service->runs,
+		             "activate|env/bin/|\\b(?:uv|poetry|pdm|pipenv) "
+		             "run") ||
+		    json_object_get(json_object_get(service->more, "env"),
+		                    "PATH") != NULL)
 			continue;
 
 		const char *bin = virtual_env_bin(draft, service->dir);
 
 		if (bin == NULL)
 			continue;
-		draft_set_in(service, "env", "PATH", json_sprintf("%s:${PATH}", bin));
-		draft_remark(draft, REMARK_GUESSED, "%s runs the programs in %s", service->name, bin);
+		draft_set_in(service, "env", "PATH",
+		             json_sprintf("%s:${PATH}", bin));
+		draft_remark(draft, REMARK_GUESSED,
+		             "%s runs the programs in %s", service->name, bin);
 	}
 }

@@ -4,7 +4,8 @@
 
 #include "config/import/draft.h"
 
-/* A command for dir that runs one of the project's programs, such as "pytest". */
+/* A command for dir that runs one of the project's programs, such as "pytest".
+ */
 const char *python_env_command(struct draft *draft, const char *dir,
                                const char *program);
 

@@ -13,22 +13,31 @@
 #define NUMBER "[\"']?" ADDRESS "(\\d+(?![\\w.:{$])|\\$[^\\s\"']+)"
 
 #define PORT_OPTION "\\s(?:--port|-p)[= ]+" NUMBER
-#define BIND_OPTION \
-	"\\s(?:--bind|-b|-S|--http|--listen)[= ]+(?=\\S*:)" NUMBER
+#define BIND_OPTION "\\s(?:--bind|-b|-S|--http|--listen)[= ]+(?=\\S*:)" NUMBER
 #define PORT_OPERAND "\\s" NUMBER
 #define USES_PORT "\\$\\{?PORT\\b"
-#define ENTRY_POINT "(?<![^\\s\"'=])([\\w.][\\w./-]{0,200}\\.(?:[cm]?[jt]sx?|py))(?![\\w.])"
-#define SOURCE_LISTENS \
-	"\\b(?:app|server|fastify|http)\\.listen\\(\\s*[^)\\s]|\\)\\s*\\.listen\\(\\s*(?i:[\\w.]*port\\b|\\d)|" \
-	"\\bnew (?:Hono|Elysia)\\(|\\b(?:Bun|Deno)\\.serve\\(|\\buvicorn\\.run\\("
+#define ENTRY_POINT                    \
+	"(?<![^\\s\"'=])([\\w.][\\w./" \
+	"-]{0,200}\\.(?:[cm]?[jt]sx?|py))(?![\\w.])"
+#define SOURCE_LISTENS                                                     \
+	"\\b(?:app|server|fastify|http)\\.listen\\(\\s*[^)\\s]|\\)\\s*\\." \
+	"listen\\(\\s*(?i:[\\w.]*port\\b|\\d)|"                            \
+	"\\bnew "                                                          \
+	"(?:Hono|Elysia)\\(|\\b(?:Bun|Deno)\\.serve\\(|\\buvicorn\\.run\\("
 #define SOURCE_READS_PORT "\\benv\\.PORT\\b|['\"]PORT['\"]"
-#define SERVER_NAME "(?:^|-)(?:web|api|app|server|backend|frontend|ui|site|dev|start|serve)$"
+#define SERVER_NAME                                                        \
+	"(?:^|-)(?:web|api|app|server|backend|frontend|ui|site|dev|start|" \
+	"serve)$"
 
 /* dash, the sh of Debian, has none of these. */
-#define NEEDS_BASH \
-	"(?:^|[;&|(]|\\b(?:then|do))\\s*(?:source|pushd|shopt|declare|function|set -\\w*o pipefail)\\b|" \
-	"\\[\\[|&>|[<>]\\(|<<<|\\|&|\\$'|\\$\\{\\w+(?:/|:\\d|\\^|,|\\[)|\\{\\w+(?:,|\\.\\.)\\w+[,}]"
-#define FINITE_NAME "(?i)(?:^|[_-])(?:release|migrat\\w*|seeds?|install|setup|init)(?:$|[_-])"
+#define NEEDS_BASH                                                      \
+	"(?:^|[;&|(]|\\b(?:then|do))\\s*(?:source|pushd|shopt|declare|" \
+	"function|set -\\w*o pipefail)\\b|"                             \
+	"\\[\\[|&>|[<>]\\(|<<<|\\|&|\\$'|\\$\\{\\w+(?:/"                \
+	"|:\\d|\\^|,|\\[)|\\{\\w+(?:,|\\.\\.)\\w+[,}]"
+#define FINITE_NAME                                                            \
+	"(?i)(?:^|[_-])(?:release|migrat\\w*|seeds?|install|setup|init)(?:$|[" \
+	"_-])"
 
 /*
  * port is given only where it is fixed. Most JavaScript servers read theirs
@@ -41,12 +50,16 @@ static const struct known_server {
 	bool heeds_port; /* the variable */
 	bool has_operand;
 } known_servers[] = {
-	{"django", "(?:manage\\.py|django-admin|django) runserver(?:_plus)?", 8000, .has_operand = true},
+	{"django", "(?:manage\\.py|django-admin|django) runserver(?:_plus)?",
+         8000, .has_operand = true},
 	{"uvicorn", "uvicorn(?= )", .port = 8000},
 	{"fastapi", "fastapi (?:dev|run)", .port = 8000},
 	{"flask", "flask (?:-\\S+ (?:\\S+ )?){0,4}run", .port = 0},
 	{"gunicorn", "gunicorn", .heeds_port = true},
-	{"python", "(?:hypercorn|daphne|granian|waitress-serve|streamlit run|mkdocs serve)", .port = 0},
+	{"python",
+         "(?:hypercorn|daphne|granian|waitress-serve|streamlit run|mkdocs "
+         "serve)",
+         .port = 0},
 	{"python", "http\\.server", 8000, .has_operand = true},
 	{"rails", "rails (?:server|s)", 3000, .heeds_port = true},
 	{"ruby", "(?:puma|rackup|jekyll serve)", .port = 0},
@@ -58,11 +71,20 @@ static const struct known_server {
 	{"astro", "astro dev", .port = 0},
 	{"angular", "ng serve", .port = 0},
 	{"remix", "(?:remix (?:vite:)?|react-router )dev", .port = 0},
-	{"react", "(?:react-scripts|craco|react-app-rewired) start", .heeds_port = true},
-	{"webpack", "(?:webpack[ -]dev-server|webpack serve|vue-cli-service serve)", .port = 0},
+	{"react", "(?:react-scripts|craco|react-app-rewired) start",
+         .heeds_port = true},
+	{"webpack",
+         "(?:webpack[ -]dev-server|webpack serve|vue-cli-service serve)",
+         .port = 0},
 	{"storybook", "(?:storybook dev|start-storybook)", .port = 0},
-	{"site", "(?:gatsby develop|docusaurus start|hugo server?|(?:vitepress|mintlify|email) dev|http-server)", .port = 0},
-	{"server", "(?:(?:wrangler|rsbuild|vinxi) dev|prisma studio|phx\\.server|trunk serve)", .port = 0},
+	{"site",
+         "(?:gatsby develop|docusaurus start|hugo "
+         "server?|(?:vitepress|mintlify|email) dev|http-server)",
+         .port = 0},
+	{"server",
+         "(?:(?:wrangler|rsbuild|vinxi) dev|prisma studio|phx\\.server|trunk "
+         "serve)",
+         .port = 0},
 	{"redis", "(?:redis|valkey)-server", .port = 0},
 };
 
@@ -74,9 +96,10 @@ find_servers(struct draft *draft, const char *text,
 	size_t count = 0;
 
 	for (size_t i = 0; i < ARRAY_LEN(known_servers); i++) {
-		auto_free char *pattern = xasprintf(
-			"(?<![\\w.:@-])(?<!-k |install |add )%s(?![\\w.:/-])([^&|;\\n]*)",
-			known_servers[i].pattern);
+		auto_free char *pattern =
+			xasprintf("(?<![\\w.:@-])(?<!-k |install |add "
+		                  ")%s(?![\\w.:/-])([^&|;\\n]*)",
+		                  known_servers[i].pattern);
 
 		for (struct span found, rest = span_of(text);
 		     count < 2 && text_next(&rest, pattern, &found);)
@@ -149,7 +172,8 @@ examine_known(struct draft *draft, struct draft_service *service,
 	             !text_has(text, "--port|PORT=|\\$|--env-file");
 
 	service->server = server->name;
-	service->listens = !text_has(arguments, "--uds|unix:|--fd|\\s-[cC] |--config");
+	service->listens =
+		!text_has(arguments, "--uds|unix:|--fd|\\s-[cC] |--config");
 	if (given.len > 0 && text_has(draft_text(draft, given), USES_PORT))
 		follow_variable(draft, service, text, true);
 	else if (given.len > 0)
@@ -171,15 +195,18 @@ examine_unknown(struct draft *draft, struct draft_service *service,
 
 	service->listens = text_has(source, SOURCE_LISTENS);
 	if (named && alone)
-		service->port = text_port(text_find(text, "\\s--port[= ]+(\\d+)(?!\\S)"));
+		service->port = text_port(
+			text_find(text, "\\s--port[= ]+(\\d+)(?!\\S)"));
 	if (service->port != 0)
 		return;
 	if (text_has(text, USES_PORT))
 		follow_variable(draft, service, text, true);
 	else if (service->listens && text_has(source, SOURCE_READS_PORT))
-		follow_variable(draft, service, text,
-		                web && draft->list_reads_env &&
-		                        !text_has(source, "PORT['\"\\])]*\\s*(?:\\|\\||\\?\\?|,|or\\b)"));
+		follow_variable(
+			draft, service, text,
+			web && draft->list_reads_env &&
+				!text_has(source, "PORT['\"\\])]*\\s*(?:\\|\\||"
+		                                  "\\?\\?|,|or\\b)"));
 	else if (web && alone)
 		service->port = text_port(text_find(text, "\\bPORT=(\\d+)\\b"));
 }
@@ -187,13 +214,15 @@ examine_unknown(struct draft *draft, struct draft_service *service,
 void
 servers_examine(struct draft *draft, struct draft_service *service)
 {
-	const char *text = draft_printf(draft, "%.*s", EXAMINED_MAX, service->runs);
+	const char *text =
+		draft_printf(draft, "%.*s", EXAMINED_MAX, service->runs);
 	const struct known_server *server = NULL;
 	const char *arguments = NULL;
 	size_t count = find_servers(draft, text, &server, &arguments);
 
 	/* A container's listener is not among the service's processes. */
-	if (text_has(text, "\\b(?:docker|podman|sail|ssh)\\b[^&|;\\n]{0,80}\\b(?:run|exec|artisan)\\b"))
+	if (text_has(text, "\\b(?:docker|podman|sail|ssh)\\b[^&|;\\n]{0,80}\\b("
+	                   "?:run|exec|artisan)\\b"))
 		return;
 	if (count == 1) {
 		examine_known(draft, service, text, server, arguments);
@@ -213,14 +242,17 @@ servers_add_listed(struct draft *draft, const char *name, const char *command,
 		draft,
 		(struct draft_service){
 			.name = name,
-			.command = text_has(command, NEEDS_BASH)
-	                                   ? draft_printf(draft, "exec bash -c %s",
-	                                                  draft_quote(draft, command))
-	                                   : command,
+			.command =
+				text_has(command, NEEDS_BASH)
+					? draft_printf(
+						  draft, "exec bash -c %s",
+						  draft_quote(draft, command))
+					: command,
 			.runs = command,
 			.dir = dir,
 			.oneshot = text_has(name, FINITE_NAME) &&
-	                           !text_has(command, "watch|serve|sleep|tail|while"),
+	                           !text_has(command,
+	                                     "watch|serve|sleep|tail|while"),
 		});
 }
 
@@ -253,7 +285,8 @@ void
 servers_settle_ports(struct draft *draft)
 {
 	for (size_t i = 0; i < draft->service_count; i++)
-		for (size_t j = 0; j < i && draft->services[i]->port != 0; j++) {
+		for (size_t j = 0; j < i && draft->services[i]->port != 0;
+		     j++) {
 			struct draft_service *later = draft->services[i],
 					     *earlier = draft->services[j];
 

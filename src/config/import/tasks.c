@@ -3,14 +3,20 @@
 
 #define WORD(words) "(?:^|[:_. -])(?:" words ")(?:$|[:_. -])"
 #define TEST_NAME "^(?:tests?|e2e|spec)(?:$|[:_-])"
-#define CHECK_NAME "^(?:lint|check|type-?check|check-types|types|tsc)(?:$|[:_-])"
+#define CHECK_NAME \
+	"^(?:lint|check|type-?check|check-types|types|tsc)(?:$|[:_-])"
 #define MIGRATION_NAME "^(?:db|prisma|seed)(?:$|[:_-])|" WORD("migrat\\w*")
 
 /* These wait for a person, or never end. */
-#define ENDLESS_NAME WORD("watch|install|update|ui|open|dev|debug|studio|headed|console|shell|start|serve")
-#define ENDLESS_BODY "--watch(?:All)?(?![\\w=])|--ui\\b|\\bstudio\\b|cypress open|no test specified"
-#define DESTRUCTIVE \
-	"(?i)(?<![a-z])(?:reset|drop|fresh|refresh|wipe|nuke|flush|truncate|rollback|revert|undo|redo|" \
+#define ENDLESS_NAME                                                         \
+	WORD("watch|install|update|ui|open|dev|debug|studio|headed|console|" \
+	     "shell|start|serve")
+#define ENDLESS_BODY                                                           \
+	"--watch(?:All)?(?![\\w=])|--ui\\b|\\bstudio\\b|cypress open|no test " \
+	"specified"
+#define DESTRUCTIVE                                                           \
+	"(?i)(?<![a-z])(?:reset|drop|fresh|refresh|wipe|nuke|flush|truncate|" \
+	"rollback|revert|undo|redo|"                                          \
 	"down|push|seed|clean|restore|deploy|prod|production|remote)(?![a-z])"
 
 static unsigned
@@ -41,12 +47,15 @@ tasks_consider(struct draft *draft, struct draft_action script,
 	script.traits = traits_of(script);
 	/* Without this, Create React App watches. */
 	if (text_has(script.runs, "(?:react-scripts|craco) test"))
-		script.command = draft_printf(draft, "CI=true %s", script.command);
+		script.command =
+			draft_printf(draft, "CI=true %s", script.command);
 	if ((script.traits & ACTION_TESTS) && passing_args != NULL) {
 		script.traits |= ACTION_TAKES_ARGS;
 		script.command = draft_printf(
 			draft, "%s%s%s \"$@\"", script.command, passing_args,
-			text_has(script.runs, "\\bng test\\s*\\z") ? " --watch=false" : "");
+			text_has(script.runs, "\\bng test\\s*\\z")
+				? " --watch=false"
+				: "");
 	}
 	draft_add_action(draft, script);
 }

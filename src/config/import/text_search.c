@@ -12,9 +12,9 @@ text_next(struct span *rest, const char *pattern, struct span *found)
 	if (rest->len == 0)
 		return false;
 
-	pcre2_code *code = xcheck(
-		pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
-	                      PCRE2_MULTILINE, &problem, &offset, NULL));
+	pcre2_code *code =
+		xcheck(pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
+	                             PCRE2_MULTILINE, &problem, &offset, NULL));
 	pcre2_match_data *match =
 		xcheck(pcre2_match_data_create_from_pattern(code, NULL));
 	const size_t *at = pcre2_get_ovector_pointer(match);

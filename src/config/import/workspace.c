@@ -10,13 +10,15 @@
 #define STEPS_MAX 4000
 #define FILTERS_MAX 64
 
-static bool resolve_script(struct workspace *workspace, struct script_target target, int depth);
+static bool resolve_script(struct workspace *workspace,
+                           struct script_target target, int depth);
 
 struct workspace
 workspace_read(struct draft *draft, const struct package *root)
 {
-	const json_t *patterns =
-		json_object_get(draft_read_yaml(draft, root->dir, "pnpm-workspace.yaml"), "packages");
+	const json_t *patterns = json_object_get(
+		draft_read_yaml(draft, root->dir, "pnpm-workspace.yaml"),
+		"packages");
 	struct workspace workspace = {.draft = draft, .root = root};
 
 	if (patterns == NULL)
@@ -24,14 +26,18 @@ workspace_read(struct draft *draft, const struct package *root)
 	if (json_is_object(patterns))
 		patterns = json_object_get(patterns, "packages");
 
-	struct text_list dirs = draft_members(draft, root->dir, patterns, "package.json");
+	struct text_list dirs =
+		draft_members(draft, root->dir, patterns, "package.json");
 
 	for (size_t i = 0; i < dirs.count; i++) {
-		const struct package *member = package_read(draft, dirs.items[i]);
+		const struct package *member =
+			package_read(draft, dirs.items[i]);
 
 		if (member != NULL)
-			/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
-			*array_push(workspace.members, workspace.member_count) = member;
+			/* NOLINTNEXTLINE(bugprone-sizeof-expression): of
+			 * pointers. */
+			*array_push(workspace.members, workspace.member_count) =
+				member;
 	}
 	return workspace;
 }
@@ -45,7 +51,8 @@ workspace_free(struct workspace *workspace)
 
 /* By name, with or without its scope, or by directory. */
 static bool
-is_named(struct workspace *workspace, const struct package *member, const char *pattern)
+is_named(struct workspace *workspace, const struct package *member,
+         const char *pattern)
 {
 	struct draft *draft = workspace->draft;
 	const char *path = draft_path(draft, workspace->root->dir, pattern);
@@ -55,8 +62,10 @@ is_named(struct workspace *workspace, const struct package *member, const char *
 		return fnmatch(path, member->dir, 0) == 0;
 	globs_add(&names, pattern);
 
-	bool named = fnmatch(pattern, member->name, 0) == 0 || globs_match(&names, member->name) ||
-	             strcmp(pattern, basename(member->name)) == 0 || strcmp(path, member->dir) == 0;
+	bool named = fnmatch(pattern, member->name, 0) == 0 ||
+	             globs_match(&names, member->name) ||
+	             strcmp(pattern, basename(member->name)) == 0 ||
+	             strcmp(path, member->dir) == 0;
 
 	globs_free(&names);
 	return named;
@@ -65,16 +74,22 @@ is_named(struct workspace *workspace, const struct package *member, const char *
 static bool
 depends_on(const struct package *package, const struct package *other)
 {
-	return json_object_get(json_object_get(package->manifest, "dependencies"), other->name) != NULL ||
-	       json_object_get(json_object_get(package->manifest, "devDependencies"), other->name) != NULL;
+	return json_object_get(
+		       json_object_get(package->manifest, "dependencies"),
+		       other->name) != NULL ||
+	       json_object_get(
+		       json_object_get(package->manifest, "devDependencies"),
+		       other->name) != NULL;
 }
 
 static void
-choose_with_dependencies(const struct workspace *workspace, bool *chosen, size_t index)
+choose_with_dependencies(const struct workspace *workspace, bool *chosen,
+                         size_t index)
 {
 	chosen[index] = true;
 	for (size_t i = 0; i < workspace->member_count; i++)
-		if (!chosen[i] && depends_on(workspace->members[index], workspace->members[i]))
+		if (!chosen[i] && depends_on(workspace->members[index],
+		                             workspace->members[i]))
 			choose_with_dependencies(workspace, chosen, i);
 }
 
@@ -83,8 +98,9 @@ static void
 apply_filter(struct workspace *workspace, const char *filter, bool *chosen)
 {
 	bool excludes = filter[0] == '!';
-	const char *pattern = draft_text(workspace->draft,
-	                                 text_find(filter, "\\A!?(?:\\.\\.\\.)?(.*?)(?:\\.\\.\\.)?\\z"));
+	const char *pattern = draft_text(
+		workspace->draft,
+		text_find(filter, "\\A!?(?:\\.\\.\\.)?(.*?)(?:\\.\\.\\.)?\\z"));
 
 	for (size_t i = 0; i < workspace->member_count; i++) {
 		if (!is_named(workspace, workspace->members[i], pattern))
@@ -99,28 +115,32 @@ apply_filter(struct workspace *workspace, const char *filter, bool *chosen)
 static bool *
 choose_members(struct workspace *workspace, const json_t *filters)
 {
-	bool *chosen = arena_alloc(&workspace->draft->arena, workspace->member_count, sizeof(*chosen));
+	bool *chosen = arena_alloc(&workspace->draft->arena,
+	                           workspace->member_count, sizeof(*chosen));
 	bool includes = false;
 	const json_t *filter;
 	size_t index;
 
 	json_array_foreach(filters, index, filter)
-		if (json_string_value(filter)[0] != '!' && index < FILTERS_MAX) {
+		if (json_string_value(filter)[0] != '!' &&
+		    index < FILTERS_MAX) {
 			includes = true;
-			apply_filter(workspace, json_string_value(filter), chosen);
+			apply_filter(workspace, json_string_value(filter),
+			             chosen);
 		}
 	if (!includes)
 		memset(chosen, true, workspace->member_count);
 	json_array_foreach(filters, index, filter)
 		if (json_string_value(filter)[0] == '!' && index < FILTERS_MAX)
-			apply_filter(workspace, json_string_value(filter), chosen);
+			apply_filter(workspace, json_string_value(filter),
+			             chosen);
 	return chosen;
 }
 
 /* In a pattern, as npm-run-all and concurrently take them. */
 static bool
-resolve_scripts(struct workspace *workspace, struct script_target target, const char *pattern,
-                int depth)
+resolve_scripts(struct workspace *workspace, struct script_target target,
+                const char *pattern, int depth)
 {
 	const char *caller = target.script;
 	bool found = false;
@@ -138,8 +158,10 @@ resolve_delegation(struct workspace *workspace, struct script_target from,
                    const struct delegation *to, int depth)
 {
 	struct draft *draft = workspace->draft;
-	struct script_target target = {from.package, NULL, to->env, to->by_turbo};
-	const bool *chosen = to->all ? choose_members(workspace, to->filters) : NULL;
+	struct script_target target = {from.package, NULL, to->env,
+	                               to->by_turbo};
+	const bool *chosen =
+		to->all ? choose_members(workspace, to->filters) : NULL;
 	const json_t *script;
 	bool found = false;
 	size_t index;
@@ -151,15 +173,18 @@ resolve_delegation(struct workspace *workspace, struct script_target from,
 		workspace->env_files = to->env_files;
 	}
 	if (to->dir != NULL)
-		target.package = package_read(draft, draft_path(draft, from.package->dir, to->dir));
+		target.package = package_read(
+			draft, draft_path(draft, from.package->dir, to->dir));
 	json_array_foreach(to->scripts, index, script) {
 		target.script = json_string_value(script);
 		if (chosen == NULL && target.package != NULL)
 			found |= resolve_script(workspace, target, depth + 1);
-		for (size_t i = 0; chosen != NULL && i < workspace->member_count; i++) {
+		for (size_t i = 0;
+		     chosen != NULL && i < workspace->member_count; i++) {
 			target.package = workspace->members[i];
 			if (chosen[i] && target.package != from.package)
-				found |= resolve_script(workspace, target, depth + 1);
+				found |= resolve_script(workspace, target,
+				                        depth + 1);
 		}
 	}
 	return found;
@@ -167,8 +192,8 @@ resolve_delegation(struct workspace *workspace, struct script_target from,
 
 /* True if all that the command runs has been added to the targets. */
 static bool
-resolve_command(struct workspace *workspace, struct script_target from, const char *command,
-                int depth)
+resolve_command(struct workspace *workspace, struct script_target from,
+                const char *command, int depth)
 {
 	struct draft *draft = workspace->draft;
 	struct span rest = span_of(command), found;
@@ -178,27 +203,33 @@ resolve_command(struct workspace *workspace, struct script_target from, const ch
 		return false;
 	if (text_next(&rest, "\\Acd +([\\w./@-]+) *&& *", &found)) {
 		from.package = package_read(
-			draft, draft_path(draft, from.package->dir, draft_text(draft, found)));
+			draft, draft_path(draft, from.package->dir,
+		                          draft_text(draft, found)));
 		from.script = NULL;
-		return from.package != NULL && resolve_command(workspace, from, rest.data, depth + 1);
+		return from.package != NULL &&
+		       resolve_command(workspace, from, rest.data, depth + 1);
 	}
 	if (text_next(&rest, "\\A(?:npm|pnpm|yarn|bun):([^\\s(]+)\\z", &found))
-		return resolve_scripts(workspace, from, draft_text(draft, found), depth);
+		return resolve_scripts(workspace, from,
+		                       draft_text(draft, found), depth);
 
 	struct text_list parts = delegation_parallel(draft, command);
 
 	for (size_t i = 0; i < parts.count; i++)
-		if (!resolve_command(workspace, from, parts.items[i], depth + 1))
+		if (!resolve_command(workspace, from, parts.items[i],
+		                     depth + 1))
 			return false;
-	return parts.count > 0 || (delegation_parse(draft, command, &delegation) &&
-	                           resolve_delegation(workspace, from, &delegation, depth));
+	return parts.count > 0 ||
+	       (delegation_parse(draft, command, &delegation) &&
+	        resolve_delegation(workspace, from, &delegation, depth));
 }
 
 static bool
 is_target(const struct workspace *workspace, struct script_target target)
 {
 	for (size_t i = 0; i < workspace->target_count; i++)
-		if (strcmp(workspace->targets[i].package->dir, target.package->dir) == 0 &&
+		if (strcmp(workspace->targets[i].package->dir,
+		           target.package->dir) == 0 &&
 		    strcmp(workspace->targets[i].script, target.script) == 0)
 			return true;
 	return false;
@@ -209,17 +240,21 @@ is_target(const struct workspace *workspace, struct script_target target)
  * prelude. Returns the rest.
  */
 static const char *
-take_prelude(struct workspace *workspace, struct script_target target, const char *hook)
+take_prelude(struct workspace *workspace, struct script_target target,
+             const char *hook)
 {
 	struct draft *draft = workspace->draft;
-	const char *body = json_get_text(target.package->scripts, target.script);
+	const char *body =
+		json_get_text(target.package->scripts, target.script);
 	struct span rest = span_of(body), steps;
 	auto_buf struct buf prelude = {0};
 
 	if (hook != NULL)
-		buf_puts(&prelude, package_script_command(draft, target.package, hook));
+		buf_puts(&prelude,
+		         package_script_command(draft, target.package, hook));
 	if (!text_has(body, "\\b(?:cd|export|source) |(?:\\A|& *)\\. ") &&
-	    text_next(&rest, "\\A([^\"'|;()\\n]{1,1000}?) *&& *(?![^\"']*&&)", &steps))
+	    text_next(&rest, "\\A([^\"'|;()\\n]{1,1000}?) *&& *(?![^\"']*&&)",
+	              &steps))
 		buf_join(&prelude, " && ", draft_text(draft, steps));
 	if (prelude.len > 0)
 		workspace->prelude = draft_text(draft, buf_span(&prelude));
@@ -228,24 +263,29 @@ take_prelude(struct workspace *workspace, struct script_target target, const cha
 
 /* False if there is no such script. */
 static bool
-resolve_script(struct workspace *workspace, struct script_target target, int depth)
+resolve_script(struct workspace *workspace, struct script_target target,
+               int depth)
 {
-	const char *body = json_get_string(target.package->scripts, target.script);
+	const char *body =
+		json_get_string(target.package->scripts, target.script);
 	size_t first = workspace->target_count;
 
 	if (body == NULL || is_target(workspace, target) || first > STEPS_MAX)
 		return body != NULL;
 
-	const char *hook = draft_printf(workspace->draft, "pre%s", target.script);
+	const char *hook =
+		draft_printf(workspace->draft, "pre%s", target.script);
 	bool hooked = json_get_string(target.package->scripts, hook) != NULL;
 	json_t *env_files = workspace->env_files;
 
 	if (depth == 0)
 		body = take_prelude(workspace, target, hooked ? hook : NULL);
 	/* A mere alias stays, as that is the name that people know. */
-	if ((depth == 0 || !hooked) && resolve_command(workspace, target, body, depth) &&
+	if ((depth == 0 || !hooked) &&
+	    resolve_command(workspace, target, body, depth) &&
 	    (workspace->target_count != first + 1 ||
-	     strcmp(workspace->targets[first].package->dir, target.package->dir) != 0))
+	     strcmp(workspace->targets[first].package->dir,
+	            target.package->dir) != 0))
 		return true;
 	if (depth == 0)
 		workspace->prelude = NULL;
@@ -256,8 +296,12 @@ resolve_script(struct workspace *workspace, struct script_target target, int dep
 }
 
 void
-workspace_resolve(struct workspace *workspace, const struct package *package, const char *script)
+workspace_resolve(struct workspace *workspace, const struct package *package,
+                  const char *script)
 {
-	resolve_script(workspace, (struct script_target){.package = package, .script = script},
-	               package == workspace->root && workspace->target_count == 0 ? 0 : 1);
+	resolve_script(
+		workspace,
+		(struct script_target){.package = package, .script = script},
+		package == workspace->root && workspace->target_count == 0 ? 0
+									   : 1);
 }

@@ -27,11 +27,12 @@ struct workspace {
 
 #define auto_workspace CLEANUP(workspace_free)
 
-struct workspace workspace_read(struct draft *draft, const struct package *root);
+struct workspace workspace_read(struct draft *draft,
+                                const struct package *root);
 void workspace_free(struct workspace *workspace);
 
 /* Adds to targets what a script runs side by side, or else that script. */
-void workspace_resolve(struct workspace *workspace, const struct package *package,
-                       const char *script);
+void workspace_resolve(struct workspace *workspace,
+                       const struct package *package, const char *script);
 
 #endif

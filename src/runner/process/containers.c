@@ -47,7 +47,8 @@ make_order(const struct config *config, struct text_list files)
 	for (size_t i = 0; i < files.count; i++)
 		json_array_append_new(paths, json_from_text(files.items[i]));
 	for (size_t i = 0; i < config->infra->services.count; i++)
-		json_array_append_new(only, json_from_text(config->infra->services.items[i]));
+		json_array_append_new(
+			only, json_from_text(config->infra->services.items[i]));
 	for (size_t i = 0; i < config->service_count; i++) {
 		const struct service_config *service = &config->services[i];
 		bool written = service->port != 0 && !service->auto_port;
@@ -63,8 +64,8 @@ make_order(const struct config *config, struct text_list files)
 	}
 	return json_pack("{ss? si so so so}", "engine",
 	                 engines[config->infra->engine], "offset",
-	                 config->port_offset, "files", paths, "only", only, "services",
-	                 services);
+	                 config->port_offset, "files", paths, "only", only,
+	                 "services", services);
 }
 
 void

@@ -48,7 +48,8 @@ foreground_run_action(const struct project *project,
 	auto_free const char **argv = job_shell_with(action->command, args);
 
 	if (!dotenv_load(&files, project, config->env_files, err) ||
-	    (action->env_files && !variables_apply(environment, config, NULL, &files, err)))
+	    (action->env_files &&
+	     !variables_apply(environment, config, NULL, &files, err)))
 		return -1;
 
 	auto_confinement struct confinement *confinement =
