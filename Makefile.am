@@ -126,7 +126,6 @@ libatlas_a_SOURCES = \
 	src/config/guess.c \
 	src/config/import/cargo.c \
 	src/config/import/compose_infra.c \
-	src/config/import/delegation.c \
 	src/config/import/django.c \
 	src/config/import/draft.c \
 	src/config/import/draft_files.c \
@@ -134,11 +133,13 @@ libatlas_a_SOURCES = \
 	src/config/import/env_order.c \
 	src/config/import/golang.c \
 	src/config/import/import.c \
+	src/config/import/javascript/delegation.c \
+	src/config/import/javascript/package.c \
+	src/config/import/javascript/package_services.c \
+	src/config/import/javascript/workspace.c \
 	src/config/import/laravel.c \
 	src/config/import/makefile.c \
 	src/config/import/mprocs.c \
-	src/config/import/package.c \
-	src/config/import/package_services.c \
 	src/config/import/process_compose.c \
 	src/config/import/procfile.c \
 	src/config/import/python_app.c \
@@ -147,7 +148,6 @@ libatlas_a_SOURCES = \
 	src/config/import/servers.c \
 	src/config/import/tasks.c \
 	src/config/import/text_search.c \
-	src/config/import/workspace.c \
 	src/config/install.c \
 	src/config/merge.c \
 	src/config/needs.c \

@@ -95,7 +95,7 @@ add_package(struct draft *draft, const char *top, const char *dir,
 		return;
 	if (binary == NULL && serves)
 		draft->doubt = "a Cargo package has several binaries, and no "
-		               "default-run";
+			       "default-run";
 
 	struct draft_service *service = draft_add(
 		draft,

@@ -248,7 +248,7 @@ take_file(struct draft *draft, const char *path, bool whole)
 		draft_remark(
 			draft, REMARK_SKIPPED,
 			"%s in %s: the project itself runs outside containers, "
-		        "and "
+			"and "
 			"needs only databases and the like that publish a port",
 			buf_string(&left), path);
 	return true;

@@ -1,6 +1,6 @@
 /* Laravel applications: what "composer run dev" runs, or else artisan serve. */
-#include "config/import/delegation.h"
 #include "config/import/importers.h"
+#include "config/import/javascript/delegation.h"
 
 /* Its script of package.json is left to that importer. */
 static void

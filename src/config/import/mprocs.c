@@ -1,6 +1,6 @@
 /* mprocs.yaml. */
 #include "config/import/importers.h"
-#include "config/import/package.h"
+#include "config/import/javascript/package.h"
 
 #define CONFIG_DIR "<CONFIG_DIR>"
 

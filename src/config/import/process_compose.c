@@ -1,7 +1,7 @@
 /* process-compose.yaml, with its override file. */
 #include "atlas/base/ascii.h"
 #include "config/import/importers.h"
-#include "config/import/package.h"
+#include "config/import/javascript/package.h"
 
 #define OVERRIDES "process-compose.override.yml process-compose.override.yaml"
 #define TEMPLATE "\\{\\{-?\\s*\\.(\\w+)\\s*-?\\}\\}"

@@ -1,6 +1,6 @@
 /* Procfiles, as foreman, honcho and overmind run them. */
 #include "config/import/importers.h"
-#include "config/import/package.h"
+#include "config/import/javascript/package.h"
 
 #define FOR_DEVELOPMENT "runserver|--reload|--watch|--debug|\\bdev\\b|nodemon"
 #define FOR_PRODUCTION                                                        \

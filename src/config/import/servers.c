@@ -202,10 +202,10 @@ examine_unknown(struct draft *draft, struct draft_service *service,
 	if (text_has(text, USES_PORT))
 		follow_variable(draft, service, text, true);
 	else if (service->listens && text_has(source, SOURCE_READS_PORT))
-		follow_variable(
-			draft, service, text,
-			web && draft->list_reads_env &&
-				!text_has(source, "PORT['\"\\])]*\\s*(?:\\|\\||"
+		follow_variable(draft, service, text,
+		                web && draft->list_reads_env &&
+		                        !text_has(source,
+		                                  "PORT['\"\\])]*\\s*(?:\\|\\||"
 		                                  "\\?\\?|,|or\\b)"));
 	else if (web && alone)
 		service->port = text_port(text_find(text, "\\bPORT=(\\d+)\\b"));

@@ -1,4 +1,4 @@
-#include "config/import/delegation.h"
+#include "config/import/javascript/delegation.h"
 #include "atlas/base/ascii.h"
 #include "atlas/base/shell.h"
 #include "config/import/text_search.h"

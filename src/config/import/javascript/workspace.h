@@ -2,7 +2,7 @@
 #ifndef ATLAS_CONFIG_WORKSPACE_H
 #define ATLAS_CONFIG_WORKSPACE_H
 
-#include "config/import/package.h"
+#include "config/import/javascript/package.h"
 
 /* A script that does work of its own. */
 struct script_target {

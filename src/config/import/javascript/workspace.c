@@ -1,8 +1,8 @@
-#include "config/import/workspace.h"
+#include "config/import/javascript/workspace.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/glob.h"
-#include "config/import/delegation.h"
 #include "config/import/importers.h"
+#include "config/import/javascript/delegation.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-#include "config/import/package.h"
+#include "config/import/javascript/package.h"
 #include "atlas/config/install.h"
 #include "config/import/importers.h"
 

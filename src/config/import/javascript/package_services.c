@@ -1,6 +1,6 @@
 /* Which scripts of a package or a workspace become services. */
 #include "config/import/importers.h"
-#include "config/import/workspace.h"
+#include "config/import/javascript/workspace.h"
 
 #define STARTED_MAX 12 /* members, where no script says which to run */
 #define VARIANTS_MAX 12
@@ -369,7 +369,7 @@ add_services(struct workspace *workspace)
 			workspace_resolve(workspace, root, main);
 		else if (workspace->target_count > STARTED_MAX)
 			draft->doubt = "no script says which of the "
-			               "workspace's many packages to run";
+				       "workspace's many packages to run";
 		else if (workspace->target_count > 0)
 			draft_remark(
 				draft, REMARK_GUESSED,
@@ -387,7 +387,7 @@ add_services(struct workspace *workspace)
 		                 !text_has(
 					 package_script_runs(draft, root, main),
 					 "[&\\n]|concurrently|run-p|\\.(?:sh|["
-		                         "cm]?[jt]s)\\b|turbo|nx ")));
+					 "cm]?[jt]s)\\b|turbo|nx ")));
 	if (draft->service_count > before)
 		draft_remark(draft, REMARK_FOUND, "%s in %s",
 		             workspace->member_count > 0 ? "a workspace"
