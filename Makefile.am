@@ -474,10 +474,12 @@ dist_man_MANS = \
 	man/atlas-logs.7 \
 	man/atlas-masking.7 \
 	man/atlas-mcp.1 \
+	man/atlas-protocol.7 \
 	man/atlas-sandbox.7 \
 	man/atlas-security.7 \
 	man/atlas-setup.1 \
 	man/atlas-store.5 \
+	man/atlas-tutorial.7 \
 	man/atlas.1 \
 	man/atlas.yaml.5
 

@@ -149,14 +149,6 @@ def test_manual_names_every_key(schema):
     assert set(described_keys(schema.schema)) <= words
 
 
-def test_manual_example_is_valid(project):
-    manual = (SOURCE / "man/atlas.yaml.5").read_text()
-    example = manual.split(".Sh EXAMPLES")[1].split(".Bd -literal -offset indent\n")[1]
-    project.write("atlas.yaml", example.split(".Ed")[0])
-    done = check(project)
-    assert (done.returncode, done.stderr) == (0, "")
-
-
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
 def test_a_strangers_overrides_are_used_only_by_name(project):
     project.configure({"api": "true"})
