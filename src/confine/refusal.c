@@ -44,7 +44,13 @@ static bool
 is_broad(const struct confinement *confinement, const char *dir)
 {
 	const struct path_rules *rules = &confinement->rules;
+	auto_arena struct arena *arena = NULL;
+	struct text_list shared = places_of(
+		"$XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME", &arena);
 
+	for (size_t i = 0; i < shared.count; i++)
+		if (path_within(shared.items[i], dir))
+			return true;
 	for (size_t i = 0; i < rules->count; i++)
 		if (path_within(rules->items[i].path, dir))
 			return true;
@@ -74,7 +80,8 @@ wanted_for_write(const struct confinement *confinement, const char *path,
 		               '.') != NULL &&
 			strrchr(wanted, '.')[-1] != '/';
 
-		if (access(parent, F_OK) < 0) {
+		if (access(parent, F_OK) < 0 &&
+		    !is_broad(confinement, parent)) {
 			wanted[strlen(parent)] = '\0';
 			continue;
 		}
@@ -116,7 +123,9 @@ find_use(const struct confinement *confinement, const struct refusal_clue *clue,
 	               (!mounted || rule->topic != TOPIC_SYSTEM);
 
 	*use = USE_WRITE;
-	if (clue->kind == REFUSAL_READ_ONLY || (there && S_ISCHR(stat.st_mode)))
+	/* Node's recursive mkdir reports ENOENT for EROFS. */
+	if (clue->kind == REFUSAL_READ_ONLY || (clue->of_directory && !there) ||
+	    (there && S_ISCHR(stat.st_mode)))
 		written = true;
 	else if (there && S_ISSOCK(stat.st_mode))
 		*use = USE_CONNECT;

@@ -50,6 +50,7 @@ static const struct complaint {
          "~/.m2/settings.xml"},
 	{"ead-only file system", REFUSAL_READ_ONLY, NULL},
 	{"EROFS", REFUSAL_READ_ONLY, NULL},
+	{"is not writable", REFUSAL_READ_ONLY, NULL},
 	{"evice or resource busy", REFUSAL_DENIED, NULL},
 	{"esource busy", REFUSAL_DENIED, NULL},
 	{"ermission denied", REFUSAL_DENIED, NULL},

@@ -243,7 +243,8 @@ def test_git_works_in_a_linked_worktree(either):
 SERVE = """
 import os, socket, time
 kept = [socket.socket(socket.AF_UNIX) for _ in range(3)]
-for one, name in zip(kept, ["db.sock", os.environ.get("TMPDIR", "/tmp") + "/db", "\\0" + os.getcwd()]):
+names = ["db.sock", os.environ.get("TMPDIR", "/tmp") + "/db", "\\0" + os.getcwd()]
+for one, name in zip(kept, names):
     one.bind(name), one.listen()
 print("up", flush=True), time.sleep(300)
 """

@@ -16,6 +16,7 @@
 /* A keeper that has not finished so long after its SIGKILL is stuck. */
 #define KEEPER_OVERDUE_MS 2000
 
+#define EXPLAIN_AFTER_MS 30 /* so as not to cut a stack trace in two */
 #define EXPLAIN_AGAIN_MS 2000
 
 bool
@@ -57,6 +58,18 @@ report_change(struct job *job)
 		job->owner.changed(job->owner.context);
 }
 
+static void
+log_refusal(void *context)
+{
+	struct job *job = context;
+
+	callback_cancel(&job->refusal.pause);
+	if (job->refusal.text == NULL || job->unstarted)
+		return;
+	job->refusal.logged_ms = clock_steady_ms();
+	output_say(&job->output, "atlas: error: %s", job->refusal.text);
+}
+
 /* Holds the complaints in the output against the sandbox's rules. */
 static void
 explain_refusal(struct job *job, bool failed)
@@ -74,11 +87,13 @@ explain_refusal(struct job *job, bool failed)
 	if (!refusal_explain(job->confinement, &report->clues, &text))
 		return;
 	job->refusal.text = buf_take(&text);
-	if (erred &&
-	    clock_steady_ms() >= job->refusal.logged_ms + EXPLAIN_AGAIN_MS) {
-		job->refusal.logged_ms = clock_steady_ms();
-		output_say(&job->output, "atlas: error: %s", job->refusal.text);
-	}
+	if (!erred ||
+	    clock_steady_ms() < job->refusal.logged_ms + EXPLAIN_AGAIN_MS)
+		return;
+	if (failed)
+		log_refusal(job);
+	else if (!callback_pending(&job->refusal.pause))
+		callback_after(&job->refusal.pause, EXPLAIN_AFTER_MS);
 }
 
 static void
@@ -283,6 +298,7 @@ job_init(struct job *job, struct jobs *jobs, struct output_target log,
 		.journal.next.cause = CAUSE_RUNNER,
 		.report = callback_make(jobs->loop, read_reports, job),
 		.deadline = callback_make(jobs->loop, on_deadline, job),
+		.refusal.pause = callback_make(jobs->loop, log_refusal, job),
 	};
 	output_init(&job->output, jobs->logger, log);
 	job->output.changed = on_output;
@@ -298,6 +314,7 @@ job_free(struct job *job)
 	terminal_free(&job->terminal);
 	output_free(&job->output);
 	confinement_free(&job->confinement);
+	callback_free(&job->refusal.pause);
 	free(job->refusal.text);
 }
 

@@ -92,6 +92,7 @@ struct job {
 		uint32_t clues; /* the output's counts, when last looked at */
 		uint64_t errors;
 		int64_t logged_ms;
+		struct callback pause;
 	} refusal;
 	int channel;
 	struct callback report;
