@@ -1,4 +1,4 @@
-/* The file of every service's memory samples. atlas-dev(1) has the keys. */
+/* The file of every service's memory samples. See atlas-protocol(7). */
 #ifndef ATLAS_RUNNER_METRICS_FILE_H
 #define ATLAS_RUNNER_METRICS_FILE_H
 

@@ -5,8 +5,9 @@
 #include "runner/runner.h"
 
 /*
- * Applies the difference, unless dry_run is set, and returns it as atlas-dev(1)
- * describes. An agent's reload leaves what it may not change to a person.
+ * Applies the difference, unless dry_run is set, and returns it as
+ * atlas-protocol(7) describes. An agent's reload leaves what it may not change
+ * to a person.
  */
 json_t *reconfigure(struct runner *runner, bool agent, bool dry_run,
                     struct error *err);

@@ -41,7 +41,7 @@ read_query(const struct invocation *invocation, struct log_query *query,
 	    (flag_given(invocation, "follow") || query->since_us > 0 ||
 	     query->terms.level != LEVEL_NONE || query->terms.query != NULL ||
 	     query->terms.where != NULL || query->terms.exclude != NULL))
-		return error_set(err, "the audit trail cannot be followed or "
+		return error_set(err, "the audit log cannot be followed or "
 		                      "filtered");
 	return true;
 }
