@@ -90,7 +90,6 @@ libatlas_a_SOURCES = \
 	src/base/clock.c \
 	src/base/error.c \
 	src/base/io.c \
-	src/base/libexec.c \
 	src/base/loop.c \
 	src/base/path.c \
 	src/base/proc.c \

@@ -43,10 +43,7 @@ char *
 arena_printf(struct arena **arena, const char *format, ...)
 {
 	auto_buf struct buf text = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	return arena_text(arena, buf_span(&text));
 }

@@ -47,11 +47,7 @@ buf_vprintf(struct buf *buf, const char *format, va_list args)
 void
 buf_printf(struct buf *buf, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	buf_vprintf(buf, format, args);
-	va_end(args);
+	buf_add_formatted(buf, format);
 }
 
 void

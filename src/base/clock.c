@@ -1,9 +1,7 @@
 #include "atlas/base/clock.h"
 
-#include <time.h>
-
-static int64_t
-read_us(clockid_t clock)
+int64_t
+clock_read_us(clockid_t clock)
 {
 	struct timespec now;
 
@@ -14,25 +12,25 @@ read_us(clockid_t clock)
 int64_t
 clock_steady_ms(void)
 {
-	return read_us(CLOCK_MONOTONIC) / 1000;
+	return clock_read_us(CLOCK_MONOTONIC) / 1000;
 }
 
 int64_t
 clock_wall_ms(void)
 {
-	return read_us(CLOCK_REALTIME) / 1000;
+	return clock_read_us(CLOCK_REALTIME) / 1000;
 }
 
 int64_t
 clock_wall_us(void)
 {
-	return read_us(CLOCK_REALTIME);
+	return clock_read_us(CLOCK_REALTIME);
 }
 
 int64_t
 clock_boot_ms(void)
 {
-	return read_us(CLOCK_BOOTTIME) / 1000;
+	return clock_read_us(CLOCK_BOOTTIME) / 1000;
 }
 
 struct timeval

@@ -14,11 +14,8 @@ void
 error_format(struct error *err, int code, const char *format, ...)
 {
 	struct buf text = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	if (code != 0)
 		buf_printf(&text, ": %s", strerror(code));
 	error_clear(err);
@@ -29,11 +26,8 @@ void
 error_replace_text(struct error *err, const char *format, ...)
 {
 	struct buf text = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	free(err->text);
 	err->text = buf_take(&text);
 }

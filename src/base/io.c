@@ -1,12 +1,10 @@
 #include "atlas/base/io.h"
 #include "atlas/base/alloc.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 bool
 io_read_all(int fd, size_t max, struct buf *out)
@@ -36,16 +34,6 @@ io_read_file(int dir, const char *path, size_t max, struct buf *out)
 		openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 
 	return fd >= 0 && io_read_all(fd, max, out);
-}
-
-int64_t
-io_modified_ns(const char *path)
-{
-	struct stat info;
-
-	if (stat(path, &info) < 0)
-		return -1;
-	return (int64_t)info.st_mtim.tv_sec * 1000000000 + info.st_mtim.tv_nsec;
 }
 
 bool
@@ -134,6 +122,35 @@ io_fd_path(int fd)
 	return path;
 }
 
+static bool
+is_dots(const char *name)
+{
+	return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+}
+
+DIR *
+dir_open_at(int at, const char *path)
+{
+	int fd = openat(at, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd >= 0 ? xcheck(fdopendir(fd)) : NULL;
+}
+
+void
+dir_close(DIR **dir)
+{
+	if (*dir != NULL)
+		closedir(steal(dir));
+}
+
+const struct dirent *
+dir_next(DIR *dir)
+{
+	const struct dirent *entry = dir != NULL ? readdir(dir) : NULL;
+
+	return entry != NULL && is_dots(entry->d_name) ? dir_next(dir) : entry;
+}
+
 bool
 io_list(int dir, bool (*visit)(void *arg, const char *name), void *arg)
 {
@@ -145,8 +162,7 @@ io_list(int dir, bool (*visit)(void *arg, const char *name), void *arg)
 			const struct dirent64 *entry =
 				(const void *)&entries[at];
 
-			if (strcmp(entry->d_name, ".") != 0 &&
-			    strcmp(entry->d_name, "..") != 0 &&
+			if (!is_dots(entry->d_name) &&
 			    !visit(arg, entry->d_name))
 				return true;
 			at += entry->d_reclen;

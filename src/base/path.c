@@ -1,9 +1,27 @@
 #include "atlas/base/path.h"
 #include "atlas/base/alloc.h"
 
+#include <libgen.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
+
+bool
+path_within(const char *path, const char *dir)
+{
+	size_t len = strcmp(dir, "/") == 0 ? 0 : strlen(dir);
+
+	return strncmp(path, dir, len) == 0 &&
+	       (path[len] == '\0' || path[len] == '/');
+}
+
+const char *
+path_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash != NULL ? slash + 1 : path;
+}
 
 char *
 home_path(const char *name)
@@ -40,4 +58,22 @@ make_parents(const char *path, mode_t mode, struct error *err)
 			return error_sys(err, "cannot create %s", dir);
 	}
 	return true;
+}
+
+char *
+libexec_path(const char *name, struct error *err)
+{
+	auto_free char *self = realpath("/proc/self/exe", NULL);
+	const char *dirs[] = {self != NULL ? dirname(self) : PKGLIBEXECDIR,
+	                      PKGLIBEXECDIR};
+
+	for (size_t i = 0; i < ARRAY_LEN(dirs); i++) {
+		auto_free char *path = xasprintf("%s/%s", dirs[i], name);
+
+		if (access(path, X_OK) == 0)
+			return steal(&path);
+	}
+	error_sys(err, "atlas is not fully installed: %s/%s", PKGLIBEXECDIR,
+	          name);
+	return NULL;
 }

@@ -2,7 +2,6 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -57,16 +56,13 @@ process_parse_pid(struct span text, pid_t *pid)
 static void
 each_pid_in(const char *path, bool (*visit)(pid_t, void *), void *context)
 {
-	DIR *dir = opendir(path);
+	auto_dir DIR *dir = opendir(path);
 	pid_t pid;
 
-	if (dir == NULL)
-		return;
-	for (struct dirent *entry; (entry = readdir(dir)) != NULL;)
+	DIR_FOREACH(entry, dir)
 		if (process_parse_pid(span_of(entry->d_name), &pid) &&
 		    visit(pid, context))
 			break;
-	closedir(dir);
 }
 
 struct family {

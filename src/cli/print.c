@@ -58,11 +58,8 @@ void
 print_text(enum ink ink, const char *format, ...)
 {
 	auto_buf struct buf text = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	print_span(ink, buf_span(&text));
 }
 
@@ -78,11 +75,8 @@ void
 print_aside(const char *format, ...)
 {
 	auto_buf struct buf text = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	buf_putc(&text, '\n');
 	fflush(stdout);
 	write_printable(stderr, buf_span(&text));

@@ -94,11 +94,8 @@ static void
 put_string(struct buf *out, const char *format, ...)
 {
 	auto_buf struct buf text = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	json_write_string(out, buf_span(&text));
 }
 

@@ -5,8 +5,8 @@
 #include "atlas/base/invisible.h"
 #include "atlas/base/io.h"
 #include "atlas/base/json.h"
+#include "atlas/base/path.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -221,8 +221,7 @@ dotenv_load(struct dotenv *env, const struct project *project,
 bool
 dotenv_is_usual(const char *path)
 {
-	struct span name = span_of(
-		strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path);
+	struct span name = span_of(path_name(path));
 
 	/* Their values are placeholders, which are meant to be read. */
 	if (ascii_listed(ascii_take_last(name, ASCII_LETTER),
@@ -238,12 +237,9 @@ load_usual_in(struct dotenv *env, int root,
               const char *path, /* NOLINT(misc-no-recursion) */
               unsigned depth)
 {
-	int fd = openat(root, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *dir = fd >= 0 ? xcheck(fdopendir(fd)) : NULL;
+	auto_dir DIR *dir = dir_open_at(root, path);
 
-	if (dir == NULL)
-		return;
-	for (struct dirent *entry; (entry = readdir(dir)) != NULL;) {
+	DIR_FOREACH(entry, dir) {
 		auto_error struct error err = {0};
 		struct span name = span_of(entry->d_name);
 		bool inside = depth > 0 && entry->d_type == DT_DIR &&
@@ -266,7 +262,6 @@ load_usual_in(struct dotenv *env, int root,
 		else
 			load_file(env, root, child, &err);
 	}
-	closedir(dir);
 }
 
 void

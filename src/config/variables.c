@@ -81,12 +81,9 @@ warn(struct expander *x, const struct definition *at, const char *format, ...)
 
 	auto_free char *place = locate(x, at);
 	auto_buf struct buf text = {0};
-	va_list args;
 
 	buf_printf(&text, "%s: ", place);
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	json_object_set_new_nocheck(x->warnings, buf_string(&text),
 	                            json_true());
 }

@@ -15,7 +15,6 @@
 #include "confine/path_table.h"
 #include "confine/places.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
@@ -154,8 +153,7 @@ add_granted(struct rule_builder *b, const struct granted_row *row)
 {
 	bool first = true;
 
-	TEXT_FOREACH(path, places_of(row->paths, &b->arena))
-	{
+	TEXT_FOREACH(path, places_of(row->paths, &b->arena)) {
 		if (first && row->made_for != NULL && b->command[0] != '\0' &&
 		    !exists(path) &&
 		    (!is_mounted(b) || grant_at(b, path) < GRANT_WRITE) &&
@@ -179,8 +177,7 @@ add_private(struct rule_builder *b, const struct private_row *row)
 	bool is_tmp = row == private_rows;
 	auto_error struct error err = {0};
 
-	TEXT_FOREACH(given, places_of(row->paths, &b->arena))
-	{
+	TEXT_FOREACH(given, places_of(row->paths, &b->arena)) {
 		const char *path = resolved(b, "/", given);
 
 		if (!exists(path) ||
@@ -296,8 +293,7 @@ add_hidden(struct rule_builder *b, const struct hidden_row *row)
 
 	if (row->topic == TOPIC_REGISTRY && b->confinement->is_setup)
 		return;
-	TEXT_FOREACH(path, places_of(row->paths, &b->arena))
-	{
+	TEXT_FOREACH(path, places_of(row->paths, &b->arena)) {
 		hide(b, row, path);
 		/* ssh and Java go by the account's home, whatever HOME says. */
 		if (login != NULL && path_within(path, home))
@@ -331,8 +327,7 @@ protect_project(struct rule_builder *b)
 	const struct confine_subject *subject = b->subject;
 	const char *root = b->confinement->root;
 
-	TEXT_FOREACH(name, places_of(protected_in_project, &b->arena))
-	{
+	TEXT_FOREACH(name, places_of(protected_in_project, &b->arena)) {
 		for (char *dir = arena_text(&b->arena, span_of(root));;
 		     dir = dirname(dir)) {
 			protect(b, dir, name);
@@ -350,7 +345,7 @@ protect_project(struct rule_builder *b)
 	auto_compose_files struct compose_files files = compose_files_find(
 		subject->project->fd, subject->config->infra);
 	TEXT_FOREACH(name, files.trusted)
-	protect(b, root, name);
+		protect(b, root, name);
 }
 
 /* The user's tools must be found, and must stay as they are. */
@@ -398,13 +393,11 @@ show_from_tmp(struct rule_builder *b, const char *text)
 static void
 show_link_targets(struct rule_builder *b, const char *path)
 {
-	DIR *dir = opendir(path);
+	auto_dir DIR *dir = opendir(path);
 
-	for (const struct dirent *entry; dir != NULL && (entry = readdir(dir));)
+	DIR_FOREACH(entry, dir)
 		if (entry->d_type == DT_LNK)
 			show_from_tmp(b, resolved(b, path, entry->d_name));
-	if (dir != NULL)
-		closedir(dir);
 }
 
 /* The stack's own /tmp must not cover a project, a home or a tool in there. */
@@ -454,8 +447,7 @@ add_configured(struct rule_builder *b, struct text_list list,
 {
 	if (grant != GRANT_HIDDEN && b->confinement->mode != SANDBOX_WIDER)
 		return;
-	TEXT_FOREACH(written, list)
-	{
+	TEXT_FOREACH(written, list) {
 		auto_free char *path =
 			sandbox_key_path(b->confinement->root, written);
 
@@ -479,8 +471,7 @@ copy_ssh_settings(struct rule_builder *b)
 	TEXT_FOREACH(path,
 	             places_of("/etc/ssh/ssh_config.d/*.conf "
 	                       "/etc/crypto-policies/back-ends/openssh.config",
-	                       &b->arena))
-	{
+	                       &b->arena)) {
 		auto_buf struct buf text = {0};
 
 		if (read_settings(path, &text))
@@ -562,7 +553,7 @@ confinement_build(struct confinement *confinement,
 
 	protect_project(b);
 	TEXT_FOREACH(path, places_of(protected_in_home, &b->arena))
-	protect(b, "/", path);
+		protect(b, "/", path);
 	for (const struct hidden_row *row = hidden_rows; row->paths; row++)
 		add_hidden(b, row);
 	hide_own_files(b, state);

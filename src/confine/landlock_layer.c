@@ -10,7 +10,6 @@
 #include "atlas/privsep/landlock.h"
 #include "confine/confinement.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -47,16 +46,12 @@ grant_tree(const struct tree_grant *tree, int fd, const char *path)
 		return landlock_allow(tree->landlock, fd,
 		                      accesses[tree->grant]);
 
-	DIR *dir =
-		fdopendir(openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-	bool ok = true;
+	auto_dir DIR *dir = dir_open_at(fd, ".");
 
-	for (const struct dirent *entry;
-	     ok && dir != NULL && (entry = readdir(dir));) {
+	DIR_FOREACH(entry, dir) {
 		const char *name = entry->d_name;
 
-		if (entry->d_type == DT_LNK || strcmp(name, ".") == 0 ||
-		    strcmp(name, "..") == 0)
+		if (entry->d_type == DT_LNK)
 			continue;
 
 		auto_close int child =
@@ -64,11 +59,10 @@ grant_tree(const struct tree_grant *tree, int fd, const char *path)
 		auto_free char *below =
 			xasprintf("%s/%s", path[1] != '\0' ? path : "", name);
 
-		ok = child < 0 || grant_tree(tree, child, below);
+		if (child >= 0 && !grant_tree(tree, child, below))
+			return false;
 	}
-	if (dir != NULL)
-		closedir(dir);
-	return ok;
+	return true;
 }
 
 /*

@@ -28,15 +28,6 @@ path_rules_set(struct path_rules *rules, struct path_rule rule)
 	*array_push(rules->items, rules->count) = rule;
 }
 
-bool
-path_within(const char *path, const char *dir)
-{
-	size_t len = strcmp(dir, "/") == 0 ? 0 : strlen(dir);
-
-	return strncmp(path, dir, len) == 0 &&
-	       (path[len] == '\0' || path[len] == '/');
-}
-
 static const struct path_rule *
 deepest(const struct path_rules *rules, const char *path,
         const struct path_rule *except)

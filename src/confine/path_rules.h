@@ -7,6 +7,7 @@
 #define ATLAS_CONFINE_PATH_RULES_H
 
 #include "atlas/base/arena.h"
+#include "atlas/base/path.h"
 
 /* Each includes those before it. */
 enum path_grant {
@@ -78,9 +79,6 @@ void path_rules_sort(struct path_rules *rules);
 
 /* What a rule allows to be done with the files that are there outside. */
 enum path_grant path_rule_on_host(const struct path_rule *rule);
-
-/* Whether path is dir, or lies beneath it. */
-bool path_within(const char *path, const char *dir);
 
 /*
  * The path without links, "." and "..", also if its end does not exist. A

@@ -7,7 +7,6 @@
 #include "atlas/project/files.h"
 #include "confine/path_table.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <libgen.h>
@@ -107,14 +106,12 @@ add_matches(const char ***items, size_t *count, const char *path,
 {
 	const char *pattern = strrchr(path, '/') + 1;
 	const char *parent = arena_text(arena, span_between(path, pattern));
-	DIR *dir = opendir(parent);
+	auto_dir DIR *dir = opendir(parent);
 
-	for (const struct dirent *entry; dir != NULL && (entry = readdir(dir));)
+	DIR_FOREACH(entry, dir)
 		if (fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0)
 			*array_push(*items, *count) = arena_printf(
 				arena, "%s%s", parent, entry->d_name);
-	if (dir != NULL)
-		closedir(dir);
 }
 
 struct text_list

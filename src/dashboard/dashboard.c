@@ -35,11 +35,8 @@ dashboard_notify(struct dashboard *dashboard, enum style style,
                  const char *format, ...)
 {
 	struct buf text = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	free(dashboard->notice);
 	dashboard->notice = buf_take(&text);
 	dashboard->notice_style = style;

@@ -12,8 +12,6 @@ struct caseless {
 	pcre2_match_data *match;
 };
 
-#define auto_caseless CLEANUP(caseless_free)
-
 /* If whole, only all of a text matches. Invalid UTF-8 matches nothing. */
 struct caseless caseless_new(struct span wanted, bool whole);
 bool caseless_matches(const struct caseless *caseless, struct span text);

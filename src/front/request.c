@@ -196,11 +196,8 @@ request_fail(struct request *request, enum rpc_code code, const char *format,
              ...)
 {
 	auto_buf struct buf message = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&message, format, args);
-	va_end(args);
+	buf_add_formatted(&message, format);
 	request_fail_data(request, code, buf_span(&message), NULL);
 }
 

@@ -1,7 +1,7 @@
 #include "atlas/privsep/program.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
-#include "atlas/base/libexec.h"
+#include "atlas/base/path.h"
 
 #include <fcntl.h>
 #include <libgen.h>

@@ -5,6 +5,7 @@
  */
 #include "atlas/reader/wait.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 #include "atlas/base/thread.h"
 #include "atlas/project/names.h"
 
@@ -70,16 +71,13 @@ read_events(int fd)
 	ssize_t len = read(fd, bytes, sizeof(bytes));
 	bool status = false, logs = false;
 
-	for (char *at = bytes; len > 0 && at < bytes + len;) {
-		const struct inotify_event *event = (void *)at;
-
+	INOTIFY_FOREACH(event, bytes, len) {
 		if (event->mask & (IN_IGNORED | IN_MOVE_SELF | IN_Q_OVERFLOW))
 			return false;
 		if (event->len > 0) {
 			status |= strcmp(event->name, NAME_STATUS) == 0;
 			logs |= span_ends(span_of(event->name), SUFFIX_LOG);
 		}
-		at += sizeof(*event) + event->len;
 	}
 	announce(status, logs);
 	/* A full read means a backlog, from while nothing waited. */

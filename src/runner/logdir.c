@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
+#include "atlas/base/path.h"
 #include "atlas/base/proc_tree.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
@@ -194,11 +195,9 @@ logdir_failed(struct logdir *dir, const char *name)
 static bool
 is_project_dir(const char *path, void *root)
 {
-	size_t len = strlen(root);
 	struct stat info;
 
-	return strncmp(path, root, len) == 0 &&
-	       strchr("/", path[len]) != NULL && stat(path, &info) == 0 &&
+	return path_within(path, root) && stat(path, &info) == 0 &&
 	       S_ISDIR(info.st_mode);
 }
 
@@ -267,7 +266,7 @@ logdir_recover(struct logdir *dir)
 	return true;
 }
 
-int
+static int
 logdir_fresh_file(struct logdir *dir, const char *name, int flags)
 {
 	auto_error struct error err = {0};

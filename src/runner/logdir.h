@@ -42,7 +42,6 @@ bool logdir_names(const struct logdir *dir, const char *name, int fd);
  * second always makes a new one. -1 and a problem on failure.
  */
 int logdir_file(struct logdir *dir, const char *name, int flags);
-int logdir_fresh_file(struct logdir *dir, const char *name, int flags);
 
 /* Replaces a file in one step. */
 void logdir_save(struct logdir *dir, const char *name, struct span text);

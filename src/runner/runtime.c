@@ -26,11 +26,8 @@ void
 runtime_note(struct runtime *runtime, const char *name, const char *format, ...)
 {
 	auto_buf struct buf text = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	runtime_notify(runtime,
 	               (struct notice){.kind = name != NULL ? NOTICE_NOTE
 	                                                    : NOTICE_WARNING,

@@ -1,7 +1,7 @@
 #include "runner/tunnel.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
-#include "atlas/base/libexec.h"
+#include "atlas/base/path.h"
 #include "atlas/project/names.h"
 #include "runner/health/port_owner.h"
 #include "runner/process/environment.h"

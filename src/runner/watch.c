@@ -2,10 +2,11 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/glob.h"
+#include "atlas/base/io.h"
+#include "atlas/base/path.h"
 #include "atlas/project/names.h"
 #include "runner/debounce.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <search.h>
 #include <sys/inotify.h>
@@ -152,7 +153,7 @@ descend(struct watch *watch, const char *path, bool is_new)
 	                                ? xstrdup(path)
 	                                : join(base != NULL ? base : ".", path);
 	int id = inotify_add_watch(watch->watcher->fd, place, EVENTS);
-	DIR *dir = id >= 0 ? opendir(place) : NULL;
+	auto_dir DIR *dir = id >= 0 ? opendir(place) : NULL;
 
 	if (dir == NULL) {
 		if (errno == ENOENT && path[0] == '\0')
@@ -179,7 +180,6 @@ descend(struct watch *watch, const char *path, bool is_new)
 		    globs_reach(&watch->globs, child))
 			descend(watch, child, is_new);
 	}
-	closedir(dir);
 }
 
 static void
@@ -208,14 +208,6 @@ drop_directory(struct watcher *watcher, struct watched_dir *directory)
 	free_directory(directory);
 }
 
-static bool
-is_below(const char *path, const char *dir)
-{
-	size_t len = strlen(dir);
-
-	return strncmp(path, dir, len) == 0 && strchr("/", path[len]) != NULL;
-}
-
 /*
  * Drops a watch's views at and below a path, or all of them if that is NULL.
  * The kernel's watches follow a moved directory, whose path is lost.
@@ -232,7 +224,8 @@ forget_below(const void *node, VISIT visit, void *context)
 		struct dir_view *view = &directory->views[i];
 
 		if (view->watch != gone->watch ||
-		    (gone->path != NULL && !is_below(view->path, gone->path)))
+		    (gone->path != NULL &&
+		     !path_within(view->path, gone->path)))
 			continue;
 		if (view->matched && gone->path != NULL)
 			mark_changed(view->watch, gone->path);
@@ -292,12 +285,8 @@ on_readable(void *context)
 	_Alignas(struct inotify_event) char events[16384];
 	ssize_t len = read(watcher->fd, events, sizeof(events));
 
-	for (ssize_t at = 0; at < len;) {
-		const struct inotify_event *event = (void *)(events + at);
-
+	INOTIFY_FOREACH(event, events, len)
 		handle(watcher, event);
-		at += (ssize_t)(sizeof(*event) + event->len);
-	}
 }
 
 static void

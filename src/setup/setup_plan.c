@@ -30,7 +30,7 @@ plan_add(struct plan *plan, enum change_kind kind, const char *path)
 	return change;
 }
 
-enum finding
+static enum finding
 finding_of(const struct server_entry *entry)
 {
 	auto_free char *command =

@@ -59,6 +59,15 @@ void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
 void buf_vprintf(struct buf *buf, const char *format, va_list args)
 	__attribute__((format(printf, 2, 0)));
 
+/* In a variadic function: appends its last named parameter and the rest. */
+#define buf_add_formatted(buf, format)               \
+	({                                           \
+		va_list args_;                       \
+		va_start(args_, format);             \
+		buf_vprintf((buf), (format), args_); \
+		va_end(args_);                       \
+	})
+
 /* Adds an item to a list, after the separator unless the buffer is empty. */
 void buf_join(struct buf *buf, const char *separator, const char *item);
 

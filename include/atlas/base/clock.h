@@ -4,8 +4,12 @@
 
 #include <stdint.h>
 #include <sys/time.h>
+#include <time.h>
 
 #define US_PER_S INT64_C(1000000)
+
+/* Any clock of clock_gettime(), in microseconds. */
+int64_t clock_read_us(clockid_t clock);
 
 /* For durations and deadlines: never jumps. */
 int64_t clock_steady_ms(void);

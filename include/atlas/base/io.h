@@ -1,17 +1,16 @@
-/* Whole reads and writes on descriptors. All set errno when they fail. */
+/* Descriptors, files and directories. All set errno when they fail. */
 #ifndef ATLAS_BASE_IO_H
 #define ATLAS_BASE_IO_H
 
 #include "atlas/base/buf.h"
+
+#include <dirent.h>
 
 /* Appends up to end of file; fails with EFBIG past max bytes. */
 bool io_read_all(int fd, size_t max, struct buf *out);
 
 /* The same for a path, relative to dir or AT_FDCWD. It follows links. */
 bool io_read_file(int dir, const char *path, size_t max, struct buf *out);
-
-/* When a file was last modified; -1 if it does not exist. */
-int64_t io_modified_ns(const char *path);
 
 bool io_write_all(int fd, struct span bytes);
 
@@ -20,6 +19,26 @@ bool io_write_all(int fd, struct span bytes);
  * false. It needs no call but getdents64(), unlike readdir().
  */
 bool io_list(int dir, bool (*visit)(void *arg, const char *name), void *arg);
+
+#define auto_dir CLEANUP(dir_close)
+
+/* As opendir(), for a path that is relative to a directory. */
+DIR *dir_open_at(int at, const char *path);
+
+/* Both take the NULL of a failed open. dir_next() skips "." and "..". */
+void dir_close(DIR **dir);
+const struct dirent *dir_next(DIR *dir);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): these declare their argument. */
+#define DIR_FOREACH(entry, dir) \
+	for (const struct dirent *entry; (entry = dir_next(dir)) != NULL;)
+
+/* The events in what a read of an inotify descriptor returned. */
+#define INOTIFY_FOREACH(event, bytes, count)                      \
+	for (const struct inotify_event *event = (void *)(bytes); \
+	     (const char *)event - (bytes) < (count);             \
+	     event = (const void *)(event->name + event->len))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Sends bytes and a descriptor on a unix socket, without blocking. */
 ssize_t io_send_fd(int socket, struct span bytes, int fd);

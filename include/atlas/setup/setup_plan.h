@@ -67,6 +67,4 @@ bool plan_trust(struct plan *plan, struct error *err);
 bool change_apply(const struct plan *plan, const struct setup_change *change,
                   struct error *err);
 
-enum finding finding_of(const struct server_entry *entry);
-
 #endif

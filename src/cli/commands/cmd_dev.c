@@ -1,5 +1,5 @@
 #include "atlas/base/alloc.h"
-#include "atlas/base/libexec.h"
+#include "atlas/base/path.h"
 #include "atlas/config/config.h"
 #include "atlas/runner/runner_entry.h"
 #include "cli/cmd_status.h"

@@ -103,13 +103,10 @@ draft_remark(struct draft *draft, enum remark_kind kind, const char *format,
 {
 	struct buf *out = &draft->remarks[kind];
 	auto_buf struct buf text = {0};
-	va_list args;
 
 	if (out->len > REMARKS_MAX_BYTES)
 		return;
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 
 	struct span whole = buf_span(&text);
 	struct span shown = utf8_prefix(whole, REMARK_MAX_CHARS);

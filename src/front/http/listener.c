@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/base/loopback.h"
+#include "atlas/base/path.h"
 #include "atlas/project/files.h"
 
 #include <fcntl.h>
@@ -158,11 +159,10 @@ listener_open_dir(const char *path, const char **name, struct error *err)
 {
 	auto_free char *copy = xstrdup(path);
 	const char *parent = dirname(copy);
-	const char *slash = strrchr(path, '/');
 	auto_close int fd = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct stat dir;
 
-	*name = slash != NULL ? slash + 1 : path;
+	*name = path_name(path);
 	if (fd < 0 || fstat(fd, &dir) < 0)
 		error_sys(err, "cannot open the directory of %s", path);
 	else if (**name == '\0')

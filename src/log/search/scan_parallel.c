@@ -51,22 +51,13 @@ static atomic_int running;
 
 static void *run_tasks(void *arg);
 
-static int64_t
-read_us(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (int64_t)now.tv_sec * US_PER_S + now.tv_nsec / 1000;
-}
-
 /* More threads than processors help if they mostly wait for the disk. */
 static size_t
 helpers_wanted(const struct scan_queue *queue, int64_t elapsed_us)
 {
 	cpu_set_t allowed;
 
-	if (read_us(CLOCK_THREAD_CPUTIME_ID) - queue->began_cpu_us <
+	if (clock_read_us(CLOCK_THREAD_CPUTIME_ID) - queue->began_cpu_us <
 	    elapsed_us / 2)
 		return HELPERS_MAX;
 	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
@@ -79,7 +70,8 @@ consider_helpers(struct scan_thread *self)
 {
 	struct scan_queue *queue = self->queue;
 	int64_t elapsed_us =
-		self->alone ? read_us(CLOCK_MONOTONIC) - queue->began_us : 0;
+		self->alone ? clock_read_us(CLOCK_MONOTONIC) - queue->began_us
+			    : 0;
 
 	if (elapsed_us < ALONE_US)
 		return;
@@ -265,8 +257,8 @@ scan_parallel(struct scan_task *tasks, size_t count,
 	threads[0].queue = &queue;
 	threads[0].alone = count > 1;
 	if (count > 1) {
-		queue.began_us = read_us(CLOCK_MONOTONIC);
-		queue.began_cpu_us = read_us(CLOCK_THREAD_CPUTIME_ID);
+		queue.began_us = clock_read_us(CLOCK_MONOTONIC);
+		queue.began_cpu_us = clock_read_us(CLOCK_THREAD_CPUTIME_ID);
 	}
 	run_tasks(&threads[0]);
 	for (size_t i = 0; i <= queue.started; i++) {

@@ -1,9 +1,9 @@
 #include "runner/edits/activity.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 #include "atlas/base/proc_tree.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -348,12 +348,10 @@ static bool
 read_watches_of(pid_t pid, const char *kind, struct buf *watches)
 {
 	auto_free char *path = xasprintf("/proc/%d/fd", (int)pid);
-	DIR *dir = opendir(path);
+	auto_dir DIR *dir = opendir(path);
 	bool any = false;
 
-	if (dir == NULL)
-		return false;
-	for (struct dirent *entry; (entry = readdir(dir)) != NULL;) {
+	DIR_FOREACH(entry, dir) {
 		char target[32];
 		ssize_t len = readlinkat(dirfd(dir), entry->d_name, target,
 		                         sizeof(target));
@@ -366,7 +364,6 @@ read_watches_of(pid_t pid, const char *kind, struct buf *watches)
 			any = true;
 		}
 	}
-	closedir(dir);
 	return any;
 }
 

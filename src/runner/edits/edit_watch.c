@@ -5,7 +5,6 @@
 #include "atlas/project/names.h"
 #include "runner/edits/source_file.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <search.h>
 #include <sys/inotify.h>
@@ -219,7 +218,7 @@ add_watch(struct edit_watch *watch, const struct source_dir *wanted)
 static void
 visit(struct edit_watch *watch, const struct source_dir *wanted)
 {
-	DIR *listing = opendir(wanted->path);
+	auto_dir DIR *listing = opendir(wanted->path);
 
 	if (listing == NULL)
 		return;
@@ -229,17 +228,16 @@ visit(struct edit_watch *watch, const struct source_dir *wanted)
 	                                 ? add_watch(watch, wanted)
 	                                 : NULL;
 
-	if (dir != NULL)
-		read_ignores(watch, dir, dirfd(listing));
-	for (struct dirent *entry;
-	     dir != NULL && (entry = readdir(listing)) != NULL;) {
+	if (dir == NULL)
+		return;
+	read_ignores(watch, dir, dirfd(listing));
+	DIR_FOREACH(entry, listing) {
 		if (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN)
 			enqueue_child(watch, dir, entry->d_name,
 			              wanted->is_new);
 		else if (wanted->is_new)
 			note_edit(watch, dir->path, entry->d_name);
 	}
-	closedir(listing);
 }
 
 static void
@@ -279,13 +277,8 @@ read_events(struct edit_watch *watch)
 
 		if (len <= 0)
 			return true;
-		for (ssize_t at = 0; at < len;) {
-			const struct inotify_event *event =
-				(void *)(events + at);
-
+		INOTIFY_FOREACH(event, events, len)
 			handle(watch, event);
-			at += (ssize_t)(sizeof(*event) + event->len);
-		}
 	}
 	return false;
 }

@@ -1,6 +1,7 @@
 #include "runner/edits/source_file.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/buf.h"
+#include "atlas/base/path.h"
 
 #include <fnmatch.h>
 
@@ -36,19 +37,11 @@ matches_any(const char *patterns, struct span name)
 	return false;
 }
 
-static struct span
-last_part(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return span_of(slash != NULL ? slash + 1 : path);
-}
-
 /* Whether a directory on the path matches, before any that matches unless. */
 static bool
 lies_in(const char *patterns, const char *unless, const char *path)
 {
-	struct span dirs = span_between(path, last_part(path).data), dir;
+	struct span dirs = span_between(path, path_name(path)), dir;
 
 	while (span_split(&dirs, '/', &dir) && !matches_any(unless, dir))
 		if (matches_any(patterns, dir))
@@ -60,7 +53,7 @@ unsigned
 language_of_file(const char *path)
 {
 	for (size_t i = 0; i < ARRAY_LEN(languages); i++)
-		if (matches_any(languages[i].files, last_part(path)))
+		if (matches_any(languages[i].files, span_of(path_name(path))))
 			return languages[i].language;
 	return 0;
 }
@@ -69,7 +62,8 @@ unsigned
 language_of_program(const char *path, const char *root)
 {
 	for (size_t i = 0; i < ARRAY_LEN(languages); i++)
-		if (matches_any(languages[i].programs, last_part(path)))
+		if (matches_any(languages[i].programs,
+		                span_of(path_name(path))))
 			return languages[i].language;
 
 	bool in_project =
@@ -100,7 +94,7 @@ bool
 source_is_prose(const char *path)
 {
 	return matches_any("*.md *.rst README* LICENSE* CHANGELOG* NEWS",
-	                   last_part(path));
+	                   span_of(path_name(path)));
 }
 
 bool
@@ -108,7 +102,7 @@ source_is_for_tools(const char *path)
 {
 	return matches_any("test_* *_test.* *_spec.* *.test.* *.spec.* "
 	                   "*.stories.* *.d.ts conftest.py",
-	                   last_part(path)) ||
+	                   span_of(path_name(path))) ||
 	       lies_in("test tests __tests__ spec e2e", "/", path);
 }
 
@@ -127,7 +121,7 @@ add_next_page(const char *inside, struct buf *url)
 	                             span_starts(span_of(inside), "src/") ? 4
 	                                                                  : 0),
 		    part;
-	struct span name = last_part(inside);
+	struct span name = span_of(path_name(inside));
 	bool app = span_starts(rest, "app/") && matches_any("page.*", name);
 	bool pages = span_starts(rest, "pages/") &&
 	             !span_starts(rest, "pages/api/") &&
@@ -149,7 +143,7 @@ add_next_page(const char *inside, struct buf *url)
 char *
 source_url(enum lazy_server server, const char *path, const char *inside)
 {
-	struct span name = last_part(inside);
+	struct span name = span_of(path_name(inside));
 	auto_buf struct buf url = {0};
 
 	if (source_is_for_tools(inside) ||
@@ -186,7 +180,7 @@ rule_matches(struct span rule, const char *dir)
 	int flags = strstr(pattern, "**") != NULL ? 0 : FNM_PATHNAME;
 
 	if (!has_slash)
-		return fnmatch(pattern, last_part(dir).data, 0) == 0;
+		return fnmatch(pattern, path_name(dir), 0) == 0;
 	while (fnmatch(pattern, dir, flags) != 0) {
 		if (!anywhere || (dir = strchr(dir, '/')) == NULL)
 			return false;

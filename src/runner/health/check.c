@@ -1,6 +1,6 @@
 #include "runner/health/check.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/libexec.h"
+#include "atlas/base/path.h"
 #include "runner/health/address.h"
 #include "runner/process/environment.h"
 

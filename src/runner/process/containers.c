@@ -1,6 +1,6 @@
 #include "runner/process/containers.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/libexec.h"
+#include "atlas/base/path.h"
 #include "atlas/config/compose_files.h"
 #include "atlas/config/config.h"
 #include "atlas/project/compose_order.h"

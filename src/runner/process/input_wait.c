@@ -1,8 +1,8 @@
 #include "runner/process/input_wait.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
 #include "atlas/base/proc_tree.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <seccomp.h>
@@ -161,16 +161,12 @@ static enum reading
 process_reads(pid_t pid, struct input_source source)
 {
 	auto_free char *path = xasprintf("/proc/%d/task", (int)pid);
-	DIR *threads = opendir(path);
+	auto_dir DIR *threads = opendir(path);
 	enum reading reading = READS_NOT;
 
-	if (threads == NULL)
-		return READS_NOT;
-	for (const struct dirent *entry; reading < READS_AMONG_OTHERS &&
-	                                 (entry = readdir(threads)) != NULL;)
-		if (entry->d_name[0] != '.')
+	DIR_FOREACH(entry, threads)
+		if (reading < READS_AMONG_OTHERS)
 			reading = thread_reads(pid, entry->d_name, source);
-	closedir(threads);
 	return reading;
 }
 

@@ -2,7 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
-#include "atlas/base/libexec.h"
+#include "atlas/base/path.h"
 #include "atlas/base/spawn.h"
 #include "atlas/config/variables.h"
 

@@ -4,7 +4,6 @@
 #include "atlas/base/glob.h"
 #include "atlas/base/io.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/inotify.h>
@@ -205,24 +204,18 @@ visit_dir(struct log_files *files, const struct log_root *root,
           const char *below, int depth)
 {
 	auto_free char *path = xasprintf("%s/%s", root->dir, below);
-	DIR *dir = depth < DEPTH_MAX ? opendir(path) : NULL;
+	auto_dir DIR *dir = depth < DEPTH_MAX ? opendir(path) : NULL;
 	struct stat stat;
 
-	if (dir == NULL)
+	if (dir == NULL || !may_list(files, dir))
 		return;
-	if (!may_list(files, dir)) {
-		closedir(dir);
-		return;
-	}
 	inotify_add_watch(files->inotify, path, DIR_EVENTS);
 	for (const struct dirent *entry; files->entries++ < ENTRIES_MAX &&
-	                                 (entry = readdir(dir)) != NULL;) {
+	                                 (entry = dir_next(dir)) != NULL;) {
 		auto_free char *name = xasprintf("%s%s", below, entry->d_name);
 		bool matches = globs_match(&root->globs, name);
 
-		if (strcmp(entry->d_name, ".") == 0 ||
-		    strcmp(entry->d_name, "..") == 0 ||
-		    !(matches || globs_reach(&root->globs, name)) ||
+		if (!(matches || globs_reach(&root->globs, name)) ||
 		    fstatat(dirfd(dir), entry->d_name, &stat, 0) < 0)
 			continue;
 
@@ -236,7 +229,6 @@ visit_dir(struct log_files *files, const struct log_root *root,
 		         !is_compressed(name))
 			visit_file(files, next, &stat);
 	}
-	closedir(dir);
 }
 
 /* An inode that is not open may become another file's at any time. */
@@ -303,12 +295,8 @@ on_changed(void *context)
 	ssize_t len = read(files->inotify, events, sizeof(events));
 	bool appeared = false;
 
-	for (ssize_t at = 0; at < len;) {
-		const struct inotify_event *event = (void *)(events + at);
-
+	INOTIFY_FOREACH(event, events, len)
 		appeared |= (event->mask & (IN_MODIFY | IN_IGNORED)) == 0;
-		at += (ssize_t)(sizeof(*event) + event->len);
-	}
 	if (appeared)
 		log_files_scan(files);
 	else

@@ -3,6 +3,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
 #include "atlas/base/json.h"
+#include "atlas/base/path.h"
 #include "atlas/config/config.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
@@ -58,10 +59,8 @@ static bool
 works_inside(pid_t pid, const char *root)
 {
 	auto_free char *cwd = process_link(pid, "cwd");
-	size_t len = strlen(root);
 
-	return cwd != NULL && strncmp(cwd, root, len) == 0 &&
-	       (cwd[len] == '\0' || cwd[len] == '/');
+	return cwd != NULL && path_within(cwd, root);
 }
 
 /* A process younger than the file only inherited the pid that is in it. */

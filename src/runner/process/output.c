@@ -213,11 +213,8 @@ void
 output_say(struct output *output, const char *format, ...)
 {
 	auto_buf struct buf text = {0};
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	buf_add_formatted(&text, format);
 	call(output, LOGGER_SAY, buf_span(&text));
 }
 
