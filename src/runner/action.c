@@ -96,6 +96,7 @@ on_job_changed(void *context)
 {
 	struct action *action = context;
 
+	runtime_changed(action->runtime);
 	if (action->state != ACTION_STOPPING || action->job.live)
 		return;
 

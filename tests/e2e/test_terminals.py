@@ -1,6 +1,7 @@
 """The terminals that services get, and typing at them."""
 
 import json
+import shutil
 import sys
 
 import needs
@@ -182,6 +183,16 @@ def test_atlas_run_lets_a_person_answer_an_action(project, term):
     term.see("Name?")
     term.enter("Ada")
     assert term.see("status=7").count("\nhello Ada") == 1
+
+
+@pytest.mark.parametrize("pager", ["less", "more"])
+def test_a_pager_neither_hangs_nor_loses_lines(project, pager):
+    if shutil.which(pager) is None:
+        pytest.skip(f"needs {pager}")
+    project.configure({"api": quick(f"seq 100 | {pager}")})
+    project.up()
+    project.reach("api", "running")
+    assert [line for line in project.log("api") if line] == [*map(str, range(1, 101)), "up"]
 
 
 def test_attach_takes_piped_input_and_says_what_is_wrong(project):

@@ -39,6 +39,11 @@ environment_on(enum terminal_kind terminal)
 		return environment;
 	variables_set(environment, "TERM",
 	              terminal == TERMINAL_DUMB ? "dumb" : "xterm-256color");
+	/* Run by name, they are to print all and exit, as they do on a pipe. */
+	if (terminal == TERMINAL_DUMB) {
+		variables_set(environment, "LESS", "-dEFX~ +g99999999j");
+		variables_set(environment, "MORE", "-n 65535");
+	}
 	json_object_del(environment, "COLUMNS");
 	json_object_del(environment, "LINES");
 	/* git prefers its own settings to PAGER; the others, their variable. */
