@@ -1,5 +1,5 @@
 #include "config/fields.h"
-#include "config/guess.h"
+#include "config/config_report.h"
 #include "config/values.h"
 
 const char *const verdict_words[] = {
@@ -29,43 +29,31 @@ static const char *const when_words[] = {
 	NULL,
 };
 
-#define SANDBOX(member) offsetof(struct sandbox_config, member)
+#define SANDBOX(...) FIELD(struct sandbox_config, __VA_ARGS__)
 static const struct field sandbox_fields[] = {
 	{
-		.name = "enabled",
-		.type = FIELD_BOOL,
-		.offset = SANDBOX(enabled),
+		SANDBOX("enabled", BOOL, enabled),
 		.fallback = "true",
 		.help = "False runs it with all your rights",
 	},
 	{
-		.name = "read",
-		.type = FIELD_TEXTS,
-		.offset = SANDBOX(read),
+		SANDBOX("read", TEXTS, read),
 		.help = "Hidden paths that it may read",
 	},
 	{
-		.name = "write",
-		.type = FIELD_TEXTS,
-		.offset = SANDBOX(write),
+		SANDBOX("write", TEXTS, write),
 		.help = "Further paths that it may write",
 	},
 	{
-		.name = "sockets",
-		.type = FIELD_TEXTS,
-		.offset = SANDBOX(sockets),
+		SANDBOX("sockets", TEXTS, sockets),
 		.help = "Further unix sockets that it may reach",
 	},
 	{
-		.name = "hide",
-		.type = FIELD_TEXTS,
-		.offset = SANDBOX(hide),
+		SANDBOX("hide", TEXTS, hide),
 		.help = "Further paths to hide from it",
 	},
 	{
-		.name = "require",
-		.type = FIELD_BOOL,
-		.offset = SANDBOX(require),
+		SANDBOX("require", BOOL, require),
 		.fallback = "false",
 		.help = "Whether it starts only if both layers hold",
 	},
@@ -77,96 +65,70 @@ const struct record sandbox_record = {
 	.switchable = true,
 };
 
-#define ACTION(member) offsetof(struct action_config, member)
+#define ACTION(...) FIELD(struct action_config, __VA_ARGS__)
 static const struct field action_fields[] = {
 	{
-		.name = "key",
-		.type = FIELD_TEXT,
-		.offset = ACTION(key),
+		ACTION("key", TEXT, key),
 		.required = true,
 		.check = value_check_character,
 		.help = "One character that names it",
 	},
 	{
-		.name = "label",
-		.type = FIELD_TEXT,
-		.offset = ACTION(label),
+		ACTION("label", TEXT, label),
 		.required = true,
 		.help = "Its name in words",
 	},
 	{
-		.name = "command",
-		.type = FIELD_TEXT,
-		.offset = ACTION(command),
+		ACTION("command", TEXT, command),
 		.required = true,
 		.help = "Shell command",
 	},
 	{
-		.name = "confirm",
-		.type = FIELD_TEXT,
-		.offset = ACTION(confirm),
+		ACTION("confirm", TEXT, confirm),
 		.guarded = true,
 		.help = "Question that the user must agree to first",
 	},
 	{
-		.name = "pause_services",
-		.type = FIELD_TEXTS,
-		.offset = ACTION(pause_services),
+		ACTION("pause_services", TEXTS, pause_services),
 		.help = "Services to stop while it runs",
 	},
 	{
-		.name = "open_tunnel",
-		.type = FIELD_BOOL,
-		.offset = ACTION(open_tunnel),
+		ACTION("open_tunnel", BOOL, open_tunnel),
 		.fallback = "false",
 		.help = "Whether it needs the tunnel",
 	},
 	{
-		.name = "tty",
-		.type = FIELD_CHOICE,
-		.offset = ACTION(tty),
+		ACTION("tty", CHOICE, tty),
 		.help = "Give it a terminal, so that it can ask questions",
 	},
 	{
-		.name = "session",
-		.type = FIELD_BOOL,
-		.offset = ACTION(session),
+		ACTION("session", BOOL, session),
 		.fallback = "false",
 		.guarded = true,
 		.help = "Whether it needs a terminal",
 	},
 	{
-		.name = "env_files",
-		.type = FIELD_BOOL,
-		.offset = ACTION(env_files),
+		ACTION("env_files", BOOL, env_files),
 		.fallback = "true",
 		.help = "Whether it gets the variables of env_files",
 	},
 	{
-		.name = "args",
-		.type = FIELD_BOOL,
-		.offset = ACTION(args),
+		ACTION("args", BOOL, args),
 		.fallback = "false",
 		.help = "Whether the caller may give arguments, as \"$@\"",
 	},
 	{
-		.name = "timeout",
-		.type = FIELD_NUMBER,
-		.offset = ACTION(timeout_s),
+		ACTION("timeout", NUMBER, timeout_s),
 		.help = "Seconds after which it is stopped; 0 for never",
 	},
 	{
-		.name = "platform",
-		.type = FIELD_WORD,
-		.offset = ACTION(platform),
+		ACTION("platform", WORD, platform),
 		.words = platform_words,
 		.help = "The kind of device that it needs",
 	},
 	{
-		.name = "sandbox",
+		ACTION("sandbox", RECORD, sandbox),
 		.guarded = true,
-		.type = FIELD_RECORD,
-		.offset = ACTION(sandbox),
 		.record = &sandbox_record,
 		.help = "What it may reach beyond the default sandbox",
 	},
@@ -183,25 +145,19 @@ const struct record action_record = {
 	.size = sizeof(struct action_config),
 };
 
-#define INFRA(member) offsetof(struct infra_config, member)
+#define INFRA(...) FIELD(struct infra_config, __VA_ARGS__)
 static const struct field infra_fields[] = {
 	{
-		.name = "compose_file",
-		.type = FIELD_TEXT_OR_TEXTS,
-		.offset = INFRA(compose_files),
+		INFRA("compose_file", TEXT_OR_TEXTS, compose_files),
 		.required = true,
 		.help = "A Compose file, or a list of them",
 	},
 	{
-		.name = "services",
-		.type = FIELD_TEXTS,
-		.offset = INFRA(services),
+		INFRA("services", TEXTS, services),
 		.help = "Compose's services to start; by default, all",
 	},
 	{
-		.name = "engine",
-		.type = FIELD_WORD,
-		.offset = INFRA(engine),
+		INFRA("engine", WORD, engine),
 		.words = container_words,
 		.help = "By default, docker if it is installed",
 	},
@@ -212,12 +168,10 @@ static const struct record infra_record = {
 	.size = sizeof(struct infra_config),
 };
 
-#define LOGS(member) offsetof(struct logs_config, member)
+#define LOGS(...) FIELD(struct logs_config, __VA_ARGS__)
 static const struct field logs_fields[] = {
 	{
-		.name = "keep_days",
-		.type = FIELD_NUMBER,
-		.offset = LOGS(keep_days),
+		LOGS("keep_days", NUMBER, keep_days),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "7",
 		.min = 1,
@@ -225,9 +179,7 @@ static const struct field logs_fields[] = {
 		.help = "Days for which earlier runs are kept",
 	},
 	{
-		.name = "max_size",
-		.type = FIELD_SIZE,
-		.offset = LOGS(max_size),
+		LOGS("max_size", SIZE, max_size),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "500M",
 		.min = 1 << 20,
@@ -240,72 +192,56 @@ static const struct record logs_record = {
 	.size = sizeof(struct logs_config),
 };
 
-#define TUNNEL(member) offsetof(struct tunnel_config, member)
+#define TUNNEL(...) FIELD(struct tunnel_config, __VA_ARGS__)
 static const struct field tunnel_fields[] = {
 	{
-		.name = "enabled",
-		.type = FIELD_BOOL,
-		.offset = TUNNEL(enabled),
+		TUNNEL("enabled", BOOL, enabled),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "true",
 		.help = "False opens it only for actions",
 	},
 	{
-		.name = "local_port",
-		.type = FIELD_PORT,
-		.offset = TUNNEL(local_port),
+		TUNNEL("local_port", PORT, local_port),
 		.override = OVERRIDE_REPLACES,
 		.required = true,
 		.help = "Port to listen on",
 	},
 	{
-		.name = "remote_host",
-		.type = FIELD_TEXT,
-		.offset = TUNNEL(remote_host),
+		TUNNEL("remote_host", TEXT, remote_host),
 		.override = OVERRIDE_REPLACES,
 		.required = true,
 		.check = value_check_host,
 		.help = "Host to reach from ssh_host",
 	},
 	{
-		.name = "remote_port",
-		.type = FIELD_PORT,
-		.offset = TUNNEL(remote_port),
+		TUNNEL("remote_port", PORT, remote_port),
 		.override = OVERRIDE_REPLACES,
 		.required = true,
 		.help = "Port on that host",
 	},
 	{
-		.name = "ssh_host",
-		.type = FIELD_TEXT,
-		.offset = TUNNEL(ssh_host),
+		TUNNEL("ssh_host", TEXT, ssh_host),
 		.override = OVERRIDE_REPLACES,
 		.required = true,
 		.check = value_check_host,
 		.help = "Where ssh logs in",
 	},
 	{
-		.name = "keepalive_interval",
-		.type = FIELD_NUMBER,
-		.offset = TUNNEL(keepalive_interval_s),
+		TUNNEL("keepalive_interval", NUMBER, keepalive_interval_s),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "15",
 		.zero_means = 15,
 		.help = "Seconds between keepalives",
 	},
 	{
-		.name = "keepalive_max",
-		.type = FIELD_NUMBER,
-		.offset = TUNNEL(keepalive_max),
+		TUNNEL("keepalive_max", NUMBER, keepalive_max),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "3",
 		.zero_means = 3,
 		.help = "Missed keepalives that end a connection",
 	},
 	{
-		.name = "reconnect_cooldown",
-		.type = FIELD_NUMBER,
-		.offset = TUNNEL(reconnect_cooldown_s),
+		TUNNEL("reconnect_cooldown", NUMBER, reconnect_cooldown_s),
 		.override = OVERRIDE_REPLACES,
 		.fallback = "30",
 		.zero_means = 30,
@@ -318,50 +254,36 @@ static const struct record tunnel_record = {
 	.size = sizeof(struct tunnel_config),
 };
 
-#define AGENTS(member) offsetof(struct agents_config, member)
+#define AGENTS(...) FIELD(struct agents_config, __VA_ARGS__)
 static const struct field agents_fields[] = {
 	{
-		.name = "control",
-		.type = FIELD_WORD,
-		.offset = AGENTS(control),
+		AGENTS("control", WORD, control),
 		.words = verdict_words,
 		.help = "For requests with no rule of their own",
 	},
 	{
-		.name = "restart_service",
-		.type = FIELD_RULE,
-		.offset = AGENTS(rules[AGENT_RESTART_SERVICE]),
+		AGENTS("restart_service", RULE, rules[AGENT_RESTART_SERVICE]),
 		.help = "Services that agents may restart",
 	},
 	{
-		.name = "stop_service",
-		.type = FIELD_RULE,
-		.offset = AGENTS(rules[AGENT_STOP_SERVICE]),
+		AGENTS("stop_service", RULE, rules[AGENT_STOP_SERVICE]),
 		.help = "Services that agents may stop",
 	},
 	{
-		.name = "start_service",
-		.type = FIELD_RULE,
-		.offset = AGENTS(rules[AGENT_START_SERVICE]),
+		AGENTS("start_service", RULE, rules[AGENT_START_SERVICE]),
 		.help = "Services that agents may start",
 	},
 	{
-		.name = "request",
-		.type = FIELD_RULE,
-		.offset = AGENTS(rules[AGENT_REQUEST]),
+		AGENTS("request", RULE, rules[AGENT_REQUEST]),
 		.help = "Services to which agents may send more than GET and "
 			"HEAD",
 	},
 	{
-		.name = "send_input",
-		.type = FIELD_RULE,
-		.offset = AGENTS(rules[AGENT_SEND_INPUT]),
+		AGENTS("send_input", RULE, rules[AGENT_SEND_INPUT]),
 		.help = "Services at which agents may type; by default none",
 	},
 	{
-		.name = "run_action",
-		.type = FIELD_RULE,
-		.offset = AGENTS(rules[AGENT_RUN_ACTION]),
+		AGENTS("run_action", RULE, rules[AGENT_RUN_ACTION]),
 		.help = "Actions that agents may run",
 	},
 	{0},
@@ -371,103 +293,79 @@ static const struct record agents_record = {
 	.size = sizeof(struct agents_config),
 };
 
-#define CONFIG(member) offsetof(struct config, member)
+#define CONFIG(...) FIELD(struct config, __VA_ARGS__)
 static const struct field config_fields[] = {
 	{
-		.name = "name",
-		.type = FIELD_TEXT,
-		.offset = CONFIG(name),
+		CONFIG("name", TEXT, name),
 		.override = OVERRIDE_REPLACES,
 		.required = true,
 		.help = "The project's name",
 	},
 	{
-		.name = "services",
-		.type = FIELD_SERVICES,
-		.offset = CONFIG(services),
+		CONFIG("services", SERVICES, services),
 		.override = OVERRIDE_MERGES,
 		.required = true,
 		.record = &service_record,
 		.help = "Services by name",
 	},
 	{
-		.name = "actions",
-		.type = FIELD_ACTIONS,
-		.offset = CONFIG(actions),
+		CONFIG("actions", ACTIONS, actions),
 		.override = OVERRIDE_MERGES,
 		.record = &action_record,
 		.help = "Commands to run on request",
 	},
 	{
-		.name = "profiles",
-		.type = FIELD_PROFILES,
-		.offset = CONFIG(profiles),
+		CONFIG("profiles", PROFILES, profiles),
 		.override = OVERRIDE_MERGES,
 		.help = "Groups of services, for --profile",
 	},
 	{
-		.name = "env_files",
-		.type = FIELD_TEXTS,
-		.offset = CONFIG(env_files),
+		CONFIG("env_files", TEXTS, env_files),
 		.help = "Dotenv files for services and actions",
 	},
 	{
-		.name = "pre_command",
-		.type = FIELD_TEXT,
-		.offset = CONFIG(pre_command),
+		CONFIG("pre_command", TEXT, pre_command),
 		.override = OVERRIDE_REPLACES,
 		.keeps_empty = true,
 		.help = "Setup step before any service; empty for none",
 	},
 	{
-		.name = "pre_command_when",
-		.type = FIELD_WORD,
-		.offset = CONFIG(pre_command_when),
+		CONFIG("pre_command_when", WORD, pre_command_when),
 		.override = OVERRIDE_REPLACES,
 		.words = when_words,
 		.fallback = "always",
 		.help = "When the setup step runs",
 	},
 	{
-		.name = "infra",
-		.type = FIELD_RECORD,
-		.offset = CONFIG(infra),
+		CONFIG("infra", RECORD, infra),
 		.override = OVERRIDE_REPLACES,
 		.record = &infra_record,
 		.guarded = true,
 		.help = "Containers to bring up first",
 	},
 	{
-		.name = "tunnel",
-		.type = FIELD_RECORD,
-		.offset = CONFIG(tunnel),
+		CONFIG("tunnel", RECORD, tunnel),
 		.override = OVERRIDE_MERGES,
 		.record = &tunnel_record,
 		.guarded = true,
 		.help = "A port forwarded over ssh",
 	},
 	{
-		.name = "logs",
-		.type = FIELD_RECORD,
-		.offset = CONFIG(logs),
+		CONFIG("logs", RECORD, logs),
 		.override = OVERRIDE_MERGES,
 		.implied = true,
 		.record = &logs_record,
 		.help = "How much of the logs' history is kept",
 	},
 	{
-		.name = "agents",
-		.type = FIELD_RECORD,
-		.offset = CONFIG(agents),
+		CONFIG("agents", RECORD, agents),
 		.record = &agents_record,
 		.guarded = true,
 		.help = "What agents may do",
 	},
 	{
-		.name = "sandbox",
+		CONFIG("sandbox", RECORD, sandbox),
 		.guarded = true,
-		.type = FIELD_RECORD,
-		.offset = CONFIG(sandbox),
 		.override = OVERRIDE_REPLACES,
 		.record = &sandbox_record,
 		.help = "What every command may reach beyond the default "

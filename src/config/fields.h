@@ -59,6 +59,11 @@ struct field {
 	bool (*check)(const char *text, struct error *err);
 };
 
+/* Begins a field: its key, its type, and the member of a struct that has it. */
+#define FIELD(model, key, of_type, member)      \
+	.name = (key), .type = FIELD_##of_type, \
+	.offset = offsetof(model, member)
+
 struct record {
 	const struct field *fields;
 	size_t size;
