@@ -90,7 +90,7 @@ const char *journal_cause_name(enum journal_cause cause);
 /* Appends "exit code 1" or "signal 9 (SIGKILL), out of memory". */
 void journal_describe_exit(struct buf *out, const struct journal_event *exit);
 
-/* An automatic restart mends nothing. */
+/* An automatic restart clears no errors. */
 static inline bool
 journal_cause_is_automatic(enum journal_cause cause)
 {
@@ -99,7 +99,7 @@ journal_cause_is_automatic(enum journal_cause cause)
 
 /* Whether the errors before it are no longer current. */
 static inline bool
-journal_event_mends(const struct journal_event *event)
+journal_event_clears_errors(const struct journal_event *event)
 {
 	return event->type == JOURNAL_RELOAD || event->type == JOURNAL_REMOVE ||
 	       (event->type == JOURNAL_START && event->cause != CAUSE_UNKNOWN &&

@@ -12,10 +12,10 @@
 #define END ((struct log_position){{UINT32_MAX, 0}, 0})
 
 /* What one log's journal says. */
-struct standing {
+struct log_events {
 	struct journal journal;
-	struct log_position mended; /* errors before it are earlier ones */
-	int64_t mended_us;
+	struct log_position cleared; /* errors before it are earlier ones */
+	int64_t cleared_us;
 	bool unsure;
 	struct stopping {
 		struct log_position from, to;
@@ -24,10 +24,10 @@ struct standing {
 };
 
 static void
-standing_free(struct standing *standing)
+log_events_free(struct log_events *events)
 {
-	journal_free(&standing->journal);
-	free(standing->stops);
+	journal_free(&events->journal);
+	free(events->stops);
 }
 
 static struct log_position
@@ -37,23 +37,22 @@ run_start(uint32_t run)
 }
 
 static void
-mend(struct standing *standing, struct log_position at, int64_t time_us)
+clear_errors(struct log_events *events, struct log_position at, int64_t time_us)
 {
-	if (log_position_compare(at, standing->mended) >= 0) {
-		standing->mended = at;
-		standing->mended_us = time_us;
+	if (log_position_compare(at, events->cleared) >= 0) {
+		events->cleared = at;
+		events->cleared_us = time_us;
 	}
 }
 
 /* A stop lasts until the program is reloaded, or else to the end of its run. */
 static void
-read_events(struct standing *standing)
+read_events(struct log_events *events)
 {
 	struct stopping *open = NULL;
 
-	for (size_t i = 0; i < standing->journal.count; i++) {
-		const struct journal_event *event =
-			&standing->journal.events[i];
+	for (size_t i = 0; i < events->journal.count; i++) {
+		const struct journal_event *event = &events->journal.events[i];
 
 		if (open != NULL &&
 		    log_position_compare(event->at, open->to) >= 0)
@@ -61,14 +60,13 @@ read_events(struct standing *standing)
 		if (open != NULL && event->type == JOURNAL_RELOAD)
 			steal(&open)->to = event->at;
 		if (open == NULL && event->type == JOURNAL_STOP) {
-			open = array_push(standing->stops,
-			                  standing->stop_count);
+			open = array_push(events->stops, events->stop_count);
 			*open = (struct stopping){
 				event->at,
 				run_start(event->at.segment.run + 1)};
 		}
-		if (journal_event_mends(event))
-			mend(standing, event->at, event->time_us);
+		if (journal_event_clears_errors(event))
+			clear_errors(events, event->at, event->time_us);
 	}
 }
 
@@ -87,7 +85,7 @@ start_of(const struct journal *journal, uint32_t run)
  * counts the automatic restarts that led to the latest run.
  */
 static void
-judge_unknown_starts(struct standing *standing, const struct error_scope *scope,
+judge_unknown_starts(struct log_events *events, const struct error_scope *scope,
                      const struct history *history)
 {
 	const struct service_status *service =
@@ -95,17 +93,17 @@ judge_unknown_starts(struct standing *standing, const struct error_scope *scope,
 	int64_t restarts = service != NULL ? service->restarts : 0;
 	uint32_t run = history->latest_run;
 
-	for (size_t i = history->count; run > standing->mended.segment.run;) {
+	for (size_t i = history->count; run > events->cleared.segment.run;) {
 		const struct journal_event *start =
-			start_of(&standing->journal, run);
+			start_of(&events->journal, run);
 
-		standing->unsure |= start == NULL && history->stored &&
-		                    (i < history->count ||
-		                     !history->segments[i - 1].foreign ||
-		                     standing->journal.count == 0);
+		events->unsure |= start == NULL && history->stored &&
+		                  (i < history->count ||
+		                   !history->segments[i - 1].foreign ||
+		                   events->journal.count == 0);
 		if ((start == NULL || start->cause == CAUSE_UNKNOWN) &&
 		    history->latest_run - run >= restarts)
-			mend(standing, run_start(run), 0);
+			clear_errors(events, run_start(run), 0);
 		while (i > 0 && history->segments[i - 1].id.run >= run)
 			i--;
 		run = i > 0 ? history->segments[i - 1].id.run : 0;
@@ -114,11 +112,11 @@ judge_unknown_starts(struct standing *standing, const struct error_scope *scope,
 
 /* Its service was renamed or is lazy, or its action has not run since. */
 static bool
-predates_session(const struct standing *standing,
+predates_session(const struct log_events *events,
                  const struct error_scope *scope, const struct history *history)
 {
 	const struct journal_event *start =
-		start_of(&standing->journal, history->latest_run);
+		start_of(&events->journal, history->latest_run);
 	const struct segment *last = &history->segments[history->count - 1];
 
 	if (start != NULL && start->cause != CAUSE_UNKNOWN)
@@ -150,22 +148,22 @@ add_stretch(struct error_period *period, struct log_file *log, size_t from,
 
 /* *next is the first stop that does not end before the segment. */
 static void
-add_stretches(struct error_scope *scope, const struct standing *standing,
+add_stretches(struct error_scope *scope, const struct log_events *events,
               struct log_file *log, size_t *next)
 {
-	size_t mended = offset_in(log, standing->mended);
+	size_t cleared = offset_in(log, events->cleared);
 	size_t from = timeline_offset_since(log, scope->query->since_us);
 
 	for (;; ++*next) {
-		struct stopping stop = *next < standing->stop_count
-		                               ? standing->stops[*next]
+		struct stopping stop = *next < events->stop_count
+		                               ? events->stops[*next]
 		                               : (struct stopping){END, END};
 		size_t to = offset_in(log, stop.from);
 
 		if (!scope->query->current_only)
 			add_stretch(&scope->earlier, log, from,
-			            MIN(to, mended));
-		add_stretch(&scope->current, log, MAX(from, mended), to);
+			            MIN(to, cleared));
+		add_stretch(&scope->current, log, MAX(from, cleared), to);
 		if (segment_id_compare(stop.to.segment, log->run.id) > 0)
 			return;
 		from = MAX(from, offset_in(log, stop.to));
@@ -173,12 +171,12 @@ add_stretches(struct error_scope *scope, const struct standing *standing,
 }
 
 static void
-add_crash(struct error_scope *scope, const struct standing *standing,
+add_crash(struct error_scope *scope, const struct log_events *events,
           const struct journal_event *exit, const struct scan_range *range)
 {
-	int order = log_position_compare(exit->at, standing->mended);
+	int order = log_position_compare(exit->at, events->cleared);
 	bool current = order > 0 ||
-	               (order == 0 && exit->time_us >= standing->mended_us);
+	               (order == 0 && exit->time_us >= events->cleared_us);
 	struct error_period *period =
 		current ? &scope->current : &scope->earlier;
 
@@ -192,13 +190,13 @@ add_crash(struct error_scope *scope, const struct standing *standing,
 
 /* A crash goes with the last segment of its run that has output before it. */
 static void
-add_crashes(struct error_scope *scope, const struct standing *standing,
+add_crashes(struct error_scope *scope, const struct log_events *events,
             size_t first)
 {
 	const struct scan_range *ranges = scope->logs.ranges;
 
-	for (size_t i = 0, at = first; i < standing->journal.count; i++) {
-		const struct journal_event *exit = &standing->journal.events[i];
+	for (size_t i = 0, at = first; i < events->journal.count; i++) {
+		const struct journal_event *exit = &events->journal.events[i];
 		uint32_t run = exit->at.segment.run;
 
 		if (exit->type != JOURNAL_EXIT || !exit->crashed ||
@@ -209,21 +207,21 @@ add_crashes(struct error_scope *scope, const struct standing *standing,
 		        offset_in(ranges[at + 1].log, exit->at) > 0))
 			at++;
 		if (ranges[at].log->run.id.run == run)
-			add_crash(scope, standing, exit, &ranges[at]);
+			add_crash(scope, events, exit, &ranges[at]);
 	}
 }
 
 static void
-note_limits(struct error_scope *scope, const struct standing *standing,
+note_limits(struct error_scope *scope, const struct log_events *events,
             size_t first)
 {
 	for (size_t i = first; i < scope->logs.count; i++) {
 		struct log_file *log = scope->logs.ranges[i].log;
 
-		if (standing->unsure || standing->journal.damaged)
+		if (events->unsure || events->journal.damaged)
 			scope->unsure = log->stem;
 		if (log->after_gap &&
-		    segment_id_compare(log->run.id, standing->mended.segment) >
+		    segment_id_compare(log->run.id, events->cleared.segment) >
 		            0 &&
 		    timeline_start(log) >= scope->query->since_us)
 			scope->pruned = log->stem;
@@ -235,26 +233,25 @@ choose(struct log_set *set, struct history *history, void *arg,
        struct error *err)
 {
 	struct error_scope *scope = arg;
-	CLEANUP(standing_free) struct standing standing = {0};
+	CLEANUP(log_events_free) struct log_events events = {0};
 	size_t first = set->count, next_stop = 0;
 
 	if (history->stored)
-		standing.journal =
-			journal_read(history->project, history->stem);
-	read_events(&standing);
-	judge_unknown_starts(&standing, scope, history);
-	if (predates_session(&standing, scope, history))
-		mend(&standing, END, 0);
+		events.journal = journal_read(history->project, history->stem);
+	read_events(&events);
+	judge_unknown_starts(&events, scope, history);
+	if (predates_session(&events, scope, history))
+		clear_errors(&events, END, 0);
 	if (!log_set_add(set, history,
-	                 scope->query->current_only ? standing.mended.segment
+	                 scope->query->current_only ? events.cleared.segment
 	                                            : (struct segment_id){0},
 	                 err))
 		return false;
 	for (size_t i = first; i < set->count; i++)
-		add_stretches(scope, &standing, set->ranges[i].log, &next_stop);
+		add_stretches(scope, &events, set->ranges[i].log, &next_stop);
 	if (set->count > first)
-		add_crashes(scope, &standing, first);
-	note_limits(scope, &standing, first);
+		add_crashes(scope, &events, first);
+	note_limits(scope, &events, first);
 	return true;
 }
 

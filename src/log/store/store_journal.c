@@ -51,15 +51,16 @@ is_needed(const struct store_log *log, const struct journal *journal,
 }
 
 /*
- * What mended the earlier errors stays even if its run does not, or those of a
+ * What cleared the earlier errors stays even if its run does not, or those of a
  * retained run before it would seem current.
  */
 static size_t
-last_mending(const struct journal *journal)
+last_clearing(const struct journal *journal)
 {
 	size_t index = journal->count;
 
-	while (index-- > 0 && !journal_event_mends(&journal->events[index]))
+	while (index-- > 0 &&
+	       !journal_event_clears_errors(&journal->events[index]))
 		continue;
 	return index;
 }
@@ -71,10 +72,10 @@ compact(struct store_log *log, int dir)
 		journal_read(&log->store->files, log->stem);
 	auto_error struct error err = {0};
 	auto_buf struct buf text = {0};
-	size_t mending = last_mending(&journal);
+	size_t clearing = last_clearing(&journal);
 
 	for (size_t i = 0; i < journal.count; i++)
-		if (i == mending || is_needed(log, &journal, i))
+		if (i == clearing || is_needed(log, &journal, i))
 			journal_encode(&text, &journal.events[i]);
 	unlinkat(dir, NAME_DRAFT, 0);
 
