@@ -8,7 +8,6 @@
 #include "atlas/base/json.h"
 #include "atlas/project/files.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -212,16 +211,12 @@ install_in_place(int dir)
 static bool
 has_modules(int dir)
 {
-	int fd = openat(dir, MODULES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *modules = fd >= 0 ? fdopendir(fd) : NULL;
-	const struct dirent *entry;
+	auto_dir DIR *modules = dir_open_at(dir, MODULES);
 
-	if (modules == NULL)
-		return false;
-	while ((entry = readdir(modules)) != NULL && entry->d_name[0] == '.')
-		continue;
-	closedir(modules);
-	return entry != NULL;
+	DIR_FOREACH(entry, modules)
+		if (entry->d_name[0] != '.')
+			return true;
+	return false;
 }
 
 /* A failed install may touch node_modules, so its own time comes last. */

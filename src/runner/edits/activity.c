@@ -101,15 +101,13 @@ identify(struct activity *activity, struct observed_process *process,
          const char *root)
 {
 	pid_t pid = process->member.pid;
-	auto_free char *link = xasprintf("/proc/%d/exe", (int)pid);
+	auto_free char *path = process_link(pid, "exe");
 	auto_buf struct buf command = {0};
-	char path[PATH_MAX];
-	ssize_t len = readlink(link, path, sizeof(path) - 1);
 	struct span word, words;
 
-	path[MAX(len, 0)] = '\0';
 	process->helper = is_helper(process->member.stat.name);
-	activity->languages |= language_of_program(path, root);
+	activity->languages |=
+		language_of_program(path != NULL ? path : "", root);
 	process_read(pid, "cmdline", &command);
 	for (words = buf_span(&command); span_split(&words, '\0', &word);)
 		if (span_ends(word, "/vite") || span_ends(word, "/vite.js"))
