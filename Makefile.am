@@ -35,7 +35,6 @@ atlas_SOURCES = \
 	src/cli/commands/cmd_status.c \
 	src/cli/complete.c \
 	src/cli/detach.c \
-	src/cli/listen.c \
 	src/cli/log_lines.c \
 	src/cli/main.c \
 	src/cli/print.c \
@@ -50,15 +49,12 @@ atlas_compose_SOURCES = \
 atlas_dashboard_CPPFLAGS = $(AM_CPPFLAGS) $(CURSES_CFLAGS)
 atlas_dashboard_LDADD = libatlas.a $(CORE_LIBS) $(CURSES_LIBS)
 atlas_dashboard_SOURCES = \
-	src/dashboard/bindings.c \
 	src/dashboard/dashboard.c \
 	src/dashboard/dashboard_main.c \
 	src/dashboard/dialog.c \
 	src/dashboard/draw.c \
-	src/dashboard/handover.c \
 	src/dashboard/keys.c \
 	src/dashboard/pane.c \
-	src/dashboard/runner_client.c \
 	src/dashboard/screen.c \
 	src/dashboard/service_table.c
 
@@ -98,7 +94,6 @@ libatlas_a_SOURCES = \
 	src/base/span.c \
 	src/base/spawn.c \
 	src/base/stream/line_reader.c \
-	src/base/stream/stdout_queue.c \
 	src/base/stream/write_queue.c \
 	src/base/subprocess.c \
 	src/base/text/ascii.c \
@@ -122,7 +117,6 @@ libatlas_a_SOURCES = \
 	src/config/dotenv.c \
 	src/config/fields.c \
 	src/config/fields_service.c \
-	src/config/guess.c \
 	src/config/import/cargo.c \
 	src/config/import/compose_infra.c \
 	src/config/import/django.c \
@@ -151,7 +145,6 @@ libatlas_a_SOURCES = \
 	src/config/merge.c \
 	src/config/needs.c \
 	src/config/order.c \
-	src/config/port_text.c \
 	src/config/ports.c \
 	src/config/ready_log.c \
 	src/config/schema.c \
@@ -193,7 +186,6 @@ libatlas_a_SOURCES = \
 	src/engine/upstream.c \
 	src/engine/variable_search.c \
 	src/front/catalog_methods.c \
-	src/front/confirm.c \
 	src/front/diagnostics.c \
 	src/front/dispatch.c \
 	src/front/http/connection.c \
@@ -233,7 +225,6 @@ libatlas_a_SOURCES = \
 	src/log/level/phrases.c \
 	src/log/level/signature.c \
 	src/log/level/trace.c \
-	src/log/level/trace_signature.c \
 	src/log/mask/mask_allowlist.c \
 	src/log/mask/mask_below.c \
 	src/log/mask/mask_by_shape.c \
@@ -259,7 +250,6 @@ libatlas_a_SOURCES = \
 	src/log/query/failures.c \
 	src/log/query/follow_query.c \
 	src/log/query/log_names.c \
-	src/log/query/log_page.c \
 	src/log/query/log_record.c \
 	src/log/query/log_set.c \
 	src/log/query/log_unread.c \
@@ -282,7 +272,6 @@ libatlas_a_SOURCES = \
 	src/log/search/teddy_narrow.c \
 	src/log/search/teddy_wide.c \
 	src/log/search/where.c \
-	src/log/store/block_cache.c \
 	src/log/store/block_index.c \
 	src/log/store/date.c \
 	src/log/store/history.c \
@@ -346,7 +335,6 @@ libatlas_a_SOURCES = \
 	src/reader/wait.c \
 	src/reader/wait_lines.c \
 	src/reader/wait_outcome.c \
-	src/reader/wait_ready.c \
 	src/reader/wait_result.c \
 	src/runner/action.c \
 	src/runner/adhoc.c \

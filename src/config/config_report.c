@@ -1,7 +1,10 @@
 #include "config/config_report.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
 #include "atlas/base/utf8.h"
 #include "atlas/project/names.h"
+
+#include <sys/param.h>
 
 #define NAME_MAX_BYTES 32
 #define NAME_MAX_DIGITS 2
@@ -11,6 +14,8 @@ struct origin {
 	const struct place *place;
 	struct origin *older;
 };
+
+#define GUESS_MAX_BYTES 64
 
 void
 report_free(struct report *report)
@@ -185,15 +190,84 @@ report_name(const char *text)
 
 	for (size_t i = 0; text[i] != '\0'; i++) {
 		char c = text[i];
-		bool digit = c >= '0' && c <= '9', upper = c >= 'A' && c <= 'Z';
-		bool lower = (c >= 'a' && c <= 'z') || (c & 0x80) != 0;
+		bool plain =
+			ascii_is(c, ASCII_NAME) || c == ' ' || (c & 0x80) != 0;
 
-		digits += digit;
-		humps += upper && i > 0 && text[i - 1] >= 'a';
-		if (!(digit || upper || lower || strchr("_-. ", c) != NULL) ||
-		    i == NAME_MAX_BYTES || digits > NAME_MAX_DIGITS ||
+		digits += ascii_is(c, ASCII_DIGIT);
+		humps +=
+			ascii_is(c, ASCII_UPPER) && i > 0 && text[i - 1] >= 'a';
+		if (!plain || i == NAME_MAX_BYTES || digits > NAME_MAX_DIGITS ||
 		    humps > 2)
 			return "...";
 	}
 	return text;
+}
+
+/* Ignoring case, and counting two swapped neighbours as one edit. */
+static size_t
+edit_distance(struct span a, struct span b)
+{
+	size_t rows[3][GUESS_MAX_BYTES + 1];
+
+	for (size_t i = 0; i <= a.len; i++) {
+		size_t *row = rows[i % 3];
+		const size_t *above = rows[(i + 2) % 3];
+
+		for (size_t j = 0; j <= b.len; j++) {
+			if (i == 0 || j == 0) {
+				row[j] = i + j;
+				continue;
+			}
+
+			bool differ = ascii_lower(a.data[i - 1]) !=
+			              ascii_lower(b.data[j - 1]);
+			row[j] = MIN(above[j - 1] + differ,
+			             MIN(above[j], row[j - 1]) + 1);
+			if (i > 1 && j > 1 && a.data[i - 1] == b.data[j - 2] &&
+			    a.data[i - 2] == b.data[j - 1])
+				row[j] = MIN(row[j],
+				             rows[(i + 1) % 3][j - 2] + 1);
+		}
+	}
+	return rows[a.len % 3][b.len];
+}
+
+void
+guess_consider(struct guess *guess, const char *known)
+{
+	struct span a = {guess->unknown,
+	                 strnlen(guess->unknown, GUESS_MAX_BYTES + 1)};
+	struct span b = {known, strnlen(known, GUESS_MAX_BYTES + 1)};
+	size_t limit = MAX(1, MIN(a.len / 3, 3));
+	size_t longer = MAX(a.len, b.len);
+
+	if (longer > GUESS_MAX_BYTES || longer - MIN(a.len, b.len) > limit)
+		return;
+
+	size_t same = 0;
+	while (same < a.len && a.data[same] == b.data[same])
+		same++;
+
+	size_t distance = edit_distance(span_skip(a, same), span_skip(b, same));
+	if (distance <= limit &&
+	    (guess->best == NULL || distance < guess->distance)) {
+		guess->best = known;
+		guess->distance = distance;
+	}
+}
+
+const char *
+guess_name(const struct guess *guess)
+{
+	return guess->best != NULL ? guess->unknown
+	                           : report_name(guess->unknown);
+}
+
+const char *
+guess_hint(struct report *report, const struct guess *guess)
+{
+	if (guess->best == NULL)
+		return "";
+	return arena_printf(&report->arena, " (did you mean '%s'?)",
+	                    guess->best);
 }

@@ -73,4 +73,19 @@ struct text_list report_warnings(const struct report *report,
 /* The text if it looks like a name rather than a secret, else "...". */
 const char *report_name(const char *text);
 
+/* Finds the known name that an unknown one was meant to be. */
+struct guess {
+	const char *unknown;
+	const char *best;
+	size_t distance;
+};
+
+void guess_consider(struct guess *guess, const char *known);
+
+/* The unknown name, if it is safe to show. */
+const char *guess_name(const struct guess *guess);
+
+/* " (did you mean 'x'?)" or "". */
+const char *guess_hint(struct report *report, const struct guess *guess);
+
 #endif

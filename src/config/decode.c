@@ -1,8 +1,8 @@
 #include "atlas/base/buf.h"
 #include "atlas/config/ready_log.h"
 #include "atlas/project/names.h"
+#include "config/config_report.h"
 #include "config/fields.h"
-#include "config/guess.h"
 #include "config/stages.h"
 #include "config/values.h"
 

@@ -2,7 +2,7 @@
 #include "atlas/config/config.h"
 #include "atlas/log/pattern.h"
 #include "atlas/project/names.h"
-#include "config/guess.h"
+#include "config/config_report.h"
 #include "config/stages.h"
 
 #include <strings.h>

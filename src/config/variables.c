@@ -1,9 +1,9 @@
 #include "atlas/config/variables.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/ascii.h"
+#include "atlas/config/ports.h"
 #include "atlas/project/names.h"
 #include "config/config_report.h"
-#include "config/port_text.h"
 
 #define MAX_NESTING 16 /* of ${A:-${B:-...}} */
 

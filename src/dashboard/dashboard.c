@@ -2,11 +2,12 @@
 #include "dashboard/dashboard.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/json.h"
+#include "atlas/base/line_reader.h"
 #include "atlas/privsep/viewer.h"
 #include "atlas/project/wire.h"
 #include "dashboard/dashboard_broker.h"
 #include "dashboard/draw.h"
-#include "dashboard/handover.h"
 #include "dashboard/keys.h"
 
 #include <inttypes.h>
@@ -14,6 +15,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
+#include <termios.h>
 
 #define FRAME_MS 50
 #define NOTICE_MS 6000
@@ -29,6 +31,9 @@ enum {
 	WATCH_REQUESTS,
 	WATCH_COUNT = WATCH_REQUESTS + DASHBOARD_REQUESTS_MAX,
 };
+
+/* The snapshot is one line, with the recent output of every service. */
+#define LINE_MAX_BYTES (128 << 20)
 
 void
 dashboard_notify(struct dashboard *dashboard, enum style style,
@@ -61,6 +66,41 @@ dashboard_enter(struct dashboard *dashboard, enum mode mode)
 	dashboard->dialog_top = 0;
 }
 
+/* Connects and sends one request as the human caller. args may be NULL. */
+static bool
+runner_client_open(struct runner_client *client, const char *cmd, json_t *args,
+                   struct error *err)
+{
+	*client = (struct runner_client){
+		.fd = dashboard_broker_request(cmd, args, err),
+		.input.max = LINE_MAX_BYTES};
+	return client->fd >= 0;
+}
+
+static void
+runner_client_close(struct runner_client *client)
+{
+	cleanup_close(&client->fd);
+	line_reader_free(&client->input);
+}
+
+/* Reads what has come. False once the connection has ended. */
+static bool
+runner_client_fill(struct runner_client *client, struct error *err)
+{
+	if (client->input.discarding)
+		return error_set(err, "atlas dev sent a line that is too long");
+	return line_reader_fill(&client->input, client->fd) ||
+	       error_set(err, "atlas dev closed the connection");
+}
+
+/* The next whole line, valid until the next call. */
+static bool
+runner_client_line(struct runner_client *client, struct span *line)
+{
+	return line_reader_next(&client->input, line) == LINE_READ_WHOLE;
+}
+
 void
 dashboard_request(struct dashboard *dashboard, const char *cmd, json_t *args)
 {
@@ -90,6 +130,64 @@ read_reply(struct dashboard *dashboard, struct runner_client *request)
 	if (err.text != NULL)
 		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
 	runner_client_close(request);
+}
+
+/* Leaves time to read why a session failed. */
+static void
+await_enter(const struct dashboard *dashboard)
+{
+	struct pollfd watched[] = {
+		{.fd = STDIN_FILENO, .events = POLLIN},
+		{.fd = dashboard->signals, .events = POLLIN}};
+
+	fputs("\nPress Enter to return to the dashboard. ", stdout);
+	fflush(stdout);
+	poll(watched, ARRAY_LEN(watched), -1);
+	tcflush(STDIN_FILENO, TCIFLUSH);
+}
+
+int
+dashboard_hand_over(struct dashboard *dashboard, enum launch what,
+                    const char *operand)
+{
+	auto_error struct error err = {0};
+	sigset_t signals;
+
+	screen_leave();
+
+	int status = dashboard_broker_run(what, operand, &err);
+
+	/* A key that made a signal was meant for the command alone. */
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGQUIT);
+	while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
+		continue;
+	if (status != 0 && err.text == NULL)
+		await_enter(dashboard);
+	screen_enter();
+	if (err.text != NULL)
+		dashboard_notify(dashboard, STYLE_BAD, "%s", err.text);
+	return err.text != NULL ? -1 : status;
+}
+
+/* Leaves the screen for a session action. Its outcome becomes a notice. */
+static void
+handover_session(struct dashboard *dashboard, const json_t *action)
+{
+	const char *label = json_get_string(action, "label");
+	/* atlas run reads the file anew, which may have gained a question. */
+	int status = dashboard_hand_over(dashboard,
+	                                 action_question(action) != NULL
+	                                         ? LAUNCH_RUN_AGREED
+	                                         : LAUNCH_RUN,
+	                                 json_get_string(action, "key"));
+
+	if (status > 0)
+		dashboard_notify(dashboard, STYLE_BAD,
+		                 "%s ended with status %d.", label, status);
+	else if (status == 0)
+		dashboard_notify(dashboard, STYLE_GOOD, "%s has ended.", label);
 }
 
 void

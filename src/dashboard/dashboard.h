@@ -2,9 +2,10 @@
 #ifndef ATLAS_DASHBOARD_DASHBOARD_H
 #define ATLAS_DASHBOARD_DASHBOARD_H
 
+#include "atlas/base/line_reader.h"
 #include "dashboard/audit_tail.h"
+#include "dashboard/dashboard_broker.h"
 #include "dashboard/dashboard_model.h"
-#include "dashboard/runner_client.h"
 #include "dashboard/screen.h"
 #include "dashboard/view.h"
 
@@ -31,6 +32,12 @@ enum ending {
 	ENDING_STOP_ALL,
 	ENDING_STOPPED, /* by somebody else */
 	ENDING_LOST,
+};
+
+/* A connection to the runner, which never blocks. */
+struct runner_client {
+	int fd; /* -1 while closed */
+	struct line_reader input;
 };
 
 struct dashboard {
@@ -75,6 +82,13 @@ void dashboard_enter(struct dashboard *dashboard, enum mode mode);
 /* Sends a request, whose refusal will be a notice. args is consumed. */
 void dashboard_request(struct dashboard *dashboard, const char *cmd,
                        json_t *args);
+
+/*
+ * Lends the terminal to an atlas command, and returns its status. A failure to
+ * run it becomes a notice.
+ */
+int dashboard_hand_over(struct dashboard *dashboard, enum launch what,
+                        const char *operand);
 
 /* Runs the action with the user's yes: in the runner, or on this terminal. */
 void dashboard_run(struct dashboard *dashboard, const json_t *action);

@@ -1,8 +1,8 @@
 /* The boxes that ask or explain. */
 #include "atlas/base/alloc.h"
 #include "atlas/base/cells.h"
-#include "dashboard/bindings.h"
 #include "dashboard/draw.h"
+#include "dashboard/keys.h"
 
 #define TEXT_MAX_WIDTH 66
 #define PADDING 3 /* on each side, the frame included */

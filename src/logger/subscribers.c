@@ -2,8 +2,8 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/json.h"
-#include "atlas/base/stdout_queue.h"
 #include "atlas/base/utf8.h"
+#include "atlas/base/write_queue.h"
 #include "logger/assemble.h"
 
 #include <inttypes.h>

@@ -50,4 +50,20 @@ void write_queue_drain(struct write_queue *queue, int wait_ms);
 /* Drops what is queued and all that follows. */
 void write_queue_break(struct write_queue *queue);
 
+/* Writes to a standard stream without ever waiting for its reader. */
+struct stdout_queue {
+	struct write_queue out;
+	bool dropping;
+};
+
+void stdout_queue_init(struct stdout_queue *queue, struct event_base *loop,
+                       int fd);
+
+/* Gives a slow reader a last moment. Call before fd is replaced. */
+void stdout_queue_finish(struct stdout_queue *queue);
+void stdout_queue_free(struct stdout_queue *queue);
+
+/* Lines are left out while the reader is too far behind. */
+void stdout_queue_write(struct stdout_queue *queue, struct span lines);
+
 #endif

@@ -2,10 +2,12 @@
 #include "atlas/base/alloc.h"
 #include "atlas/control/control.h"
 #include "atlas/engine/engine.h"
+#include "atlas/front/http.h"
+#include "atlas/front/server.h"
 #include "atlas/front/stdio.h"
 #include "atlas/reader/reader.h"
+#include "cli/command.h"
 #include "cli/commands.h"
-#include "cli/listen.h"
 
 #include <stdio.h>
 
@@ -35,7 +37,17 @@ static const struct flag flags[] = {
 	{.name = "toolsets",
          .value = "GROUP,...",
          .help = "offer only these groups of the engine's tools"},
-	LISTEN_FLAGS,
+	{.name = "listen",
+         .value = "ADDRESS",
+         .help = "serve HTTP on HOST:PORT or unix:PATH, not stdio"},
+	{.name = "no-auth",
+         .help = "ask for no token (loopback and unix sockets only)"},
+	{.name = "allow-host",
+         .value = "NAME",
+         .help = "answer to this public host name too; repeatable"},
+	{.name = "allow-origin",
+         .value = "URL",
+         .help = "accept requests from this origin too; repeatable"},
 	{0},
 };
 
@@ -48,6 +60,9 @@ static const struct {
 	{"no-mask", false},
 	{"toolsets", true},
 };
+
+static const char *const listen_only[] = {"no-auth", "allow-host",
+                                          "allow-origin"};
 
 static char *
 take_secret(char *exposed)
@@ -137,6 +152,79 @@ check_usage(const struct invocation *invocation, struct error *err)
 	return confirm == NULL || strcmp(confirm, "agent") == 0 ||
 	       strcmp(confirm, "user") == 0 ||
 	       error_set(err, "--confirm takes agent or user");
+}
+
+static bool
+check_identity(const struct invocation *invocation, struct error *err)
+{
+	bool has_file = flag_given(invocation, "token-file");
+	bool has_token = flag_given(invocation, "token");
+	bool no_auth = flag_given(invocation, "no-auth");
+
+	if (flag_given(invocation, "server") &&
+	    (has_token || has_file || no_auth))
+		return error_set(
+			err,
+			"--%s cannot be used with --listen and "
+			"--server: the engine judges each caller's own "
+			"credential",
+			has_token  ? "token"
+			: has_file ? "token-file"
+				   : "no-auth");
+	if (has_token)
+		return error_set(err, "--token cannot be used with --listen; "
+		                      "use --token-file");
+	if (has_file && no_auth)
+		return error_set(err, "--token-file cannot be used with "
+		                      "--no-auth");
+	return true;
+}
+
+/* Fails on a usage error, with or without --listen. */
+static bool
+listen_check(const struct invocation *invocation, struct error *err)
+{
+	if (flag_given(invocation, "listen"))
+		return check_identity(invocation, err);
+	for (size_t i = 0; i < ARRAY_LEN(listen_only); i++)
+		if (flag_given(invocation, listen_only[i]))
+			return error_set(err, "--%s needs --listen",
+			                 listen_only[i]);
+	return true;
+}
+
+static void
+collect(const struct invocation *invocation, const char *flag,
+        const char ***values, size_t *count)
+{
+	const char *value;
+
+	for (size_t next = 0; (value = flag_next(invocation, flag, &next));)
+		*array_push(*values, *count) = value;
+}
+
+/*
+ * Serves until a signal comes. Returns an exit status only if it cannot.
+ * subject is what the line that tells the address says is served.
+ */
+static int
+listen_serve(const struct invocation *invocation, struct server *server,
+             const char *subject, struct error *err)
+{
+	struct http_options options = {
+		.address = flag_value(invocation, "listen"),
+		.token_file = flag_value(invocation, "token-file"),
+		.no_auth = flag_given(invocation, "no-auth"),
+		.engine_authenticates = flag_given(invocation, "server"),
+	};
+
+	collect(invocation, "allow-host", &options.hosts, &options.host_count);
+	collect(invocation, "allow-origin", &options.origins,
+	        &options.origin_count);
+	http_serve(server, &options, subject, err);
+	free(options.hosts);
+	free(options.origins);
+	return exit_status_of(err);
 }
 
 static int

@@ -2,7 +2,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/log/mask_by_shape.h"
 #include "log/index/grams.h"
-#include "log/level/trace_signature.h"
+#include "log/level/signature.h"
 #include "log/search/filter_run.h"
 #include "log/search/prefilter.h"
 #include "log/search/regex_dfa.h"

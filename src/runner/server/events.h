@@ -3,7 +3,7 @@
 #define ATLAS_RUNNER_EVENTS_H
 
 #include "atlas/base/json.h"
-#include "atlas/base/stdout_queue.h"
+#include "atlas/base/write_queue.h"
 
 struct notice;
 struct runner;
