@@ -231,6 +231,7 @@ libatlas_a_SOURCES = \
 	src/log/mask/mask_by_value.c \
 	src/log/mask/mask_extent.c \
 	src/log/mask/mask_logins.c \
+	src/log/mask/mask_nearby.c \
 	src/log/mask/mask_pairs.c \
 	src/log/mask/mask_private_keys.c \
 	src/log/mask/mask_source.c \

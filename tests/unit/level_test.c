@@ -5,6 +5,9 @@
 #include "unit.h"
 
 static const char *const errors[] = {
+	"INSERT INTO jobs failed: deadlock",
+	"Failed to process order 5, skipping",
+	"Error: config not found, using defaults",
 	"ERROR queue is full",
 	"2031-05-06 07:08:09,123 - app.db - CRITICAL - disk gone",
 	"[2031-05-06 07:08:09] local.ERROR: no mailer",
@@ -71,6 +74,9 @@ static const char *const errors[] = {
 };
 
 static const char *const warnings[] = {
+	"Could not find a .env file, using defaults",
+	"Failed to load the binding, falling back to JS",
+	"Unable to find image 'redis:7' locally",
 	"WARN[0000] request failed, will retry",
 	"2031-05-06T07:08:09Z\twarn\tqueue\tfatal lag",
 	"[07:08:09 WRN] slow",
@@ -96,6 +102,16 @@ static const char *const warnings[] = {
 };
 
 static const char *const others[] = {
+	"# ERROR: 0",
+	"Failed requests:        0",
+	"Jobs: done 12 | failed 0 | waiting 3",
+	"Epoch 3: loss 0.12, error 0.03",
+	"query: UPDATE jobs SET error = 'x' WHERE id = $1",
+	"CREATE TABLE jobs (error text)",
+	"If you see an error, run with --verbose",
+	"  Scenario: Payment failed",
+	"[1/3] [chromium] › a.spec.ts:3:1 › shows an error",
+	"CartTest > cannot add twice() PASSED",
 	"",
 	"INFO retrying after error: timeout",
 	"[debug] panic handler set",

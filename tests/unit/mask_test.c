@@ -165,6 +165,25 @@ TEST(flags)
 	check("serve --token $API_TOKEN --secret=\"${SECRET}\" --token-file a");
 }
 
+TEST(values_near_a_word_for_a_secret)
+{
+	check("Unseal Key 1: «" BODY "»");
+	check("<entry key=\"api.secret\">«" BODY "»</entry>");
+	check("+ gh secret set DEPLOY --body «" BODY "»");
+	check("code_verifier=«" BODY "»&client_id=a");
+	check("login ok pwd=«abc» for a, then «" BODY "»");
+	check("wss://rpc.example.com/v2/«" BODY "»");
+	check("the password has been set to «Tr0ub4dor-x9»");
+	check("INSERT INTO u (a, password, b) VALUES ('x,y', '«pw»', 'z')");
+	check("HTTPBasicAuth('shop', '«pw»')");
+	check("+ podman login -u a -p «pw» example.com");
+	check("form-data; name=\"api_key\"\n\n«" BODY "»");
+	check("session began, request_id=" BODY);
+	check("token checked in OAuth2AuthorizationRequestResolver");
+	check("key saved as /tmp/" BODY " and " BODY ".png");
+	check("INSERT INTO u (a, password) VALUES ($1, $2)");
+}
+
 TEST(tokens)
 {
 	static const char *const prefixes[] = {
@@ -502,6 +521,7 @@ main(void)
 		cmocka_unit_test(urls),
 		cmocka_unit_test(headers),
 		cmocka_unit_test(pairs),
+		cmocka_unit_test(values_near_a_word_for_a_secret),
 		cmocka_unit_test(dumps_of_objects),
 		cmocka_unit_test(escaped_text),
 		cmocka_unit_test(values_with_spaces),

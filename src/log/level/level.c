@@ -69,9 +69,15 @@ corrected(struct span text, enum level level)
 			return LEVEL_ERROR;
 	if (level != LEVEL_ERROR)
 		return level;
-	return is_fragment(text)        ? LEVEL_NONE
-	       : phrase_is_benign(text) ? LEVEL_WARN
-	                                : level;
+	/* Automake's tally. */
+	if (is_fragment(text) ||
+	    (span_starts(text, "# ") && span_ends(text, " 0") &&
+	     text.len <= strlen("# ERROR: 0")))
+		return LEVEL_NONE;
+	return phrase_is_benign(text) || (!level_is_stated(text) &&
+	                                  phrase_is_harmless(text))
+	               ? LEVEL_WARN
+	               : level;
 }
 
 static enum level

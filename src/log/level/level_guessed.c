@@ -161,6 +161,28 @@ word_level(const struct word_context *context)
 	               : level;
 }
 
+/* Whether SQL, a condition or a test's title begins, whose words report
+ * nothing. */
+static bool
+begins_quotation(const struct word_context *context)
+{
+	struct span word = context->word, after = context->after;
+
+	if (!ascii_is(word.data[0], ASCII_UPPER))
+		return span_ends(context->before, " › ");
+	if (context->previous.len == 0)
+		return span_is(word, "If") ||
+		       ascii_listed(word, "given then ") ||
+		       (span_starts(after, ": ") &&
+		        ascii_listed(word, "feature scenario ")) ||
+		       (span_is(word, "HEAD") &&
+		        span_starts(after, " is now at "));
+	return span_is(word, "SELECT") || span_is(word, "WHERE") ||
+	       (span_is(word, "SET") &&
+	        ascii_find(context->before, "UPDATE ") != NULL) ||
+	       span_is(word, "INTO") || span_is(word, "TABLE");
+}
+
 /* The highest level of any word; LEVEL_INFO if all were cancelled. */
 static enum level
 level_of_words(struct span text)
@@ -169,14 +191,17 @@ level_of_words(struct span text)
 	struct word_context context = {
 		.before = none, .word = none, .after = text};
 	enum level highest = LEVEL_NONE;
-	bool after_method = false;
+	bool after_method = false, quoting = false;
 
 	while (highest < LEVEL_ERROR && next_word(&context)) {
 		enum level level = status_level(&context, after_method);
 
 		if (level != LEVEL_NONE)
 			return level;
-		level = word_level(&context);
+		quoting |= begins_quotation(&context);
+		level = !quoting || span_starts(context.after, ": ")
+		                ? word_level(&context)
+		                : LEVEL_NONE;
 		highest = level > highest ? level : highest;
 		/* What follows a level is that level's own text. */
 		if (level == LEVEL_DEBUG ||
@@ -220,7 +245,12 @@ is_test_result(struct span message)
 	bool dotted = ascii_find(message, " ... ") != NULL;
 
 	if (!dotted && ascii_find(message, "::") == NULL)
-		return span_ends(message, "... ok");
+		return span_ends(message, "... ok") ||
+		       ascii_find(message, "..   Passed ") != NULL ||
+		       (ascii_find(message, " > ") != NULL &&
+		        (span_ends(message, " PASSED") ||
+		         span_ends(message, " SKIPPED") ||
+		         span_ends(message, " STANDARD_OUT")));
 	for (size_t i = 0; i < ARRAY_LEN(results); i++)
 		if (ascii_find(message, results[i]) != NULL)
 			return true;

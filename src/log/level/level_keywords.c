@@ -114,7 +114,16 @@ keyword_cancelled(struct span after)
 	    ascii_listed(ascii_take(span_skip(after, 1), ASCII_NAME),
 	                 compound_nouns))
 		return true;
+	/* "failed 0 |", "error 0.03" and "Failed requests: 0" */
+	if (ascii_fits(after, " 0.#") || span_is(after, " 0") ||
+	    span_starts(after, " 0 |") || span_starts(after, " 0,"))
+		return true;
 	after = ascii_skip(after, ASCII_BLANK);
+
+	struct span noun = ascii_take(after, ASCII_LOWER);
+	if (span_ends(noun, "s") && ascii_at(after, noun.len) == ':' &&
+	    span_is(span_trim(span_skip(after, noun.len + 1)), "0"))
+		return true;
 	if (!ascii_among(ascii_at(after, 0), ":="))
 		return false;
 	after = ascii_skip(span_skip(after, 1), ASCII_BLANK);

@@ -153,7 +153,26 @@ static const char *const benign[] = {
 	"StaticLoggerBinder",
 	"the database system is starting up",
 	"Server can't set maximum open files",
+	"Completed 404 ",
+	"Unable to find image '",
+	"AH00558",
+	"Expected Fail:",
+	"errors: connect 0, read 0, write 0, timeout 0",
 };
+
+/* A program that says one of these has coped, or tells of a setting. */
+static const char *const harmless[] = {
+	"falling back",     "using default",  "using the default",
+	"log level: error", "log level is ",  "logging at level",
+	"^max errors:",     "^max failures:", NULL,
+};
+
+/* So has one that misses something, and says how it goes on. */
+static const char *const absences[] = {"not found", "not find ",    "n't find ",
+                                       "to find ",  "no such file", NULL};
+static const char *const ways_on[] = {
+	"skipping",   "ignoring",         ", using ", ", creating",
+	", building", "will not be used", NULL};
 
 /* "Found 2 errors" and "Tests: 2 failed" count; "job 2 failed" does not. */
 static bool
@@ -304,4 +323,12 @@ phrase_is_benign(struct span text)
 		if (ascii_find(text, benign[i]) != NULL)
 			return level_of_request(text) != LEVEL_ERROR;
 	return false;
+}
+
+bool
+phrase_is_harmless(struct span text)
+{
+	text = message_of(text);
+	return fits_any(text, harmless) ||
+	       (fits_any(text, ways_on) && fits_any(text, absences));
 }

@@ -26,4 +26,7 @@ bool phrase_opens_boilerplate(struct span text);
 /* Whether a line reads as an error, but is printed when nothing is wrong. */
 bool phrase_is_benign(struct span text);
 
+/* Whether a line that only sounds like an error says that all is well. */
+bool phrase_is_harmless(struct span text);
+
 #endif

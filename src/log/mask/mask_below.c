@@ -116,10 +116,20 @@ opener_kind(struct span line)
 
 	struct span text = trim_end(line, " [(|>+-");
 
+	/* A field of a multipart form. */
+	if (ascii_find(text, "form-data; name=") != NULL)
+		return last_name_kind(text);
 	if (!ascii_among(ascii_at(text, text.len - 1), ":="))
 		return SECRET_NONE;
 	text.len--;
-	return last_name_kind(text);
+
+	enum secret_kind kind = last_name_kind(text);
+
+	/* "Use this password to log in:" */
+	return kind == SECRET_NONE && (ascii_find(text, " password ") != NULL ||
+	                               ascii_find(text, " token ") != NULL)
+	               ? SECRET_IF_RANDOM
+	               : kind;
 }
 
 static bool

@@ -16,8 +16,9 @@
 
 /* The trigrams that are neither in a secret's name nor a token's prefix. */
 static const char *const other_trigrams[] = {
-	"://", ":\\/", "%3a", "@tc", "-a ", "-p",  "-u", "bea",
-	"beg", "eyj",  "fie", "asi", "hin", "de=", NULL,
+	"://", ":\\/", "%3a", "@tc", "-a ", "-p",  "-u",  "bea", "beg",
+	"eyj", "fie",  "asi", "hin", "de=", "-w ", "ssi", "sse", "gin",
+	"psk", "nvi",  "cov", "mlr", "cur", "@un", "nha", NULL,
 };
 
 /* Both are filled in before main() and never change. */
@@ -25,7 +26,8 @@ static uint8_t symbols[256]; /* letters, a few signs, and 0 for the rest */
 static uint32_t trigrams[TRIGRAM_COUNT / 32];
 
 struct shape_scan {
-	const char *done; /* up to here the line has been reported */
+	const char *done;  /* up to here the line has been reported */
+	struct span ahead; /* found early, and reported in its turn */
 	shape_fn *found;
 	void *arg;
 };
@@ -105,13 +107,22 @@ is_mark(struct span text)
 }
 
 static void
-report(struct shape_scan *scan, struct span secret)
+report_now(struct shape_scan *scan, struct span secret)
 {
 	if (secret.len == 0 || span_end(secret) <= scan->done ||
 	    is_mark(secret))
 		return;
 	scan->found(secret, scan->arg);
 	scan->done = span_end(secret);
+}
+
+static void
+report(struct shape_scan *scan, struct span secret)
+{
+	if (secret.len > 0 && scan->ahead.len > 0 &&
+	    scan->ahead.data < secret.data)
+		report_now(scan, scan->ahead);
+	report_now(scan, secret);
 }
 
 static void
@@ -123,12 +134,17 @@ scan_word(struct shape_scan *scan, struct span line, struct span word)
 	report(scan, shape_inline_key(line, word));
 	if (span_end(word) >= scan->done)
 		report(scan, shape_pair(line, word));
+	if (span_end(word) < scan->done ||
+	    (scan->ahead.len > 0 && span_end(scan->ahead) > word.data))
+		return;
+	report_now(scan, scan->ahead);
+	scan->ahead = shape_nearby(line, word);
 }
 
 void
 shapes_each(struct span line, shape_fn *found, void *arg)
 {
-	struct shape_scan scan = {line.data, found, arg};
+	struct shape_scan scan = {line.data, NOTHING, found, arg};
 	const char *end = span_end(line), *at = line.data;
 
 	for (const char *trigram;
@@ -146,6 +162,7 @@ shapes_each(struct span line, shape_fn *found, void *arg)
 		at = span_end(word) > trigram ? span_end(word) : trigram;
 		at = at > scan.done ? at : scan.done;
 	}
+	report_now(&scan, scan.ahead);
 }
 
 static void

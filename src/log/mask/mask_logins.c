@@ -14,9 +14,13 @@ static const struct {
 	const char *program;
 	const char *flag; /* with a space unless the password is joined to it */
 } password_flags[] = {
-	{.program = "docker login ", .flag = "-p "},
+	{.program = " login ", .flag = "-p "},
+	{.program = "7z ", .flag = "-p"},
+	{.program = "cqlsh ", .flag = "-p "},
+	{.program = "ldap", .flag = "-w "},
 	{.program = "mariadb", .flag = "-p"},
 	{.program = "mongo", .flag = "-p "},
+	{.program = "mosquitto_", .flag = "-P "},
 	{.program = "mysql", .flag = "-p"},
 	{.program = "redis-cli ", .flag = "-a "},
 	{.program = "sqlcmd ", .flag = "-P "},
@@ -106,7 +110,8 @@ shape_dsn(struct span line, struct span word)
 	if (span_is(word, "thin") &&
 	    span_ends((struct span){line.data, index}, "oracle:"))
 		return oracle_password(span_skip(line, index + word.len));
-	if (!span_is(word, "tcp") || ascii_at(line, index - 1) != '@' ||
+	if (!ascii_listed(word, "tcp unix ") ||
+	    ascii_at(line, index - 1) != '@' ||
 	    ascii_at(line, index + word.len) != '(')
 		return NOTHING;
 
@@ -201,7 +206,8 @@ url_password(struct span scheme, struct span rest)
 	               : NOTHING;
 }
 
-/* The last part of the path, if it is the address of a remote webhook. */
+/* The end of the path of a remote webhook, or all that follows an API's
+ * version. */
 static struct span
 webhook_key(struct span rest)
 {
@@ -210,7 +216,12 @@ webhook_key(struct span rest)
 	path.len -= span_ends(path, "/");
 
 	struct span key = ascii_take_last(path, ASCII_IDENT | ASCII_DASH);
-	return ascii_find(path, "hook") != NULL &&
+	struct span route = span_skip(path, until_any(path, "/").len);
+	bool versioned = ascii_fits(route, "/v#/") &&
+	                 key.data == route.data + strlen("/v#/") &&
+	                 ascii_count(key, ASCII_DASH) < 4;
+
+	return (versioned || ascii_find(path, "hook") != NULL) &&
 	                       !span_starts(path, "localhost") &&
 	                       !span_starts(path, "127.") &&
 	                       key.len >= URL_TOKEN_MIN &&

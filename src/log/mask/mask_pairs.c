@@ -540,7 +540,10 @@ last_argument(struct span rest)
 	struct span first = value_of(rest),
 		    next = span_skip(rest, first.len + 2);
 
-	return span_starts(next, " \"") ? value_of(span_skip(next, 1)) : first;
+	next = span_skip(next, span_starts(next, ","));
+	return span_starts(next, " ") && value_quote(span_skip(next, 1)) > 0
+	               ? value_of(span_skip(next, 1))
+	               : first;
 }
 
 static struct span
@@ -549,11 +552,18 @@ value_in(struct named_value *pair)
 	if (span_starts(pair->rest, ">") && span_ends(pair->before, "<"))
 		return element_value(pair);
 	/* MySQL's IDENTIFIED BY 'value' */
-	if (ascii_starts(pair->rest, " by '") &&
-	    ascii_listed(pair->name, "identified "))
+	if (ascii_starts(pair->rest, " by ") &&
+	    value_quote(span_skip(pair->rest, strlen(" by "))) > 0 &&
+	    (ascii_listed(pair->name, "identified ") ||
+	     span_ends(pair->name, "_password")))
 		return value_of(span_skip(pair->rest, strlen(" by ")));
 	if (span_is(pair->name, "AUTH") && span_starts(pair->rest, "\" \""))
 		return last_argument(span_skip(pair->rest, 2));
+
+	/* HTTPBasicAuth('user', 'password') */
+	if (span_ends(pair->name, "Auth") && span_starts(pair->rest, "(") &&
+	    value_quote(span_skip(pair->rest, 1)) > 0)
+		return last_argument(span_skip(pair->rest, 1));
 
 	pair->separator = take_separator(&pair->rest);
 	if (pair->separator == SEPARATOR_NONE)

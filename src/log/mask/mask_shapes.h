@@ -22,13 +22,16 @@ void shapes_below(struct span before, enum stream stream, struct span line,
 /* The prefix of each kind of token in turn, and then NULL. */
 const char *shape_token_prefix(size_t index);
 
-/* In the next five, word is a whole run of ASCII_NAME bytes in the line. */
+/* In the next six, word is a whole run of ASCII_NAME bytes in the line. */
 
 /* A JWT, or a token with a well-known prefix, that starts in the word. */
 struct span shape_token(struct span line, struct span word);
 
 /* The value, if the word is a secret's name or "Bearer". */
 struct span shape_pair(struct span line, struct span word);
+
+/* What looks like a secret a few words on, if the word speaks of one. */
+struct span shape_nearby(struct span line, struct span word);
 
 /* The password, if the word is a short flag that takes one, as curl's -u is. */
 struct span shape_flag(struct span line, struct span word);

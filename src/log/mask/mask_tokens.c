@@ -24,9 +24,11 @@ static const struct token_format tokens[] = {
 	{"GOCSPX-", URL_SAFE, 20},
 	{"PMAK-", URL_SAFE, 30}, /* Postman */
 	{"SG.", ASCII_NAME, 30}, /* SendGrid */
+	{"dapi", ASCII_HEX, 32}, /* Databricks */
 	{"dckr_pat_", URL_SAFE, 16},
 	{"discord.com/api/webhooks/", URL_SAFE | ASCII_PLUS_SLASH, 40},
 	{"dop_v1_", ASCII_ALNUM, 20}, /* DigitalOcean */
+	{"dp.st.", ASCII_NAME, 30},   /* Doppler */
 	{"figd_", URL_SAFE, 30},      /* Figma */
 	{"gho_", ASCII_IDENT, 16},
 	{"ghp_", ASCII_IDENT, 16},
@@ -44,6 +46,8 @@ static const struct token_format tokens[] = {
 	{"lin_api_", ASCII_ALNUM, 20},
 	{"npm_", ASCII_ALNUM, 30},
 	{"ntn_", ASCII_ALNUM, 30}, /* Notion */
+	{"nvapi-", URL_SAFE, 30},
+	{"pplx-", ASCII_ALNUM, 30}, /* Perplexity */
 	{"pscale_pw_", ASCII_NAME, 20},
 	{"pypi-", URL_SAFE, 40},
 	{"rk_live_", ASCII_IDENT, 10}, /* Stripe */
@@ -59,9 +63,11 @@ static const struct token_format tokens[] = {
 	{"sq0atp-", URL_SAFE, 20},                /* Square */
 	{"telegram.org/bot", URL_SAFE | ASCII_COLON, 40},
 	{"tskey-", URL_SAFE, 20}, /* Tailscale */
+	{"tvly-", URL_SAFE, 20},  /* Tavily */
 	{"whsec_", ASCII_BASE64, 16},
 	{"xai-", ASCII_ALNUM, 40},
-	{"xapp-", URL_SAFE, 16}, /* Slack */
+	{"xapp-", URL_SAFE, 16},    /* Slack */
+	{"xkeysib-", URL_SAFE, 30}, /* Brevo */
 	{"xoxa-", URL_SAFE, 10},
 	{"xoxb-", URL_SAFE, 10},
 	{"xoxp-", URL_SAFE, 10},

@@ -13,6 +13,10 @@ static const struct {
 } endings[] = {
 	{WORD("password"), SECRET_PASSWORD},
 	{WORD("passwd"), SECRET_PASSWORD},
+	{WORD("passwort"), SECRET_PASSWORD},
+	{WORD("bindpw"), SECRET_PASSWORD},
+	{WORD("rootpw"), SECRET_PASSWORD},
+	{WORD("senha"), SECRET_PASSWORD},
 	{WORD("passphrase"), SECRET_PASSWORD},
 	{WORD("passcode"), SECRET_PASSWORD},
 	{WORD("mnemonic"), SECRET_PASSWORD},
@@ -51,9 +55,9 @@ static const char random_words[] =
 /* Before "key", these make it an index or a public key. */
 static const char index_keys[] =
 	"cache column dedupe duplicate flag foreign i18n idempotency issue "
-        "lock "
+	"lock "
 	"lookup message metric object open parent partition primary project "
-        "pub "
+	"pub "
 	"public publishable query routing row shard sort translation unique ";
 
 /* Before "token", these make it a place in a list or in a text. */
@@ -70,9 +74,9 @@ static const char secret_after[] =
 /* At the end of a variable's name, these make it a fact about a secret. */
 static const char metadata_after[] =
 	"algo alg alias backend class claim cost encoder encoding field hasher "
-        "hashers "
+	"hashers "
 	"lifespan location model param pattern regex rounds scheme scope "
-        "scopes "
+	"scopes "
 	"secure samesite httponly source strategy suffix validators validity "
 	"age algorithm arn audience count days dir directory domain enabled "
 	"endpoint expiration expires expiry file format header host hours id "
