@@ -13,6 +13,7 @@ from pathlib import Path
 import log_rows
 import process_rows
 import tool_rows
+import turnaround_rows
 from log_rows import searches
 from measure import ATLAS, RG, Row, time_command
 from setting import Setting
@@ -46,12 +47,16 @@ GROUPS: dict[str, Callable[[Setting], Iterator[Row]]] = {
     "start": process_rows.start,
     "capture": process_rows.capture,
     "idle": process_rows.idle,
+    "restart": turnaround_rows.restart,
+    "verdict": turnaround_rows.verdict,
     "services": process_rows.crowd,
 }
 NAMES = [*GROUPS, "tools"]
 
 
 def figure(value: float, unit: str = "s") -> str:
+    if unit == "bytes":
+        return f"{value:.0f} bytes"
     if unit == "%":
         return f"{value:.3f}%"
     value, unit = (value / 1e6, "MB") if unit == "B" else (value * 1e3, "ms")
@@ -72,6 +77,9 @@ def print_row(row: Row) -> None:
     theirs = ratio = goal = ""
     if row.peer:
         theirs, ratio = figure(row.theirs, row.unit), f"{row.theirs / row.ours:.2f}x"
+    if row.limit:
+        goal = f"under {figure(row.limit, row.unit)}"
+        goal += "" if row.ours < row.limit else ", **missed**"
     if row.goal:
         goal = f"{row.goal:g}x" + ("" if row.theirs / row.ours >= row.goal else ", **missed**")
     print_cells(row.work, figure(row.ours, row.unit), row.peer, theirs, ratio, goal)
@@ -115,6 +123,8 @@ def main() -> None:
 
     began = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="atlas-bench-") as scratch:
+        # What the runners remember stays out of the user's own folders.
+        os.environ.update(XDG_STATE_HOME=f"{scratch}/state", XDG_DATA_HOME=f"{scratch}/data")
         report(Setting(Path(scratch), args.seed), args.rows or NAMES)
     print(f"bench: took {time.monotonic() - began:.0f} s", file=sys.stderr)
 

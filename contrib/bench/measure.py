@@ -14,6 +14,7 @@ from typing import Any
 
 ATLAS = os.path.abspath(os.environ["ATLAS"])
 RG = os.environ.get("RG", "rg")
+IDLE_COMMAND = "echo up; exec sleep 600"
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Row:
     theirs: float = 0
     goal: float = 0  # the least that theirs / ours should be
     unit: str = "s"
+    limit: float = 0  # what ours should stay under
 
 
 def expect(condition: bool, what: str) -> None:
@@ -55,10 +57,10 @@ def running(command: Sequence[str], **options: Any) -> Iterator["subprocess.Pope
             process.terminate()
 
 
-def time_command(*command: str | Path) -> tuple[float, bytes]:
+def time_command(*command: str | Path, stderr: int | None = None) -> tuple[float, bytes]:
     """From spawn to the end of its output, which goes to a pipe."""
     began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr) as process:
         assert process.stdout
         chunks = [os.read(process.stdout.fileno(), 1 << 16)]
         while chunks[-1]:
@@ -68,10 +70,13 @@ def time_command(*command: str | Path) -> tuple[float, bytes]:
 
 
 def family(pid: int) -> list[int]:
-    """A process and its descendants, less the idle services, which are sleep."""
+    """A process and its descendants, less the services, which are sleep or below a keeper."""
     process = Path(f"/proc/{pid}")
     with suppress(FileNotFoundError, ProcessLookupError):
-        if (process / "comm").read_text() != "sleep\n":
+        name = (process / "comm").read_text()
+        if name == "atlas-keeper\n":
+            return [pid]
+        if name != "sleep\n":
             lists = process.glob("task/*/children")
             children = [int(child) for path in lists for child in path.read_text().split()]
             return [pid, *(found for child in children for found in family(child))]
@@ -91,15 +96,16 @@ def cpu_seconds(pid: int) -> float:
     return sum(int(path.read_text().split()[0]) for path in stats) / 1e9
 
 
-def idle_cpu(*pids: int) -> list[float]:
-    """The percentage of a core that each family uses over ten seconds."""
+def idle_cpu(*pids: int, seconds: int = 10) -> list[float]:
+    """The percentage of a core that each family uses."""
     before = [cpu_seconds(pid) for pid in pids]
-    time.sleep(10)
-    return [(cpu_seconds(pid) - used) * 10 for pid, used in zip(pids, before, strict=True)]
+    time.sleep(seconds)
+    used = (cpu_seconds(pid) - earlier for pid, earlier in zip(pids, before, strict=True))
+    return [100 * each / seconds for each in used]
 
 
 def idle_service() -> dict[str, object]:
-    return {"command": "echo up; exec sleep 600", "ready_log": "^up$"}
+    return {"command": IDLE_COMMAND, "ready_log": "^up$"}
 
 
 def configure(root: Path, services: Mapping[str, object], **more: object) -> None:
@@ -115,8 +121,10 @@ def states(root: Path) -> set[str]:
 
 
 @contextmanager
-def stack(root: Path) -> Iterator[int]:
+def stack(root: Path, allow: bool = False) -> Iterator[int]:
     """The pid of a runner whose services are all ready."""
+    if allow:
+        subprocess.run([ATLAS, "allow", "--yes"], cwd=root, stdout=subprocess.DEVNULL, check=True)
     try:
         subprocess.run([ATLAS, "dev", "--detach"], cwd=root, stdout=subprocess.DEVNULL, check=True)
         until(lambda: states(root) == {"running"}, 0.005)

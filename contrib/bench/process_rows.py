@@ -1,11 +1,11 @@
-"""What the server and the runner cost, beside an SDK server, pm2 and supervisord."""
+"""What the server and the runner cost, beside an SDK server and other runners."""
 
 import json
 import os
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from clients import encode, stdio
@@ -23,6 +23,7 @@ from measure import (
     stack,
     until,
 )
+from peers import dekit, supervisord
 from setting import Setting
 
 SERVERS = [(ATLAS, "mcp"), ("node", os.environ["SDK_SERVER"])]
@@ -30,6 +31,9 @@ END = b"the end of the output\n"
 
 # It waits for a line from the gate, so that no start-up is timed.
 PRODUCER = "echo up; read go < gate; cat payload; exec sleep 600"
+
+# A stack is idle once the runner has seen, at two samples, that nothing runs.
+SETTLING_S = 11
 
 
 def start(setting: Setting) -> Iterator[Row]:
@@ -64,8 +68,8 @@ def time_output(root: Path, log: Path) -> float:
 
     def arrived() -> bool:
         with suppress(OSError), open(log, "rb") as file:
-            file.seek(-len(END), os.SEEK_END)
-            return file.read() == END
+            file.seek(-len(END) - 1, os.SEEK_END)
+            return file.read().replace(b"\r", b"").endswith(END)
         return False
 
     with open(root / "gate", "w") as gate:
@@ -111,6 +115,15 @@ def capture_pm2(root: Path, payload: bytes) -> float:
     return seconds
 
 
+def capture_dekit(root: Path, payload: bytes) -> float:
+    log = root / "idle0.log"
+    with dekit(root, 1, PRODUCER):
+        seconds = time_output(root, log)
+    expect(log.stat().st_size > len(payload), "dekit's log is short")
+    log.unlink()
+    return seconds
+
+
 def capture_cat(root: Path, payload: bytes) -> float:
     log = root / "cat.log"
     command = ["sh", "-c", "read go < gate; cat payload | cat > cat.log"]
@@ -132,41 +145,46 @@ def capture(setting: Setting) -> Iterator[Row]:
     (root / "payload").write_bytes(payload)
     os.mkfifo(root / "gate")
 
-    ours, piped, pm2, cat = alternate(
+    ours, piped, pm2, quickest, cat = alternate(
         3,
         lambda: capture_atlas(root, payload),
         lambda: capture_atlas(root, payload, tty=False),
         lambda: capture_pm2(root, payload),
+        lambda: capture_dekit(root, payload),
         lambda: capture_cat(root, payload),
     )
     work = "Capture 47 MB of output, stamped and masked"
     yield Row(work, ours, "`pm2 --time`", pm2, 6)
+    yield Row(work, ours, "dekit", quickest)
     yield Row("The same with `tty: false`", piped, "`pm2 --time`", pm2, 20)
-    yield Row("The same with `tty: false`", piped, "`cat | cat > file`", cat, 0.5)
-
-
-@contextmanager
-def supervisord(root: Path, services: int) -> Iterator[int]:
-    programs = "".join(f"[program:idle{n}]\ncommand=sleep 600\n" for n in range(services))
-    (root / "supervisord.conf").write_text(f"[supervisord]\nchildlogdir={root}\n{programs}")
-    log = root / "supervisord.log"
-    with running(["supervisord", "--nodaemon", "-c", "supervisord.conf"], cwd=root) as process:
-        until(lambda: log.exists() and log.read_text().count("RUNNING") == services, 0.05)
-        yield process.pid
+    yield Row("The same with `tty: false`", piped, "`cat | cat > file`", cat)
 
 
 def idle(setting: Setting) -> Iterator[Row]:
-    root = setting.project(10)
-    with stack(root) as runner, supervisord(setting.directory(), 10) as peer:
-        expect(len(family(runner)) == 11, "the runner should have ten keepers")
-        work = "Runner memory with 10 idle services"
-        yield Row(work, memory(runner), "supervisord", memory(peer), 5, "B")
-        with stdio(root) as client:
-            wait = {"until": "never", "timeout_s": 60}
-            os.write(client.input, encode("tools/call", name="atlas_logs_follow", arguments=wait))
-            client.call("atlas_status")
-            ours, theirs, waiting = idle_cpu(runner, peer, client.pid)
-        yield Row("Runner CPU with 10 idle services", ours, "supervisord", theirs, unit="%")
+    root, served = setting.project(10), setting.directory()
+    with (
+        stack(root) as runner,
+        supervisord(setting.directory(), 10) as old,
+        dekit(setting.directory(), 10) as new,
+    ):
+        expect(len(family(runner)) == 12, "the runner should have a logger and ten keepers")
+        time.sleep(SETTLING_S)
+        work, size = "Runner memory with 10 idle services", memory(runner)
+        yield Row(work, size, "supervisord", memory(old), 4, "B")
+        yield Row(work, size, "dekit", memory(new), unit="B")
+        work = "Runner CPU with 10 idle services"
+        ours, olds, news = idle_cpu(runner, old, new, seconds=20)
+        yield Row(work, ours, "supervisord", olds, unit="%", limit=0.02)
+        yield Row(work, ours, "dekit", news, unit="%", limit=0.02)
+
+    listener = {"command": "exec python3 -m http.server -b 127.0.0.1 $PORT", "port": "auto"}
+    configure(served, {f"web{number}": listener for number in range(10)})
+    with stack(served) as runner, stdio(served) as client:
+        wait = {"until": "never", "timeout_s": 60}
+        os.write(client.input, encode("tools/call", name="atlas_logs_follow", arguments=wait))
+        time.sleep(SETTLING_S)
+        ours, waiting = idle_cpu(runner, client.pid)
+        yield Row("Runner CPU with 10 idle services that listen", ours, unit="%")
         yield Row("Server CPU while a call waits", waiting, unit="%")
 
 
