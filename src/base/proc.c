@@ -57,7 +57,7 @@ proc_stat_read(int fd, struct proc_stat *stat)
 	                  fields[THREADS] <= 1,
 		.stopped = *state == 'T' || *state == 't',
 		.working = *state == 'R' || *state == 'D',
-		.ignores_quit = (fields[SIGIGNORE] & 1U << (SIGQUIT - 1)) != 0,
+		.ignored = (uint32_t)fields[SIGIGNORE],
 		.wait_status = (int)fields[EXIT_CODE],
 		.stack = fields[STARTSTACK],
 		.parent = (pid_t)fields[PPID],

@@ -3,6 +3,9 @@
 #include "atlas/base/clock.h"
 
 #include <signal.h>
+#include <sys/param.h>
+
+#define LAST_MOMENT_MS 500
 
 struct tree_stop
 tree_stop_begin(int signal, int64_t timeout_ms)
@@ -11,7 +14,14 @@ tree_stop_begin(int signal, int64_t timeout_ms)
 
 	return (struct tree_stop){.signal = signal,
 	                          .half_ms = now + timeout_ms / 2,
+	                          .last_ms = now + MAX(timeout_ms / 2, timeout_ms - LAST_MOMENT_MS),
 	                          .kill_ms = now + timeout_ms};
+}
+
+static bool
+ignores(const struct tree_member *member, int signal)
+{
+	return signal < 32 && (member->stat.ignored & 1U << (signal - 1)) != 0;
 }
 
 static bool
@@ -38,7 +48,7 @@ is_in_foreground(const struct tree_member *child)
 	auto_free char *own = process_link(child->pid, "fd/0");
 	auto_free char *parents = process_link(child->stat.parent, "fd/0");
 
-	return !child->stat.ignores_quit && own != NULL && parents != NULL &&
+	return !ignores(child, SIGQUIT) && own != NULL && parents != NULL &&
 	       (strcmp(own, "/dev/null") != 0 || strcmp(own, parents) == 0);
 }
 
@@ -67,6 +77,48 @@ signal_once(struct tree_stop *stop, const struct tree *left,
 		signal_once(stop, left, &foreground.members[i]);
 }
 
+static const struct tree_member *
+parent_in(const struct tree *tree, const struct tree_member *member)
+{
+	for (size_t i = 0; i < tree->count; i++)
+		if (tree->members[i].pid == member->stat.parent)
+			return &tree->members[i];
+	return NULL;
+}
+
+/*
+ * A worker is a fork of its parent that has executed nothing, so the parent has
+ * its own ways to end it. One that has left the process group expects signals
+ * of its own, as PostgreSQL's sessions do.
+ */
+static bool
+is_worker(const struct tree_member *member, const struct tree_member *parent,
+          int signal)
+{
+	return member->stat.stack != 0 &&
+	       member->stat.stack == parent->stat.stack &&
+	       !ignores(parent, signal) &&
+	       getpgid(member->pid) == getpgid(parent->pid) &&
+	       !is_shell(parent->pid);
+}
+
+/* What a worker has started is part of its task. */
+static bool
+is_in_pool(const struct tree *left, const struct tree_member *member,
+           int signal)
+{
+	for (size_t depth = 0; depth < left->count; depth++) {
+		const struct tree_member *parent = parent_in(left, member);
+
+		if (parent == NULL)
+			break;
+		if (is_worker(member, parent, signal))
+			return true;
+		member = parent;
+	}
+	return false;
+}
+
 bool
 tree_stop_step(struct tree_stop *stop, const struct tree *left)
 {
@@ -78,8 +130,10 @@ tree_stop_step(struct tree_stop *stop, const struct tree *left)
 
 		if (now >= stop->kill_ms)
 			killed |= member_signal(member, SIGKILL);
-		else if (now >= stop->half_ms ||
-		         !tree_has(left, member->stat.parent))
+		else if (now >= stop->last_ms ||
+		         !tree_has(left, member->stat.parent) ||
+		         (now >= stop->half_ms &&
+		          !is_in_pool(left, member, stop->signal)))
 			signal_once(stop, left, member);
 		if (member->stat.stopped)
 			member_signal(member, SIGCONT);

@@ -1,7 +1,6 @@
 """How services are stopped: with time to finish, and in order."""
 
 import os
-import shutil
 import signal
 import socket
 import struct
@@ -9,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import needs
 import pytest
 from harness import ATLAS, alive, free_port, until
 from stacks import QUICK, after, ask, living, logged, note, pids, process, quick
@@ -58,6 +58,32 @@ def test_a_parent_gets_time_to_stop_its_own_children(project):
     up(project, {"worker": {**QUICK, "command": "python3 pool.py 2.5; echo after"}})
     assert project.down().stderr == ""
     assert events(project) == ["child done", "parent done"]
+
+
+def test_a_pool_is_spared_at_half_time(project):
+    project.write("pool.py", POOL)
+    up(project, {"worker": {**QUICK, "command": "python3 pool.py 3.3", "stop_timeout": 6}})
+    assert project.down().stderr == ""
+    assert events(project) == ["child done", "parent done"]
+
+
+@pytest.mark.parametrize("handler", ["signal.SIG_IGN", "lambda *_: None"])
+def test_a_parent_that_passes_nothing_on_does_not_shield_its_forks(project, handler):
+    script = f"""
+import os, signal, sys
+signal.signal(signal.SIGTERM, {handler})
+if os.fork() != 0:
+    sys.exit(os.wait()[1])
+signal.signal(signal.SIGTERM, signal.SIG_DFL)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+print("up", flush=True)
+signal.sigwait([signal.SIGTERM])
+print("child signalled", file=open("events", "a"), flush=True)
+"""
+    project.write("deaf.py", script)
+    up(project, {"api": {**QUICK, "command": "python3 deaf.py", "stop_timeout": 2}})
+    project.down()
+    assert events(project) == ["child signalled"]
 
 
 def test_a_shell_with_a_trap_does_not_shield_its_foreground_command(project):
@@ -238,11 +264,6 @@ def test_a_replaced_project_is_not_taken_for_an_idle_one(project, mcp):
     assert "deleted or replaced" in mcp.error("atlas_stop_service", service="api")
 
 
-def installed(name):
-    """contrib/check leaves these out, as their packages start system daemons."""
-    return shutil.which(name) or pytest.skip(f"needs {name}")
-
-
 def redis(port, command):
     with socket.create_connection(("127.0.0.1", port)) as connection:
         connection.sendall(f"{command}\r\n".encode())
@@ -253,7 +274,7 @@ def redis(port, command):
 def test_redis_in_the_middle_of_a_save(project):
     port = free_port()
     options = "--bind 127.0.0.1 --enable-debug-command local --rdb-key-save-delay 10000"
-    command = f"{installed('redis-server')} --port $PORT {options}"
+    command = f"{needs.program('redis-server')} --port $PORT {options}"
     up(project, {"redis": {"command": command, "port": port}})
     assert redis(port, "DEBUG POPULATE 300") == "+OK\r\n"
     assert "started" in redis(port, "BGSAVE")
@@ -263,7 +284,7 @@ def test_redis_in_the_middle_of_a_save(project):
 
 @pytest.mark.long
 def test_celery_in_the_middle_of_a_task(project):
-    port, celery = free_port(), installed("celery")
+    port, celery = free_port(), needs.program("celery")
     project.write(
         "tasks.py",
         f"""
@@ -272,11 +293,11 @@ app = celery.Celery(broker="redis://127.0.0.1:{port}", backend="redis://127.0.0.
 @app.task
 def slow():
     print("begun", file=open("events", "a"), flush=True)
-    time.sleep(3)
+    time.sleep(8)
     print("finished", file=open("events", "a"), flush=True)
 """,
     )
-    store = f"{installed('redis-server')} --port $PORT --bind 127.0.0.1"
+    store = f"{needs.program('redis-server')} --port $PORT --bind 127.0.0.1"
     worker = f"{celery} -A tasks worker --concurrency 2 --loglevel info"
     project.configure(
         {
@@ -297,7 +318,7 @@ def slow():
 def test_postgresql_with_a_client_connected(project):
     """On SIGTERM it waits for its clients, until they are signalled at half time."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    initdb = debian[-1] if debian else Path(installed("initdb"))
+    initdb = debian[-1] if debian else Path(needs.program("initdb"))
     # It refuses to run as root.
     user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
     port = free_port()

@@ -13,7 +13,7 @@ struct proc_stat {
 	uint64_t stack;  /* changes when it executes a program; 0 if hidden */
 	bool stopped;    /* by a signal or a debugger */
 	bool working;    /* running, or waiting for a disk */
-	bool ignores_quit;
+	uint32_t ignored; /* signals, with 1 as the lowest bit */
 	pid_t parent;
 	uint32_t threads;
 	int64_t cpu_ms;     /* its own and its reaped children's */
