@@ -12,7 +12,6 @@
 #include "runner/runner.h"
 #include "runner/server/snapshot.h"
 #include "runner/server/socket_request.h"
-#include "runner/server/socket_server.h"
 #include "runner/status_file.h"
 
 #include <poll.h>
