@@ -243,11 +243,14 @@ confinement_new(const struct confine_subject *subject, const char *command)
 	confinement->is_setup =
 		subject->service == NULL && subject->action == NULL;
 	confinement->mode = confine_mode_of(subject);
-	confinement_build(confinement,
-	                  confinement->mode != SANDBOX_OFF ? subject : NULL,
-	                  confinement->mode != SANDBOX_OFF ? command : NULL);
-	if (confinement->mode != SANDBOX_OFF)
-		object(confinement, subject, command);
+	if (confinement->mode == SANDBOX_OFF) {
+		path_rules_set(
+			&confinement->rules,
+			(struct path_rule){.path = "/", .grant = GRANT_WRITE});
+		return confinement;
+	}
+	confinement_build(confinement, subject, command);
+	object(confinement, subject, command);
 	return confinement;
 }
 

@@ -19,6 +19,12 @@
 #define BURST_READS 20
 #define REST_MS 5
 
+/*
+ * A process that has used inotify takes some milliseconds to exit, which is as
+ * long as a quick restart. So for this long a wait polls, if no thread watches.
+ */
+#define POLLING_MS 50
+
 static struct {
 	pthread_mutex_t lock;
 	pthread_cond_t wanted;
@@ -143,6 +149,12 @@ sleep_until(struct wait *wait, int64_t wake_ms)
 	                                      (long)(wake_ms % 1000) * 1000000};
 
 	pthread_mutex_lock(&watch.lock);
+	if (!watch.started && wait->change == CHANGE_STATUS &&
+	    clock_steady_ms() - wait->started_ms < POLLING_MS) {
+		pthread_mutex_unlock(&watch.lock);
+		poll(NULL, 0, 1);
+		return;
+	}
 	if (!watch.started)
 		watch.started = thread_start(NULL, watch_changes,
 		                             (void *)wait->call->project);
