@@ -12,10 +12,12 @@ tree_stop_begin(int signal, int64_t timeout_ms)
 {
 	int64_t now = clock_steady_ms();
 
-	return (struct tree_stop){.signal = signal,
-	                          .half_ms = now + timeout_ms / 2,
-	                          .last_ms = now + MAX(timeout_ms / 2, timeout_ms - LAST_MOMENT_MS),
-	                          .kill_ms = now + timeout_ms};
+	return (struct tree_stop){
+		.signal = signal,
+		.half_ms = now + timeout_ms / 2,
+		.last_ms =
+			now + MAX(timeout_ms / 2, timeout_ms - LAST_MOMENT_MS),
+		.kill_ms = now + timeout_ms};
 }
 
 static bool

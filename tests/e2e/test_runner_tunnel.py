@@ -9,7 +9,7 @@ from pathlib import Path
 
 import needs
 import pytest
-from harness import free_port, until
+from harness import ATLAS, alive, free_port, until
 from stacks import ask, finished, listening, living, logged, pids, process
 
 
@@ -80,6 +80,59 @@ def test_the_tunnel_forwards_and_reconnects(project, ssh, database):
     assert_forwards(tunnel["local_port"], database)
     project.down()
     assert not living(project)
+
+
+@pytest.mark.parametrize("jump", [False, True])
+@pytest.mark.parametrize("logged_in", [False, True])
+def test_the_tunnel_is_ours_alone_and_on_loopback(
+    project, ssh, database, tmp_path, logged_in, jump
+):
+    config, client = tmp_path / "ssh.conf", needs.program("ssh")
+    route = "Host far\nProxyJump gate\n" if jump else ""
+    config.write_text(
+        route
+        + config.read_text().replace("Host far", "Host far gate")
+        + "ControlMaster auto\nControlPersist 600\nControlPath master-%n\nGatewayPorts yes\n"
+    )
+    # No wrapper can pass -F here: a script loses the name by which ssh starts the jump.
+    as_system_config = ["--dev-bind", "/", "/", "--ro-bind", config, "/etc/ssh/ssh_config"]
+    runner = [needs.program("bwrap"), *as_system_config, ATLAS, "dev", "--detach"]
+
+    def user(*args):
+        command = [client, "-F", config, *args]
+        quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+        return subprocess.run(command, cwd=project.root, **quiet).returncode == 0
+
+    def stop():
+        """By a signal, since a runner takes no shutdown from another mount namespace."""
+        if (project.logs / "atlas.sock").exists():
+            os.kill(pid := project.status()["pid"], signal.SIGTERM)
+            until(lambda: not alive(pid))
+
+    def masters():
+        return sorted(path.name for path in project.root.glob("master-*"))
+
+    tunnel = tunnel_to(database)
+    port = tunnel["local_port"]
+    try:
+        assert not logged_in or user("-fN", "far")
+        own = masters()
+        assert len(own) == logged_in * (1 + jump)
+        project.configure({}, tunnel=tunnel)
+        subprocess.run(runner, cwd=project.root, check=True)
+        reach_tunnel(project, "running")
+        assert_forwards(port, database)
+        assert masters() == own
+        with socket.socket() as elsewhere:
+            elsewhere.bind(("127.0.0.2", port))  # A listener on every address would be in the way.
+        assert user("-fN", "far")
+        stop()
+        assert not listening(port)
+        assert user("-O", "check", "far")
+    finally:
+        stop()
+        for host in ("far", "gate"):
+            user("-O", "exit", host)
 
 
 def test_why_ssh_failed_is_in_the_log(project, ssh, database, tmp_path):

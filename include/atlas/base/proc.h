@@ -9,10 +9,10 @@
 struct proc_stat {
 	char name[16];
 	bool zombie;
-	int wait_status; /* of a zombie */
-	uint64_t stack;  /* changes when it executes a program; 0 if hidden */
-	bool stopped;    /* by a signal or a debugger */
-	bool working;    /* running, or waiting for a disk */
+	int wait_status;  /* of a zombie */
+	uint64_t stack;   /* changes when it executes a program; 0 if hidden */
+	bool stopped;     /* by a signal or a debugger */
+	bool working;     /* running, or waiting for a disk */
 	uint32_t ignored; /* signals, with 1 as the lowest bit */
 	pid_t parent;
 	uint32_t threads;
