@@ -350,6 +350,7 @@ libatlas_a_SOURCES = \
 	src/runner/edits/tracker.c \
 	src/runner/health/address.c \
 	src/runner/health/check.c \
+	src/runner/health/learned_ports.c \
 	src/runner/health/port_claim.c \
 	src/runner/health/port_listeners.c \
 	src/runner/health/port_owner.c \

@@ -1,6 +1,7 @@
 #include "atlas/config/config.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
+#include "atlas/config/import.h"
 #include "atlas/project/names.h"
 #include "config/fields.h"
 #include "config/stages.h"
@@ -93,29 +94,76 @@ read_file(const struct project *project, enum project_file file,
 	return error_sys(err, "cannot read %s", name);
 }
 
-struct config *
-config_load_with(const struct project *project, const struct port_plan *ports,
-                 struct error *err)
+/* The stack that atlas init would write down, if there is no doubt about it. */
+static bool
+infer(const struct project *project, struct import *import, struct error *err)
+{
+	if (!import_project(project, import, err))
+		return false;
+	if (import->doubt == NULL)
+		return true;
+	error_set(err,
+	          NAME_CONFIG
+	          " not found in %s, and %s; 'atlas init' writes one to edit",
+	          project->root, import->doubt);
+	err->code = ENOENT;
+	return false;
+}
+
+static bool
+read_stand_in(const struct project *project, struct import *import,
+              struct error *err)
+{
+	if (read_file(project, FILE_INFERRED, NAME_INFERRED, &import->yaml,
+	              err))
+		return true;
+	error_set(err, NAME_CONFIG " not found in %s; 'atlas init' writes one",
+	          project->root);
+	err->code = ENOENT;
+	return false;
+}
+
+static void
+note_inference(struct config *config, const struct import *import)
+{
+	struct text_list *inputs = &config->inferred_from;
+	const char *path;
+	json_t *unused;
+
+	config->inferred = arena_text(&config->arena, buf_span(&import->yaml));
+	inputs->items =
+		arena_alloc(&config->arena, json_object_size(import->inputs),
+	                    sizeof(*inputs->items));
+	json_object_foreach(import->inputs, path, unused)
+		inputs->items[inputs->count++] =
+			arena_text(&config->arena, span_of(path));
+}
+
+static struct config *
+load(const struct project *project, const struct port_plan *ports, bool afresh,
+     struct error *err)
 {
 	auto_buf struct buf base = {0}, local = {0};
+	auto_import struct import import = {0};
+	bool written = read_file(project, FILE_CONFIG, NAME_CONFIG, &base, err);
 
-	if (!read_file(project, FILE_CONFIG, NAME_CONFIG, &base, err)) {
-		if (err->code != ENOENT)
-			return NULL;
-		error_set(err,
-		          NAME_CONFIG
-		          " not found in %s; 'atlas init' writes one",
-		          project->root);
-		err->code = ENOENT;
+	if (!written &&
+	    (err->code != ENOENT ||
+	     !(afresh ? infer : read_stand_in)(project, &import, err)))
 		return NULL;
-	}
 	if (!read_file(project, FILE_LOCAL_CONFIG, NAME_LOCAL_CONFIG, &local,
-	               err)) {
-		if (err->code != ENOENT)
-			return NULL;
-		error_clear(err);
-	}
-	return config_parse(buf_span(&base), buf_span(&local), ports, err);
+	               err) &&
+	    err->code != ENOENT)
+		return NULL;
+	error_clear(err);
+
+	struct config *config =
+		config_parse(buf_span(written ? &base : &import.yaml),
+	                     buf_span(&local), ports, err);
+
+	if (config != NULL && !written)
+		note_inference(config, &import);
+	return config;
 }
 
 struct config *
@@ -123,7 +171,27 @@ config_load(const struct project *project, struct error *err)
 {
 	auto_port_plan struct port_plan ports = port_plan_load(project);
 
-	return config_load_with(project, &ports, err);
+	return load(project, &ports, false, err);
+}
+
+struct config *
+config_load_afresh(const struct project *project, const struct port_plan *ports,
+                   struct error *err)
+{
+	auto_port_plan struct port_plan recorded =
+		ports == NULL ? port_plan_load(project) : (struct port_plan){0};
+
+	return load(project, ports != NULL ? ports : &recorded, true, err);
+}
+
+bool
+config_exists(const struct project *project)
+{
+	auto_error struct error err = {0};
+	auto_config struct config *config =
+		config_load_afresh(project, NULL, &err);
+
+	return config != NULL || err.code != ENOENT;
 }
 
 const struct service_config *

@@ -4,6 +4,7 @@
 #include "atlas/base/path.h"
 #include "atlas/base/sha256.h"
 #include "atlas/config/compose_files.h"
+#include "atlas/config/import.h"
 #include "atlas/log/mask_by_shape.h"
 #include "atlas/project/names.h"
 #include "confine/confinement.h"
@@ -221,6 +222,16 @@ infra_files(const struct confine_subject *project, bool existing)
 	if (existing ? local >= 0 && project->config->infra_is_local
 	             : local < 0)
 		json_object_set_new(found, NAME_LOCAL_CONFIG, json_true());
+	if (existing ? infra != NULL && project->config->inferred == NULL
+	             : project->config->inferred != NULL)
+		json_object_set_new(found, NAME_CONFIG, json_true());
+	/* A service can also rewrite one that inference has passed over. */
+	for (const char *const *name = import_compose_files;
+	     !existing && project->config->inferred != NULL && *name != NULL;
+	     name++)
+		if (infra == NULL ||
+		    strcmp(*name, infra->compose_files.items[0]) != 0)
+			json_object_set_new(found, *name, json_true());
 	for (size_t i = 0; i < files.trusted.count; i++)
 		if ((faccessat(root, files.trusted.items[i], F_OK, 0) == 0) ==
 		    existing)

@@ -349,6 +349,9 @@ connect_runner(const struct project *project, int logs, struct error *err)
 	if (!S_ISSOCK(stat.stx_mode) || stat.stx_nlink != 1 ||
 	    stat.stx_uid != geteuid()) {
 		error_set(err, NAME_SOCKET " is not a socket of this user's");
+		err->code = S_ISSOCK(stat.stx_mode) && stat.stx_uid != geteuid()
+		                    ? EACCES
+		                    : 0;
 		return -1;
 	}
 
@@ -370,12 +373,38 @@ connect_runner(const struct project *project, int logs, struct error *err)
 	return steal_fd(&fd);
 }
 
+/* "Not running" would send its user to start what may not be there. */
+static void
+explain_absence(const struct project *project, struct error *err)
+{
+	struct statx stat;
+
+	if (err->code != ENOENT ||
+	    statx(project->fd, NAME_CONFIG, AT_SYMLINK_NOFOLLOW, 0, &stat) == 0)
+		return;
+
+	bool linked = statx(project->fd, ".git", 0, STATX_TYPE, &stat) == 0 &&
+	              S_ISREG(stat.stx_mode);
+
+	error_set(err,
+	          "%s has no " NAME_CONFIG
+	          ", and atlas dev has never run there; %s",
+	          project->root,
+	          linked ? "a worktree does not share the main checkout's "
+	                   "stack, so run 'atlas dev' in it"
+	                 : "run 'atlas dev' or 'atlas init' in the project, or "
+	                   "name it with --dir");
+	err->code = PROJECT_UNKNOWN;
+}
+
 static int
 open_in_logs(const struct project *project, enum project_file file,
              const char *name, struct file_info *info, struct error *err)
 {
 	auto_close int logs = files_open_logs(project, false, err);
 
+	if (logs < 0 && (file == FILE_STATUS || file == FILE_SOCKET))
+		explain_absence(project, err);
 	if (logs < 0)
 		return -1;
 	if (file == FILE_HISTORY)
@@ -438,6 +467,8 @@ files_open(const struct project *project, enum project_file file,
 		return open_in_logs(project, file, NAME_CHECK, info, err);
 	case FILE_SETUP:
 		return open_in_logs(project, file, NAME_SETUP, info, err);
+	case FILE_INFERRED:
+		return open_in_logs(project, file, NAME_INFERRED, info, err);
 	case FILE_PORTS:
 		return open_in_logs(project, file, NAME_PORTS, info, err);
 	case FILE_CHANGES:

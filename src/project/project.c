@@ -4,6 +4,7 @@
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
 #include "atlas/project/owner_trust.h"
+#include "atlas/project/worktree.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -16,12 +17,18 @@ path_in(const char *dir, const char *name)
 }
 
 static bool
-holds_config(const char *dir)
+holds(const char *dir, const char *name)
 {
-	auto_free char *path = path_in(dir, NAME_CONFIG);
+	auto_free char *path = path_in(dir, name);
 	struct stat unused;
 
 	return lstat(path, &unused) == 0;
+}
+
+static bool
+holds_config(const char *dir)
+{
+	return holds(dir, NAME_CONFIG);
 }
 
 /* The file, if there is one, and what it links to. */
@@ -46,20 +53,74 @@ check_owner(const char *dir, const char *name, struct error *err)
 	return false;
 }
 
-/* The nearest ancestor of start that holds a config, else start. */
+/* What makes dir a project's root, or NULL. */
+static const char *
+root_mark(const char *dir)
+{
+	return holds_config(dir)                         ? NAME_CONFIG
+	       : holds(dir, NAME_LOGS "/" NAME_INFERRED) ? NAME_LOGS
+	                                                 : NULL;
+}
+
+/* A file from which a stack might be inferred, or NULL. */
+static const char *
+manifest_in(const char *dir)
+{
+	static const char *const names[] = {
+		"package.json",   "Procfile",
+		"Procfile.dev",   "process-compose.yaml",
+		"mprocs.yaml",    "manage.py",
+		"pyproject.toml", "Gemfile",
+		"artisan",        "go.mod",
+		"Cargo.toml",
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		if (holds(dir, names[i]))
+			return names[i];
+	return NULL;
+}
+
+/* The nearest of start and its ancestors, up to top, that has a mark. */
+static char *
+find_upwards(const char *start, const char *top,
+             const char *(*mark_of)(const char *dir))
+{
+	auto_free char *walk = xstrdup(start);
+
+	for (char *dir = walk;; dir = dirname(dir)) {
+		if (mark_of(dir) != NULL)
+			return xstrdup(dir);
+		if (strcmp(dir, top) == 0 || strcmp(dir, "/") == 0)
+			return NULL;
+	}
+}
+
+/* A linked worktree is a project of its own, also inside another checkout. */
 static char *
 discover(const char *start, struct error *err)
 {
-	auto_free char *walk = xstrdup(start);
-	char *dir = walk;
+	auto_worktree struct worktree checkout = worktree_find(start);
+	auto_free char *dir = find_upwards(
+		start, checkout.common_dir != NULL ? checkout.top : "/",
+		root_mark);
 
-	for (; !holds_config(dir); dir = dirname(dir))
-		if (strcmp(dir, "/") == 0)
-			return xstrdup(start);
-	if (!check_owner(dir, NAME_CONFIG, err) ||
-	    !check_owner(dir, NAME_LOCAL_CONFIG, err))
+	/* A stack without a file does not claim the repositories below it. */
+	if (dir != NULL && !holds_config(dir) && checkout.top != NULL &&
+	    strlen(dir) < strlen(checkout.top))
+		free(steal(&dir));
+	if (dir == NULL && checkout.top != NULL && !holds(start, NAME_LOGS))
+		dir = find_upwards(start, checkout.top, manifest_in);
+	if (dir == NULL)
+		dir = xstrdup(start);
+
+	const char *mark =
+		root_mark(dir) != NULL ? root_mark(dir) : manifest_in(dir);
+
+	if (mark != NULL && (!check_owner(dir, mark, err) ||
+	                     !check_owner(dir, NAME_LOCAL_CONFIG, err)))
 		return NULL;
-	return xstrdup(dir);
+	return steal(&dir);
 }
 
 struct project *
@@ -95,7 +156,7 @@ project_is_nowhere(const struct project *project)
 	auto_free char *named = home_path("");
 	auto_free char *home = realpath(named, NULL);
 
-	return !holds_config(project->root) &&
+	return root_mark(project->root) == NULL &&
 	       (strcmp(project->root, "/") == 0 ||
 	        (home != NULL && strcmp(project->root, home) == 0));
 }
@@ -113,7 +174,7 @@ project_among(struct span dirs, struct error *err)
 
 		auto_project struct project *project = project_find(NULL, err);
 
-		if (project == NULL || holds_config(project->root))
+		if (project == NULL || root_mark(project->root) != NULL)
 			return steal(&project);
 		if (first == NULL)
 			first = steal(&project);

@@ -78,8 +78,12 @@ wire_connect(const struct project *project, struct error *err)
 	int fd = project_open(project, FILE_SOCKET, NULL, NULL, err);
 
 	if (fd >= 0 || err->code == EMFILE || err->code == ENFILE ||
-	    err->code == ESTALE)
+	    project_is_out_of_reach(err))
 		return fd;
+	if (err->code == PROJECT_UNKNOWN) {
+		err->kind = ERROR_NOT_RUNNING;
+		return -1;
+	}
 	if (err->code == EAGAIN) {
 		error_set(err, WIRE_BUSY);
 		return -1;

@@ -4,6 +4,7 @@
 #include "atlas/project/files.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/tools/stack_tools.h"
+#include "atlas/tools/tool.h"
 #include "reader/reader_calls.h"
 
 #include <time.h>
@@ -43,9 +44,15 @@ bool
 reader_call(struct call *call, struct buf *out, struct error *err)
 {
 	const struct handler *handler = find_handler(call->name);
+	const char *ignored = json_get_string(call->args, ARG_IGNORED);
 
 	if (handler == NULL)
 		return error_set(err, "unknown tool: %s", call->name);
+	if (ignored != NULL)
+		buf_printf(out,
+		           "(the unknown argument '%s' was ignored, so this is "
+		           "of all services; pass service to choose one)\n",
+		           ignored);
 	return handler->run(call, out, err);
 }
 

@@ -20,12 +20,17 @@ reader_describe_status(const struct project *project,
 
 	/* After a run, a failed setup step may be why there is none now. */
 	if (absence != NULL)
-		return json_pack("{s:b, s:o, s:s, s:o*}", "running", false,
-		                 "reason", json_from_text(absence->text),
-		                 "hint", WIRE_NOT_RUNNING, "setup", setup);
+		return json_pack(
+			"{s:b, s:o, s:o, s:s*, s:o*}", "running", false, "root",
+			json_from_text(project->root), "reason",
+			json_from_text(absence->text), "hint",
+			absence->code != PROJECT_UNKNOWN ? WIRE_NOT_RUNNING
+							 : NULL,
+			"setup", setup);
 
 	json_t *reply = status_encode(status, VIEW_TOOL);
 
+	json_object_set_new(reply, "root", json_from_text(project->root));
 	json_object_set_new(reply, "setup",
 	                    setup != NULL ? setup : json_null());
 	return reply;
@@ -37,7 +42,7 @@ tool_status(struct call *call, struct buf *out, struct error *err)
 	auto_status struct stack_status status = {0};
 	bool running = status_load(call->project, &status, err);
 
-	if (!running && err->code == ESTALE)
+	if (!running && project_is_out_of_reach(err))
 		return false;
 
 	status_add_error_counts(call->project, &status);

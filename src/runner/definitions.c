@@ -69,6 +69,14 @@ read_files(struct definitions *definitions, bool first)
 	struct config_revision *revision = revision_load(
 		definitions->project, first, paths, &definitions->error);
 
+	/* A failed inference does not say which files it has read. */
+	if (revision == NULL && !first)
+		for (size_t i = 0;
+		     i < definitions->present->config->inferred_from.count; i++)
+			json_array_append_new(
+				paths,
+				json_string(definitions->present->config
+			                            ->inferred_from.items[i]));
 	json_object_clear(definitions->stamps);
 	json_array_foreach(paths, index, path)
 		add_stamp(definitions, json_string_value(path), read_ms);
@@ -138,6 +146,14 @@ definitions_refresh(struct definitions *definitions)
 	for (size_t i = 0; i < revision->config->action_count; i++)
 		guard_action(definitions, &revision->config->actions[i]);
 	return true;
+}
+
+void
+definitions_expire(struct definitions *definitions)
+{
+	if (definitions->present->config->inferred != NULL)
+		json_object_set_new(definitions->stamps, NAME_CONFIG,
+		                    json_null());
 }
 
 void

@@ -26,6 +26,10 @@ void definitions_free(struct definitions *definitions);
 /* Reads the files if they have changed. True if it did, valid or not. */
 bool definitions_refresh(struct definitions *definitions);
 
+/* Has the next refresh infer anew: files that it has not read may be there now.
+ */
+void definitions_expire(struct definitions *definitions);
+
 /* Makes a revision both the approved and the present one. */
 void definitions_approve(struct definitions *definitions,
                          struct config_revision *revision);

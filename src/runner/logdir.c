@@ -230,7 +230,7 @@ has_lock_file(const struct logdir *dir)
 bool
 logdir_project_deleted(const struct logdir *dir)
 {
-	return !has_lock_file(dir) &&
+	return !has_lock_file(dir) && !dir->needs_no_config &&
 	       faccessat(dir->project->fd, NAME_CONFIG, F_OK, 0) < 0;
 }
 

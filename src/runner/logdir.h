@@ -15,7 +15,8 @@ struct logdir {
 	/* What went wrong lately. Times are on clock_steady_ms(), or 0. */
 	struct error failure;
 	int64_t failed_ms;
-	int64_t lost_ms; /* since when it is missing */
+	bool needs_no_config; /* its stack can be inferred */
+	int64_t lost_ms;      /* since when it is missing */
 	int64_t recreated_ms;
 	int64_t logger_lost_ms;
 	uint64_t lost_lines;

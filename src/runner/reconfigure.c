@@ -311,6 +311,8 @@ reconfigure(struct runner *runner, bool agent, bool dry_run, struct error *err)
 	struct definitions *definitions = &runner->definitions;
 	auto_revision struct config_revision *target = NULL;
 
+	definitions_expire(definitions);
+	runner_refresh(runner);
 	if (!agent)
 		target = revision_load(runner->runtime.project, false, NULL,
 		                       err);

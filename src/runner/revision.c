@@ -24,12 +24,15 @@ revision_load(const struct project *project, bool first, json_t *paths,
 		revision_hold(xcalloc(1, sizeof(*revision)));
 	auto_port_plan struct port_plan ports = plan_ports(project, first);
 
-	revision->config = config_load_with(project, &ports, err);
+	revision->config = config_load_afresh(project, &ports, err);
 	if (revision->config == NULL)
 		return NULL;
 
 	struct text_list files = revision->config->env_files;
+	struct text_list inputs = revision->config->inferred_from;
 
+	for (size_t i = 0; i < inputs.count; i++)
+		json_array_append_new(paths, json_string(inputs.items[i]));
 	for (size_t i = 0; i < files.count; i++)
 		json_array_append_new(paths, json_string(files.items[i]));
 	revision->warnings = json_object();
@@ -48,6 +51,11 @@ revision_save_ports(const struct config_revision *revision, struct logdir *dir,
 
 	port_plan_write(revision->config, running, &text);
 	logdir_save(dir, NAME_PORTS, buf_span(&text));
+	if (revision->config->inferred != NULL)
+		logdir_save(dir, NAME_INFERRED,
+		            span_of(revision->config->inferred));
+	else
+		unlinkat(dir->fd, NAME_INFERRED, 0);
 }
 
 struct config_revision *

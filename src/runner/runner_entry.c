@@ -214,6 +214,8 @@ recover_files(struct runner *runner)
 {
 	struct logdir *dir = &runner->runtime.dir;
 
+	dir->needs_no_config = runner->revision->config->inferred != NULL &&
+	                       runner->definitions.error.code != ENOENT;
 	/* Nobody could ever reach the runner of a deleted project again. */
 	if (logdir_project_deleted(dir))
 		runner_shutdown(runner, EXIT_FAILURE);
@@ -268,8 +270,8 @@ on_tick(void *context)
 
 	await_tick(process, TICK_MS / 10);
 	jobs_reap(&runner->runtime.jobs);
-	recover_files(runner);
 	runner_tick(runner);
+	recover_files(runner);
 	if (!runner->stopping)
 		edits_tick(runner);
 	if (process->ticks % USAGE_INTERVAL_S == 0)
@@ -385,6 +387,21 @@ free_process(struct runner_process *process)
 }
 
 static void
+announce_inference(struct runner *runner)
+{
+	auto_buf struct buf names = {0};
+
+	for (size_t i = 0; i < runner->config->service_count; i++)
+		if (runner->config->services[i].autostart)
+			buf_join(&names, ", ",
+			         runner->config->services[i].name);
+	runtime_note(&runner->runtime, NULL,
+	             "no " NAME_CONFIG
+	             ", so this runs what 'atlas init' would write: %s",
+	             buf_string(&names));
+}
+
+static void
 serve(struct runner_process *process)
 {
 	struct runner *runner = &process->runner;
@@ -394,6 +411,8 @@ serve(struct runner_process *process)
 	const char *warning;
 	json_t *unused;
 
+	if (runner->config->inferred != NULL)
+		announce_inference(runner);
 	for (size_t i = 0; i < warnings.count; i++)
 		runtime_note(runtime, NULL, "%s", warnings.items[i]);
 	json_object_foreach(runner->revision->warnings, warning, unused)

@@ -186,6 +186,10 @@ void
 service_handle(struct service *service, struct life_event event)
 {
 	struct lifecycle *life = &service->life;
+
+	if (event.kind == LIFE_TICK)
+		prober_learn(&service->prober, false);
+
 	int64_t now = clock_steady_ms();
 	uint32_t restarts = life->restarts;
 

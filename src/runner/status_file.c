@@ -84,6 +84,30 @@ note_sandbox(const struct service *service, struct buf *out)
 }
 
 static void
+note_other_port(const struct service *service, struct buf *out)
+{
+	const struct learned_ports *learned = &service->prober.learned;
+
+	if (service->config->port == 0 || learned->count == 0 ||
+	    learned->ports[0] == service->config->port)
+		return;
+	buf_printf(out, "%sit listens on ", out->len > 0 ? "; " : "");
+	for (size_t i = 0; i < learned->count; i++)
+		buf_printf(out, "%s:%u", i > 0 ? ", " : "", learned->ports[i]);
+	buf_printf(out, ", not on its port %u", service->config->port);
+}
+
+static json_t *
+url_of(const struct service *service, size_t index)
+{
+	auto_buf struct buf url = {0};
+
+	learned_ports_url(service->config, service->prober.learned.ports[index],
+	                  &url);
+	return json_from_bytes(buf_span(&url));
+}
+
+static void
 add_note(const struct service *service, struct buf *out)
 {
 	if (service->life.note != NULL)
@@ -117,6 +141,7 @@ add_note(const struct service *service, struct buf *out)
 		           (int)service->job.immune);
 	if (service->prober.claim.conflict.socket != 0)
 		note_conflict(&service->prober.claim.conflict, out);
+	note_other_port(service, out);
 	note_sandbox(service, out);
 }
 
@@ -141,6 +166,11 @@ describe_details(const struct service *service)
 	json_t *row = json_pack("{s:o*}", "last_crash",
 	                        job_last_crash(&service->job));
 
+	if (service->prober.learned.count > 1)
+		json_object_set_new(row, "other_urls", json_array());
+	for (size_t i = 1; i < service->prober.learned.count; i++)
+		json_array_append_new(json_object_get(row, "other_urls"),
+		                      url_of(service, i));
 	usage_describe(&service->usage, service->config, row);
 	if (service->job.confinement != NULL)
 		json_object_set_new(row, "sandbox",
@@ -218,6 +248,11 @@ report_service(const struct service *service, json_t *owner)
 	row.uptime_s = life->phase == PHASE_UP ? phase_age_s(service) : -1;
 
 	row.port = config->port != 0 ? config->port : -1;
+	if (service->prober.learned.count > 0) {
+		row.port = row.port > 0 ? row.port
+		                        : service->prober.learned.ports[0];
+		row.url = keep(owner, url_of(service, 0));
+	}
 	row.health =
 		keep(owner, runtime_masked(service->runtime, config->health));
 	row.lazy = !config->autostart;

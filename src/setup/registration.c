@@ -1,6 +1,7 @@
 #include "atlas/setup/registration.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/rawjson.h"
+#include "atlas/config/config.h"
 #include "atlas/project/names.h"
 #include "setup/setup_program.h"
 
@@ -110,7 +111,7 @@ registration_of(const struct client *client, const struct project *project)
 {
 	struct registration r = {.detail = xstrdup("not installed")};
 	bool in_project = project != NULL && client->project_file != NULL &&
-	                  faccessat(project->fd, NAME_CONFIG, F_OK, 0) == 0;
+	                  config_exists(project);
 
 	examine_presence(&r, client, in_project);
 	examine_scope(&r, client, NULL);

@@ -79,7 +79,8 @@ status_read(const struct project *project, struct stack_status *status,
 {
 	auto_close int fd = project_open(project, FILE_STATUS, NULL, NULL, err);
 
-	if (fd < 0 && err->code == ESTALE)
+	if (fd < 0 &&
+	    (project_is_out_of_reach(err) || err->code == PROJECT_UNKNOWN))
 		return false;
 	if (fd < 0 && err->code == ENOENT)
 		return error_set(err, "no status file");
@@ -110,7 +111,9 @@ status_require(const struct project *project, struct stack_status *status,
 {
 	if (status_load(project, status, err))
 		return true;
-	return err->code != ESTALE &&
+	if (err->code == PROJECT_UNKNOWN)
+		err->kind = ERROR_NOT_RUNNING;
+	return !project_is_out_of_reach(err) && err->code != PROJECT_UNKNOWN &&
 	       error_of_kind(err, ERROR_NOT_RUNNING, WIRE_NOT_RUNNING " (%s)",
 	                     err->text);
 }

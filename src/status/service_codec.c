@@ -34,6 +34,7 @@ static const struct row_key {
 	unsigned if_set;
 } keys[] = {
 	{KEY("port", NUMBER, port), .always = IN_SERVICE},
+	{KEY("url", TEXT, url), .if_set = IN_SERVICE},
 	{KEY("health", TEXT, health), .always = IN_SERVICE},
 	{KEY("exit_code", NUMBER, exit_code), .always = IN_SERVICE | IN_ACTION},
 	{KEY("restarts", NUMBER, restarts), .always = IN_SERVICE},

@@ -95,6 +95,22 @@ summary_explain(const struct service_status *service, struct buf *out)
 }
 
 static void
+add_urls(const struct service_status *service, const char *separator,
+         struct buf *out)
+{
+	const json_t *url;
+	size_t index;
+
+	if (service->url == NULL || service->phase != PHASE_UP)
+		return;
+	buf_printf(out, "%s%s", separator, service->url);
+	json_array_foreach(json_object_get(service->source, "other_urls"),
+	                   index, url)
+		if (json_is_string(url))
+			buf_printf(out, " %s", json_string_value(url));
+}
+
+static void
 add_route(const struct service_status *tunnel, struct buf *out)
 {
 	if (tunnel->ssh_host == NULL)
@@ -108,6 +124,8 @@ void
 summary_cell(const struct service_status *service, enum column column,
              int64_t age_s, struct buf *out)
 {
+	size_t start = out->len;
+
 	switch (column) {
 	case COLUMN_NAME:
 		buf_printf(out, "%s%s",
@@ -139,6 +157,7 @@ summary_cell(const struct service_status *service, enum column column,
 		break;
 	case COLUMN_NOTE:
 		add_reasons(service, true, out);
+		add_urls(service, out->len > start ? ", " : "", out);
 		add_route(service, out);
 		break;
 	case COLUMN_READY:

@@ -333,18 +333,26 @@ is_known(const struct param *params, struct span key)
 	return false;
 }
 
+/* As a JSON string; empty if there is none. */
+static struct span
+unknown_name(const struct param *params, struct span args)
+{
+	struct span items = rawjson_items(args), key, value;
+
+	while (rawjson_next(&items, &key) && rawjson_next(&items, &value))
+		if (!span_is(value, "null") && !is_known(params, key))
+			return key;
+	return SPAN("");
+}
+
 static bool
 check_names(const struct param *params, struct span args, struct error *err)
 {
-	struct span items = rawjson_items(args), key, value;
+	struct span key = unknown_name(params, args);
 	auto_buf struct buf known = {0};
 
-	do {
-		if (!rawjson_next(&items, &key) ||
-		    !rawjson_next(&items, &value))
-			return true;
-	} while (span_is(value, "null") || is_known(params, key));
-
+	if (key.len == 0)
+		return true;
 	PARAM_FOREACH(param, params)
 		buf_join(&known, ", ", param->name);
 	return error_set(err, "unknown argument '%.*s'; this tool takes %s",
@@ -365,7 +373,7 @@ params_check(const struct param *params, struct span raw, struct buf *out,
              struct error *err)
 {
 	/* An unknown argument may be a misspelling of one that is left out. */
-	bool left_out = false;
+	bool left_out = false, widened = false;
 	size_t count = 0;
 
 	buf_putc(out, '{');
@@ -378,12 +386,22 @@ params_check(const struct param *params, struct span raw, struct buf *out,
 		    !(param->route.sending == SEND_BLANK_TOO &&
 		      is_string(value))) {
 			left_out |= param->route.place != PLACE_NONE;
+			widened |= param->narrows;
 			continue;
 		}
 		if (count++ > 0)
 			buf_putc(out, ',');
 		if (!copy_argument(param, value, out, err))
 			return false;
+	}
+
+	struct span unknown = widened ? unknown_name(params, raw) : SPAN("");
+
+	if (unknown.len > 0) {
+		buf_puts(out, count > 0 ? ",\"" ARG_IGNORED "\":"
+		                        : "\"" ARG_IGNORED "\":");
+		json_write_string(
+			out, utf8_prefix(unquoted(unknown), QUOTED_NAME_MAX));
 	}
 	buf_putc(out, '}');
 	return !(left_out || is_closed(params)) ||

@@ -19,9 +19,11 @@
 	{                                                                    \
 		TEXT("service", "Its name in atlas.yaml."), .required = true \
 	}
-#define ANY_LOG                                                                \
-	{                                                                      \
-		TEXT("service", "One service, or action:LABEL. Default: all.") \
+#define ANY_LOG                                                      \
+	{                                                            \
+		TEXT("service",                                      \
+		     "One service, or action:LABEL. Default: all."), \
+			.narrows = true                              \
 	}
 #define SINCE_MINUTES \
 	NUMBER("since_minutes", 0, INT32_MAX, "Only the last N minutes.")
@@ -303,7 +305,7 @@ const struct toolset stack_toolset = {
 		"- If it says that a service did not reload, call "
 		"atlas_restart_service with wait: true, and check again.\n"
 		"- Some faults show only on a request: send one with "
-                "atlas_request.\n"
+		"atlas_request.\n"
 		"- To learn why something fails, call atlas_errors. Use "
 		"atlas_logs for the latest lines and atlas_logs_search to find "
 		"text.\n"
@@ -311,7 +313,7 @@ const struct toolset stack_toolset = {
 		"from atlas_logs_follow, act, then pass the cursor back; "
 		"'until' waits for a line.\n"
 		"- After you edit atlas.yaml or an env file, call "
-                "atlas_reload.\n"
+		"atlas_reload.\n"
 		"- atlas_config lists services and actions. Set confirmed: "
 		"true on atlas_run_action only after the user has approved its "
 		"confirm text.\n"

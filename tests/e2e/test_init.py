@@ -312,6 +312,12 @@ def test_compose_does_not_run_a_second_copy(init):
     assert "skipped: app, proxy in compose.yaml" in written.said
 
 
+def test_compose_for_development_is_taken_whole(init):
+    services = {"db": {"image": "postgres", "ports": ["1:1"]}, "s3": {"image": "garage"}}
+    written = init({"compose.dev.yaml": {"services": services}, "manage.py": DJANGO})
+    assert written.config["infra"] == {"compose_file": "compose.dev.yaml"}
+
+
 def test_compose_alone_runs_all(init):
     written = init({"compose.yaml": COMPOSE})
     assert written.config["infra"] == {"compose_file": "compose.yaml"}
@@ -438,7 +444,7 @@ def test_package_runs(project, init):
     server = f"require('http').createServer().listen({port}, '127.0.0.1')"
     init({"package.json": package({"dev:it's": "node server.js"}), "server.js": server})
     project.up(env={"npm_config_update_notifier": "false"})
-    project.reach("dev-it-s", "running")
+    until(lambda: project.row("dev-it-s")["port"] == port)
 
 
 def test_nothing_to_detect(init):

@@ -31,7 +31,8 @@ def test_tail_is_tagged_and_merged_by_time(project, mcp):
     assert mcp.text("atlas_logs", level="error", service="web") == "(no matching log lines)"
 
 
-def test_a_project_that_never_ran_has_no_lines(mcp):
+def test_a_project_that_never_ran_has_no_lines(project, mcp):
+    project.configure({})
     assert mcp.text("atlas_logs") == "(no matching log lines)"
     assert mcp.text("atlas_logs_search", query="x") == "(no matches)"
 

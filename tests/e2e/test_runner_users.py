@@ -157,3 +157,10 @@ def test_a_process_that_cannot_be_signalled_gets_no_second_copy(project):
     finally:
         for pid in living(project):
             os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("command", ["down", "status"])
+def test_another_users_stack_is_not_called_stopped(shared, command):
+    shared.run(OWNER, "dev", "--detach")
+    done = shared.run(OTHER, command)
+    assert (done.returncode, "Permission denied" in done.stderr) == (1, True)

@@ -22,8 +22,14 @@ def reason(mcp):
     return status["reason"]
 
 
-def test_nothing_running(mcp):
-    expected = {"running": False, "reason": "no status file", "hint": NOT_RUNNING}
+def test_nothing_running(project, mcp):
+    project.configure({})
+    expected = {
+        "running": False,
+        "root": str(project.root),
+        "reason": "no status file",
+        "hint": NOT_RUNNING,
+    }
     assert mcp.text("atlas_status") == json.dumps(expected, indent=2)
     assert mcp.error("atlas_wait_ready") == f"{NOT_RUNNING} (no status file)"
     assert mcp.error("atlas_restart_service", service="api") == NOT_RUNNING

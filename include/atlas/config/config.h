@@ -17,14 +17,21 @@
 
 /*
  * Reads the project's two files through project_open(). Fails with every
- * problem in err, a line each. If there is no atlas.yaml, err->code is ENOENT.
+ * problem in err, a line each. Without an atlas.yaml, it takes what a runner
+ * has last inferred; without that, err->code is ENOENT.
  */
 struct config *config_load(const struct project *project, struct error *err);
 
-/* config_load() gives the ports that are in use; this follows another plan. */
-struct config *config_load_with(const struct project *project,
-                                const struct port_plan *ports,
-                                struct error *err);
+/*
+ * The same, but it infers by itself, which no confined process can. With ports
+ * NULL, it too gives the ports that are in use.
+ */
+struct config *config_load_afresh(const struct project *project,
+                                  const struct port_plan *ports,
+                                  struct error *err);
+
+/* Whether it has an atlas.yaml, valid or not, or can do without. */
+bool config_exists(const struct project *project);
 
 /* From bytes. local is empty if there is no such file; ports may be NULL. */
 struct config *config_parse(struct span base, struct span local,

@@ -13,6 +13,7 @@
 #define NAME_METRICS ".tui-metrics.json"
 #define NAME_SETUP "setup.json"
 #define NAME_PORTS "ports.json"
+#define NAME_INFERRED "inferred.yaml" /* what ran without a NAME_CONFIG */
 #define NAME_INFRA "infra.json"
 #define NAME_COMPOSE_OVERRIDE "compose.override.yaml"
 #define NAME_SOCKET "atlas.sock"

@@ -23,6 +23,7 @@ enum project_file {
 	FILE_METRICS,
 	FILE_SETUP,
 	FILE_PORTS,
+	FILE_INFERRED,
 	FILE_CHANGES,   /* a non-blocking inotify descriptor on .logs */
 	FILE_PROCESS,   /* /proc/NAME/stat */
 	FILE_CHECK,     /* to open it asks the runner to catch up with edits */
@@ -59,12 +60,23 @@ struct project {
 	void (*open_many)(struct opening *openings, size_t count);
 };
 
+/* The code of an error: there is no atlas.yaml, and nothing has ever run. */
+#define PROJECT_UNKNOWN ENODATA
+
+/* Whether an error of project_open() leaves it unknown if a runner is there. */
+static inline bool
+project_is_out_of_reach(const struct error *err)
+{
+	return err->code == ESTALE || err->code == EACCES;
+}
+
 #define auto_project CLEANUP(project_free)
 
 /*
- * The project in dir. With dir NULL, the nearest directory from the working
- * one upwards that holds an atlas.yaml, which like any atlas.local.yaml must be
- * the user's or root's; if none does, the working directory.
+ * The project in dir. With dir NULL, the nearest directory from the working one
+ * upwards that holds an atlas.yaml or has run without one; else the nearest in
+ * the git checkout with a package.json or the like; else the working directory.
+ * What marks it, and any atlas.local.yaml, must be a trusted user's.
  */
 struct project *project_find(const char *dir, struct error *err);
 

@@ -83,7 +83,8 @@ struct service_status {
 	const char *ssh_host;
 
 	/* As measured. */
-	int64_t ready; /* the ready probe's verdict, 0 or 1 */
+	const char *url; /* where it listens; it also fills in a missing port */
+	int64_t ready;   /* the ready probe's verdict, 0 or 1 */
 	const char *probe_error;
 	int64_t mem_mb;
 	int64_t cpu;

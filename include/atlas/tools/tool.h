@@ -24,6 +24,8 @@ enum __attribute__((packed)) param_type {
 	PARAM_PAIRS, /* objects with a "from" and a "to" */
 };
 
+#define ARG_IGNORED "ignored"
+
 struct param {
 	const char *name; /* NULL ends a list */
 	const char *about;
@@ -39,6 +41,8 @@ struct param {
 	bool required : 1;
 	/* Any other type is false for a boolean, and JSON text for a string. */
 	bool lenient : 1;
+	/* Without it, the first unknown name is passed on, as ARG_IGNORED. */
+	bool narrows : 1;
 	struct param_route route;
 };
 

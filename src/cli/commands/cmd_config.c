@@ -11,7 +11,7 @@ check(const struct invocation *invocation, struct error *err)
 {
 	auto_project struct project *project = flag_project(invocation, err);
 	auto_config struct config *config =
-		project != NULL ? config_load(project, err) : NULL;
+		project != NULL ? config_load_afresh(project, NULL, err) : NULL;
 	auto_dotenv struct dotenv env = {0};
 	auto_buf struct buf root = {0};
 	json_auto_t *warnings = json_object();
@@ -28,7 +28,12 @@ check(const struct invocation *invocation, struct error *err)
 	json_object_foreach(warnings, warning, unused)
 		fprintf(stderr, "warning: %s\n", warning);
 	utf8_printable(&root, span_of(project->root));
-	printf("OK: %s/" NAME_CONFIG " is valid\n", buf_string(&root));
+	if (config->inferred != NULL)
+		printf("OK: %s needs no " NAME_CONFIG
+		       "; see: atlas init --print\n",
+		       buf_string(&root));
+	else
+		printf("OK: %s/" NAME_CONFIG " is valid\n", buf_string(&root));
 	return EXIT_SUCCESS;
 }
 

@@ -71,7 +71,8 @@ static void
 check_config(const struct project *project)
 {
 	auto_error struct error err = {0};
-	auto_config struct config *config = config_load(project, &err);
+	auto_config struct config *config =
+		config_load_afresh(project, NULL, &err);
 	auto_dotenv struct dotenv env = {0};
 
 	if (config == NULL ||
@@ -84,8 +85,10 @@ check_config(const struct project *project)
 		       "%s", err.text);
 		return;
 	}
-	report(FINE, NULL, "%s/" NAME_CONFIG ": services %zu, actions %zu",
-	       project->root, config->service_count, config->action_count);
+	report(FINE, NULL, "%s%s: services %zu, actions %zu", project->root,
+	       config->inferred != NULL ? ", with no " NAME_CONFIG
+	                                : "/" NAME_CONFIG,
+	       config->service_count, config->action_count);
 	for (size_t i = 0; i < config->warnings.count; i++)
 		report(NOTE, NULL, "%s", config->warnings.items[i]);
 

@@ -30,6 +30,13 @@ find_runner(const struct project *project, struct error *err)
 		json_t *info = wire_call(project, "info", NULL, NULL, err);
 		pid_t holder = info == NULL ? logdir_holder(project) : 0;
 
+		if (info == NULL && err->code == EACCES) {
+			error_reword(err,
+			             "cannot stop what may be another user's "
+			             "stack: %s",
+			             err->text);
+			return NULL;
+		}
 		if (holder == 0) {
 			error_clear(err);
 			return info;

@@ -1,4 +1,5 @@
 #include "atlas/base/utf8.h"
+#include "atlas/config/config.h"
 #include "atlas/project/names.h"
 #include "atlas/setup/setup_client.h"
 #include "cli/commands.h"
@@ -57,8 +58,7 @@ choose_project(const struct invocation *invocation, const struct plan *plan,
 		plan->trusted != NULL ? project_find(plan->trusted, err)
 				      : flag_project(invocation, err);
 
-	if (project == NULL ||
-	    faccessat(project->fd, NAME_CONFIG, F_OK, 0) == 0)
+	if (project == NULL || config_exists(project))
 		return steal(&project);
 	error_set(err,
 	          "no " NAME_CONFIG " in %s; run this in a project, or with "

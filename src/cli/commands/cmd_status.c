@@ -197,6 +197,11 @@ run(const struct invocation *invocation, struct error *err)
 
 	bool running = status_load(call.project, &status, &absence);
 
+	if (!running && project_is_out_of_reach(&absence)) {
+		error_set(err, "%s", absence.text);
+		return EXIT_FAILURE;
+	}
+
 	status_add_error_counts(call.project, &status);
 
 	json_auto_t *reply = reader_describe_status(call.project, &status,
@@ -208,6 +213,8 @@ run(const struct invocation *invocation, struct error *err)
 	} else {
 		if (running)
 			print_table(&call, &status);
+		else if (absence.code == PROJECT_UNKNOWN)
+			print_text(INK_PLAIN, "%s\n", absence.text);
 		else
 			print_text(INK_PLAIN,
 			           "atlas dev is not running (%s); start it "
@@ -217,6 +224,10 @@ run(const struct invocation *invocation, struct error *err)
 		print_remark(&call, INK_PLAIN, "sandbox: ", status.sandbox);
 		print_remark(&call, INK_WARN, "  ", status.sandbox_open);
 		print_remark(&call, INK_BAD, "problem: ", status.problem);
+		print_remark(&call, INK_PLAIN, "project: ",
+		             absence.code != PROJECT_UNKNOWN
+		                     ? call.project->root
+		                     : NULL);
 	}
 	for (size_t i = 0; i < status.service_count; i++)
 		if (summary_tone(&status.rows[i]) == TONE_BAD)

@@ -30,7 +30,8 @@ static bool
 load(struct loaded_project *loaded, const struct project *project,
      struct error *err)
 {
-	loaded->config = project != NULL ? config_load(project, err) : NULL;
+	loaded->config =
+		project != NULL ? config_load_afresh(project, NULL, err) : NULL;
 	loaded->subject = (struct confine_subject){.project = project,
 	                                           .config = loaded->config,
 	                                           .env_files = &loaded->files};

@@ -20,6 +20,9 @@
 #define VIEWERS                                                      \
 	"admin|express|commander|insight|exporter|backup|[-_]ui\\b|" \
 	"dashboards|http"
+#define APP_NAME                                                               \
+	"(?:^|[_-])(?:app|web|api|server|backend|frontend|worker|nginx|proxy)" \
+	"$"
 #define PORT_MAPPING "\\A(?:[\\d.]+:|\\[[\\w:]*\\]:)?(\\d+):\\d+(?:/tcp)?\\z"
 
 const char *const import_compose_files[] = {
@@ -196,6 +199,28 @@ remark_on_host(struct draft *draft, const char *name)
 			name);
 }
 
+/* A file for development may hold nothing but what the project needs around it.
+ */
+static bool
+is_all_backing(const char *path, json_t *services)
+{
+	bool backing = text_has(path, "dev|local");
+	const char *name;
+	json_t *service;
+
+	json_object_foreach(services, name, service) {
+		auto_free char *volumes =
+			json_dumps(json_object_get(service, "volumes"), 0);
+
+		backing &= json_object_get(service, "build") == NULL &&
+		           json_object_get(service, "extends") == NULL &&
+		           json_object_get(service, "working_dir") == NULL &&
+		           !text_has(name, APP_NAME) &&
+		           !text_has(volumes, "\"\\./?[:\"]");
+	}
+	return backing;
+}
+
 /* With whole, Compose runs the project, as nothing else does. */
 static bool
 take_file(struct draft *draft, const char *path, bool whole)
@@ -203,6 +228,7 @@ take_file(struct draft *draft, const char *path, bool whole)
 	json_t *services = read_services(draft, path), *service;
 	json_auto_t *taken = json_array();
 	auto_buf struct buf left = {0};
+	bool all = whole || is_all_backing(path, services);
 	const char *name;
 
 	/* The project may well run without it. */
@@ -217,7 +243,7 @@ take_file(struct draft *draft, const char *path, bool whole)
 		if (json_object_get(service, "profiles") != NULL ||
 		    name[0] == '-')
 			continue;
-		if (!whole && (port == 0 || !is_backing(services, name, 0))) {
+		if (!all && (port == 0 || !is_backing(services, name, 0))) {
 			buf_join(&left, ", ", name);
 			continue;
 		}

@@ -37,6 +37,13 @@ add_dev_script(struct draft *draft, const char *dir, const json_t *script)
 	size_t index;
 
 	json_array_foreach(script, index, step) {
+		if (text_has(json_string_value(step), "artisan dev\\z")) {
+			add_process(draft, dir, "php artisan serve");
+			add_process(draft, dir,
+			            "php artisan queue:listen --tries=1 "
+			            "--timeout=0");
+		}
+
 		struct text_list commands = delegation_parallel(
 			draft,
 			json_is_string(step) ? json_string_value(step) : "");

@@ -54,7 +54,8 @@ sort_and_merge(struct log_names *names)
 	names->count = kept;
 }
 
-/* A project that has never run has no directory, and so no logs. */
+/* A project that has never run has no directory, and so no logs. The status
+ * file tells whether it is a project at all. */
 bool
 log_names_read(struct log_names *names, const struct project *project,
                bool previous_too, struct error *err)
@@ -64,6 +65,9 @@ log_names_read(struct log_names *names, const struct project *project,
 
 	names->previous_too = previous_too;
 	if (fd < 0 && err->code == ENOENT) {
+		fd = project_open(project, FILE_STATUS, NULL, NULL, err);
+		if (err->code == PROJECT_UNKNOWN)
+			return false;
 		error_clear(err);
 		return true;
 	}

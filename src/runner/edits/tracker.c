@@ -120,7 +120,7 @@ fetch_target(struct tracker *tracker, const char *path)
 	struct buf url = {0};
 
 	buf_printf(&url, "http://localhost:%u",
-	           tracker->owner.life->config->port);
+	           prober_port(tracker->owner.prober));
 	for (const char *c = path; *c != '\0'; c++)
 		buf_printf(&url,
 		           ascii_is(*c, ASCII_ALNUM) || ascii_among(*c, "/._-@")
@@ -347,6 +347,21 @@ is_accepting(const struct tracker *tracker)
 	return false;
 }
 
+/* It changes once the service has turned out to listen. */
+static void
+note_evidence(struct tracker *tracker)
+{
+	const struct service_config *config = tracker->owner.life->config;
+	bool listens =
+		config->port != 0 || tracker->owner.prober->state.by_listener;
+
+	tracker->state.probed_by =
+		config->health != NULL || config->ready != NULL
+			? PROBED_BY_ANSWER
+		: listens ? PROBED_BY_PORT
+			  : PROBED_BY_NOTHING;
+}
+
 static void
 step(struct tracker *tracker)
 {
@@ -368,6 +383,8 @@ step(struct tracker *tracker)
 	if (tracker->seen.last.started_ms != 0 && !tracker->uses_inotify)
 		tracker->uses_inotify = activity_read_watches(
 			&tracker->activity, WATCHES_INOTIFY, &watches);
+
+	note_evidence(tracker);
 
 	struct reaction_signs signs = {
 		.tree = tracker->seen,
@@ -547,11 +564,11 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
 	               (file->file.st_ino == 0 ||
 	                tracker->state.probed_by != PROBED_BY_NOTHING);
 
-	auto_free char *url =
-		config->port != 0 && !file->derived && inside != NULL
-			? source_url(tracker->activity.server, file->path,
-	                             inside)
-			: NULL;
+	auto_free char *url = prober_port(tracker->owner.prober) != 0 &&
+	                                      !file->derived && inside != NULL
+	                              ? source_url(tracker->activity.server,
+	                                           file->path, inside)
+	                              : NULL;
 
 	edit.requested = url != NULL;
 	edit.on_request = tracker->state.probed_by == PROBED_BY_ANSWER &&
@@ -587,6 +604,7 @@ tracker_edited(struct tracker *tracker, const struct file_edit *edits,
 			((runs & LANGUAGE_RUBY) && access(rails, F_OK) == 0);
 		tracker->uses_inotify |= activity_read_watches(
 			&tracker->activity, WATCHES_INOTIFY, &context.watches);
+		note_evidence(tracker);
 		for (size_t i = 0; i < count; i++)
 			take_edit(tracker, &context, &edits[i], at_ms);
 		/* What it has read so far was something else. */
@@ -602,7 +620,6 @@ void
 tracker_begin(struct tracker *tracker)
 {
 	const struct service_config *config = tracker->owner.life->config;
-	bool answers = config->health != NULL || config->ready != NULL;
 
 	/* An automatic restart mends nothing, unless it brings in an edit. */
 	if (tracker->stale != NULL) {
@@ -613,9 +630,7 @@ tracker_begin(struct tracker *tracker)
 	tracker_end(tracker);
 	free(steal(&tracker->stale));
 	tracker->reloaded_us = clock_wall_us();
-	tracker->state.probed_by = answers             ? PROBED_BY_ANSWER
-	                           : config->port != 0 ? PROBED_BY_PORT
-	                                               : PROBED_BY_NOTHING;
+	note_evidence(tracker);
 	tracker->state.patience_ms =
 		1000 * (int64_t)(config->start_timeout_s != 0
 	                                 ? config->start_timeout_s

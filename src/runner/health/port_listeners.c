@@ -74,7 +74,7 @@ read_table(const char *path, uint8_t family, uint16_t wanted, uint16_t peer,
 		sscanf(address, "%8x%8x%8x%8x", words, words + 1, words + 2,
 		       words + 3);
 		row.id.idiag_sport = htons((uint16_t)port);
-		if (port == wanted && from == peer)
+		if ((port == wanted || wanted == 0) && from == peer)
 			add_listener(&row, listeners);
 	}
 	if (table != NULL)

@@ -3,13 +3,11 @@
 
 #include <sys/param.h>
 
-/* A service with no check at all is ready once it has lived this long. */
-#define UNPROBED_READY_MS 2000
-
 /* Pauses between the rounds of a starting service. */
 #define PAUSE_MIN_HURRIED_MS 2
 #define PAUSE_MIN_MS 10
 #define PAUSE_HURRIED_MS 20
+#define PAUSE_LEARNING_MS 40
 #define PAUSE_CONFLICT_MS 250
 #define PAUSE_MAX_MS 500
 #define HURRY_FOR_MS 30000
@@ -245,12 +243,17 @@ on_due(struct round *round)
 	if (probe_goes_by_log(probe)) {
 		if (probe->log_matched)
 			ask_ready(round);
-	} else if (config_has_live_check(config)) {
+	} else if (config_has_live_check(config) || probe->by_listener) {
 		round->out.run_live = !probe->live_busy && !probe->ready_busy;
 		probe->live_busy |= round->out.run_live;
 	} else if (round->now_ms < grown_ms && config->ready == NULL &&
 	           !config_is_infra(config)) {
-		probe->due_ms = grown_ms;
+		int64_t look_ms =
+			round->now_ms +
+			MAX(PAUSE_LEARNING_MS, round->event.min_pause_ms);
+
+		probe->due_ms =
+			probe->learns ? MIN(grown_ms, look_ms) : grown_ms;
 	} else {
 		ask_ready(round);
 	}
@@ -263,6 +266,8 @@ reset(struct probe *probe)
 	*probe = (struct probe){.config = probe->config,
 	                        .costly = probe->costly,
 	                        .watchable = probe->watchable,
+	                        .learns = probe->learns,
+	                        .by_listener = probe->by_listener,
 	                        .hurry_until_ms = probe->hurry_until_ms};
 }
 

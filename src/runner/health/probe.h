@@ -5,6 +5,8 @@
  * A round runs the live check (health or port) and, if that passes, the "ready"
  * check. With ready_log, the matching line takes the place of the first.
  *
+ * A service with no check is judged by any listener that it is known to have.
+ *
  * Each round leaves a line in many services' logs, so those of a ready service
  * are rare. Its listener is looked at each second instead, and any change to
  * that brings the next round forward.
@@ -14,6 +16,9 @@
 
 #include "atlas/config/model.h"
 
+/* A service with no check at all is ready once it has lived this long. */
+#define UNPROBED_READY_MS 2000
+
 enum check_result {
 	CHECK_PASSED,
 	CHECK_REFUSED, /* nothing listens */
@@ -21,13 +26,15 @@ enum check_result {
 	CHECK_UNKNOWN, /* the runner itself could not try */
 };
 
-/* Times are on clock_steady_ms(). Set the first three, and zero the rest. */
+/* Times are on clock_steady_ms(). Set the first five, and zero the rest. */
 struct probe {
 	const struct service_config *config;
-	bool costly;    /* a check takes a process */
-	bool watchable; /* it has a listener to look at */
-	bool active;    /* from PROBE_BEGIN to PROBE_END */
-	bool awaited;   /* it is starting, so rounds come quickly */
+	bool costly;      /* a check takes a process */
+	bool watchable;   /* it has a listener to look at */
+	bool learns;      /* it has no check, but may turn out to listen */
+	bool by_listener; /* it is judged by whether it does */
+	bool active;      /* from PROBE_BEGIN to PROBE_END */
+	bool awaited;     /* it is starting, so rounds come quickly */
 	bool live_busy;
 	bool ready_busy;
 	bool log_matched;

@@ -13,6 +13,13 @@
 
 #define DIAL_EVERY_MS 1000
 
+/* A port that opens later than this is a passing one, such as a test's. */
+#define YOUNG_MS 60000
+#define LEARN_EVERY_MS 5000 /* from then on */
+
+/* How long a listener is waited for, only because the last copy had one. */
+#define EXPECTED_MS 30000
+
 static check_fn on_live_result;
 
 struct port_sight {
@@ -38,6 +45,47 @@ look_at_port(uint16_t port, int64_t max_age_ms)
 	return sight;
 }
 
+static void
+choose_evidence(struct prober *prober)
+{
+	struct probe *probe = &prober->state;
+	int64_t age_ms = clock_steady_ms() - probe->begun_ms;
+
+	if (!probe->learns)
+		return;
+	prober->served |= prober->learned.deliberate &&
+	                  (age_ms < YOUNG_MS || probe->config->listens);
+	prober->port = prober->learned.known;
+	probe->by_listener =
+		probe->config->listens || prober->served ||
+		(prober->expected && probe->awaited && age_ms < EXPECTED_MS);
+	probe->watchable = probe->by_listener;
+}
+
+static void
+learn(struct prober *prober, int64_t max_age_ms)
+{
+	const struct probe *probe = &prober->state;
+
+	prober->learned_ms = clock_steady_ms();
+	if (probe->active && probe->config->command != NULL &&
+	    learned_ports_look(&prober->learned, probe->config,
+	                       prober->owner.job->keeper, max_age_ms))
+		runtime_changed(prober->runtime);
+	choose_evidence(prober);
+}
+
+/* A port that the kernel has picked may be a helper's, so it speeds nothing up.
+ */
+static bool
+is_serving(const struct prober *prober)
+{
+	return prober->learned.deliberate ||
+	       (prober->learned.count > 0 && !prober->served &&
+	        clock_steady_ms() - prober->state.begun_ms >=
+	                UNPROBED_READY_MS);
+}
+
 /*
  * Many servers log an error for a connection that says nothing, so a plain port
  * is judged by its listener. It is dialled only where there is none to see: a
@@ -56,10 +104,20 @@ run_live_check(struct prober *prober)
 	int64_t age_ms =
 		MIN(now - probe->begun_ms,
 	            probe->awaited ? (int64_t)prober->runtime->booting - 1 : 0);
+
+	if (probe->learns)
+		learn(prober, age_ms);
+
 	struct port_sight sight = plain ? look_at_port(prober->port, age_ms)
 	                                : (struct port_sight){0};
 
-	if (sight.sockets != 0) {
+	if (probe->learns && (!is_serving(prober) || sight.sockets == 0)) {
+		on_live_result(prober,
+		               is_serving(prober) && !sight.known
+		                       ? CHECK_PASSED
+		                       : CHECK_REFUSED,
+		               "it listens on no port");
+	} else if (sight.sockets != 0) {
 		pid_t stopped = probe->awaited
 		                        ? 0
 		                        : port_stopped_holder(
@@ -121,6 +179,10 @@ step(struct prober *prober, struct probe_event event)
 		callback_cancel(&prober->timer);
 	if (todo.verdict == PROBE_READY && !probe_goes_by_log(probe))
 		port_holder_clear(&prober->claim.conflict);
+	if (todo.verdict == PROBE_READY)
+		learn(prober, prober->learned.count > 0
+		                      ? LIST_AGE_MS
+		                      : (int64_t)prober->runtime->booting - 1);
 	if (todo.verdict == PROBE_READY && probe->watchable)
 		prober->sockets =
 			look_at_port(prober->port, LIST_AGE_MS).sockets;
@@ -161,8 +223,16 @@ find_conflict(struct prober *prober)
 void
 prober_send(struct prober *prober, enum probe_event_kind kind)
 {
+	if (kind == PROBE_BEGIN || kind == PROBE_END) {
+		if (prober->state.was_ready)
+			prober->expected =
+				prober->served || prober->learned.count > 0;
+		prober->served = false;
+		learned_ports_reset(&prober->learned);
+	}
 	step(prober, (struct probe_event){.kind = kind});
 	if (kind == PROBE_BEGIN) {
+		choose_evidence(prober);
 		prober->verified = prober->listened = false;
 		prober->sockets = 0;
 		prober->dialled_ms = clock_steady_ms();
@@ -173,6 +243,31 @@ prober_send(struct prober *prober, enum probe_event_kind kind)
 		check_cancel(&prober->live);
 		check_cancel(&prober->ready);
 	}
+}
+
+void
+prober_learn(struct prober *prober, bool afresh)
+{
+	const struct probe *probe = &prober->state;
+	int64_t now = clock_steady_ms();
+	bool by_listener = probe->by_listener;
+
+	if (!probe->active || (!afresh && now - probe->begun_ms >= YOUNG_MS &&
+	                       now - prober->learned_ms < LEARN_EVERY_MS))
+		return;
+	learn(prober, afresh ? 0 : LIST_AGE_MS);
+	if (probe->by_listener && !by_listener)
+		prober_send(prober, PROBE_RECHECK);
+}
+
+uint16_t
+prober_port(const struct prober *prober)
+{
+	const struct port_claim *claim = &prober->claim;
+
+	return claim->own.number != 0   ? claim->own.number
+	       : claim->url.number != 0 ? claim->url.number
+	                                : prober->learned.known;
 }
 
 /* ready_log matches only once, so after that a listener that has gone counts.
@@ -209,6 +304,8 @@ on_timer(void *context)
 	const struct probe *probe = &prober->state;
 	bool conflict = prober->claim.conflict.socket != 0;
 
+	if (probe->learns && probe->awaited && !probe->by_listener)
+		learn(prober, LIST_AGE_MS / 2);
 	if (conflict) {
 		prober->verified = false;
 		conflict = find_conflict(prober);
@@ -302,6 +399,8 @@ prober_configure(struct prober *prober, const struct config *stack,
 {
 	const struct check *with_url =
 		service->health != NULL ? &prober->live : &prober->ready;
+	uint64_t command = span_hash(
+		span_of(service->command != NULL ? service->command : ""));
 
 	check_set_target(&prober->live,
 	                 (struct check_target){
@@ -315,6 +414,8 @@ prober_configure(struct prober *prober, const struct config *stack,
 				 .timeout_s = service->health_timeout_s,
 			 });
 	check_set_target(&prober->ready, ready_target(service));
+	prober->expected &= prober->command == command;
+	prober->command = command;
 	prober->state.config = service;
 	prober->state.costly = check_is_costly(&prober->live) ||
 	                       check_is_costly(&prober->ready);
@@ -322,6 +423,12 @@ prober_configure(struct prober *prober, const struct config *stack,
 	if (prober->port == 0 && with_url->address.loopback)
 		prober->port = with_url->address.port;
 	prober->state.watchable = prober->port != 0;
+	prober->state.learns = service->command != NULL && !service->oneshot &&
+	                       !config_has_live_check(service) &&
+	                       service->ready_log == NULL &&
+	                       (service->ready == NULL || service->listens);
+	prober->state.by_listener = false;
+	choose_evidence(prober);
 	if (prober->state.active)
 		return;
 	port_holder_clear(&prober->claim.conflict);
@@ -345,6 +452,8 @@ prober_awaited(const struct prober *prober, struct buf *out)
 
 	if (probe_goes_by_log(probe) && !probe->log_matched)
 		buf_puts(out, "ready_log");
+	else if (probe->by_listener && probe->ready_misses == 0)
+		buf_puts(out, "a port to open");
 	else if (probe->ready_misses > 0 || probe_goes_by_log(probe) ||
 	         !config_has_live_check(config))
 		buf_puts(out, config->ready != NULL ? "ready" : "");

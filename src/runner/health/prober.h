@@ -3,6 +3,7 @@
 #define ATLAS_RUNNER_PROBER_H
 
 #include "runner/health/check.h"
+#include "runner/health/learned_ports.h"
 #include "runner/health/port_claim.h"
 #include "runner/runtime.h"
 
@@ -29,6 +30,11 @@ struct prober {
 	int64_t dialled_ms;
 	bool listened; /* the present copy has had a listener */
 	bool rechecking;
+	struct learned_ports learned;
+	int64_t learned_ms; /* when it last looked */
+	bool served;      /* the present copy has shown itself to be a server */
+	bool expected;    /* the last copy that got ready was one */
+	uint64_t command; /* a hash of the one that this was learned of */
 };
 
 void prober_init(struct prober *prober, struct runtime *runtime,
@@ -46,6 +52,12 @@ void prober_send(struct prober *prober, enum probe_event_kind kind);
 /* Runs a round now. owner.rechecked() hears of it, perhaps before this returns.
  */
 void prober_recheck(struct prober *prober);
+
+/* Call each second. With afresh, it looks for new ports at once. */
+void prober_learn(struct prober *prober, bool afresh);
+
+/* The port to send a request to: its own, or else a learned one; or 0. */
+uint16_t prober_port(const struct prober *prober);
 
 /* Whether a check's process is left, which prober_free() cannot wait for. */
 bool prober_has_processes(const struct prober *prober);

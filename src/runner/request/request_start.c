@@ -44,14 +44,6 @@ free_slot(void)
 	return NULL;
 }
 
-static uint16_t
-port_of(const struct service *service)
-{
-	const struct port_claim *claim = &service->prober.claim;
-
-	return claim->own.number != 0 ? claim->own.number : claim->url.number;
-}
-
 static int64_t
 wait_left_ms(const struct request_slot *slot)
 {
@@ -75,19 +67,6 @@ must_hold(const struct request_slot *slot, const struct service *service)
 }
 
 static bool
-check_service(const struct service *service, struct error *err)
-{
-	if (service->config->command == NULL)
-		return error_set(err,
-		                 "service '%s' has no command, and a request "
-		                 "goes only to a listener that atlas started",
-		                 service->name);
-	return port_of(service) != 0 ||
-	       error_set(err, "service '%s' has no port in atlas.yaml",
-	                 service->name);
-}
-
-static bool
 start_requester(struct request_slot *slot, const struct service *service,
                 struct span text, struct error *err)
 {
@@ -107,7 +86,7 @@ start_requester(struct request_slot *slot, const struct service *service,
 
 	json_auto_t *order = json_pack(
 		"{s:s, s:i, s:i, s:I, s:I, s:o, s:b, s:b, s:o}", "service",
-		service->name, "port", port_of(service), "keeper",
+		service->name, "port", prober_port(&service->prober), "keeper",
 		service->job.keeper, "began_ms", (json_int_t)slot->began_ms,
 		"wait_ms", (json_int_t)wait_ms, "text", json_from_bytes(text),
 		"head", request_text_is_head(slot->args), "unmasked",
@@ -129,14 +108,32 @@ start_requester(struct request_slot *slot, const struct service *service,
 static bool
 advance(struct request_slot *slot, struct error *err)
 {
-	const struct service *service =
+	struct service *service =
 		runner_service(slot->runner, slot->service, err);
 	auto_buf struct buf text = {0};
 
-	if (service == NULL || !check_service(service, err) ||
-	    !request_text_write(slot->args, port_of(service), &text, err))
+	if (service == NULL)
 		return false;
-	if (!must_hold(slot, service))
+	if (service->config->command == NULL)
+		return error_set(err,
+		                 "service '%s' has no command, and a request "
+		                 "goes only to a listener that atlas started",
+		                 service->name);
+	prober_learn(&service->prober, true);
+
+	uint16_t port = prober_port(&service->prober);
+	bool hold = must_hold(slot, service) ||
+	            (port == 0 && service->life.phase == PHASE_BOOTING &&
+	             wait_left_ms(slot) > 0);
+
+	if (!request_text_write(slot->args, port, &text, err))
+		return false;
+	if (!hold && port == 0)
+		return error_set(err,
+		                 "service '%s' has no port in atlas.yaml, and "
+		                 "listens on none",
+		                 service->name);
+	if (!hold)
 		return start_requester(slot, service, buf_span(&text), err);
 	callback_after(&slot->retry, RETRY_MS);
 	return true;

@@ -14,8 +14,9 @@
 #define VARIANT_SCRIPT "^dev[:-]|:dev$"
 
 /* These end when they are done, unless they are told to watch. */
-#define BUILDS_ONCE                                                           \
-	"\\A(?:tsc|tsup|tsdown|unbuild|echo|true|exit)\\b(?![^\\n]*(?:watch|" \
+#define BUILDS_ONCE                                                            \
+	"\\A(?:tsc|tsup|tsdown|unbuild|echo|true|exit|supabase start|docker[ " \
+	"-]compose [^\\n]*up -d)\\b(?![^\\n]*(?:watch|"                        \
 	"\\s-w\\b|&|\\n))"
 
 static const char *
@@ -57,6 +58,9 @@ describe(struct workspace *workspace, struct script_target target, bool alone)
 
 	servers_examine(draft, &service);
 	service.oneshot = text_has(service.runs, BUILDS_ONCE);
+	/* Not all that this program does takes Docker, but this does. */
+	if (text_has(service.runs, "\\bsupabase start\\b"))
+		service.runs = draft_printf(draft, "docker\n%s", service.runs);
 	return service;
 }
 
