@@ -1,6 +1,6 @@
 import pytest
 from client import Client
-from harness import Project
+from harness import ATLAS, Project
 from listener import Listener
 from other_runner import OtherRunner
 
@@ -68,3 +68,11 @@ def listen(project):
 @pytest.fixture
 def web(listen):
     return listen()
+
+
+@pytest.fixture
+def home(tmp_path):
+    made = Project(tmp_path / "home")
+    (made.root / "bin").mkdir()
+    (made.root / "bin/atlas").symlink_to(ATLAS)
+    return made

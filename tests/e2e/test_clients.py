@@ -12,14 +12,6 @@ SHORT = {"command": "atlas", "args": ["mcp"]}
 
 
 @pytest.fixture
-def home(tmp_path):
-    made = Project(tmp_path / "home")
-    (made.root / "bin").mkdir()
-    (made.root / "bin/atlas").symlink_to(ATLAS)
-    return made
-
-
-@pytest.fixture
 def setup(project, home):
     unset = dict.fromkeys(["CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME"], "")
     base = {"HOME": str(home.root), "PATH": str(home.root / "bin")} | unset

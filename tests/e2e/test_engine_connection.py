@@ -1,7 +1,6 @@
 """The engine toolset's settings, credentials and connections."""
 
 import os
-import resource
 import signal
 import socket
 import threading
@@ -11,7 +10,7 @@ import needs
 import pytest
 from client import text_of
 from engine_standin import HANG_UP, Reply, StandIn, certificate
-from harness import ATLAS, SANITIZED, alive, descendants, free_port, named, until
+from harness import ATLAS, alive, cap_memory, descendants, free_port, named, until
 
 TOKEN = "open-" + "sesame"
 
@@ -248,11 +247,6 @@ def test_a_read_is_repeated_if_its_idle_connection_was_closing(mcp, engine):
     engine.script(lambda request: HANG_UP if len(engine.requests) == 2 else None)
     assert mcp.json("atlas_info") == mcp.json("atlas_info")
     assert len(engine.requests) == 3
-
-
-def cap_memory():
-    if not SANITIZED:
-        resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
 
 
 @pytest.mark.parametrize("secure", [False, True])

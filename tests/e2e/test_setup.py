@@ -9,7 +9,7 @@ import struct
 import tomllib
 
 import pytest
-from harness import ATLAS, Project
+from harness import ATLAS
 
 CLAUDE = {"type": "stdio", "command": "atlas", "args": ["mcp"], "env": {}}
 SHORT = {"command": "atlas", "args": ["mcp"]}
@@ -25,14 +25,6 @@ enable) echo true > "$HOME/omp";;
 uninstall) : > "$HOME/omp";;
 esac
 """
-
-
-@pytest.fixture
-def home(tmp_path):
-    made = Project(tmp_path / "home")
-    (made.root / "bin").mkdir()
-    (made.root / "bin/atlas").symlink_to(ATLAS)
-    return made
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from harness import (
     ATLAS,
     SANITIZED,
     alive,
+    cap_memory,
     descendants,
     descriptors,
     memory_kib,
@@ -34,11 +35,6 @@ CALLS = [
     ("atlas_errors", {}),
     ("atlas_stop_service", {"service": "api"}),
 ]
-
-
-def cap_memory():
-    if not SANITIZED:
-        resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
 
 
 @pytest.fixture
