@@ -1,9 +1,8 @@
 #include "front/diagnostics.h"
-#include "atlas/base/alloc.h"
+#include "atlas/base/callback.h"
 #include "atlas/base/io.h"
 #include "atlas/base/utf8.h"
 
-#include <event2/event.h>
 #include <fcntl.h>
 
 /* Less than a pipe holds, so a client that never reads cannot block us. */
@@ -11,7 +10,7 @@
 
 static struct {
 	int fd;
-	struct event *readable;
+	struct callback readable;
 	size_t relayed;
 } self = {.fd = -1};
 
@@ -46,22 +45,20 @@ diagnostics_flush(void)
 		self.relayed += text.len;
 		io_write_all(STDERR_FILENO, buf_span(&text));
 	}
-	if (self.readable != NULL &&
-	    (count == 0 || self.relayed >= RELAYED_MAX))
-		event_del(self.readable);
+	if (count == 0 || self.relayed >= RELAYED_MAX)
+		callback_cancel(&self.readable);
 }
 
 static void
-on_readable(evutil_socket_t fd, short what, void *arg)
+on_readable(void *arg)
 {
-	(void)fd, (void)what, (void)arg;
+	(void)arg;
 	diagnostics_flush();
 }
 
 void
 diagnostics_relay(struct event_base *base)
 {
-	self.readable = xcheck(event_new(base, self.fd, EV_READ | EV_PERSIST,
-	                                 on_readable, NULL));
-	event_add(self.readable, NULL);
+	self.readable = callback_make(base, on_readable, NULL);
+	callback_on(&self.readable, self.fd, EV_READ);
 }

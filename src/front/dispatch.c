@@ -1,5 +1,6 @@
 #include "front/dispatch.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/callback.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
 #include "atlas/base/rawjson.h"
@@ -7,7 +8,6 @@
 #include "front/diagnostics.h"
 #include "front/worker_handle.h"
 
-#include <event2/event.h>
 #include <sys/queue.h>
 
 #define ROLES_MAX 2
@@ -21,8 +21,9 @@ struct ticket {
 	uint32_t id;
 	struct buf body; /* until it is sent */
 	int64_t limit_s;
-	struct event *deadline; /* once it is sent */
-	answer_fn *answered;    /* NULL once it is cancelled */
+	bool sent;
+	struct callback deadline; /* runs once it is sent */
+	answer_fn *answered;      /* NULL once it is cancelled */
 	progress_fn *progressed;
 	void *arg;
 	TAILQ_ENTRY(ticket) entry;
@@ -80,10 +81,10 @@ ticket_free(struct ticket *ticket)
 	struct queue *queue = ticket->queue;
 
 	queue->count--;
-	if (ticket->deadline != NULL) {
+	if (ticket->sent) {
 		TAILQ_REMOVE(&queue->running, ticket, entry);
 		queue->running_count--;
-		event_free(ticket->deadline);
+		callback_free(&ticket->deadline);
 	} else {
 		TAILQ_REMOVE(&queue->waiting, ticket, entry);
 	}
@@ -103,22 +104,13 @@ settle(struct ticket *ticket, struct answer answer)
 }
 
 static void
-on_deadline(evutil_socket_t fd, short what, void *arg)
+on_deadline(void *arg)
 {
 	const struct ticket *ticket = arg;
 
-	(void)fd, (void)what;
 	if (self.held_bytes <= HELD_BYTES_MAX)
 		handle_drop(ticket->queue->handle,
 		            "took too long and was stopped");
-}
-
-static void
-set_deadline(struct ticket *ticket)
-{
-	struct timeval limit = clock_timeval(ticket->limit_s * 1000);
-
-	evtimer_add(ticket->deadline, &limit);
 }
 
 static bool
@@ -136,8 +128,9 @@ send_call(struct ticket *ticket)
 	TAILQ_REMOVE(&queue->waiting, ticket, entry);
 	TAILQ_INSERT_TAIL(&queue->running, ticket, entry);
 	queue->running_count++;
-	ticket->deadline = xcheck(evtimer_new(self.base, on_deadline, ticket));
-	set_deadline(ticket);
+	ticket->sent = true;
+	ticket->deadline = callback_make(self.base, on_deadline, ticket);
+	callback_after(&ticket->deadline, ticket->limit_s * 1000);
 	return true;
 }
 
@@ -347,7 +340,7 @@ dispatch_submit(const struct work *work, struct error *err)
 void
 dispatch_cancel(struct ticket *ticket)
 {
-	if (ticket->deadline == NULL) {
+	if (!ticket->sent) {
 		ticket_free(ticket);
 		return;
 	}
@@ -369,7 +362,8 @@ resume_workers(void)
 		handle_pause(self.handles[i], false);
 	QUEUE_FOREACH(queue)
 		TAILQ_FOREACH(ticket, &queue->running, entry)
-			set_deadline(ticket);
+			callback_after(&ticket->deadline,
+			               ticket->limit_s * 1000);
 }
 
 void

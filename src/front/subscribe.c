@@ -4,13 +4,11 @@
  * an engine's list of tools needs no call.
  */
 #include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
+#include "atlas/base/callback.h"
 #include "atlas/base/utf8.h"
 #include "atlas/tools/catalog.h"
 #include "atlas/tools/stack_tools.h"
 #include "front/methods.h"
-
-#include <event2/event.h>
 
 #define SUBSCRIPTIONS_MAX 16
 #define DIGEST_MAX 32
@@ -25,7 +23,7 @@ enum subscribed {
 
 struct subscription {
 	char *digest; /* NULL until the first is known */
-	struct event *retry;
+	struct callback retry;
 	bool of_tools;
 };
 
@@ -34,7 +32,7 @@ subscription_free(void *state)
 {
 	struct subscription *subscription = state;
 
-	event_free(subscription->retry);
+	callback_free(&subscription->retry);
 	free(subscription->digest);
 	free(subscription);
 }
@@ -92,7 +90,6 @@ static void
 on_digest(struct request *request, struct answer answer)
 {
 	struct subscription *subscription = request->state;
-	struct timeval pause = clock_timeval(RETRY_MS);
 
 	if (!answer.ok && subscription->digest == NULL) {
 		request_fail_data(request, RPC_INTERNAL_ERROR, answer.text,
@@ -100,7 +97,7 @@ on_digest(struct request *request, struct answer answer)
 		return;
 	}
 	if (!answer.ok) {
-		evtimer_add(subscription->retry, &pause);
+		callback_after(&subscription->retry, RETRY_MS);
 		return;
 	}
 
@@ -133,9 +130,8 @@ watch(struct request *request)
 }
 
 static void
-on_retry(evutil_socket_t fd, short what, void *request)
+on_retry(void *request)
 {
-	(void)fd, (void)what;
 	watch(request);
 }
 
@@ -146,8 +142,8 @@ subscribe(struct request *request, enum subscribed to)
 	const struct request *other;
 	size_t count = 0;
 
-	subscription->retry = xcheck(
-		evtimer_new(request->session->server->base, on_retry, request));
+	subscription->retry = callback_make(request->session->server->base,
+	                                    on_retry, request);
 	subscription->of_tools = to == TO_TOOLS;
 	request->state = subscription;
 	request->free_state = subscription_free;

@@ -1,11 +1,10 @@
 #include "front/worker_handle.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
+#include "atlas/base/callback.h"
 #include "atlas/privsep/broker.h"
 #include "atlas/privsep/channel.h"
 #include "atlas/privsep/packet.h"
 
-#include <event2/event.h>
 #include <sys/wait.h>
 
 #define START_MS 15000 /* backoff included */
@@ -19,8 +18,8 @@ struct worker_handle {
 	uint32_t generation; /* of the worker last asked for */
 	struct channel *channel;
 	char *refusal; /* why that worker says it cannot start */
-	struct event *readable;
-	struct event *overdue;
+	struct callback readable;
+	struct callback overdue;
 	const struct handle_callbacks *handlers;
 };
 
@@ -30,7 +29,7 @@ lose(struct worker_handle *handle, enum handle_state state, const char *why)
 	bool was_up = handle->state == HANDLE_UP;
 
 	channel_free(steal(&handle->channel));
-	evtimer_del(handle->overdue);
+	callback_cancel(&handle->overdue);
 	handle->state = state;
 	handle->handlers->lost(handle, was_up, why);
 }
@@ -73,7 +72,7 @@ on_worker_message(void *arg, struct message message)
 		handle->refusal = xstrndup(message.body.data, message.body.len);
 	if (message.type != MSG_READY)
 		return false;
-	evtimer_del(handle->overdue);
+	callback_cancel(&handle->overdue);
 	handle->state = HANDLE_UP;
 	handle->handlers->up(handle);
 	return true;
@@ -95,7 +94,7 @@ take_worker(struct worker_handle *handle, struct message message, int *fd)
 	if (message.id != handle->generation || handle->channel != NULL)
 		return;
 	if (*fd >= 0) {
-		handle->channel = channel_new(event_get_base(handle->readable),
+		handle->channel = channel_new(handle->readable.loop,
 		                              steal_fd(fd), &handlers, handle);
 		return;
 	}
@@ -108,14 +107,13 @@ take_worker(struct worker_handle *handle, struct message message, int *fd)
 }
 
 static void
-on_broker(evutil_socket_t socket, short what, void *arg)
+on_broker(void *arg)
 {
 	struct worker_handle *handle = arg;
 	struct packet packet;
 	auto_close int fd = -1;
 
-	(void)what;
-	if (!packet_receive(socket, &packet, &fd)) {
+	if (!packet_receive(handle->socket, &packet, &fd)) {
 		auto_free char *why =
 			xasprintf(HANDLE_BROKER_DIED, handle->role->name);
 
@@ -127,25 +125,16 @@ on_broker(evutil_socket_t socket, short what, void *arg)
 	} else if (handle->role->start != START_ON_CALL) {
 		handle->state = HANDLE_SPAWNING;
 	} else {
-		evtimer_del(handle->overdue);
+		callback_cancel(&handle->overdue);
 		handle->state = HANDLE_IDLE;
 		handle->handlers->up(handle);
 	}
 }
 
 static void
-on_overdue(evutil_socket_t fd, short what, void *handle)
+on_overdue(void *handle)
 {
-	(void)fd, (void)what;
 	handle_drop(handle, "did not start in time");
-}
-
-static void
-expect_start(struct worker_handle *handle)
-{
-	struct timeval limit = clock_timeval(START_MS);
-
-	evtimer_add(handle->overdue, &limit);
 }
 
 struct worker_handle *
@@ -168,12 +157,11 @@ handle_attach(struct worker_handle *handle, struct event_base *base,
               const struct handle_callbacks *handlers)
 {
 	handle->handlers = handlers;
-	handle->readable = xcheck(event_new(
-		base, handle->socket, EV_READ | EV_PERSIST, on_broker, handle));
-	handle->overdue = xcheck(evtimer_new(base, on_overdue, handle));
-	event_add(handle->readable, NULL);
+	handle->readable = callback_make(base, on_broker, handle);
+	handle->overdue = callback_make(base, on_overdue, handle);
+	callback_on(&handle->readable, handle->socket, EV_READ);
 	if (!handle->awaits_roots)
-		expect_start(handle);
+		callback_after(&handle->overdue, START_MS);
 }
 
 bool
@@ -192,7 +180,7 @@ handle_set_roots(struct worker_handle *handle, struct span roots)
 	            (struct message){.type = MSG_ROOTS, .body = roots});
 	if (handle->role->start != START_ON_CALL)
 		tell_broker(handle, MSG_SPAWN);
-	expect_start(handle);
+	callback_after(&handle->overdue, START_MS);
 }
 
 int
@@ -222,7 +210,7 @@ handle_spawn(struct worker_handle *handle)
 		return;
 	handle->state = HANDLE_SPAWNING;
 	tell_broker(handle, MSG_SPAWN);
-	expect_start(handle);
+	callback_after(&handle->overdue, START_MS);
 }
 
 bool
@@ -241,8 +229,7 @@ handle_pause(struct worker_handle *handle, bool paused)
 void
 handle_hang_up(struct worker_handle *handle)
 {
-	if (handle->readable != NULL)
-		event_del(handle->readable);
+	callback_cancel(&handle->readable);
 	cleanup_close(&handle->socket);
 }
 

@@ -1,15 +1,15 @@
 #include "atlas/privsep/channel.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/callback.h"
 #include "atlas/base/io.h"
 #include "atlas/base/write_queue.h"
 
-#include <event2/event.h>
 #include <sys/uio.h>
 
 #define READ_BYTES (64 << 10)
 
 struct channel {
-	struct event *readable;
+	struct callback readable;
 	struct buf in;
 	struct write_queue out;
 	const struct channel_handlers *handlers;
@@ -32,14 +32,13 @@ deliver(struct channel *channel)
 }
 
 static void
-on_readable(evutil_socket_t fd, short what, void *arg)
+on_readable(void *arg)
 {
 	struct channel *channel = arg;
 	struct buf *in = &channel->in;
 	char *end = buf_room(in, READ_BYTES);
-	ssize_t count = read(fd, end, in->cap - in->len - 1);
+	ssize_t count = read(channel->out.fd, end, in->cap - in->len - 1);
 
-	(void)what;
 	if (count < 0 && (errno == EINTR || errno == EAGAIN))
 		return;
 	if (count > 0)
@@ -55,13 +54,12 @@ channel_new(struct event_base *base, int fd,
 	struct channel *channel = xmalloc(sizeof(*channel));
 
 	*channel = (struct channel){
-		.readable = xcheck(event_new(base, fd, EV_READ | EV_PERSIST,
-	                                     on_readable, channel)),
+		.readable = callback_make(base, on_readable, channel),
 		.handlers = handlers,
 		.arg = arg,
 	};
 	write_queue_init(&channel->out, base, fd, NULL, NULL);
-	event_add(channel->readable, NULL);
+	channel_pause(channel, false);
 	return channel;
 }
 
@@ -70,7 +68,7 @@ channel_free(struct channel *channel)
 {
 	if (channel == NULL)
 		return;
-	event_free(channel->readable);
+	callback_free(&channel->readable);
 	write_queue_free(&channel->out);
 	close(channel->out.fd);
 	buf_free(&channel->in);
@@ -81,9 +79,9 @@ void
 channel_pause(struct channel *channel, bool paused)
 {
 	if (paused)
-		event_del(channel->readable);
+		callback_cancel(&channel->readable);
 	else
-		event_add(channel->readable, NULL);
+		callback_on(&channel->readable, channel->out.fd, EV_READ);
 }
 
 bool

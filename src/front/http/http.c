@@ -1,6 +1,6 @@
 #include "atlas/front/http.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
+#include "atlas/base/callback.h"
 #include "atlas/base/utf8.h"
 #include "atlas/project/files.h"
 #include "front/dispatch.h"
@@ -9,7 +9,6 @@
 #include "front/http/listener.h"
 #include "front/http/token.h"
 
-#include <event2/event.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
@@ -25,29 +24,28 @@ static struct {
 	struct event_base *base;
 	struct listener listener;
 	struct http_access access;
-	struct event *accepts[LISTENER_SOCKETS_MAX];
-	size_t count;
-	struct event *resume;
+	struct callback accepts[LISTENER_SOCKETS_MAX];
+	struct callback resume, grace, flush;
 	size_t connections_max;
 	char *failure;
 } self;
 
 static void
-start_accepting(void)
+start_accepting(void *unused)
 {
-	for (size_t i = 0; i < self.count; i++)
-		event_add(self.accepts[i], NULL);
+	(void)unused;
+	for (size_t i = 0; i < self.listener.count; i++)
+		callback_on(&self.accepts[i], self.listener.sockets[i],
+		            EV_READ);
 }
 
 /* The backlog keeps new connections meanwhile. */
 static void
 pause_accepting(void)
 {
-	struct timeval pause = clock_timeval(PAUSE_MS);
-
-	for (size_t i = 0; i < self.count; i++)
-		event_del(self.accepts[i]);
-	evtimer_add(self.resume, &pause);
+	for (size_t i = 0; i < self.listener.count; i++)
+		callback_cancel(&self.accepts[i]);
+	callback_after(&self.resume, PAUSE_MS);
 }
 
 static void
@@ -61,30 +59,23 @@ evict_or_pause(void)
 }
 
 static void
-on_accept(evutil_socket_t socket, short what, void *arg)
+on_accept(void *context)
 {
+	const int *socket = context;
 	struct sockaddr_storage peer = {0};
 	socklen_t len = sizeof(peer);
 
-	(void)what, (void)arg;
 	if (connections_count() >= self.connections_max) {
 		evict_or_pause();
 		return;
 	}
 
-	auto_close int fd = accept4(socket, (struct sockaddr *)&peer, &len,
+	auto_close int fd = accept4(*socket, (struct sockaddr *)&peer, &len,
 	                            SOCK_NONBLOCK | SOCK_CLOEXEC);
 	if (fd >= 0 && (peer.ss_family != AF_UNIX || files_peer_is_user(fd)))
 		connection_open(steal_fd(&fd));
 	else if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
 		evict_or_pause();
-}
-
-static void
-on_resume(evutil_socket_t fd, short what, void *arg)
-{
-	(void)fd, (void)what, (void)arg;
-	start_accepting();
 }
 
 static size_t
@@ -100,37 +91,14 @@ connections_max(void)
 	               : 1;
 }
 
-static void
-init_accepting(const struct listener *listener)
-{
-	self.connections_max = connections_max();
-	self.resume = xcheck(evtimer_new(self.base, on_resume, NULL));
-	self.count = listener->count;
-	for (size_t i = 0; i < self.count; i++)
-		self.accepts[i] = xcheck(
-			event_new(self.base, listener->sockets[i],
-		                  EV_READ | EV_PERSIST, on_accept, NULL));
-}
-
 /* Closes the sockets, so that a load balancer tries another copy. */
 static void
 stop_accepting(void)
 {
-	while (self.count > 0) {
-		struct event *event = self.accepts[--self.count];
-		int socket = event_get_fd(event);
-
-		event_free(event);
-		close(socket);
+	while (self.listener.count > 0) {
+		callback_free(&self.accepts[--self.listener.count]);
+		close(self.listener.sockets[self.listener.count]);
 	}
-}
-
-static void
-after(int64_t ms, event_callback_fn run)
-{
-	struct timeval delay = clock_timeval(ms);
-
-	event_base_once(self.base, -1, EV_TIMEOUT, run, NULL, &delay);
 }
 
 static void
@@ -140,22 +108,22 @@ leave(void)
 }
 
 static void
-on_flushed(evutil_socket_t fd, short what, void *arg)
+on_flushed(void *arg)
 {
-	(void)fd, (void)what, (void)arg;
+	(void)arg;
 	leave();
 }
 
 static void
-on_grace_over(evutil_socket_t fd, short what, void *arg)
+on_grace_over(void *arg)
 {
 	auto_free char *why = xasprintf("%s. The outcome of this request is "
 	                                "unknown",
 	                                self.failure);
 
-	(void)fd, (void)what, (void)arg;
+	(void)arg;
 	exchanges_fail(why);
-	after(FLUSH_MS, on_flushed);
+	callback_after(&self.flush, FLUSH_MS);
 }
 
 /* A confined front cannot fork another, but a supervisor can restart it. */
@@ -169,7 +137,7 @@ on_broker_death(const char *why)
 	stop_accepting();
 	connections_drain(leave);
 	exchanges_end_input();
-	after(GRACE_MS, on_grace_over);
+	callback_after(&self.grace, GRACE_MS);
 }
 
 static bool
@@ -252,7 +220,13 @@ confine(struct server *server, struct error *err)
 	http_write_init();
 	exchanges_init(server, &self.access);
 	connections_init(self.base, &exchange_handlers);
-	init_accepting(&self.listener);
+	self.connections_max = connections_max();
+	self.resume = callback_make(self.base, start_accepting, NULL);
+	self.grace = callback_make(self.base, on_grace_over, NULL);
+	self.flush = callback_make(self.base, on_flushed, NULL);
+	for (size_t i = 0; i < self.listener.count; i++)
+		self.accepts[i] = callback_make(self.base, on_accept,
+		                                &self.listener.sockets[i]);
 	return server_confine(server, self.base, &front_http_policy, err);
 }
 
@@ -277,7 +251,7 @@ http_serve(struct server *server, const struct http_options *options,
 		return;
 	announce(&self.listener, subject, token_file);
 	dispatch_on_broker_death(on_broker_death);
-	start_accepting();
+	start_accepting(NULL);
 	event_base_dispatch(self.base);
 	server_exit(EXIT_FAILURE);
 }
