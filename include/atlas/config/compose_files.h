@@ -25,9 +25,6 @@ struct compose_files compose_files_find(int root,
                                         const struct infra_config *infra);
 void compose_files_free(struct compose_files *files);
 
-/* The name that Compose would find by itself in a directory, or NULL. */
-const char *compose_files_usual(int dir);
-
 /*
  * This process's environment, and what the files refer to in env_files. Compose
  * runs outside the sandbox, so nothing else from those files may reach it.

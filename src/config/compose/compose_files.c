@@ -6,7 +6,7 @@
 #include "atlas/config/config.h"
 #include "atlas/config/variables.h"
 
-/* Both in the order that Compose tries them. */
+/* Overrides are in the order that Compose tries them. */
 static const char *const usual_names[] = {
 	"compose.yaml",
 	"compose.yml",
@@ -25,15 +25,6 @@ static const char *const steering_prefixes[] = {
 	"BASH_ENV",     "BUILDX_", "CONTAINER", "DOCKER_", "GIT_", "LD_",
 	"NODE_OPTIONS", "PODMAN_", "PYTHON",    "SSH_",    "XDG_",
 };
-
-const char *
-compose_files_usual(int dir)
-{
-	for (size_t i = 0; i < ARRAY_LEN(usual_names); i++)
-		if (faccessat(dir, usual_names[i], F_OK, 0) == 0)
-			return usual_names[i];
-	return NULL;
-}
 
 static const char *
 beside(struct compose_files *files, const char *path, struct span name)
