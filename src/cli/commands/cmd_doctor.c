@@ -1,5 +1,6 @@
 /* atlas doctor. It changes nothing; each finding says how to fix it. */
 #include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
 #include "atlas/base/utf8.h"
 #include "atlas/config/config.h"
 #include "atlas/config/variables.h"
@@ -16,7 +17,6 @@
 #include "atlas/status/status.h"
 #include "cli/commands.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,23 +30,20 @@ enum severity {
 
 static size_t faults;
 
-static void report(enum severity severity, const char *mend, const char *format,
+static void report(enum severity severity, const char *fix, const char *format,
                    ...) PRINTF_LIKE(3);
 
 static void
-report(enum severity severity, const char *mend, const char *format, ...)
+report(enum severity severity, const char *fix, const char *format, ...)
 {
 	static const char *const marks[] = {
 		[FINE] = "ok", [NOTE] = "note", [FAULT] = "FAULT"};
 	auto_buf struct buf text = {0}, printable = {0};
 	const char *mark = marks[severity];
-	va_list args;
 
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
-	if (mend != NULL)
-		buf_printf(&text, "\nto mend: %s", mend);
+	buf_add_formatted(&text, format);
+	if (fix != NULL)
+		buf_printf(&text, "\nto mend: %s", fix);
 	utf8_printable(&printable, buf_span(&text));
 	for (struct span line, rest = buf_span(&printable);
 	     span_split(&rest, '\n', &line); mark = "")
@@ -55,13 +52,13 @@ report(enum severity severity, const char *mend, const char *format, ...)
 }
 
 static void
-check_writers(const struct project *project, const char *name, const char *mend)
+check_writers(const struct project *project, const char *name, const char *fix)
 {
 	struct stat stat;
 
 	if (fstatat(project->fd, name, &stat, 0) == 0 &&
 	    (stat.st_mode & S_IWOTH) != 0)
-		report(FAULT, mend,
+		report(FAULT, fix,
 		       "any user can change %s, and so run commands as you",
 		       strcmp(name, ".") != 0 ? name
 		                              : "the project's directory");
@@ -107,8 +104,7 @@ check_entry(int logs, const char *name)
 {
 	struct stat stat;
 
-	if (name[strspn(name, ".")] == '\0' ||
-	    fstatat(logs, name, &stat, AT_SYMLINK_NOFOLLOW) < 0)
+	if (fstatat(logs, name, &stat, AT_SYMLINK_NOFOLLOW) < 0)
 		return;
 	if (S_ISLNK(stat.st_mode) ||
 	    (S_ISREG(stat.st_mode) && stat.st_nlink > 1))
@@ -146,10 +142,9 @@ check_logs(const struct project *project)
 		       NAME_LOGS " is open to other users (mode %04o)",
 		       stat.st_mode & ALLPERMS);
 
-	DIR *entries = xcheck(fdopendir(steal_fd(&logs)));
-	for (const struct dirent *entry; (entry = readdir(entries)) != NULL;)
+	auto_dir DIR *entries = xcheck(fdopendir(steal_fd(&logs)));
+	DIR_FOREACH(entry, entries)
 		check_entry(dirfd(entries), entry->d_name);
-	closedir(entries);
 }
 
 static void
