@@ -30,6 +30,7 @@ atlas_SOURCES = \
 	src/cli/commands/cmd_logs.c \
 	src/cli/commands/cmd_mcp.c \
 	src/cli/commands/cmd_run.c \
+	src/cli/commands/cmd_sandbox.c \
 	src/cli/commands/cmd_setup.c \
 	src/cli/commands/cmd_start_stop.c \
 	src/cli/commands/cmd_status.c \
@@ -38,8 +39,7 @@ atlas_SOURCES = \
 	src/cli/log_lines.c \
 	src/cli/main.c \
 	src/cli/print.c \
-	src/cli/reader_call.c \
-	src/cli/sandbox/cmd_sandbox.c
+	src/cli/reader_call.c
 
 atlas_compose_SOURCES = \
 	src/compose/compose_checkout.c \
@@ -314,7 +314,6 @@ libatlas_a_SOURCES = \
 	src/privsep/selftest/sandbox_selftest.c \
 	src/privsep/selftest/selftest_attempts.c \
 	src/privsep/selftest/selftest_scratch.c \
-	src/privsep/viewer.c \
 	src/privsep/worker.c \
 	src/project/files.c \
 	src/project/names.c \
@@ -326,7 +325,6 @@ libatlas_a_SOURCES = \
 	src/reader/input_outcome.c \
 	src/reader/log_tools.c \
 	src/reader/metrics_tool.c \
-	src/reader/probe_lines.c \
 	src/reader/prompts.c \
 	src/reader/reader.c \
 	src/reader/reply.c \
@@ -351,7 +349,6 @@ libatlas_a_SOURCES = \
 	src/runner/health/address.c \
 	src/runner/health/check.c \
 	src/runner/health/learned_ports.c \
-	src/runner/health/port_claim.c \
 	src/runner/health/port_listeners.c \
 	src/runner/health/port_owner.c \
 	src/runner/health/probe.c \
@@ -388,7 +385,6 @@ libatlas_a_SOURCES = \
 	src/runner/selection.c \
 	src/runner/server/events.c \
 	src/runner/server/peer.c \
-	src/runner/server/snapshot.c \
 	src/runner/server/socket_commands.c \
 	src/runner/server/socket_request.c \
 	src/runner/server/socket_server.c \

@@ -2,6 +2,7 @@
 #ifndef ATLAS_CLI_COMMANDS_H
 #define ATLAS_CLI_COMMANDS_H
 
+#include "atlas/project/project.h"
 #include "cli/command.h"
 
 extern const struct command cmd_check;
@@ -25,5 +26,11 @@ extern const struct command cmd_setup;
 extern const struct command cmd_start;
 extern const struct command cmd_status;
 extern const struct command cmd_stop;
+
+/* atlas dev --status. Returns the exit status. */
+int dev_status_print(const struct project *project);
+
+/* If wider rights wait for approval, asks for it, or says so. */
+void allow_offer(const struct project *project);
 
 #endif

@@ -5,7 +5,7 @@
 #include "atlas/dashboard/attach.h"
 #include "atlas/base/io.h"
 #include "atlas/base/utf8.h"
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "atlas/project/wire.h"
 
 #include <poll.h>

@@ -4,7 +4,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/base/json.h"
 #include "atlas/base/line_reader.h"
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "atlas/project/wire.h"
 #include "dashboard/dashboard_broker.h"
 #include "dashboard/draw.h"

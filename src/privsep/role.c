@@ -4,6 +4,7 @@
 
 #include <libgen.h>
 #include <sys/stat.h>
+#include <time.h>
 
 /* Where a name in the project links to. NULL if it is no link. */
 static char *
@@ -71,4 +72,18 @@ role_reach_reading(const struct role *role, struct reach *reach)
 	role_reach_project(role, reach, ACCESS_READ | ACCESS_LIST);
 	reach_config(role, reach);
 	reach_path(reach, "/proc", ACCESS_READ);
+}
+
+bool
+viewer_confine(const struct project *project, struct error *err)
+{
+	static bool confined;
+	auto_reach struct reach reach = {0};
+
+	if (confined)
+		return true;
+	role_reach_reading(&(struct role){.project = project}, &reach);
+	reach_path(&reach, "/usr/lib/locale", ACCESS_READ);
+	tzset();
+	return confined = sandbox_enter(&viewer_policy, &reach, err);
 }

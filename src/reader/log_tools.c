@@ -1,11 +1,13 @@
 /* Turns the arguments of the log tools into queries, and results into text. */
+#include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/errors.h"
+#include "atlas/log/query.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/reader/reply.h"
+#include "atlas/status/status.h"
 #include "atlas/tools/stack_tools.h"
 #include "atlas/tools/tool.h"
-#include "reader/probe_lines.h"
 
 #define DEFAULT_MATCHES 50
 #define LINE_CHARACTERS 2000
@@ -14,6 +16,8 @@
 #define ENDING_LINES 10
 #define ENDING_ERRORS 3
 #define ENDING_BYTES 3000
+
+#define PROBE_LINES_CROWD 20 /* lines */
 
 static struct log_query
 base_query(const struct call *call, const char *service)
@@ -69,6 +73,74 @@ write_tail(const struct log_query *query, const char *if_none, struct buf *out,
 
 	return log_query_tail(query, &records, err) &&
 	       write_records(&records, if_none, out);
+}
+
+static size_t
+count_requests(const struct log_records *records, const char *service,
+               const char *path)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < records->count; i++) {
+		struct span text = records->items[i].text;
+
+		count +=
+			(service == NULL ||
+		         strcmp(records->items[i].service, service) == 0) &&
+			memmem(text.data, text.len, "GET ", strlen("GET ")) !=
+				NULL &&
+			memmem(text.data, text.len, path, strlen(path)) != NULL;
+	}
+	return count;
+}
+
+/* NULL if it has none, or one that would need quoting. */
+static const char *
+path_of(const char *url)
+{
+	const char *host = url != NULL ? strstr(url, "//") : NULL;
+	const char *path = host != NULL ? strchr(host + 2, '/') : NULL;
+
+	return path != NULL && strchr(path, '\\') == NULL ? path : NULL;
+}
+
+/*
+ * If the lines of health probes crowd the records, appends a query that matches
+ * those which succeeded, and the paths in it as "/health, /up". A request for
+ * "/" is as likely to be somebody else's, so that is never hidden.
+ */
+static bool
+probe_lines_find(const struct log_query *query,
+                 const struct log_records *records, struct buf *exclude,
+                 struct buf *paths)
+{
+	auto_status struct stack_status status = {0};
+	auto_error struct error err = {0};
+	auto_buf struct buf choices = {0};
+	size_t count = 0;
+
+	if (count_requests(records, NULL, "/") < PROBE_LINES_CROWD ||
+	    !status_read(query->project, &status, &err))
+		return false;
+	for (size_t i = 0; i < status.service_count; i++) {
+		const char *path = path_of(status.rows[i].health);
+		size_t own = path != NULL && path[1] != '\0'
+		                     ? count_requests(records,
+		                                      status.rows[i].name, path)
+		                     : 0;
+		auto_free char *quoted =
+			own > 0 ? xasprintf("\\Q%s\\E", path) : NULL;
+
+		count += own;
+		if (quoted == NULL ||
+		    strstr(buf_string(&choices), quoted) != NULL)
+			continue;
+		buf_join(&choices, "|", quoted);
+		buf_join(paths, ", ", path);
+	}
+	buf_printf(exclude, "/^(?!.*\\s[45]\\d\\d\\s).*GET +\"?(?:%s)[\" ]/",
+	           buf_string(&choices));
+	return count >= PROBE_LINES_CROWD;
 }
 
 /* After a quiet hour, the last lines of a log may all be of our own making. */

@@ -49,4 +49,11 @@ void role_reach_reading(const struct role *role, struct reach *reach);
 /* Also sets TZ, which keeps the C library to that zone. */
 void reach_time_zone(struct reach *reach);
 
+/*
+ * Confines a command that shows logs to a person: it can read the project and
+ * use its terminal, and cannot write, connect, execute or fork. Call it before
+ * the first line is read. A second call does nothing.
+ */
+bool viewer_confine(const struct project *project, struct error *err);
+
 #endif

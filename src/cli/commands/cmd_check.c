@@ -1,5 +1,5 @@
 /* atlas check */
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "atlas/reader/stack_check.h"
 #include "atlas/tools/stack_tools.h"
 #include "cli/commands.h"

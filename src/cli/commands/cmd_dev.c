@@ -2,10 +2,8 @@
 #include "atlas/base/path.h"
 #include "atlas/config/config.h"
 #include "atlas/runner/runner_entry.h"
-#include "cli/cmd_status.h"
 #include "cli/commands.h"
 #include "cli/detach.h"
-#include "cli/sandbox/cmd_sandbox.h"
 
 #include <stdio.h>
 

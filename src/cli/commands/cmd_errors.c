@@ -1,6 +1,6 @@
 /* atlas errors */
 #include "atlas/log/errors.h"
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "cli/commands.h"
 #include "cli/log_lines.h"
 #include "cli/print.h"

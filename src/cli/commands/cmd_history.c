@@ -2,7 +2,7 @@
 #include "atlas/base/cells.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/runs.h"
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "atlas/project/names.h"
 #include "atlas/reader/reply.h"
 #include "atlas/status/summary.h"

@@ -1,6 +1,6 @@
 /* atlas hook. A client shows every failure of a hook, so this has none. */
 #include "atlas/base/io.h"
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "atlas/reader/stack_check.h"
 #include "atlas/setup/hook.h"
 #include "atlas/setup/setup_client.h"

@@ -2,7 +2,7 @@
 #include "atlas/config/config.h"
 #include "atlas/dashboard/attach.h"
 #include "atlas/log/audit.h"
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/tools/stack_tools.h"
 #include "cli/commands.h"

@@ -3,7 +3,7 @@
 #include "atlas/base/io.h"
 #include "atlas/config/config.h"
 #include "atlas/dashboard/attach.h"
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "atlas/reader/reply.h"

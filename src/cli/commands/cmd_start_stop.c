@@ -1,7 +1,7 @@
 /* atlas start, atlas stop, atlas restart and atlas reload */
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "atlas/project/names.h"
 #include "atlas/reader/reply.h"
 #include "atlas/reader/wait_result.h"

@@ -1,7 +1,6 @@
 /* atlas status and atlas dev --status: one table, in two layouts. */
-#include "cli/cmd_status.h"
 #include "atlas/base/cells.h"
-#include "atlas/privsep/viewer.h"
+#include "atlas/privsep/role.h"
 #include "atlas/reader/reply.h"
 #include "atlas/reader/status_tool.h"
 #include "atlas/status/summary.h"

@@ -3,7 +3,9 @@
 #define ATLAS_RUNNER_PORT_OWNER_H
 
 #include "atlas/base/proc_tree.h"
+#include "atlas/config/model.h"
 #include "atlas/log/mask_by_value.h"
+#include "runner/health/address.h"
 #include "runner/health/port_listeners.h"
 
 struct port_holder {
@@ -48,5 +50,27 @@ bool port_of_other_user(uint16_t port);
 
 /* Whether a command, which may be NULL, seems to run containers. */
 bool port_names_container_client(const char *command);
+
+/* The ports on which only a service's own listener may answer. {0} is none. */
+struct port_claim {
+	struct claimed_port {
+		uint16_t number; /* or 0 */
+		bool contested;  /* it has been open ever since the spawn */
+	} own, url; /* the service's port; another that its probe's URL names */
+	struct port_holder conflict;
+};
+
+struct port_claim port_claim_make(const struct config *stack, uint16_t port,
+                                  const struct address *url);
+
+/* Call just before the spawn. True if a claimed port is open already. */
+bool port_claim_begin(struct port_claim *claim);
+
+/* Ends the contest for a port that has closed. */
+void port_claim_review(struct port_claim *claim);
+
+/* Whether another process listens. It fills in the query's port. */
+bool port_claim_find_conflict(struct port_claim *claim,
+                              struct port_query query);
 
 #endif

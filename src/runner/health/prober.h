@@ -4,7 +4,7 @@
 
 #include "runner/health/check.h"
 #include "runner/health/learned_ports.h"
-#include "runner/health/port_claim.h"
+#include "runner/health/port_owner.h"
 #include "runner/runtime.h"
 
 struct prober_owner {

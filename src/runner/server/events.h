@@ -2,6 +2,7 @@
 #ifndef ATLAS_RUNNER_EVENTS_H
 #define ATLAS_RUNNER_EVENTS_H
 
+#include "atlas/base/buf.h"
 #include "atlas/base/json.h"
 #include "atlas/base/write_queue.h"
 
@@ -22,5 +23,8 @@ void feed_notice(struct runner *runner, const struct notice *notice);
 
 /* Call each second. */
 void feed_rows(struct runner *runner);
+
+/* What a new subscriber gets first, up to the logs, which the logger adds. */
+void snapshot_write(struct runner *runner, struct buf *out);
 
 #endif

@@ -10,7 +10,7 @@
 #include "runner/reconfigure.h"
 #include "runner/request/request_start.h"
 #include "runner/runner.h"
-#include "runner/server/snapshot.h"
+#include "runner/server/events.h"
 #include "runner/server/socket_request.h"
 #include "runner/status_file.h"
 

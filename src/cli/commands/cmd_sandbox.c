@@ -1,5 +1,4 @@
 /* atlas sandbox and atlas allow. */
-#include "cli/sandbox/cmd_sandbox.h"
 #include "atlas/base/alloc.h"
 #include "atlas/config/config.h"
 #include "atlas/confine/approval.h"
