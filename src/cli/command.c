@@ -130,7 +130,6 @@ command_run(const struct command *command, int argc, char **argv)
 {
 	struct invocation invocation = {.command = command};
 	auto_error struct error err = {0};
-	auto_buf struct buf text = {0};
 	int status = EXIT_SUCCESS;
 
 	if (!parse(&invocation, argc, argv, &err))
@@ -144,10 +143,11 @@ command_run(const struct command *command, int argc, char **argv)
 	if (status == EXIT_SUCCESS || err.text == NULL)
 		return status;
 	fflush(stdout);
-	utf8_printable(&text, span_of(err.text));
 	if (status == EXIT_USAGE)
-		buf_printf(&text, "; see 'atlas %s --help'", command->name);
-	fprintf(stderr, "error: %s\n", buf_string(&text));
+		utf8_print(stderr, "error: %s; see 'atlas %s --help'\n",
+		           err.text, command->name);
+	else
+		utf8_print(stderr, "error: %s\n", err.text);
 	return status;
 }
 

@@ -152,15 +152,6 @@ relay(struct attach_session *session)
 	}
 }
 
-static void
-say(const char *before, const char *name, const char *after)
-{
-	auto_buf struct buf printable = {0};
-
-	utf8_printable(&printable, span_of(name));
-	fprintf(stderr, "%s%s%s\n", before, buf_string(&printable), after);
-}
-
 static int
 catch_signals(void)
 {
@@ -215,9 +206,11 @@ attach_run(const struct project *project, const char *name, struct error *err)
 	session.signals = signals;
 	if (!viewer_confine(project, err))
 		return ATTACH_FAILED;
-	say("attached to ", name, "; Ctrl-] detaches");
+	utf8_print(stderr, "attached to %s; Ctrl-] detaches\n", name);
 	relay_on_terminal(&session);
-	say(session.ended ? "the output of " : "detached; ", name,
-	    session.ended ? " has ended" : " keeps running");
+	utf8_print(stderr,
+	           session.ended ? "the output of %s has ended\n"
+	                         : "detached; %s keeps running\n",
+	           name);
 	return session.ended ? ATTACH_ENDED : ATTACH_DETACHED;
 }

@@ -39,14 +39,11 @@ int
 main(int argc, char **argv)
 {
 	auto_error struct error err = {0};
-	auto_buf struct buf text = {0};
 
 	json_init();
 
 	int status = run(argc, argv, &err);
-	if (status != EXIT_SUCCESS && err.text != NULL) {
-		utf8_printable(&text, span_of(err.text));
-		fprintf(stderr, "error: %s\n", buf_string(&text));
-	}
+	if (status != EXIT_SUCCESS && err.text != NULL)
+		utf8_print(stderr, "error: %s\n", err.text);
 	return status;
 }

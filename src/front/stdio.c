@@ -161,7 +161,6 @@ stdio_serve(struct server *server, const char *subject, struct error *err)
 {
 	static const struct transport transport = {
 		.reply = reply, .push = push, .settled = settled};
-	auto_buf struct buf printable = {0};
 
 	if (!server_fork(server, err))
 		return;
@@ -171,9 +170,7 @@ stdio_serve(struct server *server, const char *subject, struct error *err)
 	if (!server_confine(server, loop_new_polling(), &front_stdio_policy,
 	                    err))
 		return;
-	utf8_printable(&printable, span_of(subject));
-	fprintf(stderr, "atlas mcp: serving %s on stdio\n",
-	        buf_string(&printable));
+	utf8_print(stderr, "atlas mcp: serving %s on stdio\n", subject);
 	session_init(&self.session, server, &transport, REVISION_2025_11_25);
 	self.readable =
 		xcheck(event_new(server->base, STDIN_FILENO,

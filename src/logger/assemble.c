@@ -10,6 +10,7 @@
 #include "logger/redraw.h"
 
 #include <limits.h>
+#include <sys/param.h>
 
 /* Input is taken in pieces that stay in the first-level cache. */
 #define PIECE_BYTES ASSEMBLE_LINE_MAX
@@ -115,12 +116,6 @@ assembler_set_secrets(struct assembler *assembler,
 	assembler->secrets = secrets;
 }
 
-static size_t
-smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 static struct span
 open_line(const struct assembler *a)
 {
@@ -138,7 +133,7 @@ cut_line(struct assembler *a)
 
 	kept.len -= secret_set_unfinished(a->secrets, kept, false);
 	a->text.len = a->line + kept.len;
-	a->context = smaller(a->context, a->text.len);
+	a->context = MIN(a->context, a->text.len);
 	buf_puts(&a->text, ASSEMBLE_CUT_MARK);
 	a->cut = true;
 }
@@ -147,7 +142,7 @@ static void
 truncate_line(struct assembler *a, size_t len)
 {
 	a->text.len = a->line + len;
-	a->context = smaller(a->context, a->text.len);
+	a->context = MIN(a->context, a->text.len);
 }
 
 static void
@@ -399,7 +394,7 @@ on_sequence(void *context, const struct control_sequence *sequence)
 		return;
 	} else if ((final == 'n' && first == 6) ||
 	           (final == 'c' && first == 0)) {
-		a->replies.len = smaller(a->replies.len, PIPE_BUF);
+		a->replies.len = MIN(a->replies.len, PIPE_BUF);
 		buf_puts(&a->replies,
 		         final == 'n' ? "\033[1;1R" : "\033[?1;2c");
 	} else if (a->screen != NULL) {
@@ -416,7 +411,7 @@ static const struct escape_handlers handlers = {
 static void
 give(struct assembler *a, size_t len, struct span prefix, struct buf *out)
 {
-	size_t keep = a->secrets != NULL ? smaller(len, CONTEXT_BYTES) : 0;
+	size_t keep = a->secrets != NULL ? MIN(len, CONTEXT_BYTES) : 0;
 
 	if (len <= a->context)
 		return;
@@ -431,7 +426,7 @@ give(struct assembler *a, size_t len, struct span prefix, struct buf *out)
 	}
 	a->shown |= len > a->line;
 	buf_drop(&a->text, len - keep);
-	a->line -= smaller(a->line, len - keep);
+	a->line -= MIN(a->line, len - keep);
 	a->context = keep;
 }
 
@@ -458,9 +453,9 @@ assemble_chunk(struct assembler *assembler, struct span chunk,
                struct span prefix, struct buf *out)
 {
 	for (; chunk.len > 0; chunk = span_skip(chunk, PIECE_BYTES)) {
-		escape_parse(&assembler->parser,
-		             (struct span){chunk.data,
-		                           smaller(chunk.len, PIECE_BYTES)});
+		escape_parse(
+			&assembler->parser,
+			(struct span){chunk.data, MIN(chunk.len, PIECE_BYTES)});
 		if (assembler->line > assembler->context)
 			give(assembler, ready_length(assembler), prefix, out);
 	}

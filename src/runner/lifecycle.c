@@ -57,12 +57,9 @@ static PRINTF_LIKE(3) void enter(struct transition *step, enum phase phase,
 	struct lifecycle *life = step->life;
 	bool had_failed = phase_has_failed(life->phase);
 	struct buf note = {0};
-	va_list args;
 
-	va_start(args, format);
 	if (format != NULL)
-		buf_vprintf(&note, format, args);
-	va_end(args);
+		buf_add_formatted(&note, format);
 	free(life->note);
 	free(steal(&life->blocked_by));
 	life->note = format != NULL ? buf_take(&note) : NULL;

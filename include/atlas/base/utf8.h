@@ -4,6 +4,8 @@
 
 #include "atlas/base/buf.h"
 
+#include <stdio.h>
+
 #define UTF8_MAX 4
 #define UTF8_REPLACEMENT "\xef\xbf\xbd"
 
@@ -33,5 +35,8 @@ void utf8_repair(struct buf *out, struct span text);
  * and newline, so that the text cannot drive a terminal.
  */
 void utf8_printable(struct buf *out, struct span text);
+
+/* As fprintf(), in one write, with the text made printable. */
+void utf8_print(FILE *to, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

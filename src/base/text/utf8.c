@@ -140,3 +140,13 @@ utf8_printable(struct buf *out, struct span text)
 {
 	add_replacing(out, text, true);
 }
+
+void
+utf8_print(FILE *to, const char *format, ...)
+{
+	auto_buf struct buf text = {0}, printable = {0};
+
+	buf_add_formatted(&text, format);
+	utf8_printable(&printable, buf_span(&text));
+	fputs(buf_string(&printable), to);
+}

@@ -29,17 +29,13 @@ save(const struct project *project, struct span text, struct error *err)
 static void
 announce(const struct project *project, const struct import *import)
 {
-	auto_buf struct buf root = {0};
-
-	utf8_printable(&root, span_of(project->root));
-	printf("%.*swrote %s/" NAME_CONFIG "\n",
-	       SPAN_ARGS(buf_span(&import->account)), buf_string(&root));
+	printf("%.*s", SPAN_ARGS(buf_span(&import->account)));
+	utf8_print(stdout, "wrote %s/" NAME_CONFIG "\n", project->root);
 	if (import->doubt == NULL)
 		puts("read it, then run: atlas dev");
 	else
 		printf("edit it before you run atlas dev, as it is not clear "
-		       "what this "
-		       "project runs: %s\n",
+		       "what this project runs: %s\n",
 		       import->doubt);
 }
 

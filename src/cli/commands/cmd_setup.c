@@ -10,10 +10,7 @@
 static void
 say(const char *prefix, const char *text)
 {
-	auto_buf struct buf shown = {0};
-
-	utf8_printable(&shown, span_of(text));
-	printf("%s%s\n", prefix, buf_string(&shown));
+	utf8_print(stdout, "%s%s\n", prefix, text);
 	fflush(stdout);
 }
 

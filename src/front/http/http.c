@@ -192,7 +192,7 @@ static void
 announce(const struct listener *listener, const char *subject,
          const char *token_file)
 {
-	auto_buf struct buf text = {0}, printable = {0};
+	auto_buf struct buf text = {0};
 
 	if (!listener_is_local(listener))
 		buf_puts(&text, "warning: other machines can reach this "
@@ -201,10 +201,8 @@ announce(const struct listener *listener, const char *subject,
 	if (token_file != NULL)
 		buf_printf(&text, "atlas mcp: the bearer token is in %s\n",
 		           token_file);
-	buf_printf(&text, "atlas mcp: serving %s on %s\n", subject,
-	           listener->url);
-	utf8_printable(&printable, buf_span(&text));
-	fputs(buf_string(&printable), stderr);
+	utf8_print(stderr, "%satlas mcp: serving %s on %s\n", buf_string(&text),
+	           subject, listener->url);
 }
 
 static bool

@@ -10,8 +10,6 @@
 #include <strings.h>
 #include <sys/param.h>
 
-#define ACTION_PREFIX "action:"
-
 /* So many logs, or segments of one, are opened side by side. */
 #define BATCH ((size_t)10)
 
@@ -50,8 +48,8 @@ log_query_set_level(struct log_query *query, const char *name,
 char *
 log_set_stem(const char *service, struct error *err)
 {
-	if (span_starts(span_of(service), ACTION_PREFIX))
-		return names_action_stem(service + strlen(ACTION_PREFIX));
+	if (span_starts(span_of(service), NAME_ACTION_PREFIX))
+		return names_action_stem(service + strlen(NAME_ACTION_PREFIX));
 	if (names_valid_stem(service))
 		return xstrdup(audit_is_named(service) ? STEM_AUDIT : service);
 	error_set(err, "invalid service name '%s'", service);
