@@ -343,6 +343,7 @@ libatlas_a_SOURCES = \
 	src/runner/edits/activity.c \
 	src/runner/edits/edit_watch.c \
 	src/runner/edits/edits.c \
+	src/runner/edits/package_use.c \
 	src/runner/edits/reaction.c \
 	src/runner/edits/source_file.c \
 	src/runner/edits/tracker.c \

@@ -197,6 +197,10 @@ container_follow(const char *program, const char *id, const char *since)
 
 			if (pause == FOLLOW_FIRST_PAUSE_MS && problem != NULL)
 				fprintf(stderr, "atlas: error: %s\n", problem);
+			if (problem != NULL && !is_running(container))
+				exit((int)json_get_int(
+					json_object_get(container, "State"),
+					"ExitCode", 1));
 			if (container != NULL) {
 				free(started);
 				started = xstrdup(start);

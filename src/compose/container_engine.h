@@ -33,7 +33,8 @@ char *container_problem(const json_t *container);
 /* Now, as container_follow() takes it. The caller frees it. */
 char *container_time_now(void);
 
-/* Prints a container's output from a time on, and says when it dies. */
+/* Prints a container's output from a time on, and if it fails, exits as it did.
+ */
 _Noreturn void container_follow(const char *program, const char *id,
                                 const char *since);
 

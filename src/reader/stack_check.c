@@ -7,6 +7,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/base/utf8.h"
 #include "atlas/log/errors.h"
+#include "atlas/project/names.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/reader/reply.h"
 #include "atlas/reader/wait_result.h"
@@ -26,6 +27,7 @@
 
 struct service_finding {
 	const struct service_status *row;
+	bool is_container; /* so the row has only its name */
 	struct error_report errors;
 	size_t fresh; /* the first so many entries came after the edit */
 	bool down;
@@ -39,6 +41,7 @@ struct stack_verdict {
 	bool follows_edits;
 	struct service_finding *findings;
 	size_t count;
+	struct service_status *containers;
 };
 
 static void
@@ -47,6 +50,7 @@ verdict_free(struct stack_verdict *verdict)
 	while (verdict->count > 0)
 		error_report_free(&verdict->findings[--verdict->count].errors);
 	free(verdict->findings);
+	free(verdict->containers);
 }
 
 /* It will not come up unless somebody does something. */
@@ -62,7 +66,7 @@ is_stuck(const struct project *project, const struct service_status *row)
 static bool
 is_on_its_way(const struct service_status *row)
 {
-	return row->phase == PHASE_GATED ||
+	return row->phase == PHASE_GATED || row->phase == PHASE_SUSPENDED ||
 	       (phase_is_active(row->phase) && !status_is_ready(row) &&
 	        row->phase != PHASE_DEGRADED);
 }
@@ -140,6 +144,58 @@ examine(struct stack_verdict *verdict, const struct service_status *row,
 		finding->errors.current.distinct = finding->fresh;
 	}
 	return true;
+}
+
+/* These are no services, so they have a finding only if something is wrong. */
+static bool
+examine_rest(struct stack_verdict *verdict, struct error *err)
+{
+	const struct stack_status *status = verdict->status;
+	const struct service_status *tunnel =
+		status_find(status, STATUS_OF_TUNNEL, STEM_TUNNEL);
+	json_t *name;
+	size_t index;
+
+	if (tunnel != NULL && phase_has_failed(tunnel->phase) &&
+	    !examine(verdict, tunnel, err))
+		return false;
+	verdict->containers = xcalloc(json_array_size(status->containers) + 1,
+	                              sizeof(*verdict->containers));
+	json_array_foreach(status->containers, index, name) {
+		struct service_status *row = &verdict->containers[index];
+
+		*row = (struct service_status){.name = json_string_value(name),
+		                               .phase = PHASE_DONE};
+		if (row->name == NULL)
+			continue;
+		if (!examine(verdict, row, err))
+			return false;
+
+		struct service_finding *last =
+			&verdict->findings[verdict->count - 1];
+
+		last->is_container = true;
+		if (last->errors.current.distinct == 0)
+			error_report_free(
+				&verdict->findings[--verdict->count].errors);
+	}
+	return true;
+}
+
+/* Services start all the same, and only a new runner tries it again. */
+static void
+add_setup_failure(const struct call *call, struct buf *out)
+{
+	auto_error struct error err = {0};
+	auto_close int fd =
+		project_open(call->project, FILE_SETUP, NULL, NULL, &err);
+	json_auto_t *setup =
+		fd >= 0 ? json_read_object(fd, STATUS_MAX_BYTES, &err) : NULL;
+
+	if (strcmp(json_get_text(setup, "state"), "failed") != 0)
+		return;
+	buf_puts(out, "\nproblem: the setup step failed: ");
+	reply_text(call, span_of(json_get_text(setup, "reason")), out);
 }
 
 static void
@@ -233,6 +289,7 @@ write_ok(const struct stack_verdict *verdict, struct buf *out)
 	if (status->problem != NULL)
 		buf_printf(&text, "\nproblem: %s", status->problem);
 	reply_text(verdict->call, buf_span(&text), &masked);
+	add_setup_failure(verdict->call, &masked);
 	add_clipped(out, buf_span(&masked), OK_BYTES - strlen("…"));
 	return true;
 }
@@ -245,7 +302,8 @@ add_summary(const struct service_finding *finding, struct buf *out)
 	size_t errors = finding->errors.current.distinct;
 	auto_buf struct buf why = {0};
 
-	buf_printf(out, "\n%s: %s", row->name, summary_state(row));
+	buf_printf(out, "\n%s: %s", row->name,
+	           finding->is_container ? "container" : summary_state(row));
 	if (finding->down)
 		summary_explain(row, &why);
 	if (why.len == 0 && row->probe_missed)
@@ -327,11 +385,13 @@ add_causes(const struct stack_verdict *verdict, struct buf *out)
 		const struct service_finding *finding = &verdict->findings[i];
 
 		if (finding->down && finding->errors.current.count == 0 &&
+		    finding->row->phase != PHASE_SUSPENDED &&
 		    status_has_run(finding->row))
 			logs_write_ending(verdict->call, finding->row->name,
 			                  false, out);
 	}
 	wait_add_problem(verdict->call, verdict->status, out);
+	add_setup_failure(verdict->call, out);
 	return true;
 }
 
@@ -347,6 +407,8 @@ conclude(struct stack_verdict *verdict, const char *late, struct buf *out,
 		if (wait_covers(verdict->request->service, &status->rows[i]) &&
 		    !examine(verdict, &status->rows[i], err))
 			return false;
+	if (verdict->request->service == NULL && !examine_rest(verdict, err))
+		return false;
 	if (late != NULL)
 		buf_printf(&text,
 		           "could not tell within %" PRId64

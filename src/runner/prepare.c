@@ -91,6 +91,7 @@ on_setup_exited(void *context, int wait_status)
 		install_mark(prepare->runtime->project->fd);
 	}
 	log_exit(&prepare->setup, wait_status);
+	job_note_exit(&prepare->setup, wait_status != 0);
 	save_setup(prepare, wait_status == 0 ? "ok" : "failed");
 	if (wait_status != 0 && prepare->strict)
 		runtime_changed(prepare->runtime);
@@ -116,6 +117,8 @@ begin_setup(struct prepare *prepare)
 	enter(prepare, STAGE_SETUP);
 	prepare->setup_started_at = clock_wall_ms() / 1000;
 	save_setup(prepare, "running");
+	job_note_start(&prepare->setup);
+	job_set_cause(&prepare->setup, CAUSE_CONFIG, NULL);
 	output_say(&prepare->setup.output, "$ %s", prepare->command);
 
 	json_auto_t *environment = environment_new(NULL);
@@ -251,7 +254,8 @@ prepare_init(struct prepare *prepare, struct runtime *runtime)
 	prepare->timer = callback_make(runtime->loop, runtime_wake, runtime);
 	job_init(&prepare->setup, &runtime->jobs, log,
 	         (struct job_owner){.context = prepare,
-	                            .exited = on_setup_exited});
+	                            .exited = on_setup_exited,
+	                            .judges_exits = true});
 	prepare->containers.runtime = runtime;
 	job_init(&prepare->compose, &runtime->jobs, log,
 	         (struct job_owner){.context = prepare,

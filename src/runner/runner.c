@@ -128,6 +128,7 @@ runner_adopt_definitions(struct runner *runner)
 	runner->config = runner->revision->config;
 	runner->compared = false;
 	runner->unsorted = true;
+	edits_cover(runner);
 	runtime_notify(&runner->runtime,
 	               (struct notice){.kind = NOTICE_DEFINITIONS});
 	runtime_changed(&runner->runtime);
@@ -316,6 +317,8 @@ advance_services(struct runner *runner)
 		auto_buf struct buf space = {0};
 
 		follow_container(runner, service);
+		containers_mend(&prepare->containers,
+		                service->tracker.mended_us);
 		if (failure != NULL)
 			service_handle(
 				service,

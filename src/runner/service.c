@@ -156,6 +156,15 @@ cause_of(enum life_event_kind kind)
 	return kind < ARRAY_LEN(causes) ? causes[kind] : CAUSE_UNKNOWN;
 }
 
+/* A clean exit is a crash only of what was to stay up and be ready. */
+static bool
+is_crash(const struct service *service)
+{
+	return service->life.phase != PHASE_DONE &&
+	       (service->life.exit_code != 0 || service->life.launched ||
+	        service->config->ready_log != NULL);
+}
+
 /* restarts is the count before the event. */
 static void
 keep_journal(struct service *service, struct life_event event,
@@ -174,8 +183,7 @@ keep_journal(struct service *service, struct life_event event,
 	if ((event.kind == LIFE_EXITED && !todo.probe_daemon &&
 	     !job->journal.stopping) ||
 	    (event.kind == LIFE_NO_DAEMON && todo.report))
-		job_note_exit(job,
-		              todo.report && service->life.phase != PHASE_DONE);
+		job_note_exit(job, todo.report && is_crash(service));
 	if (event.kind == LIFE_READY && todo.report)
 		job_note(job, JOURNAL_READY);
 	if (todo.stop_tree)

@@ -370,6 +370,13 @@ add_problem(struct runner *runner, struct buf *out)
 	logdir_problem(&runner->runtime.dir, out);
 	if (changed != NULL)
 		buf_join(out, "; ", changed);
+	for (size_t i = 0; i < runner->service_count; i++)
+		if (runner->services[i]->tracker.watches_logs)
+			buf_printf(out,
+			           "%sthe watcher of %s keeps restarting it; "
+			           "tell it to ignore " NAME_LOGS,
+			           out->len > 0 ? "; " : "",
+			           runner->services[i]->name);
 }
 
 static void
@@ -382,6 +389,8 @@ save_status(struct runner *runner)
 	const struct confine_layers *layers =
 		confine_layers(runner->runtime.project);
 	auto_buf struct buf gaps = {0};
+	json_auto_t *containers =
+		containers_unnamed(&runner->prepare.containers);
 
 	add_problem(runner, &problem);
 	confine_layers_gaps(layers, &gaps);
@@ -396,6 +405,7 @@ save_status(struct runner *runner)
 		.edited_us = runner->edits.begun_us,
 		.edited_file = runner->edits.file,
 		.edits_partial = edit_watch_is_partial(runner->edits.watch),
+		.containers = containers,
 		.detachable = true,
 		.prompt = true,
 		.session = runner->runtime.session,

@@ -100,6 +100,14 @@ enter(struct tunnel *tunnel, enum tunnel_state state)
 		tunnel->failures = 0;
 	if (state == tunnel->state)
 		return;
+	/* All its tries are one run, and the one that works mends the rest. */
+	if (tunnel->state == TUNNEL_CLOSED)
+		output_note(&tunnel->job.output,
+		            (struct journal_event){.type = JOURNAL_START,
+		                                   .cause = CAUSE_RUNNER});
+	else if (tunnel->state == TUNNEL_FAILED && state == TUNNEL_RUNNING)
+		output_note(&tunnel->job.output,
+		            (struct journal_event){.type = JOURNAL_RELOAD});
 	tunnel->state = state;
 	runtime_notify(tunnel->runtime,
 	               (struct notice){.kind = NOTICE_TUNNEL,
@@ -126,8 +134,14 @@ fail(struct tunnel *tunnel, const char *why)
 static void
 on_exited(void *context, int wait_status)
 {
-	if (wait_status != 0)
-		fail(context, "ssh has ended");
+	struct tunnel *tunnel = context;
+	struct journal_event exit = tunnel->job.journal.exit;
+
+	if (wait_status == 0)
+		return;
+	fail(tunnel, "ssh has ended");
+	exit.crashed = true;
+	output_note(&tunnel->job.output, exit);
 }
 
 /* Whatever goes into the tunnel is for no other user to read. */

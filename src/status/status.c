@@ -6,10 +6,10 @@
 
 /* The keys that are fields. Any other passes through to atlas_status. */
 static const char *const known_keys[] = {
-	"pid",          "mode",       "clients",  "session",
-	"started_at",   "updated_at", "log_dir",  "prompt",
-	"utc_offset_s", "problem",    "services", "tunnel",
-	"actions",      "edits",      "sandbox",  "sandbox_open"};
+	"pid",          "mode",      "clients", "session",      "started_at",
+	"updated_at",   "log_dir",   "prompt",  "utc_offset_s", "problem",
+	"services",     "tunnel",    "actions", "edits",        "sandbox",
+	"sandbox_open", "containers"};
 
 void
 status_free(struct stack_status *status)
@@ -138,6 +138,8 @@ status_encode(const struct stack_status *status, enum status_view view)
 	if (status->problem != NULL)
 		json_object_set_new(document, "problem",
 		                    json_from_text(status->problem));
+	if (json_array_size(status->containers) > 0)
+		json_object_set(document, "containers", status->containers);
 	if (json_object_size(actions) > 0)
 		json_object_set(document, "actions", actions);
 	add_unknown_keys(document, status->source);
@@ -177,6 +179,7 @@ status_decode(json_t *document)
 		.edited_us = json_get_int(edits, "begun_us", 0),
 		.edited_file = json_get_string(edits, "file"),
 		.edits_partial = json_get_bool(edits, "partial"),
+		.containers = json_object_get(document, "containers"),
 		.source = document,
 	};
 

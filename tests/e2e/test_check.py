@@ -6,8 +6,9 @@ from pathlib import Path
 
 import needs
 import pytest
+from client import text_of
 from harness import free_port, until
-from stacks import QUICK, quick
+from stacks import QUICK, after, quick
 
 # Rebuilds within its own process, as a compiler does. It polls, and knows no inotify.
 COMPILER = """
@@ -266,3 +267,129 @@ def test_another_runner_gets_a_verdict_with_its_limit(project, mcp, other):
     assert "does not follow edits" in mcp.text("atlas_check")
     project.write(".logs/api.log", "10:00:00 [stderr] FATAL no disk\n")
     assert "FATAL no disk" in mcp.error("atlas_check")
+
+
+IDLE = "import time\nprint('up')\ntime.sleep(300)\n"
+
+
+def idle(folder, **keys):
+    return {"command": "python3 main.py", "dir": folder, "ready_log": "^up", **keys}
+
+
+def test_a_shared_package_and_an_env_file_make_their_users_stale(project, mcp):
+    needs_of = {"apps/api": "orders", "apps/mail": "smtp", "libs/orders": "money", "libs/money": ""}
+    for folder, dependency in needs_of.items():
+        project.write(f"{folder}/requirements.txt", f"{dependency}\n")
+        project.write(f"{folder}/main.py", IDLE)
+    project.configure({"api": idle("apps/api"), "mail": idle("apps/mail")})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("libs/money/main.py", "broken(")
+    assert "But api did not reload" in mcp.text("atlas_check")
+    mcp.text("atlas_restart_service", service="api", wait=True)
+    project.write("apps/mail/.env", "A=1\n")
+    assert "But mail did not reload" in mcp.text("atlas_check")
+
+
+def test_a_check_sees_the_configuration_as_it_is_now(project, mcp):
+    project.write(".gitignore", "/clone/\n")
+    project.write("clone/main.py", IDLE)
+    project.write("../beside/main.py", IDLE)
+    project.configure({"a": idle("clone")}, sandbox=False)
+    project.atlas("allow", "--yes")
+    project.up()
+    mcp.text("atlas_check")
+    project.configure({"a": idle("clone"), "b": idle("../beside")}, sandbox=False)
+    assert "the configuration has changed (b)" in mcp.text("atlas_check")
+    project.atlas("reload")
+    assert "problem" not in mcp.text("atlas_check")
+    project.write("clone/main.py", IDLE)
+    project.write("../beside/main.py", IDLE)
+    assert "But a, b did not reload" in mcp.text("atlas_check")
+
+
+def test_chatter_after_a_deletion_mends_nothing(project, mcp):
+    loop = "import time\nprint('ERROR: once')\nwhile True: print('up'); time.sleep(0.05)\n"
+    project.write("job/main.py", loop)
+    unused = project.write("job/unused.py", "")
+    project.configure({"job": idle("job")})
+    project.up()
+    mcp.error("atlas_check")
+    lines = len(project.log("job"))
+    until(lambda: len(project.log("job")) > lines + 1)
+    unused.unlink()
+    assert "ERROR: once" in mcp.error("atlas_check")
+
+
+def test_a_mended_setting_ends_a_crash_streak(project, mcp):
+    project.write("job/main.py", "import json\njson.load(open('a.json'))\n" + IDLE)
+    project.write("job/a.json", "{")
+    project.configure({"job": idle("job", restart="on_failure")})
+    project.up()
+    assert "JSONDecodeError" in mcp.error("atlas_check")
+    project.write("job/a.json", "{}")
+    assert mcp.text("atlas_check").startswith("ok")
+
+
+def test_a_check_waits_for_an_action_that_pauses_a_service(project, mcp):
+    action = {"key": "1", "label": "seed", "command": after(".go"), "pause_services": ["api"]}
+    project.configure({"api": QUICK}, actions=[action])
+    project.up()
+    mcp.text("atlas_check")
+    project.request("run_action", action="seed")
+    project.reach("api", "suspended")
+    assert mcp.error("atlas_check", timeout_s=1).startswith("could not tell")
+    project.write(".go", "")
+    assert mcp.text("atlas_check").startswith("ok")
+
+
+def test_a_failed_setup_step_is_told_and_a_clean_exit_is_no_error(project, mcp):
+    services = {"api": QUICK, "tests": "echo 3 passed"}
+    project.configure(services, pre_command="echo lockfile is out of date; exit 7")
+    project.up()
+    assert "the setup step failed: exit 7: lockfile" in mcp.text("atlas_check", service="api")
+    text = mcp.text("atlas_errors")
+    assert "run 1 ended: exit code 7" in text and "lockfile is out of date" in text
+    project.reach("tests", "failed")
+    assert mcp.text("atlas_errors", service="tests") == "(no errors)"
+
+
+@pytest.mark.parametrize(
+    "pause", ["print('Building...'); time.sleep(1)", "print('build'); os.system('sleep 1')"]
+)
+def test_a_rebuild_that_waits_has_not_ended(project, mcp, pause):
+    slow = COMPILER.replace(
+        '        print("', f'        seen and bad and [{pause.replace(";", ",")}]\n        print("'
+    )
+    project.write(".build.py", slow)
+    project.write("cart.py", "good")
+    project.configure({"types": {"command": "python3 .build.py", "ready_log": "built"}})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("cart.py", "bad")
+    assert "bad is no name" in mcp.error("atlas_check")
+
+
+def test_a_helper_that_fails_is_no_death_without_a_port(project, mcp):
+    project.write(
+        "helper.js", "console.error('Error: no display'); setTimeout(process.exit, 100, 6)"
+    )
+    project.write("job.js", "require('fs').watch('.'); require('child_process').fork('helper.js')")
+    project.configure({"job": f"{needs.node_program()} job.js"})
+    project.up()
+    until(lambda: "no display" in text_of(mcp.result("atlas_check")))
+    project.reach("job", "running")
+
+
+def test_a_watcher_that_loops_on_the_logs_is_named(project, mcp):
+    watcher = """let child, timer;
+    const start = () => { child?.kill(); child = require("child_process").spawn(process.execPath,
+        ["-e", "console.log('up'); setInterval(() => {}, 1e6)"], {stdio: "inherit"}) };
+    require("fs").watch(".logs", () =>
+        timer ??= setTimeout(() => { timer = null; start() }, 500));
+    start()"""
+    project.write(".watcher", watcher)
+    project.configure({"job": f"{needs.node_program()} .watcher"}, sandbox=False)
+    project.atlas("allow", "--yes")
+    project.up()
+    until(lambda: "tell it to ignore .logs" in (project.status()["problem"] or ""))

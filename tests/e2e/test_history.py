@@ -91,7 +91,7 @@ def test_an_exit_without_an_error_is_an_entry(project, mcp):
         {
             "api": f"echo '{words}'; exit 1",
             "job": quick(once, restart="on_failure"),
-            "mute": "exit 0",
+            "mute": {"command": "exit 0", "ready_log": "never"},
             "seed": {"command": "echo seeded", "oneshot": True},
         },
         actions=[{"key": "t", "label": "Check", "command": "echo '2 of 3 passed'; exit 4"}],

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import needs
 import pytest
+from client import text_of
 from harness import Project, free_port, until
 from stacks import QUICK, logged, note, quick
 
@@ -150,6 +151,30 @@ def test_a_containers_errors_reach_the_tools(project, docker, database, serve):
         assert "does not exist" in serve().text("atlas_errors")
         docker.run("postgres", database, Running=False, ExitCode=3)
     logged(project, "db", "its container exited with code 3")
+
+
+def test_a_check_counts_a_container_that_is_no_service(project, docker, mcp):
+    def verdict():
+        return text_of(mcp.result("atlas_check"))
+
+    docker.run("queue", free_port())
+    os.mkfifo(output := docker.home / "shop-queue-1.log")
+    project.configure({"api": QUICK}, infra=INFRA)
+    project.up(env=docker.env)
+    assert verdict() == "ok: api is running, with no current errors"
+    with output.open("w") as pipe:
+        print("ERROR: no such exchange", file=pipe, flush=True)
+        until(lambda: "queue: container; 1 current error" in verdict())
+        mcp.text("atlas_restart_service", service="api", wait=True)
+        assert verdict().startswith("ok")
+        docker.run("queue", free_port(), Running=False, ExitCode=3)
+    until(lambda: "run 1 ended: exit code 3" in verdict())
+    mcp.text("atlas_restart_service", service="api", wait=True)
+    assert "exit code 3" in verdict()
+
+    docker.run("queue", free_port())
+    output.write_text("back again\n")
+    logged(project, "queue", "back again")
 
 
 def test_compose_sees_overrides_and_only_the_variables_that_it_names(project, docker):

@@ -67,6 +67,14 @@ def assert_forwards(port, database):
     pytest.fail("nothing came through")
 
 
+def test_a_failed_tunnel_fails_a_check(project, mcp, database):
+    project.configure({}, tunnel=tunnel_to(database, reconnect_cooldown=60))
+    project.up(env={"ATLAS_SSH_BIN": needs.program("false")})
+    reach_tunnel(project, "failed")
+    text = mcp.error("atlas_check")
+    assert "tunnel: failed" in text and "exit code 1" in text
+
+
 def test_the_tunnel_forwards_and_reconnects(project, ssh, database):
     tunnel = tunnel_to(database)
     project.configure({}, tunnel=tunnel)
@@ -77,6 +85,8 @@ def test_the_tunnel_forwards_and_reconnects(project, ssh, database):
     os.kill(pids(project)[0], signal.SIGKILL)
     reach_tunnel(project, "failed")
     reach_tunnel(project, "running")
+    current, earlier = project.atlas("errors").stdout.split("--- earlier")
+    assert "(no current errors)" in current and "SIGKILL" in earlier
     assert_forwards(tunnel["local_port"], database)
     project.down()
     assert not living(project)

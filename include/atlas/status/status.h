@@ -29,6 +29,8 @@ struct stack_status {
 	int64_t edited_us; /* the start of the latest series of edits, or 0 */
 	const char *edited_file;
 	bool edits_partial; /* not every directory is watched */
+	json_t *containers; /* the logs of those that are no service's, or NULL
+	                     */
 
 	/* The services, dependencies first; then the tunnel and the actions. */
 	struct service_status *rows;

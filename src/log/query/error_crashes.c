@@ -11,6 +11,9 @@
 #define ENDING_LINES 12
 #define ENDING_US (5 * US_PER_S)
 
+/* A program may take this long to exit after its last words. */
+#define LINGER_US (60 * US_PER_S)
+
 /* How much last output an entry of its own has, and one that ends an error. */
 #define LAST_LINES 5
 #define LAST_WORDS 3
@@ -44,11 +47,24 @@ static bool
 is_ended_by(const struct crash *crash, const struct scan_hit *error)
 {
 	size_t offsets[ENDING_LINES + 1];
+	int64_t gap_us = crash->exit.time_us - error->time;
 
-	return error->log == crash->log && error->trace.head < crash->offset &&
-	       crash->exit.time_us - error->time <= ENDING_US &&
-	       last_lines(crash, error->trace.end, offsets,
-	                  ARRAY_LEN(offsets)) <= ENDING_LINES;
+	if (error->log != crash->log || error->trace.head >= crash->offset ||
+	    gap_us > (crash->exit.code > 0 && crash->exit.code < 128
+	                      ? LINGER_US
+	                      : ENDING_US))
+		return false;
+
+	size_t count = last_lines(crash, error->trace.end, offsets,
+	                          ARRAY_LEN(offsets));
+
+	return count <= ENDING_LINES &&
+	       (count == 0 || gap_us <= ENDING_US ||
+	        timeline_near(crash->log, offsets[0], error->trace.head,
+	                      error->time)
+	                                .us -
+	                        error->time <=
+	                ENDING_US);
 }
 
 static uint64_t

@@ -31,6 +31,8 @@ struct observed_process {
 	struct tree_member member;
 	int64_t started_ms; /* or when it last executed a program */
 	bool helper;
+	bool runs_script; /* as in "node server.js" */
+	bool auxiliary;
 	bool old;
 	bool departed; /* a zombie that has been reported */
 	int64_t cpu_us;
@@ -95,6 +97,18 @@ is_helper(const char *name)
 	return false;
 }
 
+static bool
+is_started_by_script(const struct activity *activity,
+                     const struct observed_process *process)
+{
+	const struct observed_process *parent;
+
+	LIST_FOREACH(parent, &activity->processes, link)
+		if (parent->member.pid == process->member.stat.parent)
+			return parent->runs_script;
+	return false;
+}
+
 /* Call when it is new, and when it has executed another program. */
 static void
 identify(struct activity *activity, struct observed_process *process,
@@ -103,12 +117,20 @@ identify(struct activity *activity, struct observed_process *process,
 	pid_t pid = process->member.pid;
 	auto_free char *path = process_link(pid, "exe");
 	auto_buf struct buf command = {0};
+	unsigned language = language_of_program(path != NULL ? path : "", root);
 	struct span word, words;
 
 	process->helper = is_helper(process->member.stat.name);
-	activity->languages |=
-		language_of_program(path != NULL ? path : "", root);
+	process->auxiliary = (path != NULL && language == 0) ||
+	                     is_started_by_script(activity, process);
+	activity->languages |= language;
 	process_read(pid, "cmdline", &command);
+
+	const char *first = buf_string(&command);
+
+	first += MIN(strlen(first) + 1, command.len);
+	process->runs_script = language_of_file(first) != 0 &&
+	                       strstr(first, "node_modules/") == NULL;
 	for (words = buf_span(&command); span_split(&words, '\0', &word);)
 		if (span_ends(word, "/vite") || span_ends(word, "/vite.js"))
 			activity->server = SERVER_VITE;
@@ -206,6 +228,7 @@ report_departure(struct observed_process *process,
 		.zombie = process->member.stat.zombie &&
 	                  (process->old || process->cpu_us >= SUBSTANTIAL_US),
 		.substantial = process->cpu_us >= SUBSTANTIAL_US,
+		.auxiliary = process->auxiliary,
 		.wait_status = process->member.stat.wait_status};
 
 	if (process->helper || process->departed)
@@ -295,8 +318,8 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 
 	int64_t now_ms = clock_steady_ms();
 
-	change->count = 0;
-	change->newest_ms = 0;
+	change->count = change->sleeps = 0;
+	change->newest_ms = change->slept_ms = 0;
 	change->runnable = false;
 	for (size_t i = 0; i < tree.count; i++) {
 		struct observed_process *process =
@@ -316,6 +339,10 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 			report_departure(process, change);
 			process->departed = true;
 			close_pidfd(process);
+		} else if (strcmp(process->member.stat.name, "sleep") == 0) {
+			change->sleeps++;
+			change->slept_ms =
+				MAX(change->slept_ms, process->started_ms);
 		} else if (!process->helper) {
 			change->newest_ms =
 				MAX(change->newest_ms, process->started_ms);

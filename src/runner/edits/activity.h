@@ -26,6 +26,8 @@ struct departure {
 	bool old;        /* it was there at activity_settle() */
 	bool zombie; /* and no small helper, which a shell may leave unreaped */
 	bool substantial; /* more than a small helper */
+	/* A script of the project started it, or it is in no known language. */
+	bool auxiliary;
 };
 
 /* Shells, and the helpers with which they wait and signal, count only for work.
@@ -37,6 +39,8 @@ struct activity_change {
 	uint64_t written_bytes; /* 0 unless some of them went to a disk */
 	bool new_wrote; /* a process that is not old has written something */
 	size_t count;
+	size_t sleeps;         /* how many run sleep(1) */
+	int64_t slept_ms;      /* the start of the youngest of those */
 	int64_t newest_ms;     /* the start of the youngest process */
 	int64_t born_ms;       /* the start of the first that is new */
 	int64_t old_gone_ms;   /* when an old one ended */

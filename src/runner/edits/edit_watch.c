@@ -37,7 +37,8 @@ struct source_dir {
 	int id;
 	char *path;
 	struct ignore_file *ignores;
-	bool is_new; /* its files came before its watch did */
+	bool is_new;   /* its files came before its watch did */
+	bool is_extra; /* to be left alone if it is watched already */
 };
 
 struct edit_watch {
@@ -203,6 +204,8 @@ add_watch(struct edit_watch *watch, const struct source_dir *wanted)
 			watch->dir_count >= watch->dir_max || errno == ENOSPC;
 		return NULL;
 	}
+	if (dir != NULL && wanted->is_extra)
+		return NULL;
 	if (dir == NULL) {
 		dir = xcalloc(1, sizeof(*dir));
 		dir->id = id;
@@ -248,7 +251,7 @@ handle(struct edit_watch *watch, const struct inotify_event *event)
 
 	if (event->mask & IN_Q_OVERFLOW) {
 		watch->asked = true;
-		edit_watch_add(watch, root);
+		enqueue(watch, (struct source_dir){.path = xstrdup(root)});
 	} else if (event->wd == watch->check_id) {
 		watch->asked = true;
 		if (event->mask & IN_IGNORED)
@@ -336,8 +339,15 @@ on_walk(void *context)
 void
 edit_watch_add(struct edit_watch *watch, const char *dir)
 {
-	if (watch != NULL)
-		enqueue(watch, (struct source_dir){.path = xstrdup(dir)});
+	if (watch == NULL)
+		return;
+	/* The queue is taken from its end, and the project's own walk comes
+	 * first. */
+	enqueue(watch, (struct source_dir){0});
+	memmove(watch->queue + 1, watch->queue,
+	        (watch->queued - 1) * sizeof(*watch->queue));
+	watch->queue[0] =
+		(struct source_dir){.path = xstrdup(dir), .is_extra = true};
 }
 
 bool

@@ -27,7 +27,7 @@ struct edit_watch *edit_watch_new(struct runtime *runtime,
 /* The rest accept NULL. */
 void edit_watch_free(struct edit_watch *watch);
 
-/* Also covers a directory outside the project. */
+/* Also covers a directory that is hidden, ignored or outside the project. */
 void edit_watch_add(struct edit_watch *watch, const char *dir);
 
 /* Call each second. False while a request for a check could not be seen. */

@@ -1,6 +1,7 @@
 #include "runner/edits/edits.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/path.h"
 #include "runner/edits/source_file.h"
 #include "runner/runner.h"
 
@@ -16,22 +17,30 @@ examine(const struct runner *runner, const char *path, uint64_t built,
 	struct file_edit edit = {.path = path};
 	auto_free char *dir =
 		xstrndup(path, (size_t)(strrchr(path, '/') - path));
+	const char *name = tracker_short_path(&runner->runtime, path);
 	struct stat parent;
 
 	if (stat(path, &edit.file) < 0)
 		edit.file = (struct stat){0};
 	edit.dir_inode = stat(dir, &parent) == 0 ? parent.st_ino : 0;
 
-	for (size_t i = 0; i < runner->service_count; i++)
-		edit.is_entry_point |=
-			tracker_names(&runner->services[i]->tracker, path);
+	for (size_t i = 0; i < runner->service_count; i++) {
+		const struct tracker *tracker = &runner->services[i]->tracker;
+
+		edit.is_entry_point |= tracker_names(tracker, path);
+		/* The directories above a service's say nothing of its files.
+		 */
+		if (name[0] == '/' && tracker->dir != NULL &&
+		    path_within(path, tracker->dir))
+			name = path + strlen(tracker->dir) + 1;
+	}
 
 	/* inotify does not say who wrote, but /proc says who has written as
 	 * much. */
 	uint64_t size = (uint64_t)edit.file.st_size;
 
 	edit.derived =
-		source_is_output(tracker_short_path(&runner->runtime, path)) ||
+		source_is_output(name) ||
 		(size > 0 &&
 	         size <= (language_of_file(path) != 0 ? built : written));
 	return edit;
@@ -82,6 +91,7 @@ on_check_asked(void *context, int64_t asked_ms)
 	struct runner *runner = context;
 
 	runner->edits.checked_ms = asked_ms;
+	runner_refresh(runner);
 	for (size_t i = 0; i < runner->service_count; i++)
 		tracker_recheck(&runner->services[i]->tracker);
 	runtime_changed(&runner->runtime);
@@ -97,17 +107,21 @@ edits_begin(struct runner *runner)
 		(struct edit_listener){.context = runner,
 	                               .edited = on_edited,
 	                               .check_asked = on_check_asked});
-	for (size_t i = 0; i < runner->service_count; i++) {
-		const char *given = runner->services[i]->config->dir;
+	edits_cover(runner);
+	edits_tick(runner);
+}
+
+void
+edits_cover(struct runner *runner)
+{
+	for (size_t i = 0; i < runner->config->service_count; i++) {
+		const char *given = runner->config->services[i].dir;
 		auto_free char *dir =
 			given != NULL ? realpath(given, NULL) : NULL;
 
-		if (dir != NULL &&
-		    tracker_short_path(&runner->runtime, dir) == dir &&
-		    strcmp(dir, runner->runtime.project->root) != 0)
-			edit_watch_add(edits->watch, dir);
+		if (dir != NULL)
+			edit_watch_add(runner->edits.watch, dir);
 	}
-	edits_tick(runner);
 }
 
 void

@@ -17,6 +17,9 @@ struct edits {
 };
 
 void edits_begin(struct runner *runner);
+
+/* Watches the directories of the present definitions too. */
+void edits_cover(struct runner *runner);
 void edits_free(struct edits *edits);
 
 /* Call each second. */

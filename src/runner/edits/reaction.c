@@ -28,6 +28,8 @@
 #define RESPAWN_MS 1500    /* from the old program's end to the new one */
 #define FIRST_WORD_MS 5000 /* from there to its first output */
 #define BANNER_MS 30       /* output that soon is the watcher's */
+#define PAUSE_MS 10000     /* of a build that has more to come */
+#define TALK_MS 60000
 #define BAD_ANSWER_MS 5000
 #define SLOW_PROBE_MS 900
 #define LINGER_MS 500
@@ -134,6 +136,20 @@ reaction_edited(struct reaction_state *reaction, struct reaction_edit edit,
 		reaction->overlapped = true;
 	else
 		reaction->episode.chatty = at - output_ms < QUIET_MS;
+}
+
+bool
+reaction_is_talkative(const struct reaction_state *reaction, int64_t output_ms,
+                      int64_t now_ms)
+{
+	const struct episode *episode = &reaction->episode;
+
+	if (reaction->latency_ms > 0 || now_ms - output_ms >= TALK_MS)
+		return false;
+	if (episode->begun_ms == 0)
+		return output_ms > reaction->settled_ms;
+	return episode->boot && now_ms - output_ms < QUIET_MS &&
+	       output_ms - episode->begun_ms >= BOOT_OUTPUT_MS / 2;
 }
 
 void
@@ -315,6 +331,13 @@ expect(struct reaction_turn *turn)
 		reaction->expect_until_ms =
 			MAX(reaction->expect_until_ms, reaction->hold_until_ms);
 	}
+	/* A script may sleep before it builds. */
+	if (edit->at_ms != 0 && edit->reach >= REACH_POLLED &&
+	    turn->episode->begun_ms == 0 && now - edit->at_ms < PAUSE_MS &&
+	    turn->signs->tree.sleeps > reaction->sleep_count &&
+	    turn->signs->tree.slept_ms >= edit->at_ms)
+		reaction->hold_until_ms = reaction->expect_until_ms =
+			MAX(reaction->expect_until_ms, now + QUIET_MS);
 	if (edit->at_ms != 0 && edit->on_request && !reaction->nudged &&
 	    reaction->probing_ms == 0 && now - edit->at_ms >= MOMENT_MS)
 		reaction->nudged = turn->out.probe = true;
@@ -410,7 +433,10 @@ has_died(const struct reaction_turn *turn, bool answers)
 	bool failed = how == ENDED_BADLY ||
 	              (how == ENDED_SOMEHOW && has_errors(turn));
 
-	if (!lacks_a_process(turn))
+	/* With no port to ask, and no sign of a watcher, it was a helper. */
+	if (!lacks_a_process(turn) ||
+	    (last->auxiliary && turn->reaction->latency_ms == 0 &&
+	     turn->reaction->probed_by == PROBED_BY_NOTHING))
 		return false;
 	if (last->zombie && how == ENDED_BADLY &&
 	    (answers || !episode->refused))
@@ -425,6 +451,35 @@ has_died(const struct reaction_turn *turn, bool answers)
 		        turn->reaction->latency_ms > 0);
 	return turn->reaction->probed_by == PROBED_BY_PORT && failed &&
 	       has_errors(turn);
+}
+
+/*
+ * A build may wait, silent and idle, for a timer or for the network. It shows
+ * in a process that has yet to print, or in a line such as "Building...".
+ */
+static bool
+is_pausing(const struct reaction_turn *turn)
+{
+	const struct reaction_state *reaction = turn->reaction;
+	const struct reaction_signs *signs = turn->signs;
+	const struct activity_change *tree = &signs->tree;
+
+	if (!turn->episode->reload || has_errors(turn) ||
+	    turn->now_ms - turn->episode->active_ms >= PAUSE_MS)
+		return false;
+	if (tree->sleeps > reaction->sleep_count &&
+	    signs->output_ms < tree->slept_ms + QUIET_MS &&
+	    tree->slept_ms >= turn->episode->edit_ms &&
+	    tree->newest_ms < tree->slept_ms + QUIET_MS)
+		return true;
+	if (turn->episode->replaced)
+		return false;
+	return (signs->open_line != 0 &&
+	        signs->open_line != reaction->resting_line) ||
+	       (reaction->process_count > 0 &&
+	        reaction->probed_by == PROBED_BY_NOTHING &&
+	        tree->count > reaction->process_count &&
+	        signs->output_ms < tree->newest_ms + BANNER_MS);
 }
 
 /* Whether a quiet service has more to come, going by how it began before. */
@@ -459,9 +514,13 @@ end_episode(struct reaction_turn *turn, enum reaction_outcome outcome)
 
 	if (outcome == OUTCOME_ALIVE && reaction->dead && !revived)
 		outcome = OUTCOME_NONE;
-	if (outcome == OUTCOME_ALIVE && !has_errors(turn))
+	if (outcome == OUTCOME_ALIVE && !has_errors(turn)) {
 		reaction->speaks =
 			signs->output_ms > signs->tree.newest_ms + BANNER_MS;
+		reaction->resting_line = signs->open_line;
+	}
+	reaction->sleep_count = signs->tree.sleeps;
+	reaction->settled_ms = turn->now_ms;
 	if (outcome == OUTCOME_ALIVE)
 		reaction->process_count = signs->tree.count;
 	if (outcome != OUTCOME_NONE)
@@ -562,7 +621,7 @@ advance_episode(struct reaction_turn *turn)
 	     turn->now_ms - episode->begun_ms >= PROBED_BOOT_WORK_MS))
 		episode->warming = false;
 	if (turn->now_ms - episode->active_ms < QUIET_MS || turn->runnable ||
-	    is_between_programs(turn))
+	    is_between_programs(turn) || is_pausing(turn))
 		return;
 	if (episode->boot)
 		judge_boot(turn);

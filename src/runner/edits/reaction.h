@@ -49,9 +49,11 @@ struct reaction_signs {
 	int64_t read_ms;   /* when an edited file was first read again, or 0 */
 	int64_t parted_ms; /* all output until then is not a new program's; or 0
 	                    */
-	bool up;           /* the service counts as ready */
-	bool accepting;    /* a process is known to wait on its port */
-	bool answering;    /* its probe stands passed */
+	uint64_t open_line; /* a hash of its last line if that trails off, or 0
+	                     */
+	bool up;            /* the service counts as ready */
+	bool accepting;     /* a process is known to wait on its port */
+	bool answering;     /* its probe stands passed */
 	bool uses_inotify;
 	bool probe_ended;
 	enum check_result probe;
@@ -84,7 +86,10 @@ struct reaction_state {
 	/* What it has learnt. */
 	int64_t latency_ms;   /* the longest from an edit to a reload, or 0 */
 	size_t process_count; /* when it was last well, or 0 */
-	bool speaks;          /* its program prints as it starts */
+	size_t sleep_count;   /* likewise, as the next */
+	uint64_t resting_line;
+	int64_t settled_ms; /* when the last episode ended */
+	bool speaks;        /* its program prints as it starts */
 	bool dead;
 	bool died_unanswered; /* so an answer shows that it lives */
 	int64_t idle_load[2]; /* microseconds a millisecond, while calm */
@@ -143,6 +148,11 @@ void reaction_end(struct reaction_state *reaction);
 void reaction_edited(struct reaction_state *reaction, struct reaction_edit edit,
                      int64_t output_ms);
 void reaction_want_probe(struct reaction_state *reaction, int64_t now_ms);
+
+/* Whether it prints of its own accord, so that output is no sign of a reload.
+ */
+bool reaction_is_talkative(const struct reaction_state *reaction,
+                           int64_t output_ms, int64_t now_ms);
 
 /* Notes the processor time that a calm service has used in that period. */
 void reaction_idle(struct reaction_state *reaction, int64_t cpu_us,

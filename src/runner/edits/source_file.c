@@ -1,5 +1,6 @@
 #include "runner/edits/source_file.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
 #include "atlas/base/buf.h"
 #include "atlas/base/path.h"
 
@@ -104,6 +105,14 @@ source_is_for_tools(const char *path)
 	                   "*.stories.* *.d.ts conftest.py",
 	                   span_of(path_name(path))) ||
 	       lies_in("test tests __tests__ spec e2e", "/", path);
+}
+
+bool
+source_is_shared(const char *path)
+{
+	return matches_any("packages lib libs shared common core internal pkg "
+	                   "crates modules src",
+	                   ascii_before(span_of(path), "/"));
 }
 
 bool

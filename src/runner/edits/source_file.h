@@ -27,6 +27,9 @@ bool source_is_prose(const char *path);
 /* A test or a type declaration, which no server runs. */
 bool source_is_for_tools(const char *path);
 
+/* Whether a path in the project lies where shared code usually does. */
+bool source_is_shared(const char *path);
+
 /* Whether a path in the project lies where builds usually put their output. */
 bool source_is_output(const char *path);
 

@@ -2,7 +2,9 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/ascii.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/path.h"
 #include "atlas/config/config.h"
+#include "runner/edits/package_use.h"
 #include "runner/edits/source_file.h"
 #include "runner/health/port_listeners.h"
 
@@ -13,6 +15,7 @@
 
 #define PATIENCE_S 60 /* if start_timeout is off */
 #define FETCH_TIMEOUT_S 60
+#define LOOP_RESTARTS 3
 
 static void
 replace_text(char **text, const char *new)
@@ -36,6 +39,16 @@ remember(struct recent_files *files, const char *path)
 	files->paths[0] = xstrdup(path);
 }
 
+static void
+forget_file(struct recent_files *files, const char *path)
+{
+	remember(files, path);
+	free(files->paths[0]);
+	memmove(files->paths, files->paths + 1,
+	        (TRACKED_FILES - 1) * sizeof(*files->paths));
+	files->paths[TRACKED_FILES - 1] = NULL;
+}
+
 static bool
 holds(const struct recent_files *files, const char *path)
 {
@@ -54,7 +67,7 @@ forget_files(struct recent_files *files)
 
 /* What follows dir and a slash in path, or NULL. */
 static const char *
-path_within(const char *dir, const char *path)
+path_after(const char *dir, const char *path)
 {
 	size_t len = strlen(dir);
 
@@ -66,7 +79,7 @@ const char *
 tracker_short_path(const struct runtime *runtime, const char *path)
 {
 	const char *inside =
-		path != NULL ? path_within(runtime->project->root, path) : NULL;
+		path != NULL ? path_after(runtime->project->root, path) : NULL;
 
 	return inside != NULL ? inside : path;
 }
@@ -181,6 +194,8 @@ write_journal(struct tracker *tracker, enum journal_type type, int64_t time_us)
 	snprintf(event.detail, sizeof(event.detail), "%s",
 	         tracker->cause != NULL ? tracker->cause : "");
 	output_note(&tracker->owner.job->output, event);
+	if (type == JOURNAL_RELOAD)
+		tracker->mended_us = time_us != 0 ? time_us : clock_wall_us();
 }
 
 static void
@@ -362,6 +377,42 @@ note_evidence(struct tracker *tracker)
 			  : PROBED_BY_NOTHING;
 }
 
+/* A watcher that restarts for any file does so for each line that is logged. */
+static void
+look_for_loop(struct tracker *tracker)
+{
+	auto_buf struct buf watches = {0};
+	struct stat logs;
+
+	if (tracker->state.edit.at_ms != 0 || tracker->state.episode.reload)
+		tracker->unasked_restarts = 0;
+	if (tracker->seen.last.started_ms == 0 ||
+	    tracker->seen.last.auxiliary ||
+	    tracker->seen.last.how == ENDED_BADLY ||
+	    ++tracker->unasked_restarts != LOOP_RESTARTS)
+		return;
+	activity_read_watches(&tracker->activity, WATCHES_INOTIFY, &watches);
+	tracker->watches_logs =
+		tracker->activity.server == SERVER_OTHER &&
+		fstat(tracker->runtime->dir.fd, &logs) == 0 &&
+		activity_watches(buf_span(&watches), logs.st_ino);
+}
+
+static uint64_t
+open_line(const struct output_report *report)
+{
+	struct span line = span_of(report->last_line);
+	uint64_t hash = 1;
+
+	if (!span_ends(line, "...") && !span_ends(line, "…"))
+		return 0;
+	/* Its numbers are times and counts. */
+	for (size_t i = 0; i < line.len; i++)
+		if (ascii_is(line.data[i], ASCII_LOWER))
+			hash = 31 * hash + (uint64_t)line.data[i];
+	return hash;
+}
+
 static void
 step(struct tracker *tracker)
 {
@@ -386,12 +437,15 @@ step(struct tracker *tracker)
 
 	note_evidence(tracker);
 
+	look_for_loop(tracker);
+
 	struct reaction_signs signs = {
 		.tree = tracker->seen,
 		.output_ms = steady_ms_of(report->last_output_us),
 		.error_ms = steady_ms_of(report->last_error_us),
 		.read_ms = state->edit.at_ms != 0 ? first_read_ms(tracker) : 0,
 		.parted_ms = parted_ms,
+		.open_line = open_line(report),
 		.accepting =
 			(state->dead ||
 	                 (state->episode.last.started_ms != 0 &&
@@ -471,17 +525,53 @@ tracker_names(const struct tracker *tracker, const char *path)
 
 /* What the service is, as far as edits go. */
 struct edit_context {
-	char *dir;
+	const char *dir;
 	struct buf watches;
 	bool reloads_on_request; /* as PHP and Rails do */
 };
+
+/* Whether a file outside its directory is code that it may have loaded. */
+static bool
+is_shared_code(const struct tracker *tracker,
+               const struct edit_context *context, const struct file_edit *edit)
+{
+	const char *name = tracker_short_path(tracker->runtime, edit->path);
+	unsigned runs = tracker->activity.languages;
+
+	if (edit->derived || path_within(edit->path, context->dir) ||
+	    source_is_for_tools(name) ||
+	    !(language_of_file(name) &
+	      (runs != 0 || tracker->following ? runs : ~0U)))
+		return false;
+
+	enum package_use use = package_use_of(tracker->runtime->project->root,
+	                                      context->dir, edit->path);
+
+	return use == PACKAGE_USED ||
+	       (use == PACKAGE_MAYBE_USED && source_is_shared(name));
+}
+
+/* Programs look for such a file in their directory, and in those above it. */
+static bool
+is_its_env_file(const struct tracker *tracker,
+                const struct edit_context *context, const char *path)
+{
+	auto_free char *dir =
+		xstrndup(path, (size_t)(strrchr(path, '/') - path));
+
+	return dotenv_is_usual(path) && path_within(context->dir, dir) &&
+	       !span_ends(span_of(path), ".test") &&
+	       !span_ends(span_of(path), ".production") &&
+	       tracker->activity.server == SERVER_OTHER &&
+	       (tracker->activity.languages != 0 || !tracker->following);
+}
 
 static bool
 is_its_code(const struct tracker *tracker, const struct edit_context *context,
             const struct file_edit *edit)
 {
 	const struct service_config *config = tracker->owner.life->config;
-	const char *inside = path_within(context->dir, edit->path);
+	const char *inside = path_after(context->dir, edit->path);
 	unsigned language = language_of_file(edit->path),
 		 runs = tracker->activity.languages;
 
@@ -499,7 +589,7 @@ is_its_code(const struct tracker *tracker, const struct edit_context *context,
 
 static enum edit_reach
 reach_of(const struct tracker *tracker, const struct edit_context *context,
-         const struct file_edit *edit)
+         const struct file_edit *edit, bool shared)
 {
 	unsigned language = language_of_file(edit->path),
 		 runs = tracker->activity.languages;
@@ -508,7 +598,7 @@ reach_of(const struct tracker *tracker, const struct edit_context *context,
 	               activity_watches(watches, edit->file.st_ino);
 	bool foreign = language != 0 && runs != 0 && (language & runs) == 0 &&
 	               !tracker->state.dead;
-	bool inside = path_within(context->dir, edit->path) != NULL;
+	bool inside = path_after(context->dir, edit->path) != NULL;
 	bool named = tracker_names(tracker, edit->path);
 
 	if (edit->derived)
@@ -518,7 +608,7 @@ reach_of(const struct tracker *tracker, const struct edit_context *context,
 	if (watched)
 		return foreign && !named ? REACH_UNLIKELY : REACH_NOTIFIED;
 	if ((foreign && !named) ||
-	    (!inside && (tracker->uses_inotify || (language & runs) == 0)))
+	    (!inside && (tracker->uses_inotify || !shared)))
 		return REACH_NONE;
 	if (tracker->ignored != NULL &&
 	    strcmp(tracker->ignored, edit->path) == 0)
@@ -531,13 +621,31 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
           const struct file_edit *file, int64_t at_ms)
 {
 	const struct service_config *config = tracker->owner.life->config;
-	const char *inside = path_within(context->dir, file->path);
+	const char *inside = path_after(context->dir, file->path);
+	bool shared = is_shared_code(tracker, context, file);
+	enum lazy_server server = tracker->activity.server;
+	int64_t output_ms =
+		steady_ms_of(tracker->owner.job->output.report.last_output_us);
 	struct reaction_edit edit = {
 		.at_ms = at_ms,
 		.size = (uint64_t)file->file.st_size,
-		.reach = reach_of(tracker, context, file),
+		.reach = reach_of(tracker, context, file, shared),
 		.is_its_code = is_its_code(tracker, context, file)};
 
+	/* Few watchers look at these. A lazy server watches all that it has
+	 * loaded. */
+	bool unwatched = !config->oneshot && !context->reloads_on_request &&
+	                 ((shared && edit.reach != REACH_NOTIFIED &&
+	                   server == SERVER_OTHER) ||
+	                  is_its_env_file(tracker, context, file->path));
+
+	/* What has crashed may have done so for a setting as well as for code.
+	 */
+	edit.is_its_code |=
+		unwatched ||
+		(!tracker->following && !config->oneshot && inside != NULL &&
+	         !file->derived && language_of_file(inside) == 0 &&
+	         !source_is_prose(inside) && !source_is_for_tools(inside));
 	if (edit.is_its_code)
 		replace_text(&tracker->code_edit,
 		             tracker_short_path(tracker->runtime, file->path));
@@ -551,8 +659,8 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
 	/* A watcher can lose a file, as when an editor renames another over it.
 	 */
 	edit.is_loaded =
-		edit.is_its_code &&
-		(file->is_entry_point || holds(&tracker->loaded, file->path));
+		edit.is_its_code && (unwatched || file->is_entry_point ||
+	                             holds(&tracker->loaded, file->path));
 	edit.is_its_code &= !tracker->uses_inotify;
 	/* A container's processes are not in the tree. */
 	edit.elsewhere =
@@ -564,24 +672,36 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
 	               (file->file.st_ino == 0 ||
 	                tracker->state.probed_by != PROBED_BY_NOTHING);
 
-	auto_free char *url = prober_port(tracker->owner.prober) != 0 &&
-	                                      !file->derived && inside != NULL
-	                              ? source_url(tracker->activity.server,
-	                                           file->path, inside)
-	                              : NULL;
+	/* Something else may have read the file, as git and linters do. */
+	edit.is_data |=
+		edit.reach != REACH_NOTIFIED && !edit.elsewhere &&
+		!context->reloads_on_request &&
+		((inside == NULL && !shared) ||
+	         reaction_is_talkative(&tracker->state, output_ms, at_ms));
+
+	bool served = inside != NULL || (edit.reach == REACH_NOTIFIED &&
+	                                 (shared || server == SERVER_VITE));
+	auto_free char *url =
+		prober_port(tracker->owner.prober) != 0 && !file->derived &&
+				served
+			? source_url(server, file->path,
+	                             inside != NULL ? inside
+	                                            : path_name(file->path))
+			: NULL;
 
 	edit.requested = url != NULL;
 	edit.on_request = tracker->state.probed_by == PROBED_BY_ANSWER &&
 	                  (edit.reach == REACH_NOTIFIED ||
 	                   (context->reloads_on_request && inside != NULL));
-	if (edit.requested && file->file.st_ino != 0)
-		remember(&tracker->urls, url);
+	/* Of a file that has gone, it is the importers that fail. */
+	if (edit.requested && file->file.st_ino == 0)
+		forget_file(&tracker->urls, url);
+	if (edit.requested)
+		remember(&tracker->urls, file->file.st_ino != 0 ? url : "/");
 	if (tracker->state.expect_until_ms == 0)
 		forget_files(&tracker->unloaded);
 	remember(&tracker->unloaded, file->path);
-	reaction_edited(
-		&tracker->state, edit,
-		steady_ms_of(tracker->owner.job->output.report.last_output_us));
+	reaction_edited(&tracker->state, edit, output_ms);
 }
 
 void
@@ -589,8 +709,7 @@ tracker_edited(struct tracker *tracker, const struct file_edit *edits,
                size_t count, int64_t at_ms)
 {
 	const struct service_config *config = tracker->owner.life->config;
-	struct edit_context context = {
-		.dir = realpath(config->dir != NULL ? config->dir : ".", NULL)};
+	struct edit_context context = {.dir = tracker->dir};
 
 	if (context.dir != NULL && config->command != NULL &&
 	    tracker->owner.life->spawns > 0) {
@@ -612,7 +731,6 @@ tracker_edited(struct tracker *tracker, const struct file_edit *edits,
 			tracker->seen.read_bytes = 0;
 		step(tracker);
 	}
-	free(context.dir);
 	buf_free(&context.watches);
 }
 
@@ -629,7 +747,12 @@ tracker_begin(struct tracker *tracker)
 	}
 	tracker_end(tracker);
 	free(steal(&tracker->stale));
+	if (tracker->reloaded_us != 0 && tracker->owner.life->restarts == 0)
+		tracker->mended_us = clock_wall_us();
 	tracker->reloaded_us = clock_wall_us();
+	tracker->unasked_restarts = 0;
+	free(tracker->dir);
+	tracker->dir = realpath(config->dir != NULL ? config->dir : ".", NULL);
 	note_evidence(tracker);
 	tracker->state.patience_ms =
 		1000 * (int64_t)(config->start_timeout_s != 0
@@ -649,7 +772,8 @@ tracker_end(struct tracker *tracker)
 {
 	if (tracker->state.edit.at_ms != 0 && tracker->state.edit.is_its_code)
 		replace_text(&tracker->stale, tracker->code_edit);
-	tracker->following = tracker->probe_ended = false;
+	tracker->following = tracker->probe_ended = tracker->watches_logs =
+		false;
 	tracker->seen = (struct activity_change){0};
 	reaction_end(&tracker->state);
 	activity_clear(&tracker->activity);
@@ -678,6 +802,7 @@ tracker_free(struct tracker *tracker)
 	forget_files(&tracker->loaded);
 	check_free(&tracker->fetch);
 	callback_free(&tracker->timer);
+	free(tracker->dir);
 	free(tracker->cause);
 	free(tracker->code_edit);
 	free(tracker->stale);

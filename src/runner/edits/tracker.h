@@ -46,7 +46,13 @@ struct tracker {
 	char *stale; /* an edit that it will not see without a restart, or NULL
 	              */
 	char *ignored; /* the last file to which it did not react */
+	char *dir;     /* where its last copy ran, or NULL */
 	int64_t reloaded_us;
+	int64_t mended_us; /* the same, but not for a first start or an
+	                      automatic one */
+	unsigned
+		unasked_restarts; /* by its watcher, with no edit before them */
+	bool watches_logs;
 	int64_t parted_ms, parted_us; /* one moment, on both clocks */
 
 	struct check fetch;

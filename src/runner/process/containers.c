@@ -1,5 +1,6 @@
 #include "runner/process/containers.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/path.h"
 #include "atlas/config/compose_files.h"
 #include "atlas/config/config.h"
@@ -9,16 +10,19 @@
 #include "runner/process/orphans.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 
 #define HELPER(...) ((const char *[]){NULL, __VA_ARGS__, NULL})
 
 struct container {
 	struct runtime *runtime;
+	const json_t *report;
 	const json_t *row; /* in the report */
 	char *stem;
 	struct job follower; /* of its output */
 	struct job recovery; /* runs while it has a problem */
 	bool recovered;
+	int64_t died_us; /* when it was found to have exited, or 0 */
 };
 
 /* argv[0] is to be filled in. */
@@ -121,15 +125,43 @@ choose_stem(const struct containers *containers, const struct config *config,
 	return xasprintf("container-%s", json_get_text(row, "id"));
 }
 
+/* With since, it logs the container's output from then on; else it awaits its
+ * recovery. */
+static void
+start_watcher(struct container *container, const char *since)
+{
+	const char *engine = json_get_text(container->report, "engine");
+	const char *id = json_get_text(container->row, "id");
+	json_auto_t *environment = variables_inherited();
+
+	if (since == NULL) {
+		container->recovered = false;
+		start_helper(&container->recovery, HELPER("wait", engine, id),
+		             environment);
+		return;
+	}
+	job_note_start(&container->follower);
+	start_helper(&container->follower, HELPER("logs", engine, id, since),
+	             environment);
+}
+
+/* The helper exits as the container did. */
 static void
 on_output_ended(void *context, int wait_status)
 {
 	struct container *container = context;
 
-	(void)wait_status;
-	job_stop(&container->follower);
-	output_say(&container->follower.output,
-	           "atlas: error: the container's output is no longer logged");
+	if (job_exit_code(wait_status) <= 0 || container->follower.unstarted) {
+		output_say(&container->follower.output,
+		           "atlas: error: the container's output is no longer "
+		           "logged");
+		job_stop(&container->follower);
+		return;
+	}
+	container->died_us = clock_wall_us();
+	job_set_cause(&container->follower, CAUSE_EXIT, NULL);
+	if (!container->recovery.live)
+		start_watcher(container, NULL);
 }
 
 static void
@@ -142,27 +174,39 @@ on_recovered(void *context, int wait_status)
 }
 
 static void
-watch(struct container *container, const json_t *report)
+follow_again(void *context)
+{
+	struct container *container = context;
+	int64_t us = container->died_us;
+
+	if (us == 0 || !container->recovered || container->follower.live)
+		return;
+
+	auto_free char *since = xasprintf("%" PRId64 ".%06" PRId64,
+	                                  us / US_PER_S, us % US_PER_S);
+
+	container->died_us = 0;
+	start_watcher(container, since);
+}
+
+static void
+watch(struct container *container)
 {
 	struct jobs *jobs = &container->runtime->jobs;
-	const char *engine = json_get_text(report, "engine");
-	const char *id = json_get_text(container->row, "id");
-	json_auto_t *environment = variables_inherited();
 
 	job_init(&container->follower, jobs,
 	         (struct output_target){.style = LOG_STAMPED,
 	                                .stem = container->stem},
 	         (struct job_owner){.context = container,
-	                            .exited = on_output_ended});
+	                            .exited = on_output_ended,
+	                            .changed = follow_again});
 	job_init(&container->recovery, jobs, (struct output_target){0},
 	         (struct job_owner){.context = container,
-	                            .exited = on_recovered});
-	start_helper(&container->follower,
-	             HELPER("logs", engine, id, json_get_text(report, "since")),
-	             environment);
+	                            .exited = on_recovered,
+	                            .changed = follow_again});
+	start_watcher(container, json_get_text(container->report, "since"));
 	if (json_get_string(container->row, "problem") != NULL)
-		start_helper(&container->recovery, HELPER("wait", engine, id),
-		             environment);
+		start_watcher(container, NULL);
 }
 
 const char *
@@ -177,14 +221,16 @@ containers_adopt(struct containers *containers, const struct config *config)
 	size_t index;
 
 	containers->report = report;
+	containers->mended_us = clock_wall_us();
 	containers->items =
 		xcalloc(json_array_size(rows) + 1, sizeof(*containers->items));
 	json_array_foreach(rows, index, row) {
 		containers->items[index] = (struct container){
 			.runtime = containers->runtime,
+			.report = report,
 			.row = row,
 			.stem = choose_stem(containers, config, row)};
-		watch(&containers->items[containers->count++], report);
+		watch(&containers->items[containers->count++]);
 	}
 	return json_get_string(report, "error");
 }
@@ -212,12 +258,41 @@ containers_problem(const struct containers *containers, const char *service,
 	return NULL;
 }
 
+void
+containers_mend(struct containers *containers, int64_t time_us)
+{
+	if (time_us <= containers->mended_us)
+		return;
+	containers->mended_us = time_us;
+	for (size_t i = 0; i < containers->count; i++)
+		if (containers->items[i].follower.awaited)
+			output_note(
+				&containers->items[i].follower.output,
+				(struct journal_event){.type = JOURNAL_RELOAD,
+			                               .time_us = time_us});
+}
+
+json_t *
+containers_unnamed(const struct containers *containers)
+{
+	json_t *stems = json_array();
+
+	for (size_t i = 0; i < containers->count; i++)
+		if (json_array_size(json_object_get(containers->items[i].row,
+		                                    "services")) == 0)
+			json_array_append_new(
+				stems,
+				json_from_text(containers->items[i].stem));
+	return stems;
+}
+
 bool
 containers_stop(struct containers *containers)
 {
 	bool gone = true;
 
 	for (size_t i = 0; i < containers->count; i++) {
+		containers->items[i].died_us = 0;
 		gone &= job_stop(&containers->items[i].follower);
 		gone &= job_stop(&containers->items[i].recovery);
 	}
