@@ -1,6 +1,5 @@
 /* atlas run */
 #include "atlas/base/alloc.h"
-#include "atlas/base/io.h"
 #include "atlas/config/config.h"
 #include "atlas/dashboard/attach.h"
 #include "atlas/privsep/role.h"
@@ -126,9 +125,10 @@ on_interrupt(int number)
 {
 	static const char text[] = "\nthe action goes on in atlas dev; atlas "
 				   "stop action:LABEL ends it\n";
+	ssize_t ignored = write(STDERR_FILENO, text, sizeof(text) - 1);
 
+	(void)ignored;
 	/* A confined process can send no signal, not even to itself. */
-	io_write_all(STDERR_FILENO, span_of(text));
 	_exit(128 + number);
 }
 
