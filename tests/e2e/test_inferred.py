@@ -61,10 +61,10 @@ def test_it_outlives_its_logs_but_not_its_project(project):
     project.write("Procfile", "a: sleep 99\n")
     project.up()
     pid = project.status()["pid"]
-    shutil.rmtree(project.logs)
+    project.logs.rename(project.root.parent / "first")
     until((project.logs / "inferred.yaml").exists)
-    subprocess.run(["rm", "-r", project.root], check=True)
-    until(lambda: not alive(pid))
+    (project.root / "Procfile").unlink()
+    until(lambda: shutil.rmtree(project.logs, ignore_errors=True) or not alive(pid))
 
 
 @pytest.mark.parametrize(
