@@ -43,8 +43,9 @@ def check_edit(project, mcp, name, breakage, *causes):
     assert failed and all(cause in text for cause in causes), text
     project.write(name, good)
     failed, text = verdict()
-    # Django misses an edit that comes within a second of its error.
-    if "web did not reload" in text and name.endswith(".py"):
+    # Django misses an edit that comes within a second of its error, and exits over
+    # broken settings. The reply then says what to do.
+    if "restart it" in text.lower() and name.endswith(".py"):
         mcp.text("atlas_restart_service", service="web", wait=True)
         failed, text = verdict()
     assert not failed, text
