@@ -387,8 +387,8 @@ explain_absence(const struct project *project, struct error *err)
 	              S_ISREG(stat.stx_mode);
 
 	error_set(err,
-	          "%s has no " NAME_CONFIG
-	          ", and atlas dev has never run there; %s",
+	          "atlas dev is not running, as %s has no " NAME_CONFIG
+	          " and it has never run there; %s",
 	          project->root,
 	          linked ? "a worktree does not share the main checkout's "
 	                   "stack, so run 'atlas dev' in it"
