@@ -356,12 +356,14 @@ send_namespaces(struct path_rules *rules)
 	struct error err = {0};
 
 	if (bubblewrap_build(getenv(BUBBLEWRAP), rules, true, &built, &err)) {
-		packet_send_fd(STDIN_FILENO,
-		               (struct message){.type = MSG_OPENED},
-		               built.mounts);
-		packet_send_fd(STDIN_FILENO,
-		               (struct message){.type = MSG_OPENED},
-		               built.users);
+		/* Once more for the stop command that a keeper may run. */
+		const int fds[] = {built.mounts, built.users, built.mounts,
+		                   built.users};
+
+		for (size_t i = 0; i < ARRAY_LEN(fds); i++)
+			packet_send_fd(STDIN_FILENO,
+			               (struct message){.type = MSG_OPENED},
+			               fds[i]);
 	} else {
 		packet_send(STDIN_FILENO,
 		            (struct message){.type = MSG_REFUSED,

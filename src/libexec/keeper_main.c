@@ -31,7 +31,12 @@ struct keeper {
 	int channel; /* -1 once it has closed */
 	pid_t leader;
 	bool leader_ended;
+	pid_t stopper; /* the stop command, while it runs */
+	bool stopper_failed;
 };
+
+/* Places among the strings of the order. */
+enum { DIRECTORY, STOP_COMMAND, ARGUMENTS };
 
 static void
 report(enum keeper_news news, int value)
@@ -49,28 +54,43 @@ die(const char *verb, const char *what)
 	exit(EXIT_SUCCESS);
 }
 
-/* Returns the directory, the arguments, NULL, the environment and NULL. */
+/* Returns its strings, with a NULL after the arguments and at the end. */
 static char **
 read_order(struct keeper_order *order, struct buf *text)
 {
-	auto_close int fd = KEEPER_ORDER_FD;
+	const int fd = KEEPER_ORDER_FD;
 	char **strings = NULL;
 	size_t count = 0;
 
-	if (lseek(fd, 0, SEEK_SET) < 0 || !io_read_all(fd, SIZE_MAX, text) ||
+	if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 || lseek(fd, 0, SEEK_SET) < 0 || !io_read_all(fd, SIZE_MAX, text) ||
 	    text->len < sizeof(*order))
 		errx(2, "only atlas dev runs this");
 	memcpy(order, buf_string(text), sizeof(*order));
 	for (size_t at = sizeof(*order); at < text->len;
 	     at += strlen(text->data + at) + 1) {
 		*array_push(strings, count) = text->data + at;
-		if (count == 1 + (size_t)order->argument_count)
+		if (count == ARGUMENTS + (size_t)order->argument_count)
 			*array_push(strings, count) = NULL;
 	}
-	if (order->argument_count == 0 || count <= order->argument_count)
+	if (order->argument_count == 0 || count <= ARGUMENTS + (size_t)order->argument_count)
 		errx(2, "the order is incomplete");
 	*array_push(strings, count) = NULL;
 	return strings;
+}
+
+static pid_t
+run(const struct keeper_order *order, char **strings, int input)
+{
+	return spawn(&(struct spawn_options){
+		.argv = (const char *const *)strings + ARGUMENTS,
+		.envp = strings + ARGUMENTS + order->argument_count + 1,
+		.fds = &input,
+		.fd_count = 1,
+		.new_session = true,
+		.takes_terminal = input != SPAWN_NULL &&
+		                  order->input == KEEPER_INPUT_TERMINAL,
+		.default_signals = true,
+	});
 }
 
 static pid_t
@@ -87,24 +107,16 @@ start_program(struct keeper_order *order)
 	    (order->input == KEEPER_INPUT_PIPE &&
 	     open(io_fd_path(input).text, O_WRONLY | O_CLOEXEC) < 0))
 		die("open", "standard input");
-	if (chdir(strings[0]) < 0)
-		die("enter", strings[0]);
+	if (chdir(strings[DIRECTORY]) < 0)
+		die("enter", strings[DIRECTORY]);
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = order->open_files;
 	setrlimit(RLIMIT_NOFILE, &limit);
 
-	pid_t leader = spawn(&(struct spawn_options){
-		.argv = (const char *const *)strings + 1,
-		.envp = strings + order->argument_count + 2,
-		.fds = &input,
-		.fd_count = 1,
-		.new_session = true,
-		.takes_terminal = order->input == KEEPER_INPUT_TERMINAL,
-		.default_signals = true,
-	});
+	pid_t leader = run(order, strings, input);
 
 	if (leader < 0)
-		die("run", strings[1]);
+		die("run", strings[ARGUMENTS]);
 	return leader;
 }
 
@@ -132,6 +144,9 @@ reap(struct keeper *keeper)
 		if (pid == keeper->leader && !keeper->leader_ended) {
 			keeper->leader_ended = true;
 			report(KEEPER_EXITED, status);
+		} else if (pid == keeper->stopper) {
+			keeper->stopper = 0;
+			keeper->stopper_failed = status != 0;
 		}
 	}
 	return pid == 0;
@@ -155,6 +170,34 @@ await(struct keeper *keeper, int timeout_ms)
 	else
 		keeper->channel = -1;
 	return true;
+}
+
+/*
+ * Takes its time out of the rule's. As in the runner, a command that succeeds
+ * leaves the program the whole time, and a daemon half of it.
+ */
+static void
+stop_by_command(struct keeper *keeper)
+{
+	struct keeper_order *order = &keeper->order;
+	auto_buf struct buf text = {0};
+	auto_free char **strings = read_order(order, &text);
+	int64_t end_ms = clock_steady_ms() + order->stop.timeout_ms;
+	int64_t left_ms = order->stop.timeout_ms;
+	bool daemon = keeper->leader_ended;
+
+	if (strings[STOP_COMMAND][0] == '\0')
+		return;
+	strings[ARGUMENTS + order->argument_count - 1] = strings[STOP_COMMAND];
+	keeper->stopper = run(order, strings, SPAWN_NULL);
+	keeper->stopper_failed = keeper->stopper < 0;
+	while (reap(keeper) && !keeper->stopper_failed && left_ms > 0 &&
+	       (keeper->stopper != 0 || !keeper->leader_ended ||
+	        (daemon && left_ms > order->stop.timeout_ms / 2))) {
+		await(keeper, TREE_STOP_POLL_MS);
+		left_ms = end_ms - clock_steady_ms();
+	}
+	order->stop.timeout_ms = (uint32_t)MAX(left_ms, 0);
 }
 
 static void
@@ -207,8 +250,12 @@ main(void)
 	keeper.leader = start_program(&keeper.order);
 	report(KEEPER_SPAWNED, keeper.leader);
 	malloc_trim(0);
-	while (reap(&keeper) && !(keeper.leader_ended && keeper.order.release))
-		if (await(&keeper, -1))
-			stop_tree(&keeper);
+	while (reap(&keeper) && !(keeper.leader_ended && keeper.order.release)) {
+		if (!await(&keeper, -1))
+			continue;
+		if (keeper.channel < 0)
+			stop_by_command(&keeper);
+		stop_tree(&keeper);
+	}
 	return EXIT_SUCCESS;
 }

@@ -82,7 +82,8 @@ start_job(struct service *service)
 	                            .dir = config->dir,
 	                            .stop = {config_signal(config->stop_signal),
 	                                     config->stop_timeout_s * 1000},
-	                            .ready_log = config->ready_log,
+	                            .stop_command = config->stop_command,
+.ready_log = config->ready_log,
 	                            .terminal = terminal_kind_of(
 					    config->tty, !config->oneshot)});
 }

@@ -121,6 +121,21 @@ def test_stop_signal_also_after_the_runner_is_killed(project):
     until(lambda: events(project) == ["INT", "INT"])
 
 
+@pytest.mark.parametrize("stop, seen", [("touch stop", "done"), ("false", "TERM")])
+def test_stop_command_also_after_the_runner_is_killed(project, stop, seen):
+    traps = "trap 'echo TERM >> events; exit' TERM"
+    command = f"{traps}; echo $$ > pids; echo up; {after('stop')}; sleep 0.2; echo done >> events"
+    namespace = "readlink /proc/self/ns/mnt >> namespaces"
+    keys = {"stop_command": f"{namespace}; echo $WORD; {stop}", "env": {"WORD": "bye"}}
+    up(project, {"api": {**QUICK, "command": f"{namespace}; {command}", **keys}})
+    os.kill(project.status()["pid"], signal.SIGKILL)
+    until(lambda: not living(project))
+    assert events(project) == [seen]
+    logged(project, "api", "bye")
+    service, stopper = (project.root / "namespaces").read_text().split()
+    assert stopper == service
+
+
 def test_stop_command_takes_the_place_of_the_signal(project):
     keys = {"dir": "sub", "env": {"WORD": "bye"}, "stop_command": "echo $WORD; touch stop"}
     command = f"trap 'echo TERM >> ../events' TERM; echo up; {after('stop')}; sleep 0.2"

@@ -103,7 +103,8 @@ pid_t confine_spawn(const struct spawn_options *options);
 
 /*
  * It calls this just before that, with the command's output streams. If *fd is
- * then set, the command must inherit it as CONFINE_FD. False with errno set.
+ * then set, the command must inherit it as CONFINE_FD. It serves two commands
+ * in turn. False with errno set.
  */
 #define CONFINE_FD 5
 bool confined_command_prepare(const struct confined_command *command, int out,

@@ -34,7 +34,11 @@ struct keeper_stop {
 /* What a shell exits with for a command that it cannot run. */
 #define KEEPER_CANNOT_START 127
 
-/* Then strings, each with its NUL: the directory, arguments and environment. */
+/*
+ * Then strings, each with its NUL: the directory, the stop command, the
+ * arguments and the environment. A stop command that is not empty is run at end
+ * of file, as the program was, but in place of its last argument.
+ */
 struct keeper_order {
 	uint64_t open_files;     /* the soft limit that the runner was given */
 	struct keeper_stop stop; /* unless it is sent another */

@@ -339,6 +339,8 @@ write_order(const struct job *job, const struct job_order *order)
 		head.argument_count++;
 	buf_add(&text, (struct span){(const char *)&head, sizeof(head)});
 	buf_printf(&text, "%s%c", order->dir != NULL ? order->dir : ".", 0);
+	buf_printf(&text, "%s%c",
+	           order->stop_command != NULL ? order->stop_command : "", 0);
 	for (size_t i = 0; i < head.argument_count; i++)
 		buf_printf(&text, "%s%c", order->argv[i], 0);
 	json_object_foreach(order->environment, name, value)
