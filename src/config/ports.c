@@ -205,11 +205,26 @@ resolve_texts(struct resolver *r, struct service_config *service)
 	shift_url(r, &service->health);
 	substitute(r, &service->health, true);
 	substitute(r, &service->command, false);
+	substitute(r, &service->stop_command, false);
 	if (service->ready == NULL)
 		return;
 	shift_url(r, &service->ready->http);
 	substitute(r, &service->ready->http, true);
 	substitute(r, &service->ready->command, false);
+}
+
+/* With a typo in it, a second checkout would talk to the first one's ports. */
+static void
+check_offset(struct resolver *r)
+{
+	const char *text = getenv(OFFSET_VARIABLE);
+
+	if (text != NULL && text[strspn(text, "0 ")] != '\0' &&
+	    port_offset_from_environment() == 0)
+		report_warning(r->report,
+		               report_origin(r->report, &r->config->name),
+		               OFFSET_VARIABLE " is ignored, as it is not a "
+		                               "number from 1 to 65535");
 }
 
 void
@@ -221,6 +236,7 @@ config_resolve_ports(struct config *config, const struct port_plan *plan,
 	struct service_config *services = config->services;
 	size_t count = config->service_count;
 
+	check_offset(&r);
 	config->port_offset = plan->offset;
 	if (plan->offset != 0)
 		config->moved_ports = arena_alloc(&config->arena,

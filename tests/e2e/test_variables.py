@@ -104,6 +104,22 @@ def test_what_the_offset_cannot_move_is_named(project):
     assert project.atlas("config", "check").stderr == ""
 
 
+def test_an_offset_that_is_no_number_is_named(project):
+    project.configure({"api": quick(port=21000)})
+    for offset, wrong in {"1oo": True, "-100": True, "70000": True, "0": False, "": False}.items():
+        said = project.atlas("config", "check", env={"ATLAS_PORT_OFFSET": offset}).stderr
+        assert ("ATLAS_PORT_OFFSET is ignored" in said) == wrong
+
+
+def test_a_stop_command_can_name_a_port(project):
+    api = {"command": web(), "port": "auto", "stop_command": "echo ${api.port} > port; false"}
+    project.configure({"api": api})
+    project.up()
+    port = project.reach("api", "running")["port"]
+    project.down()
+    assert (project.root / "port").read_text() == f"{port}\n"
+
+
 def test_an_automatic_port_is_free_and_stays(project, serve, tmp_path):
     services = {
         "api": {"command": web(), "port": "auto", "health": "http://localhost:${api.port}/"},
