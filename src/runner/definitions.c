@@ -143,6 +143,9 @@ definitions_refresh(struct definitions *definitions)
 	json_decref(definitions->held);
 	definitions->held = config_keep_guarded(revision->config,
 	                                        definitions->approved->config);
+	if (revision->compose_hash != definitions->approved->compose_hash)
+		json_object_set_new(definitions->held, "infra", json_array());
+	revision->compose_hash = definitions->approved->compose_hash;
 	for (size_t i = 0; i < revision->config->action_count; i++)
 		guard_action(definitions, &revision->config->actions[i]);
 	return true;

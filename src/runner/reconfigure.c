@@ -262,6 +262,9 @@ pass_top(struct reconfiguration *pass)
 	json_t *item;
 	size_t index;
 
+	if (runner->applied->compose_hash != pass->target->compose_hash &&
+	    !lists(diff.keys, "infra"))
+		json_array_append_new(diff.keys, json_string("infra"));
 	pass_actions(pass, old, new, false);
 	pass_actions(pass, new, old, true);
 	json_array_foreach(diff.keys, index, item)

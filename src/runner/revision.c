@@ -1,5 +1,7 @@
 #include "runner/revision.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/io.h"
+#include "atlas/config/compose_files.h"
 #include "atlas/config/config.h"
 #include "atlas/project/names.h"
 #include "runner/health/port_owner.h"
@@ -14,6 +16,32 @@ plan_ports(const struct project *project, bool first)
 	plan.is_taken = port_in_use;
 	plan.may_move = first && access(NAME_LOGS "/" NAME_PIDS, F_OK) < 0;
 	return plan;
+}
+
+static uint64_t
+hash_compose(const struct project *project,
+             const struct config_revision *revision, json_t *paths)
+{
+	auto_compose_files struct compose_files files =
+		compose_files_find(project->fd, revision->config->infra);
+	json_auto_t *environment = compose_files_environment(
+		&files, revision->config, &revision->dotenv);
+	auto_buf struct buf all = {0};
+	const char *name;
+	json_t *unused;
+
+	for (size_t i = 0; i < files.trusted.count; i++) {
+		auto_buf struct buf text = {0};
+
+		json_array_append_new(paths,
+		                      json_string(files.trusted.items[i]));
+		io_read_file(project->fd, files.trusted.items[i],
+		             CONFIG_MAX_BYTES, &text);
+		buf_printf(&all, "%s%c", buf_string(&text), 0);
+	}
+	json_object_foreach(files.variables, name, unused)
+		buf_printf(&all, "%s%c", json_get_text(environment, name), 0);
+	return span_hash(buf_span(&all));
 }
 
 struct config_revision *
@@ -40,6 +68,8 @@ revision_load(const struct project *project, bool first, json_t *paths,
 	    !variables_check(project, revision->config, &revision->dotenv,
 	                     revision->warnings, err))
 		return NULL;
+	if (revision->config->infra != NULL)
+		revision->compose_hash = hash_compose(project, revision, paths);
 	return steal(&revision);
 }
 

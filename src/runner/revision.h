@@ -14,6 +14,7 @@ struct config_revision {
 	struct config *config;
 	struct dotenv dotenv;
 	json_t *warnings; /* about variables, as keys */
+	uint64_t compose_hash; /* of infra's files and their variables */
 	struct config_revision
 		*approved; /* that it borrows guarded keys from */
 };
@@ -22,7 +23,7 @@ struct config_revision {
 
 /*
  * A new reference, or NULL. The root must be the working directory. Only the
- * first of a runner may move an automatic port. The env files that it names are
+ * first of a runner may move an automatic port. The other files that it reads are
  * appended to paths, unless that is NULL.
  */
 struct config_revision *revision_load(const struct project *project, bool first,

@@ -168,6 +168,28 @@ def test_only_a_persons_reload_brings_up_other_containers(project, mcp, tmp_path
         project.atlas("restart", "--wait", "api")
 
 
+@pytest.mark.parametrize("name, text", [("a.yml", "services: {b: {}}"), (".env", "TAG=17")])
+def test_what_compose_reads_is_part_of_infra(project, mcp, tmp_path, name, text):
+    docker = Docker(tmp_path / "docker")
+    project.write("a.yml", 'services: {postgres: {image: "postgres:${TAG}"}}')
+    project.write(".env", "TAG=16")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        services = {"db": {"port": server.getsockname()[1]}}
+        docker.run("postgres", services["db"]["port"])
+        project.configure(services, infra={"compose_file": "a.yml"}, env_files=[".env"])
+        project.up(env=docker.env)
+        project.reach("db", "running")
+        project.write(".env", "TAG=16\nOTHER=1")
+        assert changes(project) == ["nothing has changed"]
+        project.write(name, text)
+        until(lambda: "has changed (infra)" in mcp.text("atlas_status"))
+        assert "infra: changed, not applied" in mcp.text("atlas_reload")
+        assert len(docker.calls("-d")) == 1
+        assert changes(project) == ["infra: changed"]
+        until(lambda: len(docker.calls("-d")) == 2)
+        assert changes(project) == ["nothing has changed"]
+
+
 def test_a_service_that_is_removed_and_put_back_has_one_copy(project):
     slow = f"trap '{after('go')}; exit' TERM; echo $$ >> pids; echo up; while :; do sleep 1; done"
     services = {"api": {**QUICK, "command": slow}}
