@@ -32,8 +32,8 @@ END = b"the end of the output\n"
 # It waits for a line from the gate, so that no start-up is timed.
 PRODUCER = "echo up; read go < gate; cat payload; exec sleep 600"
 
-# A stack is idle once the runner has seen, at two samples, that nothing runs.
-SETTLING_S = 11
+# Until then the runner writes each sample of a new stack out at once.
+SETTLING_S = 13
 
 
 def start(setting: Setting) -> Iterator[Row]:

@@ -96,10 +96,10 @@ int64_t
 proc_cpu_ns(pid_t pid)
 {
 	struct timespec used;
-	clockid_t clock;
+	/* What clock_getcpuclockid() gives, without its system call. */
+	clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
 
-	if (clock_getcpuclockid(pid, &clock) != 0 ||
-	    clock_gettime(clock, &used) < 0)
+	if (clock_gettime(clock, &used) < 0)
 		return -1;
 	return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
 }

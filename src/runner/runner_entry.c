@@ -24,9 +24,9 @@
 
 /* While no service has run at all, these files are written afresh only so
  * often. */
-#define IDLE_STATUS_TICKS 15
+#define IDLE_STATUS_TICKS 30
 #define IDLE_METRICS_TICKS 30
-#define YOUNG_TICKS 120
+#define YOUNG_TICKS 15
 
 #define EXIT_INTERRUPTED 130
 
@@ -216,11 +216,14 @@ recover_files(struct runner *runner)
 
 	dir->needs_no_config = runner->revision->config->inferred != NULL &&
 	                       runner->definitions.error.code != ENOENT;
-	/* Nobody could ever reach the runner of a deleted project again. */
-	if (logdir_project_deleted(dir))
-		runner_shutdown(runner, EXIT_FAILURE);
-	if (runner->stopping || !logdir_recover(dir))
+	if (runner->stopping)
 		return;
+	if (!logdir_recover(dir)) {
+		/* Nobody could reach the runner of a deleted project again. */
+		if (logdir_project_deleted(dir))
+			runner_shutdown(runner, EXIT_FAILURE);
+		return;
+	}
 	socket_server_recover(runner->server);
 	logger_client_recover(&runner->runtime.logger);
 	if (faccessat(dir->fd, NAME_PORTS, F_OK, 0) < 0)

@@ -212,7 +212,7 @@ cpu_ns_of(const struct tree *tree)
 static bool
 repeat_sample(struct usage *usage)
 {
-	if (usage->of_this_spawn == 0 || usage->repeats >= SAMPLES_A_MINUTE ||
+	if (usage->of_this_spawn == 0 || usage->repeats >= TREND_SAMPLES ||
 	    cpu_ns_of(&usage->tree) != usage->tree_cpu_ns)
 		return false;
 	usage->repeats++;
