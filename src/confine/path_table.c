@@ -61,6 +61,7 @@ const struct granted_row granted_rows[] = {
 	CACHE("$XDG_CACHE_HOME/pnpm", PNPM),
 	CACHE("~/.yarn/berry $YARN_CACHE_FOLDER", "yarn yarn.lock"),
 	CACHE("$XDG_CACHE_HOME/yarn", "yarn yarn.lock"),
+	CACHE("/usr/local/share/.cache/yarn", NULL), /* root's */
 	CACHE("$BUN_INSTALL/install/cache", "bun bunx bun.lock bun.lockb"),
 	CACHE("$XDG_CACHE_HOME/deno $DENO_DIR", "deno deno.json"),
 	CACHE("$XDG_CONFIG_HOME/astro", "astro astro.config.mjs"),
