@@ -202,8 +202,8 @@ const struct hidden_row hidden_rows[] = {
 			 "$DBUS_SESSION_BUS_ADDRESS $TMUX $NVIM "
 			 "$VSCODE_IPC_HOOK_CLI /tmp/.X11-unix /tmp/.ICE-unix "
 			 "/tmp/"
-                         "@(tmux-|ssh-|dbus-|zellij-|nvim.|emacs|podman-run-)* "
-                         "~/.screen "
+			 "@(tmux-|ssh-|dbus-|zellij-|nvim.|emacs|podman-run-)* "
+			 "~/.screen "
 			 "~/.colima ~/.lima /var/snap/lxd/common "
 			 "/var/lib/lxd /var/lib/incus /mnt/wslg "
 			 "$XDG_DATA_HOME/containers",
@@ -225,7 +225,7 @@ const char protected_in_home[] =
 	"~/.vimrc ~/.tmux.conf ~/bin ~/.local/bin $XDG_CONFIG_HOME "
 	"$GRADLE_USER_HOME/init.* "
 	"$XDG_CACHE_HOME/"
-        "@(p10k-*|gitstatus|*zsh*|fish|antidote|oh-my-posh|nvim|"
+	"@(p10k-*|gitstatus|*zsh*|fish|antidote|oh-my-posh|nvim|"
 	"JetBrains|pre-commit|opencode|claude*|yay|paru)";
 
 const struct workspace_row workspace_rows[] = {

@@ -211,7 +211,8 @@ scan_line(struct refusal_clues *clues, const char *first, struct span line)
 		add_before(&search, line.data, at);
 	if (search.found == 0)
 		add_earlier(&search, first, line.data);
-	/* After a warning the program has gone on, and fails for another cause. */
+	/* After a warning the program has gone on, and fails for another cause.
+	 */
 	if (search.found == 0 && search.kind == REFUSAL_READ_ONLY &&
 	    find(line, "warning") == NULL)
 		add(&search, SPAN(""));

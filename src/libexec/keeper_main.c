@@ -36,7 +36,11 @@ struct keeper {
 };
 
 /* Places among the strings of the order. */
-enum { DIRECTORY, STOP_COMMAND, ARGUMENTS };
+enum {
+	DIRECTORY,
+	STOP_COMMAND,
+	ARGUMENTS
+};
 
 static void
 report(enum keeper_news news, int value)
@@ -62,8 +66,8 @@ read_order(struct keeper_order *order, struct buf *text)
 	char **strings = NULL;
 	size_t count = 0;
 
-	if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 || lseek(fd, 0, SEEK_SET) < 0 || !io_read_all(fd, SIZE_MAX, text) ||
-	    text->len < sizeof(*order))
+	if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 || lseek(fd, 0, SEEK_SET) < 0 ||
+	    !io_read_all(fd, SIZE_MAX, text) || text->len < sizeof(*order))
 		errx(2, "only atlas dev runs this");
 	memcpy(order, buf_string(text), sizeof(*order));
 	for (size_t at = sizeof(*order); at < text->len;
@@ -72,7 +76,8 @@ read_order(struct keeper_order *order, struct buf *text)
 		if (count == ARGUMENTS + (size_t)order->argument_count)
 			*array_push(strings, count) = NULL;
 	}
-	if (order->argument_count == 0 || count <= ARGUMENTS + (size_t)order->argument_count)
+	if (order->argument_count == 0 ||
+	    count <= ARGUMENTS + (size_t)order->argument_count)
 		errx(2, "the order is incomplete");
 	*array_push(strings, count) = NULL;
 	return strings;
@@ -88,7 +93,7 @@ run(const struct keeper_order *order, char **strings, int input)
 		.fd_count = 1,
 		.new_session = true,
 		.takes_terminal = input != SPAWN_NULL &&
-		                  order->input == KEEPER_INPUT_TERMINAL,
+	                          order->input == KEEPER_INPUT_TERMINAL,
 		.default_signals = true,
 	});
 }
@@ -250,7 +255,8 @@ main(void)
 	keeper.leader = start_program(&keeper.order);
 	report(KEEPER_SPAWNED, keeper.leader);
 	malloc_trim(0);
-	while (reap(&keeper) && !(keeper.leader_ended && keeper.order.release)) {
+	while (reap(&keeper) &&
+	       !(keeper.leader_ended && keeper.order.release)) {
 		if (!await(&keeper, -1))
 			continue;
 		if (keeper.channel < 0)

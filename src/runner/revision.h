@@ -13,7 +13,7 @@ struct config_revision {
 	size_t references;
 	struct config *config;
 	struct dotenv dotenv;
-	json_t *warnings; /* about variables, as keys */
+	json_t *warnings;      /* about variables, as keys */
 	uint64_t compose_hash; /* of infra's files and their variables */
 	struct config_revision
 		*approved; /* that it borrows guarded keys from */
@@ -23,8 +23,8 @@ struct config_revision {
 
 /*
  * A new reference, or NULL. The root must be the working directory. Only the
- * first of a runner may move an automatic port. The other files that it reads are
- * appended to paths, unless that is NULL.
+ * first of a runner may move an automatic port. The other files that it reads
+ * are appended to paths, unless that is NULL.
  */
 struct config_revision *revision_load(const struct project *project, bool first,
                                       json_t *paths, struct error *err);

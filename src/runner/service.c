@@ -83,7 +83,7 @@ start_job(struct service *service)
 	                            .stop = {config_signal(config->stop_signal),
 	                                     config->stop_timeout_s * 1000},
 	                            .stop_command = config->stop_command,
-.ready_log = config->ready_log,
+	                            .ready_log = config->ready_log,
 	                            .terminal = terminal_kind_of(
 					    config->tty, !config->oneshot)});
 }

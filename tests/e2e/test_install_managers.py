@@ -35,7 +35,9 @@ def installed(package):
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "done").exists():
-            subprocess.run([needs.program("npm"), "install", "--prefix", folder, package], check=True)
+            subprocess.run(
+                [needs.program("npm"), "install", "--prefix", folder, package], check=True
+            )
             (folder / "done").touch()
     return folder / "node_modules/.bin"
 

@@ -53,7 +53,9 @@ TEST(complaints_name_their_paths)
 	         ""},
 		{"npm error code E401", REFUSAL_CREDENTIALS, "~/.npmrc"},
 		{"cat: x.txt: No such file or directory", REFUSAL_NONE, ""},
-		{"warning Skipping preferred cache folder \"/h/x\" because it is not writable.", REFUSAL_NONE, ""},
+		{"warning Skipping preferred cache folder \"/h/x\" because it "
+	         "is not writable.",
+	         REFUSAL_NONE, ""},
 		{"GET /a/b 200", REFUSAL_NONE, ""},
 	};
 

@@ -54,8 +54,8 @@ struct job_order {
 	 */
 	const struct confine_subject *subject;
 	json_t *environment;
-	const char *dir;         /* NULL for the root */
-	struct keeper_stop stop; /* {0} for SIGTERM and the usual time */
+	const char *dir;          /* NULL for the root */
+	struct keeper_stop stop;  /* {0} for SIGTERM and the usual time */
 	const char *stop_command; /* for when the runner has died; or NULL */
 	bool release; /* what it leaves running is none of the runner's */
 	const char *ready_log; /* or NULL */
