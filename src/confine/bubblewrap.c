@@ -20,8 +20,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-/* A file may go between our look at it and bubblewrap's. */
-#define TRIES 3
+/* For a failure that no change to a rule's file explains, and for any. */
+#define TRIES_UNEXPLAINED 2
+#define TRIES_MAX 100
 #define SOCKET_TABLE_MAX (16 << 20)
 
 struct mount_plan {
@@ -206,9 +207,10 @@ hide_sockets(struct path_rules *rules)
 		    path_rule_on_host(path_rules_find(rules, path)) ==
 		            GRANT_READ &&
 		    lstat(path, &stat) == 0 && S_ISSOCK(stat.st_mode))
-			path_rules_set(rules, (struct path_rule){
-						      .path = path,
-						      .topic = TOPIC_SOCKET});
+			path_rules_set(rules,
+			               (struct path_rule){.path = path,
+			                                  .topic = TOPIC_SOCKET,
+			                                  .incidental = true});
 	}
 	path_rules_sort(rules);
 }
@@ -339,13 +341,54 @@ start(const char *program, struct mount_plan plan, int socket)
 	return pid;
 }
 
+/* Tells a file from one that has replaced it. It is 0 for none. */
+static uint64_t
+identity_of(const char *path)
+{
+	struct statx stat = {0};
+
+	statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME,
+	      &stat);
+	return stat.stx_ino ^ ((uint64_t)stat.stx_btime.tv_nsec << 32) ^
+	       (uint64_t)stat.stx_btime.tv_sec;
+}
+
+/*
+ * Whether a rule's file has come, gone or been replaced since the last call. An
+ * incidental socket that has is let go, as one made after the start would be.
+ * So the list only shrinks, however busy the machine is.
+ */
+static bool
+note_changes(struct path_rules *rules, uint64_t *identities, bool first)
+{
+	bool changed = false;
+
+	for (size_t i = 0; i < rules->count; i++) {
+		struct path_rule *rule = &rules->items[i];
+		uint64_t now = identity_of(rule->path);
+
+		if (rule->incidental &&
+		    (now == 0 || (!first && now != identities[i])))
+			rule->grant = GRANT_READ;
+		changed |= now != identities[i];
+		identities[i] = now;
+	}
+	return changed;
+}
+
+/* A file may go between our look at it and bubblewrap's, which then fails. */
 bool
 bubblewrap_build(const char *program, struct path_rules *rules,
                  bool with_landlock, struct namespaces *built,
                  struct error *err)
 {
 	hide_sockets(rules);
-	for (int try = 0; try < TRIES; try++) {
+
+	auto_free uint64_t *identities =
+		xcalloc(rules->count, sizeof(*identities));
+
+	for (int try = 0, unexplained = 0;
+	     try < TRIES_MAX && unexplained < TRIES_UNEXPLAINED; try++) {
 		int ends[2];
 		pid_t holder;
 
@@ -369,6 +412,8 @@ bubblewrap_build(const char *program, struct path_rules *rules,
 		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 		if (opened)
 			return true;
+		if (!note_changes(rules, identities, try == 0))
+			unexplained++;
 	}
 	return false;
 }

@@ -47,6 +47,7 @@ struct path_rule {
 	enum path_topic topic;
 	enum path_form form;
 	const char *detail;
+	bool incidental; /* for a socket that happened to be in use */
 };
 
 /* The first rule is for "/". */
