@@ -162,6 +162,7 @@ libatlas_a_SOURCES = \
 	src/confine/path_rules.c \
 	src/confine/path_table.c \
 	src/confine/places.c \
+	src/confine/private_dirs.c \
 	src/confine/refusal.c \
 	src/confine/refusal_scan.c \
 	src/confine/unmet_needs.c \

@@ -14,6 +14,7 @@
 #include "confine/confinement.h"
 #include "confine/path_table.h"
 #include "confine/places.h"
+#include "confine/private_dirs.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -96,8 +97,11 @@ expose(struct rule_builder *b, const char *path, enum path_grant grant,
 			path_rules_set(
 				b->rules,
 				(struct path_rule){
-					link, GRANT_READ, topic, FORM_LINK,
-					arena_text(
+					.path = link,
+					.grant = GRANT_READ,
+					.topic = topic,
+					.form = FORM_LINK,
+					.detail = arena_text(
 						&b->arena,
 						(struct span){target,
 			                                      (size_t)len})});
@@ -161,10 +165,12 @@ add_granted(struct rule_builder *b, const struct granted_row *row)
 			make_directory(b, path);
 		first = false;
 		if (row->built_in && is_mounted(b))
-			path_rules_set(b->rules,
-			               (struct path_rule){path, row->grant,
-			                                  row->topic,
-			                                  FORM_BUILT_IN, NULL});
+			path_rules_set(
+				b->rules,
+				(struct path_rule){.path = path,
+			                           .grant = row->grant,
+			                           .topic = row->topic,
+			                           .form = FORM_BUILT_IN});
 		else if (exists(path))
 			expose(b, path, row->grant, row->topic);
 	}
@@ -192,17 +198,19 @@ add_private(struct rule_builder *b, const struct private_row *row)
 			continue;
 
 		/* Shared memory is to stay in memory. */
-		auto_free char *own =
-			place_private(path_within(path, "/dev") ? path : "/tmp",
-		                      confinement->root, row->name, &err);
+		auto_free char *own = private_dir_make(
+			path_within(path, "/dev") ? path : "/tmp",
+			confinement->root, row->name, &err);
 		if (own == NULL)
 			confinement->objection =
 				arena_text(&b->rules->arena, span_of(err.text));
 		else if (is_mounted(b))
 			path_rules_set(b->rules,
-			               (struct path_rule){path, GRANT_WRITE,
-			                                  row->topic,
-			                                  FORM_PRIVATE, own});
+			               (struct path_rule){.path = path,
+			                                  .grant = GRANT_WRITE,
+			                                  .topic = row->topic,
+			                                  .form = FORM_PRIVATE,
+			                                  .detail = own});
 		else
 			set(b, own, GRANT_WRITE, row->topic);
 		if (is_tmp && own != NULL)
@@ -477,9 +485,11 @@ copy_ssh_settings(struct rule_builder *b)
 		if (read_settings(path, &text))
 			path_rules_set(b->rules,
 			               (struct path_rule){
-					       resolved(b, "/", path),
-					       GRANT_READ, TOPIC_SYSTEM,
-					       FORM_TEXT, buf_string(&text)});
+					       .path = resolved(b, "/", path),
+					       .grant = GRANT_READ,
+					       .topic = TOPIC_SYSTEM,
+					       .form = FORM_TEXT,
+					       .detail = buf_string(&text)});
 	}
 }
 
@@ -505,7 +515,7 @@ add_system(struct rule_builder *b)
 static void
 hide_own_files(struct rule_builder *b, const char *state)
 {
-	auto_free char *stacks = place_stacks("/tmp");
+	auto_free char *stacks = private_dirs_top("/tmp");
 
 	if (grant_at(b, state) == GRANT_WRITE && b->command[0] != '\0') {
 		auto_error struct error ignored = {0};

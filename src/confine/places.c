@@ -190,44 +190,6 @@ place_id(const char *root)
 	return id;
 }
 
-char *
-place_stacks(const char *parent)
-{
-	auto_free char *name = xasprintf("atlas-%ju", (uintmax_t)geteuid());
-
-	return path_resolve(parent, name);
-}
-
-static bool
-make_own(const char *path)
-{
-	struct stat stat;
-
-	mkdir(path, 0700);
-	return lstat(path, &stat) == 0 && S_ISDIR(stat.st_mode) &&
-	       stat.st_uid == geteuid() && (stat.st_mode & 077) == 0;
-}
-
-char *
-place_private(const char *parent, const char *root, const char *name,
-              struct error *err)
-{
-	auto_free char *given =
-		xasprintf("%s/atlas-%ju", parent, (uintmax_t)geteuid());
-	/* Another user may have taken that name. */
-	auto_free char *stacks =
-		make_own(given) ? steal(&given) : state_path("stacks");
-	auto_free char *path =
-		xasprintf("%s/%s/%s", stacks, place_id(root).text, name);
-
-	if (!make_parents(path, 0700, err))
-		return NULL;
-	/* As /tmp is, for a service of root's that changes its user. */
-	if (mkdir(path, 0700) == 0)
-		chmod(path, S_ISVTX | ACCESSPERMS);
-	return path_resolve("/", path);
-}
-
 void
 place_write(struct buf *out, const char *root, const char *path)
 {

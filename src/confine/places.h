@@ -28,14 +28,6 @@ struct text_list places_of(const char *list, struct arena **arena);
 /* The root of the monorepo that a project lies in, or else its own root. */
 char *place_workspace(const char *root);
 
-/* The folder, in /tmp, that holds the private folders of all a user's stacks.
- */
-char *place_stacks(const char *parent);
-
-/* Makes one of a stack's own directories in parent, and returns its path. */
-char *place_private(const char *parent, const char *root, const char *name,
-                    struct error *err);
-
 /* Appends a path as it could be written in the atlas.yaml of that root. */
 void place_write(struct buf *out, const char *root, const char *path);
 

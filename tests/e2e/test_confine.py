@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 
+import needs
 import pytest
 from confined import account, landlock_abi
 from harness import alive, free_port, named, until
@@ -261,6 +262,50 @@ def test_a_stacks_services_reach_each_other(either):
     user.up()
     assert user.result("api") == tries
     assert (user.private() / "tmp/db").is_socket()
+
+
+# Each time, one more socket goes just before it is to be hidden.
+SPOILER = """#!/bin/sh
+test -e {home}/spoil && for socket in {home}/*.sock; do
+    case "$*" in *"$socket"*) rm "$socket" && break; esac
+done
+exec {bwrap} "$@"
+"""
+
+
+def test_sockets_that_go_do_not_spoil_a_start():
+    with account() as user:
+        spoiler = user.top / "bin/bwrap"
+        spoiler.write_text(SPOILER.format(home=user.home, bwrap=needs.program("bwrap")))
+        spoiler.chmod(0o755)
+        for number in range(6):
+            user.listen(user.home / f"{number}.sock")
+        user.at_home("spoil")
+        lasting = ["connect", user.listen(user.home / "editor")]
+        user.configure({"api": oneshot(attempts(user, lasting))})
+        user.up()
+        assert user.result("api") == []
+        assert not list(user.home.glob("*.sock"))
+
+
+def test_a_stack_leaves_nothing_in_tmp_but_its_files(either):
+    user = either
+    own = '"${TMPDIR:-/tmp}"'
+    user.configure({"api": oneshot(f"mkdir {own}/dir && mkfifo {own}/dir/pipe && echo 1")})
+    user.up()
+    user.result("api")
+    user.atlas("sandbox")
+    assert (user.private() / "tmp/dir/pipe").exists()
+    user.down()
+    until(lambda: not user.private().exists() and not user.private("/dev/shm").exists())
+
+    user.configure({"db": oneshot(f"mkdir -p {own}/empty && echo 1 | tee {own}/data")})
+    user.up()
+    user.result("db")
+    runner = user.status()["pid"]
+    user.down()
+    until(lambda: not alive(runner))
+    assert {path.name for path in (user.private() / "tmp").iterdir()} == {"data", "empty"}
 
 
 def test_pids_signals_terminals_and_daemons_are_as_without(either):
