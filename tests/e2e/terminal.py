@@ -44,7 +44,7 @@ class Terminal:
     def screen(self, styles=False):
         return self.tmux("capture-pane", "-p", *(["-e"] if styles else []))
 
-    def see(self, *present, absent=()):
+    def see(self, *present, absent=(), timeout=20):
         """Wait for a screen with all of some texts and none of others."""
         shown = [""]
 
@@ -53,7 +53,7 @@ class Terminal:
             return all(t in shown[0] for t in present) and not any(t in shown[0] for t in absent)
 
         try:
-            until(fits)
+            until(fits, timeout)
         except AssertionError:
             raise AssertionError(f"wanted {present}, not {absent}, in:\n{shown[0]}") from None
         return shown[0]

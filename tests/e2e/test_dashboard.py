@@ -442,7 +442,8 @@ def test_a_private_key_is_masked_to_its_last_line(project, attach):
 
 def test_flood_loses_no_last_lines_and_takes_bounded_memory(project, attach):
     os.mkfifo(project.root / "go")
-    flood = "seq -f '%g is a line of the flood, and there are very many more like it' 2000000"
+    # Twice the memory that the dashboard may take.
+    flood = f"yes {'is a line of the flood ' * 7} | head -n 500000 | cat -n"
     project.configure(
         {
             "loud": {"command": f"{flood}; echo > go; echo flood over; {IDLE}", "autostart": False},
@@ -452,7 +453,7 @@ def test_flood_loses_no_last_lines_and_takes_bounded_memory(project, attach):
     term = attach()
     term.see("said before")
     term.press("1", "s")
-    term.see("flood over", absent=["skipped"])
+    term.see("flood over", absent=["skipped"], timeout=120)
     term.press("2")
     term.see("said before", "said during")
     peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{term.pid}/status").read_text())

@@ -7,11 +7,12 @@ import subprocess
 
 import pytest
 from client import NEW, new_meta, text_of
-from harness import ATLAS, alive, descendants, until
+from harness import ATLAS, alive, descendants, named, until
 
 OLD = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]
 META = "io.modelcontextprotocol/"
 CONTROL_TOOLS = {
+    "atlas_reload",
     "atlas_restart_service",
     "atlas_stop_service",
     "atlas_start_service",
@@ -41,7 +42,8 @@ def test_initialize_echoes_an_old_revision(mcp, asked):
 
 def test_tool_list_is_small_and_truthful(mcp):
     reply = mcp.request("tools/list", _meta=new_meta())
-    assert len(json.dumps(reply)) < 9000
+    on_the_wire = json.dumps(reply, separators=(",", ":"), ensure_ascii=False).encode()
+    assert len(on_the_wire) < 10_000
     tools = reply["result"]["tools"]
     assert {t["name"] for t in tools if not t["annotations"]["readOnlyHint"]} == CONTROL_TOOLS
     for tool in tools:
@@ -55,7 +57,8 @@ def test_read_only_has_no_control(serve, other):
     assert not CONTROL_TOOLS & {t["name"] for t in mcp.request("tools/list")["result"]["tools"]}
     reply = mcp.reply(mcp.begin_tool("atlas_stop_service", service="api"))
     assert reply["error"]["code"] == -32602
-    assert len(descendants(mcp.process.pid)) == 2
+    until(lambda: len(descendants(mcp.process.pid)) == 2)
+    assert named(mcp.process.pid, "atlas-control") is None
     assert other.requests == []
 
 

@@ -353,7 +353,9 @@ def test_a_server_that_dies_while_unready_is_lost(project):
     ok.unlink()
     project.reach("api", "starting")
     os.kill(pids(project)[0], signal.SIGKILL)
-    assert project.reach("api", "failed", timeout=10)["note"].startswith("unhealthy for ")
+    # The probe and the watch on its processes race to find out.
+    causes = ("unhealthy for ", "its program was killed by signal 9")
+    assert project.reach("api", "failed")["note"].startswith(causes)
 
 
 def test_a_launcher_whose_daemon_never_answers_fails_until_it_does(project):

@@ -98,6 +98,8 @@ def test_every_tool(sdk, project):
     assert "gone" in sdk.tool("atlas_run_action", action="W", confirmed=True, wait=True)
     assert "has no port" in sdk.tool("atlas_request", service="api", path="/", fails=True)
     assert "may not type" in sdk.tool("atlas_send_input", service="api", text="c", fails=True)
+    assert "slow: " in sdk.tool("atlas_check", timeout_s=1, fails=True)
+    assert sdk.tool("atlas_reload")
     assert f"sdk-{sdk.version}/1" in sdk.tool("atlas_logs", service="audit")
 
     metrics = {"name": "atlas_metrics", "arguments": {"service": "api"}}

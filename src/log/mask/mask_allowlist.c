@@ -9,12 +9,11 @@
 
 static const char states[] =
 	"absent accepted array configured denied disabled empty enabled eof "
-        "error "
-	"expired failed false filtered forbidden found hidden include invalid "
-	"loaded malformed missing nil no none null off ok omit on optional "
-	"present provided redacted refreshed rejected required revoked "
-	"same-origin set timeout true unauthorized undefined unknown unset "
-	"valid yes ";
+	"error expired failed false filtered forbidden found hidden include "
+	"invalid loaded malformed missing nil no none null off ok omit on "
+	"optional present provided redacted refreshed rejected required "
+	"revoked same-origin set timeout true unauthorized undefined unknown "
+	"unset valid yes ";
 
 /* A validator or an error says one of these among its first words. */
 static const char message_words[] =

@@ -62,7 +62,7 @@ add_path(struct span path, struct buf *out, struct error *err)
 	if (!span_starts(path, "/"))
 		return error_set(
 			err, "'path' must start with /, as in /api/users?id=1; "
-		             "the host is always the service");
+			     "the host is always the service");
 	path = ascii_before(path, "#");
 	for (size_t i = 0; i < path.len; i++) {
 		unsigned char c = (unsigned char)path.data[i];
