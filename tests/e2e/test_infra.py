@@ -276,3 +276,11 @@ def test_real_compose_accepts_what_separates_a_worktree(project, docker, tmp_pat
     assert model["services"]["cache"]["ports"][0]["published"] == str(cache)
     volumes = sorted(volume["name"] for volume in model["volumes"].values())
     assert volumes == ["dumps-fix", "shared", "shop-fix_data"]
+
+
+def test_only_the_named_services_of_compose_start(project, docker, database):
+    docker.run("postgres", database)
+    project.configure({"db": {"port": database}}, infra=INFRA | {"services": ["postgres"]})
+    project.up(env=docker.env)
+    assert until(lambda: docker.calls("postgres"))[0]["words"][-4:-1] == ["up", "-d", "--"]
+    assert docker.calls("-d") == []
