@@ -29,7 +29,11 @@ print_help(const struct command *command)
 {
 	const struct flag *flag;
 
-	printf("usage: atlas %s [options]%s%s\n\n%s\n\noptions:\n",
+	printf("usage: " PROGRAM " %s [options]%s%s\n"
+	       "\n"
+	       "%s\n"
+	       "\n"
+	       "options:\n",
 	       command->name, command->operands != NULL ? " " : "",
 	       command->operands != NULL ? command->operands : "",
 	       command->summary);
@@ -144,7 +148,7 @@ command_run(const struct command *command, int argc, char **argv)
 		return status;
 	fflush(stdout);
 	if (status == EXIT_USAGE)
-		utf8_print(stderr, "error: %s; see 'atlas %s --help'\n",
+		utf8_print(stderr, "error: %s; see '" PROGRAM " %s --help'\n",
 		           err.text, command->name);
 	else
 		utf8_print(stderr, "error: %s\n", err.text);

@@ -33,12 +33,17 @@ static const struct {
 static void
 print_usage(FILE *to)
 {
-	fputs("usage: atlas COMMAND [options]\n\ncommands:\n", to);
+	fputs("usage: " PROGRAM " COMMAND [options]\n"
+	      "\n"
+	      "commands:\n",
+	      to);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		fprintf(to, "  %-9s %.*s\n", commands[i]->name,
 		        (int)strcspn(commands[i]->summary, "\n"),
 		        commands[i]->summary);
-	fputs("\nSee 'atlas COMMAND --help' and 'man atlas'.\n", to);
+	fputs("\n"
+	      "See '" PROGRAM " COMMAND --help' and 'man atlas'.\n",
+	      to);
 }
 
 /* A file opened later must not become a standard stream by accident. */
@@ -73,7 +78,8 @@ dispatch(int argc, char **argv)
 		print_usage(stdout);
 		return EXIT_SUCCESS;
 	}
-	fprintf(stderr, "error: unknown command '%s'; see 'atlas --help'\n",
+	fprintf(stderr,
+	        "error: unknown command '%s'; see '" PROGRAM " --help'\n",
 	        argv[0]);
 	return EXIT_USAGE;
 }

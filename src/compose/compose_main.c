@@ -191,6 +191,6 @@ main(int argc, char **argv)
 
 	if (json_is_string(json_array_get(json_object_get(order, "files"), 0)))
 		return run_order(order);
-	fputs(COMPOSE_HELPER ": only atlas dev runs this\n", stderr);
+	fputs(COMPOSE_HELPER ": only " PROGRAM " dev runs this\n", stderr);
 	return 2;
 }

@@ -103,8 +103,8 @@ infer(const struct project *project, struct import *import, struct error *err)
 	if (import->doubt == NULL)
 		return true;
 	error_set(err,
-	          NAME_CONFIG
-	          " not found in %s, and %s; 'atlas init' writes one to edit",
+	          NAME_CONFIG " not found in %s, and %s; '" PROGRAM
+	                      " init' writes one to edit",
 	          project->root, import->doubt);
 	err->code = ENOENT;
 	return false;
@@ -117,7 +117,8 @@ read_stand_in(const struct project *project, struct import *import,
 	if (read_file(project, FILE_INFERRED, NAME_INFERRED, &import->yaml,
 	              err))
 		return true;
-	error_set(err, NAME_CONFIG " not found in %s; 'atlas init' writes one",
+	error_set(err,
+	          NAME_CONFIG " not found in %s; '" PROGRAM " init' writes one",
 	          project->root);
 	err->code = ENOENT;
 	return false;

@@ -279,7 +279,7 @@ approval_check_infra(const struct confine_subject *project, struct error *err)
 	       error_set(err,
 	                 "%s is new since services ran here, and Compose runs "
 	                 "outside the sandbox; a person must look at it and "
-	                 "run `atlas allow`",
+	                 "run `" PROGRAM " allow`",
 	                 buf_string(&names));
 }
 

@@ -56,14 +56,13 @@ confinement_advise(const struct confinement *confinement, const char *value,
 	if (confinement->mode == SANDBOX_UNAPPROVED)
 		buf_printf(out,
 		           "The wider rights that " NAME_CONFIG
-		           " asks for wait "
-		           "for a person to run `atlas allow`; this takes "
-		           "`sandbox: %s`",
+		           " asks for wait for a person to run `" PROGRAM
+		           " allow`; this takes `sandbox: %s`",
 		           value);
 	else
 		buf_printf(out,
 		           "To allow it, add `sandbox: %s` %s%s%s " NAME_CONFIG
-		           "; a person must then run `atlas allow`",
+		           "; a person must then run `" PROGRAM " allow`",
 		           value, confinement->is_setup ? "at the top" : "to ",
 		           confinement->is_setup ? "" : confinement->name,
 		           confinement->is_setup ? " of" : " in");

@@ -191,7 +191,7 @@ grant(const struct role *role, uint32_t what, const char *name,
 	            MSG_NOSIGNAL) >= 0 ||
 	    errno == EPIPE)
 		return steal_fd(&fd);
-	error_sys(err, "cannot write to atlas dev");
+	error_sys(err, "cannot write to " PROGRAM " dev");
 	return -1;
 }
 

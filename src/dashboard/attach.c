@@ -51,7 +51,7 @@ receive_reply(struct attach_session *session, struct error *err)
 		                              4096, &fd);
 		if (count <= 0)
 			return error_set(err,
-			                 "atlas dev closed the connection");
+			                 PROGRAM " dev closed the connection");
 		line.len += (size_t)count;
 		if (fd >= 0)
 			session->input = steal_fd(&fd);
@@ -61,7 +61,7 @@ receive_reply(struct attach_session *session, struct error *err)
 	session->full = json_get_bool(data, "tty");
 	return data != NULL &&
 	       (session->input >= 0 ||
-	        error_set(err, "atlas dev sent an invalid reply"));
+	        error_set(err, PROGRAM " dev sent an invalid reply"));
 }
 
 /* A change of size makes a full-screen program draw all of itself. */

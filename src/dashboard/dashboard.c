@@ -89,9 +89,10 @@ static bool
 runner_client_fill(struct runner_client *client, struct error *err)
 {
 	if (client->input.discarding)
-		return error_set(err, "atlas dev sent a line that is too long");
+		return error_set(err,
+		                 PROGRAM " dev sent a line that is too long");
 	return line_reader_fill(&client->input, client->fd) ||
-	       error_set(err, "atlas dev closed the connection");
+	       error_set(err, PROGRAM " dev closed the connection");
 }
 
 /* The next whole line, valid until the next call. */
@@ -424,22 +425,23 @@ conclude(struct dashboard *dashboard, struct error *err)
 	runner_client_close(&dashboard->stream);
 	switch (dashboard->ending) {
 	case ENDING_DETACH:
-		puts("detached; the services keep running. "
-		     "Attach: atlas dev. Stop: atlas down.");
+		puts("detached; the services keep running. Attach: " PROGRAM
+		     " dev. Stop: " PROGRAM " down.");
 		break;
 	case ENDING_STOP_ALL:
 		error_clear(err);
 		return dashboard_broker_run(LAUNCH_DOWN, "", err);
 	case ENDING_STOPPED:
-		printf("atlas dev (pid %" PRId64 ") was told to stop\n",
+		printf(PROGRAM " dev (pid %" PRId64 ") was told to stop\n",
 		       dashboard->model.pid);
 		break;
 	case ENDING_NONE:
 	case ENDING_LOST:
 		if (dashboard->model.live)
 			error_set(err,
-			          "atlas dev (pid %" PRId64
-			          ") has gone; see 'atlas logs runner'",
+			          PROGRAM " dev (pid %" PRId64
+			                  ") has gone; see '" PROGRAM
+			                  " logs runner'",
 			          dashboard->model.pid);
 		return EXIT_FAILURE;
 	}

@@ -25,8 +25,8 @@ run(int argc, char **argv, struct error *err)
 		return DASHBOARD_USAGE;
 	}
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
-		error_set(err, "the dashboard needs a terminal; try 'atlas "
-		               "status' or 'atlas logs -f'");
+		error_set(err, "the dashboard needs a terminal; try '" PROGRAM
+		               " status' or '" PROGRAM " logs -f'");
 		return DASHBOARD_USAGE;
 	}
 

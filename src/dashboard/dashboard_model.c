@@ -347,7 +347,7 @@ take_snapshot(struct dashboard_model *model, struct span line,
 		json_auto_t *data = wire_parse_reply(line, err);
 
 		return data != NULL &&
-		       error_set(err, "atlas dev sent an invalid snapshot");
+		       error_set(err, PROGRAM " dev sent an invalid snapshot");
 	}
 	if (model->live && model->pid != json_get_int(snapshot, "pid", 0))
 		return error_set(err, "another runner has taken over");

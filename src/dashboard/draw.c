@@ -84,7 +84,7 @@ draw_title(const struct dashboard_model *model)
 	pen_text(&pen, STYLE_BADGE, " atlas ");
 	pen.x++;
 	if (!model->live) {
-		pen_text(&pen, STYLE_FAINT, "waiting for atlas dev");
+		pen_text(&pen, STYLE_FAINT, "waiting for " PROGRAM " dev");
 		return;
 	}
 	pen_span(&pen, STYLE_STRONG,

@@ -142,7 +142,7 @@ screen_open(struct error *err)
 		endwin();
 		return error_set(err,
 		                 "cannot draw on a terminal of type '%s'; set "
-		                 "TERM, or use 'atlas logs -f'",
+		                 "TERM, or use '" PROGRAM " logs -f'",
 		                 type != NULL ? type : "");
 	}
 	for (size_t i = 0; i < ARRAY_LEN(crashes); i++)

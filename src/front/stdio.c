@@ -170,7 +170,7 @@ stdio_serve(struct server *server, const char *subject, struct error *err)
 	if (!server_confine(server, loop_new_polling(), &front_stdio_policy,
 	                    err))
 		return;
-	utf8_print(stderr, "atlas mcp: serving %s on stdio\n", subject);
+	utf8_print(stderr, PROGRAM " mcp: serving %s on stdio\n", subject);
 	session_init(&self.session, server, &transport, REVISION_2025_11_25);
 	self.readable =
 		xcheck(event_new(server->base, STDIN_FILENO,

@@ -14,10 +14,11 @@
 
 #define QUESTIONS_MAX 16
 
-#define NO_WAY_TO_ASK                                                          \
-	"\nThis server takes only the user's own answer (--confirm user), "    \
-	"and this client cannot ask for it. The user can run the action with " \
-	"`atlas run`."
+#define NO_WAY_TO_ASK                                                         \
+	"\n"                                                                  \
+	"This server takes only the user's own answer (--confirm user), and " \
+	"this client cannot ask for it. The user can run the action with "    \
+	"`" PROGRAM " run`."
 
 struct control_call {
 	json_t *args;
@@ -108,8 +109,8 @@ on_outcome(struct request *request, struct answer answer)
 	auto_buf struct buf told = {0};
 
 	if (answer.kind == ERROR_LOST)
-		buf_puts(&told, "atlas dev accepted the request, but its "
-		                "outcome is unknown: ");
+		buf_puts(&told, PROGRAM " dev accepted the request, but its "
+		                        "outcome is unknown: ");
 	buf_add(&told, answer.text);
 	finish(request, answer.ok, buf_span(&told));
 }

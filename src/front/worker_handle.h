@@ -6,7 +6,7 @@
 #include "atlas/privsep/role.h"
 
 /* A format that takes the role's name. */
-#define HANDLE_BROKER_DIED "the %s broker has died; restart atlas mcp"
+#define HANDLE_BROKER_DIED "the %s broker has died; restart " PROGRAM " mcp"
 
 struct event_base;
 struct worker_handle;

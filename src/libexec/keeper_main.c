@@ -68,7 +68,7 @@ read_order(struct keeper_order *order, struct buf *text)
 
 	if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 || lseek(fd, 0, SEEK_SET) < 0 ||
 	    !io_read_all(fd, SIZE_MAX, text) || text->len < sizeof(*order))
-		errx(2, "only atlas dev runs this");
+		errx(2, "only " PROGRAM " dev runs this");
 	memcpy(order, buf_string(text), sizeof(*order));
 	for (size_t at = sizeof(*order); at < text->len;
 	     at += strlen(text->data + at) + 1) {

@@ -34,7 +34,7 @@ main(void)
 	long status = 0;
 
 	if (curl == NULL) {
-		fputs("atlas-probe: only atlas dev runs this\n", stderr);
+		fputs("atlas-probe: only " PROGRAM " dev runs this\n", stderr);
 		return 2;
 	}
 	curl_easy_setopt(curl, CURLOPT_URL, url);

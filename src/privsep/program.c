@@ -96,7 +96,7 @@ program_begin(void)
 
 	if (lseek(fd, 0, SEEK_SET) < 0 ||
 	    !io_read_all(fd, SIZE_MAX, &settings)) {
-		fprintf(stderr, "%s is run by 'atlas mcp'\n",
+		fprintf(stderr, "%s is run by '" PROGRAM " mcp'\n",
 		        program_invocation_short_name);
 		_exit(EXIT_FAILURE);
 	}

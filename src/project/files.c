@@ -387,13 +387,13 @@ explain_absence(const struct project *project, struct error *err)
 	              S_ISREG(stat.stx_mode);
 
 	error_set(err,
-	          "atlas dev is not running, as %s has no " NAME_CONFIG
-	          " and it has never run there; %s",
+	          PROGRAM " dev is not running, as %s has no " NAME_CONFIG
+	                  " and it has never run there; %s",
 	          project->root,
 	          linked ? "a worktree does not share the main checkout's "
-	                   "stack, so run 'atlas dev' in it"
-	                 : "run 'atlas dev' or 'atlas init' in the project, or "
-	                   "name it with --dir");
+	                   "stack, so run '" PROGRAM " dev' in it"
+	                 : "run '" PROGRAM " dev' or '" PROGRAM
+	                   " init' in the project, or name it with --dir");
 	err->code = PROJECT_UNKNOWN;
 }
 

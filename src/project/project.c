@@ -48,7 +48,8 @@ check_owner(const char *dir, const char *name, struct error *err)
 	              "%s belongs to another user; if you trust it, name its "
 	              "directory with --dir%s",
 	              path,
-	              geteuid() == 0 ? ", or run 'atlas setup' there" : "");
+	              geteuid() == 0 ? ", or run '" PROGRAM " setup' there"
+	                             : "");
 	err->subject = xstrdup(dir);
 	return false;
 }

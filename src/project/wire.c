@@ -10,7 +10,7 @@
 /* An error can list every service and action. */
 #define REPLY_MAX (1 << 20)
 
-#define CLOSED "atlas dev closed the connection"
+#define CLOSED PROGRAM " dev closed the connection"
 
 /* The kinds of error that a runner refuses with. */
 static const char *const kinds[ERROR_KIND_COUNT] = {
@@ -110,7 +110,7 @@ wire_send(int fd, const char *cmd, json_t *args, json_t *caller,
 	 * have said why first, so that is left for the read to find.
 	 */
 	if (send(fd, line.data, line.len, MSG_NOSIGNAL) < 0 && errno != EPIPE)
-		return error_sys(err, "cannot write to atlas dev");
+		return error_sys(err, "cannot write to " PROGRAM " dev");
 	return true;
 }
 
@@ -124,7 +124,7 @@ wire_parse_reply(struct span line, struct error *err)
 	if (json_get_bool(reply, "ok"))
 		return data != NULL ? json_incref(data) : json_null();
 	take_refusal(reply,
-	             why != NULL ? why : "atlas dev sent an invalid reply",
+	             why != NULL ? why : PROGRAM " dev sent an invalid reply",
 	             err);
 	return NULL;
 }
@@ -146,7 +146,7 @@ read_line(struct line_reader *input, int fd, struct span *line,
 			return error_set(err, CLOSED);
 	}
 	return read == LINE_READ_WHOLE ||
-	       error_set(err, "atlas dev sent a reply that is too large");
+	       error_set(err, PROGRAM " dev sent a reply that is too large");
 }
 
 json_t *

@@ -84,8 +84,9 @@ explain_absence(const struct stack_status *live, struct span file,
 	    status_service(known, name, err) == NULL)
 		return false;
 	return error_set(err,
-	                 "no metrics yet: atlas dev samples each running "
-	                 "service every 5 s, and has none of '%s'",
+	                 "no metrics yet: " PROGRAM
+	                 " dev samples each running service every 5 s, and has "
+	                 "none of '%s'",
 	                 name);
 }
 

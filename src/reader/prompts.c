@@ -61,12 +61,12 @@ prompt_add_service(struct call *call, struct buf *out, struct error *err)
 				err, "port must be a number from 1 to 65535");
 		buf_printf(out, "    port: %u\n", (unsigned)number);
 	}
-	buf_puts(
-		out,
-		"\nAdd depends_on if it needs another service. Keep secrets in "
-		"an env file, not in the command. Run `atlas config check`. "
-		"Then call atlas_reload to start it, and atlas_check to see "
-		"that the stack works.");
+	buf_puts(out,
+	         "\n"
+	         "Add depends_on if it needs another service. Keep secrets in "
+	         "an env file, not in the command. Run `" PROGRAM
+	         " config check`. Then call atlas_reload to start it, and "
+	         "atlas_check to see that the stack works.");
 	return true;
 }
 

@@ -469,7 +469,7 @@ check_stack(struct call *call, const struct check_request *request,
 		if (caught_up && late.len == 0)
 			return conclude(&verdict, NULL, out, err);
 		if (late.len == 0)
-			buf_puts(&late, "atlas dev");
+			buf_puts(&late, PROGRAM " dev");
 
 		auto_free char *progress =
 			xasprintf("waiting for %s", buf_string(&late));

@@ -211,8 +211,9 @@ call_outcome(struct call *call, struct buf *out, struct error *err)
 		return describe_reload(&wait, accepted, out, err);
 	if (action != NULL)
 		return wait_for_action(&wait, action, out, err);
-	return error_set(err, "atlas dev accepted the request, but did not say "
-	                      "what to wait for");
+	return error_set(
+		err, PROGRAM
+		" dev accepted the request, but did not say what to wait for");
 }
 
 /* The first service that has failed, or else the last that is not ready. */

@@ -368,7 +368,7 @@ reconfigure_problem(struct runner *runner)
 	if (pass.outdated.len > 0)
 		runner->difference =
 			xasprintf("the configuration has changed (%s), which "
-		                  "takes effect after `atlas reload`",
+		                  "takes effect after `" PROGRAM " reload`",
 		                  buf_string(&pass.outdated));
 	json_decref(pass.changes);
 	buf_free(&pass.outdated);

@@ -36,7 +36,8 @@ runner_service(const struct runner *runner, const char *name, struct error *err)
 		return service;
 	if (config != NULL && config->enabled) {
 		error_set(err,
-		          "service '%s' is new, and waits for `atlas reload`",
+		          "service '%s' is new, and waits for `" PROGRAM
+		          " reload`",
 		          name);
 		return NULL;
 	}

@@ -399,8 +399,8 @@ announce_inference(struct runner *runner)
 			buf_join(&names, ", ",
 			         runner->config->services[i].name);
 	runtime_note(&runner->runtime, NULL,
-	             "no " NAME_CONFIG
-	             ", so this runs what 'atlas init' would write: %s",
+	             "no " NAME_CONFIG ", so this runs what '" PROGRAM
+	             " init' would write: %s",
 	             buf_string(&names));
 }
 

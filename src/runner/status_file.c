@@ -11,7 +11,7 @@
 
 #define SLOW_START_S 5
 #define UNHEALTHY_LINES 20
-#define NOTE_INPUT "waiting for input; to type, run atlas attach"
+#define NOTE_INPUT "waiting for input; to type, run " PROGRAM " attach"
 
 json_t *
 report_number(bool known, int64_t value)
@@ -80,7 +80,7 @@ note_sandbox(const struct service *service, struct buf *out)
 	         confinement_mode(job->confinement) == SANDBOX_UNAPPROVED)
 		buf_join(out, "; ",
 		         "runs in the default sandbox until a person runs "
-		         "`atlas allow`");
+		         "`" PROGRAM " allow`");
 }
 
 static void

@@ -34,7 +34,7 @@ mend_command(const struct client *client, bool in_project)
 {
 	const char *scope = in_project ? " --scope project" : " --scope user";
 
-	return xasprintf("atlas setup %s%s --apply", client->name,
+	return xasprintf(PROGRAM " setup %s%s --apply", client->name,
 	                 in_project == client->prefers_project ? "" : scope);
 }
 

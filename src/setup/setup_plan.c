@@ -127,11 +127,11 @@ plan_entry(struct plan *plan, const char *path,
 	if (plan->found == (plan->uninstall ? FOUND_NOTHING : FOUND_CURRENT))
 		return true;
 	if (plan->found == FOUND_FOREIGN && !plan->force)
-		return error_set(err,
-		                 "%s has an entry '" ENTRY_NAME "' that atlas "
-		                 "setup did not write; --force %s it",
-		                 path,
-		                 plan->uninstall ? "removes" : "replaces");
+		return error_set(
+			err,
+			"%s has an entry '" ENTRY_NAME "' that " PROGRAM
+			" setup did not write; --force %s it",
+			path, plan->uninstall ? "removes" : "replaces");
 
 	struct setup_change *change = plan_add(plan, CHANGE_WRITE, NULL);
 	change->file = file;

@@ -15,10 +15,10 @@ static const struct {
 	[CHANGE_STARTS] = {"start", "starting", "would start"},
 	[CHANGE_RESTARTS] = {"restart", "restarting", "would restart"},
 	[CHANGE_STOPS] = {"stop", "stopping", "would stop"},
-	[CHANGE_WAITS] =
-		{"wait",
-                 "not applied: waits for a person to run `atlas reload`",
-                 "would wait for a person"},
+	[CHANGE_WAITS] = {"wait",
+                          "not applied: waits for a person to run `" PROGRAM
+                          " reload`",
+                          "would wait for a person"},
 };
 
 json_t *

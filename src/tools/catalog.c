@@ -8,7 +8,8 @@ static const struct resource resources[] = {
 	{
 		.uri = URI_STATUS,
 		.name = "status",
-		.about = "Whether atlas dev runs, and each service's state.",
+		.about = "Whether " PROGRAM
+			 " dev runs, and each service's state.",
 		.mime_type = "application/json",
 		.tool = "atlas_status",
 		.lane = LANE_QUICK,

@@ -76,3 +76,15 @@ def test_no_two_modules_share_a_name():
 def test_no_two_types_share_a_name():
     definition = re.compile(r"\b(?:struct|enum|union) (\w+) \{")
     assert repeated(name for path in FILES for name in definition.findall(path.read_text())) == []
+
+
+def test_messages_name_the_command_as_it_is_installed():
+    """They say PROGRAM, which follows --program-suffix."""
+    commands = "|".join(re.findall(r"&cmd_(\w+)", (SOURCE / "src/cli/main.c").read_text()))
+    token = re.compile(r"""/\*.*?\*/|'(?:\\.|[^'\\])*'|((?:"(?:\\.|[^"\\])*"[\s\\]*)+)""", re.S)
+    texts = [
+        (path.name, re.sub(r'"[\s\\]*"', "", run))
+        for path in FILES
+        for run in token.findall(path.read_text())
+    ]
+    assert [pair for pair in texts if re.search(rf"\batlas ({commands})\b", pair[1])] == []

@@ -23,9 +23,9 @@
  */
 #define WIRE_AGENT_MARK "\t \t"
 
-#define WIRE_NOT_RUNNING "atlas dev is not running; start it in a terminal"
-#define WIRE_BUSY "atlas dev is busy; try again"
-#define WIRE_TIMED_OUT "timed out waiting for atlas dev"
+#define WIRE_NOT_RUNNING PROGRAM " dev is not running; start it in a terminal"
+#define WIRE_BUSY PROGRAM " dev is busy; try again"
+#define WIRE_TIMED_OUT "timed out waiting for " PROGRAM " dev"
 #define WIRE_NO_ARGS \
 	"action '%s' takes no arguments; it would with `args: true`"
 #define WIRE_UNKNOWN_SERVICE "unknown service '%s'. Known services: %s"

@@ -7,8 +7,9 @@
 
 #include <sys/types.h>
 
-#define LOGDIR_HELD \
-	"atlas dev is already running (pid %d); use 'atlas dev --status'"
+#define LOGDIR_HELD                                               \
+	PROGRAM " dev is already running (pid %d); use '" PROGRAM \
+		" dev --status'"
 
 struct selection {
 	struct text_list services;

@@ -29,8 +29,8 @@ check(const struct invocation *invocation, struct error *err)
 		fprintf(stderr, "warning: %s\n", warning);
 	utf8_printable(&root, span_of(project->root));
 	if (config->inferred != NULL)
-		printf("OK: %s needs no " NAME_CONFIG
-		       "; see: atlas init --print\n",
+		printf("OK: %s needs no " NAME_CONFIG "; see: " PROGRAM
+		       " init --print\n",
 		       buf_string(&root));
 	else
 		printf("OK: %s/" NAME_CONFIG " is valid\n", buf_string(&root));

@@ -50,8 +50,8 @@ detach(const struct project *project, const struct selection *selection,
 
 	if (!detach_runner(project, selection, &runner, err))
 		return EXIT_FAILURE;
-	printf("atlas runner %s (pid %d) · attach: atlas dev · stop: atlas "
-	       "down\n",
+	printf("atlas runner %s (pid %d) · attach: " PROGRAM
+	       " dev · stop: " PROGRAM " down\n",
 	       runner.started ? "started" : "already running", (int)runner.pid);
 	return EXIT_SUCCESS;
 }
@@ -75,9 +75,11 @@ open_dashboard(const struct project *project, const struct selection *selection,
                struct error *err)
 {
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
-		error_set(err, "the dashboard needs a terminal; use 'atlas dev "
-		               "--detach' to run in the background, or 'atlas "
-		               "dev --headless'");
+		error_set(
+			err,
+			"the dashboard needs a terminal; use '" PROGRAM
+			" dev --detach' to run in the background, or '" PROGRAM
+			" dev --headless'");
 		return EXIT_USAGE;
 	}
 

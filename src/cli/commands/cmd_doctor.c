@@ -76,9 +76,10 @@ check_config(const struct project *project)
 	    !dotenv_load(&env, project, config->env_files, &err) ||
 	    !variables_check(project, config, &env, NULL, &err)) {
 		report(FAULT,
-		       err.code == ENOENT
-		               ? "atlas init, or name the project with --dir"
-		               : "edit the file, then run atlas config check",
+		       err.code == ENOENT ? PROGRAM
+		               " init, or name the project with --dir"
+		                          : "edit the file, then run " PROGRAM
+		                            " config check",
 		       "%s", err.text);
 		return;
 	}
@@ -95,7 +96,7 @@ check_config(const struct project *project)
 	                                          .config = config,
 	                                          .env_files = &env});
 	if (request.pending > 0)
-		report(NOTE, "atlas allow",
+		report(NOTE, PROGRAM " allow",
 		       "wider rights are asked for, and not approved");
 }
 
@@ -130,7 +131,8 @@ check_logs(const struct project *project)
 	if (logs < 0 || fstat(logs, &stat) < 0) {
 		if (err.code != ENOENT)
 			report(FAULT,
-			       "remove " NAME_LOGS "; atlas dev makes it anew",
+			       "remove " NAME_LOGS "; " PROGRAM
+			       " dev makes it anew",
 			       "%s", err.text);
 		return;
 	}
@@ -168,29 +170,29 @@ check_runner(const struct project *project)
 	auto_status struct stack_status status = {0};
 
 	if (!status_load(project, &status, &err)) {
-		report(NOTE, "atlas dev --detach",
-		       "atlas dev is not running (%s)", err.text);
+		report(NOTE, PROGRAM " dev --detach",
+		       PROGRAM " dev is not running (%s)", err.text);
 		return;
 	}
 
 	int64_t pid = status.pid;
 	json_auto_t *info = wire_call(project, "info", NULL, NULL, &err);
 	auto_free char *restart =
-		xasprintf("kill %" PRId64 "; atlas dev --detach", pid);
+		xasprintf("kill %" PRId64 "; " PROGRAM " dev --detach", pid);
 	if (info != NULL)
 		report(FINE, NULL,
-		       "atlas dev (pid %" PRId64 ") answers on its socket",
+		       PROGRAM " dev (pid %" PRId64 ") answers on its socket",
 		       pid);
 	else
 		report(FAULT, restart,
-		       "atlas dev (pid %" PRId64
-		       ") does not answer on its socket",
+		       PROGRAM " dev (pid %" PRId64
+		               ") does not answer on its socket",
 		       pid);
 	if (status.problem != NULL)
 		report(NOTE, NULL, "%s", status.problem);
 	for (size_t i = 0; i < status.service_count; i++)
 		if (phase_has_failed(status.rows[i].phase))
-			report(NOTE, "atlas errors shows why",
+			report(NOTE, PROGRAM " errors shows why",
 			       "service '%s' has failed", status.rows[i].name);
 }
 

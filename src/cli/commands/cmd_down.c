@@ -112,9 +112,10 @@ stop_runner(const struct project *project, pid_t pid, struct error *err)
 
 	if (reply == NULL && err->kind == ERROR_DENIED)
 		return error_reword(
-			err, "this shell is confined, so atlas dev takes it "
-			     "for an agent's; run 'atlas down' in an ordinary "
-			     "terminal, or 'atlas stop' here");
+			err, "this shell is confined, so " PROGRAM
+			     " dev takes it for an agent's; run '" PROGRAM
+			     " down' in an ordinary terminal, or '" PROGRAM
+			     " stop' here");
 	error_clear(err);
 	while (poll(&ended, 1, POLL_MS) <= 0 &&
 	       (process >= 0 || logdir_holder(project) == pid)) {
@@ -126,7 +127,7 @@ stop_runner(const struct project *project, pid_t pid, struct error *err)
 			return error_set(
 				err,
 				"atlas (pid %d) is still stopping after "
-				"%" PRId64 "s; check: atlas dev --status",
+				"%" PRId64 "s; check: " PROGRAM " dev --status",
 				(int)pid, limit_s);
 	}
 	print_progress(SPAN(""));

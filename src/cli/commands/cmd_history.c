@@ -33,7 +33,8 @@ static const struct {
 	const char *start, *stop;
 } causes[] = {
 	[CAUSE_UNKNOWN] = {"unknown", "stopped"},
-	[CAUSE_RUNNER] = {"atlas dev started", "stopped with atlas dev"},
+	[CAUSE_RUNNER] = {PROGRAM " dev started",
+                          "stopped with " PROGRAM " dev"},
 	[CAUSE_REQUEST] = {"on request", "stopped on request"},
 	[CAUSE_WATCH] = {"a file changed", "stopped for a changed file"},
 	[CAUSE_CONFIG] = {"config reloaded", "stopped for a changed config"},

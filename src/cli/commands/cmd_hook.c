@@ -51,8 +51,8 @@ const struct command cmd_hook = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Tell an agent of new errors after its edit.\n"
-		   "A client runs this, once 'atlas setup --hooks' has told it "
-		   "to.",
+		   "A client runs this, once '" PROGRAM
+		   " setup --hooks' has told it to.",
 	.flags = (const struct flag[]){{0}},
 	.run = run,
 };

@@ -32,10 +32,10 @@ announce(const struct project *project, const struct import *import)
 	printf("%.*s", SPAN_ARGS(buf_span(&import->account)));
 	utf8_print(stdout, "wrote %s/" NAME_CONFIG "\n", project->root);
 	if (import->doubt == NULL)
-		puts("read it, then run: atlas dev");
+		puts("read it, then run: " PROGRAM " dev");
 	else
-		printf("edit it before you run atlas dev, as it is not clear "
-		       "what this project runs: %s\n",
+		printf("edit it before you run " PROGRAM
+		       " dev, as it is not clear what this project runs: %s\n",
 		       import->doubt);
 }
 

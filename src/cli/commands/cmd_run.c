@@ -123,8 +123,10 @@ run_session(struct call *call, const struct config *config,
 static void
 on_interrupt(int number)
 {
-	static const char text[] = "\nthe action goes on in atlas dev; atlas "
-				   "stop action:LABEL ends it\n";
+	static const char text[] =
+		"\n"
+		"the action goes on in " PROGRAM " dev; " PROGRAM
+		" stop action:LABEL ends it\n";
 	ssize_t ignored = write(STDERR_FILENO, text, sizeof(text) - 1);
 
 	(void)ignored;
@@ -140,7 +142,7 @@ conclude(const struct call *call, const char *label,
 
 	if (outcome == NULL)
 		print_aside("this runner does not say when an action ends; see "
-		            "'atlas logs -f'");
+		            "'" PROGRAM " logs -f'");
 	if (outcome == NULL || outcome->phase != PHASE_FAILED)
 		return EXIT_SUCCESS;
 	summary_cell(outcome, COLUMN_NOTE, 0, &why);

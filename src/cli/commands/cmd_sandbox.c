@@ -105,8 +105,9 @@ tell_runner(const struct confine_subject *subject)
 		return;
 	json_array_foreach(changes, index, row)
 		if (!was_shown(*subject, config_change_decode(row))) {
-			puts("More than this has changed. 'atlas reload -n' "
-			     "shows it, and 'atlas reload' applies it all.");
+			puts("More than this has changed. '" PROGRAM
+			     " reload -n' shows it, and '" PROGRAM
+			     " reload' applies it all.");
 			return;
 		}
 
@@ -127,8 +128,8 @@ approve(const struct confine_subject *subject,
 		return false;
 	puts(request != NULL ? "Approved." : "Approvals withdrawn.");
 	if (request != NULL && json_object_size(request->appeared) > 0)
-		puts("Compose gets the new file at the next start of atlas "
-		     "dev.");
+		puts("Compose gets the new file at the next start of " PROGRAM
+		     " dev.");
 	if (subject->config != NULL)
 		tell_runner(subject);
 	return true;
@@ -151,7 +152,7 @@ allow_offer(const struct project *project)
 	if (!print_can_ask()) {
 		print_aside("warning: " NAME_CONFIG
 		            " asks for wider rights, which wait for a person "
-		            "to run 'atlas allow'");
+		            "to run '" PROGRAM " allow'");
 		return;
 	}
 	print_request(&request);
@@ -232,7 +233,7 @@ print_mode(const struct confine_subject *subject, bool with_rules)
 	static const char *const modes[] = {
 		[SANDBOX_DEFAULT] = "the default",
 		[SANDBOX_UNAPPROVED] = "the default; it asks for more, which "
-				       "waits for 'atlas allow'",
+				       "waits for '" PROGRAM " allow'",
 		[SANDBOX_WIDER] = "wider than the default, as approved",
 		[SANDBOX_OFF] = "not confined, as approved",
 	};

@@ -122,7 +122,8 @@ const struct command cmd_setup = {
                                  "(claude-code, codex)"},
 			{.name = "uninstall", .help = "remove the entry"},
 			{.name = "force",
-                         .help = "even if atlas setup did not write the entry"},
+                         .help = "even if " PROGRAM
+                                 " setup did not write the entry"},
 			FLAG_DIR,
 			{0},
 		},

@@ -101,7 +101,7 @@ take_acceptance(const struct service_command *command, json_t *data,
 	const char *warning = json_get_string(data, "warning");
 
 	if (name == NULL)
-		return error_set(err, "atlas dev sent an invalid reply");
+		return error_set(err, PROGRAM " dev sent an invalid reply");
 	if (warning != NULL)
 		print_aside("warning: %s", warning);
 	if (!command->waits)

@@ -124,11 +124,12 @@ dev_status_print(const struct project *project)
 	                                          {COLUMN_READY, 6}}};
 
 	if (!status_load(project, &status, &err)) {
-		print_text(INK_PLAIN, "atlas dev not running (%s)\n", err.text);
+		print_text(INK_PLAIN, PROGRAM " dev not running (%s)\n",
+		           err.text);
 		return EXIT_NOT_RUNNING;
 	}
-	printf("atlas dev running (pid %" PRId64 ", updated %" PRId64
-	       "s ago)\n",
+	printf(PROGRAM " dev running (pid %" PRId64 ", updated %" PRId64
+	               "s ago)\n",
 	       status.pid, status_age(&status));
 	if (status.detachable)
 		printf("mode: runner · %" PRId64 " attached\n", status.clients);
@@ -216,8 +217,8 @@ run(const struct invocation *invocation, struct error *err)
 			print_text(INK_PLAIN, "%s\n", absence.text);
 		else
 			print_text(INK_PLAIN,
-			           "atlas dev is not running (%s); start it "
-			           "with: atlas dev\n",
+			           PROGRAM " dev is not running (%s); start it "
+			                   "with: " PROGRAM " dev\n",
 			           absence.text);
 		print_setup(&call, json_object_get(reply, "setup"), running);
 		print_remark(&call, INK_PLAIN, "sandbox: ", status.sandbox);

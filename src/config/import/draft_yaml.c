@@ -201,7 +201,7 @@ draft_write_yaml(struct draft *draft, struct span account, struct buf *out)
 	const char *name = basename(draft->project->root);
 	auto_buf struct buf taken = {0};
 
-	buf_puts(out, "# Written by atlas init. See atlas.yaml(5).\n");
+	buf_puts(out, "# Written by " PROGRAM " init. See atlas.yaml(5).\n");
 	for (struct span line; span_split(&account, '\n', &line);)
 		buf_printf(out, "# %.*s\n", SPAN_ARGS(line));
 	buf_puts(out, "name: ");

@@ -124,11 +124,10 @@ remark_on_sandbox(struct draft *draft)
 			                        : draft->services[i]->name);
 	}
 	if (names.len > 0)
-		draft_remark(
-			draft, REMARK_FOUND,
-			"a need for Docker, ssh or sudo in %s; approve the "
-			"sandbox lines with: atlas allow",
-			buf_string(&names));
+		draft_remark(draft, REMARK_FOUND,
+		             "a need for Docker, ssh or sudo in %s; approve "
+		             "the sandbox lines with: " PROGRAM " allow",
+		             buf_string(&names));
 }
 
 static void

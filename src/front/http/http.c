@@ -199,7 +199,7 @@ announce(const struct listener *listener, const char *subject,
 		                "address, and credentials cross the network "
 		                "unencrypted unless a proxy adds TLS\n");
 	if (token_file != NULL)
-		buf_printf(&text, "atlas mcp: the bearer token is in %s\n",
+		buf_printf(&text, PROGRAM " mcp: the bearer token is in %s\n",
 		           token_file);
 	utf8_print(stderr, "%satlas mcp: serving %s on %s\n", buf_string(&text),
 	           subject, listener->url);

@@ -221,8 +221,8 @@ selftest_run(struct scratch *scratch, const struct selftest_roles *roles)
 	current.landlock_abi = abi;
 	printf("\nkernel\n  %s\n",
 	       seccomp_api_get() >= 2 ? "ok     seccomp filters are available"
-	                              : "FAULT  no seccomp filters: atlas mcp "
-	                                "will refuse to serve");
+	                              : "FAULT  no seccomp filters: " PROGRAM
+	                                " mcp will refuse to serve");
 	if (abi > 0)
 		printf("  ok     Landlock, ABI %d\n", abi);
 	else

@@ -78,7 +78,9 @@ foreground_run_action(const struct project *project,
 	    confinement_mode(confinement) != SANDBOX_OFF)
 		fprintf(stderr, "note: it ran in the sandbox; %s\n",
 		        confinement_mode(confinement) == SANDBOX_UNAPPROVED
-		                ? "its wider rights wait for 'atlas allow'"
-		                : "'atlas sandbox' shows what that withholds");
+		                ? "its wider rights wait for '" PROGRAM
+		                  " allow'"
+		                : "'" PROGRAM
+		                  " sandbox' shows what that withholds");
 	return spawn_shell_status(status);
 }

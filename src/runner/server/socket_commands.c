@@ -284,7 +284,7 @@ carry_out(struct runner *runner, struct socket_peer *peer,
 {
 	if (runner->stopping && request->kind != REQUEST_INFO &&
 	    request->kind != REQUEST_SHUTDOWN) {
-		error_set(err, "atlas dev is shutting down");
+		error_set(err, PROGRAM " dev is shutting down");
 		return NULL;
 	}
 	switch (request->kind) {

@@ -195,8 +195,9 @@ socket_request_permitted(const struct socket_request *request,
 		return error_of_kind(
 			err, ERROR_DENIED,
 			"agents may not type at %s, since that can run code: "
-			"ask the developer to answer with `atlas attach`, or "
-			"to set `agents: {send_input: allow}` in atlas.yaml",
+			"ask the developer to answer with `" PROGRAM
+			" attach`, or to set `agents: {send_input: allow}` in "
+			"atlas.yaml",
 			request->target);
 	if (!request->agent || !type->governed)
 		return true;
@@ -243,11 +244,11 @@ may_run(const struct socket_request *request,
 		                 "picker, which this atlas does not have",
 		                 action->label);
 	if (action->session)
-		return error_set(
-			err,
-			"action '%s' is an interactive session; "
-			"sessions are owner-only (atlas run, in a terminal)",
-			action->label);
+		return error_set(err,
+		                 "action '%s' is an interactive session; "
+		                 "sessions are owner-only (" PROGRAM
+		                 " run, in a terminal)",
+		                 action->label);
 	if (request->list != NULL && !action->args)
 		return error_set(err, WIRE_NO_ARGS, action->label);
 	if (action->confirm == NULL ||
