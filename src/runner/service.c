@@ -196,7 +196,7 @@ service_handle(struct service *service, struct life_event event)
 {
 	struct lifecycle *life = &service->life;
 
-	if (event.kind == LIFE_TICK)
+	if (event.kind == LIFE_TICK && !usage_is_asleep(&service->usage))
 		prober_learn(&service->prober, false);
 
 	int64_t now = clock_steady_ms();

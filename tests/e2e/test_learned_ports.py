@@ -3,6 +3,7 @@
 import re
 import sys
 
+import pytest
 from harness import free_port, until
 
 # It listens while a file exists. Its ports are in no command.
@@ -82,3 +83,13 @@ def test_the_note_says_where_it_listens_instead(project):
     note = f"it listens on :{real}, not on its port {written}"
     until(lambda: note in (project.row("web")["note"] or ""))
     assert project.row("web")["state"] == "starting"
+
+
+@pytest.mark.long
+def test_a_port_that_opens_after_a_long_sleep(project):
+    """The runner does not look for the ports of a tree that has not run."""
+    port = free_port()
+    server = f"{sys.executable} -m http.server -b 127.0.0.1 {port}"
+    project.configure({"web": f"sleep 18; {server}"})
+    project.up()
+    until(lambda: project.row("web")["port"] == port, 60)

@@ -208,6 +208,13 @@ cpu_ns_of(const struct tree *tree)
 	return sum;
 }
 
+bool
+usage_is_asleep(const struct usage *usage)
+{
+	return usage->of_this_spawn > 0 && usage->repeats > 1 &&
+	       cpu_ns_of(&usage->tree) == usage->tree_cpu_ns;
+}
+
 /* A tree that has not run at all has neither forked nor grown. */
 static bool
 repeat_sample(struct usage *usage)

@@ -40,6 +40,9 @@ void usage_reset(struct usage *usage);
 bool usage_sample(struct usage *usage, pid_t keeper,
                   const struct service_config *config);
 
+/* Whether the tree has not run at all, for two samples or longer. */
+bool usage_is_asleep(const struct usage *usage);
+
 /* Of the last sample; -1 if the present tree has had none. */
 int64_t usage_mib(const struct usage *usage);
 
