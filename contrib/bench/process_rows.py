@@ -34,6 +34,13 @@ PRODUCER = "echo up; read go < gate; cat payload; exec sleep 600"
 
 # Until then the runner writes each sample of a new stack out at once.
 SETTLING_S = 13
+# All that an idle runner does recurs within this time, but for a look every five minutes.
+IDLE_PERIOD_S = 30
+
+LISTENER = (
+    "exec python3 -c 'import os, signal, socket;"
+    ' held = socket.create_server(("127.0.0.1", int(os.environ["PORT"]))); signal.pause()\''
+)
 
 
 def start(setting: Setting) -> Iterator[Row]:
@@ -145,47 +152,46 @@ def capture(setting: Setting) -> Iterator[Row]:
     (root / "payload").write_bytes(payload)
     os.mkfifo(root / "gate")
 
-    ours, piped, pm2, quickest, cat = alternate(
+    ours, piped, pm2, cat = alternate(
         3,
         lambda: capture_atlas(root, payload),
         lambda: capture_atlas(root, payload, tty=False),
         lambda: capture_pm2(root, payload),
-        lambda: capture_dekit(root, payload),
         lambda: capture_cat(root, payload),
     )
     work = "Capture 47 MB of output, stamped and masked"
     yield Row(work, ours, "`pm2 --time`", pm2, 6)
-    yield Row(work, ours, "dekit", quickest)
+    yield Row(work, ours, "dekit", capture_dekit(root, payload))
     yield Row("The same with `tty: false`", piped, "`pm2 --time`", pm2, 20)
     yield Row("The same with `tty: false`", piped, "`cat | cat > file`", cat)
 
 
 def idle(setting: Setting) -> Iterator[Row]:
     root, served = setting.project(10), setting.directory()
+    configure(served, {f"web{n}": {"command": LISTENER, "port": "auto"} for n in range(10)})
     with (
         stack(root) as runner,
         supervisord(setting.directory(), 10) as old,
         dekit(setting.directory(), 10) as new,
     ):
         expect(len(family(runner)) == 12, "the runner should have a logger and ten keepers")
-        time.sleep(SETTLING_S)
+        time.sleep(2)
+        # Before there is a second runner, with which this one would share pages.
         work, size = "Runner memory with 10 idle services", memory(runner)
         yield Row(work, size, "supervisord", memory(old), 4, "B")
         yield Row(work, size, "dekit", memory(new), unit="B")
-        work = "Runner CPU with 10 idle services"
-        ours, olds, news = idle_cpu(runner, old, new, seconds=20)
-        yield Row(work, ours, "supervisord", olds, unit="%", limit=0.02)
-        yield Row(work, ours, "dekit", news, unit="%", limit=0.02)
-
-    listener = {"command": "exec python3 -m http.server -b 127.0.0.1 $PORT", "port": "auto"}
-    configure(served, {f"web{number}": listener for number in range(10)})
-    with stack(served) as runner, stdio(served) as client:
-        wait = {"until": "never", "timeout_s": 60}
-        os.write(client.input, encode("tools/call", name="atlas_logs_follow", arguments=wait))
-        time.sleep(SETTLING_S)
-        ours, waiting = idle_cpu(runner, client.pid)
-        yield Row("Runner CPU with 10 idle services that listen", ours, unit="%")
-        yield Row("Server CPU while a call waits", waiting, unit="%")
+        with stack(served) as watcher, stdio(served) as client:
+            wait = {"until": "never", "timeout_s": 60}
+            os.write(client.input, encode("tools/call", name="atlas_logs_follow", arguments=wait))
+            time.sleep(SETTLING_S)
+            ours, olds, news, watching, waiting = idle_cpu(
+                runner, old, new, watcher, client.pid, seconds=IDLE_PERIOD_S
+            )
+    work = "Runner CPU with 10 idle services"
+    yield Row(work, ours, "supervisord", olds, unit="%", limit=0.02)
+    yield Row(work, ours, "dekit", news, unit="%")
+    yield Row("The same, each with a `port` to watch", watching, unit="%")
+    yield Row("Server CPU while a call waits", waiting, unit="%")
 
 
 def crowd(setting: Setting) -> Iterator[Row]:
