@@ -11,13 +11,13 @@ void
 registration_free(struct registration *registration)
 {
 	free(steal(&registration->detail));
-	free(steal(&registration->mend));
+	free(steal(&registration->fix));
 }
 
 /* Keeps the finding that says most. Takes over detail. */
 static void
 conclude(struct registration *registration, enum registration_state state,
-         char *detail, const char *mend)
+         char *detail, const char *fix)
 {
 	if (state <= registration->state) {
 		free(detail);
@@ -26,11 +26,11 @@ conclude(struct registration *registration, enum registration_state state,
 	registration_free(registration);
 	registration->state = state;
 	registration->detail = detail;
-	registration->mend = mend != NULL ? xstrdup(mend) : NULL;
+	registration->fix = fix != NULL ? xstrdup(fix) : NULL;
 }
 
 static char *
-mend_command(const struct client *client, bool in_project)
+fix_command(const struct client *client, bool in_project)
 {
 	const char *scope = in_project ? " --scope project" : " --scope user";
 
@@ -43,12 +43,12 @@ examine_presence(struct registration *r, const struct client *client,
                  bool in_project)
 {
 	auto_free char *path = client_file(client, NULL);
-	auto_free char *mend =
-		mend_command(client, in_project && client->prefers_project);
+	auto_free char *fix =
+		fix_command(client, in_project && client->prefers_project);
 
 	if (program_exists(client->program) || access(path, F_OK) == 0)
 		conclude(r, REGISTRATION_ABSENT, xstrdup("not registered"),
-		         mend);
+		         fix);
 }
 
 static void
@@ -59,7 +59,7 @@ examine_scope(struct registration *r, const struct client *client,
 	auto_error struct error err = {0};
 	auto_plan struct plan plan = {0};
 	bool planned = client_plan(client, &plan, path, &err);
-	auto_free char *mend = mend_command(client, project != NULL);
+	auto_free char *fix = fix_command(client, project != NULL);
 
 	/* One with --read-only or --dir is the user's choice. */
 	if (plan.found == FOUND_FOREIGN)
@@ -72,12 +72,12 @@ examine_scope(struct registration *r, const struct client *client,
 		conclude(r, REGISTRATION_BROKEN, steal(&err.text), NULL);
 	else if (plan.found == FOUND_STALE)
 		conclude(r, REGISTRATION_BROKEN,
-		         xasprintf("%s does not start this atlas", path), mend);
+		         xasprintf("%s does not start this atlas", path), fix);
 	else if (plan.found == FOUND_CURRENT && plan.count > 0)
 		conclude(r, REGISTRATION_BROKEN,
 		         xasprintf("still to %s",
 		                   buf_string(&plan.changes[0].shown)),
-		         mend);
+		         fix);
 	else if (plan.found == FOUND_CURRENT)
 		conclude(r, REGISTRATION_OK,
 		         xasprintf("registered in %s", path), NULL);

@@ -15,7 +15,7 @@ enum registration_state {
 struct registration {
 	enum registration_state state;
 	char *detail;
-	char *mend; /* a command; NULL if none is needed, or none would do */
+	char *fix; /* a command; NULL if none is needed, or none would do */
 };
 
 #define auto_registration CLEANUP(registration_free)

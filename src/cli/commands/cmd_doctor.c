@@ -212,8 +212,7 @@ check_clients(const struct project *project)
 			registration_of(client, project);
 
 		report(severities[found.state],
-		       found.state != REGISTRATION_NO_CLIENT ? found.mend
-		                                             : NULL,
+		       found.state != REGISTRATION_NO_CLIENT ? found.fix : NULL,
 		       "%s: %s", client->name, found.detail);
 	}
 }

@@ -739,7 +739,8 @@ tracker_begin(struct tracker *tracker)
 {
 	const struct service_config *config = tracker->owner.life->config;
 
-	/* An automatic restart mends nothing, unless it brings in an edit. */
+	/* An automatic restart clears no errors, unless it brings in an edit.
+	 */
 	if (tracker->stale != NULL) {
 		replace_text(&tracker->cause, tracker->stale);
 		if (tracker->owner.life->restarts > 0)
