@@ -337,7 +337,6 @@ libatlas_a_SOURCES = \
 	src/reader/wait_outcome.c \
 	src/reader/wait_result.c \
 	src/runner/action.c \
-	src/runner/adhoc.c \
 	src/runner/ci.c \
 	src/runner/debounce.c \
 	src/runner/definitions.c \

@@ -10,7 +10,7 @@
 #include "atlas/project/names.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/reader/reply.h"
-#include "atlas/reader/wait_result.h"
+#include "atlas/reader/wait.h"
 #include "atlas/status/summary.h"
 #include "atlas/tools/stack_tools.h"
 #include "reader/reader_calls.h"

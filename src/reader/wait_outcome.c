@@ -4,7 +4,7 @@
 #include "atlas/project/names.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/reader/reply.h"
-#include "atlas/reader/wait_result.h"
+#include "atlas/reader/wait.h"
 #include "atlas/status/changes.h"
 #include "atlas/status/status.h"
 #include "atlas/status/summary.h"

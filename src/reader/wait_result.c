@@ -1,7 +1,7 @@
-#include "atlas/reader/wait_result.h"
 #include "atlas/base/clock.h"
 #include "atlas/reader/log_calls.h"
 #include "atlas/reader/reply.h"
+#include "atlas/reader/wait.h"
 #include "atlas/status/summary.h"
 
 #include <inttypes.h>

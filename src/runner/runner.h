@@ -7,6 +7,7 @@
 #ifndef ATLAS_RUNNER_RUNNER_H
 #define ATLAS_RUNNER_RUNNER_H
 
+#include "atlas/base/error.h"
 #include "runner/action.h"
 #include "runner/definitions.h"
 #include "runner/edits/edits.h"
@@ -99,5 +100,9 @@ struct action *runner_action(struct runner *runner, const char *label);
 /* Suspends the services that an action in use pauses. True once all are gone.
  */
 bool runner_pause_services(struct runner *runner, const struct action *action);
+
+/* Adds a stopped service for a command, which atlas.yaml never gets. */
+struct service *runner_add_adhoc(struct runner *runner, const char *command,
+                                 struct error *err);
 
 #endif

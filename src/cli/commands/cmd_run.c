@@ -6,7 +6,7 @@
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
 #include "atlas/reader/reply.h"
-#include "atlas/reader/wait_result.h"
+#include "atlas/reader/wait.h"
 #include "atlas/runner/foreground.h"
 #include "atlas/status/status.h"
 #include "atlas/status/summary.h"

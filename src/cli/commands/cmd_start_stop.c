@@ -4,7 +4,7 @@
 #include "atlas/privsep/role.h"
 #include "atlas/project/names.h"
 #include "atlas/reader/reply.h"
-#include "atlas/reader/wait_result.h"
+#include "atlas/reader/wait.h"
 #include "atlas/status/changes.h"
 #include "atlas/status/summary.h"
 #include "atlas/tools/stack_tools.h"

@@ -6,7 +6,6 @@
 #include "atlas/config/config.h"
 #include "atlas/project/names.h"
 #include "atlas/project/wire.h"
-#include "runner/adhoc.h"
 #include "runner/reconfigure.h"
 #include "runner/request/request_start.h"
 #include "runner/runner.h"
@@ -244,7 +243,7 @@ open_session(struct runner *runner, struct socket_peer *peer,
 static json_t *
 add_service(struct runner *runner, const char *command, struct error *err)
 {
-	struct service *service = adhoc_add(runner, command, err);
+	struct service *service = runner_add_adhoc(runner, command, err);
 
 	if (service == NULL)
 		return NULL;
