@@ -34,7 +34,7 @@ void revision_save_ports(const struct config_revision *revision,
                          struct logdir *dir, bool running);
 
 struct config_revision *revision_hold(struct config_revision *revision);
-void revision_drop(struct config_revision **revision); /* accepts NULL */
+void revision_drop(struct config_revision **reference); /* accepts NULL */
 
 /* For a service, an action, or with neither the setup step. */
 struct confine_subject revision_subject(const struct config_revision *revision,
