@@ -20,25 +20,38 @@ error_noise_free(struct error_noise *noise)
 	config_free(&noise->config);
 }
 
-static void
-compile_for(struct error_noise *noise, const char *name)
+bool
+error_noise_exists(struct error_noise *noise)
 {
 	auto_error struct error err = {0};
 
 	if (!noise->loaded)
 		noise->config = config_load(noise->query->project, &err);
 	noise->loaded = true;
+	for (size_t i = 0;
+	     noise->config != NULL && i < noise->config->service_count; i++)
+		if (noise->config->services[i].ignore_errors.count > 0)
+			return true;
+	return false;
+}
+
+/* False if the service ignores nothing. */
+static bool
+compile_for(struct error_noise *noise, const char *name)
+{
+	auto_error struct error err = {0};
 
 	const struct service_config *service =
-		noise->config != NULL ? config_service(noise->config, name)
-				      : NULL;
+		error_noise_exists(noise) ? config_service(noise->config, name)
+					  : NULL;
 
+	if (service == NULL || service->ignore_errors.count == 0)
+		return false;
 	if (service == noise->service)
-		return;
+		return true;
 	forget_queries(noise);
 	noise->service = service;
-	for (size_t i = 0; service != NULL && i < service->ignore_errors.count;
-	     i++) {
+	for (size_t i = 0; i < service->ignore_errors.count; i++) {
 		struct pattern *pattern = pattern_new(
 			span_of(service->ignore_errors.items[i]), &err);
 
@@ -47,6 +60,7 @@ compile_for(struct error_noise *noise, const char *name)
 			            noise->count) = (struct noise_query){
 				pattern, pattern_matcher_new(pattern, NULL)};
 	}
+	return true;
 }
 
 /* The lines are masked whatever the query says, as a search sees them. */
@@ -73,13 +87,18 @@ matches(const struct error_noise *noise, const struct scan_hit *hit)
 }
 
 bool
+error_noise_matches(struct error_noise *noise, const struct scan_hit *hit)
+{
+	return compile_for(noise, hit->log->stem) && matches(noise, hit);
+}
+
+bool
 error_noise_covers(struct error_noise *noise, const struct log_failure *failure)
 {
-	compile_for(noise, failure->best->group->newest.log->stem);
-	for (const struct failure_part *part = failure->first;
-	     noise->count > 0 && part != NULL; part = part->next)
+	for (const struct failure_part *part = failure->first; part != NULL;
+	     part = part->next)
 		if ((part == failure->best || part->detail != DETAIL_SUMMARY) &&
-		    !matches(noise, &part->group->newest))
+		    !error_noise_matches(noise, &part->group->newest))
 			return false;
-	return noise->count > 0;
+	return true;
 }

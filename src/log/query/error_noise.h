@@ -28,4 +28,10 @@ void error_noise_free(struct error_noise *noise);
 bool error_noise_covers(struct error_noise *noise,
                         const struct log_failure *failure);
 
+/* Whether any service has ignore_errors. */
+bool error_noise_exists(struct error_noise *noise);
+
+/* Whether its service's ignore_errors match this one occurrence. */
+bool error_noise_matches(struct error_noise *noise, const struct scan_hit *hit);
+
 #endif

@@ -65,13 +65,23 @@ group_errors(const struct error_period *period, const struct log_query *query,
              struct error_groups *groups, struct error_report *report,
              struct error *err)
 {
+	auto_error_noise struct error_noise noise = {.query = query};
+	struct log_query each = *query;
+
+	/* Each occurrence has to be held against ignore_errors. */
+	each.terms.merged = !error_noise_exists(&noise);
+
 	auto_scan struct scan *scan =
-		log_set_scan(&period->stretches, query, err);
+		log_set_scan(&period->stretches, &each, err);
 	struct scan_hit oldest = {0};
 
 	for (struct scan_hit hit; scan != NULL && scan_next(scan, &hit, err);
-	     oldest = hit)
+	     oldest = hit) {
+		/* A signature has no numbers, and 404 may be noise while 500 is
+		 * not. */
+		hit.signature += error_noise_matches(&noise, &hit);
 		error_groups_add(groups, &hit);
+	}
 	if (err->code == ETIMEDOUT && oldest.log != NULL) {
 		error_clear(err);
 		report->timed_out = true;
@@ -214,7 +224,7 @@ log_query_errors(const struct log_query *query, struct error_report *report,
 	struct log_query errors = *query;
 
 	errors.terms.level = LEVEL_ERROR;
-	errors.terms.signatures = errors.terms.merged = true;
+	errors.terms.signatures = true;
 	for (int attempts = 0; !try_errors(&errors, report, err);) {
 		error_report_free(report);
 		if (!log_set_retry(&attempts, err))
