@@ -167,6 +167,8 @@ TEST(flags)
 
 TEST(values_near_a_word_for_a_secret)
 {
+	check("HMAC key (hex): «0123456789abcdef0123456789abcdef»");
+	check("GET /login 200 req=" BODY);
 	check("Unseal Key 1: «" BODY "»");
 	check("<entry key=\"api.secret\">«" BODY "»</entry>");
 	check("+ gh secret set DEPLOY --body «" BODY "»");

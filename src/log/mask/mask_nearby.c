@@ -17,15 +17,17 @@
 #define STATEMENT_MAX 400
 
 /* These hint at a key, but too weakly to count in a name. */
-static const char hints[] = "assertion bearer invite key login psk recovery "
-			    "samlresponse securestring session signature "
-			    "verifier ";
+static const char hints[] =
+	"assertion bearer invite key login psk recovery "
+	"samlresponse secretstr securestring session signature "
+	"verifier ";
 
 /* After these, a random word names something. */
-static const char labels[] =
-	"account by client commit device digest etag file fingerprint for from "
-	"hash id integrity job kid order org project public request sha span "
-	"tenant trace user ";
+static const char labels[] = "account by client commit container correlation "
+			     "device digest etag file fingerprint for from "
+			     "hash id integrity job kid order org project "
+			     "public req request sha span "
+			     "tenant trace user ";
 
 /* In a sentence, a password follows one of these. */
 static const char password_leads[] = "be by is now to was ";
@@ -145,8 +147,13 @@ shape_nearby(struct span line, struct span word)
 	struct span value = NOTHING;
 
 	if (span_ends(span_between(line.data, word.data), "[masked:") ||
-	    (kind == SECRET_NONE && !ascii_listed(last_word(word), hints)))
+	    (kind == SECRET_NONE && !(ascii_listed(word, hints) ||
+	                              ascii_listed(last_word(word), hints))))
 		return NOTHING;
+	if (ascii_listed(word, "key ") &&
+	    ascii_listed(last_word(span_between(line.data, word.data)),
+	                 SECRET_KEY_QUALIFIERS))
+		kind = SECRET_TOKEN;
 	if (kind > SECRET_AMBIGUOUS)
 		value = inserted_value(line, word);
 	if (value.len == 0)
