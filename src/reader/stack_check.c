@@ -280,6 +280,14 @@ write_ok(const struct stack_verdict *verdict, struct buf *out)
 	buf_puts(&text, ", with no current errors");
 	if (!add_stale(verdict, ". But ", &text) && status->edited_file != NULL)
 		add_reloads(verdict, &text);
+	for (size_t i = 0; i < verdict->count; i++)
+		if (json_get_bool(verdict->findings[i].row->source,
+		                  "unparsed_edit"))
+			buf_printf(
+				&text,
+				"\nBut %s does not parse .js files: a syntax "
+				"error would show only in the browser.",
+				verdict->findings[i].row->name);
 	if (!verdict->follows_edits)
 		buf_puts(&text, "\nthis runner does not follow edits, so a "
 		                "reload may still be to come");

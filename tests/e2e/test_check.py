@@ -393,3 +393,50 @@ def test_a_watcher_that_loops_on_the_logs_is_named(project, mcp):
     project.atlas("allow", "--yes")
     project.up()
     until(lambda: "tell it to ignore .logs" in (project.status()["problem"] or ""))
+
+
+def test_a_file_that_a_chatty_watcher_ignores_mends_nothing(project, mcp):
+    project.write("a.txt", "a")
+    project.write(".job.js", "require('fs').watch('.'); console.error('Error: once');")
+    command = f"{needs.node_program()} -r ./.job.js -e 'setInterval(console.log, 50, 1)'"
+    project.configure({"job": {"command": command, "ready_log": "^1$"}})
+    project.up()
+    mcp.error("atlas_check")
+    lines = len(project.log("job"))
+    until(lambda: len(project.log("job")) > lines + 1)
+    (project.root / "a.txt").unlink()
+    assert "Error: once" in mcp.error("atlas_check")
+
+
+def test_a_moved_directory_is_an_edit_and_a_builds_output_is_none(project, mcp):
+    build = "open('out.py', 'w').write('x = 1') if not bad else os.remove('out.py')\n        print("
+    project.write(".build.py", COMPILER.replace("print(", build))
+    project.write("cart.py", "good")
+    project.write("parts/a.py", "")
+    project.configure({"types": {"command": "python3 .build.py", "ready_log": "built"}})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("cart.py", "bad")
+    assert "bad is no name" in mcp.error("atlas_check")
+    (project.root / "parts").rename(project.root.parent / "parts")
+    assert mcp.error("atlas_check").startswith("not ok after the edit of parts\n")
+
+
+def test_an_edit_that_the_server_does_not_parse_is_no_plain_ok(project, mcp):
+    project.write(".bin/vite.js", SERVER)
+    project.write(".go", "")
+    command = f"{needs.node_program()} .bin/vite.js"
+    project.configure({"web": {"command": command, "port": free_port()}})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("src/a.js", "export const = ;")
+    assert "only in the browser" in mcp.text("atlas_check")
+    project.write("src/b.ts", "")
+    assert "browser" not in mcp.text("atlas_check")
+
+
+def test_noise_hides_no_error_that_differs_in_a_number(project, mcp):
+    lines = "for n in 404 500 404; do echo ERROR upstream gave $n; done"
+    project.configure({"api": quick(lines, ignore_errors=["404"])})
+    project.up()
+    assert "gave 500" in mcp.error("atlas_check")

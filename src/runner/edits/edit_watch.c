@@ -148,21 +148,29 @@ enqueue(struct edit_watch *watch, struct source_dir dir)
 	callback_after(&watch->walk, 0);
 }
 
-static void
-enqueue_child(struct edit_watch *watch, const struct source_dir *parent,
-              const char *name, bool is_new)
+static bool
+is_followed(const struct source_dir *parent, const char *name)
 {
 	auto_free char *path = xasprintf("%s/%s", parent->path, name);
 	bool ignored = false;
 
 	if (name[0] == '.' || strcmp(name, "node_modules") == 0 ||
 	    strcmp(name, "__pycache__") == 0)
-		return;
+		return false;
 	apply_ignores(parent->ignores, path, &ignored);
-	if (!ignored)
-		enqueue(watch, (struct source_dir){.path = steal(&path),
-		                                   .ignores = parent->ignores,
-		                                   .is_new = is_new});
+	return !ignored;
+}
+
+static void
+enqueue_child(struct edit_watch *watch, const struct source_dir *parent,
+              const char *name, bool is_new)
+{
+	if (is_followed(parent, name))
+		enqueue(watch,
+		        (struct source_dir){
+				.path = xasprintf("%s/%s", parent->path, name),
+				.ignores = parent->ignores,
+				.is_new = is_new});
 }
 
 static void
@@ -263,6 +271,9 @@ handle(struct edit_watch *watch, const struct inotify_event *event)
 	} else if (dir != NULL && (event->mask & IN_ISDIR)) {
 		if (event->mask & (IN_CREATE | IN_MOVED_TO))
 			enqueue_child(watch, dir, event->name, true);
+		else if ((event->mask & IN_MOVED_FROM) &&
+		         is_followed(dir, event->name))
+			note_edit(watch, dir->path, event->name);
 	} else if (dir != NULL && event->len > 0 &&
 	           !(event->mask & IN_CREATE)) {
 		note_edit(watch, dir->path, event->name);

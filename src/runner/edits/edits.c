@@ -10,9 +10,34 @@
 /* Edits are one series until a check, or a pause this long. */
 #define SERIES_GAP_MS 30000
 
+/*
+ * inotify does not say who wrote, but /proc says who has written as much. A
+ * build's output stays one while services react, even as it is deleted.
+ */
+static bool
+is_written_by_service(struct runner *runner, const struct file_edit *edit)
+{
+	uint64_t hash = span_hash(span_of(edit->path));
+	uint64_t *known =
+		&runner->edits.outputs[hash % ARRAY_LEN(runner->edits.outputs)];
+	bool derived = false;
+
+	for (size_t i = 0; i < runner->service_count; i++) {
+		const struct tracker *tracker = &runner->services[i]->tracker;
+		bool builds = tracker->state.episode.begun_ms != 0;
+
+		derived |= (*known == hash &&
+		            (builds || tracker->state.hold_until_ms != 0)) ||
+		           (tracker_has_written(tracker, &edit->file) &&
+		            (builds || language_of_file(edit->path) == 0));
+	}
+	if (derived || *known == hash)
+		*known = derived ? hash : 0;
+	return derived;
+}
+
 static struct file_edit
-examine(const struct runner *runner, const char *path, uint64_t built,
-        uint64_t written)
+examine(struct runner *runner, const char *path)
 {
 	struct file_edit edit = {.path = path};
 	auto_free char *dir =
@@ -34,15 +59,8 @@ examine(const struct runner *runner, const char *path, uint64_t built,
 		    path_within(path, tracker->dir))
 			name = path + strlen(tracker->dir) + 1;
 	}
-
-	/* inotify does not say who wrote, but /proc says who has written as
-	 * much. */
-	uint64_t size = (uint64_t)edit.file.st_size;
-
 	edit.derived =
-		source_is_output(name) ||
-		(size > 0 &&
-	         size <= (language_of_file(path) != 0 ? built : written));
+		source_is_output(name) || is_written_by_service(runner, &edit);
 	return edit;
 }
 
@@ -52,24 +70,21 @@ on_edited(void *context, char *const *paths, size_t count, int64_t at_ms)
 	struct runner *runner = context;
 	struct edits *edits = &runner->edits;
 	struct file_edit files[EDITS_MAX];
-	uint64_t built = 0, written = 0;
 
-	for (size_t i = 0; i < runner->service_count; i++) {
-		struct tracker *tracker = &runner->services[i]->tracker;
-		uint64_t bytes = tracker_look(tracker);
-
-		written = MAX(written, bytes);
-		built = MAX(built,
-		            tracker->state.episode.begun_ms != 0 ? bytes : 0);
-	}
+	for (size_t i = 0; i < runner->service_count; i++)
+		tracker_look(&runner->services[i]->tracker);
 	for (size_t i = 0; i < count; i++) {
 		if (dotenv_is_usual(paths[i]))
 			runtime_notify(&runner->runtime,
 			               (struct notice){.kind = NOTICE_ENV_FILE,
 			                               .text = paths[i]});
-		files[i] = examine(runner, paths[i], built, written);
+		files[i] = examine(runner, paths[i]);
 		if (files[i].derived)
 			continue;
+		for (size_t j = 0; edits->last_ms <= edits->checked_ms &&
+		                   j < runner->service_count;
+		     j++)
+			runner->services[j]->tracker.unparsed = false;
 		if (edits->last_ms <= edits->checked_ms ||
 		    at_ms - edits->last_ms > SERIES_GAP_MS)
 			edits->begun_us =

@@ -14,6 +14,7 @@ struct edits {
 	int64_t begun_us;
 	int64_t last_ms;
 	char *file;
+	uint64_t outputs[64]; /* hashes of paths that builds have written */
 };
 
 void edits_begin(struct runner *runner);

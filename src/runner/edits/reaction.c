@@ -114,9 +114,11 @@ reaction_edited(struct reaction_state *reaction, struct reaction_edit edit,
 		edit.is_its_code |= reaction->edit.is_its_code;
 		edit.is_loaded |= reaction->edit.is_loaded;
 		edit.is_data &= reaction->edit.is_data;
+		edit.needs_work &= reaction->edit.needs_work;
 		edit.on_request |= reaction->edit.on_request;
 	} else {
 		reaction->read_bytes = 0;
+		reaction->worked = false;
 		reaction->overlapped = false;
 	}
 	reaction->hold_until_ms = MAX(
@@ -144,7 +146,7 @@ reaction_is_talkative(const struct reaction_state *reaction, int64_t output_ms,
 {
 	const struct episode *episode = &reaction->episode;
 
-	if (reaction->latency_ms > 0 || now_ms - output_ms >= TALK_MS)
+	if (now_ms - output_ms >= TALK_MS)
 		return false;
 	if (episode->begun_ms == 0)
 		return output_ms > reaction->settled_ms;
@@ -225,8 +227,8 @@ shows_reload(const struct reaction_turn *turn)
 	    (edit->reach == REACH_NOTIFIED || has_read_the_edit(turn) ||
 	     reaction->dead))
 		return true;
-	return !edit->is_data && turn->signs->output_ms >= edit->at_ms &&
-	       has_read_the_edit(turn);
+	return !edit->is_data && (!edit->needs_work || reaction->worked) &&
+	       turn->signs->output_ms >= edit->at_ms && has_read_the_edit(turn);
 }
 
 static void
@@ -318,6 +320,7 @@ expect(struct reaction_turn *turn)
 		return;
 	/* A slow build may print nothing until it is done. */
 	reaction->edit_work_us = MAX(0, reaction->edit_work_us + turn->work_us);
+	reaction->worked |= reaction->edit_work_us > QUIET_WORK_US;
 	if (edit->at_ms != 0 && now - edit->at_ms < reaction->patience_ms &&
 	    edit->reach >= REACH_POLLED &&
 	    (reaction->edit_work_us > QUIET_WORK_US ||

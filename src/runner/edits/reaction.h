@@ -28,9 +28,10 @@ struct reaction_edit {
 	enum edit_reach reach;
 	bool is_its_code; /* without a reload, the service is out of date */
 	bool is_loaded;   /* the same, even if the service has a watcher */
-	bool is_data;   /* it may read the file, and log that, without reloading
-	                 */
-	bool elsewhere; /* its program is not in its tree */
+	bool is_data; /* it may read the file, and log that, without reloading
+	               */
+	bool needs_work; /* output shows a reload only with processor use */
+	bool elsewhere;  /* its program is not in its tree */
 	bool on_request; /* it may compile the file when it is next asked */
 	bool requested;  /* the probe asks for this very file */
 };
@@ -103,6 +104,7 @@ struct reaction_state {
 	int64_t hold_until_ms; /* those who wait do so until then */
 	uint64_t read_bytes;   /* since the edit, as the next two */
 	int64_t edit_work_us;
+	bool worked; /* for longer than a moment */
 	bool nudged;
 	bool overlapped; /* it came during an episode */
 	bool stale;

@@ -305,14 +305,34 @@ schedule(struct tracker *tracker, int64_t pause_ms)
 		callback_cancel(&tracker->timer);
 }
 
-uint64_t
+void
 tracker_look(struct tracker *tracker)
 {
+	int64_t from_ms = tracker->activity.sampled_ms;
+	uint64_t before = tracker->seen.written_bytes;
+
 	if (tracker->following && tracker->owner.job->keeper != 0)
 		activity_sample(&tracker->activity, tracker->owner.job->keeper,
 		                tracker->runtime->project->root,
 		                &tracker->seen);
-	return tracker->seen.written_bytes;
+	if (tracker->seen.written_bytes > before)
+		tracker->last_write = (typeof(tracker->last_write)){
+			tracker->seen.written_bytes, from_ms,
+			clock_steady_ms()};
+}
+
+/* A step may have seen the write before the file was closed. */
+bool
+tracker_has_written(const struct tracker *tracker, const struct stat *file)
+{
+	uint64_t size = (uint64_t)file->st_size;
+	int64_t at_ms = steady_ms_of(us_of(file->st_mtim));
+
+	return size > 0 &&
+	       (size <= tracker->seen.written_bytes ||
+	        (size <= tracker->last_write.bytes &&
+	         at_ms <= tracker->last_write.to_ms &&
+	         at_ms + ACTIVITY_TICK_MS >= tracker->last_write.from_ms));
 }
 
 /*
@@ -673,11 +693,14 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
 	                tracker->state.probed_by != PROBED_BY_NOTHING);
 
 	/* Something else may have read the file, as git and linters do. */
-	edit.is_data |=
-		edit.reach != REACH_NOTIFIED && !edit.elsewhere &&
-		!context->reloads_on_request &&
-		((inside == NULL && !shared) ||
-	         reaction_is_talkative(&tracker->state, output_ms, at_ms));
+	bool talks = !edit.elsewhere && !context->reloads_on_request &&
+	             reaction_is_talkative(&tracker->state, output_ms, at_ms);
+
+	edit.is_data |= edit.reach != REACH_NOTIFIED &&
+	                ((inside == NULL && !shared) ||
+	                 (talks && tracker->state.latency_ms == 0));
+	edit.needs_work = talks && language_of_file(file->path) == 0;
+	edit.is_data |= edit.needs_work && edit.size == 0;
 
 	bool served = inside != NULL || (edit.reach == REACH_NOTIFIED &&
 	                                 (shared || server == SERVER_VITE));
@@ -690,6 +713,10 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
 			: NULL;
 
 	edit.requested = url != NULL;
+	tracker->unparsed |= edit.requested && server == SERVER_VITE &&
+	                     file->file.st_ino != 0 &&
+	                     (span_ends(span_of(url), ".js") ||
+	                      span_ends(span_of(url), ".mjs"));
 	edit.on_request = tracker->state.probed_by == PROBED_BY_ANSWER &&
 	                  (edit.reach == REACH_NOTIFIED ||
 	                   (context->reloads_on_request && inside != NULL));

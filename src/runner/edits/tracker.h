@@ -30,6 +30,10 @@ struct tracker {
 	struct reaction_state state;
 	struct activity activity;
 	struct activity_change seen; /* since the last step */
+	struct {
+		uint64_t bytes;
+		int64_t from_ms, to_ms;
+	} last_write; /* the last look that found any */
 	struct callback timer;
 	bool following; /* a copy of the service is wanted, and runs */
 	bool stepping;  /* it is counted in runtime->stepping */
@@ -53,6 +57,8 @@ struct tracker {
 	unsigned
 		unasked_restarts; /* by its watcher, with no edit before them */
 	bool watches_logs;
+	bool unparsed; /* its server passes the last edit on without parsing it
+	                */
 	int64_t parted_ms, parted_us; /* one moment, on both clocks */
 
 	struct check fetch;
@@ -87,8 +93,13 @@ void tracker_probed(struct tracker *tracker, enum check_result result);
 /* Call each second. */
 void tracker_tick(struct tracker *tracker);
 
-/* Call first when files change. It gives the bytes just written to a disk. */
-uint64_t tracker_look(struct tracker *tracker);
+/* Call first when files change. */
+void tracker_look(struct tracker *tracker);
+
+/* Whether it wrote as much to a disk at the time that the file changed. */
+bool tracker_has_written(const struct tracker *tracker,
+                         const struct stat *file);
+
 void tracker_edited(struct tracker *tracker, const struct file_edit *edits,
                     size_t count, int64_t at_ms);
 
