@@ -12,7 +12,7 @@ from peers import dekit
 from setting import Setting
 
 # Each start is counted, so that a reply about the old copy cannot pass.
-COUNTED = "echo >> starts; echo up; exec sleep 600"
+COUNTED = "echo >> starts.log; echo up; exec sleep 600"
 RESTARTS = 41
 
 # It says when it has come up, or is about to crash.
@@ -32,9 +32,9 @@ def restart(setting: Setting) -> Iterator[Row]:
 
     def counted(root: Path, *command: str | Path) -> float:
         time.sleep(0.02)  # for whatever the last contender does after its reply
-        before = (root / "starts").stat().st_size
+        before = (root / "starts.log").stat().st_size
         seconds = time_command(*command, stderr=subprocess.STDOUT)[0]
-        expect((root / "starts").stat().st_size == before + 1, f"{command} started nothing")
+        expect((root / "starts.log").stat().st_size == before + 1, f"{command} started nothing")
         return seconds
 
     with (
