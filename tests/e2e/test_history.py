@@ -255,6 +255,7 @@ def test_runs_reach_back(project, mcp):
 
 
 def test_exclude_and_where(project, mcp):
+    project.configure({})
     lines = [
         '{"level":"info","status":200,"req":{"id":"abc"},"path":"/health"}',
         '{"level":"error","status":503,"req":{"id":"abc"},"msg":"upstream down"}',
