@@ -420,7 +420,6 @@ service_define(struct service *service, struct config_revision *revision,
                const struct service_config *config, struct watcher *watcher)
 {
 	auto_revision struct config_revision *old = service->revision;
-	auto_error struct error err = {0};
 
 	service->revision = revision_hold(revision);
 	service->config = service->life.config = config;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
-#define CLEANUP(function) __attribute__((cleanup(function)))
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
 #define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
 
 #define auto_free CLEANUP(cleanup_free)

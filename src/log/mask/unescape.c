@@ -49,8 +49,8 @@ decode_numeric(struct span text, struct escape_scan *scan)
 		       ascii_is(ascii_at(rest, len), digit);
 		     len++)
 			point = point * numeric[i].base +
-			        (rest.data[len] & 15U) +
-			        (rest.data[len] > '9' ? 9 : 0);
+			        ((unsigned char)rest.data[len] & 15U) +
+			        (rest.data[len] > '9' ? 9U : 0U);
 		rest = span_skip(rest, len);
 		if (len < numeric[i].least ||
 		    !span_starts(rest, numeric[i].end))
