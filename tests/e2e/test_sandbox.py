@@ -62,7 +62,7 @@ def run_on(injection, project, *args, text=""):
     env = os.environ | {"HOME": str(project.root), "CODEX_HOME": "", "CLAUDE_CONFIG_DIR": ""}
     command = [*strace, ATLAS, *args]
     return subprocess.run(
-        command, cwd=project.root, env=env, input=text, capture_output=True, text=True
+        command, cwd=project.root, env=env, input=text, capture_output=True, text=True, timeout=100
     )
 
 

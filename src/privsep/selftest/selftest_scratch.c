@@ -23,7 +23,7 @@ listen_on(void *address, socklen_t len)
 	auto_close int fd =
 		socket(any->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-	if (fd < 0 || bind(fd, any, len) < 0 || listen(fd, 16) < 0 ||
+	if (fd < 0 || bind(fd, any, len) < 0 || listen(fd, SOMAXCONN) < 0 ||
 	    getsockname(fd, any, &len) < 0)
 		return -1;
 	return steal_fd(&fd);
