@@ -309,7 +309,7 @@ decode_profiles(struct decoder *d, struct value value)
 		return;
 	config->profile_count = value.node->count;
 	new_array(d, config->profiles, config->profile_count);
-	for (size_t i = 0; i < config->profile_count; i++) {
+	for (size_t i = 0; i < value.node->count; i++) {
 		struct value item = child(d, value, i);
 
 		config->profiles[i].name = item.place->key;

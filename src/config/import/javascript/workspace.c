@@ -33,11 +33,10 @@ workspace_read(struct draft *draft, const struct package *root)
 		const struct package *member =
 			package_read(draft, dirs.items[i]);
 
-		if (member != NULL)
-			/* NOLINTNEXTLINE(bugprone-sizeof-expression): of
-			 * pointers. */
-			*array_push(workspace.members, workspace.member_count) =
-				member;
+		if (member == NULL)
+			continue;
+		/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
+		*array_push(workspace.members, workspace.member_count) = member;
 	}
 	return workspace;
 }
