@@ -1,3 +1,7 @@
+import hashlib
+import os
+import shutil
+
 import pytest
 from client import Client
 from harness import ATLAS, Project
@@ -9,6 +13,16 @@ from other_runner import OtherRunner
 def state_home(tmp_path_factory, monkeypatch):
     """Approvals and tokens stay out of the real home."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(autouse=True)
+def no_private_dirs_left(tmp_path):
+    """A stack's own /tmp outlasts a runner that is killed, and keeps a service's files."""
+    yield
+    for root in {tmp_path / "shop", *tmp_path.glob("*"), *tmp_path.glob("*/*")}:
+        name = hashlib.sha256(bytes(root)).hexdigest()[:16]
+        for parent in ("/tmp", "/dev/shm"):
+            shutil.rmtree(f"{parent}/atlas-{os.geteuid()}/{name}", ignore_errors=True)
 
 
 @pytest.fixture
