@@ -188,6 +188,9 @@ def test_slow_clients_are_dropped(listen, tmp_path):
     web = listen(address=f"unix:{tmp_path}/s")
     patient = web.begin()
     response_on(patient).result()
+    # Once the reader has answered, its channel is among the descriptors.
+    patient.sendall(web.encode(message("tools/call", name="atlas_status")))
+    response_on(patient).result()
     before = len(descriptors(web.pid))
     silent, head = web.connect(), web.connect()
     head.sendall(b"POST /mcp HTTP/1.1\r\nX: ")

@@ -232,7 +232,8 @@ def test_the_project_can_be_deleted_under_its_stack(project):
 import os, shutil, sys, time
 root = os.open(sys.argv[1], os.O_RDONLY)
 names = [name for name in os.listdir(root) if name != ".logs"]
-shutil.rmtree(".logs", dir_fd=root)
+while ".logs" in os.listdir(root):  # a file may be saved there just then
+    shutil.rmtree(".logs", dir_fd=root, ignore_errors=True)
 end = time.monotonic() + 1.5
 while time.monotonic() < end:
     pass
