@@ -56,6 +56,7 @@ def test_dev_stack(listen, other, tmp_path, revision, scenario):
     conform(listen("--no-auth"), revision, scenario, tmp_path)
 
 
+@pytest.mark.long  # the same front as above serves it
 @pytest.mark.parametrize(("revision", "scenario"), cases(SCENARIOS))
 def test_engine(listen, tmp_path, revision, scenario):
     with StandIn() as engine:
