@@ -318,6 +318,7 @@ TEST(output_of_common_tools)
 	check("PRIVATE-TOKEN: «Qc3gitlab012345»");
 	check("Ocp-Apim-Subscription-Key: «Qc4apim0123456789»");
 	check("stripeKey: '«Qc5stripe0123456789»'");
+	check("stripeKey=«k8Zq2LmX9w» sortKey=k8Zq2LmX9w");
 	check("{\"accessKeyId\":\"x\",\"secretAccessKey\":\"«Qc6aws0123»\","
 	      "\"sessionToken\":\"«Qc7tok0123»\"}");
 	check("const secret = process.env.JWT_SECRET || '«Qc8fallback»';");

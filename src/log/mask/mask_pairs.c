@@ -7,6 +7,7 @@
 #define BEARER_MIN 8
 #define GENERATED_MIN 16
 #define RANDOM_MIN 12
+#define NAMED_RANDOM_MIN 8 /* after a name such as stripeKey */
 #define SCHEME_MAX 20
 
 /* How much of a line decides on one name, so that a line takes linear time. */
@@ -412,7 +413,7 @@ introduces_secret(const struct named_value *pair)
 		return false;
 	if (pair->kind == SECRET_IF_RANDOM)
 		return pair->separator != SEPARATOR_SPACE &&
-		       starts_random(rest, RANDOM_MIN) &&
+		       starts_random(rest, NAMED_RANDOM_MIN) &&
 		       ascii_find(value_of(nearby(rest)), "/") == NULL;
 	switch (pair->separator) {
 	case SEPARATOR_NONE:
