@@ -124,6 +124,8 @@ def test_a_kill_for_lack_of_memory_is_named(project, mcp):
     project.write("go", "")
     assert project.reach("big", "failed")["last_crash"]["oom"]
     assert "(SIGKILL), killed by the kernel: out of memory" in sections(mcp, service="big")[0]
+    # Its runner is in another mount namespace, and outlasts the fixture.
+    os.kill(project.status()["pid"], signal.SIGTERM)
 
 
 def test_an_error_is_no_excuse_for_a_later_exit(project, mcp):
