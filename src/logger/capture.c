@@ -364,7 +364,8 @@ flush_stream(struct capture_stream *stream, bool ended)
 {
 	size_t most = is_file(stream) ? FLUSH_FILE_BYTES : FLUSH_BYTES;
 
-	for (size_t done = 0; done < most && read_stream(stream);)
+	for (size_t done = 0; done < most && stream->capture->set->may_read() &&
+	                      read_stream(stream);)
 		done += CHUNK_BYTES;
 	if (ended || idle_ms(stream) == ASSEMBLE_IDLE_MS)
 		finish_line(stream, assemble_settle);
