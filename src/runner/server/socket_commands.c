@@ -174,9 +174,15 @@ send_input(struct runner *runner, const struct socket_request *request,
            struct error *err)
 {
 	struct job *job = find_job(runner, request->target, err);
+	const struct action *action = find_action(runner, request->target);
 
 	if (job == NULL)
 		return NULL;
+	/* Its terminal stays open for a moment after it has ended. */
+	if (action != NULL && !action_busy(action)) {
+		error_set(err, "'%s' is not running", action->name);
+		return NULL;
+	}
 	output_drain(&job->output);
 
 	int64_t now_us = clock_wall_us();
