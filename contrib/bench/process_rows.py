@@ -48,6 +48,7 @@ def start(setting: Setting) -> Iterator[Row]:
     with stack(root):
         status = (root / ".logs/.tui-status.json").read_text()
     # No runner, since it would share its pages with the server and so flatter it.
+    (root / ".logs/.tui.lock").unlink()  # Without it, the pid says that a runner lives.
     alive = json.loads(status) | {"pid": os.getpid()}
     (root / ".logs/.tui-status.json").write_text(json.dumps(alive))
 

@@ -59,6 +59,9 @@ program_reach(const struct program *program, struct reach *reach)
 	           ACCESS_READ | ACCESS_EXECUTE);
 	reach_path(reach, "/etc/ld.so.cache", ACCESS_READ);
 	dl_iterate_phdr(reach_library, reach);
+#ifdef POLICY_INSTRUMENTED
+	reach_path(reach, "/proc", ACCESS_READ); /* to find its own stack */
+#endif
 }
 
 pid_t

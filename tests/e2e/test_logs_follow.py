@@ -65,6 +65,7 @@ def test_an_unfinished_line_waits_for_its_end(project, mcp):
 
 
 def test_no_repeat_and_no_gap_through_rotations_and_small_replies(project, mcp):
+    project.configure({})
     chance = random.Random(1)
     written = {"a": 0, "b": 0}
     seen = []
@@ -134,6 +135,7 @@ def test_until_waits_for_a_new_line(project, mcp):
 
 
 def test_a_match_is_shown_behind_any_backlog(project, mcp):
+    project.configure({})
     follower = Follower(mcp)
     append(project, "api", *["noise"] * 9000, "ready", "later")
     assert follower.read(until="ready")[-1] == "ready"
@@ -143,6 +145,7 @@ def test_a_match_is_shown_behind_any_backlog(project, mcp):
 
 
 def test_a_match_in_the_previous_log_leaves_the_rest_of_it(project, mcp):
+    project.configure({})
     follower = Follower(mcp)
     append(project, "api", "ready", "dying")
     rotate(project, "api")

@@ -202,5 +202,5 @@ def test_a_strangers_link_to_logs_is_not_followed(project, mcp, theirs):
 @as_root
 def test_a_strangers_socket_is_not_used(project, mcp, other):
     os.chown(project.logs / "atlas.sock", 54321, 54321)
-    assert "not running" in mcp.error("atlas_stop_service", service="api")
+    assert "not a socket of this user's" in mcp.error("atlas_stop_service", service="api")
     assert other.requests == []

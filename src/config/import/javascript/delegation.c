@@ -95,7 +95,8 @@ static void
 take_wrappers(struct word_cursor *words, struct delegation *delegation)
 {
 	words->at += is_at(words, 0, "cross-env env ");
-	for (; text_has(*words->at, "\\A[A-Za-z_]\\w*="); words->at++)
+	for (; *words->at != NULL && text_has(*words->at, "\\A[A-Za-z_]\\w*=");
+	     words->at++)
 		json_object_setn_new(
 			delegation->env, *words->at, strcspn(*words->at, "="),
 			draft_literal(strchr(*words->at, '=') + 1));
