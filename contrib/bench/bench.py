@@ -39,6 +39,7 @@ GROUPS: dict[str, Callable[[Setting], Iterator[Row]]] = {
         "/^.{0,20}$/",
         r"/[a-z]+\d[a-z]+\s\W/",
     ),
+    "floor": log_rows.floor,
     "no-index": log_rows.unindexed,
     "tail": log_rows.tail,
     "errors": log_rows.errors,

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -81,6 +82,25 @@ def ids(setting: Setting) -> Iterator[Row]:
         lines = setting.output.lines[service]
         found = (re.search(key, line) for line in lines[len(lines) // 3 :])
         yield search(setting.large, "Search for an id", next(filter(None, found))[1], 10)
+
+
+def floor(setting: Setting) -> Iterator[Row]:
+    """What a first search costs that is not the search."""
+    corpus = setting.large
+
+    def after_a_pause() -> float:
+        with stdio(corpus.root) as client:
+            time.sleep(0.1)
+            return client.call("atlas_logs_search", query="EADDRINUSE").seconds
+
+    empty, paused, theirs = alternate(
+        ROUNDS,
+        partial(first_call, corpus.root, "atlas_config", set()),
+        after_a_pause,
+        lambda: ripgrep("EADDRINUSE", corpus.paths())[0],
+    )
+    yield Row("A first call that reads no log: `atlas_config`", empty)
+    yield Row("Search 0.1 s after the handshake: `EADDRINUSE`", paused, "`rg -in`", theirs)
 
 
 def unindexed(setting: Setting) -> Iterator[Row]:
