@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/base/path.h"
+#include "atlas/privsep/policy.h"
 
 #include <fcntl.h>
 #include <libgen.h>

@@ -1,12 +1,16 @@
 import hashlib
 import os
 import shutil
+import signal
 
 import pytest
 from client import Client
 from harness import ATLAS, Project
 from listener import Listener
 from other_runner import OtherRunner
+
+# A shell's background job ignores it, and so would all that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

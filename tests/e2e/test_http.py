@@ -237,7 +237,7 @@ def test_confirmation_needs_no_session(listen, other):
 
 
 def test_a_dead_worker_costs_no_restart(web, other):
-    os.kill(named(web.pid, "atlas-reader"), signal.SIGKILL)
+    os.kill(until(lambda: named(web.pid, "atlas-reader")), signal.SIGKILL)
     until(lambda: not web.post(tool_call("atlas_status")).result()["isError"])
 
 
