@@ -10,7 +10,7 @@ LDADD = $(replay_library) libatlas.a $(CORE_LIBS)
 
 bin_PROGRAMS = atlas
 pkglibexec_PROGRAMS = atlas-compose atlas-dashboard atlas-keeper atlas-probe \
-	atlas-ssh
+	atlas-reader atlas-ssh
 if HAVE_ENGINE
 pkglibexec_PROGRAMS += atlas-engine
 endif
@@ -72,6 +72,8 @@ atlas_keeper_SOURCES = src/libexec/keeper_main.c
 atlas_probe_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CFLAGS)
 atlas_probe_LDADD = $(CURL_LIBS)
 atlas_probe_SOURCES = src/libexec/probe_main.c
+
+atlas_reader_SOURCES = src/libexec/reader_main.c
 
 atlas_ssh_LDADD = libatlas.a
 atlas_ssh_SOURCES = src/libexec/ssh_main.c
@@ -299,6 +301,7 @@ libatlas_a_SOURCES = \
 	src/logger/subscribers.c \
 	src/privsep/broker.c \
 	src/privsep/channel.c \
+	src/privsep/grants.c \
 	src/privsep/landlock.c \
 	src/privsep/logger_protocol.c \
 	src/privsep/message.c \

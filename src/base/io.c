@@ -49,53 +49,55 @@ io_write_all(int fd, struct span bytes)
 	return true;
 }
 
-/* Older gVisor refuses a range that ends past INT_MAX. */
 union rights {
 	struct cmsghdr header;
-	char bytes[CMSG_SPACE(sizeof(int))];
+	char bytes[CMSG_SPACE(IO_FDS_MAX * sizeof(int))];
 };
 
 ssize_t
-io_send_fd(int socket, struct span bytes, int fd)
+io_send_fds(int socket, struct span bytes, const int *fds, size_t count)
 {
 	struct iovec data = {(char *)bytes.data, bytes.len};
 	union rights control = {.bytes = {0}};
-	struct msghdr message = {.msg_iov = &data,
-	                         .msg_iovlen = 1,
-	                         .msg_control = &control,
-	                         .msg_controllen = sizeof(control)};
+	struct msghdr message = {
+		.msg_iov = &data,
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen =
+			count > 0 ? CMSG_SPACE(count * sizeof(*fds)) : 0};
 
 	control.header.cmsg_level = SOL_SOCKET;
 	control.header.cmsg_type = SCM_RIGHTS;
-	control.header.cmsg_len = CMSG_LEN(sizeof(fd));
-	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+	control.header.cmsg_len = CMSG_LEN(count * sizeof(*fds));
+	memcpy(CMSG_DATA(&control.header), fds, count * sizeof(*fds));
 	return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 ssize_t
-io_receive_fd(int socket, void *bytes, size_t size, int *fd)
+io_receive_fds(int socket, void *bytes, size_t size, int *fds, size_t room)
 {
 	struct iovec data = {bytes, size};
 	union rights control = {.bytes = {0}};
 	struct msghdr message = {
 		.msg_iov = &data,
 		.msg_iovlen = 1,
-		.msg_control = fd != NULL ? &control : NULL,
-		.msg_controllen = fd != NULL ? CMSG_LEN(sizeof(*fd)) : 0};
+		.msg_control = room > 0 ? &control : NULL,
+		.msg_controllen = room > 0 ? CMSG_LEN(room * sizeof(*fds)) : 0};
 	ssize_t len =
 		TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
 
-	if (len > 0 && fd != NULL &&
-	    message.msg_controllen == CMSG_LEN(sizeof(*fd)) &&
+	if (len > 0 && message.msg_controllen > CMSG_LEN(0) &&
 	    control.header.cmsg_type == SCM_RIGHTS)
-		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
-	/* With a place for it, MSG_CTRUNC means no descriptor was free. */
+		memcpy(fds, CMSG_DATA(&control.header),
+		       control.header.cmsg_len - CMSG_LEN(0));
+	/* With room for them, MSG_CTRUNC means no descriptor was free. */
 	return (message.msg_flags &
-	        (MSG_TRUNC | (fd == NULL ? MSG_CTRUNC : 0))) == 0
+	        (MSG_TRUNC | (room == 0 ? MSG_CTRUNC : 0))) == 0
 	               ? len
 	               : -1;
 }
 
+/* Older gVisor refuses a range that ends past INT_MAX. */
 void
 io_close_others(const int *keep, size_t count)
 {

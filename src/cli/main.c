@@ -4,7 +4,6 @@
 #include "atlas/engine/engine.h"
 #include "atlas/logger/logger.h"
 #include "atlas/privsep/logger_protocol.h"
-#include "atlas/reader/reader.h"
 #include "atlas/runner/requester.h"
 #include "cli/commands.h"
 #include "cli/complete.h"
@@ -25,8 +24,9 @@ static const struct {
 	const char *name;
 	void (*main)(void);
 } programs[] = {
-	{"atlas-reader", reader_main},    {"atlas-control", control_main},
-	{RESOLVER_NAME, resolver_main},   {LOGGER_NAME, logger_main},
+	{"atlas-control", control_main},
+	{RESOLVER_NAME, resolver_main},
+	{LOGGER_NAME, logger_main},
 	{REQUESTER_NAME, requester_main},
 };
 

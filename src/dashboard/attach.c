@@ -47,8 +47,8 @@ receive_reply(struct attach_session *session, struct error *err)
 			return error_set(err, WIRE_TIMED_OUT);
 
 		/* A read stops after the bytes that came with a descriptor. */
-		ssize_t count = io_receive_fd(runner.fd, buf_room(&line, 4096),
-		                              4096, &fd);
+		ssize_t count = io_receive_fds(runner.fd, buf_room(&line, 4096),
+		                               4096, &fd, 1);
 		if (count <= 0)
 			return error_set(err,
 			                 PROGRAM " dev closed the connection");

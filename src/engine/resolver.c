@@ -110,14 +110,8 @@ resolver_start(const char *host, struct error *err)
 	if (!program_open(&program, NULL, span_of(host), err))
 		return false;
 
-	pid_t pid = packet_pair(&requests, &theirs)
-	                    ? program_fork(RESOLVER_NAME)
-	                    : -1;
-	if (pid == 0) {
-		program_exec(&program, RESOLVER_NAME, theirs, -1);
-		fatal("cannot run " RESOLVER_NAME ": %s", strerror(errno));
-	}
-	if (pid < 0)
+	if (!packet_pair(&requests, &theirs) ||
+	    program_spawn(&program, RESOLVER_NAME, theirs, -1) < 0)
 		return error_sys(err, "cannot start " RESOLVER_NAME);
 	close(program.executable);
 	close(program.settings);

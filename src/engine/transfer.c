@@ -6,7 +6,7 @@
 #include "engine/transfer.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/budget.h"
-#include "atlas/privsep/broker.h"
+#include "atlas/privsep/grants.h"
 #include "atlas/privsep/packet.h"
 #include "engine/dial.h"
 #include "engine/multi.h"

@@ -2,13 +2,13 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
+#include "atlas/privsep/grants.h"
 #include "atlas/privsep/packet.h"
 #include "atlas/privsep/program.h"
 #include "atlas/privsep/worker.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -68,20 +68,20 @@ back_off(const struct broker *broker)
 	return true;
 }
 
-static _Noreturn void
-become_worker(const struct broker *broker, const char *name, int channel,
-              int requests)
+static pid_t
+spawn_worker(const struct broker *broker, int channel, int requests)
 {
-	struct error err = {0};
+	auto_free char *name = xasprintf("atlas-%s", broker->role->name);
 
-	if (broker->role->run != NULL) {
-		io_close_others((int[]){channel, requests}, 2);
-		broker->role->run(broker->role, channel, requests);
-	} else {
-		program_exec(&broker->program, name, channel, requests);
-		error_sys(&err, "cannot run %s", name);
-		worker_refuse(err.text);
-	}
+	if (broker->role->run == NULL)
+		return program_spawn(&broker->program, name, channel, requests);
+
+	pid_t pid = program_fork(name);
+
+	if (pid != 0)
+		return pid;
+	io_close_others((int[]){channel, requests}, 2);
+	broker->role->run(broker->role, channel, requests);
 	_exit(EXIT_FAILURE);
 }
 
@@ -89,7 +89,6 @@ become_worker(const struct broker *broker, const char *name, int channel,
 static int
 start_worker(struct broker *broker)
 {
-	auto_free char *name = xasprintf("atlas-%s", broker->role->name);
 	int pair[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
@@ -97,12 +96,12 @@ start_worker(struct broker *broker)
 
 	auto_close int front = pair[0], channel = pair[1];
 	auto_close int ours = -1, requests = -1;
-	pid_t pid = packet_pair(&ours, &requests) ? program_fork(name) : -1;
+	pid_t pid = packet_pair(&ours, &requests)
+	                    ? spawn_worker(broker, channel, requests)
+	                    : -1;
 
 	if (pid < 0)
 		return -1;
-	if (pid == 0)
-		become_worker(broker, name, channel, requests);
 	broker->worker_pid = pid;
 	broker->worker = steal_fd(&ours);
 	broker->started_ms = clock_steady_ms();
@@ -136,33 +135,6 @@ answer_front(struct broker *broker)
 	return packet_send(broker->front, reply);
 }
 
-static bool
-answer_worker(struct broker *broker)
-{
-	struct packet request;
-	const struct message *asked = &request.message;
-
-	if (!packet_receive(broker->worker, &request, NULL) ||
-	    asked->type != MSG_OPEN ||
-	    strlen(asked->body.data) != asked->body.len)
-		return false;
-
-	auto_error struct error err = {0};
-	struct file_info info = {0};
-	auto_close int fd = broker->role->grant(broker->role, asked->id,
-	                                        asked->body.data, &info, &err);
-	if (fd < 0)
-		return packet_send(broker->worker,
-		                   (struct message){.type = MSG_REFUSED,
-		                                    .id = (uint32_t)err.code,
-		                                    .body = span_of(err.text)});
-	return packet_send_fd(
-		broker->worker,
-		(struct message){.type = MSG_OPENED,
-	                         .body = {(char *)&info, sizeof(info)}},
-		fd);
-}
-
 static void
 serve(struct broker *broker)
 {
@@ -175,7 +147,7 @@ serve(struct broker *broker)
 			going = errno == EINTR;
 		else if (peers[0].revents != 0)
 			going = answer_front(broker);
-		else if (!answer_worker(broker))
+		else if (!grants_answer(broker->role, broker->worker))
 			stop_worker(broker);
 	}
 	stop_worker(broker);
@@ -298,55 +270,4 @@ broker_fork(const struct role *role, int diagnostics, int *socket,
 	else
 		*socket = steal_fd(&ours);
 	return pid;
-}
-
-static void
-take_reply(const struct message *reply, struct opening *opening)
-{
-	if (reply->type == MSG_REFUSED) {
-		error_set(&opening->err, "%s", reply->body.data);
-		opening->err.code = (int)reply->id;
-	} else if (opening->fd < 0) {
-		error_format(&opening->err, EMFILE,
-		             "cannot receive a descriptor");
-	} else {
-		memcpy(&opening->info, reply->body.data, sizeof(opening->info));
-	}
-}
-
-void
-broker_open_many(int broker, struct opening *openings, size_t count)
-{
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	struct packet reply;
-
-	pthread_mutex_lock(&lock);
-	/* If either loop fails the broker is gone, or done with us. */
-	for (size_t i = 0; i < count; i++)
-		if (!packet_send(broker,
-		                 (struct message){MSG_OPEN, openings[i].file,
-		                                  span_of(openings[i].name)}))
-			_exit(EXIT_FAILURE);
-	for (size_t i = 0; i < count; i++) {
-		if (!packet_receive(broker, &reply, &openings[i].fd))
-			_exit(EXIT_FAILURE);
-		take_reply(&reply.message, &openings[i]);
-	}
-	pthread_mutex_unlock(&lock);
-}
-
-int
-broker_open(int broker, uint32_t what, const char *name, struct file_info *info,
-            struct error *err)
-{
-	struct opening opening = {.file = what, .name = (char *)name, .fd = -1};
-
-	broker_open_many(broker, &opening, 1);
-	if (opening.fd >= 0) {
-		*info = opening.info;
-	} else {
-		error_clear(err);
-		*err = opening.err;
-	}
-	return opening.fd;
 }

@@ -41,12 +41,19 @@ packet_send(int socket, struct message message)
 }
 
 bool
-packet_send_fd(int socket, struct message message, int fd)
+packet_send_fds(int socket, struct message message, const int *fds,
+                size_t count)
 {
 	char bytes[PACKET_MAX];
 
-	return io_send_fd(socket, (struct span){bytes, encode(bytes, message)},
-	                  fd) > 0;
+	return io_send_fds(socket, (struct span){bytes, encode(bytes, message)},
+	                   fds, count) > 0;
+}
+
+bool
+packet_send_fd(int socket, struct message message, int fd)
+{
+	return packet_send_fds(socket, message, &fd, 1);
 }
 
 static bool
@@ -60,15 +67,22 @@ decode(struct packet *packet, size_t len)
 }
 
 bool
+packet_receive_fds(int socket, struct packet *packet, int *fds, size_t room)
+{
+	for (size_t i = 0; i < room; i++)
+		fds[i] = -1;
+
+	ssize_t len =
+		io_receive_fds(socket, packet->bytes, PACKET_MAX, fds, room);
+	bool whole = len > 0 && decode(packet, (size_t)len);
+
+	for (size_t i = 0; !whole && i < room; i++)
+		cleanup_close(&fds[i]);
+	return whole;
+}
+
+bool
 packet_receive(int socket, struct packet *packet, int *fd)
 {
-	auto_close int passed = -1;
-	ssize_t len = io_receive_fd(socket, packet->bytes, PACKET_MAX,
-	                            fd != NULL ? &passed : NULL);
-
-	if (len <= 0 || !decode(packet, (size_t)len))
-		return false;
-	if (fd != NULL)
-		*fd = steal_fd(&passed);
-	return true;
+	return packet_receive_fds(socket, packet, fd, fd != NULL);
 }

@@ -22,6 +22,7 @@
 #endif
 
 #define FORK_FLAGS (CLONE_CHILD_CLEARTID | CLONE_CHILD_SETTID | SIGCHLD)
+#define VFORK_FLAGS (CLONE_VM | CLONE_VFORK | SIGCHLD)
 
 /* Every process: memory, time, and the descriptors that it already has. */
 static const struct rule common[] = {
@@ -80,6 +81,8 @@ static const struct rule broker[] = {
 	ALLOW_IF(socketpair, ARG_EQ(0, AF_UNIX),
                  ARG_EQ(1, SOCK_SEQPACKET | SOCK_CLOEXEC)),
 	ALLOW_IF(clone, ARG_EQ(CLONE_FLAGS_ARG, FORK_FLAGS)),
+	ALLOW_IF(clone, ARG_EQ(CLONE_FLAGS_ARG, VFORK_FLAGS)),
+	ALLOW(vfork),
 	ALLOW_IF(kill, ARG_EQ(1, SIGKILL)), /* a worker to replace */
 	ALLOW(wait4),
 

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 /* Above the numbers that program_exec() assigns. */
 static int
@@ -65,6 +66,13 @@ program_reach(const struct program *program, struct reach *reach)
 #endif
 }
 
+static void
+follow_parent(pid_t parent)
+{
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+		_exit(EXIT_FAILURE);
+}
+
 pid_t
 program_fork(const char *name)
 {
@@ -73,8 +81,7 @@ program_fork(const char *name)
 
 	if (pid != 0)
 		return pid;
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
-		_exit(EXIT_FAILURE);
+	follow_parent(parent);
 	prctl(PR_SET_NAME, name);
 	return 0;
 }
@@ -91,6 +98,33 @@ program_exec(const struct program *program, const char *name, int channel,
 		fexecve(program->executable, (char *[]){(char *)name, NULL},
 		        environ);
 }
+
+/*
+ * The child makes nothing but system calls. posix_spawn() would need a wider
+ * filter, and cannot tie the child to its parent.
+ */
+/* NOLINTBEGIN(clang-analyzer-*fork) */
+pid_t
+program_spawn(const struct program *program, const char *name, int channel,
+              int broker)
+{
+	volatile int failure = 0;
+	pid_t parent = getpid();
+	pid_t pid = vfork();
+
+	if (pid == 0) {
+		follow_parent(parent);
+		program_exec(program, name, channel, broker);
+		failure = errno;
+		_exit(EXIT_FAILURE);
+	}
+	if (failure == 0)
+		return pid;
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	errno = failure;
+	return -1;
+}
+/* NOLINTEND(clang-analyzer-*fork) */
 
 struct span
 program_begin(void)

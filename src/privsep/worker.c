@@ -2,8 +2,8 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/loop.h"
 #include "atlas/base/thread.h"
-#include "atlas/privsep/broker.h"
 #include "atlas/privsep/channel.h"
+#include "atlas/privsep/grants.h"
 
 #include <malloc.h>
 

@@ -162,31 +162,49 @@ open_subdirectory(int parent, const char *name, bool create, struct error *err)
 	return fd;
 }
 
-int
-files_open_history(int logs, const char *stem, bool create, struct error *err)
+/* *all is the directory above, which is opened if it is -1. */
+static int
+open_stem(int logs, int *all, const char *stem, bool create, struct error *err)
 {
-	if (stem != NULL && !names_valid_stem(stem)) {
+	if (!names_valid_stem(stem)) {
 		error_set(err, "not the name of a log");
 		return -1;
 	}
+	if (*all < 0)
+		*all = open_subdirectory(logs, NAME_HISTORY, create, err);
+	return *all >= 0 ? open_subdirectory(*all, stem, create, err) : -1;
+}
 
-	auto_close int all = open_subdirectory(logs, NAME_HISTORY, create, err);
-	if (all < 0 || stem == NULL)
-		return steal_fd(&all);
-	return open_subdirectory(all, stem, create, err);
+int
+files_open_history(int logs, const char *stem, bool create, struct error *err)
+{
+	auto_close int all = -1;
+
+	return stem != NULL
+	               ? open_stem(logs, &all, stem, create, err)
+	               : open_subdirectory(logs, NAME_HISTORY, create, err);
+}
+
+static int
+open_in_history(int logs, int *all, const char *name, struct file_info *info,
+                struct error *err)
+{
+	const char *slash = strchrnul(name, '/');
+	auto_free char *stem = xstrndup(name, (size_t)(slash - name));
+	auto_close int dir = open_stem(logs, all, stem, false, err);
+
+	if (dir < 0 || *slash == '\0')
+		return steal_fd(&dir);
+	return files_open_in_logs(dir, slash + 1, O_RDONLY, info, err);
 }
 
 int
 files_open_in_history(int logs, const char *name, struct file_info *info,
                       struct error *err)
 {
-	const char *slash = strchrnul(name, '/');
-	auto_free char *stem = xstrndup(name, (size_t)(slash - name));
-	auto_close int dir = files_open_history(logs, stem, false, err);
+	auto_close int all = -1;
 
-	if (dir < 0 || *slash == '\0')
-		return steal_fd(&dir);
-	return files_open_in_logs(dir, slash + 1, O_RDONLY, info, err);
+	return open_in_history(logs, &all, name, info, err);
 }
 
 static bool
@@ -398,17 +416,21 @@ explain_absence(const struct project *project, struct error *err)
 }
 
 static int
-open_in_logs(const struct project *project, enum project_file file,
-             const char *name, struct file_info *info, struct error *err)
+open_in_logs(const struct project *project, struct open_dirs *dirs,
+             enum project_file file, const char *name, struct file_info *info,
+             struct error *err)
 {
-	auto_close int logs = files_open_logs(project, false, err);
+	if (dirs->logs < 0)
+		dirs->logs = files_open_logs(project, false, err);
+
+	int logs = dirs->logs;
 
 	if (logs < 0 && (file == FILE_STATUS || file == FILE_SOCKET))
 		explain_absence(project, err);
 	if (logs < 0)
 		return -1;
 	if (file == FILE_HISTORY)
-		return files_open_in_history(logs, name, info, err);
+		return open_in_history(logs, &dirs->history, name, info, err);
 	if (file == FILE_CHANGES)
 		return watch_logs(logs, err);
 	if (file == FILE_HELD_LOCK)
@@ -437,13 +459,28 @@ check_root(const struct project *project, struct error *err)
 	return false;
 }
 
-int
-files_open(const struct project *project, enum project_file file,
-           const char *name, struct file_info *info, struct error *err)
+void
+open_dirs_close(struct open_dirs *dirs)
 {
+	cleanup_close(&dirs->logs);
+	cleanup_close(&dirs->history);
+}
+
+int
+files_open_with(const struct project *project, struct open_dirs *dirs,
+                enum project_file file, const char *name,
+                struct file_info *info, struct error *err)
+{
+	static const char *const fixed_names[] = {
+		[FILE_SESSION] = NAME_SESSION, [FILE_STATUS] = NAME_STATUS,
+		[FILE_METRICS] = NAME_METRICS, [FILE_CHECK] = NAME_CHECK,
+		[FILE_SETUP] = NAME_SETUP,     [FILE_INFERRED] = NAME_INFERRED,
+		[FILE_PORTS] = NAME_PORTS};
+
 	*info = (struct file_info){0};
-	if (!check_root(project, err))
+	if (!dirs->root_checked && !check_root(project, err))
 		return -1;
+	dirs->root_checked = true;
 	switch (file) {
 	case FILE_CONFIG:
 		return open_config(project, NAME_CONFIG, info, err);
@@ -454,30 +491,33 @@ files_open(const struct project *project, enum project_file file,
 	case FILE_LOG:
 		if (!span_ends(span_of(name), SUFFIX_LOG))
 			break;
-		return open_in_logs(project, file, name, info, err);
-	case FILE_HISTORY:
-		return open_in_logs(project, file, name, info, err);
+		return open_in_logs(project, dirs, file, name, info, err);
 	case FILE_SESSION:
-		return open_in_logs(project, file, NAME_SESSION, info, err);
 	case FILE_STATUS:
-		return open_in_logs(project, file, NAME_STATUS, info, err);
 	case FILE_METRICS:
-		return open_in_logs(project, file, NAME_METRICS, info, err);
 	case FILE_CHECK:
-		return open_in_logs(project, file, NAME_CHECK, info, err);
 	case FILE_SETUP:
-		return open_in_logs(project, file, NAME_SETUP, info, err);
 	case FILE_INFERRED:
-		return open_in_logs(project, file, NAME_INFERRED, info, err);
 	case FILE_PORTS:
-		return open_in_logs(project, file, NAME_PORTS, info, err);
+		return open_in_logs(project, dirs, file, fixed_names[file],
+		                    info, err);
+	case FILE_HISTORY:
 	case FILE_CHANGES:
 	case FILE_HELD_LOCK:
 	case FILE_SOCKET:
-		return open_in_logs(project, file, NULL, info, err);
+		return open_in_logs(project, dirs, file, name, info, err);
 	case FILE_PROCESS:
 		return open_process(name, err);
 	}
 	error_set(err, "not one of the project's files");
 	return -1;
+}
+
+int
+files_open(const struct project *project, enum project_file file,
+           const char *name, struct file_info *info, struct error *err)
+{
+	auto_open_dirs struct open_dirs dirs = OPEN_DIRS_NONE;
+
+	return files_open_with(project, &dirs, file, name, info, err);
 }

@@ -207,8 +207,10 @@ project_expect(const struct project *project, enum project_file file,
 	    expected.count - expected.fetched == PROJECT_EXPECTED_MAX)
 		free(name);
 	else
-		*array_push(expected.items, expected.count) =
-			(struct opening){.file = file, .name = name, .fd = -1};
+		*array_push(expected.items, expected.count) = (struct opening){
+			.file = file,
+			.name = name != NULL ? name : xstrdup(""),
+			.fd = -1};
 }
 
 void
@@ -219,7 +221,6 @@ project_expect_nothing(void)
 
 		free(opening->name);
 		cleanup_close(&opening->fd);
-		error_clear(&opening->err);
 	}
 	free(steal(&expected.items));
 	expected.fetched = 0;
@@ -229,7 +230,7 @@ static struct opening *
 take_expected(const struct project *project, enum project_file file,
               const char *name)
 {
-	for (size_t i = expected.count; name != NULL && i-- > 0;) {
+	for (size_t i = expected.count; i-- > 0;) {
 		struct opening *opening = &expected.items[i];
 
 		if (opening->name == NULL || opening->file != file ||
@@ -251,17 +252,17 @@ project_open(const struct project *project, enum project_file file,
              const char *name, struct file_info *info, struct error *err)
 {
 	struct file_info unused;
+
+	name = name != NULL ? name : "";
+	info = info != NULL ? info : &unused;
+
 	struct opening *opening = take_expected(project, file, name);
 
-	info = info != NULL ? info : &unused;
-	if (opening == NULL)
-		return project->open(project, file, name != NULL ? name : "",
-		                     info, err);
+	/* Asking again gives the reason for any other failure. */
+	if (opening == NULL || (opening->fd < 0 && opening->err.code != ENOENT))
+		return project->open(project, file, name, info, err);
 	*info = opening->info;
-	if (opening->fd < 0) {
-		error_clear(err);
-		*err = opening->err;
-		opening->err = (struct error){0};
-	}
+	if (opening->fd < 0)
+		error_format(err, ENOENT, "cannot open %s", name);
 	return steal_fd(&opening->fd);
 }

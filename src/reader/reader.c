@@ -83,16 +83,31 @@ prepare(const struct role *role, struct reach *reach, struct error *err)
 	return true;
 }
 
+static void
+grant_many(const struct role *role, struct opening *openings, size_t count)
+{
+	auto_open_dirs struct open_dirs dirs = OPEN_DIRS_NONE;
+
+	for (struct opening *one = openings; one < openings + count; one++)
+		if (one->file == FILE_SOCKET)
+			error_set(&one->err,
+			          "the reader may not talk to the runner");
+		else
+			one->fd = files_open_with(role->project, &dirs,
+			                          one->file, one->name,
+			                          &one->info, &one->err);
+}
+
 static int
 grant(const struct role *role, uint32_t what, const char *name,
       struct file_info *info, struct error *err)
 {
-	if (what == FILE_SOCKET) {
-		error_set(err, "the reader may not talk to the runner");
-		return -1;
-	}
-	return files_open(role->project, (enum project_file)what, name, info,
-	                  err);
+	struct opening one = {.file = what, .name = (char *)name, .fd = -1};
+
+	grant_many(role, &one, 1);
+	*info = one.info;
+	*err = one.err;
+	return one.fd;
 }
 
 struct role
@@ -103,6 +118,7 @@ reader_role(const struct project *project, bool unmasked)
 
 	return (struct role){
 		.name = "reader",
+		.helper = "atlas-reader",
 		.broker_policy = &reader_broker_policy,
 		.start = START_EAGER,
 		.environment = environment,
@@ -110,5 +126,6 @@ reader_role(const struct project *project, bool unmasked)
 		.unmasked = unmasked,
 		.prepare = prepare,
 		.grant = grant,
+		.grant_many = grant_many,
 	};
 }

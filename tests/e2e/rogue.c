@@ -6,8 +6,8 @@
 #include "atlas/base/io.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/front/stdio.h"
-#include "atlas/privsep/broker.h"
 #include "atlas/privsep/channel.h"
+#include "atlas/privsep/grants.h"
 #include "atlas/privsep/packet.h"
 #include "atlas/reader/reader.h"
 

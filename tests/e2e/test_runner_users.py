@@ -29,7 +29,7 @@ class SharedProject(Project):
     def __init__(self, top):
         super().__init__(top / "shop")
         self.program = top / "atlas"
-        for name in ("atlas", "atlas-keeper"):
+        for name in ("atlas", "atlas-keeper", "atlas-reader"):
             shutil.copy(BUILD / name, top)
         top.chmod(0o755)
         self.root.chmod(0o777)

@@ -40,14 +40,18 @@ const struct dirent *dir_next(DIR *dir);
 	     event = (const void *)(event->name + event->len))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Sends bytes and a descriptor on a unix socket, without blocking. */
-ssize_t io_send_fd(int socket, struct span bytes, int fd);
+#define IO_FDS_MAX 64 /* in one message */
+
+/* Sends bytes and descriptors on a unix socket, without blocking. */
+ssize_t io_send_fds(int socket, struct span bytes, const int *fds,
+                    size_t count);
 
 /*
- * Receives bytes, and sets *fd if a descriptor came with them. Fails on a
- * packet that does not fit, and with fd NULL on a descriptor.
+ * Receives bytes, and fills fds with the descriptors that came with them. Fails
+ * on a packet that does not fit, and with no room on a descriptor.
  */
-ssize_t io_receive_fd(int socket, void *bytes, size_t size, int *fd);
+ssize_t io_receive_fds(int socket, void *bytes, size_t size, int *fds,
+                       size_t room);
 
 /* Closes every descriptor above standard error but those in keep. */
 void io_close_others(const int *keep, size_t count);

@@ -16,11 +16,4 @@
 pid_t broker_fork(const struct role *role, int diagnostics, int *socket,
                   struct error *err);
 
-/* In a worker, from any thread: asks its broker for a descriptor. */
-int broker_open(int broker, uint32_t what, const char *name,
-                struct file_info *info, struct error *err);
-
-/* Asks for several before it waits for the first. */
-void broker_open_many(int broker, struct opening *openings, size_t count);
-
 #endif

@@ -30,9 +30,10 @@ enum message_type {
 	MSG_SPAWNED, /* with the front's end of the worker's channel */
 
 	/* Between a worker and its broker. */
-	MSG_OPEN,    /* the id says what; the body is a name */
-	MSG_OPENED,  /* a struct file_info, with the descriptor */
-	MSG_REFUSED, /* the id is an errno; the body says why */
+	MSG_OPEN,      /* the id says what; the body is a name */
+	MSG_OPENED,    /* a struct file_info, with the descriptor */
+	MSG_REFUSED,   /* the id is an errno; the body says why */
+	MSG_OPEN_MANY, /* either way; see grants.c */
 
 	/* First from the front, to a broker that awaits it. */
 	MSG_ROOTS, /* the client's directories, each with its NUL */

@@ -19,6 +19,8 @@ bool packet_send(int socket, struct message message);
 
 /* The same with a descriptor, which only a broker's policy allows. */
 bool packet_send_fd(int socket, struct message message, int fd);
+bool packet_send_fds(int socket, struct message message, const int *fds,
+                     size_t count);
 
 /*
  * Waits for a packet. False at end of file, and for anything but one whole
@@ -26,5 +28,7 @@ bool packet_send_fd(int socket, struct message message, int fd);
  * otherwise *fd is the one that came, or -1.
  */
 bool packet_receive(int socket, struct packet *packet, int *fd);
+bool packet_receive_fds(int socket, struct packet *packet, int *fds,
+                        size_t room);
 
 #endif

@@ -41,6 +41,13 @@ pid_t program_fork(const char *name);
 void program_exec(const struct program *program, const char *name, int channel,
                   int broker);
 
+/*
+ * Both at once, and sooner, for a caller that handles no signals. Returns -1
+ * with errno if the program could not be executed.
+ */
+pid_t program_spawn(const struct program *program, const char *name,
+                    int channel, int broker);
+
 /* In the program, first of all. Exits if atlas mcp did not start it. */
 struct span program_begin(void);
 

@@ -34,6 +34,9 @@ struct role {
 	/* In the broker: the role's one privilege. Returns a descriptor. */
 	int (*grant)(const struct role *role, uint32_t what, const char *name,
 	             struct file_info *info, struct error *err);
+	/* The same for a batch. NULL unless its worker asks for those. */
+	void (*grant_many)(const struct role *role, struct opening *openings,
+	                   size_t count);
 
 	/* For tests of the broker: runs in place of the executable. */
 	void (*run)(const struct role *role, int channel, int broker);

@@ -17,6 +17,22 @@ bool files_trusted_owner(uid_t owner);
 int files_open(const struct project *project, enum project_file file,
                const char *name, struct file_info *info, struct error *err);
 
+/* The directories that the files of one batch share. */
+struct open_dirs {
+	bool root_checked;
+	int logs, history;
+};
+
+#define OPEN_DIRS_NONE ((struct open_dirs){.logs = -1, .history = -1})
+#define auto_open_dirs CLEANUP(open_dirs_close)
+
+void open_dirs_close(struct open_dirs *dirs);
+
+/* As files_open(), for each file of a batch. */
+int files_open_with(const struct project *project, struct open_dirs *dirs,
+                    enum project_file file, const char *name,
+                    struct file_info *info, struct error *err);
+
 /*
  * Opens .logs, making it first with mode 0700 if create is set. A link is
  * followed only if the user owns it and its target.

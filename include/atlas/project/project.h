@@ -56,7 +56,10 @@ struct project {
 	int (*open)(const struct project *project, enum project_file file,
 	            const char *name, struct file_info *info,
 	            struct error *err);
-	/* NULL unless that is quicker than one by one. */
+	/*
+	 * NULL unless that is quicker than one by one. Of a failure it gives
+	 * at most err.code.
+	 */
 	void (*open_many)(struct opening *openings, size_t count);
 };
 
@@ -98,12 +101,13 @@ void project_free(struct project **project);
 int project_open(const struct project *project, enum project_file file,
                  const char *name, struct file_info *info, struct error *err);
 
-#define PROJECT_EXPECTED_MAX 32
+#define PROJECT_EXPECTED_MAX 64
 
 /*
- * Says that this thread is about to open a file, and takes the name. The first
- * project_open() of one such file opens them all, in order, which saves a
- * confined worker its waits for the broker. Each serves one project_open().
+ * Says that this thread is about to open a file, and takes the name, if any.
+ * The first project_open() of one such file opens them all, in order, which
+ * saves a confined worker its waits for the broker. Each serves one
+ * project_open().
  */
 void project_expect(const struct project *project, enum project_file file,
                     char *name);

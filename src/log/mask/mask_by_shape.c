@@ -47,14 +47,11 @@ shift_in(unsigned recent, char c)
 static void
 add_trigram(const char *text)
 {
-	unsigned start = shift_in(shift_in(0, text[0]), text[1]);
+	unsigned trigram =
+		shift_in(shift_in(shift_in(0, text[0]), text[1]), text[2]);
 
-	for (int c = 0; c < 0x80; c++) {
-		unsigned trigram = shift_in(start, (char)c);
-
-		if (text[2] == '\0' || text[2] == c)
-			trigrams[trigram / 32] |= 1U << trigram % 32;
-	}
+	trigrams[trigram / 32] |=
+		text[2] != '\0' ? 1U << trigram % 32 : UINT32_MAX;
 }
 
 __attribute__((constructor)) static void

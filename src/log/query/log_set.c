@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 /* So many logs, or segments of one, are opened side by side. */
-#define BATCH ((size_t)10)
+#define BATCH ((size_t)20)
 
 #define ATTEMPTS 10
 

@@ -10,6 +10,7 @@
 
 /* Only reading shows how much an index leaves, so helpers start this late. */
 #define ALONE_US 200
+#define WORTH_US 800 /* of work left, at the pace so far */
 #define HELPERS_MAX 7
 #define PROCESSORS_MAX 4
 
@@ -73,7 +74,10 @@ consider_helpers(struct scan_thread *self)
 		self->alone ? clock_read_us(CLOCK_MONOTONIC) - queue->began_us
 			    : 0;
 
-	if (elapsed_us < ALONE_US)
+	size_t begun = queue->next;
+
+	if (elapsed_us < ALONE_US || begun >= queue->count ||
+	    (size_t)elapsed_us * (queue->count - begun) < WORTH_US * begun)
 		return;
 	self->alone = false;
 	for (size_t wanted = helpers_wanted(queue, elapsed_us);

@@ -228,7 +228,10 @@ log_read(struct log_file *log, struct log_view *view, size_t from, size_t to)
 			to - from <= LINE_PREFIX_LEN &&
 			(view->log != log || to + READ_BEHIND < view->offset ||
 		         from > view->offset + view->bytes.len);
-		size_t start = back(from, to - from < READ_BEHIND && !alone
+		bool stepping_back = view->log == log && from < view->offset &&
+		                     from + READ_AHEAD > view->offset;
+		size_t start = back(from, (to - from < READ_BEHIND && !alone) ||
+		                                          stepping_back
 		                                  ? READ_BEHIND
 		                                  : 0);
 		size_t end = MIN(to + READ_AHEAD, log->size);

@@ -1,5 +1,5 @@
 #include "privsep/selftest/selftest_attempts.h"
-#include "atlas/privsep/broker.h"
+#include "atlas/privsep/grants.h"
 #include "atlas/project/names.h"
 
 #include <fcntl.h>

@@ -208,7 +208,7 @@ attach(struct runner *runner, struct socket_peer *peer, const char *name,
 		"{\"ok\":true,\"data\":{\"tty\":%s}}\n",
 		job->terminal.kind == TERMINAL_FULL ? "true" : "false");
 	peer->handed_over = true;
-	if (io_send_fd(peer->fd, span_of(reply), job->terminal.input) > 0)
+	if (io_send_fds(peer->fd, span_of(reply), &job->terminal.input, 1) > 0)
 		logger_client_call(
 			&runner->runtime.logger,
 			(struct logger_message){.op = LOGGER_ATTACH,
