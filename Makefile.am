@@ -237,6 +237,7 @@ libatlas_a_SOURCES = \
 	src/log/mask/mask_nearby.c \
 	src/log/mask/mask_pairs.c \
 	src/log/mask/mask_private_keys.c \
+	src/log/mask/mask_separator.c \
 	src/log/mask/mask_source.c \
 	src/log/mask/mask_tokens.c \
 	src/log/mask/secret_forms.c \

@@ -395,6 +395,46 @@ TEST(source_code_stays)
 	check("    cookie = req.cookies.session");
 }
 
+TEST(passwords_by_their_place)
+{
+	check("#0 Db.php(9): PDO->__construct('mysql:h...', 'a', '«b»', "
+	      "Array)");
+	check("smtp.login(\"a@example.com\", \"«b»\") smtp.login(user, word)");
+	check("DriverManager.getConnection(url, \"a\", \"«b»\");");
+	check("+ rabbitmqctl add_user a «b»");
+	check("command: { name: 'auth', args: [ 'default', '«m4deUpPw7»' ] }");
+	check("a:1:{s:8:\"password\";s:1:\"«b»\";}");
+	check("<a:Password Type=\"Text\">«b»</a:Password>");
+	check("[{host,\"a\"},{password,<<\"«b»\">>}] {:bearer, \"«c»\"}");
+	check("\"a.password\":{\"value\":\"«b»\",\"origin\":\"c\"}");
+	check("UID=sa;PWD=«{a;b}»;Encrypt=no");
+	check("    Property: app.secret\n    Value: \"«b»\"");
+	check("    password: Some(\n        \"«m4de»\",\n    ),");
+	check("User Id=sa;Password=«b»;Initial Catalog=c");
+	check("#1 in login (password=0x55d1 \"«b»\") at db.c:48");
+	check("define( 'NONCE_SALT', '«a|b ^9»' );");
+	check("Set-Cookie: «sid=a»; Path=/; SameSite=Lax");
+}
+
+TEST(what_stands_for_a_secret_stays)
+{
+	check("{ getToken: [AsyncFunction: getToken], API_KEY: [ 'Required' ] "
+	      "}");
+	check("  -p, --password string   of the registry");
+	check("run `bin/rails credentials:edit`, or io.jsonwebtoken:a:jar:1");
+	check("  'password' => 'required|min:8',");
+	check("{Host:db Password: Port:5433}");
+	check("12 |     pub secret: Option<SecretString>,");
+	check("    $token = $user->createToken('a')->plainTextToken;");
+	check("  12 |   secret_key_base: System.fetch_env!(\"KEY_BASE\"),");
+	check("      DB_PASSWORD: ${DB_PASSWORD:?set it}");
+	check("--- PASS: TestRotateSecret/sha256_v2 (0.02s)");
+	check("  password: <%= ENV[\"DB_PASSWORD\"] %>");
+	check("  + master_password = (sensitive value)");
+	check("WARN app::auth::token: InvalidSignature user=8");
+	check("auth failed in 'OAuth2Client' for user 'Ann2go4'");
+}
+
 TEST(messages_and_settings_stay)
 {
 	check("cannot refresh token: ECONNREFUSED 127.0.0.1:9");
@@ -536,6 +576,8 @@ main(void)
 		cmocka_unit_test(values_below_their_names),
 		cmocka_unit_test(output_of_common_tools),
 		cmocka_unit_test(source_code_stays),
+		cmocka_unit_test(passwords_by_their_place),
+		cmocka_unit_test(what_stands_for_a_secret_stays),
 		cmocka_unit_test(messages_and_settings_stay),
 		cmocka_unit_test(only_marks_are_inserted),
 	};

@@ -2,6 +2,7 @@
 #include "log/mask/mask_shapes.h"
 
 #include "atlas/base/ascii.h"
+#include "atlas/base/cleanup.h"
 #include "log/mask/secret_name.h"
 
 /* The longest message. */
@@ -154,6 +155,40 @@ allowlist_has_message(struct span text)
 }
 
 bool
+allowlist_starts_placeholder(struct span text)
+{
+	static const char *const starts[] = {
+		"<%= ENV",       "(sensitive",     "(known after",
+		"[Function",     "[AsyncFunction", "[Getter",
+		"#<Proc",        "<function ",     "<bound method ",
+		"[ErrorDetail(", "SecretBox<",     "Secret([REDACTED"};
+	struct span variable = ascii_skip(span_skip(text, 2), ASCII_IDENT);
+
+	for (size_t i = 0; i < ARRAY_LEN(starts); i++)
+		if (span_starts(text, starts[i]))
+			return true;
+	return span_starts(text, "${") && span_starts(variable, ":?");
+}
+
+/* A validator's ['Required'], or its rules: "required|min:8". */
+static bool
+is_validation(struct span value)
+{
+	struct span item =
+		ascii_skip(span_skip(value, 1), ASCII_BLANK | ASCII_QUOTE);
+	struct span word = ascii_take(item, ASCII_LETTER);
+
+	if (span_starts(value, "["))
+		return is_state(word) &&
+		       span_is(ascii_skip(span_skip(item, word.len),
+		                          ASCII_BLANK | ASCII_QUOTE),
+		               "]");
+	word = ascii_take(value, ASCII_LOWER);
+	return ascii_at(value, word.len) == '|' &&
+	       ascii_listed(word, "bail nullable required sometimes string ");
+}
+
+bool
 allowlist_has_setting(struct span value)
 {
 	return is_filler(value) || is_state(value) || is_reference(value) ||
@@ -164,6 +199,6 @@ bool
 allowlist_has_value(struct span value)
 {
 	return allowlist_has_setting(value) || is_version(value) ||
-	       is_error_code(value) ||
+	       is_error_code(value) || is_validation(value) ||
 	       (value.len <= MESSAGE_MAX && allowlist_has_message(value));
 }

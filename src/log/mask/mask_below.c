@@ -113,6 +113,7 @@ static enum secret_kind
 opener_kind(struct span line)
 {
 	line.len -= span_ends(line, "> Array") ? strlen("Array") : 0;
+	line.len -= span_ends(line, ": Some(") ? strlen("Some(") : 0;
 
 	struct span text = trim_end(line, " [(|>+-");
 
@@ -348,9 +349,10 @@ shapes_below(struct span before, enum stream stream, struct span line,
 	if (value.len == 0)
 		value = value_below(before, stream, line);
 	else if (!take_previous(&before, stream, &above) ||
-	         secret_name(input != NULL
-	                             ? lone_value(above)
-	                             : member_value(above, "key name ")) <=
+	         secret_name(
+			 input != NULL
+				 ? lone_value(above)
+				 : member_value(above, "key name property ")) <=
 	                 SECRET_AMBIGUOUS)
 		return;
 	if (!allowlist_has_value(value) && !span_starts(value, "-----"))

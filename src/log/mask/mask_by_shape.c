@@ -16,9 +16,10 @@
 
 /* The trigrams that are neither in a secret's name nor a token's prefix. */
 static const char *const other_trigrams[] = {
-	"://", ":\\/", "%3a", "@tc", "-a ", "-p",  "-u",  "bea", "beg",
-	"eyj", "fie",  "asi", "hin", "de=", "-w ", "ssi", "sse", "gin",
-	"psk", "nvi",  "cov", "mlr", "cur", "@un", "nha", NULL,
+	"://", ":\\/", "%3a", "@tc", "-a ", "-p",  "-u",  "bea",
+	"beg", "eyj",  "fie", "asi", "hin", "de=", "-w ", "ssi",
+	"sse", "gin",  "psk", "nvi", "cov", "mlr", "cur", "@un",
+	"nha", "pdo",  "qli", "uel", "tco", "d_u", NULL,
 };
 
 /* Both are filled in before main() and never change. */
@@ -128,6 +129,7 @@ scan_word(struct shape_scan *scan, struct span line, struct span word)
 	report(scan, shape_token(line, word));
 	report(scan, shape_dsn(line, word));
 	report(scan, shape_flag(line, word));
+	report(scan, shape_argument(line, word));
 	report(scan, shape_inline_key(line, word));
 	if (span_end(word) >= scan->done)
 		report(scan, shape_pair(line, word));

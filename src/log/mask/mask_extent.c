@@ -77,8 +77,8 @@ static size_t
 wrapper_length(struct span text)
 {
 	/* Python's, Elixir's and Go's; then PHP's and Go's with a length. */
-	static const char *const plain[] = {"b", "f",  "r",
-	                                    "u", "~c", "[]string{"};
+	static const char *const plain[] = {"b",  "f",  "r",        "u",
+	                                    "~c", "<<", "[]string{"};
 	static const char *const sized[] = {"string(", "(string) (len="};
 	struct span type = ascii_take(text, ASCII_LETTER);
 
@@ -103,8 +103,14 @@ value_unwrapped(struct span text)
 {
 	struct span word = ascii_take(text, ASCII_LETTER);
 
+	/* gdb gives a string's address first. */
+	if (span_starts(text, "0x")) {
+		struct span string = ascii_skip(span_skip(text, 2), ASCII_HEX);
+
+		return span_starts(string, " \"") ? span_skip(string, 1) : text;
+	}
 	/* Most values are a plain word, and this runs on each. */
-	if (!ascii_among(ascii_at(text, word.len), "([~'\"\\"))
+	if (!ascii_among(ascii_at(text, word.len), "([~<'\"\\"))
 		return text;
 
 	struct span inner = span_skip(text, wrapper_length(text));
@@ -146,6 +152,14 @@ ends_bare(struct span text)
 
 		if (index.len < next.len &&
 		    (span_starts(index, "[") || span_starts(index, "%5B")))
+			return true;
+	}
+	if (span_starts(text, ";")) { /* ";Initial Catalog=" */
+		struct span second = ascii_skip(next, ASCII_LETTER);
+
+		if (second.len < next.len && span_starts(second, " ") &&
+		    span_starts(ascii_skip(span_skip(second, 1), ASCII_LETTER),
+		                "="))
 			return true;
 	}
 	return ascii_is(text.data[0], ASCII_BLANK) || closes_string(text) ||
@@ -237,4 +251,24 @@ value_list(struct span text)
 	return ascii_among(ascii_at(text, 0), "[(") && value_quote(items) > 0
 	               ? value_bracketed(text)
 	               : SPAN("");
+}
+
+struct span
+value_argument(struct span text, size_t index)
+{
+	for (;; index--) {
+		text = ascii_skip(span_skip(text, 1), ASCII_BLANK);
+
+		size_t quote = value_quote(text);
+		struct span value = quote > 0 ? value_quoted(text, quote)
+		                              : ascii_before(text, ",");
+
+		if (index == 0)
+			return quote > 0 ? value : SPAN("");
+		text = span_skip(text, value.len + 2 * quote);
+		if (!span_starts(text, ",") ||
+		    (quote == 0 && ascii_find(value, ")") != NULL &&
+		     ascii_find(value, "(") == NULL))
+			return SPAN("");
+	}
 }

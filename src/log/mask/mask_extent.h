@@ -35,4 +35,7 @@ struct span value_bracketed(struct span text);
 /* The list of strings that text starts with, if any. */
 struct span value_list(struct span text);
 
+/* The string at an index, in the bracketed list that text starts with. */
+struct span value_argument(struct span text, size_t index);
+
 #endif

@@ -1,4 +1,5 @@
-/* Passwords that are known by their place in a command or an address. */
+/* Passwords that are known by their place in a command, a call or an address.
+ */
 #include "atlas/base/ascii.h"
 #include "log/mask/mask_extent.h"
 #include "log/mask/mask_shapes.h"
@@ -6,9 +7,12 @@
 
 /* No user name is this long; a token that stands in for one is. */
 #define URL_TOKEN_MIN 20
+#define RANDOM_USER_MIN 16
 
 /* How far before a flag its program may be named. */
 #define COMMAND_REACH 120
+
+#define ARGUMENTS_MAX 1000 /* bytes */
 
 static const struct {
 	const char *program;
@@ -25,6 +29,17 @@ static const struct {
 	{.program = "redis-cli ", .flag = "-a "},
 	{.program = "sqlcmd ", .flag = "-P "},
 	{.program = "sshpass ", .flag = "-p "},
+};
+
+/* Each by the end of its name, with the place of the password from 0 on. */
+static const struct {
+	const char *name;
+	size_t index;
+} password_arguments[] = {
+	{"Credential", 1},        {"Credentials", 1}, {"PDO", 2},
+	{"Sequelize", 2},         {".login", 1},      {"add_user", 1},
+	{"authenticate_user", 1}, {"basic_auth", 1},  {"change_password", 1},
+	{"getConnection", 2},     {"mysqli", 2},      {"mysqli_connect", 2},
 };
 
 /* curl's "-u user:password". Numbers are a container's user and group. */
@@ -76,6 +91,49 @@ shape_flag(struct span line, struct span word)
 
 	struct span password = flag_password(line, word);
 	return allowlist_has_value(password) ? NOTHING : password;
+}
+
+/* Of "rabbitmqctl add_user name password". */
+static struct span
+nth_word(struct span rest, size_t index)
+{
+	struct span word = NOTHING;
+
+	for (size_t i = 0; i <= index; i++) {
+		if (!span_starts(rest, " "))
+			return NOTHING;
+		rest = span_skip(rest, 1);
+		word = value_of(rest);
+		rest = span_skip(rest, word.len + 2 * value_quote(rest));
+	}
+	return word;
+}
+
+struct span
+shape_argument(struct span line, struct span word)
+{
+	static const char constructor[] = ">__construct"; /* in PHP's traces */
+	struct span rest = span_between(span_end(word), span_end(line));
+	bool command = span_ends(span_between(line.data, word.data), "ctl ");
+
+	if (span_starts(rest, constructor)) {
+		rest = span_skip(rest, strlen(constructor));
+		word.len--;
+	}
+	if (!command && !span_starts(rest, "("))
+		return NOTHING;
+	if (rest.len > ARGUMENTS_MAX)
+		rest.len = ARGUMENTS_MAX;
+	for (size_t i = 0; i < ARRAY_LEN(password_arguments); i++) {
+		if (!span_ends(word, password_arguments[i].name))
+			continue;
+
+		struct span password = (command ? nth_word : value_argument)(
+			rest, password_arguments[i].index);
+
+		return allowlist_has_value(password) ? NOTHING : password;
+	}
+	return NOTHING;
 }
 
 static struct span
@@ -200,7 +258,10 @@ url_password(struct span scheme, struct span rest)
 		               : password;
 	}
 	user = ascii_before(user, "@");
-	return span_end(user) == at && user.len >= URL_TOKEN_MIN &&
+	return span_end(user) == at &&
+	                       user.len >= (secret_looks_random(user)
+	                                            ? RANDOM_USER_MIN
+	                                            : URL_TOKEN_MIN) &&
 	                       ascii_count(user, ASCII_DIGIT) > 0
 	               ? user
 	               : NOTHING;

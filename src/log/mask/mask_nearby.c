@@ -9,6 +9,8 @@
 #include "log/mask/mask_shapes.h"
 #include "log/mask/secret_name.h"
 
+#include <sys/param.h>
+
 #define REACH 56 /* from the word to the value */
 #define KEY_MIN 20
 #define KEY_LOOKED_AT 64
@@ -28,6 +30,10 @@ static const char labels[] = "account by client commit container correlation "
 			     "hash id integrity job kid order org project "
 			     "public req request sha span "
 			     "tenant trace user ";
+
+/* After these, a quoted word is no password. */
+static const char identities[] =
+	"algorithm database db host login name role type username ";
 
 /* In a sentence, a password follows one of these. */
 static const char password_leads[] = "be by is now to was ";
@@ -90,18 +96,20 @@ inserted_value(struct span line, struct span column)
 	                                   column.data - at < STATEMENT_MAX;
 	     at--)
 		commas += at[-1] == ',';
-	rest = span_skip(rest, strlen(") values "));
-	for (;; commas--) {
-		rest = ascii_skip(span_skip(rest, 1), ASCII_BLANK);
+	return value_argument(span_skip(rest, strlen(") values ")), commas);
+}
 
-		size_t quote = value_quote(rest);
-		struct span value = quote > 0 ? value_quoted(rest, quote)
-		                              : ascii_before(rest, ",");
+/* Unlike "OAuth2Client", in which only a capital follows a digit. */
+static bool
+is_chosen_password(struct span word)
+{
+	bool odd = !ascii_is(ascii_at(word, word.len - 1), ASCII_LETTER);
 
-		if (commas == 0)
-			return quote > 0 ? value : NOTHING;
-		rest = span_skip(rest, value.len + 2 * quote);
-	}
+	for (size_t i = 1; i < word.len; i++)
+		odd |= ascii_is(word.data[i - 1], ASCII_DIGIT) &&
+		       ascii_is(word.data[i], ASCII_LOWER);
+	return odd && is_password(word) && ascii_find(word, " ") == NULL &&
+	       ascii_find(word, ".") == NULL;
 }
 
 static struct span
@@ -128,12 +136,21 @@ value_near(struct span line, struct span word, enum secret_kind kind)
 		    !(span_starts(after, ".") &&
 		      ascii_is(ascii_at(after, 1), ASCII_LETTER)) &&
 		    is_key(run, kind > SECRET_AMBIGUOUS ||
-		                        ascii_find(word, "ignature") != NULL))
+		                        ascii_find(word, "ignature") != NULL ||
+		                        span_is(before, "?t=")))
 			return run;
 		if (kind == SECRET_PASSWORD && span_ends(before, " ") &&
 		    (ascii_listed(lead, password_leads) ||
 		     span_ends(before, ": ")) &&
 		    !ascii_listed(lead, labels) && is_password(value_of(rest)))
+			return value_of(rest);
+
+		struct span near = {rest.data, MIN(rest.len, KEY_LOOKED_AT)};
+
+		if (kind >= SECRET_AMBIGUOUS && value_quote(near) > 0 &&
+		    !ascii_listed(lead, labels) &&
+		    !ascii_listed(lead, identities) &&
+		    is_chosen_password(value_of(near)))
 			return value_of(rest);
 		rest = span_skip(rest, run.len > 0 ? run.len : 1);
 	}

@@ -1,6 +1,7 @@
 /* Secrets that are known by the name before them. */
 #include "atlas/base/ascii.h"
 #include "log/mask/mask_extent.h"
+#include "log/mask/mask_separator.h"
 #include "log/mask/mask_shapes.h"
 #include "log/mask/secret_name.h"
 
@@ -25,19 +26,13 @@ static const char launchers[] =
 	"make mix mvn mysql node npm npx php pnpm poetry psql python python3 "
 	"rails ruby sh uv yarn ";
 
+/* These follow a secret's name in that of a task, as in "token:generate". */
+static const char task_verbs[] =
+	"clear create diff edit generate list reset revoke rotate set show ";
+
 static const char id_labels[] = "account client commit device file fingerprint "
 				"id job order org project "
 				"request session tenant trace user ";
-
-/* What joins a name to its value. */
-enum separator {
-	SEPARATOR_NONE,
-	SEPARATOR_EQUALS, /* a=b, "a": b, a => b */
-	SEPARATOR_COLON,  /* a: b, which may also be a sentence */
-	SEPARATOR_SPACE,  /* --a b, a is b */
-	SEPARATOR_CELL,   /* | a | b | */
-	SEPARATOR_COMMA,  /* "a", "b" */
-};
 
 struct named_value {
 	struct span line;
@@ -47,97 +42,6 @@ struct named_value {
 	enum separator separator;
 	struct span rest; /* the line from the value on */
 };
-
-/* The first that fits counts. */
-static const struct separator_text {
-	const char *text;
-	enum separator separator;
-	bool spaced; /* blanks may follow: in "a= b=c", a is empty */
-} signs[] = {
-	{.text = "::", .separator = SEPARATOR_NONE},
-	{.text = "://", .separator = SEPARATOR_NONE},
-	{.text = "==", .separator = SEPARATOR_NONE},
-	{.text = "=>", .separator = SEPARATOR_EQUALS, .spaced = true},
-	{.text = ":=", .separator = SEPARATOR_EQUALS, .spaced = true},
-	{.text = "=", .separator = SEPARATOR_EQUALS},
-	{.text = "%3D", .separator = SEPARATOR_EQUALS},
-	{.text = ":", .separator = SEPARATOR_COLON, .spaced = true},
-	{.text = "%3A", .separator = SEPARATOR_COLON},
-	{.text = "is: ", .separator = SEPARATOR_COLON, .spaced = true},
-	{.text = "is ", .separator = SEPARATOR_SPACE, .spaced = true},
-	{.text = ",", .separator = SEPARATOR_COMMA, .spaced = true},
-	{.text = "| ", .separator = SEPARATOR_CELL, .spaced = true},
-	{.text = "│ ", .separator = SEPARATOR_CELL, .spaced = true},
-	{.text = "-> ", .separator = SEPARATOR_COLON, .spaced = true},
-};
-
-/* Raw captures, such as setup.log, may colour a name and its value apart. */
-static struct span
-skip_colours(struct span text)
-{
-	for (size_t len; (len = ascii_colour(text)) > 0;)
-		text = span_skip(text, len);
-	return text;
-}
-
-/* The end of a subscript, as in env['a'], user[a]= and PHP's "[a] => ". */
-static struct span
-skip_subscript(struct span text, bool quoted)
-{
-	if (span_starts(text, "%5D"))
-		return span_skip(text, strlen("%5D"));
-	return span_skip(text, span_starts(text, quoted ? "]" : "]=") ||
-	                               span_starts(text, "] =>"));
-}
-
-static enum separator
-take_sign(struct span *rest)
-{
-	struct span text = skip_colours(*rest);
-	size_t quote = value_quote(text);
-
-	text = skip_subscript(span_skip(text, quote), quote > 0);
-	*rest = ascii_skip(text, ASCII_BLANK);
-
-	bool blanks = rest->len < text.len;
-	for (const struct separator_text *sign = signs;
-	     sign < signs + ARRAY_LEN(signs); sign++) {
-		if (ascii_at(*rest, 0) != sign->text[0] ||
-		    !span_starts(*rest, sign->text))
-			continue;
-		*rest = skip_colours(span_skip(*rest, strlen(sign->text)));
-		if (sign->spaced || blanks)
-			*rest = skip_colours(ascii_skip(*rest, ASCII_BLANK));
-		if (quote == 0)
-			return sign->separator == SEPARATOR_COMMA
-			               ? SEPARATOR_NONE
-			               : sign->separator;
-		return sign->separator == SEPARATOR_COLON ? SEPARATOR_EQUALS
-		                                          : sign->separator;
-	}
-	return blanks ? SEPARATOR_SPACE : SEPARATOR_NONE;
-}
-
-/* Takes the separator off the text that follows a name. */
-static enum separator
-take_separator(struct span *rest)
-{
-	enum separator separator = take_sign(rest);
-	struct span key = span_skip(*rest, value_quote(*rest));
-
-	/* {"name": "a", "value": "b"} and <input name="a" value="b"> */
-	if ((separator == SEPARATOR_COMMA || separator == SEPARATOR_SPACE) &&
-	    ascii_starts(key, "value")) {
-		struct span value = span_skip(key, strlen("value"));
-		enum separator second = take_sign(&value);
-
-		if (second == SEPARATOR_EQUALS || second == SEPARATOR_COLON) {
-			*rest = value;
-			return second;
-		}
-	}
-	return separator;
-}
 
 static struct span
 after(const struct named_value *pair, struct span value)
@@ -149,6 +53,14 @@ static struct span
 nearby(struct span text)
 {
 	return (struct span){text.data, text.len < NEARBY ? text.len : NEARBY};
+}
+
+static struct span
+just_before(const struct named_value *pair)
+{
+	struct span before = pair->before;
+
+	return span_skip(before, before.len > NEARBY ? before.len - NEARBY : 0);
 }
 
 static bool
@@ -310,6 +222,13 @@ bare_secret(const struct named_value *pair)
 		return is_sentence(pair, value) ? NOTHING
 		                                : bare_password(pair, value);
 	case SECRET_COOKIE:
+		/* Its attributes are no secret, and explain a failed login. */
+		if (ascii_listed(pair->name, "set-cookie ") &&
+		    value_starts_pair(text) && text.len < NEARBY &&
+		    ascii_find(text, ", ") == NULL)
+			return ascii_before(
+				value_of_header(pair->line, pair->name, text),
+				"; ");
 		if (value_starts_pair(text) &&
 		    (pair->separator == SEPARATOR_COLON ||
 		     span_starts(after(pair, value), ";")))
@@ -400,6 +319,39 @@ names_method(const struct named_value *pair)
 	       !ascii_listed(pair->name, "pass pepper pw pwd salt ");
 }
 
+/* A part of a longer name: "auth::token: ", "credentials:edit", an ARN. */
+static bool
+is_in_path(const struct named_value *pair)
+{
+	struct span next = ascii_take(nearby(pair->rest), ASCII_NAME);
+
+	if (span_ends(pair->before, "::"))
+		return value_quote(pair->rest) == 0 &&
+		       ascii_all(next, ASCII_LETTER) &&
+		       !secret_looks_random(next);
+	return pair->rest.data[-1] == ':' &&
+	       (ascii_listed(next, task_verbs) ||
+	        (span_ends(pair->before, "${") &&
+	         span_starts(pair->rest, "?")) ||
+	        span_starts(after(pair, next), ":jar:") ||
+	        (span_is(pair->name, "secret") &&
+	         ascii_find(just_before(pair), "arn:aws:") != NULL));
+}
+
+/* Go prints an empty field as in {Host:db Password: Port:5432}. */
+static bool
+is_empty_field(const struct named_value *pair)
+{
+	struct span next = ascii_take(nearby(pair->rest), ASCII_LETTER);
+	struct span word = ascii_take_last(span_trim(just_before(pair)),
+	                                   ASCII_NAME | ASCII_COLON);
+
+	return pair->rest.data[-1] == ' ' &&
+	       ascii_is(ascii_at(next, 0), ASCII_UPPER) &&
+	       span_starts(after(pair, next), ":") && value_starts_pair(word) &&
+	       ascii_find(nearby(pair->rest), "}") != NULL;
+}
+
 /* Whether the name and its separator are enough to say that a secret follows.
  */
 static bool
@@ -428,6 +380,10 @@ introduces_secret(const struct named_value *pair)
 		    ascii_find(pair->name, ".") != NULL &&
 		    ascii_is(ascii_at(rest, 0), ASCII_DIGIT))
 			return false;
+		if (is_in_path(pair) || is_empty_field(pair) ||
+		    (span_is(pair->name, "PASS") &&
+		     span_ends(pair->before, "--- ")))
+			return false;
 		/* "pass" in YAML, and as openssl(1) takes it. */
 		return sure || quote > 0 || starts_random(rest, BEARER_MIN) ||
 		       (ascii_listed(pair->name, "otp pin ") &&
@@ -436,7 +392,8 @@ introduces_secret(const struct named_value *pair)
 		        (starts_line(pair) || rest.data[-1] == ':'));
 	case SEPARATOR_SPACE:
 		if (is_flag(pair))
-			return !ascii_among(ascii_at(rest, 0), "-|&<>");
+			return !ascii_among(ascii_at(rest, 0), "-|&<>") &&
+			       !span_starts(rest, "string  "); /* help */
 		if (quote > 0) /* SQL: PASSWORD 'value' */
 			return pair->kind == SECRET_PASSWORD;
 		return sure && !span_ends(pair->before, "/");
@@ -451,7 +408,8 @@ introduces_secret(const struct named_value *pair)
 		if (quote == 0 || is_flag(pair))
 			return quote > 0 && ascii_at(rest, quote) != '-';
 		/* A name and its value, unless it is a list of names. */
-		return sure && !looks_like_name(value_quoted(rest, quote));
+		return (sure || span_ends(pair->name, "_SALT")) &&
+		       !looks_like_name(value_quoted(rest, quote));
 	}
 	return false;
 }
@@ -462,6 +420,9 @@ kind_of(const struct named_value *pair)
 {
 	struct span before = pair->before;
 
+	/* In a connection string, it is not the working directory. */
+	if (span_is(pair->name, "PWD") && span_ends(before, ";"))
+		return SECRET_PASSWORD;
 	if (!ascii_listed(pair->name, "code key "))
 		return secret_name(pair->name);
 	if (span_ends(before, "?") || span_ends(before, "&"))
@@ -475,15 +436,37 @@ kind_of(const struct named_value *pair)
 	               : SECRET_NONE;
 }
 
-/* "<password>value</password>" */
+/* "<password>value</password>", perhaps with a prefix and attributes. */
 static struct span
 element_value(const struct named_value *pair)
 {
-	struct span value = ascii_before(span_skip(pair->rest, 1), "<");
+	struct span open = pair->before;
 
-	return secret_name(pair->name) > SECRET_AMBIGUOUS &&
-	                       span_starts(after(pair, value), "</")
-	               ? value
+	if (span_ends(open, ":")) {
+		open.len--;
+		open.len -= ascii_take_last(open, ASCII_NAME).len;
+	}
+	if (!span_ends(open, "<") ||
+	    secret_name(pair->name) <= SECRET_AMBIGUOUS)
+		return NOTHING;
+
+	size_t tag = ascii_before(nearby(pair->rest), ">").len + 1;
+	struct span value = ascii_before(span_skip(pair->rest, tag), "<");
+
+	return span_starts(after(pair, value), "</") ? value : NOTHING;
+}
+
+/* Erlang's {name,"value"} and Elixir's {:name, "value"}. */
+static struct span
+tuple_value(const struct named_value *pair)
+{
+	struct span text = value_unwrapped(
+		ascii_skip(span_skip(pair->rest, 1), ASCII_BLANK));
+
+	return value_quote(text) > 0 &&
+	                       (secret_name(pair->name) > SECRET_AMBIGUOUS ||
+	                        span_is(pair->name, "bearer"))
+	               ? value_of(text)
 	               : NOTHING;
 }
 
@@ -550,8 +533,13 @@ last_argument(struct span rest)
 static struct span
 value_in(struct named_value *pair)
 {
-	if (span_starts(pair->rest, ">") && span_ends(pair->before, "<"))
-		return element_value(pair);
+	struct span element = element_value(pair);
+
+	if (element.len > 0)
+		return element;
+	if (span_starts(pair->rest, ",") &&
+	    (span_ends(pair->before, "{") || span_ends(pair->before, "{:")))
+		return tuple_value(pair);
 	/* MySQL's IDENTIFIED BY 'value' */
 	if (ascii_starts(pair->rest, " by ") &&
 	    value_quote(span_skip(pair->rest, strlen(" by "))) > 0 &&
@@ -566,7 +554,7 @@ value_in(struct named_value *pair)
 	    value_quote(span_skip(pair->rest, 1)) > 0)
 		return last_argument(span_skip(pair->rest, 1));
 
-	pair->separator = take_separator(&pair->rest);
+	pair->separator = separator_take(&pair->rest);
 	if (pair->separator == SEPARATOR_NONE)
 		return NOTHING;
 	if (pair->separator == SEPARATOR_SPACE &&
@@ -610,8 +598,14 @@ shape_pair(struct span line, struct span word)
 
 	if (value.len == 0)
 		value = value_further_on(&pair);
+	if (value.len == 0)
+		return NOTHING;
 	/* shape_inline_key() has to see this, to hide what follows. */
 	if (span_ends(value, KEY_BEGIN))
 		value.len -= strlen(KEY_BEGIN);
-	return allowlist_has_value(value) ? NOTHING : value;
+	return allowlist_has_value(value) ||
+	                       allowlist_starts_placeholder(
+				       span_between(value.data, span_end(line)))
+	               ? NOTHING
+	               : value;
 }

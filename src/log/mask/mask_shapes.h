@@ -22,7 +22,7 @@ void shapes_below(struct span before, enum stream stream, struct span line,
 /* The prefix of each kind of token in turn, and then NULL. */
 const char *shape_token_prefix(size_t index);
 
-/* In the next six, word is a whole run of ASCII_NAME bytes in the line. */
+/* In the next seven, word is a whole run of ASCII_NAME bytes in the line. */
 
 /* A JWT, or a token with a well-known prefix, that starts in the word. */
 struct span shape_token(struct span line, struct span word);
@@ -35,6 +35,9 @@ struct span shape_nearby(struct span line, struct span word);
 
 /* The password, if the word is a short flag that takes one, as curl's -u is. */
 struct span shape_flag(struct span line, struct span word);
+
+/* The password, if the word is a function or a command that takes one. */
+struct span shape_argument(struct span line, struct span word);
 
 /* The password, if the word marks Go's "a:b@tcp(host)" or Oracle's "thin:a/b@".
  */
@@ -54,6 +57,9 @@ bool allowlist_has_setting(struct span value);
 
 /* Whether text starts with a complaint: "must be 8 characters". */
 bool allowlist_has_message(struct span text);
+
+/* Whether text starts with what a tool prints in place of a secret. */
+bool allowlist_starts_placeholder(struct span text);
 
 /* Whether a value is either of those, a version or an error's code. */
 bool allowlist_has_value(struct span value);

@@ -12,11 +12,12 @@
 #define EXPRESSION_MAX 200
 
 static const char declarers[] =
-	"auto char const final int let mut private readonly static str string "
-	"val var ";
+	"auto char const final int let mut private pub readonly static str "
+	"string val var ";
 static const char operators[] = "await new not typeof yield ";
-static const char types[] =
-	"any bool boolean bytes int number secretstr str string text ";
+static const char types[] = "any bool boolean bytes int number option optional "
+			    "secretstr secretstring "
+			    "str string text vec ";
 
 /* What programs read settings and requests from. */
 static const char roots[] =
@@ -65,6 +66,7 @@ take_chain(struct span text, struct member_chain *chain)
 static bool
 is_call_or_index(struct span rest)
 {
+	rest = span_skip(rest, span_starts(rest, "!("));
 	if (!ascii_among(ascii_at(rest, 0), "(["))
 		return false;
 
@@ -74,7 +76,8 @@ is_call_or_index(struct span rest)
 	if (brackets.len == EXPRESSION_MAX)
 		return false;
 	if (brackets.len < rest.len)
-		return ascii_among(rest.data[brackets.len], " ;,.()[]{}?!");
+		return ascii_among(rest.data[brackets.len], " ;,.()[]{}?!") ||
+		       span_starts(span_skip(rest, brackets.len), "->");
 	return rest.len == 1 || ascii_among(rest.data[rest.len - 1], ")]({[,");
 }
 

@@ -73,7 +73,8 @@ static const char secret_after[] =
 
 /* At the end of a variable's name, these make it a fact about a secret. */
 static const char metadata_after[] =
-	"algo alg alias backend class claim cost encoder encoding field hasher "
+	"algo alg alias backend broker class claim cost encoder encoding field "
+	"hasher "
 	"hashers "
 	"lifespan location model param pattern regex rounds scheme scope "
 	"scopes "
@@ -85,9 +86,9 @@ static const char metadata_after[] =
 	"server sock store timeout ttl type uri url user username version ";
 
 const char *const secret_name_trigrams[] = {
-	"_pa", "aut", "cre", "jwt", "key", "oke", "oki", "pas",
-	"pep", "pw",  "sal", "sig", "mne", "phr", "cvv", "cvc",
-	"otp", "pin", "ppi", "mac", "sid", "nid", "_iv", NULL,
+	"_pa", "aut", "cre", "jwt", "key", "oke", "oki", "pas", "pep",
+	"pw",  "sal", "sig", "mne", "phr", "cvv", "cvc", "otp", "pin",
+	"ppi", "mac", "sid", "nid", "_iv", "omb", NULL,
 };
 
 /* Takes the next word off a name; an empty one when there are no more. */
@@ -145,9 +146,12 @@ word_kind(struct span word, struct span before, bool variable)
 enum secret_kind
 secret_name(struct span name)
 {
-	/* The shell's working directory, not a password. */
-	if (span_is(name, "PWD"))
+	/* The shell's working directory, and a part of a .NET assembly's name.
+	 */
+	if (span_is(name, "PWD") || span_is(name, "PublicKeyToken"))
 		return SECRET_NONE;
+	if (ascii_listed(name, "basic.auth.user.info x-honeycomb-team "))
+		return SECRET_TOKEN;
 
 	bool variable = ascii_count(name, ASCII_LOWER) == 0;
 	enum secret_kind kind = SECRET_NONE;
