@@ -106,9 +106,14 @@ def report(setting: Setting, names: list[str]) -> None:
         for row in group(setting):
             print_row(row)
     if "tools" in names:
-        print_heading("Call", "Small, stdio", "Small, HTTP", "Large, stdio", "Large, HTTP")
-        for call, times in tool_rows.tools(setting):
-            print_cells(call, *map(figure, times))
+        calls, commands = tool_rows.tools(setting)
+        for table, titles in [
+            (calls, ["Call", "Small, stdio", "Small, HTTP", "Large, stdio", "Large, HTTP"]),
+            (commands, ["Command", "Small", "Large"]),
+        ]:
+            print_heading(*titles)
+            for title, times in table:
+                print_cells(title, *map(figure, times))
         print(f"\nA round trip through `cat` takes {figure(tool_rows.client_floor())}.")
 
 

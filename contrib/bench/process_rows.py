@@ -67,7 +67,7 @@ def start(setting: Setting) -> Iterator[Row]:
         11, lambda: first_reply(SERVERS[0], ours), lambda: first_reply(SERVERS[1], theirs)
     )
     sizes = alternate(11, ours.pop, theirs.pop)
-    yield Row("Spawn to the first `atlas_status` reply", times[0], "SDK server", times[1], 50)
+    yield Row("Spawn to the first `atlas_status` reply", times[0], "SDK server", times[1], 40)
     yield Row("Memory after that call", sizes[0], "SDK server", sizes[1], 20, "B")
 
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,10 +35,10 @@ def wait_until_idle(pid: int) -> None:
 
 @contextmanager
 def printing(
-    corpus: Corpus, copies: int = 1, others: tuple[str, ...] = (), **more: object
+    corpus: Corpus, copies: int = 1, others: Mapping[str, object] | None = None, **more: object
 ) -> Iterator[None]:
     """A runner that has captured and indexed the output, so many times over."""
-    services = dict.fromkeys(others, idle_service())
+    services = dict(others or {})
     for name, lines in corpus.output.lines.items():
         (corpus.root / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
         command = f"cat {f'{name} ' * copies}; rm {name}; exec sleep 600"

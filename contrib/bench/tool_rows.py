@@ -1,15 +1,16 @@
-"""Every dev-stack tool, repeated on a live server, through both transports."""
+"""Every dev-stack tool through both transports, and the commands, beside a live runner."""
 
 import json
 import statistics
 import subprocess
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
+from time import perf_counter
 
 from clients import Client, Stdio, encode, http, stdio
 from corpus import ERRORS, generate
-from measure import alternate, expect, running, until
+from measure import ATLAS, alternate, expect, idle_service, running, until
 from setting import Corpus, Setting, printing
 
 
@@ -18,6 +19,9 @@ class Call:
     tool: str
     sign: str  # of the right answer
     arguments: dict[str, object] = field(default_factory=dict)
+
+    def title(self) -> str:
+        return f"`{self.tool} {json.dumps(self.arguments)}`" if self.arguments else f"`{self.tool}`"
 
     def time(self, client: Client) -> float:
         reply = client.call(self.tool, **self.arguments)
@@ -34,15 +38,41 @@ READS = [
     Call("atlas_logs", "deadlock detected", {"level": "error"}),
     Call("atlas_logs_search", "deadlock detected", {"query": "deadlock"}),
     Call("atlas_logs_follow", "cursor"),
+    Call("atlas_logs_search", "deadlock detected", {"query": "deadlock", "runs": 5}),
+    Call("atlas_logs", '"status":404', {"where": "status>=400"}),
+    Call("atlas_logs", "[stdout]", {"exclude": "/GET|SELECT/"}),
     Call("atlas_errors", "KeyError"),
+    Call("atlas_check", "ok", {"service": "spare"}),
 ]
 CHANGES = [
     Call("atlas_stop_service", '"queued": true', {"service": "spare"}),
     Call("atlas_start_service", "spare=running", {"service": "spare", "wait": True}),
     Call("atlas_restart_service", "spare=running", {"service": "spare", "wait": True}),
     Call("atlas_run_action", "exit code 0", {"action": "x", "wait": True}),
+    Call("atlas_reload", "othing"),
+    Call("atlas_request", "200", {"service": "site", "path": "/atlas.yaml"}),
+    Call("atlas_send_input", "got hello", {"service": "prompt", "text": "hello"}),
 ]
 WAIT = Call("atlas_wait_ready", "ready after")
+
+# Each with a sign of the right answer.
+COMMANDS = {
+    "status": "running",
+    "logs api": "api",
+    "errors": "KeyError",
+    "history": "spare",
+    "check": "KeyError",
+    "reload": "othing",
+    "sandbox": "hidden",
+    "init --print": "services",
+    "hook claude-code": "",
+}
+
+OTHER_SERVICES: dict[str, dict[str, object]] = {
+    "spare": idle_service(),
+    "site": {"command": "exec python3 -m http.server -b 127.0.0.1 $PORT", "port": "auto"},
+    "prompt": {"command": 'while read -r line; do echo "got $line"; done', "tty": True},
+}
 
 
 def time_tools(clients: list[Client]) -> list[list[float]]:
@@ -60,16 +90,35 @@ def time_tools(clients: list[Client]) -> list[list[float]]:
     ]
 
 
+def time_command(root: Path, command: str) -> float:
+    event = {"hook_event_name": "PostToolUse", "tool_name": "Edit", "cwd": str(root)}
+    began = perf_counter()
+    ended = subprocess.run(
+        [ATLAS, *command.split()], cwd=root, input=json.dumps(event), capture_output=True, text=True
+    )
+    seconds, said = perf_counter() - began, ended.stdout + ended.stderr
+    expect(COMMANDS[command] in said and ended.returncode < 2, f"atlas {command}: {said}")
+    return seconds
+
+
 def time_project(corpus: Corpus, services: int) -> list[list[float]]:
-    others = ("spare", *(f"idle{number}" for number in range(services - len(ERRORS) - 1)))
+    """The tools by stdio and by HTTP, and the commands."""
+    idle = range(services - len(ERRORS) - len(OTHER_SERVICES))
+    others = OTHER_SERVICES | {f"idle{number}": idle_service() for number in idle}
     action = {"key": "x", "label": "Nothing", "command": "true"}
     root = corpus.root
-    with printing(corpus, 1, others, actions=[action]), stdio(root) as piped, http(root) as posted:
+    (root / "Procfile").write_text("web: python3 -m http.server $PORT\n")
+    with (
+        printing(corpus, 1, others, actions=[action], agents={"send_input": "allow"}),
+        stdio(root) as piped,
+        http(root) as posted,
+    ):
         until(lambda: not piped.attempt("atlas_metrics", service="api").failed, 0.1)
         listed = json.loads(piped.exchange(encode("tools/list"))[1])["result"]["tools"]
         timed = {call.tool for call in [*READS, *CHANGES, WAIT]}
         expect({tool["name"] for tool in listed} == timed, "a tool is not measured")
-        return time_tools([piped, posted])
+        commands = [partial(time_command, root, command) for command in COMMANDS]
+        return [*time_tools([piped, posted]), alternate(11, *commands)]
 
 
 def client_floor() -> float:
@@ -79,12 +128,16 @@ def client_floor() -> float:
         return statistics.median(client.exchange(request)[0] for _ in range(201))
 
 
-def tools(setting: Setting) -> Iterator[tuple[str, list[float]]]:
-    """Each call, with its time on small by stdio and HTTP, then on large."""
-    columns = [
-        *time_project(Corpus(setting.directory(), generate(100_000, setting.seed)), 5),
-        *time_project(Corpus(setting.directory(), setting.output), 50),
-    ]
-    for call, *times in zip([*READS, *CHANGES, WAIT], *columns, strict=True):
-        arguments = f" {json.dumps(call.arguments)}" if call.arguments else ""
-        yield f"`{call.tool}{arguments}`", times
+Table = list[tuple[str, list[float]]]
+
+
+def tools(setting: Setting) -> tuple[Table, Table]:
+    """Calls, on small by stdio and HTTP and then on large; and commands, on small and large."""
+    small = time_project(Corpus(setting.directory(), generate(100_000, setting.seed)), 8)
+    large = time_project(Corpus(setting.directory(), setting.output), 50)
+    calls = zip([*READS, *CHANGES, WAIT], *small[:2], *large[:2], strict=True)
+    commands = zip(COMMANDS, small[2], large[2], strict=True)
+    return (
+        [(call.title(), times) for call, *times in calls],
+        [(f"`atlas {command}`", times) for command, *times in commands],
+    )

@@ -5,9 +5,11 @@
 #include "atlas/privsep/channel.h"
 #include "atlas/privsep/packet.h"
 
+#include <poll.h>
 #include <sys/wait.h>
 
 #define START_MS 15000 /* backoff included */
+#define HEAD_START_MS 5
 
 struct worker_handle {
 	const struct role *role;
@@ -149,6 +151,11 @@ handle_fork(const struct role *role, int diagnostics, struct error *err)
 	handle->awaits_roots = role->awaits_roots;
 	if (role->start != START_ON_CALL && !handle->awaits_roots)
 		tell_broker(handle, MSG_SPAWN);
+	/* That worker is the last to be ready, so nothing is to compete with
+	 * it. */
+	if (handle_is_awaited(handle))
+		poll(&(struct pollfd){.fd = handle->socket, .events = POLLIN},
+		     1, HEAD_START_MS);
 	return steal(&handle);
 }
 

@@ -120,7 +120,7 @@ reader_role(const struct project *project, bool unmasked)
 		.name = "reader",
 		.helper = "atlas-reader",
 		.broker_policy = &reader_broker_policy,
-		.start = START_EAGER,
+		.start = START_AWAITED,
 		.environment = environment,
 		.project = project,
 		.unmasked = unmasked,

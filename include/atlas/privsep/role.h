@@ -8,8 +8,7 @@
 
 enum role_start {
 	START_ON_CALL, /* the worker starts at its first call */
-	START_EAGER,   /* with the server */
-	START_AWAITED, /* and if it cannot, the server refuses to serve */
+	START_AWAITED, /* with the server, which does not serve without it */
 };
 
 struct role {
