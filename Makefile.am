@@ -246,6 +246,7 @@ libatlas_a_SOURCES = \
 	src/log/query/audit.c \
 	src/log/query/cursor.c \
 	src/log/query/error_crashes.c \
+	src/log/query/error_facts.c \
 	src/log/query/error_groups.c \
 	src/log/query/error_noise.c \
 	src/log/query/error_query.c \

@@ -39,6 +39,7 @@ struct stack_verdict {
 	const struct check_request *request;
 	const struct stack_status *status;
 	bool follows_edits;
+	struct error_facts *facts;
 	struct service_finding *findings;
 	size_t count;
 	struct service_status *containers;
@@ -51,6 +52,7 @@ verdict_free(struct stack_verdict *verdict)
 		error_report_free(&verdict->findings[--verdict->count].errors);
 	free(verdict->findings);
 	free(verdict->containers);
+	error_facts_free(&verdict->facts);
 }
 
 /* It will not come up unless somebody does something. */
@@ -122,6 +124,7 @@ examine(struct stack_verdict *verdict, const struct service_status *row,
 	struct log_query query = {.project = call->project,
 	                          .service = row->name,
 	                          .current_only = true,
+	                          .facts = verdict->facts,
 	                          .terms = {.unmasked = call->unmasked,
 	                                    .cancelled = &call->cancelled},
 	                          .limit = ERRORS_DEFAULT_LIMIT,
@@ -411,6 +414,7 @@ conclude(struct stack_verdict *verdict, const char *late, struct buf *out,
 	const struct stack_status *status = verdict->status;
 	auto_buf struct buf text = {0}, file = {0};
 
+	verdict->facts = error_facts_read(verdict->call->project);
 	for (size_t i = 0; i < status->service_count; i++)
 		if (wait_covers(verdict->request->service, &status->rows[i]) &&
 		    !examine(verdict, &status->rows[i], err))

@@ -28,26 +28,40 @@ modified_ns(const struct project *project, enum project_file file)
 	return fd >= 0 ? info.modified_ns : 0;
 }
 
+/* What the counts of several services share. Each is read when first needed. */
+struct error_counter {
+	const struct project *project;
+	int64_t configured_ns;
+	struct error_facts *facts;
+};
+
 /* Of all that the count depends on. The configuration has ignore_errors. */
 static uint64_t
-cache_key(const struct project *project, const struct service_status *service)
+cache_key(struct error_counter *counter, const struct service_status *service)
 {
 	auto_buf struct buf key = {0};
 
-	buf_printf(&key, "%s %d %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
+	if (counter->configured_ns == 0)
+		counter->configured_ns =
+			modified_ns(counter->project, FILE_CONFIG) ^
+			modified_ns(counter->project, FILE_LOCAL_CONFIG) / 2;
+	buf_printf(&key, "%s %d %" PRId64 " %" PRId64 " %" PRId64,
 	           service->name, service->phase, service->error_lines,
-	           service->reloaded_us, modified_ns(project, FILE_CONFIG),
-	           modified_ns(project, FILE_LOCAL_CONFIG));
+	           service->reloaded_us, counter->configured_ns);
 	return span_hash(buf_span(&key));
 }
 
 static int64_t
-read_count(const struct project *project, const char *name)
+read_count(struct error_counter *counter, const char *name)
 {
-	struct log_query query = {.project = project,
+	if (counter->facts == NULL)
+		counter->facts = error_facts_read(counter->project);
+
+	struct log_query query = {.project = counter->project,
 	                          .service = name,
 	                          .current_only = true,
-	                          .unnumbered = true};
+	                          .unnumbered = true,
+	                          .facts = counter->facts};
 	auto_error_report struct error_report report = {0};
 	auto_error struct error err = {0};
 
@@ -56,9 +70,9 @@ read_count(const struct project *project, const char *name)
 	return (int64_t)report.current.distinct;
 }
 
-int64_t
-status_count_errors(const struct project *project,
-                    const struct service_status *service)
+static int64_t
+count_errors(struct error_counter *counter,
+             const struct service_status *service)
 {
 	if (service->error_lines < 0)
 		return -1;
@@ -66,9 +80,9 @@ status_count_errors(const struct project *project,
 		return 0;
 	/* Its log is short, or not fed by its own output, as a container's. */
 	if (service->error_lines == 0)
-		return read_count(project, service->name);
+		return read_count(counter, service->name);
 
-	uint64_t key = cache_key(project, service);
+	uint64_t key = cache_key(counter, service);
 	struct cached_count *slot = &cache[key % ARRAY_LEN(cache)];
 
 	pthread_mutex_lock(&cache_lock);
@@ -77,7 +91,7 @@ status_count_errors(const struct project *project,
 	if (found.key == key && clock_steady_ms() < found.until_ms)
 		return found.count;
 
-	found = (struct cached_count){key, read_count(project, service->name),
+	found = (struct cached_count){key, read_count(counter, service->name),
 	                              clock_steady_ms() + CACHE_MS};
 	pthread_mutex_lock(&cache_lock);
 	*slot = found;
@@ -85,11 +99,25 @@ status_count_errors(const struct project *project,
 	return found.count;
 }
 
+int64_t
+status_count_errors(const struct project *project,
+                    const struct service_status *service)
+{
+	struct error_counter counter = {.project = project};
+	int64_t count = count_errors(&counter, service);
+
+	error_facts_free(&counter.facts);
+	return count;
+}
+
 void
 status_add_error_counts(const struct project *project,
                         struct stack_status *status)
 {
+	struct error_counter counter = {.project = project};
+
 	for (size_t i = 0; i < status->service_count; i++)
 		status->rows[i].errors =
-			status_count_errors(project, &status->rows[i]);
+			count_errors(&counter, &status->rows[i]);
+	error_facts_free(&counter.facts);
 }

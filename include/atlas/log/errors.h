@@ -44,6 +44,12 @@ struct error_report {
 
 void error_report_free(struct error_report *report);
 
+#define auto_error_facts CLEANUP(error_facts_free)
+
+/* The status and the configuration, for several queries to share. */
+struct error_facts *error_facts_read(const struct project *project);
+void error_facts_free(struct error_facts **facts);
+
 /* The query's level and runs are ignored. With a limit of 0 it only counts. */
 bool log_query_errors(const struct log_query *query,
                       struct error_report *report, struct error *err);

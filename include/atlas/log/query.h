@@ -27,6 +27,7 @@ struct log_query {
 	bool current_only; /* of errors */
 	bool unnumbered;   /* spares counting the lines of a long log */
 	bool own_zone;     /* the caller wrote the logs, so no status is read */
+	const struct error_facts *facts; /* NULL to read them afresh */
 };
 
 /*

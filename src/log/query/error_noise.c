@@ -3,8 +3,8 @@
 #include "atlas/config/config.h"
 #include "log/query/log_record.h"
 
-static void
-forget_queries(struct error_noise *noise)
+void
+error_noise_free(struct error_noise *noise)
 {
 	while (noise->count > 0) {
 		pattern_matcher_free(noise->queries[--noise->count].matcher);
@@ -13,24 +13,13 @@ forget_queries(struct error_noise *noise)
 	free(steal(&noise->queries));
 }
 
-void
-error_noise_free(struct error_noise *noise)
-{
-	forget_queries(noise);
-	config_free(&noise->config);
-}
-
 bool
-error_noise_exists(struct error_noise *noise)
+error_noise_exists(const struct error_facts *facts)
 {
-	auto_error struct error err = {0};
+	const struct config *config = facts->config;
 
-	if (!noise->loaded)
-		noise->config = config_load(noise->query->project, &err);
-	noise->loaded = true;
-	for (size_t i = 0;
-	     noise->config != NULL && i < noise->config->service_count; i++)
-		if (noise->config->services[i].ignore_errors.count > 0)
+	for (size_t i = 0; config != NULL && i < config->service_count; i++)
+		if (config->services[i].ignore_errors.count > 0)
 			return true;
 	return false;
 }
@@ -40,16 +29,15 @@ static bool
 compile_for(struct error_noise *noise, const char *name)
 {
 	auto_error struct error err = {0};
-
+	const struct config *config = noise->query->facts->config;
 	const struct service_config *service =
-		error_noise_exists(noise) ? config_service(noise->config, name)
-					  : NULL;
+		config != NULL ? config_service(config, name) : NULL;
 
 	if (service == NULL || service->ignore_errors.count == 0)
 		return false;
 	if (service == noise->service)
 		return true;
-	forget_queries(noise);
+	error_noise_free(noise);
 	noise->service = service;
 	for (size_t i = 0; i < service->ignore_errors.count; i++) {
 		struct pattern *pattern = pattern_new(

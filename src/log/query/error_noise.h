@@ -2,16 +2,12 @@
 #ifndef ATLAS_LOG_QUERY_ERROR_NOISE_H
 #define ATLAS_LOG_QUERY_ERROR_NOISE_H
 
-#include "atlas/config/model.h"
-#include "atlas/log/query.h"
+#include "log/query/error_facts.h"
 #include "log/query/failures.h"
 
-/* Set query and zero the rest. The configuration is read when first needed. */
+/* Set query, which has its facts, and zero the rest. */
 struct error_noise {
 	const struct log_query *query;
-	bool loaded;
-	struct config
-		*config; /* NULL if it is invalid: then nothing is noise */
 	const struct service_config *service; /* whose queries are compiled */
 	struct noise_query {
 		struct pattern *pattern;
@@ -29,7 +25,7 @@ bool error_noise_covers(struct error_noise *noise,
                         const struct log_failure *failure);
 
 /* Whether any service has ignore_errors. */
-bool error_noise_exists(struct error_noise *noise);
+bool error_noise_exists(const struct error_facts *facts);
 
 /* Whether its service's ignore_errors match this one occurrence. */
 bool error_noise_matches(struct error_noise *noise, const struct scan_hit *hit);

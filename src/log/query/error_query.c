@@ -69,7 +69,7 @@ group_errors(const struct error_period *period, const struct log_query *query,
 	struct log_query each = *query;
 
 	/* Each occurrence has to be held against ignore_errors. */
-	each.terms.merged = !error_noise_exists(&noise);
+	each.terms.merged = !error_noise_exists(query->facts);
 
 	auto_scan struct scan *scan =
 		log_set_scan(&period->stretches, &each, err);
@@ -79,7 +79,8 @@ group_errors(const struct error_period *period, const struct log_query *query,
 	     oldest = hit) {
 		/* A signature has no numbers, and 404 may be noise while 500 is
 		 * not. */
-		hit.signature += error_noise_matches(&noise, &hit);
+		hit.signature +=
+			!each.terms.merged && error_noise_matches(&noise, &hit);
 		error_groups_add(groups, &hit);
 	}
 	if (err->code == ETIMEDOUT && oldest.log != NULL) {
@@ -221,8 +222,11 @@ bool
 log_query_errors(const struct log_query *query, struct error_report *report,
                  struct error *err)
 {
+	auto_error_facts struct error_facts *own =
+		query->facts == NULL ? error_facts_read(query->project) : NULL;
 	struct log_query errors = *query;
 
+	errors.facts = own != NULL ? own : query->facts;
 	errors.terms.level = LEVEL_ERROR;
 	errors.terms.signatures = true;
 	for (int attempts = 0; !try_errors(&errors, report, err);) {

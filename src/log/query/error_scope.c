@@ -1,7 +1,5 @@
 #include "log/query/error_scope.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/clock.h"
-#include "log/store/store_session.h"
 #include "log/store/timeline.h"
 
 #include <sys/param.h>
@@ -88,8 +86,8 @@ static void
 judge_unknown_starts(struct log_events *events, const struct error_scope *scope,
                      const struct history *history)
 {
-	const struct service_status *service =
-		status_find(&scope->status, STATUS_OF_SERVICE, history->stem);
+	const struct service_status *service = status_find(
+		&scope->query->facts->status, STATUS_OF_SERVICE, history->stem);
 	int64_t restarts = service != NULL ? service->restarts : 0;
 	uint32_t run = history->latest_run;
 
@@ -120,10 +118,10 @@ predates_session(const struct log_events *events,
 	const struct segment *last = &history->segments[history->count - 1];
 
 	if (start != NULL && start->cause != CAUSE_UNKNOWN)
-		return start->time_us < scope->session_us;
+		return start->time_us < scope->query->facts->session_us;
 	return last->place != PLACE_HISTORY &&
 	       last->info.modified_ns / 1000 + FILE_CLOCK_LAG_US <
-	               scope->session_us;
+	               scope->query->facts->session_us;
 }
 
 /* Where a position lies in a segment: 0 if before it, its size if after. */
@@ -258,14 +256,6 @@ choose(struct log_set *set, struct history *history, void *arg,
 bool
 error_scope_open(struct error_scope *scope, struct error *err)
 {
-	const struct project *project = scope->query->project;
-	auto_error struct error absent = {0};
-
-	scope->session_us = store_session_read(project);
-	if (status_read(project, &scope->status, &absent) &&
-	    scope->status.started_at > scope->session_us / US_PER_S &&
-	    scope->status.started_at <= clock_wall_us() / US_PER_S)
-		scope->session_us = scope->status.started_at * US_PER_S;
 	return log_set_open(&scope->logs, scope->query, choose, scope, err);
 }
 
@@ -282,5 +272,4 @@ error_scope_free(struct error_scope *scope)
 	period_free(&scope->current);
 	period_free(&scope->earlier);
 	log_set_free(&scope->logs);
-	status_free(&scope->status);
 }

@@ -5,7 +5,7 @@
 #ifndef ATLAS_LOG_QUERY_ERROR_SCOPE_H
 #define ATLAS_LOG_QUERY_ERROR_SCOPE_H
 
-#include "atlas/status/status.h"
+#include "log/query/error_facts.h"
 #include "log/query/log_set.h"
 
 struct crash {
@@ -21,16 +21,13 @@ struct error_period {
 	size_t crash_count;
 };
 
-/* Set the query, and zero the rest. */
+/* Set the query, which has its facts, and zero the rest. */
 struct error_scope {
 	const struct log_query *query;
 	struct log_set logs;
 	struct error_period current, earlier;
 	const char *unsure; /* a log whose journal is incomplete */
 	const char *pruned; /* one whose current errors may be gone */
-
-	struct stack_status status;
-	int64_t session_us;
 };
 
 #define auto_error_scope CLEANUP(error_scope_free)

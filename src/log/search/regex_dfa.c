@@ -4,6 +4,7 @@
  */
 #include "log/search/regex_dfa.h"
 #include "atlas/base/alloc.h"
+#include "atlas/log/line.h"
 #include "log/search/regex_literals.h"
 
 #include <pcre2.h>
@@ -29,6 +30,10 @@ struct regex_dfa {
 	uint8_t next[STATES_MAX][256];
 	uint64_t states[STATES_MAX];
 	size_t state_count;
+
+	/* Most lines start as the last did, so its state after that is kept. */
+	char prefix[LINE_PREFIX_LEN];
+	uint8_t after_prefix;
 
 	uint64_t follow[POSITIONS_MAX];
 	uint64_t matching[128 + 1]; /* each ASCII byte, and then any other */
@@ -237,27 +242,44 @@ work_out(struct regex_dfa *dfa, uint8_t from, uint8_t byte)
 			     ((byte & 0xc0) == 0x80 ? state : 0));
 }
 
+/* Passes the prefix of the line that *at starts, if it is known. */
+static uint8_t
+start_line(const struct regex_dfa *dfa, const char **at, const char *end)
+{
+	if (dfa->after_prefix == STATE_UNKNOWN ||
+	    (size_t)(end - *at) <= LINE_PREFIX_LEN ||
+	    memcmp(*at, dfa->prefix, LINE_PREFIX_LEN) != 0)
+		return STATE_START;
+	*at += LINE_PREFIX_LEN;
+	return dfa->after_prefix;
+}
+
 /* The byte at which a match is first possible, or NULL. */
 static const char *
 run_lines(struct regex_dfa *dfa, struct span lines)
 {
+	const char *at = lines.data, *line = at, *end = span_end(lines);
 	uint8_t state = STATE_START;
 
-	for (const char *at = lines.data; at < span_end(lines); at++) {
+	while (at < end) {
 		uint8_t *next = &dfa->next[state][(uint8_t)*at];
 
 		if (*next == STATE_UNKNOWN)
 			*next = work_out(dfa, state, (uint8_t)*at);
 		if ((state = *next) == STATE_MATCH)
 			return at;
-		if (state == STATE_DEAD) {
-			at = memchr(at, '\n', (size_t)(span_end(lines) - at));
-			if (at == NULL)
-				return NULL;
-			state = STATE_START;
+		if (state == STATE_DEAD &&
+		    (at = memchr(at, '\n', (size_t)(end - at))) == NULL)
+			return NULL;
+		if (*at++ == '\n') {
+			line = at;
+			state = start_line(dfa, &at, end);
+		} else if ((size_t)(at - line) == LINE_PREFIX_LEN) {
+			memcpy(dfa->prefix, line, LINE_PREFIX_LEN);
+			dfa->after_prefix = state;
 		}
 	}
-	return state != STATE_START ? span_end(lines) - 1 : NULL;
+	return state != STATE_START ? end - 1 : NULL;
 }
 
 /* What follows the line that holds the byte at an offset. */

@@ -117,6 +117,9 @@ on_look(void *context)
 	bool waits = input_is_awaited(terminal->keeper, terminal->source,
 	                              terminal->output->report.asks);
 
+	/* Whoever sees that it waits will look for its answer. */
+	if (waits && !terminal->waits)
+		output_drain(terminal->output);
 	if (waits)
 		terminal->pause_ms = LOOK_WAITING_MS;
 	else if (terminal->pause_ms < LOOK_MAX_MS)
@@ -204,6 +207,7 @@ terminal_type(struct terminal *terminal, const char *name, const char *text,
 		                         ? "has closed its input"
 		                         : "does not read its input");
 	set_waits(terminal, false);
+	terminal->asked = true;
 	terminal->pause_ms = LOOK_PROMPT_MS;
 	callback_after(&terminal->look, terminal->pause_ms);
 	return true;
