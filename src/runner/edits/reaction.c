@@ -4,6 +4,9 @@
 
 #define STEP_MS 20
 #define HURRIED_STEP_MS 3
+#define QUICK_START_MS                                         \
+	50 /* so young a program is looked at each millisecond \
+	    */
 
 /* How long after an edit a reload may begin. Pollers take up to 2 s. */
 #define EXPECT_MS 2500
@@ -694,7 +697,10 @@ reaction_step(struct reaction_state *reaction,
 	if (turn.out.probe)
 		reaction->probing_ms = now_ms;
 	if (turn.episode->warming && signs->up)
-		turn.out.next_ms = HURRIED_STEP_MS;
+		turn.out.next_ms =
+			now_ms - turn.episode->begun_ms < QUICK_START_MS
+				? 1
+				: HURRIED_STEP_MS;
 	else if (turn.episode->begun_ms != 0 || reaction->expect_until_ms != 0)
 		turn.out.next_ms = STEP_MS;
 	return turn.out;

@@ -296,11 +296,12 @@ schedule(struct tracker *tracker, int64_t pause_ms)
 	tracker->stepping = pause_ms != 0;
 	/* Many services that start at once share the runner's time. */
 	if (tracker->probe_ended || pause_ms != 0)
-		callback_after(&tracker->timer,
-		               tracker->probe_ended
-		                       ? 0
-		                       : MAX(pause_ms,
-		                             2 * (int64_t)runtime->stepping));
+		callback_after(
+			&tracker->timer,
+			tracker->probe_ended
+				? 0
+				: MAX(pause_ms,
+		                      2 * (int64_t)runtime->stepping - 1));
 	else
 		callback_cancel(&tracker->timer);
 }
