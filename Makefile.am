@@ -346,10 +346,12 @@ libatlas_a_SOURCES = \
 	src/runner/debounce.c \
 	src/runner/definitions.c \
 	src/runner/edits/activity.c \
+	src/runner/edits/edit_effects.c \
 	src/runner/edits/edit_watch.c \
 	src/runner/edits/edits.c \
 	src/runner/edits/package_use.c \
 	src/runner/edits/reaction.c \
+	src/runner/edits/recent_files.c \
 	src/runner/edits/source_file.c \
 	src/runner/edits/tracker.c \
 	src/runner/health/address.c \

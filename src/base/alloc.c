@@ -76,3 +76,12 @@ array_grow(void *array, size_t count, size_t size)
 	memset((char *)array + count * size, 0, size);
 	return array;
 }
+
+void
+text_replace(char **text, const char *new)
+{
+	char *copy = new != NULL ? xstrdup(new) : NULL;
+
+	free(*text);
+	*text = copy;
+}

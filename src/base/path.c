@@ -16,6 +16,15 @@ path_within(const char *path, const char *dir)
 }
 
 const char *
+path_inside(const char *dir, const char *path)
+{
+	size_t len = strlen(dir);
+
+	return strncmp(path, dir, len) == 0 && path[len] == '/' ? path + len + 1
+	                                                        : NULL;
+}
+
+const char *
 path_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -32,4 +32,7 @@ char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
 void *array_grow(void *array, size_t count, size_t size)
 	__attribute__((returns_nonnull));
 
+/* Frees *text, and sets it to a copy of new, which may be NULL. */
+void text_replace(char **text, const char *new);
+
 #endif

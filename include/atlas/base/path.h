@@ -9,6 +9,9 @@
 /* Whether path is dir, or lies beneath it. */
 bool path_within(const char *path, const char *dir);
 
+/* What follows dir and a slash in path, or NULL. */
+const char *path_inside(const char *dir, const char *path);
+
 /* What follows the last slash, or all of a path that has none. */
 const char *path_name(const char *path);
 

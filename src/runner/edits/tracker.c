@@ -3,9 +3,7 @@
 #include "atlas/base/ascii.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/path.h"
-#include "atlas/config/config.h"
-#include "runner/edits/package_use.h"
-#include "runner/edits/source_file.h"
+#include "runner/edits/edit_effects.h"
 #include "runner/health/port_listeners.h"
 
 #include <stdio.h>
@@ -17,69 +15,11 @@
 #define FETCH_TIMEOUT_S 60
 #define LOOP_RESTARTS 3
 
-static void
-replace_text(char **text, const char *new)
-{
-	char *copy = new != NULL ? xstrdup(new) : NULL;
-
-	free(*text);
-	*text = copy;
-}
-
-static void
-remember(struct recent_files *files, const char *path)
-{
-	size_t at = 0;
-
-	while (at < TRACKED_FILES - 1 && files->paths[at] != NULL &&
-	       strcmp(files->paths[at], path) != 0)
-		at++;
-	free(files->paths[at]);
-	memmove(files->paths + 1, files->paths, at * sizeof(*files->paths));
-	files->paths[0] = xstrdup(path);
-}
-
-static void
-forget_file(struct recent_files *files, const char *path)
-{
-	remember(files, path);
-	free(files->paths[0]);
-	memmove(files->paths, files->paths + 1,
-	        (TRACKED_FILES - 1) * sizeof(*files->paths));
-	files->paths[TRACKED_FILES - 1] = NULL;
-}
-
-static bool
-holds(const struct recent_files *files, const char *path)
-{
-	for (size_t i = 0; i < TRACKED_FILES && files->paths[i] != NULL; i++)
-		if (strcmp(files->paths[i], path) == 0)
-			return true;
-	return false;
-}
-
-static void
-forget_files(struct recent_files *files)
-{
-	for (size_t i = 0; i < TRACKED_FILES; i++)
-		free(steal(&files->paths[i]));
-}
-
-/* What follows dir and a slash in path, or NULL. */
-static const char *
-path_after(const char *dir, const char *path)
-{
-	size_t len = strlen(dir);
-
-	return strncmp(path, dir, len) == 0 && path[len] == '/' ? path + len + 1
-	                                                        : NULL;
-}
-
 const char *
 tracker_short_path(const struct runtime *runtime, const char *path)
 {
 	const char *inside =
-		path != NULL ? path_after(runtime->project->root, path) : NULL;
+		path != NULL ? path_inside(runtime->project->root, path) : NULL;
 
 	return inside != NULL ? inside : path;
 }
@@ -223,12 +163,13 @@ carry_out(struct tracker *tracker, struct reaction_decisions todo)
 
 	if (todo.outcome == OUTCOME_RELOADING &&
 	    tracker->unloaded.paths[0] != NULL) {
-		replace_text(&tracker->cause,
+		text_replace(&tracker->cause,
 		             tracker_short_path(tracker->runtime,
 		                                tracker->unloaded.paths[0]));
 		if (tracker->unloaded.paths[1] == NULL)
-			remember(&tracker->loaded, tracker->unloaded.paths[0]);
-		forget_files(&tracker->unloaded);
+			recent_add(&tracker->loaded,
+			           tracker->unloaded.paths[0]);
+		recent_clear(&tracker->unloaded);
 		free(steal(&tracker->stale));
 		free(steal(&tracker->ignored));
 	}
@@ -273,10 +214,10 @@ publish(struct tracker *tracker)
 	const struct reaction_state *state = &tracker->state;
 
 	if (state->stale && state->hold_until_ms == 0)
-		replace_text(&tracker->stale, tracker->code_edit);
+		text_replace(&tracker->stale, tracker->code_edit);
 	if (state->edit.at_ms != 0 && state->expect_until_ms == 0 &&
 	    state->latency_ms == 0)
-		replace_text(&tracker->ignored, tracker->unloaded.paths[0]);
+		text_replace(&tracker->ignored, tracker->unloaded.paths[0]);
 
 	unsigned flags = (unsigned)reaction_is_pending(state) |
 	                 (unsigned)reaction_is_settling(state) << 1 |
@@ -544,222 +485,24 @@ tracker_names(const struct tracker *tracker, const char *path)
 	       !ascii_is(at[strlen(name)], ASCII_ALNUM);
 }
 
-/* What the service is, as far as edits go. */
-struct edit_context {
-	const char *dir;
-	struct buf watches;
-	bool reloads_on_request; /* as PHP and Rails do */
-};
-
-/* Whether a file outside its directory is code that it may have loaded. */
-static bool
-is_shared_code(const struct tracker *tracker,
-               const struct edit_context *context, const struct file_edit *edit)
-{
-	const char *name = tracker_short_path(tracker->runtime, edit->path);
-	unsigned runs = tracker->activity.languages;
-
-	if (edit->derived || path_within(edit->path, context->dir) ||
-	    source_is_for_tools(name) ||
-	    !(language_of_file(name) &
-	      (runs != 0 || tracker->following ? runs : ~0U)))
-		return false;
-
-	enum package_use use = package_use_of(tracker->runtime->project->root,
-	                                      context->dir, edit->path);
-
-	return use == PACKAGE_USED ||
-	       (use == PACKAGE_MAYBE_USED && source_is_shared(name));
-}
-
-/* Programs look for such a file in their directory, and in those above it. */
-static bool
-is_its_env_file(const struct tracker *tracker,
-                const struct edit_context *context, const char *path)
-{
-	auto_free char *dir =
-		xstrndup(path, (size_t)(strrchr(path, '/') - path));
-
-	return dotenv_is_usual(path) && path_within(context->dir, dir) &&
-	       !span_ends(span_of(path), ".test") &&
-	       !span_ends(span_of(path), ".production") &&
-	       tracker->activity.server == SERVER_OTHER &&
-	       (tracker->activity.languages != 0 || !tracker->following);
-}
-
-static bool
-is_its_code(const struct tracker *tracker, const struct edit_context *context,
-            const struct file_edit *edit)
-{
-	const struct service_config *config = tracker->owner.life->config;
-	const char *inside = path_after(context->dir, edit->path);
-	unsigned language = language_of_file(edit->path),
-		 runs = tracker->activity.languages;
-
-	if (inside == NULL || edit->derived || config->oneshot ||
-	    context->reloads_on_request)
-		return false;
-	if (edit->is_entry_point && (strchr(inside, '/') == NULL ||
-	                             strstr(config->command, inside) != NULL))
-		return tracker_names(tracker, edit->path) &&
-		       (language != 0 || span_ends(span_of(inside), ".sh"));
-	/* One that crashes at once may never have been seen. */
-	return !source_is_for_tools(inside) &&
-	       (language & (runs != 0 || tracker->following ? runs : ~0U)) != 0;
-}
-
-static enum edit_reach
-reach_of(const struct tracker *tracker, const struct edit_context *context,
-         const struct file_edit *edit, bool shared)
-{
-	unsigned language = language_of_file(edit->path),
-		 runs = tracker->activity.languages;
-	struct span watches = buf_span(&context->watches);
-	bool watched = activity_watches(watches, edit->dir_inode) ||
-	               activity_watches(watches, edit->file.st_ino);
-	bool foreign = language != 0 && runs != 0 && (language & runs) == 0 &&
-	               !tracker->state.dead;
-	bool inside = path_after(context->dir, edit->path) != NULL;
-	bool named = tracker_names(tracker, edit->path);
-
-	if (edit->derived)
-		return watched ? REACH_UNLIKELY : REACH_NONE;
-	if (source_is_prose(edit->path) && !named)
-		return watched ? REACH_UNLIKELY : REACH_NONE;
-	if (watched)
-		return foreign && !named ? REACH_UNLIKELY : REACH_NOTIFIED;
-	if ((foreign && !named) ||
-	    (!inside && (tracker->uses_inotify || !shared)))
-		return REACH_NONE;
-	if (tracker->ignored != NULL &&
-	    strcmp(tracker->ignored, edit->path) == 0)
-		return REACH_UNLIKELY;
-	return REACH_POLLED;
-}
-
-static void
-take_edit(struct tracker *tracker, const struct edit_context *context,
-          const struct file_edit *file, int64_t at_ms)
-{
-	const struct service_config *config = tracker->owner.life->config;
-	const char *inside = path_after(context->dir, file->path);
-	bool shared = is_shared_code(tracker, context, file);
-	enum lazy_server server = tracker->activity.server;
-	int64_t output_ms =
-		steady_ms_of(tracker->owner.job->output.report.last_output_us);
-	struct reaction_edit edit = {
-		.at_ms = at_ms,
-		.size = (uint64_t)file->file.st_size,
-		.reach = reach_of(tracker, context, file, shared),
-		.is_its_code = is_its_code(tracker, context, file)};
-
-	/* Few watchers look at these. A lazy server watches all that it has
-	 * loaded. */
-	bool unwatched = !config->oneshot && !context->reloads_on_request &&
-	                 ((shared && edit.reach != REACH_NOTIFIED &&
-	                   server == SERVER_OTHER) ||
-	                  is_its_env_file(tracker, context, file->path));
-
-	/* What has crashed may have done so for a setting as well as for code.
-	 */
-	edit.is_its_code |=
-		unwatched ||
-		(!tracker->following && !config->oneshot && inside != NULL &&
-	         !file->derived && language_of_file(inside) == 0 &&
-	         !source_is_prose(inside) && !source_is_for_tools(inside));
-	if (edit.is_its_code)
-		replace_text(&tracker->code_edit,
-		             tracker_short_path(tracker->runtime, file->path));
-	if (edit.is_its_code && !tracker->following)
-		replace_text(&tracker->stale, tracker->code_edit);
-	/* What it writes as it builds is no reason to build again. */
-	if (!tracker->following ||
-	    (file->derived && (edit.reach == REACH_NONE ||
-	                       tracker->state.episode.begun_ms != 0)))
-		return;
-	/* A watcher can lose a file, as when an editor renames another over it.
-	 */
-	edit.is_loaded =
-		edit.is_its_code && (unwatched || file->is_entry_point ||
-	                             holds(&tracker->loaded, file->path));
-	edit.is_its_code &= !tracker->uses_inotify;
-	/* A container's processes are not in the tree. */
-	edit.elsewhere =
-		inside != NULL && (strstr(config->command, "docker") != NULL ||
-	                           strstr(config->command, "podman") != NULL);
-	edit.size = edit.elsewhere ? 0 : edit.size;
-	edit.is_data = edit.reach != REACH_NOTIFIED &&
-	               language_of_file(file->path) == 0 &&
-	               (file->file.st_ino == 0 ||
-	                tracker->state.probed_by != PROBED_BY_NOTHING);
-
-	/* Something else may have read the file, as git and linters do. */
-	bool talks = !edit.elsewhere && !context->reloads_on_request &&
-	             reaction_is_talkative(&tracker->state, output_ms, at_ms);
-
-	edit.is_data |= edit.reach != REACH_NOTIFIED &&
-	                ((inside == NULL && !shared) ||
-	                 (talks && tracker->state.latency_ms == 0));
-	edit.needs_work = talks && language_of_file(file->path) == 0;
-	edit.is_data |= edit.needs_work && edit.size == 0;
-
-	bool served = inside != NULL || (edit.reach == REACH_NOTIFIED &&
-	                                 (shared || server == SERVER_VITE));
-	auto_free char *url =
-		prober_port(tracker->owner.prober) != 0 && !file->derived &&
-				served
-			? source_url(server, file->path,
-	                             inside != NULL ? inside
-	                                            : path_name(file->path))
-			: NULL;
-
-	edit.requested = url != NULL;
-	tracker->unparsed |= edit.requested && server == SERVER_VITE &&
-	                     file->file.st_ino != 0 &&
-	                     (span_ends(span_of(url), ".js") ||
-	                      span_ends(span_of(url), ".mjs"));
-	edit.on_request = tracker->state.probed_by == PROBED_BY_ANSWER &&
-	                  (edit.reach == REACH_NOTIFIED ||
-	                   (context->reloads_on_request && inside != NULL));
-	/* Of a file that has gone, it is the importers that fail. */
-	if (edit.requested && file->file.st_ino == 0)
-		forget_file(&tracker->urls, url);
-	if (edit.requested)
-		remember(&tracker->urls, file->file.st_ino != 0 ? url : "/");
-	if (tracker->state.expect_until_ms == 0)
-		forget_files(&tracker->unloaded);
-	remember(&tracker->unloaded, file->path);
-	reaction_edited(&tracker->state, edit, output_ms);
-}
-
 void
 tracker_edited(struct tracker *tracker, const struct file_edit *edits,
                size_t count, int64_t at_ms)
 {
-	const struct service_config *config = tracker->owner.life->config;
-	struct edit_context context = {.dir = tracker->dir};
+	const struct lifecycle *life = tracker->owner.life;
+	const struct output_report *report = &tracker->owner.job->output.report;
+	bool was_expecting = tracker->state.expect_until_ms != 0;
 
-	if (context.dir != NULL && config->command != NULL &&
-	    tracker->owner.life->spawns > 0) {
-		auto_free char *rails =
-			xasprintf("%s/config/application.rb", context.dir);
-		unsigned runs = tracker->activity.languages;
-		bool was_expecting = tracker->state.expect_until_ms != 0;
-
-		context.reloads_on_request =
-			(runs & LANGUAGE_PHP) ||
-			((runs & LANGUAGE_RUBY) && access(rails, F_OK) == 0);
-		tracker->uses_inotify |= activity_read_watches(
-			&tracker->activity, WATCHES_INOTIFY, &context.watches);
-		note_evidence(tracker);
-		for (size_t i = 0; i < count; i++)
-			take_edit(tracker, &context, &edits[i], at_ms);
-		/* What it has read so far was something else. */
-		if (!was_expecting && first_read_ms(tracker) == 0)
-			tracker->seen.read_bytes = 0;
-		step(tracker);
-	}
-	buf_free(&context.watches);
+	if (tracker->dir == NULL || life->config->command == NULL ||
+	    life->spawns == 0)
+		return;
+	note_evidence(tracker);
+	edit_effects_take(tracker, edits, count, at_ms,
+	                  steady_ms_of(report->last_output_us));
+	/* What it has read so far was something else. */
+	if (!was_expecting && first_read_ms(tracker) == 0)
+		tracker->seen.read_bytes = 0;
+	step(tracker);
 }
 
 void
@@ -770,7 +513,7 @@ tracker_begin(struct tracker *tracker)
 	/* An automatic restart clears no errors, unless it brings in an edit.
 	 */
 	if (tracker->stale != NULL) {
-		replace_text(&tracker->cause, tracker->stale);
+		text_replace(&tracker->cause, tracker->stale);
 		if (tracker->owner.life->restarts > 0)
 			write_journal(tracker, JOURNAL_RELOAD, 0);
 	}
@@ -800,14 +543,14 @@ void
 tracker_end(struct tracker *tracker)
 {
 	if (tracker->state.edit.at_ms != 0 && tracker->state.edit.is_its_code)
-		replace_text(&tracker->stale, tracker->code_edit);
+		text_replace(&tracker->stale, tracker->code_edit);
 	tracker->following = tracker->probe_ended = tracker->watches_logs =
 		false;
 	tracker->seen = (struct activity_change){0};
 	reaction_end(&tracker->state);
 	activity_clear(&tracker->activity);
 	check_cancel(&tracker->fetch);
-	forget_files(&tracker->unloaded);
+	recent_clear(&tracker->unloaded);
 	schedule(tracker, 0);
 }
 
@@ -827,8 +570,8 @@ void
 tracker_free(struct tracker *tracker)
 {
 	tracker_end(tracker);
-	forget_files(&tracker->urls);
-	forget_files(&tracker->loaded);
+	recent_clear(&tracker->urls);
+	recent_clear(&tracker->loaded);
 	check_free(&tracker->fetch);
 	callback_free(&tracker->timer);
 	free(tracker->dir);

@@ -4,12 +4,11 @@
 #define ATLAS_RUNNER_TRACKER_H
 
 #include "runner/edits/reaction.h"
+#include "runner/edits/recent_files.h"
 #include "runner/health/prober.h"
 #include "runner/lifecycle.h"
 
 #include <sys/stat.h>
-
-#define TRACKED_FILES 8
 
 struct tracker_owner {
 	void *context;
@@ -17,11 +16,6 @@ struct tracker_owner {
 	struct prober *prober;
 	const struct lifecycle *life;
 	void (*tell)(void *context, struct life_event event);
-};
-
-/* The latest few paths, newest first; the rest are NULL. */
-struct recent_files {
-	char *paths[TRACKED_FILES];
 };
 
 struct tracker {
