@@ -1,7 +1,7 @@
 /*
  * The body of a MSG_OPEN_MANY has, for each file, a byte that says what and a
- * name with its NUL. That of the answer has a struct outcome for each, and the
- * descriptors come with it in the same order.
+ * name with its NUL. That of the answer has a struct open_result for each, and
+ * the descriptors come with it in the same order.
  */
 #include "atlas/privsep/grants.h"
 #include "atlas/base/io.h"
@@ -11,14 +11,14 @@
 
 #define BODY_MAX (PACKET_MAX - sizeof(struct message_header))
 
-struct outcome {
+struct open_result {
 	struct file_info info;
 	int32_t opened;
 	int32_t code;
 };
 
 _Static_assert(PROJECT_EXPECTED_MAX <= IO_FDS_MAX &&
-                       PROJECT_EXPECTED_MAX * sizeof(struct outcome) <=
+                       PROJECT_EXPECTED_MAX * sizeof(struct open_result) <=
                                BODY_MAX,
                "the answer to a batch does not fit a packet");
 
@@ -46,7 +46,7 @@ static bool
 answer_many(const struct role *role, int worker, struct span asked)
 {
 	struct opening openings[PROJECT_EXPECTED_MAX];
-	struct outcome outcomes[PROJECT_EXPECTED_MAX];
+	struct open_result results[PROJECT_EXPECTED_MAX];
 	int fds[PROJECT_EXPECTED_MAX];
 	size_t count = 0, opened = 0;
 
@@ -62,9 +62,9 @@ answer_many(const struct role *role, int worker, struct span asked)
 	}
 	role->grant_many(role, openings, count);
 	for (size_t i = 0; i < count; i++) {
-		outcomes[i] = (struct outcome){.info = openings[i].info,
-		                               .opened = openings[i].fd >= 0,
-		                               .code = openings[i].err.code};
+		results[i] = (struct open_result){.info = openings[i].info,
+		                                  .opened = openings[i].fd >= 0,
+		                                  .code = openings[i].err.code};
 		error_clear(&openings[i].err);
 		if (openings[i].fd >= 0)
 			fds[opened++] = openings[i].fd;
@@ -74,7 +74,7 @@ answer_many(const struct role *role, int worker, struct span asked)
 		worker,
 		(struct message){
 			.type = MSG_OPEN_MANY,
-			.body = {(char *)outcomes, count * sizeof(*outcomes)}},
+			.body = {(char *)results, count * sizeof(*results)}},
 		fds, opened);
 
 	while (opened > 0)
@@ -150,12 +150,12 @@ broker_open_many(int broker, struct opening *openings, size_t count)
 	                          .body = buf_span(&body)},
 	         &reply, fds, ARRAY_LEN(fds));
 	for (size_t i = 0, taken = 0; i < asked; i++) {
-		struct outcome outcome;
+		struct open_result result;
 
-		memcpy(&outcome, reply.message.body.data + i * sizeof(outcome),
-		       sizeof(outcome));
-		openings[i].info = outcome.info;
-		openings[i].err.code = outcome.code;
-		openings[i].fd = outcome.opened ? fds[taken++] : -1;
+		memcpy(&result, reply.message.body.data + i * sizeof(result),
+		       sizeof(result));
+		openings[i].info = result.info;
+		openings[i].err.code = result.code;
+		openings[i].fd = result.opened ? fds[taken++] : -1;
 	}
 }

@@ -324,14 +324,28 @@ try_tail(const struct log_query *query, struct log_records *records,
 	       log_set_check(&set, err);
 }
 
+/* A flood can rotate and prune a log between the opening of two of its files.
+ */
+static bool
+may_be_overtaken(const struct log_query *query,
+                 const struct log_records *records)
+{
+	return records->count == 0 && records->pruned != NULL &&
+	       query->terms.query == NULL && query->terms.where == NULL &&
+	       query->terms.level == LEVEL_NONE;
+}
+
 bool
 log_query_tail(const struct log_query *query, struct log_records *records,
                struct error *err)
 {
-	for (int attempts = 0; !try_tail(query, records, err);)
-		if (!log_set_retry(&attempts, err)) {
+	for (int attempts = 0, again = 2;;) {
+		if (try_tail(query, records, err)) {
+			if (again-- == 0 || !may_be_overtaken(query, records))
+				return true;
+		} else if (!log_set_retry(&attempts, err)) {
 			log_records_free(records);
 			return false;
 		}
-	return true;
+	}
 }
