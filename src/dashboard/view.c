@@ -5,18 +5,15 @@
 #include "atlas/log/mask_by_shape.h"
 #include "atlas/log/pattern.h"
 
-/* What a regex may cost, on one line and in one search, before keys work again.
- */
-#define MATCH_STEPS 1000000
+/* How long one search may take, before keys work again. */
 #define FIND_MS 2000
 
 static void
 forget_query(struct view *view)
 {
 	free(steal(&view->query));
-	pcre2_code_free(steal(&view->pattern));
-	pcre2_match_data_free(steal(&view->match));
-	pcre2_match_context_free(steal(&view->limits));
+	pattern_matcher_free(steal(&view->matcher));
+	pattern_free(steal(&view->pattern));
 }
 
 void
@@ -252,27 +249,9 @@ view_search(struct view *view, struct span query, struct error *err)
 	view->scrollback->found = NULL;
 	if (query.len == 0)
 		return true;
-
-	struct pattern *pattern = pattern_new(query, err);
-	if (pattern == NULL)
+	if ((view->pattern = pattern_new(query, err)) == NULL)
 		return false;
-
-	/* A pattern says whether a line matches; to mark the place takes this.
-	 */
-	struct span regex = pattern_regex(pattern);
-	PCRE2_SIZE offset;
-	int code;
-	view->pattern = pcre2_compile((PCRE2_SPTR)regex.data, regex.len,
-	                              PCRE2_CASELESS | PCRE2_UCP |
-	                                      PCRE2_MATCH_INVALID_UTF,
-	                              &code, &offset, NULL);
-	pattern_free(pattern);
-	if (view->pattern == NULL)
-		return error_set(err, "invalid regex");
-	pcre2_jit_compile(view->pattern, PCRE2_JIT_COMPLETE);
-	view->match = xcheck(pcre2_match_data_create(1, NULL));
-	view->limits = xcheck(pcre2_match_context_create(NULL));
-	pcre2_set_match_limit(view->limits, MATCH_STEPS);
+	view->matcher = pattern_matcher_new(view->pattern, NULL);
 	view->query = xstrndup(query.data, query.len);
 	return true;
 }
@@ -280,20 +259,14 @@ view_search(struct view *view, struct span query, struct error *err)
 struct span
 view_match(struct view *view, struct span text, size_t from)
 {
-	int result = view->pattern == NULL
-	                     ? PCRE2_ERROR_NOMATCH
-	                     : pcre2_match(view->pattern, (PCRE2_SPTR)text.data,
-	                                   text.len, from, PCRE2_NOTEMPTY,
-	                                   view->match, view->limits);
+	auto_error struct error err = {0};
+	struct span match =
+		view->matcher != NULL
+			? pattern_find(view->matcher, text, from, &err)
+			: span_skip(text, text.len);
 
-	view->gave_up = result < PCRE2_ERROR_NOMATCH;
-	if (result < 0)
-		return span_skip(text, text.len);
-
-	const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(view->match);
-	if (ends[0] < from || ends[1] <= ends[0]) /* \K can do that */
-		return span_skip(text, text.len);
-	return span_between(text.data + ends[0], text.data + ends[1]);
+	view->gave_up = err.text != NULL;
+	return match;
 }
 
 /* Holds the pane with the row of a match in its middle. */

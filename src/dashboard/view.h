@@ -4,8 +4,6 @@
 
 #include "dashboard/scrollback.h"
 
-#include <pcre2.h>
-
 enum direction {
 	OLDER,
 	NEWER,
@@ -25,9 +23,8 @@ struct view {
 	int height;
 	int hidden; /* rows of the anchor that are below the pane */
 	char *query;
-	pcre2_code *pattern;
-	pcre2_match_data *match;
-	pcre2_match_context *limits;
+	struct pattern *pattern;
+	struct pattern_matcher *matcher;
 	bool gave_up; /* on the last match */
 	struct buf masked;
 	struct buf window; /* a line, after those that it is masked by */

@@ -129,6 +129,36 @@ files_open_in_logs(int logs, const char *name, int flags,
 	return steal_fd(&fd);
 }
 
+int
+files_replace(int dir, const char *name, struct span text, size_t spare)
+{
+	auto_free char *draft = xasprintf("%s.tmp", name);
+
+	unlinkat(dir, draft, 0);
+
+	auto_close int fd = openat(
+		dir, draft,
+		O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | OPEN_FLAGS, 0600);
+
+	if (fd < 0)
+		return -1;
+
+	/* With its blocks allocated, ext4 does not flush a file on rename. */
+	bool full = fallocate(fd, FALLOC_FL_KEEP_SIZE, 0,
+	                      (off_t)(text.len + spare)) < 0 &&
+	            (errno == ENOSPC || errno == EDQUOT);
+
+	if (!full && io_write_all(fd, text) &&
+	    renameat(dir, draft, dir, name) == 0)
+		return steal_fd(&fd);
+
+	int code = errno;
+
+	unlinkat(dir, draft, 0);
+	errno = code;
+	return -1;
+}
+
 bool
 files_save_in_logs(const struct project *project, const char *name,
                    struct span text, struct error *err)

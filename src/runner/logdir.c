@@ -296,28 +296,14 @@ logdir_file(struct logdir *dir, const char *name, int flags)
 	return logdir_fresh_file(dir, name, flags);
 }
 
-/* Returns the new file, with that much space set aside after the text. */
 static int
 replace(struct logdir *dir, const char *name, struct span text, size_t spare)
 {
-	auto_free char *draft = xasprintf("%s.tmp", name);
-	auto_close int fd = logdir_fresh_file(dir, draft, O_WRONLY);
+	int fd = files_replace(dir->fd, name, text, spare);
 
-	if (fd < 0)
-		return -1;
-
-	/* With its blocks allocated, ext4 does not flush a file on rename. */
-	bool full = fallocate(fd, FALLOC_FL_KEEP_SIZE, 0,
-	                      (off_t)(text.len + spare)) < 0 &&
-	            (errno == ENOSPC || errno == EDQUOT);
-
-	if (!full && io_write_all(fd, text) &&
-	    renameat(dir->fd, draft, dir->fd, name) == 0)
-		return steal_fd(&fd);
-	if (errno != ENOENT)
+	if (fd < 0 && errno != ENOENT)
 		logdir_failed(dir, name);
-	unlinkat(dir->fd, draft, 0);
-	return -1;
+	return fd;
 }
 
 void

@@ -41,6 +41,13 @@ bool pattern_matches(struct pattern_matcher *matcher, struct span line,
                      struct error *err);
 
 /*
+ * The first match from an offset on that is not empty, in valid UTF-8; or else
+ * the line's empty end. It fails as pattern_matches() does.
+ */
+struct span pattern_find(struct pattern_matcher *matcher, struct span line,
+                         size_t from, struct error *err);
+
+/*
  * After a match in valid UTF-8: the offset up to which the line has to be shown
  * for a reader to see why it matches.
  */

@@ -48,6 +48,12 @@ int files_open_logs(const struct project *project, bool create,
 int files_open_in_logs(int logs, const char *name, int flags,
                        struct file_info *info, struct error *err);
 
+/*
+ * Puts a new file in the place of one inside .logs, in one step, with that much
+ * space set aside after its text. Returns it, or -1 with errno.
+ */
+int files_replace(int dir, const char *name, struct span text, size_t spare);
+
 /* The pid in an open lock file, or 0 if it has none yet. */
 pid_t files_lock_holder(int lock);
 

@@ -64,6 +64,8 @@ struct pattern_matcher {
 	size_t credit;    /* the work that is left for this line and the next */
 	size_t work_left; /* of the attempt in progress */
 	size_t position, steps;
+	size_t from; /* this and the next: for pattern_find() */
+	uint32_t options;
 	struct error *err;
 };
 
@@ -278,8 +280,9 @@ match_unwatched(struct pattern_matcher *matcher, const pcre2_code *code,
 		return PCRE2_ERROR_MATCHLIMIT;
 	pcre2_set_match_limit(matcher->context,
 	                      UNWATCHED_STEPS / (uint32_t)worst);
-	return pcre2_jit_match(code, (PCRE2_SPTR)line.data, line.len, 0, 0,
-	                       matcher->match, matcher->context);
+	return pcre2_jit_match(code, (PCRE2_SPTR)line.data, line.len,
+	                       matcher->from, matcher->options, matcher->match,
+	                       matcher->context);
 }
 
 static pcre2_code *
@@ -338,9 +341,10 @@ match_watched(struct pattern_matcher *matcher, const pcre2_code *code,
 	matcher->position = 0;
 	pcre2_set_match_limit(matcher->context, WATCHED_STEPS);
 
-	int result = pcre2_match(code, (PCRE2_SPTR)line.data, line.len, 0,
-	                         PCRE2_NO_UTF_CHECK, matcher->match,
-	                         matcher->context);
+	int result = pcre2_match(code, (PCRE2_SPTR)line.data, line.len,
+	                         matcher->from,
+	                         PCRE2_NO_UTF_CHECK | matcher->options,
+	                         matcher->match, matcher->context);
 	if (matcher->deadline == NULL)
 		matcher->credit -= work - matcher->work_left;
 	return result;
@@ -423,6 +427,25 @@ pattern_matches(struct pattern_matcher *matcher, struct span line,
 		error_set(err, "the regex backtracks too much: simplify it, "
 		               "starting with repeats inside repeats");
 	return result >= 0;
+}
+
+struct span
+pattern_find(struct pattern_matcher *matcher, struct span line, size_t from,
+             struct error *err)
+{
+	const size_t *ends = pcre2_get_ovector_pointer(matcher->match);
+
+	matcher->from = from;
+	matcher->options = PCRE2_NOTEMPTY;
+
+	bool found = pattern_matches(matcher, line, err);
+
+	matcher->from = matcher->options = 0;
+	/* \K can turn the ends round. */
+	return found && from <= ends[0] && ends[0] < ends[1] &&
+	                       ends[1] <= line.len
+	               ? span_between(line.data + ends[0], line.data + ends[1])
+	               : span_skip(line, line.len);
 }
 
 /* Of a long match the start tells most, unless the regex starts with a gap. */

@@ -8,8 +8,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#define NAME_DRAFT NAME_JOURNAL ".tmp"
-
 #define UNSAVED_MAX_BYTES (256 << 10)
 #define COMPACT_FROM_BYTES (16 << 10)
 
@@ -70,22 +68,18 @@ compact(struct store_log *log, int dir)
 {
 	auto_journal struct journal journal =
 		journal_read(&log->store->files, log->stem);
-	auto_error struct error err = {0};
 	auto_buf struct buf text = {0};
 	size_t clearing = last_clearing(&journal);
 
 	for (size_t i = 0; i < journal.count; i++)
 		if (i == clearing || is_needed(log, &journal, i))
 			journal_encode(&text, &journal.events[i]);
-	unlinkat(dir, NAME_DRAFT, 0);
 
-	auto_close int fd = files_open_in_logs(
-		dir, NAME_DRAFT, O_WRONLY | O_CREAT | O_EXCL, NULL, &err);
-	if (fd >= 0 && io_write_all(fd, buf_span(&text)) &&
-	    renameat(dir, NAME_DRAFT, dir, NAME_JOURNAL) == 0)
+	auto_close int fd =
+		files_replace(dir, NAME_JOURNAL, buf_span(&text), 0);
+
+	if (fd >= 0)
 		log->journal_bytes = text.len;
-	else
-		unlinkat(dir, NAME_DRAFT, 0);
 	log->compacted_bytes = log->journal_bytes;
 }
 
