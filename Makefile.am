@@ -349,6 +349,7 @@ libatlas_a_SOURCES = \
 	src/runner/edits/edit_effects.c \
 	src/runner/edits/edit_watch.c \
 	src/runner/edits/edits.c \
+	src/runner/edits/lazy_fetch.c \
 	src/runner/edits/package_use.c \
 	src/runner/edits/reaction.c \
 	src/runner/edits/recent_files.c \

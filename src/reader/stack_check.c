@@ -288,8 +288,8 @@ write_ok(const struct stack_verdict *verdict, struct buf *out)
 		                  "unparsed_edit"))
 			buf_printf(
 				&text,
-				"\nBut %s does not parse .js files: a syntax "
-				"error would show only in the browser.",
+				"\nBut node could not parse %s's .js files: a "
+				"syntax error would show only in the browser.",
 				verdict->findings[i].row->name);
 	if (!verdict->follows_edits)
 		buf_puts(&text, "\nthis runner does not follow edits, so a "

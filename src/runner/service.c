@@ -282,7 +282,8 @@ bool
 service_is_gone(const struct service *service)
 {
 	return service->life.copy == COPY_NONE &&
-	       !prober_has_processes(&service->prober);
+	       !prober_has_processes(&service->prober) &&
+	       !service->tracker.fetch.check.job.live;
 }
 
 void

@@ -172,7 +172,7 @@ describe_details(const struct service *service)
 		json_array_append_new(json_object_get(row, "other_urls"),
 		                      url_of(service, i));
 	usage_describe(&service->usage, service->config, row);
-	if (service->tracker.unparsed)
+	if (service->tracker.fetch.unparsed)
 		json_object_set_new(row, "unparsed_edit", json_true());
 	if (service->job.confinement != NULL)
 		json_object_set_new(row, "sandbox",

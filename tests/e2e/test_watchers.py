@@ -86,6 +86,12 @@ def python(command, edited, good, **more):
     return Watcher(command, edited, good, "import nope\n" + good, "named 'nope'", **more)
 
 
+def vite(edited, good, cause):
+    files = {"index.html": f'<script type="module" src="/{edited}"></script>'}
+    command = "vite --host 127.0.0.1 --port $PORT"
+    return Watcher(command, edited, good, "export const = ;\n", cause, files)
+
+
 def next_js(**more):
     files = {"app/layout.js": LAYOUT}
     command = "next dev -H 127.0.0.1"
@@ -121,14 +127,8 @@ LONG = {
         {"src/cart.test.ts": TEST},
         port=False,
     ),
-    "vite": Watcher(
-        "vite --host 127.0.0.1 --port $PORT",
-        "src/main.ts",
-        MODULE,
-        "export const = ;\n",
-        "main.ts",
-        {"index.html": '<script type="module" src="/src/main.ts"></script>'},
-    ),
+    "vite": vite("src/main.ts", MODULE, "main.ts"),
+    "vite-js": vite("src/main.js", "export const total = @N;\n", "src/main.js:1: SyntaxError"),
     "next": next_js(),
     "next-health": next_js(health="/"),
     "uvicorn": python("uvicorn app:app --reload --port $PORT", "app.py", FASTAPI),

@@ -175,18 +175,14 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
 			: NULL;
 
 	edit.requested = url != NULL;
-	tracker->unparsed |= edit.requested && server == SERVER_VITE &&
-	                     file->file.st_ino != 0 &&
-	                     (span_ends(span_of(url), ".js") ||
-	                      span_ends(span_of(url), ".mjs"));
 	edit.on_request = tracker->state.probed_by == PROBED_BY_ANSWER &&
 	                  (edit.reach == REACH_NOTIFIED ||
 	                   (context->reloads_on_request && inside != NULL));
-	/* Of a file that has gone, it is the importers that fail. */
-	if (edit.requested && file->file.st_ino == 0)
-		recent_remove(&tracker->urls, url);
 	if (edit.requested)
-		recent_add(&tracker->urls, file->file.st_ino != 0 ? url : "/");
+		lazy_fetch_note(&tracker->fetch, url, file->file.st_ino == 0,
+		                server == SERVER_VITE &&
+		                        (span_ends(span_of(url), ".js") ||
+		                         span_ends(span_of(url), ".mjs")));
 	if (tracker->state.expect_until_ms == 0)
 		recent_clear(&tracker->unloaded);
 	recent_add(&tracker->unloaded, file->path);

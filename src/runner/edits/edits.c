@@ -84,7 +84,7 @@ on_edited(void *context, char *const *paths, size_t count, int64_t at_ms)
 		for (size_t j = 0; edits->last_ms <= edits->checked_ms &&
 		                   j < runner->service_count;
 		     j++)
-			runner->services[j]->tracker.unparsed = false;
+			runner->services[j]->tracker.fetch.unparsed = false;
 		if (edits->last_ms <= edits->checked_ms ||
 		    at_ms - edits->last_ms > SERIES_GAP_MS)
 			edits->begun_us =

@@ -12,7 +12,6 @@
 #include <sys/wait.h>
 
 #define PATIENCE_S 60 /* if start_timeout is off */
-#define FETCH_TIMEOUT_S 60
 #define LOOP_RESTARTS 3
 
 const char *
@@ -65,49 +64,6 @@ first_read_ms(const struct tracker *tracker)
 			return steady_ms_of(us_of(file.st_atim));
 	}
 	return 0;
-}
-
-static struct check_target
-fetch_target(struct tracker *tracker, const char *path)
-{
-	struct buf url = {0};
-
-	buf_printf(&url, "http://localhost:%u",
-	           prober_port(tracker->owner.prober));
-	for (const char *c = path; *c != '\0'; c++)
-		buf_printf(&url,
-		           ascii_is(*c, ASCII_ALNUM) || ascii_among(*c, "/._-@")
-		                   ? "%c"
-		                   : "%%%02X",
-		           (unsigned char)*c);
-	free(tracker->url);
-	tracker->url = buf_take(&url);
-	return (struct check_target){.url = tracker->url,
-	                             .timeout_s = FETCH_TIMEOUT_S};
-}
-
-/* A probe first fetches what a lazy server would not compile otherwise. */
-static void
-continue_probe(struct tracker *tracker)
-{
-	const char *path = tracker->fetched < TRACKED_FILES
-	                           ? tracker->urls.paths[tracker->fetched++]
-	                           : NULL;
-
-	if (path == NULL) {
-		prober_recheck(tracker->owner.prober);
-		return;
-	}
-	check_cancel(&tracker->fetch);
-	check_set_target(&tracker->fetch, fetch_target(tracker, path));
-	check_run(&tracker->fetch);
-}
-
-static void
-on_fetched(void *context, enum check_result result, const char *why)
-{
-	(void)result, (void)why;
-	continue_probe(context);
 }
 
 void
@@ -181,6 +137,7 @@ carry_out(struct tracker *tracker, struct reaction_decisions todo)
 		                      ? tracker->parted_us
 		                      : wall_us_of(todo.reload_ms));
 		tracker->reloaded_us = clock_wall_us();
+		tracker->fetch.parse_due = true;
 	}
 	if (todo.settled)
 		activity_settle(&tracker->activity);
@@ -202,10 +159,8 @@ carry_out(struct tracker *tracker, struct reaction_decisions todo)
 		tell(tracker, LIFE_RELOAD_FAILED, note);
 		break;
 	}
-	if (todo.probe) {
-		tracker->fetched = 0;
-		continue_probe(tracker);
-	}
+	if (todo.probe)
+		lazy_fetch_run(&tracker->fetch);
 }
 
 static void
@@ -549,7 +504,8 @@ tracker_end(struct tracker *tracker)
 	tracker->seen = (struct activity_change){0};
 	reaction_end(&tracker->state);
 	activity_clear(&tracker->activity);
-	check_cancel(&tracker->fetch);
+	lazy_fetch_cancel(&tracker->fetch);
+	tracker->fetch.parse_due = true;
 	recent_clear(&tracker->unloaded);
 	schedule(tracker, 0);
 }
@@ -563,21 +519,20 @@ tracker_init(struct tracker *tracker, struct runtime *runtime,
 		.owner = owner,
 		.timer = callback_make(runtime->loop, on_timer, tracker)};
 	activity_init(&tracker->activity, tracker->timer);
-	check_init(&tracker->fetch, &runtime->jobs, on_fetched, tracker);
+	lazy_fetch_init(&tracker->fetch, &runtime->jobs, owner.prober,
+	                owner.job);
 }
 
 void
 tracker_free(struct tracker *tracker)
 {
 	tracker_end(tracker);
-	recent_clear(&tracker->urls);
 	recent_clear(&tracker->loaded);
-	check_free(&tracker->fetch);
+	lazy_fetch_free(&tracker->fetch);
 	callback_free(&tracker->timer);
 	free(tracker->dir);
 	free(tracker->cause);
 	free(tracker->code_edit);
 	free(tracker->stale);
 	free(tracker->ignored);
-	free(tracker->url);
 }

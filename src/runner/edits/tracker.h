@@ -3,6 +3,7 @@
 #ifndef ATLAS_RUNNER_TRACKER_H
 #define ATLAS_RUNNER_TRACKER_H
 
+#include "runner/edits/lazy_fetch.h"
 #include "runner/edits/reaction.h"
 #include "runner/edits/recent_files.h"
 #include "runner/health/prober.h"
@@ -37,9 +38,7 @@ struct tracker {
 
 	struct recent_files unloaded; /* edits that it has not reacted to */
 	struct recent_files loaded;   /* that it has reloaded for */
-	struct recent_files
-		urls;    /* that have a lazy server compile the edits */
-	char *cause;     /* the file that it last reloaded for */
+	char *cause;                  /* the file that it last reloaded for */
 	char *code_edit; /* the last file of its own code to change */
 	char *stale; /* an edit that it will not see without a restart, or NULL
 	              */
@@ -51,13 +50,9 @@ struct tracker {
 	unsigned
 		unasked_restarts; /* by its watcher, with no edit before them */
 	bool watches_logs;
-	bool unparsed; /* its server passes the last edit on without parsing it
-	                */
 	int64_t parted_ms, parted_us; /* one moment, on both clocks */
 
-	struct check fetch;
-	size_t fetched; /* how many of the URLs, in the present probe */
-	char *url;
+	struct lazy_fetch fetch;
 	bool probe_ended;
 	enum check_result result;
 };

@@ -160,6 +160,7 @@ on_exited(void *context, int wait_status)
 	auto_free char *outcome = job_outcome(&check->job, wait_status);
 	const char *line = job_last_line(&check->job);
 
+	check->exit_code = job_exit_code(wait_status);
 	if (check->job.unstarted)
 		conclude(check, CHECK_UNKNOWN, line);
 	else if (check->target.command != NULL)
@@ -282,6 +283,7 @@ check_run(struct check *check)
 	check_cancel(check);
 	check->busy = true;
 	check->tried = 0;
+	check->exit_code = -1;
 	callback_after(&check->deadline,
 	               (int64_t)check->target.timeout_s * 1000);
 	if (check->target.command != NULL) {

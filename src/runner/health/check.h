@@ -27,6 +27,7 @@ struct check {
 	check_fn *done;
 	void *context;
 	bool busy;
+	int exit_code; /* of its last command; -1 if that has not exited */
 	struct address address;
 	size_t current; /* the endpoint that answered last is tried first */
 	size_t tried;
