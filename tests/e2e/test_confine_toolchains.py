@@ -207,6 +207,6 @@ def test_postgresql(user):
     for count in "12":
         user.reach("db", "running", SLOW)
         assert user.atlas("run", "query").stdout.split()[-1] == count
-        user.atlas("restart", "db")
+        user.atlas("restart", "--wait", "db")
     user.down()
     assert "database system is shut down" in "".join(user.log("db"))
