@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 from pathlib import Path
 
 import needs
@@ -381,6 +382,26 @@ def test_a_helper_that_fails_is_no_death_without_a_port(project, mcp):
     project.reach("job", "running")
 
 
+def test_a_reload_that_is_over_before_the_runner_hears_of_the_edit(project, mcp):
+    project.write("cart.js", "first")
+    watcher = """const fs = require("fs");
+    const load = () => console.log("loaded " + fs.readFileSync("cart.js"));
+    fs.watch(".", (_, name) => name == "cart.js" && setTimeout(load, 30));
+    load()"""
+    project.write(".watcher", watcher)
+    project.configure({"job": f"{needs.node_program()} .watcher"})
+    project.up()
+    assert mcp.text("atlas_check").startswith("ok")
+    runner = project.status()["pid"]
+    os.kill(runner, signal.SIGSTOP)
+    try:
+        project.write("cart.js", "second")
+        until(lambda: "loaded second" in (project.logs / "job.log").read_text())
+    finally:
+        os.kill(runner, signal.SIGCONT)
+    assert "job reloaded" in mcp.text("atlas_check")
+
+
 def test_a_watcher_that_loops_on_the_logs_is_named(project, mcp):
     watcher = """let child, timer;
     const start = () => { child?.kill(); child = require("child_process").spawn(process.execPath,
@@ -422,17 +443,36 @@ def test_a_moved_directory_is_an_edit_and_a_builds_output_is_none(project, mcp):
     assert mcp.error("atlas_check").startswith("not ok after the edit of parts\n")
 
 
-def test_an_edit_that_the_server_does_not_parse_is_no_plain_ok(project, mcp):
-    project.write(".bin/vite.js", SERVER)
-    project.write(".go", "")
-    command = f"{needs.node_program()} .bin/vite.js"
-    project.configure({"web": {"command": command, "port": free_port()}})
-    project.up()
-    mcp.text("atlas_check")
+@pytest.fixture
+def vite(project, mcp):
+    """As Vite does, it passes a .js file on without parsing it."""
+
+    def start(path):
+        serve = "r.end(q.url.startsWith('/@fs') ? fs.readFileSync(decodeURI(q.url.slice(4))) : '')"
+        project.write(".bin/vite.js", SERVER.replace("r.end()", serve))
+        project.write(".go", "")
+        command = f"{needs.node_program()} .bin/vite.js"
+        project.configure({"web": {"command": command, "port": free_port(), "env": {"PATH": path}}})
+        project.up()
+        mcp.text("atlas_check")
+
+    return start
+
+
+def test_a_syntax_error_that_only_a_browser_would_see(project, mcp, vite):
+    vite(str(Path(needs.node_program()).parent))
+    project.write("src/a $b.js", "import 'nowhere';\nexport const = ;")
+    assert "src/a $b.js:2: SyntaxError" in mcp.error("atlas_check")
+    project.write("src/b.ts", "")
+    assert "src/a $b.js:2: SyntaxError" in mcp.error("atlas_check")
+    project.write("src/a $b.js", "import 'nowhere';\nthrow new Error('never run');")
+    assert "browser" not in mcp.text("atlas_check")
+
+
+def test_an_edit_that_nothing_can_parse_is_no_plain_ok(project, mcp, vite):
+    vite("/nonexistent")
     project.write("src/a.js", "export const = ;")
     assert "only in the browser" in mcp.text("atlas_check")
-    project.write("src/b.ts", "")
-    assert "browser" not in mcp.text("atlas_check")
 
 
 def test_noise_hides_no_error_that_differs_in_a_number(project, mcp):

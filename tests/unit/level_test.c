@@ -102,6 +102,7 @@ static const char *const warnings[] = {
 };
 
 static const char *const others[] = {
+	"[07:08:09] process already dead, exit code: 1",
 	"# ERROR: 0",
 	"Failed requests:        0",
 	"Jobs: done 12 | failed 0 | waiting 3",

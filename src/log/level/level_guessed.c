@@ -287,6 +287,9 @@ level_of_prefix(struct span message)
 	     ascii_is(ascii_at(message, 2), ASCII_LOWER) &&
 	     ascii_find(message, "   ") != NULL))
 		return LEVEL_INFO;
+	/* watchfiles, of the crashed program that it is replacing. */
+	if (ascii_find(message, "process already dead, ") != NULL)
+		return LEVEL_INFO;
 	if (is_go_diagnostic(message) ||
 	    (span_starts(message, "make") &&
 	     ascii_find(message, ": *** ") != NULL))

@@ -10,6 +10,8 @@
 /* Edits are one series until a check, or a pause this long. */
 #define SERIES_GAP_MS 30000
 
+#define HEARD_LATE_MS 500
+
 /*
  * inotify does not say who wrote, but /proc says who has written as much. A
  * build's output stays one while services react, even as it is deleted.
@@ -64,9 +66,25 @@ examine(struct runner *runner, const char *path)
 	return edit;
 }
 
-static void
-on_edited(void *context, char *const *paths, size_t count, int64_t at_ms)
+/*
+ * On a busy machine a watcher may have reacted before we hear of the edit. The
+ * kernel dates a file by a clock that lags by up to a tick.
+ */
+static int64_t
+time_of_edit(const struct stat *file, int64_t heard_ms)
 {
+	int64_t changed_ms =
+		file->st_ctim.tv_sec * 1000 + file->st_ctim.tv_nsec / 1000000 +
+		ACTIVITY_TICK_MS + clock_steady_ms() - clock_wall_ms();
+
+	return changed_ms > heard_ms - HEARD_LATE_MS ? MIN(changed_ms, heard_ms)
+	                                             : heard_ms;
+}
+
+static void
+on_edited(void *context, char *const *paths, size_t count, int64_t heard_ms)
+{
+	int64_t at_ms = heard_ms;
 	struct runner *runner = context;
 	struct edits *edits = &runner->edits;
 	struct file_edit files[EDITS_MAX];
@@ -81,6 +99,7 @@ on_edited(void *context, char *const *paths, size_t count, int64_t at_ms)
 		files[i] = examine(runner, paths[i]);
 		if (files[i].derived)
 			continue;
+		at_ms = MIN(at_ms, time_of_edit(&files[i].file, heard_ms));
 		for (size_t j = 0; edits->last_ms <= edits->checked_ms &&
 		                   j < runner->service_count;
 		     j++)
@@ -90,7 +109,7 @@ on_edited(void *context, char *const *paths, size_t count, int64_t at_ms)
 			edits->begun_us =
 				clock_wall_us() -
 				(clock_steady_ms() - at_ms + 1) * 1000;
-		edits->last_ms = at_ms;
+		edits->last_ms = heard_ms;
 		free(edits->file);
 		edits->file =
 			xstrdup(tracker_short_path(&runner->runtime, paths[i]));

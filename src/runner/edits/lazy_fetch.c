@@ -23,13 +23,15 @@ static const char parser[] =
 	"  process.exit(42) } }"
 	" process.exit() })()";
 
+/* Vite does not decode the signs that a URL reserves, as in "+page.js". */
 static void
 write_url(struct buf *out, const struct lazy_fetch *fetch, const char *path)
 {
 	buf_printf(out, "http://localhost:%u", prober_port(fetch->prober));
 	for (const char *c = path; *c != '\0'; c++)
 		buf_printf(out,
-		           ascii_is(*c, ASCII_ALNUM) || ascii_among(*c, "/._-@")
+		           ascii_is(*c, ASCII_ALNUM) ||
+		                           ascii_among(*c, "/._-@$&+,:;=")
 		                   ? "%c"
 		                   : "%%%02X",
 		           (unsigned char)*c);
@@ -54,7 +56,9 @@ subject_of(void *context)
 static void
 run_check(struct lazy_fetch *fetch, struct buf *text)
 {
-	struct check_target target = {.timeout_s = FETCH_TIMEOUT_S};
+	/* A page may fail, and is logged, only as it ends. */
+	struct check_target target = {.to_end = true,
+	                              .timeout_s = FETCH_TIMEOUT_S};
 
 	check_cancel(&fetch->check);
 	free(fetch->text);
@@ -80,8 +84,11 @@ parse_scripts(struct lazy_fetch *fetch)
 	                   "--experimental-vm-modules -e ");
 	shell_quote(&command, parser);
 	for (size_t i = 0; i < TRACKED_FILES && paths[i] != NULL; i++) {
+		auto_buf struct buf url = {0};
+
+		write_url(&url, fetch, paths[i]);
 		buf_putc(&command, ' ');
-		write_url(&command, fetch, paths[i]);
+		shell_quote(&command, buf_string(&url));
 	}
 	fetch->parse_due = false;
 	fetch->parsing = true;

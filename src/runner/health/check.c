@@ -13,6 +13,7 @@
 
 /* Servers complain of a client that hangs up early, so replies are read. */
 #define DRAIN_MAX (1 << 20)
+#define BODY_MS 3000 /* a stream may never end */
 
 /* A proxy with nothing behind it hangs up within this time. */
 #define PROXY_HOLD_MS 150
@@ -96,6 +97,13 @@ read_reply(struct check *check)
 	if (!check->busy) {
 		if (count <= 0 || (check->drained += (size_t)count) > DRAIN_MAX)
 			disconnect(check);
+		return;
+	}
+	if (check->target.to_end) {
+		if (count > 0 && check->drained == 0)
+			callback_after(&check->deadline, BODY_MS);
+		if (count <= 0 || (check->drained += (size_t)count) > DRAIN_MAX)
+			conclude(check, CHECK_PASSED, "answered");
 		return;
 	}
 	if (count <= 0) {

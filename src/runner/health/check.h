@@ -14,6 +14,7 @@ struct check_target {
 	const char *command; /* run this; or else */
 	uint16_t port;       /* connect to this */
 	bool proxied;        /* and see that the connection is kept */
+	bool to_end; /* pass once the whole reply has come, whatever it is */
 	int min_status;
 	int max_status;
 	uint32_t timeout_s;
