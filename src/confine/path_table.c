@@ -64,7 +64,8 @@ const struct granted_row granted_rows[] = {
 	CACHE("/usr/local/share/.cache/yarn", NULL), /* root's */
 	CACHE("$BUN_INSTALL/install/cache", "bun bunx bun.lock bun.lockb"),
 	CACHE("$XDG_CACHE_HOME/deno $DENO_DIR", "deno deno.json"),
-	CACHE("$XDG_CONFIG_HOME/astro", "astro astro.config.mjs"),
+	CACHE("$XDG_CONFIG_HOME/astro",
+              "astro astro.config.mjs node_modules/astro"),
 	CACHE("$XDG_CONFIG_HOME/nextjs-nodejs ~/.node-gyp $COREPACK_HOME "
               "$npm_config_store_dir",
               NULL),

@@ -17,8 +17,8 @@ import pytest
 from client import text_of
 from harness import BUILD, free_port
 
-NPM = "nodemon tsx typescript@5 vitest@3 vite@6 next@15 react react-dom esbuild webpack"
-NPM += " webpack-cli bun deno"
+NPM = "nodemon tsx typescript@5 vitest@3 vite next@15 react react-dom esbuild webpack"
+NPM += " webpack-cli bun deno astro"
 PIP = "uvicorn fastapi django flask watchfiles"
 AIR = "github.com/air-verse/air@v1.61.7"
 
@@ -129,8 +129,15 @@ LONG = {
         {"src/cart.test.ts": TEST},
         port=False,
     ),
-    "vite": vite("src/main.ts", MODULE, "main.ts"),
+    "vite": vite("src/main.ts", MODULE, "main.ts:1"),
     "vite-js": vite("src/main.js", "export const total = @N;\n", "src/main.js:1: SyntaxError"),
+    "astro": Watcher(
+        "astro dev --host 127.0.0.1 --port $PORT",
+        "src/pages/cart.astro",
+        "<h1>@N</h1>\n",
+        "<h1>{nope}</h1>\n",
+        "nope is not defined",
+    ),
     "next": next_js(),
     "next-health": next_js(health="/"),
     "uvicorn": python("uvicorn app:app --reload --port $PORT", "app.py", FASTAPI),
@@ -206,7 +213,13 @@ def machine(request):
 
 def edit_break_and_mend(project, mcp, watcher, path):
     port = free_port()
-    service = {"command": watcher.command, "env": {"PATH": path, "NEXT_TELEMETRY_DISABLED": "1"}}
+    service = {
+        "command": watcher.command,
+        "env": {
+            "PATH": path,
+        },
+    }
+    service["env"] |= {f"{tool}_TELEMETRY_DISABLED": "1" for tool in ("ASTRO", "NEXT")}
     if watcher.port:
         service["port"] = port
     if watcher.health:
@@ -260,6 +273,7 @@ def test_real_watchers(project, mcp, packages, machine, name, monkeypatch):
     watcher = (QUICK | LONG)[name]
     for folder in ("node_modules/.bin", "py/bin", "bin"):
         monkeypatch.setenv("PATH", str(packages / folder), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", str(Path(needs.node_program()).parent), prepend=os.pathsep)
     if watcher.program and not shutil.which(watcher.program):
         pytest.skip(f"needs {watcher.program}, which contrib/check cannot install")
     (project.root / "node_modules").mkdir()

@@ -13,7 +13,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	span_split(&rules, '\n', &line);
 
 	auto_free char *path = xstrndup(line.data, line.len);
-	auto_free char *url = source_url(SERVER_NEXT, path, path);
+	auto_free char *url = source_page_url(path);
 
 	REQUIRE(url == NULL || url[0] == '/');
 	buf_add(&all, rules);

@@ -181,27 +181,31 @@ TEST(gitignore_rules_apply_to_directories)
 TEST(a_lazy_server_is_asked_only_for_pages_and_the_browsers_modules)
 {
 	static const struct {
-		enum lazy_server server;
-		const char *file, *url;
+		const char *file, *module, *page;
 	} cases[] = {
-		{SERVER_VITE, "src/App.tsx", "/@fs/w/f"},
-		{SERVER_VITE, "src/a.test.ts", "none"},
-		{SERVER_VITE, "server/db.ts", "none"},
-		{SERVER_VITE, "vite.config.ts", "none"},
-		{SERVER_NEXT, "src/app/(shop)/cart/page.tsx", "/cart"},
-		{SERVER_NEXT, "pages/help/about.js", "/help/about"},
-		{SERVER_NEXT, "pages/help/index.js", "/help"},
-		{SERVER_NEXT, "app/[id]/page.js", "/"},
-		{SERVER_NEXT, "app/api/reset/route.js", "/"},
-		{SERVER_NEXT, "pages/api/reset.js", "/"},
-		{SERVER_OTHER, "src/App.tsx", "none"},
+		{"src/App.tsx", "/@fs/w/f", "/"},
+		{"src/a.test.ts", "none", "none"},
+		{"server/db.ts", "none", "none"},
+		{"vite.config.ts", "none", "none"},
+		{"src/app/(shop)/cart/page.tsx", "/@fs/w/f", "/cart"},
+		{"pages/help/about.js", "/@fs/w/f", "/help/about"},
+		{"app/pages/help/index.vue", "/@fs/w/f", "/help"},
+		{"src/routes/(a)/cart/+page.server.js", "none", "/cart"},
+		{"app/routes/home.tsx", "/@fs/w/f", "/"},
+		{"app/[id]/page.js", "/@fs/w/f", "/"},
+		{"app/api/reset/route.js", "none", "/"},
+		{"pages/api/reset.js", "none", "/"},
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-		auto_free char *url =
-			source_url(cases[i].server, "/w/f", cases[i].file);
+		auto_free char *module =
+			source_module_url("/w/f", cases[i].file);
+		auto_free char *page = source_page_url(cases[i].file);
 
-		assert_string_equal(url != NULL ? url : "none", cases[i].url);
+		assert_string_equal(module != NULL ? module : "none",
+		                    cases[i].module);
+		assert_string_equal(page != NULL ? page : "none",
+		                    cases[i].page);
 	}
 }
 

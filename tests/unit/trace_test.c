@@ -10,6 +10,12 @@
 static const char *const samples[] = {
 	"BERROR all on one line\n",
 
+	"HError: Transform failed with 1 error:\n"
+	".\n"
+	"C[PARSE_ERROR] Unexpected token\n"
+	".   ╭─[ src/a.ts:1:14 ]\n"
+	". 1 │ export const = ;\n",
+
 	"HERROR:root:request failed\n"
 	".Traceback (most recent call last):\n"
 	".  File \"a.py\", line 4, in load\n"

@@ -188,6 +188,16 @@ tool_tag(struct span text)
 	               : 0;
 }
 
+/* As in Rolldown's "[PARSE_ERROR] ". */
+static bool
+is_error_code(struct span name)
+{
+	return ascii_all(name, ASCII_UPPER | ASCII_UNDERSCORE) &&
+	       (span_ends(name, "_ERROR") || span_starts(name, "ERR_") ||
+	        span_starts(name, "MISSING_") ||
+	        span_starts(name, "UNRESOLVED_"));
+}
+
 struct span
 frame_untag(struct span text)
 {
@@ -206,7 +216,7 @@ frame_untag(struct span text)
 	struct span name = ascii_take(span_skip(start, bracket), ASCII_NAME);
 	struct span rest = span_between(span_end(name), span_end(text));
 
-	if (name.len == 0)
+	if (name.len == 0 || is_error_code(name))
 		return text;
 	if (bracket) {
 		if (!span_starts(rest, "] ") && !span_is(rest, "]"))

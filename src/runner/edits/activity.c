@@ -132,11 +132,8 @@ identify(struct activity *activity, struct observed_process *process,
 	process->runs_script = language_of_file(first) != 0 &&
 	                       strstr(first, "node_modules/") == NULL;
 	for (words = buf_span(&command); span_split(&words, '\0', &word);)
-		if (span_ends(word, "/vite") || span_ends(word, "/vite.js"))
-			activity->server = SERVER_VITE;
-		else if (span_starts(word, "next-server") ||
-		         span_ends(word, "/next"))
-			activity->server = SERVER_NEXT;
+		if (source_server_of(word) != SERVER_OTHER)
+			activity->server = source_server_of(word);
 }
 
 static int64_t

@@ -9,7 +9,9 @@
 struct edit_context {
 	const char *dir;
 	struct buf watches;
-	bool reloads_on_request;  /* as PHP and Rails do */
+	bool reloads_on_request; /* as PHP and Rails do */
+	bool has_routes; /* so Vite may render pages, as it does for SvelteKit
+	                  */
 	int64_t at_ms, output_ms; /* of the edits, and of its latest output */
 };
 
@@ -99,6 +101,35 @@ reach_of(const struct tracker *tracker, const struct edit_context *context,
 	return REACH_POLLED;
 }
 
+/* Whether its server is one that has to be asked for the file. */
+static bool
+plan_fetches(struct tracker *tracker, const struct edit_context *context,
+             const struct file_edit *file)
+{
+	const char *inside = path_inside(context->dir, file->path);
+	enum lazy_server server = tracker->activity.server;
+	bool gone = file->file.st_ino == 0;
+
+	inside = inside != NULL ? inside : path_name(file->path);
+
+	auto_free char *module = server == SERVER_VITE
+	                                 ? source_module_url(file->path, inside)
+	                                 : NULL;
+	auto_free char *page =
+		server == SERVER_PAGES ||
+				(server == SERVER_VITE && context->has_routes)
+			? source_page_url(inside)
+			: NULL;
+
+	if (module != NULL)
+		lazy_fetch_note(&tracker->fetch, module, gone,
+		                span_ends(span_of(module), ".js") ||
+		                        span_ends(span_of(module), ".mjs"));
+	if (page != NULL)
+		lazy_fetch_note(&tracker->fetch, page, gone, false);
+	return module != NULL || page != NULL;
+}
+
 static void
 take_edit(struct tracker *tracker, const struct edit_context *context,
           const struct file_edit *file)
@@ -166,41 +197,40 @@ take_edit(struct tracker *tracker, const struct edit_context *context,
 
 	bool served = inside != NULL || (edit.reach == REACH_NOTIFIED &&
 	                                 (shared || server == SERVER_VITE));
-	auto_free char *url =
-		prober_port(tracker->owner.prober) != 0 && !file->derived &&
-				served
-			? source_url(server, file->path,
-	                             inside != NULL ? inside
-	                                            : path_name(file->path))
-			: NULL;
 
-	edit.requested = url != NULL;
+	edit.requested = served && !file->derived &&
+	                 prober_port(tracker->owner.prober) != 0 &&
+	                 plan_fetches(tracker, context, file);
 	edit.on_request = tracker->state.probed_by == PROBED_BY_ANSWER &&
 	                  (edit.reach == REACH_NOTIFIED ||
 	                   (context->reloads_on_request && inside != NULL));
-	if (edit.requested)
-		lazy_fetch_note(&tracker->fetch, url, file->file.st_ino == 0,
-		                server == SERVER_VITE &&
-		                        (span_ends(span_of(url), ".js") ||
-		                         span_ends(span_of(url), ".mjs")));
 	if (tracker->state.expect_until_ms == 0)
 		recent_clear(&tracker->unloaded);
 	recent_add(&tracker->unloaded, file->path);
 	reaction_edited(&tracker->state, edit, output_ms);
 }
 
+static bool
+dir_has(const char *dir, const char *name)
+{
+	auto_free char *path = xasprintf("%s/%s", dir, name);
+
+	return access(path, F_OK) == 0;
+}
+
 void
 edit_effects_take(struct tracker *tracker, const struct file_edit *edits,
                   size_t count, int64_t at_ms, int64_t output_ms)
 {
-	auto_free char *rails =
-		xasprintf("%s/config/application.rb", tracker->dir);
 	unsigned runs = tracker->activity.languages;
 	struct edit_context context = {
 		.dir = tracker->dir,
 		.reloads_on_request =
 			(runs & LANGUAGE_PHP) ||
-			((runs & LANGUAGE_RUBY) && access(rails, F_OK) == 0),
+			((runs & LANGUAGE_RUBY) &&
+	                 dir_has(tracker->dir, "config/application.rb")),
+		.has_routes = dir_has(tracker->dir, "src/routes") ||
+	                      dir_has(tracker->dir, "app/routes"),
 		.at_ms = at_ms,
 		.output_ms = output_ms};
 

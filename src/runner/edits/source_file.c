@@ -122,52 +122,78 @@ source_is_output(const char *path)
 	               "src app lib", path);
 }
 
-/* Only pages are fetched, since an API route may do something. */
-static void
-add_next_page(const char *inside, struct buf *url)
+enum lazy_server
+source_server_of(struct span word)
 {
-	struct span rest = span_skip(span_of(inside),
-	                             span_starts(span_of(inside), "src/") ? 4
-	                                                                  : 0),
-		    part;
-	struct span name = span_of(path_name(inside));
-	bool app = span_starts(rest, "app/") && matches_any("page.*", name);
-	bool pages = span_starts(rest, "pages/") &&
-	             !span_starts(rest, "pages/api/") &&
-	             language_of_file(inside) != 0;
+	if (matches_any("*/vite */vite.js */react-router */remix", word))
+		return SERVER_VITE;
+	return matches_any("next-server* */next */nuxt */nuxi */astro "
+	                   "*/nuxt.mjs */nuxi.mjs */astro.mjs */astro.js",
+	                   word)
+	               ? SERVER_PAGES
+	               : SERVER_OTHER;
+}
 
-	if ((app || pages) && strpbrk(inside, "[@") == NULL) {
-		rest = span_between(rest.data,
-		                    app || matches_any("index.* _*", name)
-		                            ? name.data
-		                            : strrchr(inside, '.'));
-		for (span_split(&rest, '/', &part);
-		     span_split(&rest, '/', &part);)
-			if (!span_starts(part, "("))
-				buf_printf(url, "/%.*s", SPAN_ARGS(part));
-	}
-	buf_puts(url, url->len == 0 ? "/" : "");
+static bool
+is_served(const char *inside)
+{
+	struct span name = span_of(path_name(inside));
+
+	return !source_is_for_tools(inside) &&
+	       !matches_any("*.config.* _*.s[ac]ss", name) &&
+	       matches_any("*.js *.mjs *.ts *.jsx *.tsx *.vue *.svelte *.astro "
+	                   "*.css *.scss *.less",
+	                   name);
 }
 
 char *
-source_url(enum lazy_server server, const char *path, const char *inside)
+source_module_url(const char *path, const char *inside)
 {
-	struct span name = span_of(path_name(inside));
-	auto_buf struct buf url = {0};
-
-	if (source_is_for_tools(inside) ||
-	    matches_any("*.config.* _*.s[ac]ss", name) ||
-	    !matches_any("*.js *.mjs *.ts *.jsx *.tsx *.vue *.svelte *.css "
-	                 "*.scss *.less",
-	                 name))
-		return NULL;
-	if (server == SERVER_NEXT)
-		add_next_page(inside, &url);
 	/* For a module of the back end, Vite would bundle its dependencies. */
-	if (server == SERVER_VITE && !matches_any("*server*", name) &&
-	    !lies_in("server api public scripts", "src", inside))
-		buf_printf(&url, "/@fs%s", path);
-	return url.len > 0 ? buf_take(&url) : NULL;
+	return is_served(inside) &&
+	                       !matches_any("*server*",
+	                                    span_of(path_name(inside))) &&
+	                       !lies_in("server api public scripts", "src",
+	                                inside)
+	               ? xasprintf("/@fs%s", path)
+	               : NULL;
+}
+
+/* The part of a file's path that gives its route, from the top folder on. */
+static struct span
+route_of(const char *inside)
+{
+	struct span rest = span_of(inside), name = span_of(path_name(inside));
+
+	rest = span_skip(rest, span_starts(rest, "src/") ? strlen("src/") : 0);
+	if (strpbrk(inside, "[@") != NULL)
+		return SPAN("");
+	if ((span_starts(rest, "app/") && matches_any("page.*", name)) ||
+	    (span_starts(rest, "routes/") && matches_any("+page*", name)))
+		return span_between(rest.data, name.data);
+	rest = span_skip(rest, span_starts(rest, "app/") ? strlen("app/") : 0);
+	if (!span_starts(rest, "pages/") || span_starts(rest, "pages/api/") ||
+	    language_of_file(inside) == 0)
+		return SPAN("");
+	return span_between(rest.data, matches_any("index.* _*", name)
+	                                       ? name.data
+	                                       : strrchr(inside, '.'));
+}
+
+/* Only pages are fetched, since an API route may do something. */
+char *
+source_page_url(const char *inside)
+{
+	struct span rest = route_of(inside), part;
+	struct buf url = {0};
+
+	if (!is_served(inside) || span_starts(span_of(inside), "server/"))
+		return NULL;
+	for (span_split(&rest, '/', &part); span_split(&rest, '/', &part);)
+		if (!span_starts(part, "("))
+			buf_printf(&url, "/%.*s", SPAN_ARGS(part));
+	buf_puts(&url, url.len == 0 ? "/" : "");
+	return buf_take(&url);
 }
 
 /* fnmatch(3) has no "**", so in a pattern with one every star crosses slashes.

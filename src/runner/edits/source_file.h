@@ -37,14 +37,19 @@ bool source_is_output(const char *path);
 enum lazy_server {
 	SERVER_OTHER,
 	SERVER_VITE,
-	SERVER_NEXT,
+	SERVER_PAGES, /* Next.js, Nuxt and Astro */
 };
 
+/* The server that a word of a command line names. */
+enum lazy_server source_server_of(struct span word);
+
 /*
- * The path of a URL that has the server compile a file, or NULL. inside is the
+ * Each gives the path of a URL that has a server compile a file, or NULL:
+ * Vite's for the file itself, or that of a page which may use it. inside is the
  * end of the file's path, from the server's directory. The caller frees it.
  */
-char *source_url(enum lazy_server server, const char *path, const char *inside);
+char *source_module_url(const char *path, const char *inside);
+char *source_page_url(const char *inside);
 
 /*
  * Applies the text of a .gitignore to a directory, given by its path from
