@@ -135,8 +135,9 @@ put_temporary(const struct confinement *confinement, json_t *given, json_t *out)
 	const char *java = get(given, "JAVA_TOOL_OPTIONS");
 	bool is_tmp = strcmp(own, "/tmp") == 0;
 
-	if (run != NULL && grant_of(confinement, run) < GRANT_WRITE &&
-	    !has_grant_within(confinement, run))
+	/* Without one, gunicorn and others put their sockets in the home. */
+	if (run == NULL || (grant_of(confinement, run) < GRANT_WRITE &&
+	                    !has_grant_within(confinement, run)))
 		put(out, VARIABLE, "XDG_RUNTIME_DIR", own);
 	if ((tmp == NULL && is_tmp) ||
 	    grant_of(confinement, tmp != NULL ? tmp : "/tmp") == GRANT_WRITE)

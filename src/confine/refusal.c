@@ -89,10 +89,7 @@ wanted_for_write(const struct confinement *confinement, const char *path,
 			return xasprintf("%s%s", wanted,
 			                 !there && suffixed ? "/" : "");
 		/* Programs make lock files and drafts beside their files. */
-		return xstrdup(is_broad(confinement, parent) &&
-		                               (there || suffixed)
-		                       ? wanted
-		                       : parent);
+		return xstrdup(is_broad(confinement, parent) ? wanted : parent);
 	}
 }
 

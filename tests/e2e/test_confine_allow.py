@@ -37,6 +37,7 @@ def test_a_refusal_gives_the_line_that_lifts_it(layers):
         "mkdir -p ~/.local/share/tool/db": "{write: [~/.local/share/tool]}",
         f'''{PYTHON} "open('$HOME/my data/x.db', 'w')"''': '{write: ["~/my data"]}',
         "echo 'Unable to locate credentials' >&2; cat ~/.aws/* 2>&-": "{read: [~/.aws]}",
+        f'''{PYTHON} "import os; os.makedirs('$HOME/.db', 448, True)"''': "{write: [~/.db]}",
         "test -w ~/.tool || ! echo \"ENOENT: mkdir '$HOME/.tool'\"": "{write: [~/.tool]}",
         "cat ~/.aws/absent": None,
         "touch /usr/bin/made-up": None,
