@@ -96,8 +96,9 @@ answer(int text, int index, const struct question *question, struct buf *out)
 	CLEANUP(close_log) struct log_file log = open_log(text, index);
 	auto_error struct error err = {0};
 	struct scan_range range = {
-		&log, question->from,
-		log.size > question->to ? log.size - question->to : 0};
+		.log = &log,
+		.from = question->from,
+		.to = log.size > question->to ? log.size - question->to : 0};
 	struct filter *filter = filter_new(&question->terms, &err);
 	auto_scan struct scan *scan =
 		filter != NULL ? scan_new(&range, 1, filter, question->since)

@@ -7,6 +7,8 @@
 /* The kernel dates files by a clock that lags by up to a tick. */
 #define FILE_CLOCK_LAG_US 10000
 
+#define PAUSE_US 20000
+
 #define END ((struct log_position){{UINT32_MAX, 0}, 0})
 
 /* What one log's journal says. */
@@ -135,13 +137,37 @@ offset_in(const struct log_file *log, struct log_position at)
 	                   : MIN(at.offset, log->size);
 }
 
+/*
+ * A trace may go on for seconds, but a pause where a stretch starts shows that
+ * none from before a reload does.
+ */
+static bool
+follows_a_pause(struct log_file *log, size_t offset)
+{
+	struct timeline timeline = timeline_begin(log);
+
+	if (offset == 0 || log->times == NULL)
+		return false;
+
+	int64_t after_us = timeline_date(&timeline, offset);
+
+	return after_us - timeline_date(&timeline,
+	                                log_line_start(log, offset - 1)) >=
+	       PAUSE_US;
+}
+
+/* start is where the period does. */
 static void
-add_stretch(struct error_period *period, struct log_file *log, size_t from,
-            size_t to)
+add_stretch(struct error_period *period, struct log_file *log, size_t start,
+            size_t from, size_t to)
 {
 	if (from < to)
-		*array_push(period->stretches.ranges, period->stretches.count) =
-			(struct scan_range){.log = log, .from = from, .to = to};
+		*array_push(period->stretches.ranges,
+		            period->stretches.count) = (struct scan_range){
+			.log = log,
+			.from = from,
+			.to = to,
+			.fresh = from == start && follows_a_pause(log, from)};
 }
 
 /* *next is the first stop that does not end before the segment. */
@@ -159,9 +185,10 @@ add_stretches(struct error_scope *scope, const struct log_events *events,
 		size_t to = offset_in(log, stop.from);
 
 		if (!scope->query->current_only)
-			add_stretch(&scope->earlier, log, from,
+			add_stretch(&scope->earlier, log, 0, from,
 			            MIN(to, cleared));
-		add_stretch(&scope->current, log, MAX(from, cleared), to);
+		add_stretch(&scope->current, log, cleared, MAX(from, cleared),
+		            to);
 		if (segment_id_compare(stop.to.segment, log->run.id) > 0)
 			return;
 		from = MAX(from, offset_in(log, stop.to));

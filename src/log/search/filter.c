@@ -412,6 +412,9 @@ filter_run(struct filter_state *state, const struct filter_input *input,
 	finder.window = log_read_lines(input->log, view,
 	                               from > before ? from - before : 0,
 	                               input->to + margin);
+	finder.window = log_lines_within(
+		finder.window, log_view_offset(view, finder.window.data),
+		input->floor, SIZE_MAX);
 	lines = log_lines_within(finder.window,
 	                         log_view_offset(view, finder.window.data),
 	                         from, input->to);

@@ -34,6 +34,7 @@ struct filter_input {
 	struct log_file *log;
 	struct log_view *view;
 	size_t from, to;
+	size_t floor;    /* the lines before it are no part of any trace */
 	bool no_secrets; /* masking is known to change none of them */
 };
 

@@ -208,6 +208,7 @@ add_tasks(struct scan_pass *pass, const struct scan *scan,
 		                             : NULL,
 			.from = MAX(from, (to - 1) / CHUNK_BYTES * CHUNK_BYTES),
 			.to = to,
+			.floor = source->left.fresh ? source->left.from : 0,
 			.enough = source->held.merging ? FINDINGS_MERGED_MAX
 		                                       : source->enough,
 			.found.merging = source->held.merging};

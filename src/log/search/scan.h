@@ -13,6 +13,7 @@
 struct scan_range {
 	struct log_file *log;
 	size_t from, to;
+	bool fresh; /* no trace from before it goes on in it */
 };
 
 struct scan_hit {

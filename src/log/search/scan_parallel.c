@@ -181,12 +181,15 @@ scan_block(struct scan_thread *self, struct scan_task *task,
 		.view = &self->view,
 		.from = MAX(task->from, block * LOG_BLOCK),
 		.to = task->to,
+		.floor = task->floor,
 		.no_secrets = (facts->masked >> column & 1) == 0};
 	bool whole = input.from == block * LOG_BLOCK &&
 	             input.to == MIN(input.from + LOG_BLOCK, task->log->size);
 
 	task->to = input.from;
-	if (column < facts->listed)
+	/* The index knows of no floor. */
+	if (column < facts->listed &&
+	    (task->floor == 0 || input.from >= task->floor + TRACE_MARGIN))
 		use_errors(task, &facts->errors, &input,
 		           whole && filter_is_plain(filter));
 	if ((facts->wanted >> column & 1) == 0 || input.from >= input.to)

@@ -12,6 +12,7 @@ struct scan_task {
 	struct block
 		*summaries; /* to fill in for the blocks read; may be NULL */
 	size_t from, to;    /* to moves back over what has been scanned */
+	size_t floor;       /* as in struct filter_input */
 	size_t enough;      /* findings, after which it stops */
 	struct findings found;
 };
