@@ -402,6 +402,59 @@ def test_a_reload_that_is_over_before_the_runner_hears_of_the_edit(project, mcp)
     assert "job reloaded" in mcp.text("atlas_check")
 
 
+def test_an_error_is_not_taken_for_the_rest_of_one_before_the_reload(project, mcp):
+    watcher = """const fs = require("fs");
+    let timer;
+    fs.watch(".", (_, name) => name == "cart.js" && (clearTimeout(timer), timer = setTimeout(() =>
+        process.stderr.write(fs.readFileSync("cart.js")), 30)))"""
+    project.write(".watcher", watcher)
+    project.configure({"job": f"{needs.node_program()} .watcher"})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("cart.js", "Compilation error in cart.js\n")
+    assert "Compilation error" in mcp.error("atlas_check")
+    project.write("cart.js", "TypeError: no price\n    at total (cart.js:2:17)\n")
+    text = mcp.error("atlas_check")
+    assert "TypeError: no price" in text and "Compilation" not in text
+
+
+def test_a_program_that_its_watcher_starts_again_and_again(project, mcp):
+    watcher = """import os, subprocess, sys, time
+while True:
+    seen, child = os.stat("app.py").st_mtime_ns, subprocess.Popen([sys.executable, "app.py"])
+    while child.poll() is None and os.stat("app.py").st_mtime_ns == seen:
+        time.sleep(0.05)
+    child.kill()
+    child.wait()
+"""
+    project.write(".watch.py", watcher)
+    project.write("app.py", APP)
+    project.configure({"job": "python3 .watch.py"})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("app.py", "import time\ntime.sleep(0.1)\nimport nope\n")
+    for _ in range(2):
+        text = mcp.error("atlas_check", timeout_s=15)
+        assert text.startswith("not ok") and "job: failed" in text and "'nope'" in text
+    project.write("app.py", APP)
+    assert mcp.text("atlas_check").startswith("ok")
+
+
+def test_a_page_that_fails_without_a_word(project, mcp):
+    server = SERVER.replace("r.end()", "(r.statusCode = +fs.readFileSync('pages/a.js'), r.end())")
+    project.write(".bin/astro", server)
+    project.write(".go", "")
+    project.write("pages/a.js", "200")
+    command = f"{needs.node_program()} .bin/astro"
+    project.configure({"web": {"command": command, "port": free_port()}})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("pages/a.js", "500")
+    assert "GET /a gave status 500" in mcp.error("atlas_check")
+    project.write("pages/a.js", "200")
+    assert mcp.text("atlas_check").startswith("ok")
+
+
 def test_a_watcher_that_loops_on_the_logs_is_named(project, mcp):
     watcher = """let child, timer;
     const start = () => { child?.kill(); child = require("child_process").spawn(process.execPath,

@@ -121,6 +121,13 @@ plan_fetches(struct tracker *tracker, const struct edit_context *context,
 			? source_page_url(inside)
 			: NULL;
 
+	/* A probe by URL makes its own request, and FastCGI is not HTTP. */
+	if (context->reloads_on_request &&
+	    (language_of_file(inside) & tracker->activity.languages) != 0 &&
+	    !source_is_for_tools(inside) &&
+	    tracker->state.probed_by != PROBED_BY_ANSWER &&
+	    strstr(tracker->owner.life->config->command, "fpm") == NULL)
+		text_replace(&page, "/");
 	if (module != NULL)
 		lazy_fetch_note(&tracker->fetch, module, gone,
 		                span_ends(span_of(module), ".js") ||

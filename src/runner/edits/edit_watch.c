@@ -155,7 +155,8 @@ is_followed(const struct source_dir *parent, const char *name)
 	bool ignored = false;
 
 	if (name[0] == '.' || strcmp(name, "node_modules") == 0 ||
-	    strcmp(name, "__pycache__") == 0)
+	    strcmp(name, "__pycache__") == 0 ||
+	    span_starts(span_of(name), "pytest-cache-files-"))
 		return false;
 	apply_ignores(parent->ignores, path, &ignored);
 	return !ignored;

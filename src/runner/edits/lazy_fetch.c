@@ -1,10 +1,12 @@
 #include "runner/edits/lazy_fetch.h"
 #include "atlas/base/ascii.h"
+#include "atlas/base/clock.h"
 #include "atlas/base/shell.h"
 
 #define FETCH_TIMEOUT_S 60
 #define PARSE_TIMEOUT_S 10
 #define EXIT_SYNTAX_ERROR 42
+#define STATUS_SERVER_ERROR 500
 
 /*
  * Parses each URL as the browser will, and runs none of it. Only --check names
@@ -115,7 +117,7 @@ static void
 judge_scripts(struct lazy_fetch *fetch, enum check_result result)
 {
 	bool broken = result == CHECK_FAILED &&
-	              fetch->check.exit_code == EXIT_SYNTAX_ERROR;
+	              fetch->check.status == EXIT_SYNTAX_ERROR;
 
 	fetch->unparsed = !broken && result != CHECK_PASSED;
 	if (result == CHECK_PASSED)
@@ -125,6 +127,20 @@ judge_scripts(struct lazy_fetch *fetch, enum check_result result)
 		           job_last_line(&fetch->check.job));
 }
 
+/* Some servers log a page's failure in a file of their own, or nowhere. */
+static void
+judge_page(struct lazy_fetch *fetch)
+{
+	struct output *output = &fetch->job->output;
+
+	if (fetch->check.status != STATUS_SERVER_ERROR)
+		return;
+	output_drain(output);
+	if (output->report.last_error_us < fetch->began_us)
+		output_say(output, "atlas: error: GET %s gave status 500",
+		           strchr(fetch->text + strlen("http://"), '/'));
+}
+
 static void
 on_checked(void *context, enum check_result result, const char *why)
 {
@@ -132,6 +148,7 @@ on_checked(void *context, enum check_result result, const char *why)
 
 	(void)why;
 	if (!fetch->parsing) {
+		judge_page(fetch);
 		proceed(fetch);
 		return;
 	}
@@ -155,6 +172,7 @@ lazy_fetch_run(struct lazy_fetch *fetch)
 {
 	lazy_fetch_cancel(fetch);
 	fetch->fetched = 0;
+	fetch->began_us = clock_wall_us();
 	proceed(fetch);
 }
 

@@ -18,8 +18,9 @@ struct lazy_fetch {
 	bool unparsed; /* the last attempt could not tell */
 
 	struct check check;
-	size_t fetched; /* how many of the URLs, in the present probe */
-	char *text;     /* the check's URL or command */
+	size_t fetched;   /* how many of the URLs, in the present probe */
+	int64_t began_us; /* that probe */
+	char *text;       /* the check's URL or command */
 };
 
 void lazy_fetch_init(struct lazy_fetch *fetch, struct jobs *jobs,

@@ -38,6 +38,10 @@
 #define LINGER_MS 500
 #define FRESH_MS 100
 
+/* So many crashes, over so long, are a loop that will not end. */
+#define LOOP_CRASHES 4
+#define LOOP_MS 2000
+
 static int64_t
 idle_load(const struct reaction_state *reaction)
 {
@@ -261,7 +265,7 @@ begin_reload(struct reaction_turn *turn)
 		turn->episode->last = before.last;
 	}
 	reaction->edit.at_ms = 0;
-	reaction->stale = false;
+	reaction->stale = reaction->looping = false;
 }
 
 static void
@@ -281,6 +285,12 @@ note_departures(struct reaction_turn *turn)
 	episode->parted_ms = MAX(episode->parted_ms, turn->signs->parted_ms);
 	if (tree->old_gone_ms != 0)
 		episode->old_gone_ms = tree->old_gone_ms;
+	episode->crashes +=
+		tree->last.started_ms > episode->last.started_ms &&
+		!tree->last.old &&
+		(!tree->last.auxiliary || turn->reaction->latency_ms > 0) &&
+		tree->last.how != ENDED_WELL &&
+		turn->signs->error_ms >= tree->last.started_ms;
 	if (tree->last.started_ms != 0 &&
 	    tree->last.started_ms >= episode->last.started_ms)
 		episode->last = tree->last;
@@ -527,8 +537,10 @@ end_episode(struct reaction_turn *turn, enum reaction_outcome outcome)
 	}
 	reaction->sleep_count = signs->tree.sleeps;
 	reaction->settled_ms = turn->now_ms;
-	if (outcome == OUTCOME_ALIVE)
+	if (outcome == OUTCOME_ALIVE &&
+	    (!has_errors(turn) || reaction->process_count == 0))
 		reaction->process_count = signs->tree.count;
+	reaction->looping = false;
 	if (outcome != OUTCOME_NONE)
 		reaction->dead = outcome == OUTCOME_DIED;
 	if (outcome == OUTCOME_DIED)
@@ -597,6 +609,12 @@ advance_episode(struct reaction_turn *turn)
 	struct episode *episode = turn->episode;
 	const struct reaction_signs *signs = turn->signs;
 
+	if (!reaction->looping && episode->crashes >= LOOP_CRASHES &&
+	    turn->now_ms - episode->begun_ms >= LOOP_MS) {
+		end_episode(turn, OUTCOME_DIED);
+		reaction->looping = true;
+		return;
+	}
 	/* The work and the output that our own probe causes are not counted. */
 	episode->probing &=
 		signs->tree.born_ms == 0 && signs->tree.last.started_ms == 0;
@@ -712,12 +730,13 @@ reaction_is_pending(const struct reaction_state *reaction)
 	const struct episode *episode = &reaction->episode;
 
 	return reaction->hold_until_ms != 0 || episode->warming ||
-	       (episode->begun_ms != 0 && !episode->boot);
+	       (episode->begun_ms != 0 && !episode->boot && !reaction->looping);
 }
 
 bool
 reaction_is_settling(const struct reaction_state *reaction)
 {
 	return reaction_is_pending(reaction) ||
-	       reaction->episode.begun_ms != 0 || reaction->probe_wanted;
+	       (!reaction->looping &&
+	        (reaction->episode.begun_ms != 0 || reaction->probe_wanted));
 }

@@ -92,6 +92,7 @@ struct reaction_state {
 	int64_t settled_ms; /* when the last episode ended */
 	bool speaks;        /* its program prints as it starts */
 	bool dead;
+	bool looping;         /* its watcher starts it again and again */
 	bool died_unanswered; /* so an answer shows that it lives */
 	int64_t idle_load[2]; /* microseconds a millisecond, while calm */
 	int64_t worked_ms;    /* when it last used the processor at all */
@@ -120,6 +121,7 @@ struct reaction_state {
 		bool replaced; /* the journal has the new program */
 		bool probing;  /* for the verdict */
 		bool refused;
+		unsigned crashes; /* of programs that began in it */
 		int64_t edit_ms;
 		int64_t errors_from_ms;
 		int64_t news_ms;   /* the last output or change of the tree */

@@ -323,6 +323,9 @@ open_line(const struct output_report *report)
 
 	if (!span_ends(line, "...") && !span_ends(line, "…"))
 		return 0;
+	if (strcasestr(report->last_line, "watching") != NULL ||
+	    strcasestr(report->last_line, "listening") != NULL)
+		return 0;
 	/* Its numbers are times and counts. */
 	for (size_t i = 0; i < line.len; i++)
 		if (ascii_is(line.data[i], ASCII_LOWER))

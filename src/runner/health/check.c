@@ -87,6 +87,17 @@ check_http_status(struct span reply)
 }
 
 static void
+read_to_end(struct check *check, struct span bytes)
+{
+	if (bytes.len > 0 && check->drained == 0) {
+		check->status = check_http_status(bytes);
+		callback_after(&check->deadline, BODY_MS);
+	}
+	if (bytes.len == 0 || (check->drained += bytes.len) > DRAIN_MAX)
+		conclude(check, CHECK_PASSED, "answered");
+}
+
+static void
 read_reply(struct check *check)
 {
 	char bytes[HEAD_MAX];
@@ -100,10 +111,9 @@ read_reply(struct check *check)
 		return;
 	}
 	if (check->target.to_end) {
-		if (count > 0 && check->drained == 0)
-			callback_after(&check->deadline, BODY_MS);
-		if (count <= 0 || (check->drained += (size_t)count) > DRAIN_MAX)
-			conclude(check, CHECK_PASSED, "answered");
+		read_to_end(
+			check,
+			(struct span){bytes, count > 0 ? (size_t)count : 0});
 		return;
 	}
 	if (count <= 0) {
@@ -168,7 +178,7 @@ on_exited(void *context, int wait_status)
 	auto_free char *outcome = job_outcome(&check->job, wait_status);
 	const char *line = job_last_line(&check->job);
 
-	check->exit_code = job_exit_code(wait_status);
+	check->status = job_exit_code(wait_status);
 	if (check->job.unstarted)
 		conclude(check, CHECK_UNKNOWN, line);
 	else if (check->target.command != NULL)
@@ -291,7 +301,7 @@ check_run(struct check *check)
 	check_cancel(check);
 	check->busy = true;
 	check->tried = 0;
-	check->exit_code = -1;
+	check->status = -1;
 	callback_after(&check->deadline,
 	               (int64_t)check->target.timeout_s * 1000);
 	if (check->target.command != NULL) {

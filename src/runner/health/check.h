@@ -28,7 +28,8 @@ struct check {
 	check_fn *done;
 	void *context;
 	bool busy;
-	int exit_code; /* of its last command; -1 if that has not exited */
+	int status; /* of a command, or of a reply that is read to its end; or
+	               -1 */
 	struct address address;
 	size_t current; /* the endpoint that answered last is tried first */
 	size_t tried;
