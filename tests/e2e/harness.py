@@ -126,7 +126,9 @@ class Project:
         return self.atlas("dev", "--detach", *args, env=checks | (env or {}), **options)
 
     def sanitizer_reports(self):
-        return "".join(path.read_text() for path in self.reports.parent.glob("sanitizer.*"))
+        text = "".join(path.read_text() for path in self.reports.parent.glob("sanitizer.*"))
+        # The leak checker says so of a thread that ends as it looks.
+        return re.sub(r".*Unable to get registers from thread.*\n", "", text)
 
     def down(self):
         return self.atlas("down")

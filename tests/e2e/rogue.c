@@ -127,6 +127,7 @@ main(void)
 	                        .roles = &role,
 	                        .role_count = 1};
 
+	role.helper = NULL;
 	role.run = run;
 	stdio_serve(&server, "a rogue", &err);
 	return EXIT_FAILURE;
