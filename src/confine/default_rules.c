@@ -184,6 +184,10 @@ add_private(struct rule_builder *b, const struct private_row *row)
 	auto_error struct error err = {0};
 
 	TEXT_FOREACH(given, places_of(row->paths, &b->arena)) {
+		if (row->made_for != NULL && b->command[0] != '\0' &&
+		    !exists(given) && project_uses(b, row->made_for))
+			make_directory(b, given);
+
 		const char *path = resolved(b, "/", given);
 
 		if (!exists(path) ||

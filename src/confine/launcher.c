@@ -120,6 +120,14 @@ put_defaults(const struct confinement *confinement, json_t *out)
 	if (confinement->uses_pnpm &&
 	    confinement->layers->layers != LAYERS_NONE)
 		keep_pnpm_store(confinement, out);
+	/* It passes over settings that it cannot write, and complains. */
+	if (confinement->layers->layers != LAYERS_NONE &&
+	    confinement->temporary != NULL) {
+		auto_free char *cache =
+			place_expand("$XDG_CACHE_HOME/matplotlib");
+
+		put(out, VARIABLE, "MPLCONFIGDIR", cache);
+	}
 	if (confinement->layers->bubblewrap == NULL)
 		return;
 	put(out, VARIABLE, "UV_LINK_MODE", "copy"); /* or it warns */

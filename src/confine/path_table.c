@@ -93,15 +93,20 @@ const struct granted_row granted_rows[] = {
 };
 
 const struct private_row private_rows[] = {
-	{"/tmp", "tmp", TOPIC_TEMPORARY, GRANT_READ},
-	{"/dev/shm", "shm", TOPIC_TEMPORARY, GRANT_WRITE},
-	/* It says how to reach daemons that run outside. */
-	{"$GRADLE_USER_HOME/daemon", "gradle", TOPIC_SOCKET, GRANT_WRITE},
+	{"/tmp", "tmp", TOPIC_TEMPORARY, GRANT_READ, NULL},
+	{"/dev/shm", "shm", TOPIC_TEMPORARY, GRANT_WRITE, NULL},
+	/* These say how to reach servers that run outside. */
+	{"$GRADLE_USER_HOME/daemon", "gradle", TOPIC_SOCKET, GRANT_WRITE, NULL},
+	{"$XDG_DATA_HOME/jupyter/runtime", "jupyter", TOPIC_SOCKET,
+         GRANT_HIDDEN, "jupyter jupyter-lab jupyter-notebook"},
+	{"~/.storybook", "storybook", TOPIC_SOCKET, GRANT_WRITE, ".storybook"},
 	/* Tools keep tokens there, and fail if they cannot write there. */
 	{"$XDG_CONFIG_HOME/configstore", "configstore", TOPIC_CREDENTIALS,
-         GRANT_HIDDEN},
+         GRANT_HIDDEN, NULL},
 	{"$XDG_CONFIG_HOME/.wrangler", "wrangler", TOPIC_CREDENTIALS,
-         GRANT_HIDDEN},
+         GRANT_HIDDEN, "wrangler node_modules/wrangler"},
+	{"~/.expo", "expo", TOPIC_CREDENTIALS, GRANT_HIDDEN,
+         "expo node_modules/expo"},
 	{0},
 };
 

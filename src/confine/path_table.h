@@ -30,6 +30,7 @@ extern const struct private_row {
 	const char *name; /* in the stack's folder */
 	enum path_topic topic;
 	enum path_grant otherwise; /* without bubblewrap */
+	const char *made_for;      /* as above */
 } private_rows[];
 
 /* How to tell that a settings file holds no credential. */

@@ -408,3 +408,13 @@ def test_doctor_shows_the_refusals_and_what_stays_open(either):
     assert f"layers: {user.layers}\n" in rules and ("NOT ENFORCED" in rules) == (
         user.layers == ALONE
     )
+
+
+def test_a_tool_that_has_never_run_has_a_place_for_its_state():
+    with account() as user:
+        user.write("node_modules/wrangler/package.json", "{}")
+        command = "mkdir -p ~/.config/.wrangler/logs && touch $XDG_RUNTIME_DIR/ctl"
+        user.configure({"job": {"command": command, "oneshot": True}})
+        user.up()
+        assert user.ended("job")["exit_code"] == 0, user.log("job")
+        assert list((user.home / ".config/.wrangler").iterdir()) == []
