@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+import tty
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -64,9 +65,9 @@ def start(setting: Setting) -> Iterator[Row]:
     ours: list[float] = []
     theirs: list[float] = []
     times = alternate(
-        11, lambda: first_reply(SERVERS[0], ours), lambda: first_reply(SERVERS[1], theirs)
+        21, lambda: first_reply(SERVERS[0], ours), lambda: first_reply(SERVERS[1], theirs)
     )
-    sizes = alternate(11, ours.pop, theirs.pop)
+    sizes = alternate(21, ours.pop, theirs.pop)
     yield Row("Spawn to the first `atlas_status` reply", times[0], "SDK server", times[1], 40)
     yield Row("Memory after that call", sizes[0], "SDK server", sizes[1], 20, "B")
 
@@ -142,6 +143,20 @@ def capture_cat(root: Path, payload: bytes) -> float:
     return seconds
 
 
+def capture_terminal(root: Path, payload: bytes) -> float:
+    """What the kernel's terminal alone takes: its output is read and dropped."""
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    began, left = time.perf_counter(), len(payload)
+    with running(["cat", "payload"], cwd=root, stdout=theirs):
+        while left > 0:
+            left -= len(os.read(ours, 1 << 16))
+        seconds = time.perf_counter() - began
+    os.close(ours)
+    os.close(theirs)
+    return seconds
+
+
 def capture(setting: Setting) -> Iterator[Row]:
     texts = []
     for path in setting.large.paths():
@@ -153,16 +168,18 @@ def capture(setting: Setting) -> Iterator[Row]:
     (root / "payload").write_bytes(payload)
     os.mkfifo(root / "gate")
 
-    ours, piped, pm2, cat = alternate(
-        3,
+    ours, piped, pm2, cat, terminal = alternate(
+        5,
         lambda: capture_atlas(root, payload),
         lambda: capture_atlas(root, payload, tty=False),
         lambda: capture_pm2(root, payload),
         lambda: capture_cat(root, payload),
+        lambda: capture_terminal(root, payload),
     )
     work = "Capture 47 MB of output, stamped and masked"
     yield Row(work, ours, "`pm2 --time`", pm2, 6)
     yield Row(work, ours, "dekit", capture_dekit(root, payload))
+    yield Row(work, ours, "`cat` to a bare terminal", terminal)
     yield Row("The same with `tty: false`", piped, "`pm2 --time`", pm2, 20)
     yield Row("The same with `tty: false`", piped, "`cat | cat > file`", cat)
 
