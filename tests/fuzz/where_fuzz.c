@@ -31,8 +31,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE((where == NULL) == (err.text != NULL));
 	if (where == NULL)
 		return 0;
-	buf_printf(&twice, "%.*s , %.*s", SPAN_ARGS(span_trim(text)),
-	           SPAN_ARGS(span_trim(text)));
+	buf_add(&twice, span_trim(text));
+	buf_puts(&twice, " , ");
+	buf_add(&twice, span_trim(text));
 
 	struct where *again = where_new(buf_span(&twice), &err);
 	while (span_split(&rest, '\n', &line)) {
