@@ -1,5 +1,6 @@
 """Earlier runs, true times, and current and earlier errors."""
 
+import binascii
 import contextlib
 import json
 import os
@@ -150,10 +151,7 @@ def test_an_error_outlasts_the_rotation_of_its_run(project, mcp):
 
 
 def sealed(data):
-    checksum = 2166136261
-    for byte in data:
-        checksum = (checksum ^ byte) * 16777619 & 0xFFFFFFFF
-    return data + struct.pack("<H", (checksum >> 16 ^ checksum) & 0xFFFF)
+    return data + struct.pack("<H", binascii.crc_hqx(data, 0xFFFF))
 
 
 def test_a_copied_store_as_the_manual_describes_it_has_true_dates(project, serve):

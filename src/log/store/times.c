@@ -43,15 +43,19 @@ get(const char *bytes, size_t len)
 	return value;
 }
 
-/* 32-bit FNV-1a folded in half. A run of zeros does not pass. */
+/* CRC-16/IBM-3740. Neither a flipped bit nor a run of zeros passes. */
 static uint64_t
 checksum(const char *bytes, size_t len)
 {
-	uint32_t hash = 2166136261U;
+	unsigned crc = 0xffff;
 
-	for (size_t i = 0; i < len; i++)
-		hash = (hash ^ (unsigned char)bytes[i]) * 16777619U;
-	return (hash >> 16 ^ hash) & 0xffff;
+	for (size_t i = 0; i < len; i++) {
+		unsigned top = crc >> 8 ^ (unsigned char)bytes[i];
+
+		top ^= top >> 4;
+		crc = (crc << 8 ^ top << 12 ^ top << 5 ^ top) & 0xffff;
+	}
+	return crc;
 }
 
 static void
