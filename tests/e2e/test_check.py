@@ -173,7 +173,7 @@ def test_a_program_dies_while_its_watcher_holds_the_port(project, mcp):
     mcp.text("atlas_check")
     project.write("app.py", APP + "# harmless\n")
     assert mcp.text("atlas_check").startswith("ok")  # in spite of its last words
-    project.write("app.py", "import nope\n")
+    project.write("app.py", "import asyncio, nope\n")  # more work than a small helper does
     assert "named 'nope'" in mcp.error("atlas_check")
     assert project.row("api")["note"] == "its program exited with code 1 under its watcher"
     assert "named 'nope'" in mcp.error("atlas_restart_service", service="api", wait=True)
