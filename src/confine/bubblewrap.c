@@ -7,6 +7,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/base/proc_tree.h"
+#include "atlas/project/names.h"
 #include "confine/confinement.h"
 
 #include <fcntl.h>
@@ -323,14 +324,19 @@ read_holder(int socket, pid_t *holder, struct error *err)
 	return error_set(err, "%.*s", SPAN_ARGS(first));
 }
 
+/* If bubblewrap is killed early its child waits for ever; hence the mark. */
 static pid_t
 start(const char *program, struct mount_plan plan, int socket)
 {
+	const char *root = getenv(ORPHANS_MARK);
+	auto_free char *mark =
+		root != NULL ? xasprintf(ORPHANS_MARK "=%s", root) : NULL;
+
 	make_plan(&plan, program);
 
 	pid_t pid = spawn(&(struct spawn_options){
 		.argv = plan.argv,
-		.envp = (char *[]){NULL},
+		.envp = (char *[]){mark, NULL},
 		.fds = (int[]){socket, socket, socket},
 		.fd_count = 3,
 	});

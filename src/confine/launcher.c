@@ -6,6 +6,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/privsep/packet.h"
+#include "atlas/project/names.h"
 #include "confine/confinement.h"
 #include "confine/places.h"
 
@@ -272,6 +273,8 @@ confined_command_prepare(const struct confined_command *command, int out,
 
 	argv[0] = own_path();
 	put(environment, "", BUILDER, "1");
+	if (getenv(ORPHANS_MARK) != NULL)
+		put(environment, "", ORPHANS_MARK, getenv(ORPHANS_MARK));
 	return packet_pair(fd, &theirs) &&
 	       confined_command_spawn(
 		       &(struct confined_command){argv, environment},

@@ -288,6 +288,30 @@ def test_sockets_that_go_do_not_spoil_a_start():
         assert not list(user.home.glob("*.sock"))
 
 
+STUCK = """#!/bin/sh
+test -e {home}/stick && echo $$ > {home}/stuck && exec sleep 300
+exec {bwrap} "$@"
+"""
+
+
+def test_a_stuck_bubblewrap_is_swept_after_its_runner_is_killed():
+    with account() as user:
+        program = user.top / "bin/bwrap"
+        program.write_text(STUCK.format(home=user.home, bwrap=needs.program("bwrap")))
+        program.chmod(0o755)
+        user.configure({"api": quick()})
+        user.up()
+        user.reach("api", "running")
+        user.at_home("stick")
+        said = user.at_home("stuck")
+        user.atlas("restart", "api")
+        stuck = int(until(said.read_text))
+        os.kill(runner := user.status()["pid"], signal.SIGKILL)
+        until(lambda: not alive(runner))
+        user.atlas("down", check=False)
+        assert not alive(stuck)
+
+
 def test_a_stack_leaves_nothing_in_tmp_but_its_files(either):
     user = either
     own = '"${TMPDIR:-/tmp}"'

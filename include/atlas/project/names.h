@@ -8,6 +8,9 @@
 #define NAME_LOCAL_CONFIG "atlas.local.yaml"
 #define NAME_LOGS ".logs"
 
+/* In the environment of all that a runner starts; the value names the root. */
+#define ORPHANS_MARK "ATLAS_KEPT_BY"
+
 /* Inside NAME_LOGS. */
 #define NAME_STATUS ".tui-status.json"
 #define NAME_METRICS ".tui-metrics.json"

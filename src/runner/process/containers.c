@@ -7,7 +7,6 @@
 #include "atlas/project/compose_order.h"
 #include "atlas/project/files.h"
 #include "atlas/project/names.h"
-#include "runner/process/orphans.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

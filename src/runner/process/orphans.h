@@ -7,9 +7,6 @@
 
 #define EVICTION_POLL_MS 10
 
-/* In the environment of all that a runner starts; the value names the root. */
-#define ORPHANS_MARK "ATLAS_KEPT_BY"
-
 /* Processes on their way out. {0} is none. */
 struct eviction {
 	struct tree tree;
