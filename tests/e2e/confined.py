@@ -36,14 +36,19 @@ class Account(Project):
             if program.is_file() and os.access(program, os.X_OK):
                 shutil.copy(program, top / "bin")
         if layers == "landlock":
-            (top / "bin/bwrap").write_text(NO_NAMESPACES)
-            (top / "bin/bwrap").chmod(0o755)
+            self.replace_bwrap(NO_NAMESPACES)
         self.env = {
             "HOME": str(self.home),
             "PATH": f"{top}/bin:{Path(needs.program('bwrap')).parent}:/usr/bin:/bin",
             "ASAN_OPTIONS": "detect_leaks=0",
             "ATLAS_SANDBOX_TRAP": "1",
         }
+
+    def replace_bwrap(self, script):
+        """In the script, {home} is the home and {bwrap} the real program."""
+        program = self.top / "bin/bwrap"
+        program.write_text(script.format(home=self.home, bwrap=needs.program("bwrap")))
+        program.chmod(0o755)
 
     def at_home(self, name, content=""):
         return self.write(self.home / name, content)

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 
-import needs
 import pytest
 from confined import account, landlock_abi
 from harness import alive, free_port, named, until
@@ -275,9 +274,7 @@ exec {bwrap} "$@"
 
 def test_sockets_that_go_do_not_spoil_a_start():
     with account() as user:
-        spoiler = user.top / "bin/bwrap"
-        spoiler.write_text(SPOILER.format(home=user.home, bwrap=needs.program("bwrap")))
-        spoiler.chmod(0o755)
+        user.replace_bwrap(SPOILER)
         for number in range(6):
             user.listen(user.home / f"{number}.sock")
         user.at_home("spoil")
@@ -296,9 +293,7 @@ exec {bwrap} "$@"
 
 def test_a_stuck_bubblewrap_is_swept_after_its_runner_is_killed():
     with account() as user:
-        program = user.top / "bin/bwrap"
-        program.write_text(STUCK.format(home=user.home, bwrap=needs.program("bwrap")))
-        program.chmod(0o755)
+        user.replace_bwrap(STUCK)
         user.configure({"api": quick()})
         user.up()
         user.reach("api", "running")
