@@ -3,6 +3,7 @@
 #include "atlas/base/glob.h"
 #include "atlas/base/invisible.h"
 #include "atlas/base/io.h"
+#include "atlas/base/path.h"
 #include "atlas/base/utf8.h"
 #include "atlas/config/config.h"
 #include "atlas/config/dotenv.h"
@@ -23,14 +24,13 @@ is_inside(const struct draft *draft, int fd)
 {
 	auto_free char *real = realpath(io_fd_path(fd).text, NULL);
 	const char *root = draft->project->root;
-	struct span rest = span_of(real != NULL ? real : "");
 
-	if (!span_starts(rest, root))
+	if (real == NULL || !path_within(real, root))
 		return false;
-	rest = span_skip(rest, strlen(root));
-	return rest.len == 0 || strcmp(root, "/") == 0 ||
-	       (span_starts(rest, "/") &&
-	        !span_starts(rest, "/" NAME_LOGS "/"));
+
+	const char *inside = path_inside(root, real);
+
+	return inside == NULL || !span_starts(span_of(inside), NAME_LOGS "/");
 }
 
 /* Returns -1 with errno set; *why is set if it is we who refuse. */

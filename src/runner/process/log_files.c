@@ -3,6 +3,7 @@
 #include "atlas/base/clock.h"
 #include "atlas/base/glob.h"
 #include "atlas/base/io.h"
+#include "atlas/base/path.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -81,8 +82,7 @@ is_beneath(int file, int dir)
 	auto_free char *path = realpath(io_fd_path(file).text, NULL);
 	auto_free char *top = realpath(io_fd_path(dir).text, NULL);
 
-	return path != NULL && top != NULL && span_starts(span_of(path), top) &&
-	       path[strlen(top)] == '/';
+	return path != NULL && top != NULL && path_inside(top, path) != NULL;
 }
 
 /*
