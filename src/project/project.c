@@ -115,9 +115,10 @@ discover(const char *start, struct error *err)
 	if (dir == NULL)
 		dir = xstrdup(start);
 
-	const char *mark =
-		root_mark(dir) != NULL ? root_mark(dir) : manifest_in(dir);
+	const char *mark = root_mark(dir);
 
+	if (mark == NULL)
+		mark = manifest_in(dir);
 	if (mark != NULL && (!check_owner(dir, mark, err) ||
 	                     !check_owner(dir, NAME_LOCAL_CONFIG, err)))
 		return NULL;

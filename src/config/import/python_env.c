@@ -61,8 +61,8 @@ const char *
 python_env_command(struct draft *draft, const char *dir, const char *program)
 {
 	const char *bin = virtual_env_bin(draft, dir);
-	const char *tool = tool_in(draft, dir) != NULL ? tool_in(draft, dir)
-	                                               : tool_in(draft, "");
+	const char *own = tool_in(draft, dir);
+	const char *tool = own != NULL ? own : tool_in(draft, "");
 	bool by_uv = tool != NULL && strcmp(tool, "uv") == 0;
 
 	if (bin != NULL &&

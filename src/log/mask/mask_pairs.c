@@ -56,11 +56,9 @@ nearby(struct span text)
 }
 
 static struct span
-just_before(const struct named_value *pair)
+nearby_end(struct span text)
 {
-	struct span before = pair->before;
-
-	return span_skip(before, before.len > NEARBY ? before.len - NEARBY : 0);
+	return span_skip(text, text.len > NEARBY ? text.len - NEARBY : 0);
 }
 
 static bool
@@ -301,8 +299,7 @@ ends_string(const struct named_value *pair)
 		return false;
 
 	struct span before = span_between(pair->line.data, pair->rest.data);
-	before = span_skip(before,
-	                   before.len > NEARBY ? before.len - NEARBY : 0);
+	before = nearby_end(before);
 	for (size_t i = 0; i < before.len; i++)
 		count += before.data[i] == pair->rest.data[0];
 	return count % 2 == 1;
@@ -335,7 +332,7 @@ is_in_path(const struct named_value *pair)
 	         span_starts(pair->rest, "?")) ||
 	        span_starts(after(pair, next), ":jar:") ||
 	        (span_is(pair->name, "secret") &&
-	         ascii_find(just_before(pair), "arn:aws:") != NULL));
+	         ascii_find(nearby_end(pair->before), "arn:aws:") != NULL));
 }
 
 /* Go prints an empty field as in {Host:db Password: Port:5432}. */
@@ -343,7 +340,7 @@ static bool
 is_empty_field(const struct named_value *pair)
 {
 	struct span next = ascii_take(nearby(pair->rest), ASCII_LETTER);
-	struct span word = ascii_take_last(span_trim(just_before(pair)),
+	struct span word = ascii_take_last(span_trim(nearby_end(pair->before)),
 	                                   ASCII_NAME | ASCII_COLON);
 
 	return pair->rest.data[-1] == ' ' &&

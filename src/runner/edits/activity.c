@@ -131,9 +131,12 @@ identify(struct activity *activity, struct observed_process *process,
 	first += MIN(strlen(first) + 1, command.len);
 	process->runs_script = language_of_file(first) != 0 &&
 	                       strstr(first, "node_modules/") == NULL;
-	for (words = buf_span(&command); span_split(&words, '\0', &word);)
-		if (source_server_of(word) != SERVER_OTHER)
-			activity->server = source_server_of(word);
+	for (words = buf_span(&command); span_split(&words, '\0', &word);) {
+		enum lazy_server server = source_server_of(word);
+
+		if (server != SERVER_OTHER)
+			activity->server = server;
+	}
 }
 
 static int64_t

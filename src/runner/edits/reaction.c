@@ -4,9 +4,9 @@
 
 #define STEP_MS 20
 #define HURRIED_STEP_MS 3
-#define QUICK_START_MS                                         \
-	50 /* so young a program is looked at each millisecond \
-	    */
+
+/* So young a program is looked at each millisecond. */
+#define QUICK_START_MS 50
 
 /* How long after an edit a reload may begin. Pollers take up to 2 s. */
 #define EXPECT_MS 2500
