@@ -131,6 +131,8 @@ on_notice(void *context, const struct notice *notice)
 		on_definitions(process);
 	else if (notice->kind == NOTICE_ENV_FILE)
 		on_env_file(process, notice->text);
+	else if (notice->kind == NOTICE_ENDING)
+		edit_watch_catch_up(process->runner.edits.watch);
 	else
 		feed_notice(&process->runner, notice);
 }

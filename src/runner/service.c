@@ -321,7 +321,10 @@ on_timer(void *context)
 static void
 on_ending(void *context)
 {
-	log_files_scan(((struct service *)context)->log_files);
+	struct service *service = context;
+
+	log_files_scan(service->log_files);
+	notify(service, NOTICE_ENDING);
 }
 
 static void

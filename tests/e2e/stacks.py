@@ -3,12 +3,13 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import subprocess
 import time
 from pathlib import Path
 
-from harness import alive, until
+from harness import alive, process_state, until
 
 AGENT = {"kind": "agent", "name": "tester", "version": "1.0"}
 
@@ -101,6 +102,18 @@ def process(command, **options):
             yield child
         finally:
             child.terminate()
+
+
+@contextlib.contextmanager
+def held(pid):
+    """Keeps a process from running."""
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        until(lambda: process_state(pid) == "T")
+        yield
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
 
 
 class Subscriber:

@@ -14,9 +14,9 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import ATLAS, named, until
+from harness import ATLAS, named, process_state, until
 from logfiles import append, stamped, texts, write_log
-from stacks import QUICK, after, ask, finished, logged, quick
+from stacks import QUICK, after, ask, finished, held, logged, pids, quick
 
 CRASH = """python3 -c "{}['price']" """
 COUNT_RUNS = "echo >> runs; run=$(wc -l < runs)"
@@ -67,6 +67,20 @@ def test_a_crash_stays_current_until_a_restart_on_purpose(project, mcp):
         ["automatic restart", "stopped on request"],
         ["atlas dev started", "exit code 1"],
     ]
+
+
+def test_what_a_service_writes_as_it_crashes_mends_nothing(project, mcp):
+    crash = "mkdir state; echo 1 > state/dirty; echo 'ERROR out of step'; exit 1"
+    once = f"[ -e state ] || {{ echo $$ > .pid; {after('.go')}; {crash}; }}"
+    project.configure({"api": quick(once, restart="on_failure")})
+    project.up()
+    [pid] = until(lambda: pids(project, ".pid"))
+    # The runner then learns of the file and of the exit at once.
+    with held(project.status()["pid"]):
+        project.write(".go", "")
+        until(lambda: process_state(pid) is None)
+    project.reach("api", "running")
+    assert "ERROR out of step" in sections(mcp)[0]
 
 
 def test_the_first_error_of_a_crash_loop_is_kept(project, mcp):

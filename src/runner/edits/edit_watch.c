@@ -329,23 +329,38 @@ on_rested(void *context)
 	callback_on(&watch->readable, watch->fd, EV_READ);
 }
 
-/* A few directories at a time, so that a large project does not stall the loop.
- */
+/* A few directories at a time, lest a large project stall the loop. */
 static void
-on_walk(void *context)
+walk_some(struct edit_watch *watch)
 {
-	struct edit_watch *watch = context;
-
 	for (int i = 0; i < DIRS_A_TURN && watch->queued > 0; i++) {
 		struct source_dir wanted = watch->queue[--watch->queued];
 
 		visit(watch, &wanted);
 		free(wanted.path);
 	}
+}
+
+static void
+on_walk(void *context)
+{
+	struct edit_watch *watch = context;
+
+	walk_some(watch);
 	if (watch->queued > 0)
 		callback_after(&watch->walk, 0);
 	else
 		on_readable(watch);
+}
+
+void
+edit_watch_catch_up(struct edit_watch *watch)
+{
+	if (watch == NULL)
+		return;
+	read_events(watch);
+	walk_some(watch);
+	on_readable(watch);
 }
 
 void
