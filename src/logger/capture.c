@@ -19,7 +19,7 @@
  * After so much without a pause, an unfinished line is most likely where a
  * write was cut, and its writer only held up. It then gets longer to end.
  */
-#define BURST_BYTES 4095 /* one full read of a terminal */
+#define BURST_BYTES 2048 /* a terminal takes a write in such pieces */
 #define BURST_IDLE_MS 1000
 
 /* The most that a pipe can hold. A process that lives on may write for ever. */

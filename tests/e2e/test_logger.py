@@ -100,6 +100,5 @@ def test_catching_up_with_a_burst_cuts_no_line_in_two(project):
     until(lambda: log.stat().st_size > 100_000)
     for _ in range(20):
         ask(project, "send_input", service="api")
-    project.down()
-    numbers = project.log("api")[1:-1]
-    assert numbers == [str(n) for n in range(10000, 10000 + len(numbers))]
+    until(lambda: log.read_bytes().endswith(b" 999999\n"))
+    assert project.log("api")[1:] == [str(n) for n in range(10000, 1000000)]
