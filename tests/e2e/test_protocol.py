@@ -165,6 +165,7 @@ def test_wait_reports_progress_delays_nothing_and_can_be_cancelled(mcp, other):
     assert mcp.request("ping")["result"] == {}
     assert mcp.json("atlas_status")["running"]
     mcp.notify("notifications/cancelled", requestId=wait)
+    mcp.request("ping")
     other.set("api", "running")
     mcp.text("atlas_wait_ready")
     assert wait not in mcp.replies

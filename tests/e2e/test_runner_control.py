@@ -227,15 +227,16 @@ def test_a_subscriber_gets_a_snapshot_and_then_every_event(project):
         until(lambda: project.status()["clients"] == 1)
 
         project.write("go", "")
-        events = feed.read_to(t="alert", service="api")
-        (line,) = [event for event in events if event["t"] == "log"]
+        failure = feed.read_to(t="alert", service="api")
+        (line,) = [event for event in failure if event["t"] == "log"]
         assert (line["line"], line["stream"], line["level"]) == ("ERROR late", "stderr", "error")
-        assert (events[-2]["state"], events[-2]["exit_code"]) == ("failed", 1)
+        assert (failure[-2]["state"], failure[-2]["exit_code"]) == ("failed", 1)
 
         ask(project, "run_action", action="x")
         events = feed.read_to(t="action_done", ok=True)
         assert {"t": "action_progress", "label": "Do x", "line": "step"} in events
-        feed.read_to(t="rows")
+        if not any(event["t"] == "rows" for event in failure + events):
+            feed.read_to(t="rows")
         project.down()
         feed.read_to(t="bye")
 
