@@ -48,7 +48,7 @@ input_outcome(struct call *call, const json_t *reply, struct buf *out,
 		auto_status struct stack_status status = {0};
 		auto_log_records struct log_records lines = {0};
 
-		if (!status_require(call->project, &status, err) ||
+		if (!wait_look(&wait, &status, err) ||
 		    !log_query_tail(&query, &lines, err))
 			return false;
 

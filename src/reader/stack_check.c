@@ -460,7 +460,7 @@ check_stack(struct call *call, const struct check_request *request,
 		auto_status struct stack_status status = {0};
 		auto_buf struct buf late = {0};
 
-		if (!status_require(call->project, &status, err) ||
+		if (!wait_look(&wait, &status, err) ||
 		    (request->service != NULL &&
 		     status_service(&status, request->service, err) == NULL))
 			return false;

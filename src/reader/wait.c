@@ -169,6 +169,19 @@ sleep_until(struct wait *wait, int64_t wake_ms)
 	pthread_mutex_unlock(&watch.lock);
 }
 
+/* In turns, or hundreds of waits would crowd other calls out at the broker. */
+bool
+wait_look(const struct wait *wait, struct stack_status *status,
+          struct error *err)
+{
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&turn);
+	bool live = status_require(wait->call->project, status, err);
+	pthread_mutex_unlock(&turn);
+	return live;
+}
+
 bool
 wait_next(struct wait *wait, const char *message)
 {

@@ -38,7 +38,7 @@ wait_for_service(struct wait *wait, const char *name, bool restart,
 	for (bool saw_change = false;;) {
 		auto_status struct stack_status status = {0};
 		const struct service_status *service =
-			status_require(wait->call->project, &status, err)
+			wait_look(wait, &status, err)
 				? status_service(&status, name, err)
 				: NULL;
 
@@ -99,7 +99,7 @@ wait_for_stop(struct wait *wait, const char *name, struct error *err)
 	do {
 		auto_status struct stack_status status = {0};
 
-		if (!status_require(wait->call->project, &status, err))
+		if (!wait_look(wait, &status, err))
 			return false;
 
 		const struct service_status *service =
@@ -152,7 +152,7 @@ wait_for_action(struct wait *wait, const char *label, struct buf *out,
 	for (;;) {
 		auto_status struct stack_status status = {0};
 
-		if (!status_require(wait->call->project, &status, err))
+		if (!wait_look(wait, &status, err))
 			return false;
 
 		const struct service_status *run =
@@ -251,7 +251,7 @@ tool_wait_ready(struct call *call, struct buf *out, struct error *err)
 		auto_status struct stack_status status = {0};
 		auto_buf struct buf states = {0};
 
-		if (!status_require(call->project, &status, err) ||
+		if (!wait_look(&wait, &status, err) ||
 		    (only != NULL &&
 		     status_service(&status, only, err) == NULL))
 			return false;

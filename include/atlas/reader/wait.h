@@ -31,6 +31,10 @@ struct wait {
 struct wait wait_begin(struct call *call, enum change change,
                        int64_t timeout_s);
 
+/* Does what status_require() does. */
+bool wait_look(const struct wait *wait, struct stack_status *status,
+               struct error *err);
+
 /*
  * Sleeps until something has changed since the last look, for half a second at
  * most, and reports message, unless NULL, as progress. False if the time was
