@@ -114,11 +114,13 @@ report_exit(struct job *job, int wait_status)
 	job->leader = 0;
 	if (job->owner.ending != NULL)
 		job->owner.ending(job->owner.context);
+	/* Lines are dated as they are read, and the exit must come after. */
+	if (job->awaited)
+		output_flush(&job->output);
 	job_journal_exited(job, wait_status);
 	if (!job->awaited)
 		return;
 	job->awaited = false;
-	output_flush(&job->output);
 	if (wait_status != 0)
 		explain_refusal(job, true);
 	job->owner.exited(job->owner.context, wait_status);
