@@ -13,6 +13,7 @@
 #include <poll.h>
 
 #define DNS_PORT 53
+#define ANSWERS_MAX 512
 
 /* In the broker. */
 static int requests = -1;
@@ -57,20 +58,28 @@ resolver_reach(struct reach *reach)
 	reach_port(reach, DNS_PORT);
 }
 
-/* One lookup answers every request that came in while it ran. */
+/*
+ * One lookup answers the requests that came in while it ran. They are all taken
+ * first, as one that follows an answer needs a lookup of its own.
+ */
 static void
 answer_waiting(struct message answer)
 {
 	struct pollfd more = {.fd = PROGRAM_CHANNEL, .events = POLLIN};
+	int replies[ANSWERS_MAX];
+	size_t count = 0;
 
 	do {
 		struct packet request;
-		auto_close int reply = -1;
 
-		if (!packet_receive(PROGRAM_CHANNEL, &request, &reply))
+		if (!packet_receive(PROGRAM_CHANNEL, &request,
+		                    &replies[count++]))
 			_exit(EXIT_SUCCESS);
-		packet_send(reply, answer);
-	} while (poll(&more, 1, 0) > 0);
+	} while (count < ANSWERS_MAX && poll(&more, 1, 0) > 0);
+	for (size_t i = 0; i < count; i++) {
+		packet_send(replies[i], answer);
+		cleanup_close(&replies[i]);
+	}
 }
 
 void
