@@ -2,14 +2,14 @@
 
 import json
 import os
-import signal
+import shlex
 from pathlib import Path
 
 import needs
 import pytest
 from client import text_of
 from harness import free_port, until
-from stacks import QUICK, after, quick
+from stacks import QUICK, after, held, quick
 
 # Rebuilds within its own process, as a compiler does. It polls, and knows no inotify.
 COMPILER = """
@@ -382,6 +382,20 @@ def test_a_helper_that_fails_is_no_death_without_a_port(project, mcp):
     project.reach("job", "running")
 
 
+def test_a_helper_that_is_reaped_late_is_no_death(project, mcp):
+    failing = "sum(range(3000000)); exit('ERROR no display')"
+    script = f"""import os, subprocess, time
+helper = subprocess.Popen(["python3", "-c", {failing!r}])
+os.waitid(os.P_PID, helper.pid, os.WEXITED | os.WNOWAIT)
+time.sleep(0.05)
+helper.wait()
+time.sleep(300)"""
+    project.configure({"job": shlex.join(["python3", "-c", script])})
+    project.up()
+    until(lambda: "no display" in text_of(mcp.result("atlas_check")))
+    assert "last_crash" not in project.reach("job", "running")
+
+
 def test_a_reload_that_is_over_before_the_runner_hears_of_the_edit(project, mcp):
     project.write("cart.js", "first")
     watcher = """const fs = require("fs");
@@ -393,12 +407,9 @@ def test_a_reload_that_is_over_before_the_runner_hears_of_the_edit(project, mcp)
     project.up()
     assert mcp.text("atlas_check").startswith("ok")
     runner = project.status()["pid"]
-    os.kill(runner, signal.SIGSTOP)
-    try:
+    with held(runner):
         project.write("cart.js", "second")
         until(lambda: "loaded second" in (project.logs / "job.log").read_text())
-    finally:
-        os.kill(runner, signal.SIGCONT)
     assert "job reloaded" in mcp.text("atlas_check")
 
 

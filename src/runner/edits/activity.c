@@ -318,7 +318,7 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 
 	int64_t now_ms = clock_steady_ms();
 
-	change->count = change->sleeps = 0;
+	change->count = change->zombies = change->sleeps = 0;
 	change->newest_ms = change->slept_ms = 0;
 	change->runnable = false;
 	for (size_t i = 0; i < tree.count; i++) {
@@ -338,6 +338,7 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 		if (process->member.stat.zombie) {
 			report_departure(process, change);
 			process->departed = true;
+			change->zombies++;
 			close_pidfd(process);
 		} else if (strcmp(process->member.stat.name, "sleep") == 0) {
 			change->sleeps++;

@@ -39,6 +39,7 @@ struct activity_change {
 	uint64_t written_bytes; /* 0 unless some of them went to a disk */
 	bool new_wrote; /* a process that is not old has written something */
 	size_t count;
+	size_t zombies;
 	size_t sleeps;         /* how many run sleep(1) */
 	int64_t slept_ms;      /* the start of the youngest of those */
 	int64_t newest_ms;     /* the start of the youngest process */

@@ -294,6 +294,8 @@ note_departures(struct reaction_turn *turn)
 	if (tree->last.started_ms != 0 &&
 	    tree->last.started_ms >= episode->last.started_ms)
 		episode->last = tree->last;
+	/* Its parent may only have been slow to reap it. */
+	episode->last.zombie &= tree->zombies > 0;
 }
 
 /*
