@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 
-from harness import ATLAS
+from harness import ATLAS, PATIENCE
 
 NEW = "2026-07-28"
 
@@ -86,11 +86,11 @@ class Client:
     def begin_tool(self, tool, /, **arguments):
         return self.begin("tools/call", name=tool, arguments=arguments)
 
-    def reply(self, ident, timeout=40):
+    def reply(self, ident, timeout=PATIENCE):
         self.wait(lambda: ident in self.replies, timeout)
         return self.replies.pop(ident)
 
-    def other(self, timeout=20):
+    def other(self, timeout=PATIENCE):
         """The next message that answers none of our requests."""
         self.wait(lambda: self.others, timeout)
         return self.others.pop(0)

@@ -18,8 +18,11 @@ SANITIZED = re.search(rb"__[at]san_init", Path(ATLAS).read_bytes()) is not None
 # A system call that a policy does not list kills the process and names itself.
 os.environ["ATLAS_SANDBOX_TRAP"] = "1"
 
+# How long a test waits for what should come, even on a busy machine.
+PATIENCE = 60
 
-def until(condition, timeout=20):
+
+def until(condition, timeout=PATIENCE):
     """Return the first true value of condition()."""
     deadline = time.monotonic() + timeout
     pause = 0.002
@@ -139,7 +142,7 @@ class Project:
     def row(self, service):
         return self.status()["services"][service]
 
-    def reach(self, service, state, timeout=20):
+    def reach(self, service, state, timeout=PATIENCE):
         """Wait for a service's state, and return its row."""
         return until(lambda: (row := self.row(service))["state"] == state and row, timeout)
 

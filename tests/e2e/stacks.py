@@ -66,9 +66,7 @@ def logged(project, stem, text):
 
 def finished(project, label):
     """Wait for an action to end, and return its entry."""
-    return until(
-        lambda: (run := project.status()["actions"][label])["state"] != "running" and run, 30
-    )
+    return until(lambda: (run := project.status()["actions"][label])["state"] != "running" and run)
 
 
 def ask(project, cmd, **args):

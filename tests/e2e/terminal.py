@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 
 import needs
-from harness import BUILD, alive, until
+from harness import BUILD, PATIENCE, alive, until
 
 PROMPT = "shell$"
 
@@ -44,7 +44,7 @@ class Terminal:
     def screen(self, styles=False):
         return self.tmux("capture-pane", "-p", *(["-e"] if styles else []))
 
-    def see(self, *present, absent=(), timeout=20):
+    def see(self, *present, absent=(), timeout=PATIENCE):
         """Wait for a screen with all of some texts and none of others."""
         shown = [""]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import needs
 import pytest
 from harness import ATLAS, alive, free_port, until
-from stacks import QUICK, after, ask, living, logged, note, pids, process, quick
+from stacks import QUICK, after, ask, held, living, logged, note, pids, process, quick
 
 # Its child does the work, and must hear of the stop from nobody else.
 POOL = """
@@ -248,10 +248,8 @@ os.rmdir(sys.argv[1])
 def test_a_request_whose_sender_gave_up_is_not_carried_out(project):
     up(project, {"api": QUICK})
     runner = project.status()["pid"]
-    os.kill(runner, signal.SIGSTOP)
-    with project.connect() as connection:
+    with held(runner), project.connect() as connection:
         connection.sendall(b'{"cmd":"stop_service","args":{"service":"api"},"awaited":true}\n')
-    os.kill(runner, signal.SIGCONT)
     until(lambda: "gave up" in (project.logs / "atlas-audit.log").read_text())
     assert project.row("api")["state"] == "running"
 
@@ -260,11 +258,8 @@ def test_a_request_whose_sender_gave_up_is_not_carried_out(project):
 def test_a_tool_call_that_timed_out_does_not_run_later(project, mcp):
     up(project, {"api": QUICK})
     runner = project.status()["pid"]
-    os.kill(runner, signal.SIGSTOP)
-    try:
+    with held(runner):
         assert "timed out" in mcp.error("atlas_stop_service", service="api")
-    finally:
-        os.kill(runner, signal.SIGCONT)
     until(lambda: "gave up" in (project.logs / "atlas-audit.log").read_text())
     assert project.row("api")["state"] == "running"
 
