@@ -10,7 +10,7 @@ import needs
 import pytest
 from client import text_of
 from engine_standin import HANG_UP, Reply, StandIn, certificate
-from harness import ATLAS, alive, cap_memory, descendants, free_port, named, until
+from harness import ATLAS, alive, cap_memory, descendants, free_port, named, status_number, until
 
 TOKEN = "open-" + "sesame"
 
@@ -298,9 +298,10 @@ def test_a_slow_connect_holds_up_no_other_call(serve):
         # With its queue full, the listener lets no more connections complete.
         with listener.accept()[0] as live, socket.create_connection(address):
             live.settimeout(20)
-            stuck = mcp.begin_tool("atlas_stats")
             broker = descendants(mcp.process.pid)[0]
-            until(lambda: len(os.listdir(f"/proc/{broker}/task")) == 2)
+            until(lambda: status_number(broker, "Threads") == 1)
+            stuck = mcp.begin_tool("atlas_stats")
+            until(lambda: status_number(broker, "Threads") == 2)
             mcp.request("ping")
             answer(live)
             mcp.reply(first)
@@ -309,7 +310,7 @@ def test_a_slow_connect_holds_up_no_other_call(serve):
             assert not mcp.reply(third)["result"]["isError"]
             assert stuck not in mcp.replies
             mcp.notify("notifications/cancelled", requestId=stuck)
-            until(lambda: len(os.listdir(f"/proc/{broker}/task")) == 1, timeout=8)
+            until(lambda: status_number(broker, "Threads") == 1, timeout=8)
 
 
 def test_a_cancelled_call_lets_go_of_its_connection(mcp, engine, gate):

@@ -178,7 +178,7 @@ def test_replies_that_nobody_reads_are_bounded(listen, tmp_path):
     web = listen(address=f"unix:{tmp_path}/s", **cap)
     batch = [message("tools/list")] * 128
     size = len(web.post(batch).read())
-    deaf = [web.begin(batch) for _ in range((300 << 20) // size)]
+    deaf = [web.begin(batch) for _ in range(((100 if SANITIZED else 300) << 20) // size)]
     until(lambda: is_readable(deaf[-1]), 60)
     assert len(web.post(batch).read()) == size
     assert SANITIZED or memory_kib(web.pid, "VmHWM") < 100 << 10
