@@ -361,7 +361,7 @@ import os, sys
 number = 0
 def say(count):
     global number
-    lines = (f"{os.getpid()} {n} {'.' * 90}\\n" for n in range(number, number + count))
+    lines = (f"pid {os.getpid()} {n} {'.' * 86}\\n" for n in range(number, number + count))
     sys.stdout.write("".join(lines))
     sys.stdout.flush()
     number += count
@@ -452,7 +452,7 @@ def test_every_kept_line_is_there_once_and_in_order(project, own_disk, seed):
     last, pid_of_run = {}, {}
     for row, later in zip(rows, [*rows[1:], None], strict=True):
         run = (row["service"], row["run"])
-        if not (line := re.fullmatch(r"(\d+) (\d+) \.{90}", row["text"])):
+        if not (line := re.fullmatch(r"pid (\d+) (\d+) \.{86}", row["text"])):
             # A line that a killed logger had half read lies next to its warning.
             assert "atlas: warning" in row["text"] + later["text"] or last[run][1], row
             last[run] = (last.get(run, (-1,))[0], True)

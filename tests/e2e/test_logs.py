@@ -318,4 +318,5 @@ def test_more_logs_than_descriptors(project, serve):
         for _ in range(4)
     ]
     for call in calls:
-        assert texts(text_of(mcp.reply(call)["result"])) == ["hit 298", "hit 299"]
+        reply = text_of(mcp.reply(call)["result"])
+        assert texts(reply) == ["hit 298", "hit 299"], reply

@@ -10,7 +10,7 @@
 /* Edits are one series until a check, or a pause this long. */
 #define SERIES_GAP_MS 30000
 
-#define HEARD_LATE_MS 500
+#define HEARD_LATE_MS 2000
 
 /*
  * inotify does not say who wrote, but /proc says who has written as much. A
