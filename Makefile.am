@@ -307,6 +307,7 @@ libatlas_a_SOURCES = \
 	src/privsep/landlock.c \
 	src/privsep/logger_protocol.c \
 	src/privsep/message.c \
+	src/privsep/message_io.c \
 	src/privsep/packet.c \
 	src/privsep/policy.c \
 	src/privsep/policy_control.c \

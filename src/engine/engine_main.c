@@ -1,5 +1,6 @@
 /* atlas-engine: the engine worker, apart so that only it loads libcurl. */
 #include "atlas/base/alloc.h"
+#include "atlas/base/callback.h"
 #include "atlas/base/loop.h"
 #include "atlas/engine/engine.h"
 #include "atlas/privsep/worker.h"
@@ -180,6 +181,13 @@ start(struct task *task)
 	advance(work);
 }
 
+static void
+on_readable(void *context)
+{
+	(void)context;
+	worker_receive();
+}
+
 int
 main(void)
 {
@@ -199,6 +207,11 @@ main(void)
 	if (!transfer_init(base, PROGRAM_BROKER, settings.url, &err) ||
 	    !trust_load(roots, tls, &err))
 		worker_refuse(err.text);
-	worker_serve(&(struct worker){
-		.policy = &engine_policy, .base = base, .start = start});
+
+	struct callback readable = callback_make(base, on_readable, NULL);
+
+	callback_on(&readable, PROGRAM_CHANNEL, EV_READ);
+	worker_begin(&engine_policy, start);
+	event_base_dispatch(base);
+	_exit(EXIT_FAILURE);
 }

@@ -1,12 +1,7 @@
 #include "atlas/privsep/channel.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/callback.h"
-#include "atlas/base/io.h"
 #include "atlas/base/write_queue.h"
-
-#include <sys/uio.h>
-
-#define READ_BYTES (64 << 10)
 
 struct channel {
 	struct callback readable;
@@ -16,35 +11,16 @@ struct channel {
 	void *arg;
 };
 
-static bool
-deliver(struct channel *channel)
-{
-	struct span rest = buf_span(&channel->in);
-	struct message message;
-	enum message_parse parsed;
-
-	while ((parsed = message_take(&rest, &message)) == MESSAGE_WHOLE)
-		if (!channel->handlers->message(channel->arg, message))
-			return false;
-	buf_drop(&channel->in, channel->in.len - rest.len);
-	buf_relax(&channel->in);
-	return parsed == MESSAGE_PARTIAL;
-}
-
 static void
 on_readable(void *arg)
 {
 	struct channel *channel = arg;
-	struct buf *in = &channel->in;
-	char *end = buf_room(in, READ_BYTES);
-	ssize_t count = read(channel->out.fd, end, in->cap - in->len - 1);
+	enum peer_state state =
+		message_receive(channel->out.fd, &channel->in,
+	                        channel->handlers->message, channel->arg);
 
-	if (count < 0 && (errno == EINTR || errno == EAGAIN))
-		return;
-	if (count > 0)
-		in->len += (size_t)count;
-	if (count <= 0 || !deliver(channel))
-		channel->handlers->ended(channel->arg, count > 0);
+	if (state != PEER_OPEN)
+		channel->handlers->ended(channel->arg, state == PEER_BREACH);
 }
 
 struct channel *
@@ -92,25 +68,4 @@ channel_send(struct channel *channel, struct message message)
 
 	write_queue_send(&channel->out, head, message.body);
 	return !channel->out.broken;
-}
-
-bool
-channel_write(int fd, struct message message)
-{
-	struct message_header header = message_header(message);
-	struct span head = {(char *)&header, sizeof(header)};
-	struct iovec parts[] = {{&header, head.len},
-	                        {(char *)message.body.data, message.body.len}};
-	ssize_t count = TEMP_FAILURE_RETRY(writev(fd, parts, ARRAY_LEN(parts)));
-
-	if (count < 0)
-		return false;
-
-	size_t sent = (size_t)count;
-	if (sent == head.len + message.body.len)
-		return true;
-	return io_write_all(fd, span_skip(head, sent)) &&
-	       io_write_all(fd,
-	                    span_skip(message.body,
-	                              sent > head.len ? sent - head.len : 0));
 }

@@ -1,9 +1,8 @@
 #include "atlas/privsep/worker.h"
 #include "atlas/base/alloc.h"
-#include "atlas/base/loop.h"
 #include "atlas/base/thread.h"
-#include "atlas/privsep/channel.h"
 #include "atlas/privsep/grants.h"
+#include "atlas/privsep/message_io.h"
 
 #include <malloc.h>
 
@@ -11,7 +10,8 @@
 
 /* A process is one worker. */
 static struct {
-	struct worker worker;
+	task_fn *start;
+	struct buf in;
 	struct project project;
 	bool unmasked;
 	pthread_mutex_t writing;
@@ -32,7 +32,7 @@ static void
 tell_front(enum message_type type, uint32_t id, struct span text)
 {
 	pthread_mutex_lock(&self.writing);
-	if (!channel_write(PROGRAM_CHANNEL, (struct message){type, id, text}))
+	if (!message_write(PROGRAM_CHANNEL, (struct message){type, id, text}))
 		_exit(EXIT_SUCCESS);
 	pthread_mutex_unlock(&self.writing);
 }
@@ -166,7 +166,7 @@ start_task(struct message message)
 	pthread_mutex_lock(&self.lock);
 	LIST_INSERT_HEAD(&self.tasks, task, all);
 	pthread_mutex_unlock(&self.lock);
-	self.worker.start(task);
+	self.start(task);
 	return true;
 }
 
@@ -197,11 +197,14 @@ on_message(void *arg, struct message message)
 	return message.type == MSG_CANCEL;
 }
 
-static void
-on_ended(void *arg, bool breach)
+void
+worker_receive(void)
 {
-	(void)arg;
-	_exit(breach ? EXIT_FAILURE : EXIT_SUCCESS);
+	enum peer_state state =
+		message_receive(PROGRAM_CHANNEL, &self.in, on_message, NULL);
+
+	if (state != PEER_OPEN)
+		_exit(state == PEER_BREACH ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static int
@@ -221,29 +224,22 @@ open_many_by_broker(struct opening *openings, size_t count)
 void
 worker_refuse(const char *why)
 {
-	channel_write(PROGRAM_CHANNEL, (struct message){.type = MSG_ERROR,
+	message_write(PROGRAM_CHANNEL, (struct message){.type = MSG_ERROR,
 	                                                .body = span_of(why)});
 	_exit(EXIT_FAILURE);
 }
 
 void
-worker_serve(const struct worker *worker)
+worker_begin(const struct policy *policy, task_fn *start)
 {
-	static const struct channel_handlers handlers = {.message = on_message,
-	                                                 .ended = on_ended};
-	struct event_base *base =
-		worker->base != NULL ? worker->base : loop_new_polling();
 	struct error err = {0};
 
-	self.worker = *worker;
+	self.start = start;
 	/* Each further arena would reserve 64 MiB of address space. */
 	mallopt(M_ARENA_MAX, 1);
-	channel_new(base, PROGRAM_CHANNEL, &handlers, NULL);
-	if (!sandbox_enter(worker->policy, NULL, &err))
+	if (!sandbox_enter(policy, NULL, &err))
 		worker_refuse(err.text);
 	tell_front(MSG_READY, 0, SPAN(""));
-	event_base_dispatch(base);
-	_exit(EXIT_FAILURE);
 }
 
 void
@@ -253,7 +249,7 @@ worker_write_settings(const struct role *role, struct buf *out)
 }
 
 void
-worker_main(const struct policy *policy, void (*start)(struct task *task))
+worker_main(const struct policy *policy, task_fn *start)
 {
 	struct span settings = program_begin();
 
@@ -263,5 +259,7 @@ worker_main(const struct policy *policy, void (*start)(struct task *task))
 	                         .fd = -1,
 	                         .open = open_by_broker,
 	                         .open_many = open_many_by_broker};
-	worker_serve(&(struct worker){.policy = policy, .start = start});
+	worker_begin(policy, start);
+	for (;;)
+		worker_receive();
 }

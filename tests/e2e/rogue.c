@@ -6,8 +6,8 @@
 #include "atlas/base/io.h"
 #include "atlas/base/rawjson.h"
 #include "atlas/front/stdio.h"
-#include "atlas/privsep/channel.h"
 #include "atlas/privsep/grants.h"
+#include "atlas/privsep/message_io.h"
 #include "atlas/privsep/packet.h"
 #include "atlas/reader/reader.h"
 
@@ -18,7 +18,7 @@ static int channel, broker;
 static void
 answer(uint32_t id, struct span text)
 {
-	channel_write(channel, (struct message){MSG_RESULT, id, text});
+	message_write(channel, (struct message){MSG_RESULT, id, text});
 }
 
 static void

@@ -1,18 +1,14 @@
-/*
- * The stream of messages between the front and a worker. It is read with
- * read(), so a descriptor sent along is dropped by the kernel.
- */
+/* The stream of messages to and from a worker, in an event loop. */
 #ifndef ATLAS_PRIVSEP_CHANNEL_H
 #define ATLAS_PRIVSEP_CHANNEL_H
 
-#include "atlas/privsep/message.h"
+#include "atlas/privsep/message_io.h"
 
 struct channel;
 struct event_base;
 
 struct channel_handlers {
-	/* False if the message breaks the protocol. */
-	bool (*message)(void *arg, struct message message);
+	message_fn *message;
 	/* The peer hung up or broke the protocol. It must free the channel. */
 	void (*ended)(void *arg, bool breach);
 };
@@ -29,8 +25,5 @@ void channel_pause(struct channel *channel, bool paused);
 
 /* Sends or queues; never blocks. False if the peer has gone. */
 bool channel_send(struct channel *channel, struct message message);
-
-/* Blocks until all is sent: for a worker, whose threads take turns at it. */
-bool channel_write(int fd, struct message message);
 
 #endif

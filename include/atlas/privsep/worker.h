@@ -9,13 +9,11 @@
 
 #include <sys/queue.h>
 
-struct event_base;
-
 /* A call in flight. It lives until task_finish(). */
 struct task {
 	struct call call;
 	struct call_body body;
-	/* In the loop's thread, for a task that only that thread finishes. */
+	/* In the main thread, for a task that only that thread finishes. */
 	void (*on_cancel)(struct task *task);
 	void *data;
 
@@ -26,22 +24,23 @@ struct task {
 	char bytes[];
 };
 
-struct worker {
-	const struct policy *policy;
-	struct event_base *base; /* NULL for one that polls */
-	/* In the loop's thread. It must finish the task, sooner or later. */
-	void (*start)(struct task *task);
-};
+/* In the main thread. It must finish the task, sooner or later. */
+typedef void task_fn(struct task *task);
 
-/* Confines the process and serves until the front hangs up. */
-_Noreturn void worker_serve(const struct worker *worker);
+/* Confines the process, and tells the front that it is ready. */
+void worker_begin(const struct policy *policy, task_fn *start);
+
+/*
+ * Waits for what the front sends next, and acts on it. The process ends when
+ * the front hangs up.
+ */
+void worker_receive(void);
 
 /*
  * A whole worker for a project, whose files come from the broker. That writes
  * the settings which it reads.
  */
-_Noreturn void worker_main(const struct policy *policy,
-                           void (*start)(struct task *task));
+_Noreturn void worker_main(const struct policy *policy, task_fn *start);
 void worker_write_settings(const struct role *role, struct buf *out);
 
 /* Tells the front why the worker cannot start. */
