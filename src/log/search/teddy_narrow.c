@@ -7,9 +7,10 @@ typedef uint8_t vector __attribute__((vector_size(16)));
 
 #if defined(__x86_64__)
 #include <immintrin.h>
+#include <sys/platform/x86.h>
 
 #define TARGET __attribute__((target("ssse3")))
-#define SUPPORTED __builtin_cpu_supports("ssse3")
+#define SUPPORTED CPU_FEATURE_ACTIVE(SSSE3)
 
 static inline TARGET vector
 look_up(const uint8_t table[16], vector bytes)

@@ -3,11 +3,11 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#include <sys/platform/x86.h>
 
 #define LOOPS teddy_wide
 #define TARGET __attribute__((target("avx2,bmi")))
-#define SUPPORTED \
-	(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
+#define SUPPORTED (CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(BMI1))
 
 typedef uint8_t vector __attribute__((vector_size(32)));
 
