@@ -75,6 +75,38 @@ write_tail(const struct log_query *query, const char *if_none, struct buf *out,
 	       write_records(&records, if_none, out);
 }
 
+/* What a line of an access log says was asked for by GET, if anything. */
+static struct span
+request_target(struct span text)
+{
+	const char *at = memmem(text.data, text.len, "GET ", strlen("GET "));
+	struct span target = SPAN("");
+
+	if (at == NULL)
+		return target;
+	text = span_trim(span_skip(text, (size_t)(at - text.data) + 3));
+	span_split(&text, ' ', &target);
+	return target;
+}
+
+/* Probes ask for the same again and again, so most logs need no closer look. */
+static bool
+may_have_probes(const struct log_records *records)
+{
+	uint64_t seen[256] = {0};
+	size_t repeats = 0;
+
+	for (size_t i = 0; i < records->count; i++) {
+		struct span target = request_target(records->items[i].text);
+		uint64_t hash = span_hash(target);
+
+		repeats +=
+			target.len > 0 && seen[hash % ARRAY_LEN(seen)] == hash;
+		seen[hash % ARRAY_LEN(seen)] = hash;
+	}
+	return repeats >= PROBE_LINES_CROWD / 2;
+}
+
 static size_t
 count_requests(const struct log_records *records, const char *service,
                const char *path)
@@ -82,14 +114,11 @@ count_requests(const struct log_records *records, const char *service,
 	size_t count = 0;
 
 	for (size_t i = 0; i < records->count; i++) {
-		struct span text = records->items[i].text;
+		struct span target = request_target(records->items[i].text);
 
-		count +=
-			(service == NULL ||
-		         strcmp(records->items[i].service, service) == 0) &&
-			memmem(text.data, text.len, "GET ", strlen("GET ")) !=
-				NULL &&
-			memmem(text.data, text.len, path, strlen(path)) != NULL;
+		count += strcmp(records->items[i].service, service) == 0 &&
+		         memmem(target.data, target.len, path, strlen(path)) !=
+		                 NULL;
 	}
 	return count;
 }
@@ -119,7 +148,7 @@ probe_lines_find(const struct log_query *query,
 	auto_buf struct buf choices = {0};
 	size_t count = 0;
 
-	if (count_requests(records, NULL, "/") < PROBE_LINES_CROWD ||
+	if (!may_have_probes(records) ||
 	    !status_read(query->project, &status, &err))
 		return false;
 	for (size_t i = 0; i < status.service_count; i++) {
