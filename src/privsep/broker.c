@@ -171,7 +171,7 @@ isolate(const struct role *role, int front, int diagnostics, struct error *err)
 }
 
 static bool
-open_program(struct broker *broker, struct reach *reach, struct error *err)
+open_program(struct broker *broker, struct error *err)
 {
 	const struct role *role = broker->role;
 	auto_buf struct buf settings = {0};
@@ -180,27 +180,27 @@ open_program(struct broker *broker, struct reach *reach, struct error *err)
 		role->write_settings(role, &settings);
 	else
 		worker_write_settings(role, &settings);
-	if (!program_open(&broker->program, role->helper, buf_span(&settings),
-	                  err))
-		return false;
-	program_reach(&broker->program, reach);
-	return true;
+	return program_open(&broker->program, role->helper, buf_span(&settings),
+	                    err);
 }
 
 /*
- * The first worker loads while our filter compiles; it has no input before its
- * own is loaded. Landlock comes first, or we could not signal that worker.
+ * The first worker loads while we confine ourselves; it has no input before it
+ * has done the same. Signals are scoped first, so that we can still kill it.
  */
 static bool
-confine(struct broker *broker, const struct reach *reach, struct error *err)
+confine(struct broker *broker, struct reach *reach, struct error *err)
 {
 	const struct role *role = broker->role;
+	struct policy policy = *role->broker_policy;
 
-	if (!sandbox_load_landlock(role->broker_policy, reach, err))
+	if (!sandbox_scope_signals(err))
 		return false;
 	if (role->start != START_ON_CALL && role->run == NULL)
 		broker->unclaimed = start_worker(broker);
-	return sandbox_load_filter(role->broker_policy, err);
+	program_reach(&broker->program, reach);
+	policy.signals_outside = true;
+	return sandbox_enter(&policy, reach, err);
 }
 
 /* The client could as well have started us there. It chooses only once. */
@@ -238,8 +238,7 @@ become_broker(struct role *role, int front, int diagnostics)
 	if (!take_roots(role, front, diagnostics, &err) ||
 	    !isolate(role, front, diagnostics, &err) ||
 	    !role->prepare(role, &reach, &err) ||
-	    !open_program(&broker, &reach, &err) ||
-	    !confine(&broker, &reach, &err)) {
+	    !open_program(&broker, &err) || !confine(&broker, &reach, &err)) {
 		packet_send(front, (struct message){.type = MSG_ERROR,
 		                                    .body = span_of(err.text)});
 		/* Ending with requests unread would reset the socket first. */

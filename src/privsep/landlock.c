@@ -156,19 +156,34 @@ add_reach(const struct landlock *landlock, const struct reach *reach)
 	return true;
 }
 
+static bool
+enter(struct landlock_rights rights, const struct reach *reach,
+      struct error *err)
+{
+	auto_landlock struct landlock landlock = landlock_begin(rights);
+
+	return (landlock.governed.files | landlock.governed.scopes) == 0 ||
+	       (landlock.fd >= 0 && add_reach(&landlock, reach) &&
+	        landlock_commit(&landlock)) ||
+	       error_sys(err, "cannot load the Landlock rules");
+}
+
 bool
 landlock_enter(const struct reach *reach, bool signals_outside,
                struct error *err)
 {
-	auto_landlock struct landlock landlock =
-		landlock_begin((struct landlock_rights){
+	return enter(
+		(struct landlock_rights){
 			.files = ACCESS_ALL,
 			.net = NET_BIND | NET_CONNECT,
 			.scopes = SCOPE_ABSTRACT_SOCKET |
-	                          (signals_outside ? 0 : SCOPE_SIGNAL)});
+	                          (signals_outside ? 0 : SCOPE_SIGNAL)},
+		reach, err);
+}
 
-	return landlock.governed.files == 0 ||
-	       (landlock.fd >= 0 && add_reach(&landlock, reach) &&
-	        landlock_commit(&landlock)) ||
-	       error_sys(err, "cannot load the Landlock rules");
+bool
+landlock_scope_signals(struct error *err)
+{
+	return enter((struct landlock_rights){.scopes = SCOPE_SIGNAL},
+	             &(struct reach){0}, err);
 }

@@ -81,8 +81,8 @@ on_trap(int signal, siginfo_t *info, void *context)
 	fatal("unlisted system call %d", info->si_syscall);
 }
 
-bool
-sandbox_load_filter(const struct policy *policy, struct error *err)
+static bool
+load_filter(const struct policy *policy, struct error *err)
 {
 	bool trap = getenv(SANDBOX_TRAP_VARIABLE) != NULL;
 	struct sigaction action = {.sa_sigaction = on_trap,
@@ -106,24 +106,29 @@ sandbox_load_filter(const struct policy *policy, struct error *err)
 	return result == 0 || error_sys(err, "cannot load the seccomp filter");
 }
 
-bool
-sandbox_load_landlock(const struct policy *policy, const struct reach *reach,
-                      struct error *err)
+static bool
+forgo_privileges(struct error *err)
 {
-	static const struct reach nothing;
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 ||
+	       error_sys(err, "cannot set no_new_privs");
+}
 
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-		return error_sys(err, "cannot set no_new_privs");
-	return landlock_enter(reach != NULL ? reach : &nothing,
-	                      policy->signals_outside, err);
+bool
+sandbox_scope_signals(struct error *err)
+{
+	return forgo_privileges(err) && landlock_scope_signals(err);
 }
 
 bool
 sandbox_enter(const struct policy *policy, const struct reach *reach,
               struct error *err)
 {
-	return sandbox_load_landlock(policy, reach, err) &&
-	       sandbox_load_filter(policy, err);
+	static const struct reach nothing;
+
+	return forgo_privileges(err) &&
+	       landlock_enter(reach != NULL ? reach : &nothing,
+	                      policy->signals_outside, err) &&
+	       load_filter(policy, err);
 }
 
 static bool

@@ -77,8 +77,9 @@ void reach_free(struct reach *reach);
 /* The kernel's Landlock version, or 0 if it has none. */
 int landlock_abi(void);
 
-/* Does nothing without Landlock. Needs no_new_privs. */
+/* Each does nothing where the kernel cannot, and needs no_new_privs. */
 bool landlock_enter(const struct reach *reach, bool signals_outside,
                     struct error *err);
+bool landlock_scope_signals(struct error *err);
 
 #endif

@@ -15,10 +15,8 @@
 bool sandbox_enter(const struct policy *policy, const struct reach *reach,
                    struct error *err);
 
-/* The two steps of sandbox_enter(), in their order. */
-bool sandbox_load_landlock(const struct policy *policy,
-                           const struct reach *reach, struct error *err);
-bool sandbox_load_filter(const struct policy *policy, struct error *err);
+/* From now on it can signal only the processes that it starts. */
+bool sandbox_scope_signals(struct error *err);
 
 /*
  * Overwrites the environment, which may hold tokens, but for the variables
