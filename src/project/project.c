@@ -214,17 +214,25 @@ project_expect(const struct project *project, enum project_file file,
 			.fd = -1};
 }
 
-void
-project_expect_nothing(void)
+size_t
+project_expect_begin(void)
 {
-	while (expected.count > 0) {
+	return expected.count;
+}
+
+void
+project_expect_end(const size_t *begun)
+{
+	while (expected.count > *begun) {
 		struct opening *opening = &expected.items[--expected.count];
 
 		free(opening->name);
 		cleanup_close(&opening->fd);
 	}
-	free(steal(&expected.items));
-	expected.fetched = 0;
+	if (expected.fetched > expected.count)
+		expected.fetched = expected.count;
+	if (expected.count == 0)
+		free(steal(&expected.items));
 }
 
 static struct opening *

@@ -40,6 +40,10 @@ bool
 tool_status(struct call *call, struct buf *out, struct error *err)
 {
 	auto_status struct stack_status status = {0};
+	auto_expecting size_t expecting = project_expect_begin();
+
+	project_expect(call->project, FILE_SETUP, NULL);
+
 	bool running = status_load(call->project, &status, err);
 
 	if (!running && project_is_out_of_reach(err))

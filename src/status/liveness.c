@@ -98,13 +98,14 @@ bool
 status_load(const struct project *project, struct stack_status *status,
             struct error *err)
 {
+	auto_expecting size_t expecting = project_expect_begin();
+
 	project_expect(project, FILE_STATUS, NULL);
 	project_expect(project, FILE_HELD_LOCK, NULL);
 
 	bool live = status_read(project, status, err) &&
 	            check_live(project, status, err);
 
-	project_expect_nothing();
 	if (!live)
 		status_free(status);
 	return live;

@@ -112,7 +112,13 @@ int project_open(const struct project *project, enum project_file file,
 void project_expect(const struct project *project, enum project_file file,
                     char *name);
 
-/* Closes those that were not asked for after all. */
-void project_expect_nothing(void);
+/*
+ * Call project_expect() within the scope of such a variable. At its end, the
+ * files that were expected in it and not asked for are closed.
+ */
+#define auto_expecting CLEANUP(project_expect_end) __attribute__((unused))
+
+size_t project_expect_begin(void);
+void project_expect_end(const size_t *begun);
 
 #endif

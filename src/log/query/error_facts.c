@@ -11,6 +11,7 @@ error_facts_read(const struct project *project)
 		FILE_SESSION, FILE_STATUS, FILE_CONFIG, FILE_LOCAL_CONFIG};
 	struct error_facts *facts = xcalloc(1, sizeof(*facts));
 	auto_error struct error absent = {0};
+	auto_expecting size_t expecting = project_expect_begin();
 
 	for (size_t i = 0; i < ARRAY_LEN(files); i++)
 		project_expect(project, files[i], NULL);
@@ -21,7 +22,6 @@ error_facts_read(const struct project *project)
 		facts->session_us = facts->status.started_at * US_PER_S;
 	error_clear(&absent);
 	facts->config = config_load(project, &absent);
-	project_expect_nothing();
 	return facts;
 }
 

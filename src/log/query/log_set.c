@@ -210,6 +210,7 @@ add_stems(struct opener *opener, const char *const *stems, size_t count,
 	const struct project *project = opener->query->project;
 	struct history histories[BATCH] = {0};
 	bool listed[BATCH] = {0};
+	auto_expecting size_t expecting = project_expect_begin();
 	bool ok = deadline_check(&opener->deadline, err);
 
 	for (size_t i = 0; i < count; i++) {
@@ -228,7 +229,6 @@ add_stems(struct opener *opener, const char *const *stems, size_t count,
 			     is_passed_over(opener, err);
 		history_free(&histories[i]);
 	}
-	project_expect_nothing();
 	return ok;
 }
 

@@ -387,11 +387,10 @@ bool
 history_open(struct history *history, const struct project *project,
              const char *stem, struct error *err)
 {
-	bool ok = history_list(history, project, stem, err) &&
-	          history_bind(history, err);
+	auto_expecting size_t expecting = project_expect_begin();
 
-	project_expect_nothing();
-	return ok;
+	return history_list(history, project, stem, err) &&
+	       history_bind(history, err);
 }
 
 bool
