@@ -64,6 +64,7 @@ proc_stat_read(int fd, struct proc_stat *stat)
 		.threads = (uint32_t)fields[THREADS],
 		.cpu_ms = ticks_to_ms(fields[UTIME] + fields[STIME] +
 	                              fields[CUTIME] + fields[CSTIME]),
+		.reaped_ms = ticks_to_ms(fields[CUTIME] + fields[CSTIME]),
 		.started_ms = ticks_to_ms(fields[STARTTIME]),
 		.rss_bytes = fields[RSS] * (uint64_t)sysconf(_SC_PAGESIZE),
 	};

@@ -9,7 +9,7 @@ import needs
 import pytest
 from client import text_of
 from harness import free_port, until
-from stacks import QUICK, after, held, quick
+from stacks import QUICK, after, held, logged, quick
 
 # Rebuilds within its own process, as a compiler does. It polls, and knows no inotify.
 COMPILER = """
@@ -185,6 +185,19 @@ def test_a_restart_reports_a_crash_under_a_watcher_with_no_port(project, mcp, no
     node_watch('require("./nope")')
     project.reach("api", "failed")
     assert "Cannot find module" in mcp.error("atlas_restart_service", service="api", wait=True)
+
+
+def test_a_crash_under_a_watcher_while_the_runner_is_held_up(project):
+    project.write("server.js", 'require("./nope")')
+    busy = "echo begun; until [ -e .go ]; do :; done"
+    watching = f"{busy}; exec {needs.node_program()} --watch server.js"
+    project.configure({"api": {"command": watching, "ready_log": "never"}})
+    project.up()
+    logged(project, "api", "begun")
+    with held(project.status()["pid"]):
+        project.write(".go", "")
+        logged(project, "api", "Failed running")
+    assert project.reach("api", "failed")["note"].endswith("under its watcher")
 
 
 def test_a_program_that_dies_later_fails_its_service(project, mcp, node_watch):

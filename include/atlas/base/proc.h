@@ -17,6 +17,7 @@ struct proc_stat {
 	pid_t parent;
 	uint32_t threads;
 	int64_t cpu_ms;     /* its own and its reaped children's */
+	int64_t reaped_ms;  /* the latter alone */
 	int64_t started_ms; /* on clock_boot_ms() */
 	uint64_t rss_bytes;
 };

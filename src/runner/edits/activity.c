@@ -16,6 +16,9 @@
 #define PIDFDS_MAX 12
 #define SUBSTANTIAL_US 10000
 
+/* Between two looks this far apart, a whole program may come and go. */
+#define BLIND_MS 40
+
 /* struct pidfd_info of Linux 6.15, which few headers have yet. */
 struct pidfd_exit_info {
 	uint64_t mask;
@@ -35,7 +38,7 @@ struct observed_process {
 	bool auxiliary;
 	bool old;
 	bool departed; /* a zombie that has been reported */
-	int64_t cpu_us;
+	int64_t cpu_us, reaped_ms;
 	uint64_t read_bytes, written_bytes, disk_bytes;
 	int pidfd;
 	struct callback ended;
@@ -255,6 +258,25 @@ report_birth(const struct observed_process *process,
 		change->born_ms = process->started_ms;
 }
 
+/*
+ * The earliest start of a child that a new watcher has reaped since a look too
+ * long ago, or 0. Only the child's processor time is left to tell of it.
+ */
+static int64_t
+take_reaped(const struct activity *activity, struct observed_process *process,
+            int64_t now_ms)
+{
+	int64_t reaped_ms = process->member.stat.reaped_ms - process->reaped_ms;
+	int64_t since_ms = MAX(activity->sampled_ms, process->started_ms);
+
+	process->reaped_ms += reaped_ms;
+	return !process->old && !process->helper && !process->runs_script &&
+	                       reaped_ms * 1000 >= SUBSTANTIAL_US &&
+	                       now_ms - since_ms >= BLIND_MS
+	               ? since_ms
+	               : 0;
+}
+
 /* A program that executes itself again has been replaced as well. */
 static void
 update(struct activity *activity, struct observed_process *process,
@@ -315,8 +337,7 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
                 struct activity_change *change)
 {
 	auto_tree struct tree tree = tree_below(keeper);
-
-	int64_t now_ms = clock_steady_ms();
+	int64_t now_ms = clock_steady_ms(), unseen_ms = 0;
 
 	change->count = change->zombies = change->sleeps = 0;
 	change->newest_ms = change->slept_ms = 0;
@@ -333,6 +354,10 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 				process = add(activity, &tree.members[i], root),
 				change);
 		measure(process, change);
+
+		int64_t child_ms = take_reaped(activity, process, now_ms);
+
+		unseen_ms = MAX(unseen_ms, child_ms);
 		change->new_wrote |=
 			!process->old && process->written_bytes > 0;
 		if (process->member.stat.zombie) {
@@ -366,7 +391,11 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 			continue;
 		report_departure(process, change);
 		forget(process);
+		unseen_ms = 0;
 	}
+	if (unseen_ms > change->last.started_ms)
+		change->last = (struct departure){.started_ms = unseen_ms,
+		                                  .substantial = true};
 	activity->sampled_ms = now_ms;
 }
 
