@@ -324,6 +324,7 @@ on_ending(void *context)
 	struct service *service = context;
 
 	log_files_scan(service->log_files);
+	/* Heard of later, its own last write would pass for an edit. */
 	notify(service, NOTICE_ENDING);
 }
 

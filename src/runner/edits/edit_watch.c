@@ -359,6 +359,8 @@ edit_watch_catch_up(struct edit_watch *watch)
 	if (watch == NULL)
 		return;
 	read_events(watch);
+	if (watch->queued == 0 && watch->path_count == 0 && !watch->asked)
+		return;
 	walk_some(watch);
 	on_readable(watch);
 }

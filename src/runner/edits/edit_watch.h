@@ -30,10 +30,7 @@ void edit_watch_free(struct edit_watch *watch);
 /* Also covers a directory that is hidden, ignored or outside the project. */
 void edit_watch_add(struct edit_watch *watch, const char *dir);
 
-/*
- * Tells at once what has changed so far. Heard after its crash, a service's own
- * last write would pass for an edit that mends it.
- */
+/* Tells at once what has changed so far. */
 void edit_watch_catch_up(struct edit_watch *watch);
 
 /* Call each second. False while a request for a check could not be seen. */

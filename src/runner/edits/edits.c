@@ -166,6 +166,8 @@ edits_tick(struct runner *runner)
 	edits->checked_ms = edit_watch_recover(edits->watch)
 	                            ? MAX(edits->checked_ms, 0)
 	                            : -1;
+	/* A tick forgets what services have read, which may show a reload. */
+	edit_watch_catch_up(edits->watch);
 	for (size_t i = 0; i < runner->service_count; i++)
 		tracker_tick(&runner->services[i]->tracker);
 }
