@@ -337,7 +337,8 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
                 struct activity_change *change)
 {
 	auto_tree struct tree tree = tree_below(keeper);
-	int64_t now_ms = clock_steady_ms(), unseen_ms = 0;
+	int64_t now_ms = clock_steady_ms(), reaped_since_ms = 0;
+	bool was_seen = false; /* the child that has been reaped */
 
 	change->count = change->zombies = change->sleeps = 0;
 	change->newest_ms = change->slept_ms = 0;
@@ -357,7 +358,7 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 
 		int64_t child_ms = take_reaped(activity, process, now_ms);
 
-		unseen_ms = MAX(unseen_ms, child_ms);
+		reaped_since_ms = MAX(reaped_since_ms, child_ms);
 		change->new_wrote |=
 			!process->old && process->written_bytes > 0;
 		if (process->member.stat.zombie) {
@@ -390,12 +391,13 @@ activity_sample(struct activity *activity, pid_t keeper, const char *root,
 		    member_alive(&process->member))
 			continue;
 		report_departure(process, change);
+		was_seen |= !process->helper;
 		forget(process);
-		unseen_ms = 0;
 	}
-	if (unseen_ms > change->last.started_ms)
-		change->last = (struct departure){.started_ms = unseen_ms,
-		                                  .substantial = true};
+	if (!was_seen && reaped_since_ms > change->last.started_ms)
+		change->last =
+			(struct departure){.started_ms = reaped_since_ms};
+	change->last.substantial |= reaped_since_ms != 0;
 	activity->sampled_ms = now_ms;
 }
 
