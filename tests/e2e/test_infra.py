@@ -1,20 +1,18 @@
 """Containers, with a stand-in for the engine."""
 
-import contextlib
 import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import needs
 import pytest
 from client import text_of
 from harness import Project, free_port, until
-from stacks import QUICK, logged, note, quick
+from stacks import QUICK, logged, note, process, quick
 
 STANDIN = Path(__file__).with_name("docker_standin.py")
 INFRA = {"compose_file": "compose.yaml"}
@@ -115,26 +113,28 @@ def test_failed_infra_fails_only_what_needs_it(project, docker):
         project.reach("api", "running")
 
 
+PROXY = """
+import os, socket, sys
+server, held = socket.create_server(("127.0.0.1", int(sys.argv[1]))), []
+while True:
+    held.append(server.accept()[0])
+    if not os.path.exists(".serving"):
+        held.pop().close()
+        print("turned away", flush=True)
+"""
+
+
 def test_a_proxy_that_hangs_up_is_not_the_database(project):
-    serving, turned_away, held = threading.Event(), [], []
-
-    def proxy(server):
-        with contextlib.suppress(OSError):
-            while connection := server.accept()[0]:
-                held.append(connection)
-                if not serving.is_set():
-                    turned_away.append(connection.close())
-
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        threading.Thread(target=proxy, args=[server], daemon=True).start()
-        db = {"port": server.getsockname()[1]}
-        project.configure({"db": db, "migrate": quick(depends_on=["db"])})
+    port = free_port()
+    project.configure({"db": {"port": port}, "migrate": quick(depends_on=["db"])})
+    # In a session of its own, it does not queue behind the tests for a processor.
+    options = {"cwd": project.root, "stdout": subprocess.PIPE, "start_new_session": True}
+    with process([sys.executable, "-c", PROXY, str(port)], **options) as proxy:
         project.up()
-        until(lambda: len(turned_away) >= 3)
+        assert [proxy.stdout.readline() for _ in range(3)] == [b"turned away\n"] * 3
         assert project.row("db")["state"] == "starting"
-        serving.set()
+        project.write(".serving", "")
         project.reach("migrate", "running")
-        server.shutdown(socket.SHUT_RDWR)
 
 
 def test_a_containers_errors_reach_the_tools(project, docker, database, serve):
