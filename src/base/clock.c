@@ -1,12 +1,18 @@
 #include "atlas/base/clock.h"
 
 int64_t
+clock_us_of(struct timespec time)
+{
+	return (int64_t)time.tv_sec * US_PER_S + time.tv_nsec / 1000;
+}
+
+int64_t
 clock_read_us(clockid_t clock)
 {
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return (int64_t)now.tv_sec * US_PER_S + now.tv_nsec / 1000;
+	return clock_us_of(now);
 }
 
 int64_t
@@ -25,6 +31,14 @@ int64_t
 clock_wall_us(void)
 {
 	return clock_read_us(CLOCK_REALTIME);
+}
+
+int64_t
+clock_steady_ms_at(int64_t wall_us)
+{
+	return wall_us > 0
+	               ? clock_steady_ms() - (clock_wall_us() - wall_us) / 1000
+	               : 0;
 }
 
 int64_t

@@ -8,6 +8,8 @@
 
 #define US_PER_S INT64_C(1000000)
 
+int64_t clock_us_of(struct timespec time);
+
 /* Any clock of clock_gettime(), in microseconds. */
 int64_t clock_read_us(clockid_t clock);
 
@@ -17,6 +19,9 @@ int64_t clock_steady_ms(void);
 /* Since the epoch. */
 int64_t clock_wall_ms(void);
 int64_t clock_wall_us(void);
+
+/* A time since the epoch, on the steady clock. 0 stays 0. */
+int64_t clock_steady_ms_at(int64_t wall_us);
 
 /* Since boot, time asleep included: the clock of /proc/PID/stat. */
 int64_t clock_boot_ms(void);

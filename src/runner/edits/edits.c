@@ -11,6 +11,7 @@
 #define SERIES_GAP_MS 30000
 
 #define HEARD_LATE_MS 2000
+#define ROUNDING_US 2000 /* of two times that are compared in milliseconds */
 
 /*
  * inotify does not say who wrote, but /proc says who has written as much. A
@@ -67,18 +68,24 @@ examine(struct runner *runner, const char *path)
 }
 
 /*
- * On a busy machine a watcher may have reacted before we hear of the edit. The
- * kernel dates a file by a clock that lags by up to a tick.
+ * A watcher may have reacted before we hear of the edit. The kernel dates a
+ * file by a clock that lags by up to a tick, but the edit came before any later
+ * read.
  */
 static int64_t
 time_of_edit(const struct stat *file, int64_t heard_ms)
 {
-	int64_t changed_ms =
-		file->st_ctim.tv_sec * 1000 + file->st_ctim.tv_nsec / 1000000 +
-		ACTIVITY_TICK_MS + clock_steady_ms() - clock_wall_ms();
+	int64_t changed_us = clock_us_of(file->st_ctim);
+	int64_t read_us = clock_us_of(file->st_atim);
+	int64_t latest_us = changed_us + ACTIVITY_TICK_MS * 1000;
 
-	return changed_ms > heard_ms - HEARD_LATE_MS ? MIN(changed_ms, heard_ms)
-	                                             : heard_ms;
+	if (read_us > changed_us)
+		latest_us = MIN(latest_us, read_us - ROUNDING_US);
+
+	int64_t latest_ms = clock_steady_ms_at(latest_us);
+
+	return latest_ms > heard_ms - HEARD_LATE_MS ? MIN(latest_ms, heard_ms)
+	                                            : heard_ms;
 }
 
 static void

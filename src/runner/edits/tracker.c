@@ -23,25 +23,11 @@ tracker_short_path(const struct runtime *runtime, const char *path)
 	return inside != NULL ? inside : path;
 }
 
-static int64_t
-steady_ms_of(int64_t wall_us)
-{
-	return wall_us > 0
-	               ? clock_steady_ms() - (clock_wall_us() - wall_us) / 1000
-	               : 0;
-}
-
 /* Rounded down, so that nothing of that millisecond lies before it. */
 static int64_t
 wall_us_of(int64_t steady_ms)
 {
 	return clock_wall_us() - (clock_steady_ms() - steady_ms + 1) * 1000;
-}
-
-static int64_t
-us_of(struct timespec time)
-{
-	return time.tv_sec * US_PER_S + time.tv_nsec / 1000;
 }
 
 /*
@@ -60,8 +46,8 @@ first_read_ms(const struct tracker *tracker)
 		if (stat(*path, &file) < 0 ||
 		    (statvfs(*path, &disk) == 0 && (disk.f_flag & ST_NOATIME)))
 			return tracker->state.edit.at_ms;
-		if (us_of(file.st_atim) > us_of(file.st_mtim))
-			return steady_ms_of(us_of(file.st_atim));
+		if (clock_us_of(file.st_atim) > clock_us_of(file.st_mtim))
+			return clock_steady_ms_at(clock_us_of(file.st_atim));
 	}
 	return 0;
 }
@@ -223,7 +209,7 @@ bool
 tracker_has_written(const struct tracker *tracker, const struct stat *file)
 {
 	uint64_t size = (uint64_t)file->st_size;
-	int64_t at_ms = steady_ms_of(us_of(file->st_mtim));
+	int64_t at_ms = clock_steady_ms_at(clock_us_of(file->st_mtim));
 
 	return size > 0 &&
 	       (size <= tracker->seen.written_bytes ||
@@ -361,8 +347,8 @@ step(struct tracker *tracker)
 
 	struct reaction_signs signs = {
 		.tree = tracker->seen,
-		.output_ms = steady_ms_of(report->last_output_us),
-		.error_ms = steady_ms_of(report->last_error_us),
+		.output_ms = clock_steady_ms_at(report->last_output_us),
+		.error_ms = clock_steady_ms_at(report->last_error_us),
 		.read_ms = state->edit.at_ms != 0 ? first_read_ms(tracker) : 0,
 		.parted_ms = parted_ms,
 		.open_line = open_line(report),
@@ -456,7 +442,7 @@ tracker_edited(struct tracker *tracker, const struct file_edit *edits,
 		return;
 	note_evidence(tracker);
 	edit_effects_take(tracker, edits, count, at_ms,
-	                  steady_ms_of(report->last_output_us));
+	                  clock_steady_ms_at(report->last_output_us));
 	/* What it has read so far was something else. */
 	if (!was_expecting && first_read_ms(tracker) == 0)
 		tracker->seen.read_bytes = 0;
