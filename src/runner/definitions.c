@@ -22,8 +22,7 @@ stamp_of(const char *path, int64_t read_ms)
 	if (stat(path, &info) < 0)
 		return json_integer(errno);
 
-	int64_t changed_ms = (int64_t)info.st_ctim.tv_sec * 1000 +
-	                     info.st_ctim.tv_nsec / 1000000;
+	int64_t changed_ms = clock_us_of(info.st_ctim) / 1000;
 	uint64_t facts[] = {info.st_ino, (uint64_t)info.st_size,
 	                    (uint64_t)changed_ms};
 

@@ -237,7 +237,9 @@ part_output(struct tracker *tracker)
 	int64_t now_us = clock_wall_us(), now_ms = clock_steady_ms();
 
 	tracker_look(tracker);
-	if (tracker->seen.new_wrote)
+	/* One that has ended meanwhile no longer shows what it wrote. */
+	if (tracker->seen.new_wrote ||
+	    (tracker->seen.last.started_ms != 0 && !tracker->seen.last.old))
 		return 0;
 	tracker->parted_us = now_us;
 	return tracker->parted_ms = now_ms + 2;

@@ -183,8 +183,7 @@ orphans_clear_lock(struct eviction *eviction, const char *root,
 			return;
 		if (files_trusted_owner(info.st_uid))
 			add_if_named(&eviction->tree, pid,
-			             (int64_t)info.st_mtim.tv_sec * 1000 +
-			                     info.st_mtim.tv_nsec / 1000000);
+			             clock_us_of(info.st_mtim) / 1000);
 		begin(eviction, KEEPER_STOP_TIMEOUT_MS);
 	}
 	unlink(path);
