@@ -278,12 +278,14 @@ handle(struct watcher *watcher, const struct inotify_event *event)
 	}
 }
 
-static void
-on_readable(void *context)
+void
+watcher_read(void *context)
 {
 	struct watcher *watcher = context;
 	_Alignas(struct inotify_event) char events[16384];
-	ssize_t len = read(watcher->fd, events, sizeof(events));
+	ssize_t len = watcher->fd >= 0
+	                      ? read(watcher->fd, events, sizeof(events))
+	                      : 0;
 
 	INOTIFY_FOREACH(event, events, len)
 		handle(watcher, event);
@@ -404,7 +406,7 @@ watcher_new(struct runtime *runtime)
 	*watcher = (struct watcher){
 		.runtime = runtime,
 		.fd = -1,
-		.readable = callback_make(runtime->loop, on_readable, watcher),
+		.readable = callback_make(runtime->loop, watcher_read, watcher),
 	};
 	return watcher;
 }

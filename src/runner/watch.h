@@ -12,6 +12,9 @@ typedef void watch_fn(void *context, const char *path);
 struct watcher *watcher_new(struct runtime *runtime);
 void watcher_free(struct watcher *watcher);
 
+/* Takes in changes that the loop has yet to hear of. It takes the watcher. */
+callback_fn watcher_read;
+
 /*
  * The watch that a service's definition asks for now, or NULL for none. That is
  * old, which may be NULL, if it serves; otherwise old is freed.

@@ -132,6 +132,7 @@ on_check_asked(void *context, int64_t asked_ms)
 	struct runner *runner = context;
 
 	runner->edits.checked_ms = asked_ms;
+	watcher_read(runner->watcher);
 	runner_refresh(runner);
 	for (size_t i = 0; i < runner->service_count; i++)
 		tracker_recheck(&runner->services[i]->tracker);
