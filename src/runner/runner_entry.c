@@ -131,7 +131,7 @@ on_notice(void *context, const struct notice *notice)
 		on_definitions(process);
 	else if (notice->kind == NOTICE_ENV_FILE)
 		on_env_file(process, notice->text);
-	else if (notice->kind == NOTICE_ENDING)
+	else if (notice->kind == NOTICE_JUDGING)
 		edit_watch_catch_up(process->runner.edits.watch);
 	else
 		feed_notice(&process->runner, notice);

@@ -13,7 +13,7 @@ enum notice_kind {
 	NOTICE_WARNING,      /* text */
 	NOTICE_STATE,        /* service */
 	NOTICE_ALERT,        /* service: it has failed, or is overdue */
-	NOTICE_ENDING,       /* service: its exit is about to be handled */
+	NOTICE_JUDGING,      /* a service, by what edits may have caused */
 	NOTICE_ACTION_BEGUN, /* action */
 	NOTICE_ACTION_DONE,  /* action */
 	NOTICE_TUNNEL,       /* text is its new state */

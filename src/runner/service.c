@@ -325,7 +325,7 @@ on_ending(void *context)
 
 	log_files_scan(service->log_files);
 	/* Heard of later, its own last write would pass for an edit. */
-	notify(service, NOTICE_ENDING);
+	notify(service, NOTICE_JUDGING);
 }
 
 static void

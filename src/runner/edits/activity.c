@@ -16,9 +16,6 @@
 #define PIDFDS_MAX 12
 #define SUBSTANTIAL_US 10000
 
-/* Between two looks this far apart, a whole program may come and go. */
-#define BLIND_MS 40
-
 /* struct pidfd_info of Linux 6.15, which few headers have yet. */
 struct pidfd_exit_info {
 	uint64_t mask;
@@ -272,7 +269,7 @@ take_reaped(const struct activity *activity, struct observed_process *process,
 	process->reaped_ms += reaped_ms;
 	return !process->old && !process->helper && !process->runs_script &&
 	                       reaped_ms * 1000 >= SUBSTANTIAL_US &&
-	                       now_ms - since_ms >= BLIND_MS
+	                       now_ms - since_ms >= ACTIVITY_BLIND_MS
 	               ? since_ms
 	               : 0;
 }

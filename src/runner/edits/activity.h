@@ -12,6 +12,9 @@
 /* The unit of a process's start time. */
 #define ACTIVITY_TICK_MS 10
 
+/* Between two looks this far apart, a whole program may come and go. */
+#define ACTIVITY_BLIND_MS 40
+
 enum departure_kind {
 	ENDED_SOMEHOW, /* before Linux 6.15, only a zombie tells */
 	ENDED_WELL,    /* with exit 0, or by a signal that asks it to */

@@ -379,7 +379,13 @@ step(struct tracker *tracker)
 static void
 on_timer(void *context)
 {
-	step(context);
+	struct tracker *tracker = context;
+
+	/* What it did meanwhile may be for an edit that is still unheard of. */
+	if (clock_steady_ms() - tracker->state.stepped_ms >= ACTIVITY_BLIND_MS)
+		runtime_notify(tracker->runtime,
+		               (struct notice){.kind = NOTICE_JUDGING});
+	step(tracker);
 }
 
 void

@@ -184,7 +184,7 @@ feed_notice(struct runner *runner, const struct notice *notice)
 		publish(runner, "bye", json_object());
 		break;
 	case NOTICE_DEFINITIONS:
-	case NOTICE_ENDING:
+	case NOTICE_JUDGING:
 	case NOTICE_ENV_FILE:
 	case NOTICE_SETTLED:
 		break;
