@@ -339,7 +339,12 @@ step(struct tracker *tracker)
 
 	int64_t parted_ms = part_output(tracker);
 
-	if (tracker->seen.last.started_ms != 0 && !tracker->uses_inotify)
+	/* A watcher may begin to watch only after its program has crashed. */
+	if (!tracker->uses_inotify &&
+	    (tracker->seen.last.started_ms != 0 ||
+	     (state->episode.last.substantial && tracker->seen.cpu_us > 0 &&
+	      state->episode.last.started_ms >= tracker->seen.newest_ms &&
+	      report->last_error_us != 0)))
 		tracker->uses_inotify = activity_read_watches(
 			&tracker->activity, WATCHES_INOTIFY, &watches);
 
