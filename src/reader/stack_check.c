@@ -455,6 +455,7 @@ check_stack(struct call *call, const struct check_request *request,
             struct buf *out, struct error *err)
 {
 	struct wait wait = wait_begin(call, CHANGE_STATUS, request->timeout_s);
+	int64_t asked_us = clock_read_us(CLOCK_MONOTONIC);
 
 	for (bool asked = ask_runner(call->project);;) {
 		auto_status struct stack_status status = {0};
@@ -470,10 +471,10 @@ check_stack(struct call *call, const struct check_request *request,
 		                                .request = request,
 		                                .status = &status,
 		                                .follows_edits =
-		                                        status.checked_ms >= 0};
+		                                        status.checked_us >= 0};
 		bool caught_up =
 			verdict.follows_edits
-				? status.checked_ms >= wait.started_ms
+				? status.checked_us >= asked_us
 				: clock_steady_ms() - wait.started_ms >=
 					  WAIT_SETTLE_MS;
 

@@ -403,7 +403,7 @@ save_status(struct runner *runner)
 		.updated_at = now,
 		.utc_offset_s = date_offset(now),
 		.clients = (int64_t)runner->runtime.logger.state.subscribers,
-		.checked_ms = runner->edits.checked_ms,
+		.checked_us = runner->edits.checked_us,
 		.edited_us = runner->edits.begun_us,
 		.edited_file = runner->edits.file,
 		.edits_partial = edit_watch_is_partial(runner->edits.watch),

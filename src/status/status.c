@@ -78,7 +78,7 @@ encode_runner(const struct stack_status *status)
 		(json_int_t)status->updated_at, "utc_offset_s",
 		(json_int_t)status->utc_offset_s, "log_dir", NAME_LOGS,
 		"prompt", status->prompt, "problem", "tunnel", "actions",
-		"edits", "checked_ms", (json_int_t)status->checked_ms,
+		"edits", "checked_us", (json_int_t)status->checked_us,
 		"begun_us", (json_int_t)status->edited_us, "file",
 		json_from_text(status->edited_file), "partial",
 		status->edits_partial);
@@ -175,7 +175,7 @@ status_decode(json_t *document)
 		.sandbox = json_get_string(document, "sandbox"),
 		.sandbox_open = json_get_string(document, "sandbox_open"),
 		.problem = json_get_string(document, "problem"),
-		.checked_ms = json_get_int(edits, "checked_ms", -1),
+		.checked_us = json_get_int(edits, "checked_us", -1),
 		.edited_us = json_get_int(edits, "begun_us", 0),
 		.edited_file = json_get_string(edits, "file"),
 		.edits_partial = json_get_bool(edits, "partial"),

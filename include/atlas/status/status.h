@@ -23,9 +23,8 @@ struct stack_status {
 	const char *sandbox;      /* the layers that confine its services */
 	const char *sandbox_open; /* what a missing one leaves open */
 
-	/* When it last caught up with edits, on clock_steady_ms(); -1 if it
-	 * cannot. */
-	int64_t checked_ms;
+	/* When it last caught up with edits, on CLOCK_MONOTONIC, or -1. */
+	int64_t checked_us;
 	int64_t edited_us; /* the start of the latest series of edits, or 0 */
 	const char *edited_file;
 	bool edits_partial; /* not every directory is watched */

@@ -303,9 +303,9 @@ on_readable(void *context)
 {
 	struct edit_watch *watch = context;
 	bool drained = read_events(watch);
-	int64_t asked_ms = clock_steady_ms();
+	int64_t asked_us = clock_read_us(CLOCK_MONOTONIC);
 
-	/* Once more, for any edit that came before asked_ms. */
+	/* Once more, for any edit that came before asked_us. */
 	drained = drained && (!watch->asked || read_events(watch));
 	if (watch->path_count > 0) {
 		watch->listener.edited(watch->listener.context, watch->paths,
@@ -317,7 +317,7 @@ on_readable(void *context)
 	}
 	if (watch->asked && drained && watch->queued == 0) {
 		watch->asked = false;
-		watch->listener.check_asked(watch->listener.context, asked_ms);
+		watch->listener.check_asked(watch->listener.context, asked_us);
 	}
 }
 

@@ -16,8 +16,8 @@ struct edit_listener {
 	/* The paths are absolute. The first change came at at_ms. */
 	void (*edited)(void *context, char *const *paths, size_t count,
 	               int64_t at_ms);
-	/* All edits before asked_ms have been told. */
-	void (*check_asked)(void *context, int64_t asked_ms);
+	/* All edits before asked_us have been told. */
+	void (*check_asked)(void *context, int64_t asked_us);
 };
 
 /* NULL if inotify cannot be had. */

@@ -107,11 +107,11 @@ on_edited(void *context, char *const *paths, size_t count, int64_t heard_ms)
 		if (files[i].derived)
 			continue;
 		at_ms = MIN(at_ms, time_of_edit(&files[i].file, heard_ms));
-		for (size_t j = 0; edits->last_ms <= edits->checked_ms &&
+		for (size_t j = 0; edits->last_ms <= edits->checked_us / 1000 &&
 		                   j < runner->service_count;
 		     j++)
 			runner->services[j]->tracker.fetch.unparsed = false;
-		if (edits->last_ms <= edits->checked_ms ||
+		if (edits->last_ms <= edits->checked_us / 1000 ||
 		    at_ms - edits->last_ms > SERIES_GAP_MS)
 			edits->begun_us =
 				clock_wall_us() -
@@ -127,11 +127,11 @@ on_edited(void *context, char *const *paths, size_t count, int64_t heard_ms)
 }
 
 static void
-on_check_asked(void *context, int64_t asked_ms)
+on_check_asked(void *context, int64_t asked_us)
 {
 	struct runner *runner = context;
 
-	runner->edits.checked_ms = asked_ms;
+	runner->edits.checked_us = asked_us;
 	watcher_read(runner->watcher);
 	runner_refresh(runner);
 	for (size_t i = 0; i < runner->service_count; i++)
@@ -171,8 +171,8 @@ edits_tick(struct runner *runner)
 {
 	struct edits *edits = &runner->edits;
 
-	edits->checked_ms = edit_watch_recover(edits->watch)
-	                            ? MAX(edits->checked_ms, 0)
+	edits->checked_us = edit_watch_recover(edits->watch)
+	                            ? MAX(edits->checked_us, 0)
 	                            : -1;
 	/* A tick forgets what services have read, which may show a reload. */
 	edit_watch_catch_up(edits->watch);

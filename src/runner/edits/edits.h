@@ -8,8 +8,8 @@ struct runner;
 
 struct edits {
 	struct edit_watch *watch; /* or NULL */
-	int64_t checked_ms; /* the last request for a check; -1 if none can come
-	                     */
+	/* The last request for a check, or -1 if none can come. */
+	int64_t checked_us;
 	/* The latest series of edits: when it began, and its last file. */
 	int64_t begun_us;
 	int64_t last_ms;
