@@ -647,7 +647,14 @@ advance_episode(struct reaction_turn *turn)
 	     turn->now_ms - episode->begun_ms >= PROBED_BOOT_WORK_MS))
 		episode->warming = false;
 	if (turn->now_ms - episode->active_ms < QUIET_MS || turn->runnable ||
-	    is_between_programs(turn) || is_pausing(turn))
+	    is_between_programs(turn))
+		return;
+
+	/* A look may catch a pause ended, and what follows it not yet begun. */
+	bool was_pausing = episode->pausing;
+
+	episode->pausing = is_pausing(turn);
+	if (was_pausing || episode->pausing)
 		return;
 	if (episode->boot)
 		judge_boot(turn);

@@ -119,7 +119,8 @@ struct reaction_state {
 		bool chatty;   /* it printed all the time before */
 		bool built;    /* something ran beside the old program */
 		bool replaced; /* the journal has the new program */
-		bool probing;  /* for the verdict */
+		bool pausing;
+		bool probing; /* for the verdict */
 		bool refused;
 		unsigned crashes; /* of programs that began in it */
 		int64_t edit_ms;
