@@ -272,10 +272,13 @@ service_advance(struct service *service)
 		service->lock_cleared = true;
 		clear_lock(service, lock_file);
 	}
-	if (eviction_done(&service->eviction))
-		service_send(service, LIFE_CLEARED);
-	else
+	if (!eviction_done(&service->eviction)) {
 		callback_after(&service->timer, EVICTION_POLL_MS);
+		return;
+	}
+	/* Heard of later, an edit would seem to have missed this start. */
+	notify(service, NOTICE_JUDGING);
+	service_send(service, LIFE_CLEARED);
 }
 
 bool

@@ -8,7 +8,7 @@ from pathlib import Path
 import needs
 import pytest
 from client import text_of
-from harness import free_port, until
+from harness import children, free_port, until
 from stacks import QUICK, after, held, logged, quick
 
 # Rebuilds within its own process, as a compiler does. It polls, and knows no inotify.
@@ -259,7 +259,14 @@ def test_an_automatic_restart_that_brings_in_an_edit_mends(project, mcp):
     project.configure({"job": service})
     project.up()
     assert "named 'nope'" in mcp.error("atlas_check")
-    project.write("job.py", "import time\nprint('up')\ntime.sleep(300)\n")
+    runner = project.status()["pid"]
+
+    def mend_between_two_runs():
+        with held(runner):
+            mended = "import time\nprint('up')\ntime.sleep(300)\n"
+            return len(children(runner)) == 1 and project.write("job.py", mended)
+
+    until(mend_between_two_runs)
     assert mcp.text("atlas_check").startswith("ok")
 
 
