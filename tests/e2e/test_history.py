@@ -153,7 +153,7 @@ def test_an_error_is_no_excuse_for_a_later_exit(project, mcp):
 
 
 def test_an_error_outlasts_the_rotation_of_its_run(project, mcp):
-    flood = "echo 'ERROR db down'; seq -f '%0100.0f' 50000"
+    flood = "echo 'ERROR db down'; seq -f 'line %095.0f' 50000"
     project.configure({"api": quick(flood)}, logs={"max_size": "8M"})
     project.up()
     project.reach("api", "running")
