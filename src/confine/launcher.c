@@ -20,9 +20,8 @@
 #include <sys/syscall.h>
 
 #define VARIABLE "atlas_variable_"
-#define RULE                                                            \
-	"atlas_rule_" /* digits for grant, topic and form, and the path \
-	               */
+/* Its value is digits for grant, topic and form, and then the path. */
+#define RULE "atlas_rule_"
 #define DETAIL "atlas_detail_" /* of the rule before it */
 #define BUBBLEWRAP "atlas_bubblewrap"
 #define LANDLOCK "atlas_landlock"

@@ -5,10 +5,10 @@
  *
  * brings the containers up, and waits for their health checks. ORDER is JSON:
  * "engine" (or null), "offset", "files", "only": Compose's services to start,
- *if not all, and "services": the port-only services as objects of "name",
- *"port" and "written" (0 for auto). The helper says what it does on its output,
- *and leaves NAME_INFRA in .logs: "engine", "since", "error", and "containers",
- *objects of "name", "id", "services" and "problem".
+ * if not all, and "services": the port-only services as objects of "name",
+ * "port" and "written" (0 for auto). The helper says what it does on its
+ * output, and leaves NAME_INFRA in .logs: "engine", "since", "error", and
+ * "containers", objects of "name", "id", "services" and "problem".
  *
  *	atlas-compose logs ENGINE ID SINCE
  *
