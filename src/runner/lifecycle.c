@@ -211,6 +211,19 @@ on_lost(struct transition *step)
 		enter(step, PHASE_LOST, NULL);
 }
 
+/* The probe may have missed a daemon before its keeper told of its end. */
+static void
+on_tree_gone(struct transition *step)
+{
+	struct lifecycle *life = step->life;
+	bool missed =
+		life->tree_live && life->launched && life->phase == PHASE_LOST;
+
+	life->tree_live = false;
+	if (missed && life->config->restart != RESTART_NO)
+		on_lost(step);
+}
+
 static void
 on_over_memory(struct transition *step, const char *why)
 {
@@ -419,7 +432,7 @@ lifecycle_step(struct lifecycle *life, struct life_event event, int64_t now_ms)
 		on_exit_status(&step, event);
 		break;
 	case LIFE_TREE_GONE:
-		life->tree_live = false;
+		on_tree_gone(&step);
 		break;
 	case LIFE_LOG_MATCHED:
 		life->log_matched = true;

@@ -187,6 +187,26 @@ TEST(restarts_for_memory_count_only_within_a_streak)
 	assert_int_equal(overruns_until_it_fails(&life, 3600000), 10);
 }
 
+TEST(a_daemon_is_restarted_whoever_misses_it_first)
+{
+	static const enum life_event_kind news[] = {LIFE_LOST, LIFE_TREE_GONE};
+	const struct service_config config = {
+		.command = "serve &", .port = 3000, .restart = RESTART_ALWAYS};
+
+	for (size_t first = 0; first < ARRAY_LEN(news); first++) {
+		auto_lifecycle struct lifecycle life = lifecycle_make(&config);
+
+		send_at(&life, LIFE_START, 1);
+		respawn(&life, 1);
+		lifecycle_step(&life, (struct life_event){.kind = LIFE_EXITED},
+		               1);
+		send_at(&life, LIFE_READY, 1);
+		send_at(&life, news[first], 2);
+		send_at(&life, news[1 - first], 2);
+		assert_int_equal(life.phase, PHASE_BACKOFF);
+	}
+}
+
 int
 main(void)
 {
@@ -195,6 +215,7 @@ main(void)
 		cmocka_unit_test(the_backoff_doubles_up_to_half_a_minute),
 		cmocka_unit_test(
 			restarts_for_memory_count_only_within_a_streak),
+		cmocka_unit_test(a_daemon_is_restarted_whoever_misses_it_first),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
