@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from client import Client
-from harness import ATLAS, Project
+from harness import ATLAS, Project, reservations
 from listener import Listener
 from other_runner import OtherRunner
 
@@ -17,6 +17,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def state_home(tmp_path_factory, monkeypatch):
     """Approvals and tokens stay out of the real home."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(autouse=True)
+def ports_released():
+    with reservations:
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,9 @@
 """Real atlas processes, and the project directories that they serve."""
 
+import contextlib
 import json
 import os
+import random
 import re
 import resource
 import socket
@@ -33,10 +35,17 @@ def until(condition, timeout=PATIENCE):
     return value
 
 
+reservations = contextlib.ExitStack()
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that neither the kernel, `port: auto` nor another test will pick."""
+    while True:
+        port = random.SystemRandom().randrange(10000, 19000)
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("", port))
+            reservations.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0test-port-{port}")
+            return port
 
 
 def process_state(pid):

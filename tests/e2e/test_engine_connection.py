@@ -175,7 +175,7 @@ def test_https_to_a_plain_port(serve):
 @pytest.mark.parametrize("name", ["localhost", "[::1]"])
 def test_an_engine_on_ipv6(serve, name):
     try:
-        engine = StandIn(host="::1")
+        engine = StandIn(host="::1", port=free_port())
     except OSError:
         pytest.skip("no IPv6 loopback")
     with engine:
