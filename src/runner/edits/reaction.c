@@ -353,7 +353,7 @@ expect(struct reaction_turn *turn)
 	if (edit->at_ms != 0 && edit->reach >= REACH_POLLED &&
 	    turn->episode->begun_ms == 0 && now - edit->at_ms < PAUSE_MS &&
 	    turn->signs->tree.sleeps > reaction->sleep_count &&
-	    turn->signs->tree.slept_ms >= edit->at_ms)
+	    turn->signs->tree.slept_ms + ACTIVITY_TICK_MS >= edit->at_ms)
 		reaction->hold_until_ms = reaction->expect_until_ms =
 			MAX(reaction->expect_until_ms, now + QUIET_MS);
 	if (edit->at_ms != 0 && edit->on_request && !reaction->nudged &&
@@ -487,7 +487,7 @@ is_pausing(const struct reaction_turn *turn)
 		return false;
 	if (tree->sleeps > reaction->sleep_count &&
 	    signs->output_ms < tree->slept_ms + QUIET_MS &&
-	    tree->slept_ms >= turn->episode->edit_ms &&
+	    tree->slept_ms + ACTIVITY_TICK_MS >= turn->episode->edit_ms &&
 	    tree->newest_ms < tree->slept_ms + QUIET_MS)
 		return true;
 	if (turn->episode->replaced)
