@@ -42,6 +42,12 @@ clock_steady_ms_at(int64_t wall_us)
 }
 
 int64_t
+clock_wall_us_at(int64_t steady_ms)
+{
+	return clock_wall_us() - (clock_steady_ms() - steady_ms + 1) * 1000;
+}
+
+int64_t
 clock_boot_ms(void)
 {
 	return clock_read_us(CLOCK_BOOTTIME) / 1000;

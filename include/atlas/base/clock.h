@@ -23,6 +23,10 @@ int64_t clock_wall_us(void);
 /* A time since the epoch, on the steady clock. 0 stays 0. */
 int64_t clock_steady_ms_at(int64_t wall_us);
 
+/* The reverse. Rounded down, so that nothing of that millisecond lies before.
+ */
+int64_t clock_wall_us_at(int64_t steady_ms);
+
 /* Since boot, time asleep included: the clock of /proc/PID/stat. */
 int64_t clock_boot_ms(void);
 

@@ -107,15 +107,13 @@ on_edited(void *context, char *const *paths, size_t count, int64_t heard_ms)
 		if (files[i].derived)
 			continue;
 		at_ms = MIN(at_ms, time_of_edit(&files[i].file, heard_ms));
-		for (size_t j = 0; edits->last_ms <= edits->checked_us / 1000 &&
-		                   j < runner->service_count;
-		     j++)
+
+		bool checked = edits->last_ms <= edits->checked_us / 1000;
+
+		for (size_t j = 0; checked && j < runner->service_count; j++)
 			runner->services[j]->tracker.fetch.unparsed = false;
-		if (edits->last_ms <= edits->checked_us / 1000 ||
-		    at_ms - edits->last_ms > SERIES_GAP_MS)
-			edits->begun_us =
-				clock_wall_us() -
-				(clock_steady_ms() - at_ms + 1) * 1000;
+		if (checked || at_ms - edits->last_ms > SERIES_GAP_MS)
+			edits->begun_us = clock_wall_us_at(at_ms);
 		edits->last_ms = heard_ms;
 		free(edits->file);
 		edits->file =

@@ -23,13 +23,6 @@ tracker_short_path(const struct runtime *runtime, const char *path)
 	return inside != NULL ? inside : path;
 }
 
-/* Rounded down, so that nothing of that millisecond lies before it. */
-static int64_t
-wall_us_of(int64_t steady_ms)
-{
-	return clock_wall_us() - (clock_steady_ms() - steady_ms + 1) * 1000;
-}
-
 /*
  * Even under relatime, the first read after a write sets the access time. Where
  * that cannot be known, the file counts as read at once.
@@ -116,12 +109,13 @@ carry_out(struct tracker *tracker, struct reaction_decisions todo)
 		free(steal(&tracker->ignored));
 	}
 	if (todo.stop_ms != 0)
-		write_journal(tracker, JOURNAL_STOP, wall_us_of(todo.stop_ms));
+		write_journal(tracker, JOURNAL_STOP,
+		              clock_wall_us_at(todo.stop_ms));
 	if (todo.reload_ms != 0) {
 		write_journal(tracker, JOURNAL_RELOAD,
 		              todo.reload_ms == tracker->parted_ms
 		                      ? tracker->parted_us
-		                      : wall_us_of(todo.reload_ms));
+		                      : clock_wall_us_at(todo.reload_ms));
 		tracker->reloaded_us = clock_wall_us();
 		tracker->fetch.parse_due = true;
 	}
