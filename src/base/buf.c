@@ -51,6 +51,14 @@ buf_printf(struct buf *buf, const char *format, ...)
 }
 
 void
+buf_add_number(struct buf *buf, uint64_t number)
+{
+	if (number >= 10)
+		buf_add_number(buf, number / 10);
+	buf_putc(buf, (char)('0' + number % 10));
+}
+
+void
 buf_join(struct buf *buf, const char *separator, const char *item)
 {
 	if (buf->len > 0)

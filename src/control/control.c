@@ -137,7 +137,7 @@ control_call(struct call *call, struct buf *out, struct error *err)
 static void
 start(struct task *task)
 {
-	task_spawn(task, control_call);
+	task_run_long(task, control_call);
 }
 
 void

@@ -29,6 +29,29 @@ message_receive(int fd, struct buf *in, message_fn *take, void *arg)
 	return parsed == MESSAGE_PARTIAL ? PEER_OPEN : PEER_BREACH;
 }
 
+enum peer_state
+message_read(int fd, struct buf *in, struct message *message)
+{
+	struct message_header header = {0};
+	struct span rest;
+	enum message_parse parsed;
+
+	while (rest = buf_span(in),
+	       (parsed = message_take(&rest, message)) == MESSAGE_PARTIAL) {
+		if (in->len >= sizeof(header))
+			memcpy(&header, in->data, sizeof(header));
+
+		size_t missing = sizeof(header) + header.len - in->len;
+		ssize_t count = TEMP_FAILURE_RETRY(
+			read(fd, buf_room(in, missing), missing));
+
+		if (count <= 0)
+			return PEER_GONE;
+		in->len += (size_t)count;
+	}
+	return parsed == MESSAGE_WHOLE ? PEER_OPEN : PEER_BREACH;
+}
+
 bool
 message_write(int fd, struct message message)
 {

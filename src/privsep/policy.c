@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -55,6 +56,15 @@ static const struct rule worker[] = {
 };
 
 const struct rules worker_rules = RULES(worker);
+
+/* The idle threads of a worker wait for its one channel. */
+static const struct rule pool[] = {
+	ALLOW_IF(epoll_ctl, ARG_EQ(1, EPOLL_CTL_MOD)),
+	ALLOW(epoll_wait),
+	ALLOW(epoll_pwait),
+};
+
+const struct rules pool_rules = RULES(pool);
 
 static const struct rule thread[] = {
 	REFUSE(clone3, ENOSYS), /* a filter cannot read its flags */
@@ -112,6 +122,8 @@ static const struct rule broker[] = {
 	ALLOW(landlock_create_ruleset),
 	ALLOW(landlock_restrict_self),
 	ALLOW(seccomp),
+	ALLOW(epoll_create1),
+	ALLOW_IF(epoll_ctl, ARG_EQ(1, EPOLL_CTL_ADD)),
 	ALLOW(pipe2),  /* libevent's signal pipe */
 	ALLOW(getuid), /* libevent, before it reads its variables */
 	ALLOW(getuid32),

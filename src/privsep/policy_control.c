@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 const struct policy control_policy = {
-	.sets = {&worker_rules, &thread_rules},
+	.sets = {&worker_rules, &thread_rules, &pool_rules},
 };
 
 /* It only reads and writes the two sockets that it has. */

@@ -19,7 +19,7 @@ static const struct rule reader[] = {
 static const struct rules reader_rules = RULES(reader);
 
 const struct policy reader_policy = {
-	.sets = {&worker_rules, &thread_rules, &reader_rules},
+	.sets = {&worker_rules, &thread_rules, &pool_rules, &reader_rules},
 };
 
 static const struct rule reader_broker[] = {

@@ -5,27 +5,25 @@
 #include "atlas/privsep/message_io.h"
 
 #include <malloc.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
 
 #define IDLE_THREADS_MAX 4
 
 /* A process is one worker. */
 static struct {
 	task_fn *start;
-	struct buf in;
 	struct project project;
 	bool unmasked;
+	int epoll;
+	atomic_size_t idle_threads;
 	pthread_mutex_t writing;
 
-	pthread_mutex_t lock; /* of all that follows */
+	pthread_mutex_t lock; /* of the tasks */
 	LIST_HEAD(, task) tasks;
-	STAILQ_HEAD(, task) queue;
-	pthread_cond_t queued;
-	size_t idle_threads; /* that no queued task counts on */
 } self = {
 	.writing = PTHREAD_MUTEX_INITIALIZER,
 	.lock = PTHREAD_MUTEX_INITIALIZER,
-	.queue = STAILQ_HEAD_INITIALIZER(self.queue),
-	.queued = PTHREAD_COND_INITIALIZER,
 };
 
 static void
@@ -95,69 +93,21 @@ task_run(struct task *task, call_fn *run)
 		                        : &(struct error){.text = "cancelled"});
 }
 
-/* NULL if enough threads are idle already. */
-static struct task *
-await_task(void)
-{
-	struct task *task = NULL;
-
-	pthread_mutex_lock(&self.lock);
-	if (self.idle_threads < IDLE_THREADS_MAX) {
-		self.idle_threads++;
-		while ((task = STAILQ_FIRST(&self.queue)) == NULL)
-			pthread_cond_wait(&self.queued, &self.lock);
-		STAILQ_REMOVE_HEAD(&self.queue, queue);
-	}
-	pthread_mutex_unlock(&self.lock);
-	return task;
-}
-
-static void *
-run_tasks(void *first)
-{
-	for (struct task *task = first; task != NULL; task = await_task())
-		task_run(task, task->run);
-	return NULL;
-}
-
-void
-task_spawn(struct task *task, call_fn *run)
-{
-	task->run = run;
-	pthread_mutex_lock(&self.lock);
-	bool taken = self.idle_threads > 0;
-	if (taken) {
-		self.idle_threads--;
-		STAILQ_INSERT_TAIL(&self.queue, task, queue);
-	}
-	pthread_mutex_unlock(&self.lock);
-
-	if (taken)
-		pthread_cond_signal(&self.queued);
-	else if (!thread_start(NULL, run_tasks, task))
-		task_fail(task, &(struct error){
-					.text = "the system allows no more "
-						"threads; try again "
-						"when other calls have ended"});
-}
-
 static void
 report_progress(struct call *call, const char *message)
 {
 	tell_front(MSG_PROGRESS, task_of(call)->id, span_of(message));
 }
 
-static bool
-start_task(struct message message)
+static struct task *
+new_task(struct message message)
 {
 	struct task *task = xcalloc(1, sizeof(*task) + message.body.len + 1);
 
 	memcpy(task->bytes, message.body.data, message.body.len);
 	if (!call_body_parse((struct span){task->bytes, message.body.len},
-	                     &task->body)) {
-		free(task);
-		return false;
-	}
+	                     &task->body))
+		_exit(EXIT_FAILURE);
 	task->id = message.id;
 	task->call.name = task->body.name;
 	task->call.project = &self.project;
@@ -166,8 +116,7 @@ start_task(struct message message)
 	pthread_mutex_lock(&self.lock);
 	LIST_INSERT_HEAD(&self.tasks, task, all);
 	pthread_mutex_unlock(&self.lock);
-	self.start(task);
-	return true;
+	return task;
 }
 
 static void
@@ -187,24 +136,99 @@ cancel_task(uint32_t id)
 		told->on_cancel(told);
 }
 
+/* The task that the message starts, if it does. */
+static struct task *
+take_message(struct message message)
+{
+	if (message.type == MSG_CALL)
+		return new_task(message);
+	if (message.type != MSG_CANCEL)
+		_exit(EXIT_FAILURE);
+	cancel_task(message.id);
+	return NULL;
+}
+
+static void
+exit_unless_open(enum peer_state state)
+{
+	if (state != PEER_OPEN)
+		_exit(state == PEER_BREACH ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
 static bool
 on_message(void *arg, struct message message)
 {
+	struct task *task = take_message(message);
+
 	(void)arg;
-	if (message.type == MSG_CALL)
-		return start_task(message);
-	cancel_task(message.id);
-	return message.type == MSG_CANCEL;
+	if (task != NULL)
+		self.start(task);
+	return true;
 }
 
 void
 worker_receive(void)
 {
-	enum peer_state state =
-		message_receive(PROGRAM_CHANNEL, &self.in, on_message, NULL);
+	static struct buf in;
 
-	if (state != PEER_OPEN)
-		_exit(state == PEER_BREACH ? EXIT_FAILURE : EXIT_SUCCESS);
+	exit_unless_open(
+		message_receive(PROGRAM_CHANNEL, &in, on_message, NULL));
+}
+
+/* One idle thread is woken by what comes next, and no other until this again.
+ */
+static void
+arm_channel(int operation)
+{
+	struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT};
+
+	if (epoll_ctl(self.epoll, operation, PROGRAM_CHANNEL, &event) < 0)
+		fatal("cannot wait for calls: %s", strerror(errno));
+}
+
+/* Leader/followers: the thread that reads a call runs it, and wakes no other.
+ */
+static void
+serve_call(void)
+{
+	struct task *task = NULL;
+
+	while (task == NULL) {
+		auto_buf struct buf in = {0};
+		struct message message;
+
+		if (epoll_wait(self.epoll, &(struct epoll_event){0}, 1, -1) < 1)
+			continue;
+		exit_unless_open(message_read(PROGRAM_CHANNEL, &in, &message));
+		task = take_message(message);
+		self.idle_threads -= task != NULL;
+		arm_channel(EPOLL_CTL_MOD);
+	}
+	self.start(task);
+}
+
+static void *
+serve_while_needed(void *arg)
+{
+	for (serve_call(); self.idle_threads < IDLE_THREADS_MAX; serve_call())
+		self.idle_threads++;
+	return arg;
+}
+
+void
+task_run_long(struct task *task, call_fn *run)
+{
+	if (atomic_compare_exchange_strong(&self.idle_threads, &(size_t){0},
+	                                   1) &&
+	    !thread_start(NULL, serve_while_needed, NULL)) {
+		self.idle_threads--;
+		task_fail(task, &(struct error){
+					.text = "the system allows no more "
+						"threads; try again "
+						"when other calls have ended"});
+		return;
+	}
+	task_run(task, run);
 }
 
 static int
@@ -259,7 +283,11 @@ worker_main(const struct policy *policy, task_fn *start)
 	                         .fd = -1,
 	                         .open = open_by_broker,
 	                         .open_many = open_many_by_broker};
+	self.epoll = epoll_create1(EPOLL_CLOEXEC);
+	arm_channel(EPOLL_CTL_ADD);
 	worker_begin(policy, start);
-	for (;;)
-		worker_receive();
+	for (;;) {
+		self.idle_threads++;
+		serve_call();
+	}
 }

@@ -216,25 +216,35 @@ files_open_history(int logs, const char *stem, bool create, struct error *err)
 }
 
 static int
-open_in_history(int logs, int *all, const char *name, struct file_info *info,
-                struct error *err)
+open_in_history(struct open_dirs *dirs, const char *name,
+                struct file_info *info, struct error *err)
 {
 	const char *slash = strchrnul(name, '/');
 	auto_free char *stem = xstrndup(name, (size_t)(slash - name));
-	auto_close int dir = open_stem(logs, all, stem, false, err);
 
-	if (dir < 0 || *slash == '\0')
-		return steal_fd(&dir);
-	return files_open_in_logs(dir, slash + 1, O_RDONLY, info, err);
+	if (dirs->stem < 0 || strcmp(stem, dirs->stem_name) != 0) {
+		cleanup_close(&dirs->stem);
+		dirs->stem =
+			open_stem(dirs->logs, &dirs->history, stem, false, err);
+		text_replace(&dirs->stem_name, stem);
+	}
+	if (dirs->stem < 0 || *slash == '\0')
+		return steal_fd(&dirs->stem);
+	return files_open_in_logs(dirs->stem, slash + 1, O_RDONLY, info, err);
 }
 
 int
 files_open_in_history(int logs, const char *name, struct file_info *info,
                       struct error *err)
 {
-	auto_close int all = -1;
+	auto_open_dirs struct open_dirs dirs = OPEN_DIRS_NONE;
 
-	return open_in_history(logs, &all, name, info, err);
+	dirs.logs = logs;
+
+	int fd = open_in_history(&dirs, name, info, err);
+
+	dirs.logs = -1;
+	return fd;
 }
 
 static bool
@@ -460,7 +470,7 @@ open_in_logs(const struct project *project, struct open_dirs *dirs,
 	if (logs < 0)
 		return -1;
 	if (file == FILE_HISTORY)
-		return open_in_history(logs, &dirs->history, name, info, err);
+		return open_in_history(dirs, name, info, err);
 	if (file == FILE_CHANGES)
 		return watch_logs(logs, err);
 	if (file == FILE_HELD_LOCK)
@@ -494,6 +504,8 @@ open_dirs_close(struct open_dirs *dirs)
 {
 	cleanup_close(&dirs->logs);
 	cleanup_close(&dirs->history);
+	cleanup_close(&dirs->stem);
+	free(steal(&dirs->stem_name));
 }
 
 int

@@ -1,5 +1,6 @@
 /* Turns the arguments of the log tools into queries, and results into text. */
 #include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/errors.h"
 #include "atlas/log/query.h"
@@ -79,7 +80,7 @@ write_tail(const struct log_query *query, const char *if_none, struct buf *out,
 static struct span
 request_target(struct span text)
 {
-	const char *at = memmem(text.data, text.len, "GET ", strlen("GET "));
+	const char *at = ascii_find(text, "GET ");
 	struct span target = SPAN("");
 
 	if (at == NULL)

@@ -64,7 +64,7 @@ start(struct task *task)
 	if (handler != NULL && handler->quick)
 		task_run(task, reader_call);
 	else
-		task_spawn(task, reader_call);
+		task_run_long(task, reader_call);
 }
 
 void

@@ -68,6 +68,9 @@ void buf_vprintf(struct buf *buf, const char *format, va_list args)
 		va_end(args_);                       \
 	})
 
+/* In decimal, for where printf() would be much of the work. */
+void buf_add_number(struct buf *buf, uint64_t number);
+
 /* Adds an item to a list, after the separator unless the buffer is empty. */
 void buf_join(struct buf *buf, const char *separator, const char *item);
 

@@ -20,6 +20,10 @@ enum peer_state {
 enum peer_state message_receive(int fd, struct buf *in, message_fn *take,
                                 void *arg);
 
+/* Blocks until one message is in the empty buffer, and reads nothing after it.
+ */
+enum peer_state message_read(int fd, struct buf *in, struct message *message);
+
 /* Blocks until all is sent. */
 bool message_write(int fd, struct message message);
 

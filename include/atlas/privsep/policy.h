@@ -92,6 +92,7 @@ struct policy {
 
 extern const struct rules common_rules;
 extern const struct rules worker_rules;
+extern const struct rules pool_rules;
 extern const struct rules thread_rules;
 extern const struct rules broker_rules;
 extern const struct rules loader_rules;

@@ -18,13 +18,12 @@ struct task {
 	void *data;
 
 	uint32_t id;
-	call_fn *run;
 	LIST_ENTRY(task) all;
-	STAILQ_ENTRY(task) queue;
 	char bytes[];
 };
 
-/* In the main thread. It must finish the task, sooner or later. */
+/* In the thread that read the call. It must finish the task, sooner or later.
+ */
 typedef void task_fn(struct task *task);
 
 /* Confines the process, and tells the front that it is ready. */
@@ -50,8 +49,11 @@ _Noreturn void worker_refuse(const char *why);
  */
 void task_run(struct task *task, call_fn *run);
 
-/* The same in a thread of its own. The front limits how many there are. */
-void task_spawn(struct task *task, call_fn *run);
+/*
+ * As task_run(), while another thread takes the calls that follow. The front
+ * limits how many there are.
+ */
+void task_run_long(struct task *task, call_fn *run);
 
 /* Each answers the call and frees the task, from any thread. */
 void task_finish(struct task *task, struct span text);

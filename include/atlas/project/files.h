@@ -21,9 +21,12 @@ int files_open(const struct project *project, enum project_file file,
 struct open_dirs {
 	bool root_checked;
 	int logs, history;
+	int stem; /* the one in history that was last asked for */
+	char *stem_name;
 };
 
-#define OPEN_DIRS_NONE ((struct open_dirs){.logs = -1, .history = -1})
+#define OPEN_DIRS_NONE \
+	((struct open_dirs){.logs = -1, .history = -1, .stem = -1})
 #define auto_open_dirs CLEANUP(open_dirs_close)
 
 void open_dirs_close(struct open_dirs *dirs);

@@ -122,7 +122,7 @@ utf8_is_valid(struct span text)
 	uint32_t point;
 	size_t len = 1;
 
-	while (text.len > 0 && len > 0) {
+	while (len > 0 && (text = skip_printable_ascii(text)).len > 0) {
 		len = utf8_decode(text, &point);
 		text = span_skip(text, len);
 	}

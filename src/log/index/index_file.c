@@ -170,6 +170,8 @@ index_file_save(struct index_file *file, struct log_file *log, size_t number,
 		if (log->changed || !write_at(file->fd, start, &out))
 			return false;
 	}
+	if (log->changed)
+		return false;
 	header->size = log->size;
 	header->modified_ns = log->info.modified_ns;
 	out.len = 0;

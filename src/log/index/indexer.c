@@ -5,6 +5,7 @@
 #include "log/index/index_file.h"
 #include "log/search/casefold.h"
 #include "log/search/filter_run.h"
+#include "log/search/prefilter.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -84,6 +85,20 @@ settled_at(size_t block)
 	return (block + 1) * LOG_BLOCK + (size_t)TRACE_MARGIN;
 }
 
+/* It saves a query for the last lines from counting those before them. */
+static void
+count_lines(struct indexer *indexer, size_t to)
+{
+	struct index_header *header = &indexer->file.header;
+	struct log_file *log = &indexer->log;
+
+	if (to <= header->lines_to || to - header->lines_to > 2 * LOG_BLOCK)
+		return;
+	header->lines +=
+		count_newlines(log_read(log, &log->view, header->lines_to, to));
+	header->lines_to = to;
+}
+
 static bool
 add_block(struct indexer *indexer)
 {
@@ -110,6 +125,7 @@ add_block(struct indexer *indexer)
 		filter_skip(indexer->warning_state, lines).len > 0;
 	content->summaries[content->blocks] =
 		index_summary(log, &log->view, block);
+	count_lines(indexer, to);
 	if (indexer->rows[ROW_WARNING])
 		add_errors(indexer, from);
 	for (size_t row = 0; row < ROW_COUNT; row++)
@@ -161,6 +177,8 @@ step(struct indexer *indexer, bool closed)
 	bool added = indexer->number < CHUNKS_MAX &&
 	             log->size >= settled_at(file->header.blocks) &&
 	             add_blocks(indexer);
+
+	count_lines(indexer, log->size);
 	return index_file_save(file, log, indexer->number,
 	                       added ? &indexer->content : NULL) &&
 	       added && log->size >= settled_at(file->header.blocks);

@@ -132,8 +132,10 @@ log_records_add_text(struct log_records *records, const struct log_query *query,
 {
 	auto_buf struct buf clean = {0};
 
-	utf8_repair(&clean, raw);
-	raw = buf_span(&clean);
+	if (!utf8_is_valid(raw)) {
+		utf8_repair(&clean, raw);
+		raw = buf_span(&clean);
+	}
 
 	struct span shown =
 		query->clip > 0 ? utf8_prefix(raw, query->clip) : raw;
@@ -229,8 +231,9 @@ log_record_write_tag(struct buf *out, const struct log_record *record)
 	if (run->rotated)
 		buf_printf(out, "%spart %" PRIu32, run->age > 0 ? ", " : " (",
 		           run->id.part);
-	buf_printf(out, "%s:%zu] ", run->age > 0 || run->rotated ? ")" : "",
-	           record->line);
+	buf_puts(out, run->age > 0 || run->rotated ? "):" : ":");
+	buf_add_number(out, record->line);
+	buf_puts(out, "] ");
 }
 
 void

@@ -160,12 +160,36 @@ struct opener {
 	bool found;
 };
 
+/* Returns the run that the log is taken to be, if it need not be listed. */
+static uint32_t
+expect_stem(const struct opener *opener, const char *stem)
+{
+	const struct project *project = opener->query->project;
+	struct segment_id guess = {
+		opener->set->latest_only ? history_guess_run(stem) : 0, 1};
+
+	project_expect(project, FILE_LOG, names_log(stem, false));
+	if (opener->plain)
+		return 0;
+	if (guess.run == 0) {
+		project_expect(project, FILE_HISTORY, xstrdup(stem));
+		return 0;
+	}
+	project_expect(project, FILE_HISTORY,
+	               history_path(stem, guess, SUFFIX_TIMES));
+	project_expect(project, FILE_HISTORY,
+	               history_path(stem, guess, SUFFIX_INDEX));
+	return guess.run;
+}
+
 static bool
 list_stem(const struct opener *opener, struct history *history,
-          const char *stem, struct error *err)
+          const char *stem, uint32_t guess, struct error *err)
 {
 	const struct project *project = opener->query->project;
 
+	if (guess > 0 && history_open_guessed(history, project, stem, guess))
+		return true;
 	if (opener->plain)
 		return history_open_plain(history, project, stem,
 		                          opener->set->latest_only, err);
@@ -184,7 +208,7 @@ list_stem(const struct opener *opener, struct history *history,
 static bool
 add_stem(struct opener *opener, struct history *history, struct error *err)
 {
-	if (!opener->plain && !history_bind(history, err))
+	if (!history->complete && !history_bind(history, err))
 		return false;
 	opener->found = history->count > 0;
 	return !opener->found ||
@@ -207,20 +231,17 @@ static bool
 add_stems(struct opener *opener, const char *const *stems, size_t count,
           struct error *err)
 {
-	const struct project *project = opener->query->project;
 	struct history histories[BATCH] = {0};
+	uint32_t guesses[BATCH];
 	bool listed[BATCH] = {0};
 	auto_expecting size_t expecting = project_expect_begin();
 	bool ok = deadline_check(&opener->deadline, err);
 
-	for (size_t i = 0; i < count; i++) {
-		project_expect(project, FILE_LOG, names_log(stems[i], false));
-		if (!opener->plain)
-			project_expect(project, FILE_HISTORY,
-			               xstrdup(stems[i]));
-	}
+	for (size_t i = 0; i < count; i++)
+		guesses[i] = expect_stem(opener, stems[i]);
 	for (size_t i = 0; ok && i < count; i++) {
-		listed[i] = list_stem(opener, &histories[i], stems[i], err);
+		listed[i] = list_stem(opener, &histories[i], stems[i],
+		                      guesses[i], err);
 		ok = listed[i] || is_passed_over(opener, err);
 	}
 	for (size_t i = 0; i < count; i++) {

@@ -111,10 +111,13 @@ index_attach(struct log_file *log, int fd)
 	struct log_index *index = log->index = xcalloc(1, sizeof(*index));
 
 	index->file.fd = fd;
-	if (fd >= 0 && index_file_load(&index->file, log))
+	if (fd >= 0 && index_file_load(&index->file, log)) {
 		index->file.fd = log_descriptor_keep(&fd);
-	else
+		index->offset = index->file.header.lines_to;
+		index->lines = index->file.header.lines;
+	} else {
 		index->file.fd = -1;
+	}
 	cleanup_close(&fd);
 }
 
@@ -234,15 +237,15 @@ distance(size_t a, size_t b)
 size_t
 index_lines_before(struct log_file *log, size_t offset)
 {
-	index_blocks(log);
+	index_of(log);
 
 	struct log_index *index = log->index;
 	size_t rounded = offset + LOG_BLOCK / 2;
 	size_t block = (rounded < log->size ? rounded : offset) / LOG_BLOCK;
 
-	/* Counts from a block's edge or the last answer, as is nearer. */
-	if (distance(offset, block * LOG_BLOCK) <
-	    distance(offset, index->offset)) {
+	/* Counts from the last answer if that is near, else from a block's
+	 * edge. */
+	if (distance(offset, index->offset) > LOG_BLOCK / 2) {
 		const struct block *blocks = count_blocks(log, block);
 
 		index->offset = block * LOG_BLOCK;

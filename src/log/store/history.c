@@ -7,6 +7,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/project/names.h"
+#include "log/index/indexer.h"
 
 #include <inttypes.h>
 
@@ -373,14 +374,66 @@ history_list(struct history *history, const struct project *project,
 	return true;
 }
 
+static _Atomic uint64_t *
+guess_slot(const char *stem, uint64_t *tag)
+{
+	/* The upper half of a stem's hash, and a run. */
+	static _Atomic uint64_t guesses[512];
+	uint64_t hash = span_hash(span_of(stem));
+
+	*tag = hash >> 32 << 32;
+	return &guesses[hash % ARRAY_LEN(guesses)];
+}
+
 bool
 history_bind(struct history *history, struct error *err)
 {
+	uint64_t tag;
+	_Atomic uint64_t *guess = guess_slot(history->stem, &tag);
+
 	bind(history, &history->current, header_names);
+	*guess = 0;
 	if (placed(history, PLACE_CURRENT) == NULL)
 		return finish(history, &history->current, err);
-	history->latest_run = history->segments[history->count - 1].id.run;
+
+	struct segment_id last = history->segments[history->count - 1].id;
+
+	if (last.part == 1)
+		*guess = tag | last.run;
+	history->latest_run = last.run;
 	return true;
+}
+
+uint32_t
+history_guess_run(const char *stem)
+{
+	uint64_t tag, guess = *guess_slot(stem, &tag);
+
+	return guess >> 32 == tag >> 32 ? (uint32_t)guess : 0;
+}
+
+bool
+history_open_guessed(struct history *history, const struct project *project,
+                     const char *stem, uint32_t run)
+{
+	CLEANUP(close_live) struct live_file current = {.place = PLACE_CURRENT};
+	auto_error struct error err = {0};
+
+	*history = (struct history){.project = project,
+	                            .stem = stem,
+	                            .latest_run = run,
+	                            .stored = true,
+	                            .complete = true};
+	open_live(history, &current, &err);
+	*array_push(history->segments, history->count) = (struct segment){
+		.id = {run, 1},
+		.indexed = current.info.size >= INDEX_MIN_BYTES,
+		.fd = -1};
+	bind(history, &current, header_names);
+	if (placed(history, PLACE_CURRENT) != NULL)
+		return true;
+	history_free(history);
+	return false;
 }
 
 bool

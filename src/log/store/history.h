@@ -70,6 +70,17 @@ bool history_complete(struct history *history, struct error *err);
 bool history_open_plain(struct history *history, const struct project *project,
                         const char *stem, bool latest_only, struct error *err);
 
+/* The run of which NAME.log was the whole when last opened here; or 0. */
+uint32_t history_guess_run(const char *stem);
+
+/*
+ * Spares the listing, if only the latest run is wanted. False unless that run's
+ * times file confirms the guess.
+ */
+bool history_open_guessed(struct history *history,
+                          const struct project *project, const char *stem,
+                          uint32_t run);
+
 void history_free(struct history *history);
 
 /* "api/7.1.times", as FILE_HISTORY takes it. The caller frees it. */

@@ -22,8 +22,10 @@ struct times {
 	struct times_header header;
 	size_t count;
 	struct time_mark *lasts; /* of each whole page; zero until it is read */
+	size_t below;            /* the last search's answer */
 	size_t page;             /* which marks holds */
-	struct time_mark marks[];
+	char *encoded;           /* that page */
+	struct time_mark marks[]; /* each zero until it is decoded */
 };
 
 static void
@@ -105,17 +107,27 @@ decode_mark(const char *bytes)
 static void
 read_page(struct times *times, int fd, size_t page)
 {
-	char bytes[PAGE_MARKS * TIMES_MARK_BYTES];
 	size_t count = MIN(PAGE_MARKS, times->count - page * PAGE_MARKS);
-	ssize_t got = pread(fd, bytes, count * TIMES_MARK_BYTES,
-	                    (off_t)(TIMES_HEADER_BYTES + page * sizeof(bytes)));
+	ssize_t got = pread(fd, times->encoded, count * TIMES_MARK_BYTES,
+	                    (off_t)(TIMES_HEADER_BYTES +
+	                            page * PAGE_MARKS * TIMES_MARK_BYTES));
 
 	for (size_t i = 0; i < count; i++)
-		times->marks[i] =
-			got >= (ssize_t)((i + 1) * TIMES_MARK_BYTES)
-				? decode_mark(bytes + i * TIMES_MARK_BYTES)
-				: DAMAGED;
+		times->marks[i] = got >= (ssize_t)((i + 1) * TIMES_MARK_BYTES)
+		                          ? (struct time_mark){0}
+		                          : DAMAGED;
 	times->page = page;
+}
+
+static struct time_mark
+mark_in_page(struct times *times, size_t index)
+{
+	size_t at = index % PAGE_MARKS;
+
+	if (times->marks[at].time.us == 0)
+		times->marks[at] =
+			decode_mark(times->encoded + at * TIMES_MARK_BYTES);
+	return times->marks[at];
 }
 
 static int
@@ -135,7 +147,7 @@ mark_at(struct times *times, size_t index)
 	bool last = index % PAGE_MARKS == PAGE_MARKS - 1;
 
 	if (page == times->page)
-		return times->marks[index % PAGE_MARKS];
+		return mark_in_page(times, index);
 	if (last && times->lasts[page].time.us != 0)
 		return times->lasts[page];
 
@@ -145,7 +157,7 @@ mark_at(struct times *times, size_t index)
 
 	if (!last) {
 		read_page(times, fd, page);
-		return times->marks[index % PAGE_MARKS];
+		return mark_in_page(times, index);
 	}
 	return times->lasts[page] = pread(fd, bytes, sizeof(bytes),
 	                                  (off_t)(TIMES_HEADER_BYTES +
@@ -184,6 +196,7 @@ times_open(const struct project *project, const char *stem,
 	                   .born_ns = (int64_t)get(header + 16, 8),
 	                   .stamped = header[24] & 1},
 		.count = count,
+		.encoded = xmalloc(MIN(count, PAGE_MARKS) * TIMES_MARK_BYTES),
 		.lasts = xcalloc(count / PAGE_MARKS + 1,
 	                         sizeof(struct time_mark))};
 	if (count > 0)
@@ -201,6 +214,7 @@ times_close(struct times **times)
 	log_descriptor_close(&(*times)->fd);
 	free((*times)->name);
 	free((*times)->lasts);
+	free((*times)->encoded);
 	free(steal(times));
 }
 
@@ -210,23 +224,33 @@ times_header(const struct times *times)
 	return &times->header;
 }
 
+static bool
+is_below(struct times *times, size_t index, size_t offset, int64_t us)
+{
+	if (index >= times->count)
+		return false;
+
+	struct time_mark mark = mark_at(times, index);
+
+	return mark.offset < offset && mark.time.us < us;
+}
+
 /* How many marks come before the first that is at the offset or the time. */
 static size_t
 count_below(struct times *times, size_t offset, int64_t us)
 {
-	size_t below = 0, step = 1;
+	size_t below = times->below, step = 1;
 
+	/* Neighbouring lines mostly share a mark. */
+	if (below > 0 && is_below(times, below - 1, offset, us) &&
+	    !is_below(times, below, offset, us))
+		return below;
 	while (step <= times->count / 2)
 		step *= 2;
-	for (; step > 0; step /= 2) {
-		if (below + step > times->count)
-			continue;
-
-		struct time_mark mark = mark_at(times, below + step - 1);
-		if (mark.offset < offset && mark.time.us < us)
+	for (below = 0; step > 0; step /= 2)
+		if (is_below(times, below + step - 1, offset, us))
 			below += step;
-	}
-	return below;
+	return times->below = below;
 }
 
 static bool
