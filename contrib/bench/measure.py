@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -59,8 +60,11 @@ def running(command: Sequence[str], **options: Any) -> Iterator["subprocess.Pope
 
 def time_command(*command: str | Path, stderr: int | None = None) -> tuple[float, bytes]:
     """From spawn to the end of its output, which goes to a pipe."""
+    program = shutil.which(command[0])  # Searching PATH is no part of its time.
     began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr) as process:
+    with subprocess.Popen(
+        command, executable=program, stdout=subprocess.PIPE, stderr=stderr
+    ) as process:
         assert process.stdout
         chunks = [os.read(process.stdout.fileno(), 1 << 16)]
         while chunks[-1]:

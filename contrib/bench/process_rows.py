@@ -1,5 +1,6 @@
 """What the server and the runner cost, beside an SDK server and other runners."""
 
+import fcntl
 import json
 import os
 import subprocess
@@ -49,7 +50,7 @@ def start(setting: Setting) -> Iterator[Row]:
     with stack(root):
         status = (root / ".logs/.tui-status.json").read_text()
     # No runner, since it would share its pages with the server and so flatter it.
-    (root / ".logs/.tui.lock").unlink()  # Without it, the pid says that a runner lives.
+    # This process stands in for it, by its pid and by holding its lock.
     alive = json.loads(status) | {"pid": os.getpid()}
     (root / ".logs/.tui-status.json").write_text(json.dumps(alive))
 
@@ -64,9 +65,12 @@ def start(setting: Setting) -> Iterator[Row]:
 
     ours: list[float] = []
     theirs: list[float] = []
-    times = alternate(
-        21, lambda: first_reply(SERVERS[0], ours), lambda: first_reply(SERVERS[1], theirs)
-    )
+    with open(root / ".logs/.tui.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        print(os.getpid(), file=lock, flush=True)
+        times = alternate(
+            21, lambda: first_reply(SERVERS[0], ours), lambda: first_reply(SERVERS[1], theirs)
+        )
     sizes = alternate(21, ours.pop, theirs.pop)
     yield Row("Spawn to the first `atlas_status` reply", times[0], "SDK server", times[1], 40)
     yield Row("Memory after that call", sizes[0], "SDK server", sizes[1], 20, "B")

@@ -2,6 +2,7 @@
 #include "atlas/base/alloc.h"
 
 #include <libgen.h>
+#include <limits.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -72,8 +73,9 @@ make_parents(const char *path, mode_t mode, struct error *err)
 char *
 libexec_path(const char *name, struct error *err)
 {
-	auto_free char *self = realpath("/proc/self/exe", NULL);
-	const char *dirs[] = {self != NULL ? dirname(self) : PKGLIBEXECDIR,
+	char self[PATH_MAX] = "";
+	bool known = readlink("/proc/self/exe", self, sizeof(self) - 1) > 0;
+	const char *dirs[] = {known ? dirname(self) : PKGLIBEXECDIR,
 	                      PKGLIBEXECDIR};
 
 	for (size_t i = 0; i < ARRAY_LEN(dirs); i++) {
