@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 from harness import ATLAS, named, process_state, until
-from logfiles import append, stamped, texts, write_log
+from logfiles import append, rotate, stamped, texts, write_log
 from stacks import QUICK, after, ask, finished, held, logged, pids, quick
 
 CRASH = """python3 -c "{}['price']" """
@@ -240,6 +240,23 @@ def test_a_clipped_line_shows_its_match(project, mcp, query, size):
     [text] = texts(reply := mcp.text("atlas_logs_search", query=query, max_bytes=size))
     assert text.startswith("start é") and "the needle here" in text and text.endswith("[clipped]")
     assert len(text) < 2000 and len(reply.encode()) <= (size or 40000)
+
+
+def test_one_server_follows_a_log_from_run_to_run(project, mcp):
+    """It remembers which run a log was, and must not go by that alone."""
+    project.configure({"api": quick(f"{COUNT_RUNS}; echo run $run")})
+    project.up()
+    for run in 1, 2, 3:
+        logged(project, "api", f"run {run}")
+        for _ in range(2):
+            first = mcp.text("atlas_logs", service="api").split("\n")[0]
+            assert re.fullmatch(rf"\[api:1] .* run {run}", first)
+        restart(project)
+    project.down()
+    mcp.text("atlas_logs", service="api")
+    rotate(project, "api")
+    write_log(project, "api", [stamped("another runner's")])
+    assert texts(mcp.text("atlas_logs", service="api")) == ["another runner's"]
 
 
 def test_runs_reach_back(project, mcp):
