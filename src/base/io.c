@@ -3,8 +3,12 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 
 bool
 io_read_all(int fd, size_t max, struct buf *out)
@@ -98,6 +102,32 @@ io_receive_fds(int socket, void *bytes, size_t size, int *fds, size_t room)
 }
 
 /* Older gVisor refuses a range that ends past INT_MAX. */
+int
+io_listen_unix(const struct sockaddr_un *address)
+{
+	auto_close int fd =
+		socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	/* The file takes its mode from the socket. */
+	if (fd < 0 || fchmod(fd, 0600) < 0 ||
+	    bind(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 ||
+	    listen(fd, SOMAXCONN) < 0)
+		return -1;
+	return steal_fd(&fd);
+}
+
+int
+io_signals(const int *numbers)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (; *numbers != 0; numbers++)
+		sigaddset(&signals, *numbers);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
 void
 io_close_others(const int *keep, size_t count)
 {

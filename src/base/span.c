@@ -28,6 +28,30 @@ span_split(struct span *rest, char separator, struct span *field)
 	return true;
 }
 
+struct span
+span_after_line(struct span lines)
+{
+	span_split(&lines, '\n', &(struct span){0});
+	return lines;
+}
+
+bool
+span_listed(struct span word, const char *list)
+{
+	for (struct span rest = span_of(list), item;
+	     span_split(&rest, ' ', &item);)
+		if (item.len > 0 && item.len == word.len &&
+		    memcmp(item.data, word.data, word.len) == 0)
+			return true;
+	return false;
+}
+
+int
+compare_strings(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
 bool
 span_to_u64(struct span span, uint64_t *value)
 {

@@ -189,16 +189,6 @@ spend(struct builder *b, struct extent extent)
 	            MAX_VALUES, MAX_TEXT_MIB);
 }
 
-static bool
-is_one_of(const char *text, const char *words)
-{
-	for (struct span rest = span_of(words), word;
-	     span_split(&rest, ' ', &word);)
-		if (span_is(word, text))
-			return true;
-	return false;
-}
-
 /* To ignore a tag would be to drop the "!word" that a value starts with. */
 static void
 check_tag(struct builder *b, const yaml_char_t *bytes)
@@ -207,8 +197,8 @@ check_tag(struct builder *b, const yaml_char_t *bytes)
 
 	if (tag != NULL &&
 	    !(span_starts(span_of(tag), CORE_TAG) &&
-	      is_one_of(tag + strlen(CORE_TAG),
-	                "str int float bool null seq map merge")))
+	      span_listed(span_of(tag + strlen(CORE_TAG)),
+	                  "str int float bool null seq map merge")))
 		fail(b, event_line(b), "unknown tag" QUOTE_IT "'!'");
 }
 
@@ -219,7 +209,8 @@ read_scalar(struct builder *b, struct node *node)
 	struct span text = {(const char *)b->event.data.scalar.value,
 	                    b->event.data.scalar.length};
 	bool null = b->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-	            (text.len == 0 || is_one_of(text.data, "~ null Null NULL"));
+	            (text.len == 0 ||
+	             span_listed(span_of(text.data), "~ null Null NULL"));
 
 	check_tag(b, b->event.data.scalar.tag);
 	if (tag != NULL)

@@ -21,21 +21,10 @@ static const struct needy_program {
 };
 
 /* After these, the next word is still a program's name. */
-static const char *const prefixes[] = {"exec", "env", "nohup", "time",
-                                       "nice", "!",   "{"};
+static const char prefixes[] = "exec env nohup time nice ! {";
 
 /* What follows one of these may never run, or is no command. */
-static const char *const branches[] = {"if",  "case", "while", "until",
-                                       "for", "||",   "<<"};
-
-static bool
-is_one_of(struct span word, const char *const *words, size_t count)
-{
-	while (count-- > 0)
-		if (span_is(word, words[count]))
-			return true;
-	return false;
-}
+static const char branches[] = "if case while until for || <<";
 
 struct needs
 needs_of_command(const char *command)
@@ -51,14 +40,13 @@ needs_of_command(const char *command)
 				      : token;
 		bool is_operator = shell_is_operator(token);
 
-		if ((at_start || is_operator) &&
-		    is_one_of(token, branches, ARRAY_LEN(branches)))
+		if ((at_start || is_operator) && span_listed(token, branches))
 			break;
 		if (is_operator) {
 			at_start = strchr("<>", token.data[0]) == NULL;
 		} else if (at_start &&
 		           memchr(token.data, '=', token.len) == NULL &&
-		           !is_one_of(token, prefixes, ARRAY_LEN(prefixes))) {
+		           !span_listed(token, prefixes)) {
 			at_start = false;
 			/* A script of the project's may have any name. */
 			for (size_t i = 0; i < ARRAY_LEN(programs); i++)

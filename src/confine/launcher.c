@@ -6,6 +6,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/io.h"
 #include "atlas/privsep/packet.h"
+#include "atlas/privsep/sandbox.h"
 #include "atlas/project/names.h"
 #include "confine/confinement.h"
 #include "confine/places.h"
@@ -344,7 +345,6 @@ load_filter(struct error *err)
 		seccomp_arch_add(filter, SCMP_ARCH_ARM);
 	/* Older kernels would slow it down, against speculative execution. */
 	seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
-	seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
 	for (size_t i = 0; result == 0 && i < ARRAY_LEN(keyring_calls); i++)
 		result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS),
 		                          keyring_calls[i], 0);
@@ -352,11 +352,7 @@ load_filter(struct error *err)
 		result = seccomp_rule_add(
 			filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
 			SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, typing[i]));
-	if (result == 0)
-		result = seccomp_load(filter);
-	seccomp_release(filter);
-	errno = -result;
-	return result == 0 || error_sys(err, "cannot load the seccomp filter");
+	return sandbox_load_filter(filter, result, err);
 }
 
 /* In the builder, whose standard input leads to CONFINE_FD. */

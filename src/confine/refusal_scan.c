@@ -222,11 +222,9 @@ scan_line(struct refusal_clues *clues, const char *first, struct span line)
 static struct span
 last_lines(struct span lines, size_t max)
 {
-	if (lines.len > max) {
-		lines = span_skip(lines, lines.len - max);
-		span_split(&lines, '\n', &(struct span){0});
-	}
-	return lines;
+	return lines.len > max
+	               ? span_after_line(span_skip(lines, lines.len - max))
+	               : lines;
 }
 
 void

@@ -155,16 +155,9 @@ relay(struct attach_session *session)
 static int
 catch_signals(void)
 {
-	static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM,
-	                              SIGWINCH};
-	sigset_t signals;
-
 	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&signals);
-	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
-		sigaddset(&signals, numbers[i]);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC);
+	return io_signals(
+		(int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH, 0});
 }
 
 static void

@@ -2,6 +2,7 @@
 #include "dashboard/dashboard.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
+#include "atlas/base/io.h"
 #include "atlas/base/json.h"
 #include "atlas/base/line_reader.h"
 #include "atlas/privsep/role.h"
@@ -323,16 +324,9 @@ read_signal(int fd)
 static int
 watch_signals(void)
 {
-	static const int numbers[] = {SIGALRM, SIGCONT, SIGHUP,  SIGINT,
-	                              SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1,
-	                              SIGUSR2, SIGWINCH};
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
-		sigaddset(&signals, numbers[i]);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	return io_signals((int[]){SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT,
+	                          SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH,
+	                          0});
 }
 
 static void

@@ -181,7 +181,7 @@ compare_keys(const void *left, const void *right)
 
 	if (a->wall_ms != b->wall_ms)
 		return a->wall_ms < b->wall_ms ? -1 : 1;
-	return (a->order > b->order) - (a->order < b->order);
+	return COMPARE(a->order, b->order);
 }
 
 void

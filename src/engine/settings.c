@@ -1,4 +1,5 @@
 #include "atlas/engine/settings.h"
+#include "atlas/base/ascii.h"
 #include "atlas/base/invisible.h"
 #include "atlas/base/io.h"
 
@@ -13,13 +14,11 @@ engine_set_token(struct engine *engine, struct span text, const char *source,
 	text = span_trim(without_bom(text));
 	if (text.len > TOKEN_MAX)
 		return error_set(err, "%s is too long for a token", source);
-	for (size_t i = 0; i < text.len; i++)
-		if ((unsigned char)text.data[i] <= ' ' ||
-		    (unsigned char)text.data[i] > '~')
-			return error_set(err,
-			                 "%s must hold the token alone: one "
-			                 "word of ASCII, without \"Bearer\"",
-			                 source);
+	if (!ascii_is_graphic(text))
+		return error_set(err,
+		                 "%s must hold the token alone: one "
+		                 "word of ASCII, without \"Bearer\"",
+		                 source);
 	buf_add(&engine->token, text);
 	return true;
 }

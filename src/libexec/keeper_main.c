@@ -230,24 +230,11 @@ stop_tree(struct keeper *keeper)
 	tree_free(&stop.signalled);
 }
 
-static int
-catch_signals(void)
-{
-	sigset_t caught;
-
-	sigemptyset(&caught);
-	sigaddset(&caught, SIGCHLD);
-	sigaddset(&caught, SIGHUP);
-	sigaddset(&caught, SIGINT);
-	sigaddset(&caught, SIGTERM);
-	sigprocmask(SIG_BLOCK, &caught, NULL);
-	return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
 int
 main(void)
 {
-	struct keeper keeper = {.signals = catch_signals(),
+	struct keeper keeper = {.signals = io_signals((int[]){
+					SIGCHLD, SIGHUP, SIGINT, SIGTERM, 0}),
 	                        .channel = KEEPER_CHANNEL_FD};
 
 	if (keeper.signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)

@@ -3,6 +3,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
+#include "atlas/base/loop.h"
 #include "atlas/log/journal.h"
 #include "atlas/privsep/program.h"
 #include "atlas/privsep/role.h"
@@ -369,13 +370,12 @@ make_loop(void)
 {
 	struct event_config *config = xcheck(event_config_new());
 
-	event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV);
 	event_config_set_max_dispatch_interval(
 		config, &(struct timeval){.tv_usec = 1000}, -1,
 		PRIORITY_OUTPUT);
 
-	struct event_base *loop = xcheck(event_base_new_with_config(config));
-	event_config_free(config);
+	struct event_base *loop = loop_new(config);
+
 	event_base_priority_init(loop, PRIORITY_COUNT);
 	return loop;
 }

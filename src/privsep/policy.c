@@ -124,15 +124,8 @@ static const struct rule broker[] = {
 	ALLOW(seccomp),
 	ALLOW(epoll_create1),
 	ALLOW_IF(epoll_ctl, ARG_EQ(1, EPOLL_CTL_ADD)),
-	ALLOW(pipe2),  /* libevent's signal pipe */
-	ALLOW(getuid), /* libevent, before it reads its variables */
-	ALLOW(getuid32),
-	ALLOW(geteuid),
+	ALLOW(geteuid), /* whose files they are */
 	ALLOW(geteuid32),
-	ALLOW(getgid),
-	ALLOW(getgid32),
-	ALLOW(getegid),
-	ALLOW(getegid32),
 
 #ifdef POLICY_INSTRUMENTED
 	/* The sanitizer starts anew in the worker. */

@@ -40,6 +40,15 @@ static const struct rule engine_broker[] = {
 	ALLOW(connect),
 	ALLOW_IF(setsockopt, ARG_EQ(1, IPPROTO_TCP), ARG_EQ(2, TCP_NODELAY)),
 
+	/* libevent, as it starts in the worker. */
+	ALLOW(pipe2),
+	ALLOW(getuid),
+	ALLOW(getuid32),
+	ALLOW(getgid),
+	ALLOW(getgid32),
+	ALLOW(getegid),
+	ALLOW(getegid32),
+
 	/* libcurl, as it starts in the worker: a probe for IPv6, a wake-up. */
 	REFUSE_IF(socket, EACCES, ARG_WITH(1, SOCK_DGRAM)),
 	REFUSE_IF(socket, EACCES, ARG_EQ(0, AF_UNIX)), /* nscd */

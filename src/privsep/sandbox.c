@@ -81,6 +81,17 @@ on_trap(int signal, siginfo_t *info, void *context)
 	fatal("unlisted system call %d", info->si_syscall);
 }
 
+bool
+sandbox_load_filter(scmp_filter_ctx filter, int result, struct error *err)
+{
+	seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
+	if (result == 0)
+		result = seccomp_load(filter);
+	seccomp_release(filter);
+	errno = -result;
+	return result == 0 || error_sys(err, "cannot load the seccomp filter");
+}
+
 static bool
 load_filter(const struct policy *policy, struct error *err)
 {
@@ -95,15 +106,9 @@ load_filter(const struct policy *policy, struct error *err)
 		seccomp_init(trap ? SCMP_ACT_TRAP : SCMP_ACT_ERRNO(ENOSYS));
 	int result = filter != NULL ? build(filter, policy) : -ENOSYS;
 
-	if (result == 0) {
-		seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
-		/* A binary search, which the kernel also loads sooner. */
-		seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
-		result = seccomp_load(filter);
-	}
-	seccomp_release(filter);
-	errno = -result;
-	return result == 0 || error_sys(err, "cannot load the seccomp filter");
+	/* A binary search, which the kernel also loads sooner. */
+	seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
+	return sandbox_load_filter(filter, result, err);
 }
 
 static bool

@@ -62,6 +62,16 @@ check_regular(int fd, const char *name, bool one_link, struct file_info *info,
 	return true;
 }
 
+struct file_info
+files_info(int fd)
+{
+	auto_error struct error err = {0};
+	struct file_info info = {0};
+
+	check_regular(fd, "it", false, &info, &err);
+	return info;
+}
+
 static bool
 is_users(int dir, const char *name, int flags)
 {

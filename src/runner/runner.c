@@ -8,18 +8,11 @@
 
 #include <search.h>
 
-/* A service begins with its name, so a pointer to a name serves as a key. */
-static int
-compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 struct service *
 runner_find(const struct runner *runner, const char *name)
 {
 	struct service **found =
-		tfind(&name, &runner->services_by_name, compare_names);
+		tfind(&name, &runner->services_by_name, compare_strings);
 
 	return found != NULL ? *found : NULL;
 }
@@ -81,7 +74,7 @@ runner_add_service(struct runner *runner, const struct service_config *config)
 	if (service == NULL) {
 		service = service_new(&runner->runtime, config->name);
 		xcheck(tsearch(service, &runner->services_by_name,
-		               compare_names));
+		               compare_strings));
 		runner->services =
 			array_grow(runner->services, runner->service_count,
 		                   sizeof(struct service *));
@@ -115,7 +108,7 @@ free_removed(struct runner *runner)
 		}
 		output_note(&service->job.output,
 		            (struct journal_event){.type = JOURNAL_REMOVE});
-		tdelete(service, &runner->services_by_name, compare_names);
+		tdelete(service, &runner->services_by_name, compare_strings);
 		service_free(service);
 		runtime_changed(&runner->runtime);
 	}

@@ -5,6 +5,7 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/base/io.h"
+#include "atlas/base/loop.h"
 #include "atlas/config/config.h"
 #include "atlas/project/names.h"
 #include "runner/ci.h"
@@ -329,11 +330,7 @@ new_loop(void)
 	struct event_config *config = xcheck(event_config_new());
 
 	event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
-
-	struct event_base *loop = xcheck(event_base_new_with_config(config));
-
-	event_config_free(config);
-	return loop;
+	return loop_new(config);
 }
 
 static void

@@ -165,6 +165,15 @@ def test_only_a_services_own_code_makes_it_stale(project, mcp):
     assert "But api did not reload" in text and len(text.encode()) < 300
 
 
+def test_a_script_is_its_code_though_another_word_ends_in_its_name(project, mcp):
+    project.write("run.sh", "echo up; sleep 300\n")
+    project.configure({"api": {"command": "HOOK=prerun.sh sh run.sh", "ready_log": "up"}})
+    project.up()
+    mcp.text("atlas_check")
+    project.write("run.sh", "echo up; sleep 301\n")
+    assert "But api did not reload" in mcp.text("atlas_check")
+
+
 def test_a_program_dies_while_its_watcher_holds_the_port(project, mcp):
     project.write(".parent.py", PARENT)
     project.write("app.py", APP)

@@ -152,6 +152,12 @@ const char *ascii_find(struct span text, const char *string);
 /* What comes before that place; all of text if there is none. */
 struct span ascii_before(struct span text, const char *string);
 
+/* Whether text holds a word with no letter or digit on either side of it. */
+bool ascii_mentions(const char *text, const char *word);
+
+/* Whether all of text is printable ASCII, and no space. */
+bool ascii_is_graphic(struct span text);
+
 /* The length of the "ESC [ ... m" that text starts with, or 0. */
 size_t ascii_colour(struct span text);
 

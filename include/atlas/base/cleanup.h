@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define CLEANUP(function) __attribute__((cleanup(function), unused))
 #define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
 

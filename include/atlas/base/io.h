@@ -53,6 +53,14 @@ ssize_t io_send_fds(int socket, struct span bytes, const int *fds,
 ssize_t io_receive_fds(int socket, void *bytes, size_t size, int *fds,
                        size_t room);
 
+/* A socket that listens at the address, whose file gets mode 0600; or -1. */
+struct sockaddr_un;
+int io_listen_unix(const struct sockaddr_un *address);
+
+/* Blocks some signals, a list that ends in 0, and returns a signalfd for them.
+ */
+int io_signals(const int *numbers);
+
 /* Closes every descriptor above standard error but those in keep. */
 void io_close_others(const int *keep, size_t count);
 

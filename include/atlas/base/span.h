@@ -72,6 +72,15 @@ struct span span_trim(struct span span);
 /* Takes what precedes the next separator off rest; false once rest is empty. */
 bool span_split(struct span *rest, char separator, struct span *field);
 
+/* What follows the first newline; empty if there is none. */
+struct span span_after_line(struct span lines);
+
+/* Whether a word is one of a list, in which spaces part them. */
+bool span_listed(struct span word, const char *list);
+
+/* For qsort() and tsearch(), of things that start with a pointer to text. */
+int compare_strings(const void *left, const void *right);
+
 /* Reads decimal digits and nothing else; false on overflow too. */
 bool span_to_u64(struct span span, uint64_t *value);
 

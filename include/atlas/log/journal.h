@@ -112,7 +112,7 @@ segment_id_compare(struct segment_id a, struct segment_id b)
 {
 	if (a.run != b.run)
 		return a.run < b.run ? -1 : 1;
-	return (a.part > b.part) - (a.part < b.part);
+	return COMPARE(a.part, b.part);
 }
 
 static inline int
@@ -120,8 +120,7 @@ log_position_compare(struct log_position a, struct log_position b)
 {
 	int order = segment_id_compare(a.segment, b.segment);
 
-	return order != 0 ? order
-	                  : (a.offset > b.offset) - (a.offset < b.offset);
+	return order != 0 ? order : COMPARE(a.offset, b.offset);
 }
 
 #endif

@@ -18,6 +18,9 @@ bool sandbox_enter(const struct policy *policy, const struct reach *reach,
 /* From now on it can signal only the processes that it starts. */
 bool sandbox_scope_signals(struct error *err);
 
+/* Loads a filter, unless building it gave a negative errno, and releases it. */
+bool sandbox_load_filter(scmp_filter_ctx filter, int result, struct error *err);
+
 /*
  * Overwrites the environment, which may hold tokens, but for the variables
  * named in kept. That list ends with NULL, and may be NULL.

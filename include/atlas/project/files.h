@@ -57,6 +57,9 @@ int files_open_in_logs(int logs, const char *name, int flags,
  */
 int files_replace(int dir, const char *name, struct span text, size_t spare);
 
+/* What an open regular file is; all zero if that fails. */
+struct file_info files_info(int fd);
+
 /* The pid in an open lock file, or 0 if it has none yet. */
 pid_t files_lock_holder(int lock);
 

@@ -118,6 +118,25 @@ ascii_before(struct span text, const char *string)
 	return at != NULL ? span_between(text.data, at) : text;
 }
 
+bool
+ascii_mentions(const char *text, const char *word)
+{
+	for (const char *at = text;
+	     *at != '\0' && (at = strstr(at, word)) != NULL; at++)
+		if ((at == text || !ascii_is(at[-1], ASCII_ALNUM)) &&
+		    !ascii_is(at[strlen(word)], ASCII_ALNUM))
+			return true;
+	return false;
+}
+
+bool
+ascii_is_graphic(struct span text)
+{
+	while (text.len > 0 && text.data[0] > ' ' && text.data[0] <= '~')
+		text = span_skip(text, 1);
+	return text.len == 0;
+}
+
 size_t
 ascii_colour(struct span text)
 {

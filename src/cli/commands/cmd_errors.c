@@ -54,7 +54,7 @@ print_as_json(const struct error_report *report, struct span notices,
 			errors,
 			entry_as_json(&report->earlier.entries[i], false));
 	if (report->current.distinct == 0)
-		span_split(&notices, '\n', &(struct span){0});
+		notices = span_after_line(notices);
 	log_lines_notices(notices);
 	if (!earlier && report->earlier.distinct > 0)
 		print_aside("(earlier errors: %zu; --earlier lists them)",

@@ -226,12 +226,6 @@ list_entry(void *context, const char *name)
 	return listing->found.count < LISTED_MAX;
 }
 
-static int
-compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Takes over paths. */
 static struct text_list
 keep_sorted(struct draft *draft, struct text_list paths)
@@ -242,7 +236,7 @@ keep_sorted(struct draft *draft, struct text_list paths)
 
 	for (size_t i = 0; i < paths.count; i++)
 		kept.items[i] = paths.items[i];
-	qsort(kept.items, kept.count, sizeof(*kept.items), compare_paths);
+	qsort(kept.items, kept.count, sizeof(*kept.items), compare_strings);
 	free(paths.items);
 	return kept;
 }

@@ -1,6 +1,7 @@
 #include "atlas/front/http.h"
 #include "atlas/base/alloc.h"
 #include "atlas/base/callback.h"
+#include "atlas/base/loop.h"
 #include "atlas/base/utf8.h"
 #include "atlas/project/files.h"
 #include "front/dispatch.h"
@@ -208,13 +209,7 @@ announce(const struct listener *listener, const char *subject,
 static bool
 confine(struct server *server, struct error *err)
 {
-	struct event_config *config = xcheck(event_config_new());
-
-	event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV);
-	self.base = event_base_new_with_config(config);
-	event_config_free(config);
-	if (self.base == NULL)
-		return error_sys(err, "cannot make an event loop");
+	self.base = loop_new(NULL);
 	http_write_init();
 	exchanges_init(server, &self.access);
 	connections_init(self.base, &exchange_handlers);

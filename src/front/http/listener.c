@@ -206,7 +206,6 @@ bind_path(struct listener *listener, struct error *err)
 {
 	const char *path = listener->path, *name;
 	auto_close int dir = listener_open_dir(path, &name, err);
-	auto_close int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 
 	if (dir < 0)
@@ -217,9 +216,10 @@ bind_path(struct listener *listener, struct error *err)
 		return error_set(err, "the last part of %s is too long", path);
 	if (!clear_stale(path, &address, err))
 		return false;
-	if (fd < 0 || fchmod(fd, 0600) < 0 ||
-	    bind(fd, (void *)&address, sizeof(address)) < 0 ||
-	    listen(fd, SOMAXCONN) < 0)
+
+	auto_close int fd = io_listen_unix(&address);
+
+	if (fd < 0)
 		return error_sys(err, "cannot listen on %s", path);
 	listener->sockets[listener->count++] = steal_fd(&fd);
 	listener->url = xasprintf(UNIX_PREFIX "%s", path);

@@ -1,5 +1,6 @@
 #include "front/http/token.h"
 #include "atlas/base/alloc.h"
+#include "atlas/base/ascii.h"
 #include "atlas/base/invisible.h"
 #include "atlas/base/io.h"
 #include "atlas/base/path.h"
@@ -81,11 +82,7 @@ check_private(int fd, const char *path, struct error *err)
 static bool
 is_token(struct span text)
 {
-	for (size_t i = 0; i < text.len; i++)
-		if ((unsigned char)text.data[i] <= ' ' ||
-		    (unsigned char)text.data[i] > '~')
-			return false;
-	return text.len >= TOKEN_MIN;
+	return text.len >= TOKEN_MIN && ascii_is_graphic(text);
 }
 
 static char *

@@ -2,13 +2,11 @@
 #include "atlas/base/alloc.h"
 #include "atlas/base/clock.h"
 #include "atlas/log/mask_by_shape.h"
+#include "atlas/project/files.h"
 #include "log/index/index_file.h"
 #include "log/search/casefold.h"
 #include "log/search/filter_run.h"
 #include "log/search/prefilter.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
 
 #define STEP_MS 5
 
@@ -188,18 +186,13 @@ bool
 indexer_step(int log_fd, int index_fd, bool closed)
 {
 	auto_free struct indexer *indexer = xcalloc(1, sizeof(*indexer));
-	struct statx stat;
 
-	if (statx(log_fd, "", AT_EMPTY_PATH, STATX_SIZE | STATX_MTIME, &stat) <
-	    0)
-		return false;
 	indexer->file.fd = index_fd;
 	indexer->log.fd = log_fd;
-	indexer->log.size = (size_t)stat.stx_size;
-	indexer->log.info.modified_ns =
-		stat.stx_mtime.tv_sec * 1000000000 + stat.stx_mtime.tv_nsec;
+	indexer->log.info = files_info(log_fd);
+	indexer->log.size = (size_t)indexer->log.info.size;
 
-	bool more = step(indexer, closed);
+	bool more = indexer->log.info.inode != 0 && step(indexer, closed);
 	buf_free(&indexer->content.errors);
 	buf_free(&indexer->log.view.memory);
 	return more;

@@ -178,7 +178,7 @@ leftmost_first(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
 
-	return (a->data > b->data) - (a->data < b->data);
+	return COMPARE(a->data, b->data);
 }
 
 struct span

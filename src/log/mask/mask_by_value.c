@@ -102,7 +102,7 @@ compare_text(struct span a, struct span b)
 {
 	int order = memcmp(a.data, b.data, a.len < b.len ? a.len : b.len);
 
-	return order != 0 ? order : (a.len > b.len) - (a.len < b.len);
+	return order != 0 ? order : COMPARE(a.len, b.len);
 }
 
 static int

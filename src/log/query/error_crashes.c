@@ -95,7 +95,7 @@ by_signature(const void *left, const void *right)
 
 	if (a->signature != b->signature)
 		return a->signature < b->signature ? -1 : 1;
-	return (a->newest < b->newest) - (a->newest > b->newest);
+	return COMPARE(b->newest, a->newest);
 }
 
 static int
@@ -104,7 +104,7 @@ newest_first(const void *left, const void *right)
 	const struct crash_group *a = left, *b = right;
 	int64_t a_us = a->newest->exit.time_us, b_us = b->newest->exit.time_us;
 
-	return (a_us < b_us) - (a_us > b_us);
+	return COMPARE(b_us, a_us);
 }
 
 static bool

@@ -295,7 +295,7 @@ join_summaries(struct failure_part *parts, size_t count)
 static int
 compare(int64_t a, int64_t b)
 {
-	return (a > b) - (a < b);
+	return COMPARE(a, b);
 }
 
 static int

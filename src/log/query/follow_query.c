@@ -116,8 +116,7 @@ compare_lines(const void *left, const void *right)
 
 	if (a->range != b->range)
 		return a->range < b->range ? -1 : 1;
-	return (a->place.offset > b->place.offset) -
-	       (a->place.offset < b->place.offset);
+	return COMPARE(a->place.offset, b->place.offset);
 }
 
 /*

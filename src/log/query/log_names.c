@@ -32,12 +32,6 @@ list_name(void *arg, const char *text)
 	return names->count <= 2 * LOGS_MAX;
 }
 
-static int
-compare_stems(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static void
 sort_and_merge(struct log_names *names)
 {
@@ -45,7 +39,8 @@ sort_and_merge(struct log_names *names)
 
 	if (names->count == 0)
 		return;
-	qsort(names->stems, names->count, sizeof(*names->stems), compare_stems);
+	qsort(names->stems, names->count, sizeof(*names->stems),
+	      compare_strings);
 	for (size_t i = 1; i < names->count; i++)
 		if (strcmp(names->stems[i], names->stems[kept - 1]) == 0)
 			free(names->stems[i]);

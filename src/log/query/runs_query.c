@@ -117,8 +117,7 @@ newest_first(const void *left, const void *right)
 
 	if (a->started.us != b->started.us)
 		return a->started.us < b->started.us ? 1 : -1;
-	return order != 0 ? order
-	                  : (a->number < b->number) - (a->number > b->number);
+	return order != 0 ? order : COMPARE(b->number, a->number);
 }
 
 static bool

@@ -57,8 +57,7 @@ oldest_first(const void *left, const void *right)
 {
 	const struct log_finding *a = left, *b = right;
 
-	return (a->trace.head > b->trace.head) -
-	       (a->trace.head < b->trace.head);
+	return COMPARE(a->trace.head, b->trace.head);
 }
 
 void

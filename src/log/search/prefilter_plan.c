@@ -44,7 +44,7 @@ compare_needles(const void *left, const void *right)
 
 	if (a->rare != b->rare)
 		return a->rare - b->rare;
-	return (a->len > b->len) - (a->len < b->len);
+	return COMPARE(a->len, b->len);
 }
 
 /*

@@ -282,17 +282,6 @@ run_lines(struct regex_dfa *dfa, struct span lines)
 	return state != STATE_START ? end - 1 : NULL;
 }
 
-/* What follows the line that holds the byte at an offset. */
-static struct span
-after_line(struct span lines, size_t offset)
-{
-	struct span rest = span_skip(lines, offset);
-	const char *end = memchr(rest.data, '\n', rest.len);
-
-	return span_skip(rest, end != NULL ? (size_t)(end + 1 - rest.data)
-	                                   : rest.len);
-}
-
 /*
  * Runs a few lines in each lane, with the transitions that are known. Returns
  * where those end, and sets *clear if none of them can match.
@@ -305,7 +294,8 @@ run_lanes(const struct regex_dfa *dfa, struct span lines, bool *clear)
 	size_t len = 0;
 
 	for (size_t i = 0; i < LANES; i++) {
-		struct span rest = after_line(lines, LANE_BYTES);
+		struct span rest =
+			span_after_line(span_skip(lines, LANE_BYTES));
 
 		starts[i] = (const uint8_t *)lines.data;
 		states[i] = STATE_START;
@@ -335,9 +325,10 @@ regex_dfa_skip(struct regex_dfa *dfa, struct span lines)
 	/* A match may be near, so the first lines go alone too. */
 	for (bool first = true; lines.len > 0; first = false) {
 		bool clear = false;
-		struct span rest = first || anchored
-		                           ? after_line(lines, LANE_BYTES)
-		                           : run_lanes(dfa, lines, &clear);
+		struct span rest =
+			first || anchored
+				? span_after_line(span_skip(lines, LANE_BYTES))
+				: run_lanes(dfa, lines, &clear);
 		const char *found =
 			clear ? NULL
 			      : run_lines(dfa,

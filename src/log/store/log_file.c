@@ -251,14 +251,9 @@ log_read(struct log_file *log, struct log_view *view, size_t from, size_t to)
 static struct span
 lines_from(struct span lines, size_t base, size_t offset)
 {
-	if (offset <= base)
-		return lines;
-
-	struct span rest = span_skip(lines, offset - 1 - base);
-	const char *end = memchr(rest.data, '\n', rest.len);
-
-	return span_skip(rest, end != NULL ? (size_t)(end + 1 - rest.data)
-	                                   : rest.len);
+	return offset > base
+	               ? span_after_line(span_skip(lines, offset - 1 - base))
+	               : lines;
 }
 
 struct span

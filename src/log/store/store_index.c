@@ -7,19 +7,9 @@
 #include "log/store/store_log.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 /* Once nothing is left to capture, indexing may hold up the end this long. */
 #define CLOSING_MS 2000
-
-static int64_t
-modified_ns(int fd)
-{
-	struct statx stat = {0};
-
-	statx(fd, "", AT_EMPTY_PATH, STATX_MTIME, &stat);
-	return stat.stx_mtime.tv_sec * 1000000000 + stat.stx_mtime.tv_nsec;
-}
 
 static int
 open_text(struct store_log *log, const struct stored_segment *segment)
@@ -52,7 +42,7 @@ index_segment(struct store_log *log, struct stored_segment *segment,
 		segment->index_bytes = (uint64_t)size;
 	}
 	segment->indexed_bytes = more ? 0 : segment->text_bytes;
-	segment->indexed_ns = modified_ns(text);
+	segment->indexed_ns = files_info(text).modified_ns;
 	segment->index_closed = closed;
 }
 
@@ -112,6 +102,6 @@ store_index_verify(struct store_log *log)
 
 	if (segment->indexed_bytes > 0 &&
 	    segment->indexed_bytes == segment->text_bytes &&
-	    segment->indexed_ns != modified_ns(log->text))
+	    segment->indexed_ns != files_info(log->text).modified_ns)
 		index_segment(log, segment, false);
 }

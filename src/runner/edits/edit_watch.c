@@ -70,7 +70,7 @@ compare_ids(const void *a, const void *b)
 {
 	const struct source_dir *left = a, *right = b;
 
-	return (left->id > right->id) - (left->id < right->id);
+	return COMPARE(left->id, right->id);
 }
 
 static struct source_dir *

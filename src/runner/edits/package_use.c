@@ -55,13 +55,7 @@ package_read(struct package_manifest *package, const char *dir)
 static bool
 mentions(struct package_manifest *package, const char *name)
 {
-	const char *text = buf_string(&package->manifest);
-
-	for (const char *at = text; (at = strstr(at, name)) != NULL; at++)
-		if ((at == text || !ascii_is(at[-1], ASCII_ALNUM)) &&
-		    !ascii_is(at[strlen(name)], ASCII_ALNUM))
-			return true;
-	return false;
+	return ascii_mentions(buf_string(&package->manifest), name);
 }
 
 /* Whether the service uses a package in dir that in turn uses this one. */

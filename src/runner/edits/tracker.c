@@ -428,12 +428,8 @@ bool
 tracker_names(const struct tracker *tracker, const char *path)
 {
 	const char *command = tracker->owner.life->config->command;
-	const char *name = strrchr(path, '/') + 1;
-	const char *at = command != NULL ? strstr(command, name) : NULL;
 
-	return at != NULL &&
-	       (at == command || !ascii_is(at[-1], ASCII_ALNUM)) &&
-	       !ascii_is(at[strlen(name)], ASCII_ALNUM);
+	return command != NULL && ascii_mentions(command, path_name(path));
 }
 
 void

@@ -13,7 +13,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 
 #define CLIENTS_MAX 64
@@ -181,26 +180,22 @@ stop_listening(struct socket_server *server)
 	cleanup_close(&server->node);
 }
 
-/*
- * By way of the directory's descriptor, any project's path fits sun_path. The
- * file takes its mode from the socket.
- */
+/* By way of the directory's descriptor, any project's path fits sun_path. */
 static bool
 listen_in(struct socket_server *server, int dir, const char *name)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
-	auto_close int fd =
-		socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s",
 	         io_fd_path(dir).text, name);
 	unlinkat(dir, name, 0);
-	if (fd < 0 || fchmod(fd, 0600) < 0 ||
-	    bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-	    listen(fd, SOMAXCONN) < 0)
+
+	int fd = io_listen_unix(&address);
+
+	if (fd < 0)
 		return false;
 	stop_listening(server);
-	server->fd = steal_fd(&fd);
+	server->fd = fd;
 	server->node = openat(dir, name, O_PATH | O_CLOEXEC);
 	callback_on(&server->incoming, server->fd, EV_READ);
 	return true;

@@ -28,14 +28,6 @@ struct word_cursor {
 	const char **at;
 };
 
-/* Whether a list, with spaces around each item, has the word. */
-static bool
-is_among(struct draft *draft, const char *word, const char *list)
-{
-	return strchr(word, ' ') == NULL &&
-	       strstr(list, draft_printf(draft, " %s ", word)) != NULL;
-}
-
 static bool
 is_at(const struct word_cursor *words, size_t ahead, const char *list)
 {
@@ -126,29 +118,30 @@ take_option(struct draft *draft, struct word_cursor *words, const char *tool,
 	const char *equals = strchr(*words->at, '=');
 	const char *name =
 		draft_text(draft, ascii_before(span_of(*words->at), "="));
-	bool filters = is_among(draft, name, FILTER_OPTIONS) ||
-	               is_among(draft, draft_printf(draft, "%s%s", tool, name),
-	                        " npm-w nx-p ");
+	bool filters =
+		span_listed(span_of(name), FILTER_OPTIONS) ||
+		span_listed(span_of(draft_printf(draft, "%s%s", tool, name)),
+	                    " npm-w nx-p ");
 	bool scripts = strcmp(tool, "nx") == 0 &&
-	               is_among(draft, name, SCRIPT_OPTIONS);
+	               span_listed(span_of(name), SCRIPT_OPTIONS);
 	const char *value = equals != NULL ? equals + 1 : words->at[1];
 
-	if (is_among(draft, name, ALL_OPTIONS) || value == NULL ||
+	if (span_listed(span_of(name), ALL_OPTIONS) || value == NULL ||
 	    !(filters || scripts ||
-	      is_among(draft, name,
-	               EXCLUDE_OPTIONS DIR_OPTIONS OTHER_VALUED_OPTIONS))) {
-		delegation->all |= is_among(draft, name, ALL_OPTIONS);
-		return is_among(draft, name,
-		                ALL_OPTIONS "--if-present --silent ");
+	      span_listed(span_of(name),
+	                  EXCLUDE_OPTIONS DIR_OPTIONS OTHER_VALUED_OPTIONS))) {
+		delegation->all |= span_listed(span_of(name), ALL_OPTIONS);
+		return span_listed(span_of(name),
+		                   ALL_OPTIONS "--if-present --silent ");
 	}
 	words->at += equals == NULL;
 	if (filters)
 		add_list(draft, delegation->filters, "", value);
 	else if (scripts)
 		add_list(draft, delegation->scripts, "", value);
-	else if (is_among(draft, name, EXCLUDE_OPTIONS))
+	else if (span_listed(span_of(name), EXCLUDE_OPTIONS))
 		add_list(draft, delegation->filters, "!", value);
-	else if (is_among(draft, name, DIR_OPTIONS))
+	else if (span_listed(span_of(name), DIR_OPTIONS))
 		delegation->dir = value;
 	return true;
 }
@@ -253,8 +246,8 @@ delegation_parallel(struct draft *draft, const char *command)
 				of_scripts ? draft_printf(draft, "npm:%s", word)
 					   : word;
 		else if (!of_scripts && words.at[1] != NULL &&
-		         is_among(draft, word,
-		                  OTHER_VALUED_OPTIONS "-p --prefix "))
+		         span_listed(span_of(word),
+		                     OTHER_VALUED_OPTIONS "-p --prefix "))
 			words.at++;
 	}
 	return commands;
