@@ -117,6 +117,7 @@ on_look(void *context)
 	bool waits = input_is_awaited(terminal->keeper, terminal->source,
 	                              terminal->output->report.asks);
 
+	terminal->typed = false;
 	/* Whoever sees that it waits will look for its answer. */
 	if (waits && !terminal->waits)
 		output_drain(terminal->output);
@@ -135,10 +136,11 @@ terminal_watch(struct terminal *terminal, pid_t keeper)
 
 	if (terminal->input < 0 || keeper == 0)
 		return;
-	/* More output puts the look off, unless a prompt stands meanwhile. */
-	if (asks && terminal->asked)
-		return;
 	terminal->keeper = keeper;
+	/* Output puts the look off, unless it is an answer or a prompt stands.
+	 */
+	if (terminal->typed || (asks && terminal->asked))
+		return;
 	terminal->pause_ms =
 		asks || terminal->asked ? LOOK_PROMPT_MS : LOOK_QUIET_MS;
 	terminal->asked = asks;
@@ -151,8 +153,7 @@ terminal_close(struct terminal *terminal)
 {
 	callback_cancel(&terminal->look);
 	cleanup_close(&terminal->input);
-	terminal->waits = false;
-	terminal->asked = false;
+	terminal->waits = terminal->asked = terminal->typed = false;
 }
 
 void
@@ -207,7 +208,8 @@ terminal_type(struct terminal *terminal, const char *name, const char *text,
 		                         ? "has closed its input"
 		                         : "does not read its input");
 	set_waits(terminal, false);
-	terminal->asked = true;
+	terminal->typed = true;
+	terminal->asked = false;
 	terminal->pause_ms = LOOK_PROMPT_MS;
 	callback_after(&terminal->look, terminal->pause_ms);
 	return true;

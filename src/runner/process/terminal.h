@@ -33,6 +33,7 @@ struct terminal {
 	pid_t keeper;
 	bool waits;
 	bool asked;       /* by the last report */
+	bool typed;       /* since the last look */
 	int64_t pause_ms; /* until the next look */
 	struct callback look;
 };
