@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 /* So many logs, or segments of one, are opened side by side. */
-#define BATCH ((size_t)20)
+#define BATCH ((size_t)PROJECT_EXPECTED_MAX / 4)
 
 #define ATTEMPTS 10
 
@@ -165,20 +165,20 @@ static uint32_t
 expect_stem(const struct opener *opener, const char *stem)
 {
 	const struct project *project = opener->query->project;
-	struct segment_id guess = {
-		opener->set->latest_only ? history_guess_run(stem) : 0, 1};
+	struct history_guess guess = opener->set->latest_only && !opener->plain
+	                                     ? history_guess(stem)
+	                                     : (struct history_guess){0};
+	struct segment_id id = {guess.run, 1};
 
 	project_expect(project, FILE_LOG, names_log(stem, false));
-	if (opener->plain)
-		return 0;
-	if (guess.run == 0) {
+	if (guess.run > 0)
+		project_expect(project, FILE_HISTORY,
+		               history_path(stem, id, SUFFIX_TIMES));
+	else if (!opener->plain)
 		project_expect(project, FILE_HISTORY, xstrdup(stem));
-		return 0;
-	}
-	project_expect(project, FILE_HISTORY,
-	               history_path(stem, guess, SUFFIX_TIMES));
-	project_expect(project, FILE_HISTORY,
-	               history_path(stem, guess, SUFFIX_INDEX));
+	if (guess.indexed)
+		project_expect(project, FILE_HISTORY,
+		               history_path(stem, id, SUFFIX_INDEX));
 	return guess.run;
 }
 
@@ -201,6 +201,9 @@ list_stem(const struct opener *opener, struct history *history,
 	if (history->stored && opener->query->terms.signatures)
 		project_expect(project, FILE_HISTORY,
 		               xasprintf("%s/" NAME_JOURNAL, stem));
+	if (opener->query->runs > 1 ||
+	    (opener->query->terms.signatures && !opener->query->current_only))
+		project_expect(project, FILE_LOG, names_log(stem, true));
 	return true;
 }
 

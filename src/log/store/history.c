@@ -374,42 +374,43 @@ history_list(struct history *history, const struct project *project,
 	return true;
 }
 
-static _Atomic uint64_t *
-guess_slot(const char *stem, uint64_t *tag)
-{
-	/* The upper half of a stem's hash, and a run. */
-	static _Atomic uint64_t guesses[512];
-	uint64_t hash = span_hash(span_of(stem));
+/* By the hash of a stem. Two that collide only spoil each other's guesses. */
+static _Atomic uint32_t guesses[8191];
 
-	*tag = hash >> 32 << 32;
-	return &guesses[hash % ARRAY_LEN(guesses)];
+static _Atomic uint32_t *
+guess_slot(const char *stem)
+{
+	return &guesses[span_hash(span_of(stem)) % ARRAY_LEN(guesses)];
+}
+
+static void
+remember(const char *stem, const struct segment *current)
+{
+	*guess_slot(stem) = current != NULL && current->id.part == 1
+	                            ? current->id.run * 2 + current->indexed
+	                            : 0;
+}
+
+struct history_guess
+history_guess(const char *stem)
+{
+	uint32_t guess = *guess_slot(stem);
+
+	return (struct history_guess){guess / 2, guess % 2};
 }
 
 bool
 history_bind(struct history *history, struct error *err)
 {
-	uint64_t tag;
-	_Atomic uint64_t *guess = guess_slot(history->stem, &tag);
-
 	bind(history, &history->current, header_names);
-	*guess = 0;
-	if (placed(history, PLACE_CURRENT) == NULL)
+
+	const struct segment *current = placed(history, PLACE_CURRENT);
+
+	remember(history->stem, current);
+	if (current == NULL)
 		return finish(history, &history->current, err);
-
-	struct segment_id last = history->segments[history->count - 1].id;
-
-	if (last.part == 1)
-		*guess = tag | last.run;
-	history->latest_run = last.run;
+	history->latest_run = current->id.run;
 	return true;
-}
-
-uint32_t
-history_guess_run(const char *stem)
-{
-	uint64_t tag, guess = *guess_slot(stem, &tag);
-
-	return guess >> 32 == tag >> 32 ? (uint32_t)guess : 0;
 }
 
 bool
@@ -430,6 +431,7 @@ history_open_guessed(struct history *history, const struct project *project,
 		.indexed = current.info.size >= INDEX_MIN_BYTES,
 		.fd = -1};
 	bind(history, &current, header_names);
+	remember(stem, placed(history, PLACE_CURRENT));
 	if (placed(history, PLACE_CURRENT) != NULL)
 		return true;
 	history_free(history);

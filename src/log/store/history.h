@@ -70,8 +70,13 @@ bool history_complete(struct history *history, struct error *err);
 bool history_open_plain(struct history *history, const struct project *project,
                         const char *stem, bool latest_only, struct error *err);
 
-/* The run of which NAME.log was the whole when last opened here; or 0. */
-uint32_t history_guess_run(const char *stem);
+/* What NAME.log was when this process last opened it. */
+struct history_guess {
+	uint32_t run; /* of which it was the whole; or 0 */
+	bool indexed;
+};
+
+struct history_guess history_guess(const char *stem);
 
 /*
  * Spares the listing, if only the latest run is wanted. False unless that run's
