@@ -174,17 +174,48 @@ record_path(const struct project *project, const char *kind)
 	return state_path(name);
 }
 
-/* NULL if there is none, or if it cannot be read. */
-static json_t *
-read_record(const struct project *project, const char *kind)
+/* Empty if there is none, or if it cannot be read. */
+static struct buf
+record_text(const struct project *project, const char *kind)
 {
 	auto_free char *path = record_path(project, kind);
 	auto_close int fd =
 		open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	auto_error struct error ignored = {0};
+	struct buf text = {0};
 
-	return fd >= 0 ? json_read_object(fd, RECORD_MAX_BYTES, &ignored)
-	               : NULL;
+	if (fd < 0 || !io_read_all(fd, RECORD_MAX_BYTES, &text))
+		text.len = 0;
+	return text;
+}
+
+static json_t *
+read_record(const struct project *project, const char *kind)
+{
+	auto_buf struct buf text = record_text(project, kind);
+
+	return json_loadb(buf_span(&text).data, text.len, 0, NULL);
+}
+
+/*
+ * Each start asks, and the record has every service, so the same text is parsed
+ * only once. The result lasts until the next call.
+ */
+static json_t *
+approved_subjects(const struct project *project)
+{
+	static struct buf parsed;
+	static json_t *record;
+	auto_buf struct buf text = record_text(project, ALLOWED);
+
+	if (text.len != parsed.len ||
+	    memcmp(buf_span(&text).data, buf_span(&parsed).data, text.len) !=
+	            0) {
+		json_decref(record);
+		record = json_loadb(buf_span(&text).data, text.len, 0, NULL);
+		parsed.len = 0;
+		buf_add(&parsed, buf_span(&text));
+	}
+	return json_object_get(record, "approved");
 }
 
 static bool
@@ -286,10 +317,9 @@ approval_check_infra(const struct confine_subject *project, struct error *err)
 bool
 approval_holds(const struct confine_subject *subject)
 {
-	json_auto_t *record = read_record(subject->project, ALLOWED);
 	json_auto_t *asked = digests_of(subject, NULL);
 	auto_free char *name = confine_subject_name(subject);
-	json_t *approved = json_object_get(record, "approved"), *other;
+	json_t *approved = approved_subjects(subject->project), *other;
 	const char *key;
 
 	if (!subject->ad_hoc)
@@ -336,8 +366,7 @@ approval_request_of(const struct confine_subject *project)
 	struct approval_request request = {.digests = json_object()};
 	struct confine_subject subject = {.project = project->project,
 	                                  .config = config};
-	json_auto_t *record = read_record(project->project, ALLOWED);
-	json_t *approved = json_object_get(record, "approved");
+	json_t *approved = approved_subjects(project->project);
 
 	/* The setup step is given no env files. */
 	if (config->pre_command == NULL || config->pre_command[0] != '\0')
