@@ -175,19 +175,23 @@ worker_receive(void)
 		message_receive(PROGRAM_CHANNEL, &in, on_message, NULL));
 }
 
-/* One idle thread is woken by what comes next, and no other until this again.
- */
+static void
+check_epoll(long result)
+{
+	if (result < 0)
+		fatal("cannot wait for calls: %s", strerror(errno));
+}
+
+/* The next message wakes one idle thread, and no other until it is rearmed. */
 static void
 arm_channel(int operation)
 {
 	struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT};
 
-	if (epoll_ctl(self.epoll, operation, PROGRAM_CHANNEL, &event) < 0)
-		fatal("cannot wait for calls: %s", strerror(errno));
+	check_epoll(epoll_ctl(self.epoll, operation, PROGRAM_CHANNEL, &event));
 }
 
-/* Leader/followers: the thread that reads a call runs it, and wakes no other.
- */
+/* Leader/followers: the thread that reads a call runs it too. */
 static void
 serve_call(void)
 {
@@ -197,8 +201,8 @@ serve_call(void)
 		auto_buf struct buf in = {0};
 		struct message message;
 
-		if (epoll_wait(self.epoll, &(struct epoll_event){0}, 1, -1) < 1)
-			continue;
+		check_epoll(TEMP_FAILURE_RETRY(epoll_wait(
+			self.epoll, &(struct epoll_event){0}, 1, -1)));
 		exit_unless_open(message_read(PROGRAM_CHANNEL, &in, &message));
 		task = take_message(message);
 		self.idle_threads -= task != NULL;

@@ -2,10 +2,12 @@
  * The stream between the front and a worker, which has one format both ways.
  * However the bytes are cut up, the same messages come out.
  */
+#include "atlas/base/io.h"
 #include "atlas/base/loop.h"
 #include "atlas/privsep/channel.h"
 #include "fuzz.h"
 
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 struct listener {
@@ -43,6 +45,30 @@ on_ended(void *arg, bool breach)
 	channel_free(steal(&listener->channel));
 }
 
+/* As a worker's threads read it, one message at a time. */
+static void
+check_single_reads(struct span input)
+{
+	auto_close int fd = memfd_create("stream", 0);
+	enum message_parse parsed;
+
+	REQUIRE(io_write_all(fd, input) && lseek(fd, 0, SEEK_SET) == 0);
+	do {
+		auto_buf struct buf in = {0};
+		struct message got, wanted;
+		enum peer_state state = message_read(fd, &in, &got);
+
+		parsed = message_take(&input, &wanted);
+		REQUIRE((state == PEER_OPEN) == (parsed == MESSAGE_WHOLE));
+		REQUIRE((state == PEER_BREACH) == (parsed == MESSAGE_INVALID));
+		REQUIRE(state != PEER_OPEN ||
+		        (got.type == wanted.type && got.id == wanted.id &&
+		         got.body.len == wanted.body.len &&
+		         memcmp(got.body.data, wanted.body.data,
+		                got.body.len) == 0));
+	} while (parsed == MESSAGE_WHOLE);
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -74,5 +100,6 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE(size == 0 || memcmp(buf_span(&listener.heard).data, data,
 	                            listener.heard.len) == 0);
 	buf_free(&listener.heard);
+	check_single_reads(input);
 	return 0;
 }
