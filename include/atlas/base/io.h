@@ -57,8 +57,7 @@ ssize_t io_receive_fds(int socket, void *bytes, size_t size, int *fds,
 struct sockaddr_un;
 int io_listen_unix(const struct sockaddr_un *address);
 
-/* Blocks some signals, a list that ends in 0, and returns a signalfd for them.
- */
+/* Blocks the signals of a list that ends in 0, and returns their signalfd. */
 int io_signals(const int *numbers);
 
 /* Closes every descriptor above standard error but those in keep. */

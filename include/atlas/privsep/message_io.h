@@ -20,8 +20,7 @@ enum peer_state {
 enum peer_state message_receive(int fd, struct buf *in, message_fn *take,
                                 void *arg);
 
-/* Blocks until one message is in the empty buffer, and reads nothing after it.
- */
+/* Blocks to read one message, and no more, into an empty buffer. */
 enum peer_state message_read(int fd, struct buf *in, struct message *message);
 
 /* Blocks until all is sent. */

@@ -22,8 +22,7 @@ struct task {
 	char bytes[];
 };
 
-/* In the thread that read the call. It must finish the task, sooner or later.
- */
+/* In the thread that read the call. It must see the task finished. */
 typedef void task_fn(struct task *task);
 
 /* Confines the process, and tells the front that it is ready. */

@@ -243,8 +243,7 @@ index_lines_before(struct log_file *log, size_t offset)
 	size_t rounded = offset + LOG_BLOCK / 2;
 	size_t block = (rounded < log->size ? rounded : offset) / LOG_BLOCK;
 
-	/* Counts from the last answer if that is near, else from a block's
-	 * edge. */
+	/* Counts from the last answer if near, else from a block's edge. */
 	if (distance(offset, index->offset) > LOG_BLOCK / 2) {
 		const struct block *blocks = count_blocks(log, block);
 

@@ -137,8 +137,7 @@ terminal_watch(struct terminal *terminal, pid_t keeper)
 	if (terminal->input < 0 || keeper == 0)
 		return;
 	terminal->keeper = keeper;
-	/* Output puts the look off, unless it is an answer or a prompt stands.
-	 */
+	/* Output puts the look off, except after typing or at a prompt. */
 	if (terminal->typed || (asks && terminal->asked))
 		return;
 	terminal->pause_ms =
