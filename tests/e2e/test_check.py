@@ -351,6 +351,33 @@ def test_chatter_after_a_deletion_mends_nothing(project, mcp):
     assert "ERROR: once" in mcp.error("atlas_check")
 
 
+@pytest.mark.parametrize("edit", [Path.unlink, lambda path: path.write_text("other\n")])
+def test_a_scripts_next_step_mends_nothing(project, mcp, edit):
+    unrelated = project.write("input", "some\n")
+    os.mkfifo(project.root / ".gate")
+    second = """python3 -c 'import time; print("second"); time.sleep(300)'"""
+    project.configure({"api": f"echo 'ERROR: a step failed'; cat .gate; {second}"})
+    project.up()
+    mcp.error("atlas_check")
+    edit(unrelated)
+    project.write(".gate", "")
+    logged(project, "api", "second")
+    assert "a step failed" in mcp.error("atlas_check")
+
+
+def test_a_poller_mends_by_a_restart_for_a_file_that_is_no_code(project, mcp):
+    read = "import time\ntime.sleep(0.1)\nprint(open('settings').read())\ntime.sleep(300)\n"
+    project.write(".parent.py", PARENT.replace('stat("app.py")', 'stat("settings")'))
+    project.write("app.py", read)
+    project.write("settings", "ERROR: no such mode")
+    project.configure({"api": {"command": "python3 .parent.py", "port": free_port()}})
+    project.up()
+    logged(project, "api", "no such mode")
+    mcp.error("atlas_check")
+    project.write("settings", "fine")
+    assert mcp.text("atlas_check").startswith("ok")
+
+
 def test_a_mended_setting_ends_a_crash_streak(project, mcp):
     project.write("job/main.py", "import json\njson.load(open('a.json'))\n" + IDLE)
     project.write("job/a.json", "{")

@@ -208,6 +208,26 @@ has_read_the_edit(const struct reaction_turn *turn)
 }
 
 /*
+ * With no sign of a watcher, a new process may only be a script's next step. It
+ * then counts for a file that is not its code only once that has been read.
+ */
+static bool
+has_new_program(const struct reaction_turn *turn, bool stopped)
+{
+	const struct reaction_state *reaction = turn->reaction;
+	const struct reaction_edit *edit = &reaction->edit;
+	int64_t born_ms = turn->signs->tree.born_ms;
+
+	if (edit->reach != REACH_NOTIFIED && reaction->latency_ms == 0 &&
+	    !reaction->dead && !edit->is_its_code) {
+		if (edit->size == 0 || !has_read_the_edit(turn))
+			return false;
+		born_ms = stopped ? turn->signs->tree.newest_ms : born_ms;
+	}
+	return born_ms != 0 && born_ms + ACTIVITY_TICK_MS >= edit->at_ms;
+}
+
+/*
  * A reload makes the errors before it earlier ones, so chatter must not pass
  * for one. Output counts only if the service has also read the file.
  */
@@ -216,10 +236,8 @@ shows_reload(const struct reaction_turn *turn)
 {
 	const struct reaction_state *reaction = turn->reaction;
 	const struct reaction_edit *edit = &reaction->edit;
-	const struct activity_change *tree = &turn->signs->tree;
-	bool born = tree->born_ms != 0 &&
-	            tree->born_ms + ACTIVITY_TICK_MS >= edit->at_ms;
 	bool stopped = turn->episode->old_gone_ms >= edit->at_ms;
+	bool born = has_new_program(turn, stopped);
 
 	if (edit->at_ms == 0 || turn->now_ms - edit->at_ms > LATE_RELOAD_MS)
 		return false;
