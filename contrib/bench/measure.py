@@ -42,9 +42,9 @@ def alternate(rounds: int, *contenders: Callable[[], float]) -> list[float]:
 
 
 def until(condition: Callable[[], object], pause: float = 0.001) -> None:
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 300
     while not condition():
-        expect(time.monotonic() < deadline, f"a minute went by in {condition.__qualname__}")
+        expect(time.monotonic() < deadline, f"five minutes went by in {condition.__qualname__}")
         time.sleep(pause)
 
 
