@@ -32,7 +32,7 @@ struct index_header {
 	uint64_t size;
 	int64_t modified_ns;
 	uint64_t sample;
-	uint32_t closed;          /* it is not expected to grow */
+	uint32_t closed; /* it is not expected to grow */
 
 	uint32_t blocks;                 /* how many are indexed */
 	uint64_t starts[CHUNKS_MAX + 1]; /* of each chunk, and then their end */
