@@ -101,7 +101,6 @@ io_receive_fds(int socket, void *bytes, size_t size, int *fds, size_t room)
 	               : -1;
 }
 
-/* Older gVisor refuses a range that ends past INT_MAX. */
 int
 io_listen_unix(const struct sockaddr_un *address)
 {
@@ -128,6 +127,7 @@ io_signals(const int *numbers)
 	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+/* Older gVisor refuses a range that ends past INT_MAX. */
 void
 io_close_others(const int *keep, size_t count)
 {

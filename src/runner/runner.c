@@ -8,6 +8,7 @@
 
 #include <search.h>
 
+/* A service begins with its name, so a pointer to a name serves as a key. */
 struct service *
 runner_find(const struct runner *runner, const char *name)
 {
